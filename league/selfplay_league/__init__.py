@@ -1,0 +1,1 @@
+"""The library: games, policies, training and ratings, usable with no server."""

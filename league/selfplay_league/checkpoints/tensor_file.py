@@ -1,0 +1,74 @@
+"""Tensors and one JSON record in a safetensors file."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from selfplay_league.errors import BadInput
+from selfplay_league.records import Record
+
+# With a second metadata key, safetensors' bytes would differ from one run to the next.
+_KEY = "selfplay"
+_LENGTH_BYTES = 8
+
+
+def write(tensors: Mapping[str, Tensor], record: Record) -> bytes:
+    """The one place where weights become bytes, so nothing saved can alias a live network."""
+    copies = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    text = json.dumps(record.model_dump(mode="json"), sort_keys=True, separators=(",", ":"))
+    return safetensors.torch.save(copies, {_KEY: text})
+
+
+def read(data: bytes) -> tuple[dict[str, Tensor], object]:
+    """The tensors, and the record as yet unvalidated. Nothing in the file is executed."""
+    header = _header(data)
+    try:
+        tensors = safetensors.torch.load(data)
+    except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        raise BadInput(_cut_off(data, header) or f"the file is damaged: {error}") from None
+    metadata = header.get("__metadata__") or {}
+    if _KEY not in metadata:
+        raise BadInput(
+            f"the safetensors file has no manifest (metadata key {_KEY!r}), so its network is "
+            "not known; post a checkpoint from a league, or one from `write_checkpoint`"
+        )
+    return tensors, _json(metadata[_KEY], "manifest")
+
+
+def _header(data: bytes) -> dict[str, Any]:
+    if not data:
+        raise BadInput("the file is empty")
+    if len(data) <= _LENGTH_BYTES:
+        raise BadInput(f"the file is cut off, or is no checkpoint: it has only {len(data)} bytes")
+    if data[_LENGTH_BYTES : _LENGTH_BYTES + 1] != b"{":
+        raise BadInput(f"the file is not a safetensors checkpoint: it starts with {data[:16]!r}")
+    if len(data) < _header_end(data):
+        raise BadInput(f"the file is cut off inside its header, after {len(data):,} bytes")
+    header: dict[str, Any] = _json(data[_LENGTH_BYTES : _header_end(data)], "header")
+    return header
+
+
+def _header_end(data: bytes) -> int:
+    return _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
+
+
+def _json(text: str | bytes, what: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise BadInput(f"the file is damaged: its {what} is not JSON") from None
+
+
+def _cut_off(data: bytes, header: dict[str, Any]) -> str | None:
+    try:
+        ends = [entry["data_offsets"][1] for key, entry in header.items() if key != "__metadata__"]
+        size = _header_end(data) + max(ends)
+    except (LookupError, TypeError, ValueError):
+        return None
+    return (
+        f"the file is cut off: it has {len(data):,} of {size:,} bytes" if len(data) < size else None
+    )

@@ -1,0 +1,117 @@
+"""A method for each public route."""
+
+import io
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from selfplay_league.client.connection import Connection
+from selfplay_league.errors import BadInput
+from selfplay_league.names import check_name
+from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
+from selfplay_league.wire.jobs import EvaluateRequest, Job, JobLog, JobState, TrainRequest
+from selfplay_league.wire.leagues import (
+    League,
+    LeagueChange,
+    LeagueRequest,
+    Match,
+    Page,
+    Snapshot,
+    Standing,
+)
+
+POLL_SECONDS = 0.25
+
+
+class Client(Connection):
+    def create_league(self, request: LeagueRequest) -> League:
+        return self._ask(League, "POST", "/v1/leagues", request)
+
+    def leagues(self) -> list[League]:
+        return self._all(Page[League], "/v1/leagues")
+
+    def league(self, name: str) -> League:
+        return self._ask(League, "GET", _league(name))
+
+    def publish(self, league: str, public: bool = True) -> League:
+        """Let anyone read the leaderboard, or stop that."""
+        return self._ask(League, "PATCH", _league(league), LeagueChange(public=public))
+
+    def leaderboard(
+        self, league: str, role: str | None = None, retired: bool = False
+    ) -> list[Standing]:
+        path = f"{_league(league)}/leaderboard"
+        return self._all(Page[Standing], path, role=role, retired=retired)
+
+    def matches(self, league: str) -> list[Match]:
+        return self._all(Page[Match], f"{_league(league)}/matches")
+
+    def submit(
+        self, league: str, player: str, checkpoint: Path | bytes, role: str | None = None
+    ) -> Snapshot:
+        """Upload a checkpoint. The snapshot is pending until a worker has checked it."""
+        path = f"{_league(league)}/players/{check_name(player, 'player name')}/checkpoints"
+        try:
+            file = checkpoint.open("rb") if isinstance(checkpoint, Path) else io.BytesIO(checkpoint)
+        except OSError as error:
+            raise BadInput(f"cannot read {checkpoint!s}: {error.strerror}") from None
+        with file:
+            params = {"role": role} if role else {}
+            return self._ask(Snapshot, "POST", path, content=file, params=params)
+
+    def snapshots(self, league: str) -> list[Snapshot]:
+        return self._all(Page[Snapshot], f"{_league(league)}/snapshots")
+
+    def snapshot(self, id: int) -> Snapshot:
+        return self._ask(Snapshot, "GET", f"/v1/snapshots/{id}")
+
+    def checkpoint(self, id: int) -> bytes:
+        """A snapshot's checkpoint, checked against its digest."""
+        data = io.BytesIO()
+        self._download(f"/v1/snapshots/{id}/checkpoint", self.snapshot(id).digest, data.write)
+        return data.getvalue()
+
+    def retire(self, id: int) -> Snapshot:
+        return self._ask(Snapshot, "POST", f"/v1/snapshots/{id}/retire")
+
+    def start(self, league: str, request: TrainRequest | EvaluateRequest) -> Job:
+        return self._ask(Job, "POST", f"{_league(league)}/jobs", request)
+
+    def jobs(self, league: str | None = None, state: JobState | None = None) -> list[Job]:
+        path = f"{_league(league)}/jobs" if league else "/v1/jobs"
+        return self._all(Page[Job], path, state=state)
+
+    def job(self, id: int) -> Job:
+        return self._ask(Job, "GET", f"/v1/jobs/{id}")
+
+    def watch(self, id: int) -> Iterator[Job]:
+        """The job a few times a second, for as long as it is open, and then once more."""
+        while (job := self.job(id)).open:
+            yield job
+            time.sleep(POLL_SECONDS)
+        yield job
+
+    def wait(self, id: int) -> Job:
+        return next(job for job in self.watch(id) if not job.open)
+
+    def cancel(self, id: int) -> Job:
+        return self._ask(Job, "POST", f"/v1/jobs/{id}/cancel")
+
+    def log(self, id: int) -> list[JobLog]:
+        return self._all(Page[JobLog], f"/v1/jobs/{id}/log")
+
+    def workers(self) -> list[Worker]:
+        return self._all(Page[Worker], "/v1/workers")
+
+    def create_token(self, request: TokenRequest) -> NewToken:
+        return self._ask(NewToken, "POST", "/v1/tokens", request)
+
+    def tokens(self) -> list[Token]:
+        return self._all(Page[Token], "/v1/tokens")
+
+    def revoke_token(self, id: int) -> Token:
+        return self._ask(Token, "POST", f"/v1/tokens/{id}/revoke")
+
+
+def _league(name: str) -> str:
+    return f"/v1/leagues/{check_name(name, 'league name')}"

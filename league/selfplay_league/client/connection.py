@@ -1,0 +1,119 @@
+"""Requests to one server, whose failures come back as the library's errors."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import httpx
+from pydantic import ValidationError
+
+from selfplay_league import local_servers
+from selfplay_league.errors import BadInput, Unavailable
+from selfplay_league.records import R, Record
+from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.problems import Problem, error_for
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+T = TypeVar("T")
+
+
+class Connection:
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        """Unset, both come from `SELFPLAY_URL` and `SELFPLAY_TOKEN`, or from a local server."""
+        self.url, token = _locate(
+            url or os.environ.get("SELFPLAY_URL"), token or os.environ.get("SELFPLAY_TOKEN")
+        )
+        if token and not (token.isascii() and token.isprintable()):
+            raise BadInput("the token has characters that no token has; copy it again")
+        try:
+            self._http = httpx.Client(
+                base_url=self.url,
+                headers={"Authorization": f"Bearer {token}"} if token else {},
+                timeout=httpx.Timeout(60, connect=5),
+                # A proxy named in the environment cannot reach this machine's loopback.
+                trust_env=httpx.URL(self.url).host not in ("127.0.0.1", "::1"),
+            )
+        except httpx.InvalidURL as error:
+            raise BadInput(f"{self.url!r} is not a server's address: {error}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    @contextmanager
+    def _stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **request) as response:
+                if not response.is_success:
+                    raise error_for(response.status_code, self._detail(response))
+                yield response
+        except httpx.TransportError as error:
+            raise Unavailable(
+                f"no answer from {self.url} ({error or type(error).__name__}); "
+                "start a server with `selfplay up`, or name one with --url or SELFPLAY_URL"
+            ) from None
+
+    def _detail(self, response: httpx.Response) -> str:
+        try:
+            return Problem.model_validate_json(response.read()).detail
+        except ValidationError:
+            return f"{self.url} answered {response.status_code} {response.reason_phrase}"
+
+    def _send(self, method: str, path: str, body: Record | None = None, **request: Any) -> bytes:
+        if body is not None:
+            request["json"] = body.model_dump(mode="json")
+        with self._stream(method, path, **request) as response:
+            return response.read()
+
+    def _ask(
+        self, answer: type[R], method: str, path: str, body: Record | None = None, **request: Any
+    ) -> R:
+        try:
+            return answer.model_validate_json(self._send(method, path, body, **request))
+        except ValidationError:
+            raise BadInput(f"{self.url} does not answer like a selfplay server") from None
+
+    def _all(self, page: type[Page[T]], path: str, **filters: str | bool | None) -> list[T]:
+        params = {key: value for key, value in filters.items() if value} | {"limit": "1000"}
+        items: list[T] = []
+        while True:
+            answer = self._ask(page, "GET", path, params=params)
+            items += answer.items
+            if answer.next is None:
+                return items
+            params["cursor"] = answer.next
+
+    def _download(self, path: str, digest: str | None, write: Callable[[bytes], object]) -> None:
+        received = hashlib.sha256()
+        with self._stream("GET", path) as response:
+            for chunk in response.iter_bytes():
+                received.update(chunk)
+                write(chunk)
+        if received.hexdigest() != digest:
+            raise OSError(f"{path} sent a file whose SHA-256 is not {digest}")
+
+
+def _locate(url: str | None, token: str | None) -> tuple[str, str | None]:
+    if url:
+        url = url.strip().rstrip("/").replace("//localhost:", "//127.0.0.1:")
+        url = url if "://" in url else f"http://{url}"
+    if not (url and token):
+        # A local server's token goes to that server and no other.
+        for server in local_servers.running():
+            if url in (None, server.url):
+                url, token = server.url, token or _read(server.token_file)
+                break
+    return url or DEFAULT_URL, token and token.strip()
+
+
+def _read(token_file: Path) -> str | None:
+    return token_file.read_text() if token_file.is_file() else None

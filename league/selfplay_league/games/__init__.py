@@ -1,0 +1,1 @@
+"""The arena, and one adapter per game library."""

@@ -1,0 +1,64 @@
+"""The tensors that an OpenSpiel seat can be shown, and which of them a new network reads."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyspiel
+from numpy.typing import NDArray
+from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
+
+SEAT = "seat"
+EGOCENTRIC_OPTION = "egocentric_obs_tensor"
+
+
+@dataclass(frozen=True)
+class Reader:
+    fill: Callable[[Any, int], None]  # writes what a seat sees of a state into `tensor`
+    tensor: NDArray[np.float32]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.tensor.shape
+
+
+def readers(game: Any) -> dict[str, Reader]:
+    kind, found = game.get_type(), {}
+    if kind.provides_information_state_tensor:
+        observer = make_observation(game, INFO_STATE_OBS_TYPE)
+        shape = game.information_state_tensor_shape()
+        found["information_state"] = Reader(observer.set_from, observer.tensor.reshape(shape))
+    if kind.provides_observation_tensor:
+        observer = make_observation(game)
+        own = Reader(observer.set_from, observer.tensor.reshape(game.observation_tensor_shape()))
+        egocentric = game.get_parameters().get(EGOCENTRIC_OPTION)
+        found["egocentric" if egocentric else "observation"] = own
+        if egocentric is not None:
+            found["observation" if egocentric else "egocentric"] = _other_view(game, not egocentric)
+    return found
+
+
+def best(leaves: Collection[str]) -> tuple[str, ...]:
+    """A policy must know what its seat knows, and which seat that is.
+
+    An observation may forget the past (Leduc poker's merges 936 states into 516) and may look
+    the same from every seat, so it comes last, and the seat goes with it.
+    """
+    first = next(iter(leaves))
+    return (first,) if first == "egocentric" else (first, SEAT)
+
+
+def _other_view(game: Any, egocentric: bool) -> Reader:
+    """The view is fixed when a game is loaded, so the other one replays the match in a twin."""
+    parameters = game.get_parameters() | {EGOCENTRIC_OPTION: egocentric}
+    twin = pyspiel.load_game(game.get_type().short_name, parameters)
+    observer = make_observation(twin)
+
+    def fill(state: Any, seat: int) -> None:
+        replayed = twin.new_initial_state()
+        for action in state.history():
+            replayed.apply_action(action)
+        observer.set_from(replayed, seat)
+
+    return Reader(fill, observer.tensor.reshape(twin.observation_tensor_shape()))

@@ -1,0 +1,1 @@
+"""The one loop that training and evaluation share."""

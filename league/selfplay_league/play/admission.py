@@ -1,0 +1,36 @@
+"""Deciding whether an uploaded file may join a league."""
+
+from dataclasses import dataclass
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
+from selfplay_league.games.arena import Game
+from selfplay_league.games.spec import RoleSpec
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.play.evaluation import evaluate
+from selfplay_league.play.loop import Played
+from selfplay_league.policies.device import CPU, Device
+
+
+@dataclass(frozen=True)
+class Admission:
+    checkpoint: bytes  # in canonical form
+    notes: list[str]
+    trial: list[Played]
+
+
+def admit(
+    game: Game, role: RoleSpec, upload: bytes, key: int, trial: list[Fixture], device: Device = CPU
+) -> Admission:
+    """Read the upload and play it, as `key`, in a trial whose other seats are the random bot's.
+
+    Raises `BadInput` with the reason for a rejection.
+    """
+    network, manifest = read_checkpoint(upload)
+    manifest.check_fits(game.spec, role)
+    notes = []
+    if manifest.game != game.spec.name:
+        notes.append(f"trained on {manifest.game!r}, whose observations and actions fit this game")
+    bots = {other: RANDOM_BOT for fixture in trial for other in fixture.lineup}
+    matches = evaluate(game, {**bots, key: network.place(device)}, trial)
+    return Admission(write_checkpoint(network, manifest.game), notes, matches)

@@ -1,0 +1,1 @@
+"""Networks and bots: everything that can act in a seat."""

@@ -1,0 +1,75 @@
+"""The base classes of every validated record, and their errors as sentences."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from selfplay_league.errors import BadInput
+from selfplay_league.names import check_name, unknown
+
+
+class Record(BaseModel):
+    """Immutable. Passes over fields that it does not know, so a newer server may add some."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Form(Record):
+    """A record that a person fills in, so an unknown field is a typing error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_nearest(cls, fields: Any) -> Any:
+        if isinstance(fields, dict):
+            for key in fields:
+                if key not in cls.model_fields:
+                    raise ValueError(
+                        cls._misplaced(key) or unknown("setting", key, cls.model_fields)
+                    )
+        return fields
+
+    @classmethod
+    def _misplaced(cls, key: str) -> str | None:
+        for name, field in cls.model_fields.items():
+            if key in getattr(field.annotation, "model_fields", ()):
+                return f"the setting {key!r} belongs under [{name}]"
+        return None
+
+
+def _valid_name(name: str) -> str:
+    try:
+        return check_name(name)
+    except BadInput as error:
+        raise ValueError(str(error)) from None
+
+
+Name = Annotated[str, AfterValidator(_valid_name)]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+Id = Annotated[int, Field(ge=1, lt=2**63)]
+Natural = Annotated[int, Field(ge=0, lt=2**53)]
+
+R = TypeVar("R", bound=Record)
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Turn pydantic's list of errors into one line."""
+    lines = []
+    for error in errors:
+        where = ".".join(str(part) for part in error["loc"])
+        message = error["msg"].removeprefix("Value error, ")
+        if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
+            message += f", not {error['input']!r:.60}"
+        lines.append(f"{where}: {message}" if where else message)
+    return "; ".join(lines[:5])
+
+
+def parse(record: type[R], fields: object, source: str) -> R:
+    """Validate `fields`, or raise `BadInput` that names their `source`."""
+    try:
+        return record.model_validate(fields)
+    except ValidationError as error:
+        raise BadInput(f"{source}: {explain(error.errors())}") from None

@@ -1,0 +1,1 @@
+"""From played matches to gradients."""

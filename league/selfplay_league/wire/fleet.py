@@ -1,0 +1,72 @@
+"""Workers, the queues that they serve, and tokens."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from selfplay_league.records import Form, Name, Record
+from selfplay_league.wire.jobs import JobKind
+
+Scope = Literal["admin", "worker", "read", "submit"]
+Label = Annotated[str, Field(max_length=200)]
+
+
+def queue_name(kind: JobKind, library: str, gpu: bool = False) -> str:
+    """A queue per job kind and requirement, so a worker is handed only what it can run."""
+    return f"{kind}.{library}.gpu" if gpu else f"{kind}.{library}"
+
+
+class WorkerReport(Record):
+    version: Label
+    devices: list[Label]
+    """One for each job that it runs at once."""
+    games: dict[Label, Label]
+    """The game libraries installed, and their versions."""
+    queues: list[Label]
+
+
+class Presence(Record):
+    live_seconds: float
+    """How long a report counts."""
+
+
+class Worker(WorkerReport):
+    name: str
+    live: bool
+    seen_at: datetime
+    jobs: list[int]
+    """Those that it holds now."""
+
+
+class TokenRequest(Form):
+    scope: Scope
+    label: Label = ""
+    league: Name | None = None
+    player: Name | None = None
+    daily_uploads: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """New snapshots allowed in any 24 hours; 10 unless set."""
+
+    @model_validator(mode="after")
+    def _only_submit_is_bound(self) -> Self:
+        if self.scope == "submit" and not (self.league and self.player):
+            raise ValueError("a submit token needs a league and a player")
+        if self.scope != "submit" and (self.league or self.player or self.daily_uploads):
+            raise ValueError("only a submit token takes a league, a player or daily_uploads")
+        return self
+
+
+class Token(Record):
+    id: int
+    scope: Scope
+    label: str
+    league: str | None
+    player: str | None
+    daily_uploads: int | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewToken(Token):
+    secret: str
+    """Shown this once: the server keeps only its hash."""

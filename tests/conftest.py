@@ -1,0 +1,51 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+from selfplay_league.games.libraries import open_game
+from tests.support import servers
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_home(tmp_path_factory):
+    """No test finds the developer's own servers, tokens or cloud keys."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("SELFPLAY_", "AWS_"))]:
+            patch.delenv(name)
+        for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def connect_four():
+    return open_game("openspiel:connect_four")
+
+
+@pytest.fixture(scope="session")
+def tic_tac_toe():
+    return open_game("openspiel:tic_tac_toe")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with servers.S3() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with servers.Redis() as server:
+        yield server

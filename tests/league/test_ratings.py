@@ -1,0 +1,39 @@
+import math
+
+import pytest
+
+from selfplay_league.ratings.online import Skill, rate_round
+from selfplay_league.ratings.rounds import snapshot_scores
+
+FRESH = {1: Skill(), 2: Skill()}
+
+
+def test_a_first_win_moves_ratings_by_openskills_reference_amount():
+    # The reference has openskill's default tau, which ours leaves out: hence the tolerance.
+    rated = rate_round(FRESH, {1: -1, 2: 1})
+    assert rated[2] == pytest.approx((27.635389, 8.065901), abs=1e-3)
+    assert rated[1] == pytest.approx((22.364611, 8.065901), abs=1e-3)
+
+
+def test_a_tie_stays_a_tie_through_rounding_errors():
+    rated = rate_round(FRESH, {1: 0.1 + 0.2, 2: 0.3})
+    assert rated[1].mu == rated[2].mu == pytest.approx(25)
+
+
+def test_uncertainty_only_ever_falls():
+    skills = {1: Skill(60, 0.5), 2: Skill(0, 0.5)}
+    assert rate_round(skills, {1: 1, 2: -1})[1].sigma <= 0.5
+
+
+def test_a_snapshot_is_never_compared_with_itself():
+    assert rate_round(FRESH, {1: 1.0}) == {1: Skill()}
+
+
+def test_a_nan_score_is_refused():
+    with pytest.raises(ValueError, match="NaN"):
+        rate_round(FRESH, {1: math.nan, 2: 1})
+
+
+def test_a_snapshots_score_is_the_mean_over_its_seats():
+    matches = [((1, 2, 1), (3, -4, 1)), ((2, 1, 2), (0, 2, -2))]
+    assert snapshot_scores(matches) == {1: [2, 2], 2: [-4, -1]}

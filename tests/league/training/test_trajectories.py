@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selfplay_league.policies.policy import Choice, Turn
+from selfplay_league.training.trajectories import Trajectories
+
+GAMMA, LAMBDA = 0.9, 0.7
+
+
+def decide(trajectories, seat, value, label=0):
+    one = np.zeros(1, np.intp)
+    turn = Turn(one, one + seat, {"label": np.array([label])}, np.ones((1, 2), bool), np.zeros(1))
+    trajectories.decide(turn, Choice(one, np.zeros(1), np.array([value])))
+
+
+def end(trajectories, seat, final_value=None):
+    values = None if final_value is None else np.array([final_value])
+    trajectories.end(np.array([0]), np.array([seat]), values)
+
+
+def textbook_advantages(rewards, values, final_value):
+    following = [*values[1:], final_value]
+    deltas = [r + GAMMA * n - v for r, v, n in zip(rewards, values, following, strict=True)]
+    return [
+        sum((GAMMA * LAMBDA) ** k * delta for k, delta in enumerate(deltas[t:]))
+        for t in range(len(deltas))
+    ]
+
+
+def new():
+    return Trajectories(copies=1, seats=2, actions=2, batch=64)
+
+
+def test_a_loss_is_credited_to_the_losers_latest_decision():
+    trajectories = new()
+    for seat in (0, 1, 0):
+        decide(trajectories, seat, 0.0)
+    trajectories.reward(np.array([[1, -1]], np.float32))
+    end(trajectories, 0)
+    end(trajectories, 1)
+    assert trajectories.take(1, 0).returns.tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize(("final_value", "expected"), [(None, 1), (2.0, 1 + GAMMA * 2)])
+def test_truncation_bootstraps_and_termination_does_not(final_value, expected):
+    trajectories = new()
+    decide(trajectories, 0, 0.5)
+    trajectories.reward(np.array([[1, 0]], np.float32))
+    end(trajectories, 0, final_value)
+    decide(trajectories, 0, 100.0)  # the next match, which must not leak back
+    assert trajectories.take(GAMMA, LAMBDA).returns.tolist() == pytest.approx([expected])
+
+
+def test_an_open_decision_waits_for_the_next_batch_with_its_rewards():
+    trajectories = new()
+    decide(trajectories, 1, 0.0, label=1)
+    decide(trajectories, 1, 3.0, label=2)
+    trajectories.reward(np.array([[0, 2]], np.float32))
+    first = trajectories.take(GAMMA, LAMBDA)
+    trajectories.reward(np.array([[0, 5]], np.float32))
+    end(trajectories, 1)
+    second = trajectories.take(GAMMA, LAMBDA)
+    assert (first.observation["label"], first.returns) == ([1], pytest.approx([GAMMA * 3]))
+    assert (second.observation["label"], second.returns) == ([2], pytest.approx([7]))
+
+
+small = st.floats(-5, 5, width=32)
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), small, small, small), min_size=1, max_size=30))
+def test_advantages_match_the_textbook_for_interleaved_seats(steps):
+    trajectories, rows = new(), {0: [], 1: []}
+    for row, (seat, value, *rewards) in enumerate(steps):
+        decide(trajectories, seat, value)
+        trajectories.reward(np.array([rewards], np.float32))
+        rows[seat].append([row, value, 0.0])
+        for paid, reward in enumerate(rewards):
+            if rows[paid]:
+                rows[paid][-1][2] += reward
+    end(trajectories, 0)
+    end(trajectories, 1, 1.5)
+    advantages = trajectories.take(GAMMA, LAMBDA).advantages
+    for seat, final_value in ((0, 0), (1, 1.5)):
+        if rows[seat]:
+            numbers, values, rewards = zip(*rows[seat], strict=True)
+            expected = textbook_advantages(rewards, values, final_value)
+            assert advantages[list(numbers)].tolist() == pytest.approx(expected, abs=1e-3)

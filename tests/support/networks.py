@@ -1,0 +1,31 @@
+import json
+
+import safetensors.torch
+
+from selfplay_league.checkpoints.checkpoint import write_checkpoint
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.settings import NetworkSettings
+from selfplay_league.training.learner import Learner
+
+
+def new_learner(game, seed=0, **network):
+    return Learner.fresh(Architecture.choose(game.spec.role(), NetworkSettings(**network)), seed)
+
+
+def new_checkpoint(game, seed=0):
+    return write_checkpoint(new_learner(game, seed, hidden=(8,)).network, game.spec.name)
+
+
+def edited(checkpoint, change):
+    """The checkpoint after `change(tensors, manifest)`, saved by safetensors itself."""
+    header = json.loads(checkpoint[8 : 8 + int.from_bytes(checkpoint[:8], "little")])
+    manifest = json.loads(header["__metadata__"]["selfplay"])
+    tensors = {name: value.clone() for name, value in safetensors.torch.load(checkpoint).items()}
+    change(tensors, manifest)
+    return safetensors.torch.save(tensors, {"selfplay": json.dumps(manifest)})
+
+
+def overflowing(tensors, _):
+    """Finite weights whose outputs are not."""
+    for tensor in tensors.values():
+        tensor.fill_(1e30)

@@ -1,0 +1,221 @@
+"""Real Postgres, Redis and S3 servers, each on loopback with a folder of its own."""
+
+import itertools
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import pytest
+import redis
+
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+
+
+def give_up(reason):
+    """What the machine lacks skips a test on a laptop, and fails it in CI."""
+    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+def program(name):
+    folders = [ROOT / ".tools/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]]
+    if found := shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]])):
+        return found
+    return give_up(f"{name} is not installed; .ci/install-servers installs it")
+
+
+def free_port():
+    """One below the range that the system hands out, so it is still free after a restart."""
+    while True:
+        port = 10_000 + secrets.randbelow(20_000)
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+
+
+class Process:
+    """A program that we started, and may signal, with its output in a file."""
+
+    def __init__(self, command, log, **popen):
+        self.log = log
+        with log.open("ab") as output:
+            self.popen = subprocess.Popen(
+                [str(word) for word in command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                **popen,
+            )
+
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def family(self):
+        """It and its descendants."""
+        try:
+            head = psutil.Process(self.popen.pid)
+            return [head, *head.children(recursive=True)] if self.popen.poll() is None else []
+        except psutil.NoSuchProcess:
+            return []
+
+    def signal_all(self, number):
+        for member in self.family():
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(number)
+
+    def kill(self):
+        self.signal_all(signal.SIGKILL)
+        self.popen.wait()
+
+    def await_(self, condition, what):
+        def check():
+            assert self.popen.poll() is None, f"it ended before {what}:\n{self.output()[-3000:]}"
+            return condition()
+
+        return until(check, what)
+
+
+def living(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+class _Server:
+    process = None
+
+    def __enter__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="selfplay-")), free_port()
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        if self.process:
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def stop(self):
+        self.process.kill()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def _launch(self, command, **popen):
+        self.process = Process(command, self.folder / "log", cwd=self.folder, **popen)
+        self.process.await_(self._answers, "its first answer")
+
+
+class Postgres(_Server):
+    _names = itertools.count()
+
+    def start(self):
+        # Postgres refuses to run as root.
+        user = {"user": "nobody"} if os.geteuid() == 0 else {}
+        data = self.folder / "data"
+        if not data.exists():
+            initdb = [program("initdb"), "-D", data, "-U", "selfplay", "-A", "trust", "-E", "UTF8"]
+            if user:
+                shutil.chown(self.folder, "nobody")
+            subprocess.run([*initdb, "-N"], check=True, capture_output=True, cwd="/", **user)
+        listen = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        self._launch([program("postgres"), "-D", data, *listen, "-F"], **user)
+
+    def stop(self):
+        """At once and with no checkpoint, so the next start has to recover."""
+        self.process.popen.send_signal(signal.SIGQUIT)
+        self.process.popen.wait()
+
+    def url(self, database="postgres"):
+        return f"postgresql://selfplay@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"test{next(self._names)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _answers(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+
+
+class Redis(_Server):
+    password = "redis-password"
+
+    def start(self):
+        listen = ["--bind", "127.0.0.1", "--port", self.port, "--requirepass", self.password]
+        self._launch([program("redis-server"), *listen, "--save", ""])
+
+    @property
+    def url(self):
+        return f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+
+    def client(self):
+        return redis.Redis.from_url(self.url)
+
+    def _answers(self):
+        with suppress(redis.ConnectionError), self.client() as client:
+            return client.ping()
+
+
+class S3(_Server):
+    """SeaweedFS. Clients always get keys and an endpoint, or they would look for a cloud."""
+
+    _names = itertools.count()
+
+    def start(self):
+        keys = [{"accessKey": "test-key", "secretKey": "test-secret"}]
+        identity = {"name": "test", "credentials": keys, "actions": ["Admin", "Read", "Write"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        self._filer = free_port()
+        ports = {
+            "master": free_port(),
+            "volume": free_port(),
+            "filer": self._filer,
+            "s3": self.port,
+        }
+        command = [program("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."]
+        command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"]
+        command += ["-master.volumeSizeLimitMB=2048", "-volume.max=100", "-master.raftHashicorp"]
+        for part, port in ports.items():
+            command += [f"-{part}.port={port}", f"-{part}.port.grpc={free_port()}"]
+        self._launch(command)
+
+    def new_prefix(self):
+        return f"s3://checkpoints/test{next(self._names)}"
+
+    @property
+    def environment(self):
+        return {
+            "AWS_ACCESS_KEY_ID": "test-key",
+            "AWS_SECRET_ACCESS_KEY": "test-secret",
+            "AWS_ENDPOINT": f"http://127.0.0.1:{self.port}",
+            "AWS_REGION": "us-east-1",
+            "AWS_ALLOW_HTTP": "true",
+        }
+
+    def _answers(self):
+        with suppress(httpx.TransportError), httpx.Client(trust_env=False) as http:
+            http.get(f"http://127.0.0.1:{self.port}/status")
+            bucket = f"http://127.0.0.1:{self._filer}/buckets/checkpoints"
+            return http.put(f"{bucket}/first", content=b"x" * 4096).is_success
