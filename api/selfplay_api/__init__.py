@@ -1,0 +1,1 @@
+"""The service: routes call services, and services use the store."""

@@ -1,0 +1,40 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from selfplay_api.http import problems
+from selfplay_api.http.access import RateLimit
+from selfplay_api.http.metrics import Observed
+from selfplay_api.routes import files, health, jobs, leagues, snapshots, tokens, work, workers
+from selfplay_api.scheduler import Scheduler
+from selfplay_api.store.storage import Storage
+
+
+def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
+    """The scheduler runs for as long as the application does."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with scheduler.running() if scheduler else nullcontext():
+            yield
+
+    app = FastAPI(
+        title="selfplay-league",
+        version=version("selfplay-league"),
+        lifespan=lifespan,
+        responses={"4XX": problems.DOCUMENTED, 503: problems.DOCUMENTED},
+        # Both pages load their scripts from other hosts. /openapi.json stays.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.storage = storage
+    app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
+    problems.answer_errors(app)
+    app.add_middleware(Observed)
+    for routes in (health, leagues, snapshots, jobs, workers, tokens, work, files):
+        app.include_router(routes.router)
+    return app

@@ -1,0 +1,18 @@
+"""How one API process is set up."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Config:
+    data_dir: Path
+    """Holds uploads in transit, and the database and files unless their URLs are set."""
+    database_url: str | None = None
+    blob_url: str | None = None
+    lease_seconds: float = 30.0
+    max_upload_bytes: int = 2 * 2**30
+    requests_per_minute: int = 6000
+    """For each token, and for each address that shows none."""
+    unused_file_seconds: float = 900.0
+    """How long a file that nothing refers to is kept."""

@@ -1,0 +1,1 @@
+"""What every route shares: who may call, how much they may send, how errors read."""

@@ -1,0 +1,82 @@
+"""Who may call a route. Every route depends on exactly one `Allow`."""
+
+import time
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
+from selfplay_api.http.parameters import StorageOf
+from selfplay_api.services import tokens
+from selfplay_api.store.tables import TokenRow
+from selfplay_league.errors import Forbidden, Throttled, Unauthorized
+from selfplay_league.wire.fleet import Scope
+
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+NO_TOKEN = "send a token as `Authorization: Bearer ...`; the command line reads SELFPLAY_TOKEN"
+
+
+class RateLimit:
+    """Counted in each API process's own memory."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._limit = RateLimitItemPerMinute(per_minute)
+        self._counter = FixedWindowRateLimiter(MemoryStorage())
+
+    def count(self, caller: str) -> None:
+        if not self._counter.hit(self._limit, caller):
+            wait = self._counter.get_window_stats(self._limit, caller).reset_time - time.time()
+            raise Throttled(f"more than {self._limit.amount:,} requests in a minute", wait)
+
+
+class Allow:
+    """Lets in these scopes and admins, and with `anyone`, callers who show no token."""
+
+    def __init__(self, *scopes: Scope, anyone: bool = False) -> None:
+        self.scopes, self.anyone = ("admin", *scopes), anyone
+
+    def __call__(self, request: Request, storage: StorageOf, bearer: _Bearer) -> TokenRow | None:
+        token = None
+        if bearer:
+            with storage.database.read() as session:
+                token = tokens.identify(session, bearer.credentials)
+        # A refused heartbeat would cost a lease, so the workers' own routes are not limited.
+        if not (token and "worker" in self.scopes and token.scope in self.scopes):
+            address = request.client.host if request.client else ""
+            request.app.state.rate_limit.count(f"token {token.id}" if token else address)
+
+        if bearer and not token:
+            raise Unauthorized("the token is not known here, or was revoked")
+        if not token and not self.anyone:
+            raise Unauthorized(NO_TOKEN)
+        if token and token.scope not in self.scopes:
+            allowed = " or ".join(self.scopes)
+            raise Forbidden(f"this needs a token of scope {allowed}, not {token.scope}")
+        return token
+
+
+class AllowProbes(Allow):
+    """For health checks, which look at no token and are never throttled."""
+
+    def __call__(self) -> None:  # type: ignore[override]
+        return None
+
+
+def require_own(token: TokenRow, league: str, player: str | None = None) -> None:
+    """A submit token reaches only its own league, and in that only its own player."""
+    if token.scope == "submit" and (league != token.league or player not in (None, token.player)):
+        raise Forbidden(f"this token is only for {token.player!r} in {token.league!r}")
+
+
+ADMIN = Depends(Allow())
+READER = Depends(Allow("read"))
+WORKER = Depends(Allow("worker"))
+PROBE = Depends(AllowProbes(anyone=True))
+
+ReaderOrEntrant = Annotated[TokenRow, Depends(Allow("read", "submit"))]
+Entrant = Annotated[TokenRow, Depends(Allow("submit"))]
+Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]

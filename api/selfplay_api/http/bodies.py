@@ -1,0 +1,159 @@
+"""Reading request bodies within limits."""
+
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import pydantic_core
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.concurrency import run_in_threadpool
+
+from selfplay_api.store.blobs import store_errors
+from selfplay_api.store.storage import Storage
+from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.errors import BadInput, TooLarge
+
+MOST_JSON_BYTES = 2**20
+MOST_JSON_DEPTH = 32
+
+
+async def _chunks(request: Request, limit: int, what: str) -> AsyncGenerator[bytes, None]:
+    too_large = TooLarge(f"{what} is too large: the limit is {limit:,} bytes")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > limit:
+            raise too_large
+        yield chunk
+
+
+class JsonRoute(APIRoute):
+    """Bounds and parses a JSON body before FastAPI sees it, whatever its content type says."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        if self.body_field is None:
+            return handle
+
+        async def handle_json(request: Request) -> Response:
+            chunks = _chunks(request, MOST_JSON_BYTES, "the JSON body")
+            return await handle(_Parsed(request, b"".join([chunk async for chunk in chunks])))
+
+        return handle_json
+
+
+class _Parsed(Request):
+    def __init__(self, request: Request, body: bytes) -> None:
+        # `curl -d` labels JSON as form data.
+        headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._sent = body.removeprefix(b"\xef\xbb\xbf")
+        try:
+            self._value = pydantic_core.from_json(self._sent or b"null", allow_inf_nan=False)
+        except ValueError as error:
+            raise BadInput(f"the body is not valid JSON: {error}") from None
+        _check(self._value, MOST_JSON_DEPTH)
+
+    async def body(self) -> bytes:
+        return self._sent
+
+    async def json(self) -> Any:
+        return self._value
+
+
+def _check(value: object, depth: int) -> None:
+    if isinstance(value, str) and "\0" in value:
+        raise BadInput("the JSON body has a NUL character, which cannot be stored")
+    if isinstance(value, dict | list):
+        if depth == 0:
+            raise BadInput(f"the JSON body is nested more than {MOST_JSON_DEPTH} deep")
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            _check(item, depth - 1)
+
+
+@asynccontextmanager
+async def received_file(request: Request, storage: Storage) -> AsyncIterator[Draft]:
+    """Stream the raw body, or the multipart field `file`, to disk. Authenticate first."""
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    with store_errors(), storage.blobs.spool.draft() as draft:
+        form = _Form(options.get(b"boundary"), draft) if kind == b"multipart/form-data" else None
+        async for chunk in _chunks(request, storage.config.max_upload_bytes, "the file"):
+            await run_in_threadpool(form.write if form else draft.write, chunk)
+        if form:
+            form.check()
+        if draft.size == 0:
+            raise BadInput("the file is empty")
+        yield draft
+
+
+class _Form:
+    """Starlette's form parser would spool the file once more, and keep every other field too."""
+
+    def __init__(self, boundary: bytes | None, draft: Draft) -> None:
+        if not boundary:
+            raise BadInput("the multipart body names no boundary")
+        self._draft, self._headers = draft, b""
+        self._files, self._wanted, self._ended = 0, False, False
+        try:
+            self._parser = MultipartParser(
+                boundary,
+                {
+                    "on_header_value": self._header,
+                    "on_headers_finished": self._begin,
+                    "on_part_data": self._data,
+                    "on_end": self._end,
+                },
+            )
+        except FormParserError as error:
+            raise BadInput(f"the multipart body is malformed: {error}") from None
+
+    def write(self, chunk: bytes) -> None:
+        try:
+            self._parser.write(chunk)
+        except FormParserError as error:
+            raise BadInput(f"the multipart body is malformed: {error}") from None
+
+    def check(self) -> None:
+        if not self._ended:
+            raise BadInput("the multipart body is cut off")
+        if self._files != 1:
+            raise BadInput(f"the form needs one field named 'file', and has {self._files}")
+
+    def _header(self, data: bytes, start: int, end: int) -> None:
+        self._headers += data[start:end]
+
+    def _begin(self) -> None:
+        self._wanted = re.search(rb';\s*name=("file"|file\b)', self._headers) is not None
+        self._files += self._wanted
+        self._headers = b""
+
+    def _data(self, data: bytes, start: int, end: int) -> None:
+        if self._wanted:
+            self._draft.write(data[start:end])
+
+    def _end(self) -> None:
+        self._ended = True
+
+
+FILE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+            "multipart/form-data": {
+                "schema": {
+                    "type": "object",
+                    "required": ["file"],
+                    "properties": {"file": {"type": "string", "format": "binary"}},
+                }
+            },
+        },
+    }
+}

@@ -1,0 +1,56 @@
+"""Starting, watching and cancelling jobs."""
+
+from fastapi import APIRouter
+
+from selfplay_api.http.access import ADMIN, READER
+from selfplay_api.http.bodies import JsonRoute
+from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.services import jobs, leagues
+from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
+from selfplay_league.wire.leagues import Page
+
+router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute)
+
+
+@router.post("/leagues/{league}/jobs", status_code=202, dependencies=[ADMIN])
+def start_job(league: str, request: JobRequest, storage: StorageOf) -> Job:
+    """Train a learner, or play more rated matches."""
+    with storage.database.write() as session:
+        return jobs.view(session, jobs.start(session, league, request))
+
+
+@router.get("/leagues/{league}/jobs", dependencies=[READER])
+def list_league_jobs(
+    league: str, window: Paged, storage: StorageOf, state: JobState | None = None
+) -> Page[Job]:
+    """A league's jobs, oldest first."""
+    with storage.database.read() as session:
+        return jobs.page(session, leagues.find(session, league), state, window)
+
+
+@router.get("/jobs", dependencies=[READER])
+def list_jobs(window: Paged, storage: StorageOf, state: JobState | None = None) -> Page[Job]:
+    """Every league's jobs, oldest first."""
+    with storage.database.read() as session:
+        return jobs.page(session, None, state, window)
+
+
+@router.get("/jobs/{id}", dependencies=[READER])
+def read_job(id: RowId, storage: StorageOf) -> Job:
+    """A job, its progress, and what it waits for."""
+    with storage.database.read() as session:
+        return jobs.view(session, jobs.find(session, id))
+
+
+@router.get("/jobs/{id}/log", dependencies=[READER])
+def read_log(id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
+    """What each attempt printed."""
+    with storage.database.read() as session:
+        return jobs.log(session, id, window)
+
+
+@router.post("/jobs/{id}/cancel", dependencies=[ADMIN])
+def cancel_job(id: RowId, storage: StorageOf) -> Job:
+    """Stop a job. What its finished parts saved stays."""
+    with storage.database.write() as session:
+        return jobs.view(session, jobs.cancel(session, id))

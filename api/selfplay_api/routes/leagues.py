@@ -1,0 +1,69 @@
+"""Leagues and their results."""
+
+from fastapi import APIRouter
+
+from selfplay_api.http.access import ADMIN, NO_TOKEN, READER, Anyone, ReaderOrEntrant, require_own
+from selfplay_api.http.bodies import JsonRoute
+from selfplay_api.http.parameters import Paged, Role, StorageOf
+from selfplay_api.services import leagues, ratings
+from selfplay_league.errors import Unauthorized
+from selfplay_league.wire.leagues import League, LeagueChange, LeagueRequest, Match, Page, Standing
+
+router = APIRouter(prefix="/v1/leagues", tags=["leagues"], route_class=JsonRoute)
+
+
+@router.post("", status_code=201, dependencies=[ADMIN])
+def create_league(request: LeagueRequest, storage: StorageOf) -> League:
+    """Create a league. Uploads and jobs wait until a worker has described its game."""
+    with storage.database.write() as session:
+        return leagues.view(leagues.create(session, request))
+
+
+@router.get("", dependencies=[READER])
+def list_leagues(window: Paged, storage: StorageOf) -> Page[League]:
+    """All leagues."""
+    with storage.database.read() as session:
+        return leagues.page(session, window)
+
+
+@router.get("/{league}")
+def read_league(league: str, token: ReaderOrEntrant, storage: StorageOf) -> League:
+    """A league, its settings and its game's description."""
+    require_own(token, league)
+    with storage.database.read() as session:
+        return leagues.view(leagues.find(session, league))
+
+
+@router.patch("/{league}", dependencies=[ADMIN])
+def change_league(league: str, change: LeagueChange, storage: StorageOf) -> League:
+    """Publish the leaderboard, or stop publishing it."""
+    with storage.database.write() as session:
+        row = leagues.find(session, league)
+        row.public = change.public
+        return leagues.view(row)
+
+
+@router.get("/{league}/leaderboard")
+def read_leaderboard(
+    league: str,
+    token: Anyone,
+    window: Paged,
+    storage: StorageOf,
+    role: Role = None,
+    retired: bool = False,
+) -> Page[Standing]:
+    """Active snapshots, best first, and with `retired` those too. No token if public."""
+    with storage.database.read() as session:
+        if not leagues.is_public(session, league):
+            if token is None:
+                raise Unauthorized(NO_TOKEN)
+            require_own(token, league)
+        row = leagues.find(session, league)
+        return ratings.leaderboard(session, row, leagues.role_name(row, role), retired, window)
+
+
+@router.get("/{league}/matches", dependencies=[READER])
+def list_matches(league: str, window: Paged, storage: StorageOf) -> Page[Match]:
+    """Rated and trial matches, oldest first."""
+    with storage.database.read() as session:
+        return ratings.matches(session, leagues.find(session, league), window)

@@ -1,0 +1,83 @@
+"""Checkpoints in and out, and the snapshots that they become."""
+
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, require_own
+from selfplay_api.http.bodies import FILE_BODY, received_file
+from selfplay_api.http.parameters import Paged, Role, RowId, StorageOf
+from selfplay_api.routes.files import file_response
+from selfplay_api.services import files, leagues, snapshots, uploads
+from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.wire.leagues import Page, Snapshot
+
+router = APIRouter(prefix="/v1", tags=["snapshots"])
+
+
+# `:path` lets a name with a slash reach the check that explains it.
+@router.post(
+    "/leagues/{league}/players/{player:path}/checkpoints", status_code=202, openapi_extra=FILE_BODY
+)
+async def post_checkpoint(
+    league: str,
+    player: str,
+    token: Entrant,
+    request: Request,
+    storage: StorageOf,
+    role: Role = None,
+) -> Snapshot:
+    """Upload a checkpoint. A worker checks it, and it is then rated or rejected."""
+
+    def check() -> None:
+        with storage.database.write() as session:
+            uploads.check(session, league, player, role, token)
+
+    def accept(draft: Draft) -> Snapshot:
+        files.store(storage, draft)
+        with storage.database.write() as session:
+            snapshot = uploads.accept(session, league, player, role, token, draft.digest)
+            return snapshots.view(snapshot)
+
+    require_own(token, league, player)
+    await run_in_threadpool(check)
+    async with received_file(request, storage) as draft:
+        return await run_in_threadpool(accept, draft)
+
+
+@router.get("/leagues/{league}/snapshots")
+def list_snapshots(
+    league: str, token: ReaderOrEntrant, window: Paged, storage: StorageOf
+) -> Page[Snapshot]:
+    """Snapshots in every state, oldest first. An entrant sees its own."""
+    require_own(token, league)
+    with storage.database.read() as session:
+        return snapshots.page(session, leagues.find(session, league), token.player, window)
+
+
+@router.get("/snapshots/{id}")
+def read_snapshot(id: RowId, token: ReaderOrEntrant, storage: StorageOf) -> Snapshot:
+    """A snapshot, with the reason if it was rejected."""
+    with storage.database.read() as session:
+        snapshot = snapshots.view(snapshots.find(session, id))
+    require_own(token, snapshot.league, snapshot.player)
+    return snapshot
+
+
+@router.get("/snapshots/{id}/checkpoint", response_class=StreamingResponse)
+def download_checkpoint(id: RowId, token: Entrant, storage: StorageOf) -> StreamingResponse:
+    """The bytes whose SHA-256 is the snapshot's `digest`. An entrant gets only its own."""
+    with storage.database.read() as session:
+        snapshot = snapshots.find(session, id)
+        require_own(token, snapshot.league.name, snapshot.player.name)
+        digest = snapshots.checkpoint_digest(snapshot)
+    return file_response(storage, digest, f"{snapshot.name}.safetensors")
+
+
+@router.post("/snapshots/{id}/retire", dependencies=[ADMIN])
+def retire_snapshot(id: RowId, storage: StorageOf) -> Snapshot:
+    """Take a snapshot out of the menagerie and off the leaderboard. Its matches stay."""
+    with storage.database.write() as session:
+        snapshot = snapshots.lock(session, id)
+        snapshots.retire(session, snapshot, "retired by hand")
+        return snapshots.view(snapshot)

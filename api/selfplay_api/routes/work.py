@@ -1,0 +1,36 @@
+"""The workers' side of jobs."""
+
+from fastapi import APIRouter
+
+from selfplay_api.http.access import WORKER
+from selfplay_api.http.bodies import JsonRoute
+from selfplay_api.http.parameters import RowId, StorageOf
+from selfplay_api.services import attempts
+from selfplay_league.errors import Conflict
+from selfplay_league.wire.work import Claim, ClaimRequest, Finish, Heartbeat
+
+router = APIRouter(prefix="/v1/jobs", tags=["work"], dependencies=[WORKER], route_class=JsonRoute)
+
+
+@router.post("/{id}/claim")
+def claim(id: RowId, request: ClaimRequest, storage: StorageOf) -> Claim:
+    """Take the lease on a job's next part."""
+    with storage.database.write() as session:
+        claimed = attempts.claim(session, id, request.worker, storage.config.lease_seconds)
+    if claimed is None:
+        raise Conflict(f"job {id} is not waiting for a worker")
+    return claimed
+
+
+@router.post("/{id}/heartbeat", status_code=204)
+def heartbeat(id: RowId, beat: Heartbeat, storage: StorageOf) -> None:
+    """Extend the lease. 409 tells the worker to stop."""
+    with storage.database.write() as session:
+        attempts.heartbeat(session, id, beat, storage.config.lease_seconds)
+
+
+@router.post("/{id}/finish", status_code=204)
+def finish(id: RowId, report: Finish, storage: StorageOf) -> None:
+    """Report an attempt's outcome. Sending it twice counts it once."""
+    with storage.database.write() as session:
+        attempts.finish(session, id, report)

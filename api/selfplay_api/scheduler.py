@@ -1,0 +1,100 @@
+"""The one loop that keeps jobs moving. Every API process runs it; only the elected one acts."""
+
+import logging
+import math
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from selfplay_api.services import attempts, election, files, outbox, workers
+from selfplay_api.store.storage import Storage
+from selfplay_league.errors import Unavailable
+
+_TICK_SECONDS = 0.25
+_TIDY_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+class Scheduler:
+    """Each of its acts is safe to do twice, so a moment with two leaders does no harm."""
+
+    def __init__(
+        self, storage: Storage, broker: outbox.Broker, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._storage, self._broker, self._clock = storage, broker, clock
+        self._database, self._lease = storage.database, storage.config.lease_seconds
+        self._name = uuid.uuid4().hex
+        self._term = min(self._lease, 10)
+        self._stood_at = self._tidied_at = -math.inf
+        self._leading_since: float | None = None
+        self._stopping = threading.Event()
+
+    @property
+    def leading(self) -> bool:
+        return self._leading_since is not None
+
+    def tick(self) -> None:
+        try:
+            self._stand()
+            if self._leading_since is None:
+                return
+            # After an outage, workers that lived through it get one lease's time to be heard.
+            if self._clock() - self._leading_since > self._lease:
+                self._expire_leases()
+        except Unavailable:
+            self._leading_since, self._stood_at = None, -math.inf
+            raise
+        outbox.announce(self._database, self._broker, patience=self._lease / 2)
+        if self._clock() - self._tidied_at > _TIDY_SECONDS:
+            self._tidied_at = self._clock()
+            self._tidy()
+
+    def _stand(self) -> None:
+        if self._clock() - self._stood_at < self._term / 3:
+            return
+        with self._database.write() as session:
+            won = election.stand(session, self._name, self._term)
+        self._stood_at = self._clock()
+        if won != self.leading:
+            log.info("became the scheduler" if won else "no longer the scheduler")
+            self._leading_since = self._clock() if won else None
+
+    def _expire_leases(self) -> None:
+        with self._database.read() as session:
+            overdue = attempts.overdue(session)
+        for id in overdue:
+            with self._database.write() as session:
+                attempts.expire(session, id)
+
+    def _tidy(self) -> None:
+        with self._database.write() as session:
+            workers.forget_silent(session)
+        files.collect(self._storage)
+        files.sweep_drafts(self._storage, idle_seconds=3600)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            self._database.jobs_ready.set()
+            thread.join(timeout=2)
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            self._database.jobs_ready.clear()
+            try:
+                self.tick()
+            except Exception as error:
+                expected = isinstance(error, Unavailable)
+                log.warning("the scheduler will try again: %s", error, exc_info=not expected)
+                self._stopping.wait(1)
+            self._database.jobs_ready.wait(_TICK_SECONDS)
+        with suppress(Unavailable), self._database.write() as session:
+            election.resign(session, self._name)

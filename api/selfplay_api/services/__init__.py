@@ -1,0 +1,1 @@
+"""The rules, as functions of an open transaction. They know no HTTP."""

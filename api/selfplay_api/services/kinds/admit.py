@@ -1,0 +1,39 @@
+"""A worker checks an upload, plays it in a trial, and writes its canonical checkpoint."""
+
+from sqlalchemy.orm import Session
+
+from selfplay_api.services import leagues, ratings, snapshots
+from selfplay_api.store.tables import JobRow
+from selfplay_league.matchmaking.lineups import plan_round
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.training.progress import Progress
+from selfplay_league.wire.work import AdmitOrder, Admitted
+
+
+def order(session: Session, job: JobRow) -> AdmitOrder:
+    league, snapshot = job.league, job.snapshot
+    assert snapshot is not None
+    assert snapshot.upload is not None
+    bot = snapshots.bot(session, league, job.role, RANDOM_BOT)
+    return AdmitOrder(
+        game=league.game,
+        options=league.options,
+        role=job.role,
+        snapshot=snapshot.id,
+        upload=snapshot.upload,
+        trial=plan_round(leagues.spec(league).role(job.role), [snapshot.id, bot.id], job.seed),
+    )
+
+
+def apply(session: Session, job: JobRow, order: AdmitOrder, outcome: Admitted) -> Progress:
+    snapshot = snapshots.find(session, order.snapshot)
+    ratings.record(session, job, "trial", [order.trial], outcome)
+    snapshot.digest, snapshot.notes = outcome.checkpoint, outcome.notes
+    snapshots.activate(session, snapshot)
+    steps = sum(result.steps for result in outcome.results)
+    return Progress(fraction=1, steps=steps, matches=len(outcome.results))
+
+
+def abandon(session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
+    assert job.snapshot is not None
+    snapshots.reject(job.snapshot, reason, file_at_fault=input_at_fault)

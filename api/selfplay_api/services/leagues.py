@@ -1,0 +1,82 @@
+"""Creating and finding leagues."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services import queueing
+from selfplay_api.store.columns import upsert
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import LeagueRow
+from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.games.spec import GameSpec
+from selfplay_league.names import check_name, unknown
+from selfplay_league.settings import LeagueSettings
+from selfplay_league.wire.leagues import League, LeagueRequest, Page
+
+
+def create(session: Session, request: LeagueRequest) -> LeagueRow:
+    """A rejected league gives up its name, so a corrected file can simply be sent again."""
+    sections = {section: getattr(request, section) for section in LeagueSettings.model_fields}
+    columns = request.model_dump(exclude=set(sections)) | {
+        "settings": LeagueSettings(**sections),
+        "state": "pending",
+        "reason": None,
+    }
+    insert = upsert(session, LeagueRow).values(columns)
+    id = session.scalar(
+        insert.on_conflict_do_update(
+            index_elements=[LeagueRow.name], set_=columns, where=LeagueRow.state == "rejected"
+        ).returning(LeagueRow.id)
+    )
+    if id is None:
+        raise Conflict(f"there is already a league named {request.name!r}")
+    league = lock(session, id)
+    queueing.enqueue(session, league, "describe")
+    return league
+
+
+def find(session: Session, name: str) -> LeagueRow:
+    check_name(name, "league name")
+    league = session.scalar(select(LeagueRow).where(LeagueRow.name == name))
+    if league is None:
+        raise NotFound(unknown("league", name, session.scalars(select(LeagueRow.name))))
+    return league
+
+
+def is_public(session: Session, name: str) -> bool:
+    """Says nothing of whether a private league exists."""
+    check_name(name, "league name")
+    return bool(session.scalar(select(LeagueRow.public).where(LeagueRow.name == name)))
+
+
+def lock(session: Session, id: int) -> LeagueRow:
+    """Take the league's lock until the transaction ends. Read its other rows only afterwards."""
+    # FOR NO KEY UPDATE, which leaves rows that refer to the league free to be inserted.
+    lock_mode = {"key_share": True}
+    return session.get_one(LeagueRow, id, with_for_update=lock_mode, populate_existing=True)
+
+
+def lock_usable(session: Session, name: str) -> LeagueRow:
+    league = lock(session, find(session, name).id)
+    if league.state == "rejected":
+        raise Conflict(f"the league {name!r} was rejected: {league.reason}")
+    return league
+
+
+def spec(league: LeagueRow) -> GameSpec:
+    """For jobs that are being claimed, which happens only once the game is described."""
+    assert league.spec is not None
+    return league.spec
+
+
+def role_name(league: LeagueRow, role: str | None) -> str:
+    """Until the game is described, a role is taken on trust."""
+    return league.spec.role(role).name if league.spec else role or ""
+
+
+def page(session: Session, window: Window) -> Page[League]:
+    return window.by_key(session, select(LeagueRow), LeagueRow.id, view)
+
+
+def view(league: LeagueRow) -> League:
+    return League.model_validate(league, from_attributes=True)

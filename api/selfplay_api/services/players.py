@@ -1,0 +1,27 @@
+"""Players come into being when they are first named."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.store.tables import LeagueRow, PlayerRow
+from selfplay_league.errors import Conflict
+from selfplay_league.names import check_name, is_bot_name
+
+_KINDS = {"learner": "a learner", "entrant": "an entrant, who uploads", "bot": "a bot"}
+
+
+def named(session: Session, league: LeagueRow, role: str, name: str, kind: str) -> PlayerRow:
+    check_name(name, "player name")
+    namesakes = session.scalars(
+        select(PlayerRow).where(PlayerRow.league_id == league.id, PlayerRow.name == name)
+    )
+    # Before the game is described, a player with no role named may turn out to be this one.
+    player = next((p for p in namesakes if p.role == role or not (p.role and role)), None)
+    found = player.kind if player else "bot" if is_bot_name(name) else kind
+    if found != kind:
+        raise Conflict(f"in {league.name}, {name!r} is {_KINDS[found]}; choose another player name")
+    if player is None:
+        player = PlayerRow(league_id=league.id, role=role, name=name, kind=kind)
+        session.add(player)
+        session.flush()
+    return player

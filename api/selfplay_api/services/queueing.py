@@ -1,0 +1,71 @@
+"""Opening and closing jobs, and which of them a worker may take."""
+
+import random
+
+from sqlalchemy import ColumnElement, and_, exists, or_, select
+from sqlalchemy.orm import Session, aliased
+
+from selfplay_api.store.columns import now
+from selfplay_api.store.database import wake_scheduler
+from selfplay_api.store.tables import JobRow, LeagueRow
+from selfplay_league.games.libraries import library_of
+from selfplay_league.matchmaking.lineups import new_seed
+from selfplay_league.wire.fleet import queue_name
+from selfplay_league.wire.jobs import OPEN_STATES, JobKind, JobState
+
+Earlier = aliased(JobRow)
+
+# What must end first: the game's description, a learner's earlier training, and the uploads
+# that an evaluation was asked to rate.
+GOES_FIRST = and_(
+    Earlier.league_id == JobRow.league_id,
+    Earlier.id < JobRow.id,
+    Earlier.state.in_(OPEN_STATES),
+    or_(
+        Earlier.kind == "describe",
+        and_(
+            JobRow.kind == "train", Earlier.kind == "train", Earlier.player_id == JobRow.player_id
+        ),
+        and_(JobRow.kind == "evaluate", JobRow.snapshot_id.is_(None), Earlier.kind == "admit"),
+    ),
+)
+
+CLAIMABLE: ColumnElement[bool] = and_(
+    JobRow.state.in_(OPEN_STATES), JobRow.lease_ends_at.is_(None), ~exists().where(GOES_FIRST)
+)
+
+
+def enqueue(
+    session: Session, league: LeagueRow, kind: JobKind, seed: int | None = None, **columns: object
+) -> JobRow:
+    """The row is the outbox: the scheduler announces the job once it has been committed."""
+    gpu = kind == "train" and league.settings.training.needs_gpu
+    job = JobRow(
+        league=league,
+        kind=kind,
+        queue=queue_name(kind, library_of(league.game), gpu),
+        seed=new_seed(random.SystemRandom()) if seed is None else seed,
+        **columns,
+    )
+    session.add(job)
+    session.flush()
+    wake_scheduler(session)
+    return job
+
+
+def release(session: Session, job: JobRow, delay: float = 0) -> None:
+    """End the attempt, and let the job wait for a worker again."""
+    job.lease_ends_at = job.order = job.announced_at = None
+    job.progress, job.ready_at = job.saved, now() + delay
+    wake_scheduler(session)
+
+
+def close(session: Session, job: JobRow, state: JobState, error: str | None = None) -> None:
+    release(session, job)
+    job.state, job.error, job.finished_at = state, error, now()
+    session.flush()
+
+
+def open_jobs(session: Session, *conditions: ColumnElement[bool]) -> list[JobRow]:
+    query = select(JobRow).where(JobRow.state.in_(OPEN_STATES), *conditions)
+    return list(session.scalars(query.order_by(JobRow.id)))

@@ -1,0 +1,113 @@
+"""A snapshot's life: pending, then active or rejected, and perhaps retired."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services import files, leagues, queueing, ratings
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.training.progress import Budget
+from selfplay_league.wire.leagues import Page, Snapshot
+from selfplay_league.wire.work import Entrant
+
+
+def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: object) -> SnapshotRow:
+    """The player's next snapshot, pending."""
+    last = session.scalar(select(func.max(SnapshotRow.number)).filter_by(player_id=player.id))
+    number = (last or 0) + 1
+    name = player.name if player.kind == "bot" else f"{player.name}@{number}"
+    snapshot = SnapshotRow(
+        league=league, player=player, number=number, name=name, state="pending", **columns
+    )
+    session.add(snapshot)
+    session.flush()
+    return snapshot
+
+
+def activate(session: Session, snapshot: SnapshotRow) -> None:
+    """Put it on the leaderboard, queue its placement matches, and apply the retention rule."""
+    league, player = snapshot.league, snapshot.player
+    snapshot.state = "active"
+    ratings.enter(session, snapshot)
+    if keep := league.settings.retention.keep_last:
+        for old in active(session, player)[:-keep]:
+            retire(session, old, f"the league keeps each player's last {keep}")
+    if len(ratings.contenders(session, league, player.role)) > 1:
+        budget = Budget(matches=league.settings.rating.placement_matches)
+        queueing.enqueue(
+            session, league, "evaluate", role=player.role, snapshot=snapshot, budget=budget
+        )
+
+
+def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
+    """A file that was not itself at fault may be posted again, as a new snapshot."""
+    snapshot.state, snapshot.reason, snapshot.keeps_files = "rejected", reason, False
+    if not file_at_fault:
+        snapshot.upload = None
+
+
+def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
+    """It is drawn for no new match. Jobs that hold it go on, and their results count."""
+    if snapshot.state == "retired":
+        return
+    if snapshot.player.kind == "bot":
+        raise Conflict(f"{snapshot.name} is a bot, which anchors the ratings and stays")
+    if snapshot.state != "active":
+        raise Conflict(f"{snapshot.name} is {snapshot.state}; only active snapshots retire")
+    snapshot.state, snapshot.reason = "retired", reason
+    snapshot.keeps_files = not snapshot.league.settings.retention.delete_files
+    files.touch(session, snapshot.digest, snapshot.upload)
+
+
+def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
+    """The player's active snapshots, oldest first."""
+    query = select(SnapshotRow).filter_by(player_id=player.id, state="active")
+    return list(session.scalars(query.order_by(SnapshotRow.number)))
+
+
+def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
+    query = select(SnapshotRow).filter_by(league_id=league.id, name=name)
+    return session.scalars(query.join(PlayerRow).where(PlayerRow.role == role)).one()
+
+
+def find(session: Session, id: int) -> SnapshotRow:
+    snapshot = session.get(SnapshotRow, id)
+    if snapshot is None:
+        raise NotFound(f"there is no snapshot {id}")
+    return snapshot
+
+
+def lock(session: Session, id: int) -> SnapshotRow:
+    snapshot = find(session, id)
+    leagues.lock(session, snapshot.league_id)
+    session.refresh(snapshot)
+    return snapshot
+
+
+def checkpoint_digest(snapshot: SnapshotRow) -> str:
+    if snapshot.player.kind == "bot":
+        raise NotFound(f"{snapshot.name} is a bot, and has no checkpoint")
+    if snapshot.state == "pending":
+        raise Conflict(f"{snapshot.name} is pending; a worker has yet to write its checkpoint")
+    if not (snapshot.digest and snapshot.keeps_files):
+        raise NotFound(f"{snapshot.name} was {snapshot.state}, and its checkpoint is not kept")
+    return snapshot.digest
+
+
+def page(session: Session, league: LeagueRow, player: str | None, window: Window) -> Page[Snapshot]:
+    query = select(SnapshotRow).filter_by(league_id=league.id)
+    if player:
+        query = query.join(PlayerRow).where(PlayerRow.name == player)
+    return window.by_key(session, query, SnapshotRow.id, view)
+
+
+def entrant(snapshot: SnapshotRow) -> Entrant:
+    return Entrant(id=snapshot.id, name=snapshot.name, digest=snapshot.digest)
+
+
+def view(snapshot: SnapshotRow) -> Snapshot:
+    fields = {name: getattr(snapshot, name, None) for name in Snapshot.model_fields}
+    player = snapshot.player
+    names = {"league": snapshot.league.name, "player": player.name, "role": player.role or None}
+    return Snapshot.model_validate(fields | names)

@@ -1,0 +1,55 @@
+"""From a stored upload to a pending snapshot."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services import leagues, players, queueing, snapshots
+from selfplay_api.store.columns import now
+from selfplay_api.store.tables import PlayerRow, SnapshotRow, TokenRow
+from selfplay_league.errors import Throttled
+
+_DAY = 86_400
+
+
+def check(session: Session, league: str, player: str, role: str | None, token: TokenRow) -> None:
+    """Raise what `accept` would, so that no file is read only to be refused."""
+    _entrant(session, league, player, role)
+    _check_quota(session, token)
+    session.rollback()
+
+
+def accept(
+    session: Session, league: str, player: str, role: str | None, token: TokenRow, upload: str
+) -> SnapshotRow:
+    """The same file from the same player gives the same snapshot."""
+    entrant = _entrant(session, league, player, role)
+    if known := session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload=upload)):
+        return known
+    _check_quota(session, token)
+    row = leagues.find(session, league)
+    snapshot = snapshots.add(session, row, entrant, upload=upload, token_id=token.id)
+    queueing.enqueue(session, row, "admit", role=entrant.role, player=entrant, snapshot=snapshot)
+    return snapshot
+
+
+def _entrant(session: Session, league: str, player: str, role: str | None) -> PlayerRow:
+    row = leagues.lock_usable(session, league)
+    return players.named(session, row, leagues.role_name(row, role), player, "entrant")
+
+
+def _check_quota(session: Session, token: TokenRow) -> None:
+    if token.daily_uploads is None:
+        return
+    wait = session.scalar(
+        select(SnapshotRow.created_at + _DAY - now())
+        .where(SnapshotRow.token_id == token.id)
+        .order_by(SnapshotRow.created_at.desc())
+        .offset(token.daily_uploads - 1)
+        .limit(1)
+    )
+    if wait is not None and wait > 0:
+        raise Throttled(
+            f"this token's quota of {token.daily_uploads} uploads a day is used; "
+            f"the next is allowed in {wait / 3600:.1f} hours",
+            wait,
+        )

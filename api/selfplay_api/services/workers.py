@@ -1,0 +1,47 @@
+"""Which workers are there, and what they can run."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from selfplay_api.store.columns import now, upsert
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import JobRow, WorkerRow
+from selfplay_league.wire.fleet import Worker, WorkerReport
+from selfplay_league.wire.leagues import Page
+
+_LISTED_SECONDS = 86_400
+
+
+def report(session: Session, name: str, report: WorkerReport, lease_seconds: float) -> None:
+    columns = {"report": report, "seen_at": now(), "live_until": now() + lease_seconds}
+    insert = upsert(session, WorkerRow).values(name=name, **columns)
+    session.execute(insert.on_conflict_do_update(index_elements=[WorkerRow.name], set_=columns))
+
+
+def leave(session: Session, name: str) -> None:
+    session.execute(delete(WorkerRow).filter_by(name=name))
+
+
+def forget_silent(session: Session, seconds: float = _LISTED_SECONDS) -> None:
+    session.execute(delete(WorkerRow).where(WorkerRow.seen_at <= now() - seconds))
+
+
+def live(session: Session) -> list[WorkerRow]:
+    return list(session.scalars(select(WorkerRow).where(WorkerRow.live_until > now())))
+
+
+def served_queues(session: Session) -> set[str]:
+    return {queue for worker in live(session) for queue in worker.report.queues}
+
+
+def page(session: Session, window: Window) -> Page[Worker]:
+    alive = {worker.name for worker in live(session)}
+    leased = select(JobRow.worker, JobRow.id).filter_by(state="running").order_by(JobRow.id)
+    held = session.execute(leased.where(JobRow.lease_ends_at.is_not(None))).all()
+
+    def view(_: int, worker: WorkerRow) -> Worker:
+        jobs = [id for holder, id in held if holder == worker.name]
+        state = {"live": worker.name in alive, "seen_at": worker.seen_at, "jobs": jobs}
+        return Worker.model_validate(dict(worker.report, name=worker.name, **state))
+
+    return window.by_place(session, select(WorkerRow).order_by(WorkerRow.name), view)

@@ -1,0 +1,128 @@
+"""Where files' bytes live: a local folder, or an S3 store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote, urlsplit
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from selfplay_league.checkpoints.folder import DigestFolder, Draft
+from selfplay_league.errors import BadInput, NotFound, Unavailable
+
+_CHUNK = 2**20
+
+
+class Blobs(Protocol):
+    spool: DigestFolder
+    """Where drafts are written before they are put."""
+
+    def put(self, draft: Draft) -> None: ...
+
+    def read(self, digest: str) -> Iterator[bytes]:
+        """Raises `NotFound` at once, not at the first chunk."""
+
+    def delete(self, digest: str) -> None: ...
+
+    def check(self) -> None:
+        """Raise `Unavailable` if the store cannot be reached."""
+
+
+def open_blobs(url: str | None, data_dir: Path) -> Blobs:
+    parts = urlsplit(url or "")
+    with store_errors():
+        if parts.scheme == "s3":
+            return S3Blobs(parts.geturl(), DigestFolder(data_dir / "files"))
+        if parts.scheme == "file":
+            return FolderBlobs(DigestFolder(Path(unquote(parts.path))))
+        if parts.scheme:
+            raise BadInput(
+                f"the file store is a folder or s3://bucket/prefix, not {parts.scheme}://"
+            )
+        return FolderBlobs(DigestFolder(Path(url) if url else data_dir / "files"))
+
+
+@contextmanager
+def store_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, BaseError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise Unavailable(f"the file store is not available: {cause}") from error
+
+
+@contextmanager
+def _reading(digest: str) -> Iterator[None]:
+    with store_errors():
+        try:
+            yield
+        except FileNotFoundError:
+            raise NotFound(f"the file store has no file {digest}") from None
+
+
+class FolderBlobs:
+    def __init__(self, folder: DigestFolder) -> None:
+        self.spool = folder
+
+    def put(self, draft: Draft) -> None:
+        with store_errors():
+            self.spool.keep(draft)
+
+    def read(self, digest: str) -> Iterator[bytes]:
+        path = self.spool.path(digest)
+        with _reading(digest):
+            path.stat()
+
+        def chunks() -> Iterator[bytes]:
+            with path.open("rb") as file:
+                while chunk := file.read(_CHUNK):
+                    yield chunk
+
+        return chunks()
+
+    def delete(self, digest: str) -> None:
+        with store_errors():
+            self.spool.path(digest).unlink(missing_ok=True)
+
+    def check(self) -> None:
+        with store_errors():
+            self.spool.drafts.stat()
+
+
+class S3Blobs:
+    """Keys, region and endpoint come from the usual `AWS_*` variables."""
+
+    def __init__(self, url: str, spool: DigestFolder) -> None:
+        self.spool = spool
+        # Callers try again themselves, so a request should hear of an outage soon.
+        retries = {"max_retries": 2, "retry_timeout": timedelta(seconds=10)}
+        self._store = S3Store.from_url(url, retry_config=retries)  # type: ignore[arg-type]
+
+    def put(self, draft: Draft) -> None:
+        with store_errors():
+            draft.sync()
+            self._store.put(draft.digest, draft.path, max_concurrency=2)
+
+    def read(self, digest: str) -> Iterator[bytes]:
+        with _reading(digest):
+            size = self._store.head(digest)["size"]
+
+        def chunks() -> Iterator[bytes]:
+            # A request per range: one long request would time out on a slow reader.
+            for start in range(0, size, 8 * _CHUNK):
+                with _reading(digest):
+                    end = min(size, start + 8 * _CHUNK)
+                    yield bytes(self._store.get_range(digest, start=start, end=end))
+
+        return chunks()
+
+    def delete(self, digest: str) -> None:
+        with store_errors():
+            self._store.delete(digest)
+
+    def check(self) -> None:
+        with store_errors():
+            next(iter(self._store.list(chunk_size=1)), None)

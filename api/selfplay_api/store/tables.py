@@ -1,0 +1,258 @@
+"""The schema. Times are seconds since the epoch on the database's clock."""
+
+from typing import Any, ClassVar, get_args
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from selfplay_api.store.columns import RecordColumn, now
+from selfplay_league.games.spec import GameSpec, Options
+from selfplay_league.settings import LeagueSettings
+from selfplay_league.training.progress import Budget, Progress
+from selfplay_league.wire.fleet import Scope, WorkerReport
+from selfplay_league.wire.jobs import JobKind, JobState
+from selfplay_league.wire.leagues import LeagueState, Purpose, SnapshotState
+from selfplay_league.wire.work import Order
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        # SQLite's INTEGER has 64 bits already, and only that spelling numbers rows by itself.
+        int: BigInteger().with_variant(Integer, "sqlite"),
+        float: Double,
+        str: Text,
+    }
+
+
+def _one_of(column: str, literal: object) -> CheckConstraint:
+    return CheckConstraint(f"{column} IN {get_args(literal)}", name=column)
+
+
+class LeagueRow(Base):
+    """Every change to a league's players, snapshots, ratings or jobs first locks this row."""
+
+    __tablename__ = "leagues"
+    __table_args__ = (_one_of("state", LeagueState),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    game: Mapped[str]
+    options: Mapped[Options] = mapped_column(JSON)
+    public: Mapped[bool]
+    settings: Mapped[LeagueSettings] = mapped_column(RecordColumn(LeagueSettings))
+    state: Mapped[LeagueState] = mapped_column(Text)
+    reason: Mapped[str | None]
+    spec: Mapped[GameSpec | None] = mapped_column(RecordColumn(GameSpec))
+    created_at: Mapped[float] = mapped_column(default=now())
+
+
+class PlayerRow(Base):
+    __tablename__ = "players"
+    __table_args__ = (
+        UniqueConstraint("league_id", "role", "name"),
+        CheckConstraint("kind IN ('learner', 'entrant', 'bot')", name="kind"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
+    role: Mapped[str]  # empty where none was named and the game is not yet described
+    name: Mapped[str]
+    kind: Mapped[str]
+    learner: Mapped[str | None]  # the digest of a learner's saved state
+    steps: Mapped[int] = mapped_column(default=0)
+
+
+class SnapshotRow(Base):
+    """Once `digest` is set it never changes."""
+
+    __tablename__ = "snapshots"
+    __table_args__ = (
+        UniqueConstraint("player_id", "number"),
+        UniqueConstraint("player_id", "upload"),
+        _one_of("state", SnapshotState),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"))
+    number: Mapped[int]
+    name: Mapped[str]
+    state: Mapped[SnapshotState] = mapped_column(Text)
+    reason: Mapped[str | None]
+    notes: Mapped[list[str]] = mapped_column(JSON, default=list)
+    upload: Mapped[str | None]  # the digest of the bytes as sent
+    token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
+    digest: Mapped[str | None]
+    keeps_files: Mapped[bool] = mapped_column(default=True)
+    steps: Mapped[int | None]
+    frozen_seats: Mapped[int] = mapped_column(default=0)
+    frozen_steps: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[float] = mapped_column(default=now())
+
+    league: Mapped[LeagueRow] = relationship()
+    player: Mapped[PlayerRow] = relationship(lazy="joined", innerjoin=True)
+
+
+class RatingRow(Base):
+    """Derived: rating the league's rounds again, in order, gives these rows."""
+
+    __tablename__ = "ratings"
+
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    mu: Mapped[float]
+    sigma: Mapped[float]
+    matches: Mapped[int] = mapped_column(default=0)
+    score_sum: Mapped[float] = mapped_column(default=0.0)
+
+    snapshot: Mapped[SnapshotRow] = relationship()
+
+
+class JobRow(Base):
+    """An open job with no lease is waiting for a worker, whether queued or between parts."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        _one_of("kind", JobKind),
+        _one_of("state", JobState),
+        CheckConstraint("lease_ends_at IS NULL OR state = 'running'", name="leased_while_running"),
+        Index(
+            "uq_jobs_one_trainer",
+            "player_id",
+            unique=True,
+            sqlite_where=text("kind = 'train' AND state = 'running'"),
+            postgresql_where=text("kind = 'train' AND state = 'running'"),
+        ),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
+    kind: Mapped[JobKind] = mapped_column(Text)
+    queue: Mapped[str]
+    role: Mapped[str] = mapped_column(default="")
+    player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"))
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    budget: Mapped[Budget] = mapped_column(RecordColumn(Budget), default=Budget())
+    seed: Mapped[int]
+
+    state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)
+    error: Mapped[str | None]
+    saved: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
+    progress: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
+
+    attempt: Mapped[int] = mapped_column(default=0)
+    reported_attempt: Mapped[int | None]  # the last whose outcome was taken
+    worker: Mapped[str | None]
+    order: Mapped[Order | None] = mapped_column(RecordColumn(Order))
+    lease_ends_at: Mapped[float | None]
+    crashes: Mapped[int] = mapped_column(default=0)  # in a row
+    lost_leases: Mapped[int] = mapped_column(default=0)  # in a row
+
+    ready_at: Mapped[float] = mapped_column(default=now())
+    announced_at: Mapped[float | None]
+    created_at: Mapped[float] = mapped_column(default=now())
+    finished_at: Mapped[float | None]
+
+    league: Mapped[LeagueRow] = relationship()
+    player: Mapped[PlayerRow | None] = relationship()
+    snapshot: Mapped[SnapshotRow | None] = relationship()
+
+
+class JobLogRow(Base):
+    __tablename__ = "job_logs"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    attempt: Mapped[int] = mapped_column(primary_key=True)
+    worker: Mapped[str]
+    text: Mapped[str]
+
+
+class RoundRow(Base):
+    __tablename__ = "rounds"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    role: Mapped[str]
+    purpose: Mapped[Purpose] = mapped_column(Text)
+    game_version: Mapped[str]
+    created_at: Mapped[float] = mapped_column(default=now())
+
+
+class MatchRow(Base):
+    """Append-only."""
+
+    __tablename__ = "matches"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), index=True)
+    seed: Mapped[int]
+    lineup: Mapped[list[int]] = mapped_column(JSON)
+    scores: Mapped[list[float]] = mapped_column(JSON)
+    steps: Mapped[int]
+
+    round: Mapped[RoundRow] = relationship()
+
+
+class FileRow(Base):
+    """Written before its file and deleted after it, so no file is ever without a row."""
+
+    __tablename__ = "files"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int | None]  # set once the bytes are stored
+    used_at: Mapped[float]
+
+
+class TokenRow(Base):
+    __tablename__ = "tokens"
+    __table_args__ = (_one_of("scope", Scope),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    hash: Mapped[str] = mapped_column(unique=True)
+    scope: Mapped[Scope] = mapped_column(Text)
+    label: Mapped[str]
+    league: Mapped[str | None]
+    player: Mapped[str | None]
+    daily_uploads: Mapped[int | None]
+    created_at: Mapped[float] = mapped_column(default=now())
+    revoked_at: Mapped[float | None]
+
+
+class WorkerRow(Base):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    report: Mapped[WorkerReport] = mapped_column(RecordColumn(WorkerReport))
+    seen_at: Mapped[float]
+    live_until: Mapped[float]
+
+
+class OfficeRow(Base):
+    """A post that one API process holds at a time."""
+
+    __tablename__ = "offices"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    holder: Mapped[str]
+    term_ends_at: Mapped[float]

@@ -1,0 +1,207 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "files",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("size", INTEGER, nullable=True),
+        sa.Column("used_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="pk_files"),
+    )
+    op.create_table(
+        "leagues",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("game", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("public", sa.Boolean(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("spec", sa.JSON(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.CheckConstraint("state IN ('pending', 'ready', 'rejected')", name="ck_leagues_state"),
+        sa.PrimaryKeyConstraint("id", name="pk_leagues"),
+        sa.UniqueConstraint("name", name="uq_leagues_name"),
+    )
+    op.create_table(
+        "offices",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("term_ends_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_offices"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("league", sa.Text(), nullable=True),
+        sa.Column("player", sa.Text(), nullable=True),
+        sa.Column("daily_uploads", INTEGER, nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.CheckConstraint(
+            "scope IN ('admin', 'worker', 'read', 'submit')", name="ck_tokens_scope"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_tokens"),
+        sa.UniqueConstraint("hash", name="uq_tokens_hash"),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.Column("live_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_workers"),
+    )
+    op.create_table(
+        "players",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("learner", sa.Text(), nullable=True),
+        sa.Column("steps", INTEGER, nullable=False),
+        sa.CheckConstraint("kind IN ('learner', 'entrant', 'bot')", name="ck_players_kind"),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_players_league_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_players"),
+        sa.UniqueConstraint("league_id", "role", "name", name="uq_players_league_id_role_name"),
+    )
+    op.create_table(
+        "snapshots",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("player_id", INTEGER, nullable=False),
+        sa.Column("number", INTEGER, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("upload", sa.Text(), nullable=True),
+        sa.Column("token_id", INTEGER, nullable=True),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("keeps_files", sa.Boolean(), nullable=False),
+        sa.Column("steps", INTEGER, nullable=True),
+        sa.Column("frozen_seats", INTEGER, nullable=False),
+        sa.Column("frozen_steps", INTEGER, nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.CheckConstraint(
+            "state IN ('pending', 'active', 'rejected', 'retired')", name="ck_snapshots_state"
+        ),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_snapshots_league_id"),
+        sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_snapshots_player_id"),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name="fk_snapshots_token_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_snapshots"),
+        sa.UniqueConstraint("player_id", "number", name="uq_snapshots_player_id_number"),
+        sa.UniqueConstraint("player_id", "upload", name="uq_snapshots_player_id_upload"),
+    )
+    op.create_index("ix_snapshots_league_id", "snapshots", ["league_id"], unique=False)
+    op.create_index("ix_snapshots_token_id", "snapshots", ["token_id"], unique=False)
+    op.create_table(
+        "jobs",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("player_id", INTEGER, nullable=True),
+        sa.Column("snapshot_id", INTEGER, nullable=True),
+        sa.Column("budget", sa.JSON(), nullable=False),
+        sa.Column("seed", INTEGER, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("saved", sa.JSON(), nullable=False),
+        sa.Column("progress", sa.JSON(), nullable=False),
+        sa.Column("attempt", INTEGER, nullable=False),
+        sa.Column("reported_attempt", INTEGER, nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("order", sa.JSON(), nullable=True),
+        sa.Column("lease_ends_at", sa.Double(), nullable=True),
+        sa.Column("crashes", INTEGER, nullable=False),
+        sa.Column("lost_leases", INTEGER, nullable=False),
+        sa.Column("ready_at", sa.Double(), nullable=False),
+        sa.Column("announced_at", sa.Double(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.CheckConstraint(
+            "kind IN ('describe', 'admit', 'train', 'evaluate')", name="ck_jobs_kind"
+        ),
+        sa.CheckConstraint(
+            "lease_ends_at IS NULL OR state = 'running'", name="ck_jobs_leased_while_running"
+        ),
+        sa.CheckConstraint(
+            "state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')",
+            name="ck_jobs_state",
+        ),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_jobs_league_id"),
+        sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_jobs_player_id"),
+        sa.ForeignKeyConstraint(["snapshot_id"], ["snapshots.id"], name="fk_jobs_snapshot_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_jobs"),
+    )
+    op.create_index("ix_jobs_league_id", "jobs", ["league_id"], unique=False)
+    op.create_index("ix_jobs_state", "jobs", ["state"], unique=False)
+    op.create_index(
+        "uq_jobs_one_trainer",
+        "jobs",
+        ["player_id"],
+        unique=True,
+        sqlite_where=sa.text("kind = 'train' AND state = 'running'"),
+        postgresql_where=sa.text("kind = 'train' AND state = 'running'"),
+    )
+    op.create_table(
+        "ratings",
+        sa.Column("snapshot_id", INTEGER, nullable=False),
+        sa.Column("mu", sa.Double(), nullable=False),
+        sa.Column("sigma", sa.Double(), nullable=False),
+        sa.Column("matches", INTEGER, nullable=False),
+        sa.Column("score_sum", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["snapshot_id"], ["snapshots.id"], name="fk_ratings_snapshot_id"),
+        sa.PrimaryKeyConstraint("snapshot_id", name="pk_ratings"),
+    )
+    op.create_table(
+        "job_logs",
+        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("attempt", INTEGER, nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_job_logs_job_id"),
+        sa.PrimaryKeyConstraint("job_id", "attempt", name="pk_job_logs"),
+    )
+    op.create_table(
+        "rounds",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("game_version", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_rounds_job_id"),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_rounds_league_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_rounds"),
+    )
+    op.create_index("ix_rounds_league_id", "rounds", ["league_id"], unique=False)
+    op.create_table(
+        "matches",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("round_id", INTEGER, nullable=False),
+        sa.Column("seed", INTEGER, nullable=False),
+        sa.Column("lineup", sa.JSON(), nullable=False),
+        sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("steps", INTEGER, nullable=False),
+        sa.ForeignKeyConstraint(["round_id"], ["rounds.id"], name="fk_matches_round_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_matches"),
+    )
+    op.create_index("ix_matches_round_id", "matches", ["round_id"], unique=False)
