@@ -1,0 +1,3 @@
+from selfplay_cli.main import main
+
+main()

@@ -1,0 +1,176 @@
+"""Commands that run a server or a worker."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from selfplay_cli import options
+from selfplay_cli.interrupts import farewell
+
+_logging = options.stacked(
+    options.from_environment(
+        "--log-level",
+        "debug adds every read and heartbeat.",
+        type=click.Choice(["debug", "info", "warning"]),
+        default="info",
+    ),
+    options.from_environment(
+        "--log-format",
+        "Of the lines on stderr.",
+        type=click.Choice(["json", "text"]),
+        default="json",
+    ),
+)
+
+
+@click.command()
+@click.option("--data-dir", type=options.PATH, default="selfplay-demo", help="Where it is kept.")
+@click.option("--steps", type=options.POSITIVE, help="Train for this long, not the default.")
+@click.option("--seed", type=click.IntRange(0, 2**53 - 1), help="Makes the training repeatable.")
+def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
+    """Train and rate a connect-four league, in about two minutes."""
+    from selfplay_api.config import Config
+    from selfplay_cli import logs
+    from selfplay_cli.demo import LEAGUE, play_demo
+    from selfplay_cli.local import local_server
+    from selfplay_league.client import Client
+    from selfplay_league.policies.device import CPU
+
+    logs.configure("warning", "text")
+    reopen = _command("up", "--data-dir", str(data_dir))
+    with (
+        farewell(f"Stopped. To go on: {_command('demo', '--data-dir', str(data_dir))}"),
+        local_server(Config(data_dir), 0, [CPU, CPU]) as server,
+        Client(server.url, server.token_file.read_text()) as client,
+    ):
+        play_demo(client, steps, seed)
+    click.echo(f"\nReopen this league with:  {reopen}")
+    click.echo(f"and then, beside it:      {_command('leaderboard', LEAGUE)}")
+
+
+@click.command()
+@options.port
+@options.data_dir
+@click.option("--workers", type=click.IntRange(0, 256), default=2, help="Jobs to run at once.")
+@click.option("--device", default="cpu", help="cpu, cuda:N, or auto for a job on every GPU.")
+@options.bf16
+@options.limits
+@options.from_environment("--token", "The admin token of a new database. Unset: a random one.")
+def up(port: int, workers: int, device: str, bf16: bool, token: str | None, **config: Any) -> None:
+    """Serve leagues on this machine, with SQLite and local workers."""
+    import time
+
+    from selfplay_api.config import Config
+    from selfplay_cli import logs
+    from selfplay_cli.local import local_server
+    from selfplay_workers.devices import choose_devices
+
+    logs.configure("warning", "text")
+    devices = choose_devices(device, workers, bf16) if workers else []
+    with (
+        farewell("Stopped. The next `selfplay up` goes on from here.", status=0),
+        local_server(Config(**config), port, devices, token) as server,
+    ):
+        click.echo(f"Serving {server.url} with {len(devices)} workers. Ctrl-C stops it.")
+        click.echo(f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}")
+        while True:
+            time.sleep(0.5)  # a signal that another thread caught is handled only on waking
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", help="0.0.0.0 serves other machines too.")
+@options.port
+@click.option("--processes", type=options.POSITIVE, default=1, help="API processes on the port.")
+@options.stores
+@options.broker_url
+@options.limits
+@_logging
+def serve(
+    host: str,
+    port: int,
+    processes: int,
+    broker_url: str,
+    log_level: str,
+    log_format: str,
+    **config: Any,
+) -> None:
+    """Serve the API for a fleet of `selfplay worker`s."""
+    from selfplay_api.config import Config
+    from selfplay_cli import fleet
+
+    with farewell("Stopped.", status=0):
+        fleet.serve(Config(**config), broker_url, host, port, processes, (log_level, log_format))
+
+
+@click.command()
+@options.url
+@options.token
+@options.broker_url
+@click.option("--name", help="Unset: the host's name and the process id.")
+@click.option("--device", default="auto", help="cpu, cuda:N, or auto: every GPU, or else cpu.")
+@options.bf16
+@click.option("--jobs", type=options.POSITIVE, help="Jobs at once. Unset: one, or one per GPU.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(["describe", "admit", "train", "evaluate"]),
+    help="Take only these kinds of job. May be repeated.",
+)
+@click.option("--cache-dir", type=options.PATH, help="Unset: selfplay in your cache folder.")
+@click.option("--cache-bytes", type=options.POSITIVE, default=4 * 2**30, help="Its size.")
+@click.option(
+    "--grace-seconds",
+    type=click.FloatRange(min=1),
+    default=20.0,
+    help="Time that jobs get to save and hand back after SIGTERM.",
+)
+@_logging
+def worker(
+    name: str | None,
+    device: str,
+    bf16: bool,
+    jobs: int | None,
+    kinds: Any,
+    cache_dir: Path | None,
+    log_level: str,
+    log_format: str,
+    **config: Any,
+) -> None:
+    """Run jobs for a `selfplay serve`. Needs no database and no shared disk."""
+    import os
+    import socket
+
+    from selfplay_cli import logs
+    from selfplay_league.names import check_name
+    from selfplay_workers.celery_worker import WorkerConfig, run_worker
+    from selfplay_workers.devices import choose_devices
+    from selfplay_workers.presence import ALL_KINDS
+
+    logs.configure(log_level, log_format)
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    run_worker(
+        WorkerConfig(
+            name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),
+            devices=choose_devices(device, jobs, bf16),
+            kinds=kinds or ALL_KINDS,
+            cache_dir=cache_dir or caches / "selfplay",
+            **config,
+        )
+    )
+
+
+def _command(*arguments: str) -> str:
+    """A command line that works when pasted, also where the environment is not activated."""
+    script = Path(sys.executable).with_name("selfplay")
+    if (on_path := shutil.which("selfplay")) and Path(on_path) == script:
+        return shlex.join(["selfplay", *arguments])
+    shortest = script.relative_to(Path.cwd()) if Path.cwd() in script.parents[1:] else script
+    return shlex.join([str(shortest), *arguments])
+
+
+COMMANDS = [demo, up, serve, worker]

@@ -1,0 +1,96 @@
+"""Commands about checkpoints and snapshots."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from selfplay_cli import options
+from selfplay_cli.interrupts import farewell
+from selfplay_league.errors import BadInput, NotFound
+from selfplay_league.names import unknown
+
+if TYPE_CHECKING:
+    from selfplay_league.client import Client
+
+
+@click.command()
+@click.argument("league")
+@click.argument("player")
+@click.argument("file", type=options.PATH)
+@options.role
+@options.detach
+@options.with_client
+def submit(
+    client: "Client", league: str, player: str, file: Path, role: str | None, detach: bool
+) -> None:
+    """Upload a checkpoint, and wait for its trial. Exits 1 if it is rejected."""
+    from selfplay_league.client.client import POLL_SECONDS
+
+    snapshot = client.submit(league, player, file, role)
+    click.echo(f"Uploaded as {snapshot.name}.")
+    with farewell(f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."):
+        while snapshot.state == "pending" and not detach:
+            time.sleep(POLL_SECONDS)
+            snapshot = client.snapshot(snapshot.id)
+    if snapshot.state == "rejected":
+        raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+    click.echo(f"{snapshot.name} is {snapshot.state}.")
+    for note in snapshot.notes:
+        click.echo(f"Note: {note}")
+
+
+@click.command()
+@click.argument("league")
+@options.as_json
+@options.with_client
+def snapshots(client: "Client", league: str, as_json: bool) -> None:
+    """List a league's snapshots, and how much each has played in frozen seats."""
+    from selfplay_cli.tables import fields, show
+
+    columns = fields("id", "name", "state", "steps", "frozen_seats", "frozen_steps", "reason")
+    show(client.snapshots(league), columns, as_json, "No snapshots yet.")
+
+
+@click.command()
+@click.argument("league")
+@click.argument("snapshot")
+@click.option("--output", "-o", type=options.PATH, help="Unset: SNAPSHOT.safetensors.")
+@options.role
+@options.with_client
+def download(
+    client: "Client", league: str, snapshot: str, output: Path | None, role: str | None
+) -> None:
+    """Save the checkpoint of a snapshot, named like main@12."""
+    data = client.checkpoint(_find(client, league, snapshot, role))
+    output = output or Path(f"{snapshot}.safetensors")
+    try:
+        output.write_bytes(data)
+    except OSError as error:
+        raise BadInput(f"cannot write {output}: {error.strerror}") from None
+    click.echo(f"Saved {output}.")
+
+
+@click.command()
+@click.argument("league")
+@click.argument("snapshot")
+@options.role
+@options.with_client
+def retire(client: "Client", league: str, snapshot: str, role: str | None) -> None:
+    """Take a snapshot out of the menagerie and off the leaderboard."""
+    client.retire(_find(client, league, snapshot, role))
+    click.echo(f"Retired {snapshot}.")
+
+
+def _find(client: "Client", league: str, name: str, role: str | None) -> int:
+    known = [each for each in client.snapshots(league) if role in (None, each.role)]
+    found = [each for each in known if each.name == name]
+    if not found:
+        raise NotFound(unknown("snapshot", name, {each.name for each in known}))
+    if len(found) > 1:
+        raise BadInput(f"several roles have a {name}; choose one with --role")
+    return found[0].id
+
+
+COMMANDS = [submit, snapshots, download, retire]

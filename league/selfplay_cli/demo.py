@@ -1,0 +1,36 @@
+"""The demo: a connect-four league, from nothing to a leaderboard."""
+
+import time
+
+import click
+
+from selfplay_cli import tables, waiting
+from selfplay_league.client.client import POLL_SECONDS, Client
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.leagues import LeagueRequest
+
+LEAGUE = "connect-four"
+
+_FINAL_MATCHES = 600
+
+
+def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
+    """Run again on the same folder, it finishes an interrupted job, or else trains on."""
+    if LEAGUE not in {league.name for league in client.leagues() if league.state != "rejected"}:
+        client.create_league(LeagueRequest(name=LEAGUE, game="openspiel:connect_four"))
+    waiting.described(client, LEAGUE)
+
+    click.echo("Training a learner against its own frozen snapshots, and rating each of them.")
+    unfinished = [job for job in client.jobs(LEAGUE) if job.kind == "train" and job.open]
+    job = (
+        unfinished[0] if unfinished else client.start(LEAGUE, TrainRequest(steps=steps, seed=seed))
+    )
+    waiting.follow(client, job.id)
+
+    click.echo("Playing more rated matches.")
+    waiting.follow(client, client.start(LEAGUE, EvaluateRequest(matches=_FINAL_MATCHES)).id)
+    while any(job.open and job.kind == "evaluate" for job in client.jobs(LEAGUE)):
+        time.sleep(POLL_SECONDS)
+
+    click.echo()
+    tables.show_leaderboard(client.leaderboard(LEAGUE))

@@ -1,0 +1,71 @@
+"""`selfplay serve`: API processes that share one port and announce jobs through Celery."""
+
+import contextlib
+import logging
+import os
+import tempfile
+from functools import partial
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
+
+from selfplay_api.app import create_app
+from selfplay_api.config import Config
+from selfplay_api.scheduler import Scheduler
+from selfplay_api.services import tokens
+from selfplay_api.store import schema
+from selfplay_api.store.storage import Storage
+from selfplay_cli import logs
+from selfplay_cli.listening import listen
+from selfplay_league.errors import BadInput
+from selfplay_workers.celery_app import CeleryBroker, check_broker
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    config: Config, broker_url: str, host: str, port: int, processes: int, logging: tuple[str, str]
+) -> None:
+    logs.configure(*logging)
+    check_broker(broker_url)
+    with Storage.open(config) as storage:
+        schema.require_current(storage.database)
+        if not adopt_first_tokens(storage):
+            raise BadInput(
+                "the database has no admin token; set SELFPLAY_TOKEN to a long random secret, "
+                "or run `selfplay db token`"
+            )
+
+    settings = uvicorn.Config(
+        partial(_app, config, broker_url, logging),
+        factory=True,
+        workers=processes,
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=5,
+    )
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(listen(host, port))
+        log.info("serving", extra={"host": host, "port": listener.getsockname()[1]})
+        if processes == 1:
+            uvicorn.Server(settings).run([listener])
+        else:
+            # Where the processes pool their request counts, so that any of them can answer.
+            shared = stack.enter_context(tempfile.TemporaryDirectory())
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
+            Multiprocess(settings, sockets=[listener]).run()
+
+
+def adopt_first_tokens(storage: Storage) -> bool:
+    """Give a new database the tokens in the environment, and say whether it has an admin's."""
+    with storage.database.write() as session:
+        has_admin = tokens.bootstrap(session, "admin", os.environ.get("SELFPLAY_TOKEN"))
+        tokens.bootstrap(session, "worker", os.environ.get("SELFPLAY_WORKER_TOKEN"))
+    return has_admin
+
+
+def _app(config: Config, broker_url: str, logging: tuple[str, str]) -> FastAPI:
+    logs.configure(*logging)
+    storage = Storage.open(config)
+    return create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))

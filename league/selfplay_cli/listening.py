@@ -1,0 +1,47 @@
+"""Listening on a port, and serving from a thread."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import FastAPI
+
+from selfplay_league.errors import BadInput
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bound here, not by uvicorn, so that a taken port is one line and port 0 is known at once."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # asyncio turns Nagle's delay off only for sockets that name TCP.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}; try --port") from None
+    listener.listen(2048)
+    return listener
+
+
+@contextmanager
+def serving(app: FastAPI, port: int) -> Iterator[str]:
+    # Off the main thread, uvicorn leaves signals alone.
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+    )
+    with listen("127.0.0.1", port) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=[[listener]], name="api", daemon=True)
+        thread.start()
+        log = logging.getLogger("uvicorn.error")
+        try:
+            yield url
+        finally:
+            # A request that is cut short now was never acknowledged, and needs no traceback.
+            log.disabled = server.should_exit = True
+            thread.join(timeout=2)
+            log.disabled = thread.is_alive()

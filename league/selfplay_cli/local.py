@@ -1,0 +1,72 @@
+"""`selfplay up`: the API, the scheduler and workers, in one process and its children."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from selfplay_api.app import create_app
+from selfplay_api.config import Config
+from selfplay_api.scheduler import Scheduler
+from selfplay_api.services import attempts, election, files, tokens, workers
+from selfplay_api.store import schema
+from selfplay_api.store.storage import Storage
+from selfplay_cli.listening import serving
+from selfplay_league.errors import Conflict
+from selfplay_league.local_servers import LocalServer, advertised
+from selfplay_league.policies.device import Device
+from selfplay_league.wire.fleet import Scope, TokenRequest
+from selfplay_workers.api import WorkerApi
+from selfplay_workers.local_pool import LocalPool
+
+
+@contextmanager
+def local_server(
+    config: Config, port: int, devices: list[Device], first_token: str | None = None
+) -> Iterator[LocalServer]:
+    """Serve until the block ends. Then the workers hand back their jobs, and the API stops last."""
+    with ExitStack() as stack:
+        storage = stack.enter_context(Storage.open(config))
+        try:
+            stack.enter_context(FileLock(config.data_dir / "lock", blocking=False))
+        except Timeout:
+            raise Conflict(f"another selfplay is already serving {config.data_dir}") from None
+        schema.upgrade(storage.database)
+        _forget_last_run(storage)
+        token_file = config.data_dir.resolve() / "token"
+        _keep_token(storage, token_file, "admin", first_token)
+
+        pool = LocalPool()
+        url = stack.enter_context(serving(create_app(storage, Scheduler(storage, pool)), port))
+        if devices:
+            secret = _keep_token(storage, config.data_dir / "worker-token", "worker")
+            api = stack.enter_context(WorkerApi(url, secret))
+            stack.enter_context(pool.running(api, devices, config.data_dir / "cache"))
+        server = LocalServer(url=url, token_file=token_file)
+        stack.enter_context(advertised(server))
+        yield server
+
+
+def _forget_last_run(storage: Storage) -> None:
+    """We hold the folder's lock, so whoever held leases or office is dead: no need to wait."""
+    with storage.database.write() as session:
+        attempts.release_all(session)
+        election.resign(session)
+        workers.forget_silent(session, seconds=0)
+    files.sweep_drafts(storage, idle_seconds=0)
+
+
+def _keep_token(storage: Storage, file: Path, scope: Scope, first: str | None = None) -> str:
+    """See that `file`, which only its owner can read, holds a token that works."""
+    with storage.database.write() as session:
+        tokens.bootstrap(session, scope, first)
+        for secret in (file.read_text().strip() if file.exists() else None, first):
+            if secret and (known := tokens.identify(session, secret)) and known.scope == scope:
+                break
+        else:
+            secret = tokens.create(session, TokenRequest(scope=scope, label="selfplay up")).secret
+    with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+        out.write(secret)
+    return secret

@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+POSITIVE = click.IntRange(min=1)
+PATH = click.Path(path_type=Path)
+
+
+def from_environment(flag: str, help: str, **more: Any) -> Callable[[Command], Command]:
+    """An option like `--broker-url` that falls back on `SELFPLAY_BROKER_URL`."""
+    variable = "SELFPLAY" + flag[1:].replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_envvar=True, help=help, **more)
+
+
+url = from_environment("--url", "The server. Unset: your running `selfplay up`.")
+token = from_environment("--token", "Unset: the token of your running `selfplay up`.")
+broker_url = from_environment("--broker-url", "Like redis://:password@host:6379/0.", required=True)
+data_dir = click.option(
+    "--data-dir", type=PATH, default="selfplay-data", help="Where the database and files are kept."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+role = click.option("--role", help="Needed only in a game with several roles.")
+detach = click.option("--detach", is_flag=True, help="Do not wait for the outcome.")
+port = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one."
+)
+
+
+def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda c, option: option(c), reversed(options), command)
+
+
+stores = stacked(
+    data_dir,
+    from_environment("--database-url", "Like postgresql://user:password@host/name. Unset: SQLite."),
+    from_environment("--blob-url", "A folder, or s3://bucket/prefix. Unset: in --data-dir."),
+)
+limits = stacked(
+    from_environment(
+        "--lease-seconds",
+        "How long a silent worker keeps its job.",
+        type=click.FloatRange(min=1, max=86_400),
+        default=30.0,
+    ),
+    from_environment("--max-upload-bytes", "The largest file.", type=POSITIVE, default=2 * 2**30),
+    from_environment("--requests-per-minute", "For each token.", type=POSITIVE, default=6000),
+)
+bf16 = click.option("--bf16", is_flag=True, help="Compute in bfloat16. Weights stay float32.")
+
+
+def with_client(command: Command) -> Command:
+    """Add `--url` and `--token`, and pass the command a client as its first argument."""
+
+    @functools.wraps(command)
+    def connected(url: str | None, token: str | None, **arguments: Any) -> None:
+        from selfplay_league.client import Client
+
+        with Client(url, token) as client:
+            command(client, **arguments)
+
+    return stacked(url, token)(connected)

@@ -1,0 +1,135 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from selfplay_api.services import attempts, ratings
+from selfplay_api.store.tables import JobRow
+from selfplay_league.errors import BadInput, Conflict
+from selfplay_league.training.progress import Progress
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.work import Crashed, Finish, HandedBack, Heartbeat
+from tests.support.ledger import assert_ratings_follow_from_matches
+
+
+@pytest.fixture
+def job(service):
+    return service.client.start(service.league(), EvaluateRequest(matches=4)).id
+
+
+def matches_of(service, job):
+    return [match for match in service.client.matches("ttt") if match.job == job]
+
+
+def lose_lease(service, job):
+    service.age(JobRow.lease_ends_at, 1000)
+    with service.database.write() as session:
+        attempts.expire(session, job)
+
+
+def end(service, job, outcome, log=""):
+    claim = service.api.claim(job, "hand")
+    service.api.finish(job, Finish(attempt=claim.attempt, outcome=outcome, log=log))
+
+
+def test_racing_workers_claim_each_job_once_and_lose_no_rating(service, client):
+    service.league()
+    jobs = [client.start("ttt", EvaluateRequest(matches=2)).id for _ in range(12)]
+
+    def claim(job):
+        try:
+            return job, service.api.claim(job, "hand")
+        except Conflict:
+            return None
+
+    with ThreadPoolExecutor(8) as pool:
+        claims = [won for won in pool.map(claim, sorted(jobs * 4)) if won]
+        reports = [(job, service.perform(claim)) for job, claim in claims]
+        list(
+            pool.map(
+                lambda sent: service.api.finish(*sent), sorted(reports * 2, key=lambda r: r[0])
+            )
+        )
+    assert [job for job, _ in claims] == jobs
+    assert len(client.matches("ttt")) == 8 + 2 * len(jobs)
+    assert_ratings_follow_from_matches(client, "ttt")
+
+
+def test_a_superseded_attempt_gets_409_and_only_its_successor_counts(service, job):
+    stale = service.perform(service.api.claim(job, "slow"))
+    lose_lease(service, job)
+    with pytest.raises(Conflict):
+        service.api.finish(job, stale)
+    fresh = service.perform(service.api.claim(job, "quick"))
+    with pytest.raises(Conflict):
+        service.api.heartbeat(job, Heartbeat(attempt=stale.attempt), timeout=30)
+    with pytest.raises(Conflict):
+        service.api.finish(job, stale)
+    service.api.finish(job, fresh)
+    assert (stale.attempt, fresh.attempt, len(matches_of(service, job))) == (1, 2, 4)
+
+
+def test_a_heartbeat_renews_the_lease_and_carries_progress_and_the_log(service, client, job):
+    claim = service.api.claim(job, "hand")
+    service.age(JobRow.lease_ends_at, 1000)
+    beat = Heartbeat(attempt=claim.attempt, progress=Progress(steps=5), log="so far")
+    service.api.heartbeat(job, beat, timeout=30)
+    with service.database.write() as session:
+        attempts.expire(session, job)
+    assert service.claimable() == []
+    assert (client.job(job).progress.steps, client.log(job)[0].text) == (5, "so far")
+
+
+def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job, monkeypatch):
+    report, before = service.perform(service.api.claim(job, "hand")), client.leaderboard("ttt")
+    rate, calls = ratings.rate_round, []
+
+    def fail_on_the_second_round(*arguments):
+        calls.append(1)
+        if len(calls) == 2:
+            raise BadInput("provoked")
+        return rate(*arguments)
+
+    monkeypatch.setattr(ratings, "rate_round", fail_on_the_second_round)
+    with pytest.raises(BadInput, match="provoked"):
+        service.api.finish(job, report)
+    assert (matches_of(service, job), client.leaderboard("ttt")) == ([], before)
+    service.api.finish(job, report)
+    assert_ratings_follow_from_matches(client, "ttt")
+
+
+def test_an_outcome_must_answer_its_order(service, client, job):
+    report = service.perform(service.api.claim(job, "hand"))
+    short = report.outcome.model_copy(update={"results": report.outcome.results[1:]})
+    with pytest.raises(BadInput, match="the order had 4 matches"):
+        service.api.finish(job, report.model_copy(update={"outcome": short}))
+
+    training = client.start("ttt", TrainRequest(steps=100)).id
+    trained = service.perform(service.api.claim(training, "hand"))
+    with pytest.raises(BadInput, match="of the kind train, not evaluate"):
+        service.api.finish(training, report)
+    unsent = trained.outcome.model_copy(update={"checkpoint": "0" * 64})
+    with pytest.raises(BadInput, match="was not uploaded"):
+        service.api.finish(training, trained.model_copy(update={"outcome": unsent}))
+
+
+def test_a_job_that_keeps_crashing_stops_with_its_logs(service, client, job):
+    for number in range(3):
+        end(service, job, Crashed(error="boom"), log=f"traceback {number}")
+    assert (client.job(job).state, client.job(job).error) == ("failed", "boom (3 attempts)")
+    assert [entry.text for entry in client.log(job)] == [f"traceback {n}" for n in range(3)]
+
+
+def test_crashes_are_forgiven_by_a_finished_part_and_handing_back_is_none(service, client):
+    job = client.start(service.league(), TrainRequest(steps=1500)).id
+    for _ in range(2):
+        for outcome in [Crashed(error="boom")] * 2 + [HandedBack()] * 3:
+            end(service, job, outcome)
+        service.run(job)
+    assert client.job(job).state == "succeeded"
+
+
+def test_a_job_that_keeps_taking_its_worker_down_stops_too(service, client, job):
+    for _ in range(attempts.MOST_LOST_LEASES):
+        service.api.claim(job, "hand")
+        lose_lease(service, job)
+    assert client.job(job).error == "its worker fell silent in 10 attempts in a row"

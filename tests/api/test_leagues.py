@@ -1,0 +1,77 @@
+import pytest
+
+from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from tests.support.networks import new_checkpoint
+
+
+def test_a_league_needs_only_a_name_and_a_game(service, client):
+    body = {"name": "c4", "game": "openspiel:connect_four"}
+    answer = service.http.post("/v1/leagues", json=body)
+    assert (answer.status_code, answer.json()["state"]) == (201, "pending")
+    service.drain()
+    assert client.league("c4").spec.role().actions == 7
+    board = [(row.rank, row.name, row.matches) for row in client.leaderboard("c4")]
+    assert board == [(1, "mcts-100", 40), (2, "random", 40)]
+
+
+def test_uploads_and_jobs_wait_until_the_game_is_described(service, client, tic_tac_toe):
+    service.create(game="openspiel:tic_tac_toe")
+    upload = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
+    jobs = [client.start("ttt", each) for each in (TrainRequest(steps=300), EvaluateRequest())]
+    assert [client.job(id).kind for id in service.claimable()] == ["describe"]
+    service.drain()
+    assert (client.snapshot(upload.id).state, client.snapshot(upload.id).role) == (
+        "active",
+        "player",
+    )
+    assert [client.job(job.id).state for job in jobs] == ["succeeded", "succeeded"]
+
+
+def test_a_role_that_turns_out_not_to_exist_fails_only_what_named_it(service, client):
+    service.create()
+    wrong = client.start("ttt", TrainRequest(steps=100, role="playr"))
+    right = client.start("ttt", TrainRequest(steps=100))
+    service.drain()
+    assert "did you mean 'player'" in client.job(wrong.id).error
+    assert client.job(right.id).state == "succeeded"
+
+
+def test_an_unknown_game_is_rejected_and_its_name_can_be_used_again(service, client, tic_tac_toe):
+    service.create(game="openspiel:tic_tac_to")
+    upload = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
+    job = client.start("ttt", TrainRequest())
+    service.drain()
+    for reason in (client.league("ttt"), client.snapshot(upload.id)):
+        assert "did you mean 'tic_tac_toe'" in reason.reason
+    assert "did you mean 'tic_tac_toe'" in client.job(job.id).error
+    with pytest.raises(Conflict, match="was rejected: unknown OpenSpiel game"):
+        client.start("ttt", TrainRequest())
+
+    service.league()
+    again = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
+    service.drain()
+    assert client.snapshot(again.id).state == "active"
+
+
+def test_a_name_is_taken_once(service):
+    service.create()
+    with pytest.raises(Conflict, match="already a league named 'ttt'"):
+        service.create()
+
+
+def test_an_unknown_league_suggests_the_nearest(service, client):
+    service.create("connect-four")
+    with pytest.raises(NotFound, match="did you mean 'connect-four'"):
+        client.leaderboard("connect-for")
+
+
+@pytest.mark.parametrize("path", ["leaderboard", "snapshots", "matches", "jobs"])
+def test_pages_join_up_to_the_whole_list(service, path):
+    service.league()
+    url, pages, params = f"/v1/leagues/ttt/{path}", [], {"limit": 1}
+    while not pages or pages[-1]["next"]:
+        pages.append(service.http.get(url, params=params).json())
+        params["cursor"] = pages[-1]["next"]
+    assert len(pages) > 1
+    assert service.http.get(url).json() == {"items": [p["items"][0] for p in pages], "next": None}

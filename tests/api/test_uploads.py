@@ -1,0 +1,169 @@
+import hashlib
+import socket
+
+import pytest
+import torch
+
+from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.work import Finish, Refused
+from tests.support.networks import edited, new_checkpoint, overflowing
+from tests.support.service import ADMIN
+from tests.support.waiting import until
+
+POST = "/v1/leagues/ttt/players/ada/checkpoints"
+
+
+@pytest.fixture
+def checkpoint(tic_tac_toe):
+    return new_checkpoint(tic_tac_toe)
+
+
+def stored_files(service):
+    return [path for path in service.storage.blobs.spool.root.rglob("*") if path.is_file()]
+
+
+def test_an_upload_is_tried_activated_and_rated_unasked(service, client, checkpoint):
+    service.league(rating={})
+    answer = service.http.post(POST, content=edited(checkpoint, lambda *_: None))
+    pending = answer.json()
+    assert answer.status_code == 202
+    assert (pending["name"], pending["state"], pending["digest"]) == ("ada@1", "pending", None)
+
+    service.drain()
+    snapshot = client.snapshot(pending["id"])
+    played = [match.purpose for match in client.matches("ttt") if snapshot.id in match.lineup]
+    [standing] = [row for row in client.leaderboard("ttt") if row.snapshot == snapshot.id]
+    assert snapshot.state == "active"
+    assert client.checkpoint(snapshot.id) == checkpoint
+    assert snapshot.digest == hashlib.sha256(checkpoint).hexdigest()
+    assert played == ["trial"] * 2 + ["rated"] * standing.matches
+    assert standing.matches >= 20
+
+
+def test_the_same_file_again_is_the_same_snapshot_however_it_is_sent(service, checkpoint):
+    service.league()
+    as_curl_labels_it = {"Content-Type": "application/x-www-form-urlencoded"}
+    answers = [
+        service.http.post(POST, content=checkpoint, headers=as_curl_labels_it),
+        service.http.post(POST, content=iter([checkpoint[:99], checkpoint[99:]])),
+        service.http.post(POST, data={"note": "x"}, files={"file": ("a.bin", checkpoint)}),
+    ]
+    assert [answer.json()["name"] for answer in answers] == ["ada@1"] * 3
+    assert service.http.post(POST, content=checkpoint + b" ").json()["name"] == "ada@2"
+
+
+def test_a_learners_checkpoint_can_be_posted_to_another_league(service, client):
+    client.start(service.league(), TrainRequest(steps=200))
+    service.league("other")
+    original = service.named("main@1")
+    copy = client.submit("other", "guest", client.checkpoint(original.id))
+    service.drain()
+    assert client.snapshot(copy.id).digest == original.digest
+
+
+def test_bad_files_are_rejected_with_their_cause_and_never_rated(lite, checkpoint, connect_four):
+    lite.league()
+    causes = {
+        checkpoint[:-50]: "cut off",
+        b"not a checkpoint at all": "not a safetensors checkpoint",
+        new_checkpoint(connect_four): "reads egocentric [3, 6, 7]",
+        edited(checkpoint, lambda t, _: t["actor.bias"].fill_(torch.nan)): "actor.bias has NaN",
+        edited(checkpoint, lambda t, _: t.update({"actor.bias": torch.ones(2)})): "the shape [2]",
+        edited(checkpoint, overflowing): "output is NaN",
+        edited(checkpoint, lambda t, _: t.update({"a\0\x1b": torch.ones(2)})): "no place for a",
+    }
+    uploads = {lite.client.submit("ttt", "ada", file).id: cause for file, cause in causes.items()}
+    lite.drain()
+    for id, cause in uploads.items():
+        snapshot = lite.client.snapshot(id)
+        assert (snapshot.state, snapshot.digest) == ("rejected", None)
+        assert cause in snapshot.reason
+        with pytest.raises(NotFound, match="was rejected"):
+            lite.client.checkpoint(id)
+    assert {row.player for row in lite.client.leaderboard("ttt")} == {"random", "mcts-100"}
+
+
+@pytest.mark.parametrize(
+    ("path", "request_", "status", "cause"),
+    [
+        (POST, {"content": b""}, 422, "the file is empty"),
+        (POST, {"files": {"file": b""}}, 422, "the file is empty"),
+        (POST, {"files": {"weights": b"x"}}, 422, "one field named 'file'"),
+        (POST, {"content": b"x" * 100_001}, 413, "limit is 100,000 bytes"),
+        (POST, {"content": [b"x" * 60_000] * 2}, 413, "limit is 100,000 bytes"),
+        (POST + "?role=plyer", {"content": b"x"}, 422, "did you mean 'player'"),
+        (POST.replace("ada", "a/b"), {"content": b"x"}, 422, "a slash"),
+        (POST.replace("ada", "a%2Fb"), {"content": b"x"}, 422, "a slash"),
+        (POST.replace("ada", "a@1"), {"content": b"x"}, 422, "'@' at position 2"),
+        (POST.replace("ada", "random"), {"content": b"x"}, 409, "'random' is a bot"),
+        (POST.replace("ttt", "tt"), {"content": b"x"}, 404, "did you mean 'ttt'"),
+        (
+            POST,
+            {"content": b"--b\r\n", "headers": {"Content-Type": "multipart/form-data; boundary=b"}},
+            422,
+            "cut off",
+        ),
+    ],
+)
+def test_a_refused_upload_leaves_nothing_behind(lite, path, request_, status, cause):
+    lite.create()
+    lite.run(1)
+    answer = lite.http.post(path, **request_)
+    assert answer.status_code == status
+    assert answer.headers["content-type"] == "application/problem+json"
+    assert cause in answer.json()["detail"]
+    assert {each.player for each in lite.client.snapshots("ttt")} == {"random", "mcts-100"}
+    assert stored_files(lite) == []
+
+
+def half_an_upload(service, token):
+    connection = socket.create_connection(("127.0.0.1", int(service.url.rpartition(":")[2])), 30)
+    head = f"POST {POST} HTTP/1.1\r\nHost: x\r\nContent-Length: 90000\r\n"
+    connection.sendall(f"{head}Authorization: Bearer {token}\r\n\r\n".encode() + b"x" * 20_000)
+    return connection
+
+
+def test_an_upload_that_breaks_off_leaves_nothing_behind(lite):
+    lite.create()
+    with half_an_upload(lite, ADMIN):
+        until(lambda: stored_files(lite), "the draft")
+    until(lambda: not stored_files(lite), "the draft to go")
+    assert lite.client.snapshots("ttt") == []
+
+
+def test_an_upload_without_a_token_is_refused_unread(lite):
+    lite.create()
+    with half_an_upload(lite, "wrong") as connection:
+        assert connection.recv(12) == b"HTTP/1.1 401"
+        assert stored_files(lite) == []
+
+
+def test_a_player_either_learns_or_uploads(service, client, checkpoint):
+    service.league()
+    client.submit("ttt", "ada", checkpoint)
+    client.start("ttt", TrainRequest())
+    with pytest.raises(Conflict, match="'ada' is an entrant"):
+        client.start("ttt", TrainRequest(player="ada"))
+    with pytest.raises(Conflict, match="'main' is a learner"):
+        client.submit("ttt", "main", checkpoint)
+
+
+def test_a_file_whose_trial_was_cancelled_can_be_posted_again(service, client, checkpoint):
+    first = client.submit(service.league(), "ada", checkpoint)
+    client.cancel(service.claimable()[0])
+    second = client.submit("ttt", "ada", checkpoint)
+    service.drain()
+    assert [client.snapshot(each.id).state for each in (first, second)] == ["rejected", "active"]
+
+
+def test_a_snapshot_that_fails_after_its_trial_does_not_stop_the_rest(service, client, checkpoint):
+    upload = client.submit(service.league(), "ada", checkpoint)
+    service.drain()
+    job = client.start("ttt", EvaluateRequest(matches=20))
+    claim = service.api.claim(job.id, "hand")
+    outcome = Refused(error="its output is NaN", snapshot=upload.id)
+    service.api.finish(job.id, Finish(attempt=claim.attempt, outcome=outcome))
+    service.drain()
+    assert client.snapshot(upload.id).reason == "it failed in a rated match: its output is NaN"
+    assert client.job(job.id).state == "succeeded"

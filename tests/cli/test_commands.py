@@ -1,0 +1,139 @@
+import json
+import os
+import shlex
+import stat
+import subprocess
+import sys
+
+import click
+import psutil
+import pytest
+
+from selfplay_cli.main import selfplay as command_group
+from selfplay_league.client import Client
+from selfplay_league.errors import Unauthorized
+from tests.support.commands import Up, selfplay
+from tests.support.networks import new_checkpoint
+from tests.support.servers import free_port, program
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.xdist_group("up")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("user")
+
+
+@pytest.fixture(scope="module")
+def up(folder):
+    with Up(folder) as up:
+        text = 'game = "openspiel:tic_tac_toe"\n[training]\nsnapshot_every = 5000\n'
+        (folder / "ttt.toml").write_text(text)
+        assert "Created ttt" in selfplay("create", folder / "ttt.toml")
+        yield up
+
+
+def test_train_download_submit_and_read_the_leaderboard(up, folder):
+    assert "succeeded with main@2" in selfplay("train", "ttt", "--steps", 10_000)
+    selfplay("download", "ttt", "main@2", cwd=folder)
+    assert "ada@1 is active" in selfplay("submit", "ttt", "ada", folder / "main@2.safetensors")
+    assert "20 matches" in selfplay("evaluate", "ttt", "--matches", 20)
+    selfplay("retire", "ttt", "main@1")
+    until(lambda: not any(job.open for job in up.client.jobs()), "a quiet league")
+    board = json.loads(selfplay("leaderboard", "ttt", "--json"))
+    assert {"main@2", "ada@1", "random", "mcts-100"} <= {row["name"] for row in board}
+    assert selfplay("leaderboard", "ttt").splitlines()[1].split()[:2] == ["1", board[0]["name"]]
+    assert "retired by hand" in selfplay("snapshots", "ttt")
+    assert "openspiel:tic_tac_toe" in selfplay("leagues")
+    assert "cpu, cpu" in selfplay("workers")
+
+
+def test_one_curl_posts_a_checkpoint_that_gets_rated(up, folder, tic_tac_toe):
+    (folder / "mine").write_bytes(new_checkpoint(tic_tac_toe))
+    header = f"Authorization: Bearer {(folder / 'data/token').read_text()}"
+    url = f"{up.url}/v1/leagues/ttt/players/curled/checkpoints"
+    curl = [program("curl"), "-sSf", "--noproxy", "*", "-H", header, "--data-binary", "@mine", url]
+    id = json.loads(subprocess.check_output(curl, cwd=folder))["id"]
+    until(lambda: any(r.snapshot == id and r.matches >= 20 for r in up.client.leaderboard("ttt")))
+
+
+def test_jobs_are_listed_watched_and_cancelled(up):
+    started = selfplay("train", "ttt", "--player", "long", "--steps", 10**9, "--detach")
+    id = int(started.split()[-1].strip("."))
+    until(lambda: up.client.log(id), "the job's first output")
+    assert id in [job["id"] for job in json.loads(selfplay("jobs", "--state", "running", "--json"))]
+    selfplay("jobs", "cancel", id)
+    assert f"job {id} was cancelled" in selfplay("jobs", "watch", id, status=1)
+    assert "from step 0 on cpu" in selfplay("jobs", "log", id)
+    assert "cancelled" in selfplay("jobs")
+
+
+def test_tokens_are_created_listed_as_text_and_revoked(up):
+    label = "[bold]\x1b[2J"
+    secret = selfplay("token", "create", "read", "--label", label).strip()
+    assert "[bold]\\x1b[2J" in selfplay("token", "list")
+    assert "ttt" in selfplay("leagues", "--token", secret)
+    assert "scope admin, not read" in selfplay("publish", "ttt", "--token", secret, status=1)
+    selfplay("token", "revoke", up.client.tokens()[-1].id)
+    assert "revoked" in selfplay("leagues", env={"SELFPLAY_TOKEN": secret}, status=1)
+
+
+def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
+    (folder / "typo.toml").write_text('game = "openspiel:conect_four"')
+    (folder / "empty").touch()
+    causes = {
+        "create typo.toml": "did you mean 'connect_four'",
+        "train tt": "did you mean 'ttt'",
+        "train ttt --steps 0": "steps: Input should be greater",
+        "submit ttt a/b empty": "a slash",
+        "submit ttt eve empty": "the file is empty",
+        "submit ttt eve missing": "cannot read missing",
+        f"leagues --url 127.0.0.1:{free_port()}": "start a server with `selfplay up`",
+        "up --port 0 --data-dir data": "already serving",
+        f"up --port {up.url.rpartition(':')[2]} --data-dir second": "cannot listen on",
+        "up --data-dir empty": "cannot use empty",
+    }
+    for line, cause in causes.items():
+        [error] = selfplay(*shlex.split(line), status=1, cwd=folder).splitlines()
+        assert cause in error
+    assert "was rejected" in selfplay("submit", "ttt", "eve", "typo.toml", status=1, cwd=folder)
+
+
+def test_up_listens_on_loopback_and_its_token_stays_with_its_owner(up, folder):
+    connections = psutil.Process(up.popen.pid).net_connections()
+    assert [c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
+    assert stat.S_IMODE((folder / "data/token").stat().st_mode) == 0o600
+    with Client(f"http://127.0.0.1:{free_port()}") as elsewhere:
+        assert "Authorization" not in elsewhere._http.headers
+    with Client(up.url, "wrong") as stranger, pytest.raises(Unauthorized):
+        stranger.leagues()
+
+
+def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path):
+    output = selfplay("demo", "--steps", 20_000, "--data-dir", "data", cwd=tmp_path)
+    assert "/s" in output
+    assert [line.split()[1] for line in output.splitlines() if line.startswith("   ")] == [
+        "mcts-100",
+        "main@1",
+        "random",
+    ]
+    assert "selfplay up --data-dir data" in output
+    with Up(tmp_path, "--workers", 0) as up:
+        assert len(up.client.leaderboard("connect-four")) == 3
+
+
+def test_every_command_and_option_has_help():
+    def walk(command):
+        yield command
+        for each in getattr(command, "commands", {}).values():
+            yield from walk(each)
+
+    for command in walk(command_group):
+        assert command.help, command.name
+        assert all(p.help for p in command.params if isinstance(p, click.Option)), command.name
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, selfplay_cli.main; print({'pydantic', 'numpy', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], env=os.environ) == b"set()\n"

@@ -1,0 +1,80 @@
+"""`selfplay serve` and `selfplay worker`s on real Postgres and Redis."""
+
+import os
+from contextlib import ExitStack, suppress
+
+from selfplay_league.client import Client
+from selfplay_league.errors import Unavailable
+from selfplay_league.wire.fleet import TokenRequest
+from tests.support import servers
+from tests.support.commands import SELFPLAY, selfplay
+from tests.support.service import ADMIN
+from tests.support.waiting import until
+
+
+class Fleet(ExitStack):
+    def __init__(self, folder, workers=3, processes=2, lease=3, **environment):
+        super().__init__()
+        self.folder, self.lease, self.workers = folder, lease, {}
+        self._count, self._processes, self._extra = workers, processes, environment
+
+    def __enter__(self):
+        with ExitStack() as undo:
+            undo.push(self)
+            self._start()
+            undo.pop_all()
+        return self
+
+    def _start(self):
+        self.postgres = self.enter_context(servers.Postgres())
+        self.redis = self.enter_context(servers.Redis())
+        self.port = servers.free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.client = self.enter_context(Client(self.url, ADMIN))
+        self.environment = {
+            "SELFPLAY_DATABASE_URL": self.postgres.new_database(),
+            "SELFPLAY_BROKER_URL": self.redis.url,
+            "SELFPLAY_LEASE_SECONDS": str(self.lease),
+            "SELFPLAY_TOKEN": ADMIN,
+            **self._extra,
+        }
+        selfplay("db", "upgrade", env=self.environment, cwd=self.folder)
+        self.start_api()
+        self.worker_token = self.client.create_token(TokenRequest(scope="worker")).secret
+        for number in range(self._count):
+            self.start_worker(f"w{number}")
+        until(lambda: sum(each.live for each in self.client.workers()) == self._count, "workers")
+
+    def _launch(self, name, arguments, environment, cwd):
+        log, env = self.folder / f"{name}.log", os.environ | environment
+        process = servers.Process([SELFPLAY, *arguments], log, env=env, cwd=cwd)
+        self.callback(process.kill)
+        return process
+
+    def start_api(self):
+        arguments = ["serve", "--port", self.port, "--processes", self._processes]
+        self.api = self._launch("api", arguments, self.environment, self.folder)
+        self.await_api()
+
+    def await_api(self):
+        def answers():
+            with suppress(Unavailable):
+                return self.client.tokens()
+
+        self.api.await_(answers, "its first answer")
+
+    def start_worker(self, name, *arguments, token=None):
+        """It is told of no database, and has a folder to itself."""
+        home = self.folder / name
+        home.mkdir(exist_ok=True)
+        environment = {
+            "SELFPLAY_URL": self.url,
+            "SELFPLAY_TOKEN": token or self.worker_token,
+            "SELFPLAY_BROKER_URL": self.redis.url,
+        }
+        command = ["worker", "--name", name, "--device", "cpu", "--cache-dir", "cache", *arguments]
+        self.workers[name] = self._launch(name, command, environment, home)
+        return self.workers[name]
+
+    def await_quiet(self, seconds=180):
+        until(lambda: not any(job.open for job in self.client.jobs()), "every job to end", seconds)

@@ -1,0 +1,103 @@
+"""The real API on a real port, with a worker that a test moves by hand."""
+
+from contextlib import ExitStack
+
+import httpx
+from sqlalchemy import select, update
+
+from selfplay_api.app import create_app
+from selfplay_api.services import queueing, tokens
+from selfplay_api.store import schema
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import JobRow
+from selfplay_cli.listening import serving
+from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.client import Client
+from selfplay_league.errors import Conflict
+from selfplay_league.policies.device import CPU
+from selfplay_league.wire.fleet import TokenRequest
+from selfplay_league.wire.leagues import LeagueRequest
+from selfplay_league.wire.work import Finish
+from selfplay_workers.api import WorkerApi
+from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.dispatch import carry_out
+
+ADMIN = "the-admin-token"
+
+# A league whose jobs take milliseconds.
+SMALL = {
+    "game": "openspiel:tic_tac_toe",
+    "network": {"hidden": [8], "channels": [4]},
+    "training": {"snapshot_every": 1000, "copies": 16},
+    "ppo": {"batch": 128, "minibatch": 64},
+    "rating": {"placement_matches": 8},
+}
+
+
+class Service(ExitStack):
+    def __init__(self, config):
+        super().__init__()
+        self.storage = self.enter_context(Storage.open(config))
+        self.database = self.storage.database
+        schema.upgrade(self.database)
+        with self.database.write() as session:
+            tokens.bootstrap(session, "admin", ADMIN)
+        self.app = create_app(self.storage)
+        self.url = self.enter_context(serving(self.app, 0))
+        self.client = self.enter_context(Client(self.url, ADMIN))
+        self.api = self.enter_context(WorkerApi(self.url, ADMIN))
+        self.http = self.http_as(ADMIN)
+        self.folder = DigestFolder(config.data_dir / "worker")
+
+    def http_as(self, secret):
+        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+        return self.enter_context(httpx.Client(base_url=self.url, headers=headers, trust_env=False))
+
+    def token(self, scope, **bound):
+        return self.client.create_token(TokenRequest(scope=scope, **bound)).secret
+
+    def create(self, name="ttt", **fields):
+        return self.client.create_league(LeagueRequest(name=name, **SMALL | fields))
+
+    def league(self, name="ttt", **fields):
+        """A league that is described, and quiet."""
+        self.create(name, **fields)
+        self.drain()
+        return name
+
+    def claimable(self):
+        with self.database.read() as session:
+            query = select(JobRow.id).where(queueing.CLAIMABLE).order_by(JobRow.id)
+            return list(session.scalars(query))
+
+    def perform(self, claim):
+        """Do the work and upload its files, but do not report it."""
+        for digest in claim.order.files():
+            self.api.download(digest, self.folder)
+        outcome = carry_out(claim.order, Bench(self.folder, CPU, lambda _: True))
+        for digest in outcome.files():
+            self.api.upload(digest, self.folder)
+        return Finish(attempt=claim.attempt, outcome=outcome)
+
+    def run(self, job):
+        try:
+            claim = self.api.claim(job, "hand")
+        except Conflict:
+            return None
+        self.api.finish(job, self.perform(claim))
+        return claim
+
+    def drain(self):
+        for _ in range(200):
+            if not (waiting := self.claimable()):
+                return
+            self.run(waiting[0])
+        raise AssertionError("the league never went quiet")
+
+    def age(self, column, seconds):
+        """Move every time in a column into the past."""
+        with self.database.write() as session:
+            session.execute(update(column.class_).values({column: column - seconds}))
+
+    def named(self, name, league="ttt"):
+        return next(each for each in self.client.snapshots(league) if each.name == name)

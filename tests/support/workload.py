@@ -1,0 +1,53 @@
+"""Real jobs for a fleet, and the audit of what came of them."""
+
+from collections import Counter
+
+from selfplay_league.games.libraries import open_game
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.ledger import assert_ratings_follow_from_matches
+from tests.support.networks import new_checkpoint
+from tests.support.service import SMALL
+
+PART_STEPS = 3000
+
+
+class Workload:
+    def __init__(self, client, league, parts):
+        self.client, self.league, self.parts = client, league, parts
+        self.uploads, self.evaluations, self.seen = {}, [], set()
+        training = {"snapshot_every": PART_STEPS, "copies": 16}
+        client.create_league(LeagueRequest(name=league, **SMALL | {"training": training}))
+        self.training = client.start(league, TrainRequest(steps=parts * PART_STEPS, seed=0)).id
+
+    def add(self, evaluations):
+        checkpoint = new_checkpoint(open_game(SMALL["game"]), seed=len(self.uploads))
+        self.uploads[self.client.submit(self.league, "ada", checkpoint).id] = checkpoint
+        for _ in range(evaluations):
+            self.evaluations.append(self.client.start(self.league, EvaluateRequest(matches=10)).id)
+        self.seen |= self._matches()
+
+    def _matches(self):
+        return {match.model_dump_json() for match in self.client.matches(self.league)}
+
+    def digests(self):
+        return [each.digest for each in self.client.snapshots(self.league) if each.player == "main"]
+
+    def audit(self, undisturbed):
+        """`undisturbed` has the digests of the same training, on a fleet with no fault."""
+        client, jobs = self.client, self.client.jobs(self.league)
+        assert {(job.state, job.error) for job in jobs} == {("succeeded", None)}
+
+        stored = Counter(match.job for match in client.matches(self.league))
+        for job in jobs:
+            placing = {"admit": 2, "evaluate": 8}.get(job.kind, 0)
+            assert stored[job.id] == (10 if job.id in self.evaluations else placing), job
+        assert_ratings_follow_from_matches(client, self.league)
+
+        assert self.seen <= self._matches()
+        assert {id: client.checkpoint(id) for id in self.uploads} == self.uploads
+
+        # Training is repeatable, so equal bytes show that no part was lost, repeated or begun
+        # from anything but the last save, the optimiser's state included.
+        assert len(undisturbed) == self.parts
+        assert self.digests() == undisturbed

@@ -1,0 +1,141 @@
+import os
+import signal
+import threading
+from contextlib import closing
+
+import psutil
+import pytest
+
+from selfplay_api.config import Config
+from selfplay_league.policies.device import CPU
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_workers.cache import Cache
+from selfplay_workers.runner import Runner
+from selfplay_workers.stop import Stop
+from tests.support.service import Service
+from tests.support.waiting import until
+
+ENDLESS = {"snapshot_every": 10**12, "part_seconds": 10_000, "copies": 16}
+
+
+@pytest.fixture
+def service(tmp_path):
+    with Service(Config(tmp_path / "data", lease_seconds=1)) as service:
+        yield service
+
+
+@pytest.fixture
+def stop():
+    return Stop(grace=60)
+
+
+@pytest.fixture
+def runner(service, stop, tmp_path, monkeypatch):
+    monkeypatch.setenv("SELFPLAY_TOKEN", "secret")
+    with closing(Runner(service.api, "w", CPU, Cache(tmp_path / "cache", 10**6), stop)) as runner:
+        yield runner
+
+
+def child_of(runner):
+    return psutil.Process(runner._child._process.pid)
+
+
+def run_until_then(service, runner, job, act):
+    """Run a job, and `act` once it has reported progress."""
+
+    def interfere():
+        until(lambda: service.client.job(job).progress.steps, "progress")
+        act()
+
+    thread = threading.Thread(target=interfere)
+    thread.start()
+    runner.run_job(job)
+    thread.join()
+    return service.client.job(job)
+
+
+def test_jobs_share_one_warm_child_that_has_no_token(service, runner):
+    service.create()
+    child = child_of(runner)
+    for id in (1, 2, 2, 99):  # one delivered twice, and one that does not exist
+        runner.run_job(id)
+    assert [(job.state, job.attempt) for job in service.client.jobs()] == [("succeeded", 1)] * 2
+    assert service.client.log(2)[0].text == "played 8 matches among random, mcts-100\n"
+    assert child_of(runner) == child
+    assert "SELFPLAY_TOKEN" not in child.environ()
+
+
+def test_cancelling_ends_the_child_and_the_next_job_gets_a_new_one(service, runner):
+    job = service.client.start(service.league(training=ENDLESS), TrainRequest(steps=10**12)).id
+    child = child_of(runner)
+    run_until_then(service, runner, job, lambda: service.client.cancel(job))
+    assert not child.is_running()
+    following = service.client.start("ttt", EvaluateRequest(matches=2)).id
+    runner.run_job(following)
+    assert service.client.job(following).state == "succeeded"
+
+
+def test_asked_to_stop_training_saves_and_hands_back(service, runner, stop):
+    job = service.client.start(service.league(training=ENDLESS), TrainRequest(steps=10**12)).id
+    saved = run_until_then(service, runner, job, stop.ask).progress
+    runner.run_job(job)  # a stopping runner takes nothing more
+    order = service.api.claim(job, "next").order
+    assert order.done == saved
+    assert saved.steps > 0
+    assert order.learner
+
+
+def test_a_child_that_dies_costs_one_attempt_and_leaves_its_log(service, runner):
+    job = service.client.start(service.league(training=ENDLESS), TrainRequest(steps=10**12)).id
+    after = run_until_then(
+        service, runner, job, lambda: child_of(runner).send_signal(signal.SIGSEGV)
+    )
+    assert (after.state, after.progress.steps, service.claimable()) == ("running", 0, [job])
+    assert "Segmentation fault" in service.client.log(job)[0].text
+
+
+def test_out_of_memory_fails_the_job_with_advice_and_the_runner_goes_on(service, runner):
+    service.league(network={"hidden": [8192] * 16})
+    job = service.client.start("ttt", TrainRequest(steps=100)).id
+    runner.run_job(service.client.start("ttt", EvaluateRequest(matches=2)).id)
+    child = child_of(runner)
+    child.rlimit(psutil.RLIMIT_AS, (child.memory_info().vms + 2**28,) * 2)
+    runner.run_job(job)
+    assert "out of memory on cpu; lower training.copies" in service.client.job(job).error
+    following = service.client.start("ttt", EvaluateRequest(matches=2)).id
+    runner.run_job(following)
+    assert service.client.job(following).state == "succeeded"
+
+
+def test_a_stored_file_that_has_changed_is_never_played(service, runner):
+    service.client.start(service.league(), TrainRequest(steps=100))
+    service.drain()
+    path = service.storage.blobs.spool.path(service.named("main@1").digest)
+    path.write_bytes(path.read_bytes()[:-4] + b"\1\1\1\1")
+    job = service.client.start("ttt", EvaluateRequest(matches=20)).id
+    for _ in range(3):
+        runner.run_job(job)
+    assert f"whose SHA-256 is not {path.name}" in service.client.job(job).error
+
+
+def test_the_cache_is_bounded_checked_and_its_runners_own(tmp_path):
+    with closing(Cache(tmp_path, 25)) as cache, closing(Cache(tmp_path, 25)) as other:
+        contents = {cache.folder.write(bytes([n]) * 10): bytes([n]) * 10 for n in range(3)}
+        first, second, third = contents
+        for age, digest in enumerate(contents):
+            os.utime(cache.folder.path(digest), (age, age))
+        fetched = []
+
+        def download(digest, folder):
+            fetched.append(folder.write(contents[digest]))
+
+        cache.folder.path(third).write_bytes(b"bit rotted")
+        cache.fetch([first, third], download)
+        cache.trim()
+        assert fetched == [third]
+        assert [cache.folder.path(d).exists() for d in (first, second, third)] == [
+            True,
+            False,
+            True,
+        ]
+        assert other.folder.root != cache.folder.root

@@ -1,0 +1,1 @@
+"""Workers: a torch-free supervisor that speaks HTTP, and a child that does the job."""

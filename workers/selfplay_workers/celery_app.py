@@ -1,0 +1,77 @@
+"""Celery on Redis, set up to carry job ids and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import redis
+from celery import Celery
+from kombu.exceptions import KombuError
+
+from selfplay_league.errors import BadInput, Unavailable
+
+TASK = "selfplay.run_job"
+
+# A frozen Redis would otherwise block a publisher for half a minute.
+_TIMEOUTS = {"socket_timeout": 2, "socket_connect_timeout": 2}
+
+
+def create_celery(broker_url: str) -> Celery:
+    app = Celery("selfplay", broker=broker_url, set_as_current=False)
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        # Leases in SQL decide what runs again. A late acknowledgement would let Redis do so too.
+        task_acks_late=False,
+        task_publish_retry=False,
+        # Otherwise a short job could sit reserved behind a long one while other workers idle.
+        worker_disable_prefetch=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        broker_transport_options=_TIMEOUTS | {"max_retries": 0},
+    )
+    return app
+
+
+class CeleryBroker:
+    """The scheduler's end of the queues."""
+
+    def __init__(self, broker_url: str) -> None:
+        self._app = create_celery(broker_url)
+        self._redis = redis.Redis.from_url(broker_url, retry=None, **_TIMEOUTS)
+
+    def publish(self, job: int, queue: str) -> None:
+        with _broker_errors():
+            self._app.send_task(TASK, args=[job], queue=queue)
+
+    def depth(self, queue: str) -> int:
+        with _broker_errors():
+            return int(self._redis.llen(queue))
+
+    def close(self) -> None:
+        self._app.close()
+        self._redis.close()
+
+
+@contextmanager
+def _broker_errors() -> Iterator[None]:
+    try:
+        yield
+    except (KombuError, redis.RedisError, OSError) as error:
+        raise Unavailable(f"the broker is not available: {error}") from error
+
+
+def check_broker(broker_url: str) -> None:
+    """A broker that is down may come back, but a wrong password would be retried for ever."""
+    if not broker_url.startswith(("redis://", "rediss://")):
+        raise BadInput("the broker's URL should read redis://:password@host:6379/0")
+    try:
+        with redis.Redis.from_url(broker_url, retry=None, **_TIMEOUTS) as client:
+            client.ping()
+    except (redis.AuthenticationError, ValueError) as error:
+        raise BadInput(f"the broker's URL does not work: {error}") from None
+    except redis.RedisError:
+        return

@@ -1,0 +1,92 @@
+"""`selfplay worker`: Celery's prefork pool, with a runner in each of its processes."""
+
+import os
+import signal
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import billiard
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from selfplay_league.errors import BadInput, SelfplayError
+from selfplay_league.policies.device import Device
+from selfplay_league.wire.jobs import JobKind
+from selfplay_workers.api import WorkerApi
+from selfplay_workers.cache import Cache
+from selfplay_workers.celery_app import TASK, check_broker, create_celery
+from selfplay_workers.presence import describe_worker, present
+from selfplay_workers.runner import Runner
+from selfplay_workers.stop import Stop
+
+
+@dataclass(frozen=True)
+class WorkerConfig:
+    name: str
+    url: str | None
+    token: str | None
+    broker_url: str
+    devices: list[Device]
+    kinds: Collection[JobKind]
+    cache_dir: Path
+    cache_bytes: int
+    grace_seconds: float
+
+
+def run_worker(config: WorkerConfig) -> None:
+    """Take jobs until SIGTERM or Ctrl-C, then have them save and hand back."""
+    check_broker(config.broker_url)
+    app, stop = create_celery(config.broker_url), Stop(config.grace_seconds)
+    report = describe_worker(config.devices, config.kinds)
+    try:
+        Cache(config.cache_dir, config.cache_bytes).close()
+    except OSError as error:
+        raise BadInput(f"cannot use {config.cache_dir} as a cache: {error.strerror}") from None
+    refusals: list[SelfplayError] = []
+    runner: Runner | None = None
+
+    def start_runner(**_: object) -> None:
+        nonlocal runner
+        # A process that replaces a dead one takes over its index, and so its GPU.
+        device = config.devices[billiard.current_process().index]
+        cache = Cache(config.cache_dir, config.cache_bytes // len(config.devices))
+        runner = Runner(WorkerApi(config.url, config.token), config.name, device, cache, stop)
+
+    def run_job(id: int) -> None:
+        assert runner is not None
+        # A node that is shutting down signals every process, and the job should still save.
+        usual = signal.signal(signal.SIGTERM, lambda *_: stop.ask())
+        try:
+            runner.run_job(id)
+        finally:
+            signal.signal(signal.SIGTERM, usual)
+
+    def refused(error: SelfplayError) -> None:
+        refusals.append(error)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    app.task(name=TASK)(run_job)
+    signals.worker_process_init.connect(start_runner, weak=False)
+    signals.worker_shutting_down.connect(lambda **_: stop.ask(), weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # keep ours
+    warnings.simplefilter("ignore", SecurityWarning)  # about pickles as root; we take only JSON
+
+    with (
+        WorkerApi(config.url, config.token) as api,
+        present(api, config.name, report, config.cache_dir, refused),
+    ):
+        app.Worker(
+            hostname=config.name,
+            queues=report.queues,
+            pool="prefork",
+            concurrency=len(config.devices),
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+    if refusals:
+        raise refusals[0]

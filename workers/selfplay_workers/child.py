@@ -1,0 +1,88 @@
+"""The supervisor's handle on the process that runs its jobs."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from selfplay_league.wire.work import LOG_CHARACTERS, Crashed
+from selfplay_workers.messages import FromChild, ToChild
+
+
+class Child:
+    """Kept warm between jobs, since importing torch takes longer than most of them.
+
+    It is a new program and not a fork, because CUDA cannot start after one.
+    """
+
+    def __init__(self) -> None:
+        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # Neither tokens nor the broker's password are any of a job's business.
+        env = {k: v for k, v in os.environ.items() if not k.startswith(("SELFPLAY_", "CELERY_"))}
+        env.setdefault("OMP_NUM_THREADS", "1")
+        ours, theirs = socket.socketpair()
+        with theirs:
+            program = ["-m", "selfplay_workers.child_main", str(theirs.fileno()), str(os.getpid())]
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-X", "faulthandler", *program],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=[theirs.fileno()],
+                env=env,
+                start_new_session=True,  # Ctrl-C reaches the supervisor alone
+            )
+        self._pipe = Connection(ours.detach())
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, message: ToChild) -> None:
+        if message.order:
+            self._output.truncate(0)
+        with suppress(OSError):  # `receive` reports a child that has died
+            self._pipe.send_bytes(message.model_dump_json().encode())
+
+    def receive(self, timeout: float) -> FromChild | None:
+        try:
+            if not self._pipe.poll(timeout):
+                if self.alive:
+                    return None
+                raise EOFError
+            return FromChild.model_validate_json(self._pipe.recv_bytes())
+        except (EOFError, OSError):
+            return FromChild(outcome=Crashed(error=self._cause_of_death()))
+
+    def _cause_of_death(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self.kill()
+        code = self._process.returncode
+        if code == -signal.SIGKILL:
+            return "the job's process was killed, perhaps for using too much memory"
+        how = f"was ended by {signal.strsignal(-code)}" if code < 0 else f"exited with {code}"
+        return f"the job's process {how}; see its log"
+
+    def output(self) -> str:
+        """The end of what the current job has printed."""
+        descriptor = self._output.fileno()
+        start = max(0, os.fstat(descriptor).st_size - LOG_CHARACTERS)
+        return (
+            os.pread(descriptor, LOG_CHARACTERS, start).decode(errors="replace").replace("\0", "")
+        )
+
+    def kill(self) -> None:
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        self._pipe.close()
+        self._output.close()

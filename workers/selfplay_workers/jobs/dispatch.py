@@ -1,0 +1,52 @@
+"""From an order to an outcome, whatever goes wrong."""
+
+import traceback
+
+import torch
+
+from selfplay_league.errors import BadInput, PolicyFault
+from selfplay_league.wire import work
+from selfplay_workers.jobs.admit import admit
+from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.describe import describe
+from selfplay_workers.jobs.evaluate import evaluate
+from selfplay_workers.jobs.train import train
+
+_LESS_MEMORY = (
+    "lower training.copies, ppo.batch or ppo.minibatch, use a smaller network, "
+    "or start the worker with --bf16"
+)
+
+
+def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
+    try:
+        match order:
+            case work.DescribeOrder():
+                return describe(order)
+            case work.AdmitOrder():
+                return admit(order, bench)
+            case work.TrainOrder():
+                return train(order, bench)
+            case work.EvaluateOrder():
+                return evaluate(order, bench)
+    except BadInput as error:
+        print(error)
+        culprit = error.policy if isinstance(error, PolicyFault) and error.policy > 0 else None
+        return work.Refused(error=_line(error), snapshot=culprit)
+    except Exception as error:
+        traceback.print_exc()
+        if _is_out_of_memory(error):
+            cause = f"out of memory on {bench.device.name}; {_LESS_MEMORY}"
+            return work.Refused(error=cause, input_at_fault=False)
+        return work.Crashed(error=f"{type(error).__name__}: {_line(error)}")
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # On the CPU, torch has no class for this.
+    on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
+    return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
+def _line(error: Exception) -> str:
+    """Messages may quote an uploaded file, so they are cut to size and made printable."""
+    return "".join(c if c.isprintable() else " " for c in str(error)[:1000]).strip()

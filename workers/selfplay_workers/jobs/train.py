@@ -1,0 +1,45 @@
+"""Train for one part, and save."""
+
+from selfplay_league.checkpoints.checkpoint import write_checkpoint
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.games.libraries import open_game
+from selfplay_league.training.learner import Learner
+from selfplay_league.training.part import train_part
+from selfplay_league.wire.work import Trained, TrainOrder
+from selfplay_workers.jobs.bench import Bench
+
+
+def train(order: TrainOrder, bench: Bench) -> Trained:
+    game = open_game(order.game, order.options)
+    role = game.spec.role(order.role)
+    if order.learner:
+        learner = Learner.from_bytes(bench.files.read(order.learner), bench.device)
+    else:
+        architecture = Architecture.choose(role, order.settings.network)
+        learner = Learner.fresh(architecture, order.seed, bench.device)
+    against = ", ".join(opponent.name for opponent in order.opponents) or "no frozen seats"
+    print(f"from step {order.done.steps:,} on {bench.device.name}, with {against}")
+
+    part = train_part(
+        game,
+        role,
+        learner,
+        bench.roster(order.opponents),
+        order.settings,
+        order.budget,
+        seed=order.seed,
+        done=order.done,
+        pause_at=order.snapshot_in,
+        go_on=bench.go_on,
+    )
+    print(part.progress)
+
+    checkpoint = None
+    if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
+        checkpoint = bench.files.write(write_checkpoint(learner.network, game.spec.name))
+    return Trained(
+        learner=bench.files.write(learner.to_bytes()),
+        checkpoint=checkpoint,
+        progress=part.progress,
+        usage=part.usage,
+    )

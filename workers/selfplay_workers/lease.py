@@ -1,0 +1,50 @@
+"""Keeping a job's lease while it runs."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Self
+
+from selfplay_league.errors import SelfplayError, Unavailable
+from selfplay_league.training.progress import Progress
+from selfplay_league.wire.work import Claim, Heartbeat
+from selfplay_workers.api import WorkerApi
+
+log = logging.getLogger(__name__)
+
+
+class Lease:
+    """Only the server's refusal ends it. Through an outage the job goes on, and so may count."""
+
+    def __init__(self, api: WorkerApi, job: int, claim: Claim, output: Callable[[], str]) -> None:
+        self.lost = threading.Event()
+        self.progress: Progress | None = None
+        self._api, self._job, self._claim, self._output = api, job, claim, output
+        self._done = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._keep, name=f"lease {self._job}", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+
+    def _keep(self) -> None:
+        seconds, sent = self._claim.lease_seconds, ""
+        while not self._done.wait(min(1, seconds / 4)):
+            text = self._output()
+            beat = Heartbeat(
+                attempt=self._claim.attempt,
+                progress=self.progress,
+                log=None if text == sent else text,
+            )
+            try:
+                self._api.heartbeat(self._job, beat, timeout=seconds / 3)
+                sent = text
+            except Unavailable:
+                continue
+            except SelfplayError as error:
+                if not self._done.is_set():
+                    log.info("%s", error, extra={"job": self._job})
+                self.lost.set()
+                return

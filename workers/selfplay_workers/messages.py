@@ -1,0 +1,21 @@
+"""What a supervisor and its child say to each other, as JSON."""
+
+from pathlib import Path
+
+from selfplay_league.policies.device import Device
+from selfplay_league.records import Record
+from selfplay_league.training.progress import Progress
+from selfplay_league.wire.work import Order, Outcome
+
+
+class ToChild(Record):
+    """An order to carry out, or with none, a request to save and hand back the current one."""
+
+    order: Order | None = None
+    folder: Path = Path()
+    device: Device = Device()
+
+
+class FromChild(Record):
+    progress: Progress | None = None
+    outcome: Outcome | None = None

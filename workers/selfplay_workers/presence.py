@@ -1,0 +1,74 @@
+"""Telling the API that a worker is there, and what it can run."""
+
+import logging
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import get_args
+
+from selfplay_league.errors import SelfplayError, Throttled, Unavailable
+from selfplay_league.games import libraries
+from selfplay_league.policies.device import Device
+from selfplay_league.wire.fleet import WorkerReport, queue_name
+from selfplay_league.wire.jobs import JobKind
+from selfplay_workers.api import WorkerApi
+
+ALL_KINDS: tuple[JobKind, ...] = get_args(JobKind)
+
+log = logging.getLogger(__name__)
+
+
+def describe_worker(
+    devices: Sequence[Device], kinds: Collection[JobKind] = ALL_KINDS
+) -> WorkerReport:
+    games = libraries.installed()
+    queues = [queue_name(kind, library) for kind in kinds for library in games]
+    if "train" in kinds and all(device.name != "cpu" for device in devices):
+        queues += [queue_name("train", library, gpu=True) for library in games]
+    return WorkerReport(
+        version=version("selfplay-league"),
+        devices=[f"{device.name} bf16" if device.bf16 else device.name for device in devices],
+        games=games,
+        queues=queues,
+    )
+
+
+@contextmanager
+def present(
+    api: WorkerApi,
+    name: str,
+    report: WorkerReport,
+    cache: Path,
+    refused: Callable[[SelfplayError], None],
+) -> Iterator[None]:
+    """Report until the block ends. A refused token raises at first, and later calls `refused`."""
+    leaving = threading.Event()
+
+    def once() -> float:
+        try:
+            pause = api.report(name, report).live_seconds / 3
+        except (Unavailable, Throttled) as error:
+            log.warning("cannot report: %s", error)
+            return 1
+        with suppress(OSError):
+            (cache / "reported").touch()  # for a container's health check
+        return pause
+
+    def keep_on(pause: float) -> None:
+        try:
+            while not leaving.wait(pause):
+                pause = once()
+        except SelfplayError as error:
+            refused(error)
+
+    thread = threading.Thread(target=keep_on, args=[once()], name="presence", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        thread.join(timeout=1)
+        with suppress(SelfplayError):
+            api.leave(name)

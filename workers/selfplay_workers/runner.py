@@ -1,0 +1,111 @@
+"""`run_job`: the one way that a job is run, on a laptop and in a fleet."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+
+from selfplay_league.errors import BadInput, Conflict, NotFound, SelfplayError, Unavailable
+from selfplay_league.policies.device import Device
+from selfplay_league.wire import work
+from selfplay_workers.api import WorkerApi
+from selfplay_workers.cache import Cache
+from selfplay_workers.child import Child
+from selfplay_workers.lease import Lease
+from selfplay_workers.messages import ToChild
+from selfplay_workers.stop import Stop
+
+log = logging.getLogger(__name__)
+
+
+class _Abandoned(Exception):
+    """The lease is lost, or the time to stop is up, so nothing more is sent."""
+
+
+class Runner:
+    """Runs one job at a time. Make and use it in one thread: its child dies with that thread."""
+
+    def __init__(self, api: WorkerApi, name: str, device: Device, cache: Cache, stop: Stop) -> None:
+        self._api, self._name, self._device, self._cache = api, name, device, cache
+        self._stop = stop
+        self._child = Child()
+
+    def run_job(self, id: int) -> None:
+        """Claim the job's next part, run it in the child, and report. Any id is safe to pass."""
+        if self._stop.asked:
+            return
+        try:
+            claim = self._api.claim(id, self._name)
+        except (Conflict, NotFound):
+            return
+        except SelfplayError as error:  # the scheduler will announce it again
+            log.warning("cannot claim: %s", error, extra={"job": id})
+            return
+
+        if not self._child.alive:
+            self._child.close()
+            self._child = Child()
+        about = {"job": id, "attempt": claim.attempt, "kind": claim.order.kind}
+        log.info("attempt started", extra=about)
+        with Lease(self._api, id, claim, self._child.output) as lease:
+            try:
+                outcome = self._attempt(id, claim, lease)
+                log.info("attempt ended", extra=about | {"outcome": outcome.kind})
+            except (_Abandoned, SelfplayError):
+                log.info("attempt abandoned", extra=about)
+        self._cache.trim()
+
+    def _attempt(self, id: int, claim: work.Claim, lease: Lease) -> work.Outcome:
+        def finish(outcome: work.Outcome) -> work.Outcome:
+            for digest in outcome.files():
+                self._insist(partial(self._api.upload, digest, self._cache.folder), lease)
+            report = work.Finish(attempt=claim.attempt, outcome=outcome, log=self._child.output())
+            self._insist(partial(self._api.finish, id, report), lease)
+            return outcome
+
+        try:
+            self._insist(partial(self._cache.fetch, claim.order.files(), self._api.download), lease)
+            return finish(self._supervise(claim.order, lease))
+        except (OSError, NotFound, BadInput) as error:
+            return finish(work.Crashed(error=str(error)))
+
+    def _supervise(self, order: work.Order, lease: Lease) -> work.Outcome:
+        child, asked_to_save = self._child, False
+        child.send(ToChild(order=order, folder=self._cache.folder.root, device=self._device))
+        while not lease.lost.is_set():
+            if self._stop.asked and not asked_to_save:
+                child.send(ToChild())
+                asked_to_save = True
+            # Only training has anything to save; other jobs are cheaper to run again.
+            if self._stop.spent > (0.5 if order.kind == "train" else 0):
+                child.kill()
+                return work.HandedBack()
+            if message := child.receive(timeout=0.1):
+                lease.progress = message.progress or lease.progress
+                if outcome := message.outcome:
+                    if _leaves_child_unsound(outcome):
+                        child.kill()
+                    return outcome
+        child.kill()
+        raise _Abandoned
+
+    def _insist(self, request: Callable[[], None], lease: Lease) -> None:
+        """Sit out an outage, or a full file store, for as long as the lease is not refused."""
+        pause = 0.1
+        while True:
+            try:
+                return request()
+            except Unavailable as error:
+                log.warning("will try again: %s", error)
+            if lease.lost.wait(pause) or self._stop.spent > 1:
+                raise _Abandoned
+            pause = min(2 * pause, 2)
+
+    def close(self) -> None:
+        self._child.close()
+        self._cache.close()
+
+
+def _leaves_child_unsound(outcome: work.Outcome) -> bool:
+    """After a crash or with its memory full, the next job is better off in a new process."""
+    out_of_memory = isinstance(outcome, work.Refused) and not outcome.input_at_fault
+    return out_of_memory or isinstance(outcome, work.Crashed)
