@@ -18,13 +18,19 @@ class Workload:
         self.uploads, self.evaluations, self.seen = {}, [], set()
         training = {"snapshot_every": PART_STEPS, "copies": 16}
         client.create_league(LeagueRequest(name=league, **SMALL | {"training": training}))
-        self.training = client.start(league, TrainRequest(steps=parts * PART_STEPS, seed=0)).id
+
+    def train(self):
+        request = TrainRequest(steps=self.parts * PART_STEPS, seed=0)
+        self.training = self.client.start(self.league, request).id
 
     def add(self, evaluations):
         checkpoint = new_checkpoint(open_game(SMALL["game"]), seed=len(self.uploads))
         self.uploads[self.client.submit(self.league, "ada", checkpoint).id] = checkpoint
         for _ in range(evaluations):
             self.evaluations.append(self.client.start(self.league, EvaluateRequest(matches=10)).id)
+
+    def note_matches(self):
+        """What has been shown once must never go."""
         self.seen |= self._matches()
 
     def _matches(self):

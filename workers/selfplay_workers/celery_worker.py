@@ -9,7 +9,8 @@ from pathlib import Path
 
 import billiard
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.worker import state
 
 from selfplay_league.errors import BadInput, SelfplayError
 from selfplay_league.policies.device import Device
@@ -67,17 +68,27 @@ def run_worker(config: WorkerConfig) -> None:
         refusals.append(error)
         os.kill(os.getpid(), signal.SIGTERM)
 
+    def shut_down(*_: object) -> None:
+        stop.ask()
+        state.should_stop = 0  # an exit status, which has Celery wait for its tasks
+
+    class Worker(app.Worker):  # type: ignore[misc, name-defined]
+        def install_platform_tweaks(self, worker: object) -> None:
+            # Celery's own handlers print, and kill the jobs at a second Ctrl-C.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, shut_down)
+
     app.task(name=TASK)(run_job)
     signals.worker_process_init.connect(start_runner, weak=False)
-    signals.worker_shutting_down.connect(lambda **_: stop.ask(), weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keep ours
     warnings.simplefilter("ignore", SecurityWarning)  # about pickles as root; we take only JSON
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about late acknowledgements
 
     with (
         WorkerApi(config.url, config.token) as api,
         present(api, config.name, report, config.cache_dir, refused),
     ):
-        app.Worker(
+        Worker(
             hostname=config.name,
             queues=report.queues,
             pool="prefork",

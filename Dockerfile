@@ -1,0 +1,17 @@
+# The API, the migration and CPU workers.
+FROM python:3.11-slim
+
+# torch's default Linux build carries gigabytes of CUDA. To leave that out, name the CPU index
+# from PyTorch's install page: --build-arg TORCH_INDEX=...
+ARG TORCH_INDEX=""
+
+COPY constraints.txt /source/
+RUN pip install --no-cache-dir --constraint /source/constraints.txt \
+    ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} torch
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
+
+RUN useradd --uid 1000 --create-home selfplay && install -d -o selfplay /data /cache
+USER selfplay
+WORKDIR /home/selfplay
+CMD ["selfplay", "serve", "--host", "0.0.0.0", "--data-dir", "/data"]

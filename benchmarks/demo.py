@@ -1,0 +1,54 @@
+"""How long the demo takes, and how its last snapshot plays on seeds that it has never met."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+from selfplay_api.config import Config
+from selfplay_cli.demo import LEAGUE
+from selfplay_cli.local import local_server
+from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.client import Client
+from selfplay_league.games.libraries import open_game
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.evaluation import evaluate
+from tests.support.commands import selfplay
+
+
+def last_snapshot(data_dir):
+    with (
+        local_server(Config(data_dir), 0, []) as server,
+        Client(server.url, server.token_file.read_text()) as client,
+    ):
+        return read_checkpoint(client.checkpoint(client.snapshots(LEAGUE)[-1].id))[0]
+
+
+def win_rate(network, bot, matches):
+    """Sampled actions, half of the matches in each seat. A draw is no win."""
+    fixtures = [Fixture((1, 2) if seed % 2 else (2, 1), seed) for seed in range(matches)]
+    played = evaluate(open_game("openspiel:connect_four"), {1: network, 2: bot}, fixtures)
+    return sum(match.scores[match.fixture.lineup.index(1)] > 0 for match in played) / matches
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    torch.set_num_threads(1)
+    worst = 1
+    for seed in range(parser.parse_args().seeds):
+        with tempfile.TemporaryDirectory() as folder:
+            started = time.monotonic()
+            selfplay("demo", "--data-dir", folder, "--seed", seed)
+            seconds = time.monotonic() - started
+            network = last_snapshot(Path(folder))
+        random, search = win_rate(network, "random", 1000), win_rate(network, "mcts-100", 200)
+        print(f"seed {seed}: {seconds:.0f} s, wins {random:.1%} v random, {search:.1%} v mcts-100")
+        worst = min(worst, random)
+    raise SystemExit(0 if worst >= 0.95 else "a seed won under 95% against random")
+
+
+if __name__ == "__main__":
+    main()
