@@ -1,0 +1,68 @@
+"""The manual's tables say what the code does, and its examples run."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from selfplay_api.app import create_app
+from selfplay_api.config import Config
+from selfplay_api.store.storage import Storage
+from selfplay_league.league_file import list_settings, read_league_file
+from tests.api.test_access import declared
+from tests.support.commands import SELFPLAY, Up
+from tests.support.servers import ROOT
+
+
+def settings_rows():
+    for key, default, help in list_settings():
+        yield f"| `{key}` | {default if default in ('required', 'unset') else f'`{default}`'} | {help} |"
+
+
+def route_rows(folder):
+    with Storage.open(Config(folder)) as storage:
+        app = create_app(storage)
+    for method, path, [allow] in declared(app):
+        who = "anyone" if len(allow.scopes) == 1 and allow.anyone else ", ".join(allow.scopes[1:])
+        does = app.openapi()["paths"][path][method.lower()]["description"]
+        yield f"| `{method} {path}` | {who} | {does} |"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def assert_table(page, rows):
+    table = "---|\n" + "".join(f"{row}\n" for row in rows) + "\n"
+    assert table in (ROOT / page).read_text() + "\n", f"{page} should have these rows:\n{table}"
+
+
+def test_the_settings_table_is_the_codes():
+    assert_table("docs/league-file.md", settings_rows())
+
+
+def test_the_route_table_is_the_codes(tmp_path):
+    assert_table("docs/http-api.md", route_rows(tmp_path))
+
+
+def test_the_example_league_file_is_valid(tmp_path):
+    (tmp_path / "league.toml").write_text(blocks("docs/league-file.md", "toml")[0])
+    assert read_league_file(tmp_path / "league.toml").options == {"rows": 5, "columns": 6}
+
+
+@pytest.mark.xdist_group("up")
+def test_the_quick_start_and_the_python_examples_run(tmp_path):
+    env = os.environ | {"PATH": f"{SELFPLAY.parent}{os.pathsep}{os.environ['PATH']}"}
+    with Up(tmp_path) as up:
+        (tmp_path / "selfplay-data").symlink_to("data")
+        script = "".join(blocks("README.md", "sh")[2:]).replace("http://127.0.0.1:8000", up.url)
+        script = script.replace("--steps 300000", "--steps 3000").replace("curl", "curl -f")
+        subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, check=True)
+        for page in ("docs/checkpoints.md", "docs/http-api.md"):
+            subprocess.run(
+                [sys.executable, "-c", blocks(page, "python")[0]], cwd=tmp_path, check=True
+            )
+        assert [league.name for league in up.client.leagues()] == ["ttt", "poker"]
+        assert (tmp_path / "mine.safetensors").exists()
