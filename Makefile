@@ -1,28 +1,43 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format waterworld
 
 demo: .venv/installed
 	@$(BIN)/selfplay demo
 
-test: .venv/installed
+test: .venv/for-development
 	$(BIN)/pytest --numprocesses 2
 
-lint: .venv/installed
+lint: .venv/for-development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: .venv/installed
+format: .venv/for-development
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+waterworld: .venv-waterworld/installed
 
 # pip installs torch, because it honours the machine's own choice of wheels, such as a CPU build.
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt torch uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable . --group dev
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/for-development: .venv/installed
+	$(INSTALL) --editable '.[gym,mpe,tensorboard,wandb]' --group dev --group pufferlib-needs
+	$(INSTALL) --no-deps --no-build-isolation --group pufferlib
+	@touch $@
+
+# Waterworld left PettingZoo after 1.25, and its physics needs Python 3.11 or 3.12.
+.venv-waterworld/installed: pyproject.toml constraints.txt examples/waterworld.txt
+	$(PYTHON) -m venv .venv-waterworld
+	.venv-waterworld/bin/pip install --quiet --constraint constraints.txt torch uv
+	.venv-waterworld/bin/uv pip install --quiet --compile-bytecode --python .venv-waterworld/bin/python --editable . --requirement examples/waterworld.txt
 	@touch $@

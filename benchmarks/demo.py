@@ -12,7 +12,7 @@ from selfplay_cli.demo import LEAGUE
 from selfplay_cli.local import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.client import Client
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from tests.support.commands import selfplay

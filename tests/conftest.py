@@ -4,7 +4,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.game import open_game
 from tests.support import servers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

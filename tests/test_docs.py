@@ -11,14 +11,19 @@ from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.store.storage import Storage
 from selfplay_league.league_file import list_settings, read_league_file
+from selfplay_league.plugins import load_plugin
+from selfplay_league.settings import OPENSPIEL_DEFAULTS
+from selfplay_league.wire.jobs import TrainRequest
 from tests.api.test_access import declared
 from tests.support.commands import SELFPLAY, Up
 from tests.support.servers import ROOT
+from tests.support.service import Service
 
 
 def settings_rows():
     for key, default, help in list_settings():
-        yield f"| `{key}` | {default if default in ('required', 'unset') else f'`{default}`'} | {help} |"
+        shown = default if default in ("required", "unset") else f"`{default}`"
+        yield f"| `{key}` | {shown} | {help} |"
 
 
 def route_rows(folder):
@@ -66,3 +71,26 @@ def test_the_quick_start_and_the_python_examples_run(tmp_path):
             )
         assert [league.name for league in up.client.leagues()] == ["ttt", "poker"]
         assert (tmp_path / "mine.safetensors").exists()
+
+
+def test_the_page_gives_openspiels_own_defaults():
+    page = " ".join((ROOT / "docs/league-file.md").read_text().split())
+    for name, value in OPENSPIEL_DEFAULTS["ppo"].items():
+        assert f"`{name}` {value}" in page
+    assert f"`training.copies` is {OPENSPIEL_DEFAULTS['training']['copies']}" in page
+
+
+def test_the_plugin_page_trains(tmp_path):
+    (tmp_path / "mine.py").write_text(blocks("docs/plugins.md", "python")[0])
+    (tmp_path / "pole.toml").write_text(blocks("docs/plugins.md", "toml")[0])
+    with Service(Config(tmp_path / "data")) as service:
+        service.plugin = load_plugin(str(tmp_path / "mine.py"))
+        service.client.create_league(read_league_file(tmp_path / "pole.toml"))
+        service.client.start("pole", TrainRequest(steps=3000))
+        service.drain()
+        assert {row.name for row in service.client.leaderboard("pole")} == {
+            "main@1",
+            "lean",
+            "random",
+        }
+        assert {"loss", "match/seconds"} <= service.client.metrics("pole")[0].values.keys()

@@ -19,6 +19,7 @@ from selfplay_api.store.storage import Storage
 from selfplay_cli import logs
 from selfplay_cli.listening import listen
 from selfplay_league.errors import BadInput
+from selfplay_league.processes import die_with_parent
 from selfplay_workers.celery_app import CeleryBroker, check_broker
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def serve(
             )
 
     settings = uvicorn.Config(
-        partial(_app, config, broker_url, logging),
+        partial(_app, config, broker_url, logging, processes > 1),
         factory=True,
         workers=processes,
         log_config=None,
@@ -65,7 +66,9 @@ def adopt_first_tokens(storage: Storage) -> bool:
     return has_admin
 
 
-def _app(config: Config, broker_url: str, logging: tuple[str, str]) -> FastAPI:
+def _app(config: Config, broker_url: str, logging: tuple[str, str], is_child: bool) -> FastAPI:
+    if is_child:
+        die_with_parent()  # or it would keep the port from the next `serve`
     logs.configure(*logging)
     storage = Storage.open(config)
     return create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))

@@ -1,7 +1,7 @@
 """`selfplay up`: the API, the scheduler and workers, in one process and its children."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli.listening import serving
 from selfplay_league.errors import Conflict
-from selfplay_league.local_servers import LocalServer, advertised
+from selfplay_league.local_servers import LocalServer
 from selfplay_league.policies.device import Device
 from selfplay_league.wire.fleet import Scope, TokenRequest
 from selfplay_workers.api import WorkerApi
@@ -24,7 +24,11 @@ from selfplay_workers.local_pool import LocalPool
 
 @contextmanager
 def local_server(
-    config: Config, port: int, devices: list[Device], first_token: str | None = None
+    config: Config,
+    port: int,
+    devices: list[Device],
+    plugins: Mapping[str, str] = {},
+    first_token: str | None = None,
 ) -> Iterator[LocalServer]:
     """Serve until the block ends. Then the workers hand back their jobs, and the API stops last."""
     with ExitStack() as stack:
@@ -43,10 +47,8 @@ def local_server(
         if devices:
             secret = _keep_token(storage, config.data_dir / "worker-token", "worker")
             api = stack.enter_context(WorkerApi(url, secret))
-            stack.enter_context(pool.running(api, devices, config.data_dir / "cache"))
-        server = LocalServer(url=url, token_file=token_file)
-        stack.enter_context(advertised(server))
-        yield server
+            stack.enter_context(pool.running(api, devices, config.data_dir / "cache", plugins))
+        yield LocalServer(url=url, token_file=token_file)
 
 
 def _forget_last_run(storage: Storage) -> None:

@@ -5,7 +5,16 @@ import sys
 import click
 
 from selfplay_cli import interrupts
-from selfplay_cli.commands import database, jobs, leagues, servers, snapshots, tokens
+from selfplay_cli.commands import (
+    database,
+    games,
+    jobs,
+    leagues,
+    metrics,
+    servers,
+    snapshots,
+    tokens,
+)
 from selfplay_league.errors import SelfplayError
 
 
@@ -18,7 +27,7 @@ def selfplay() -> None:
     """
 
 
-for module in (servers, leagues, jobs, snapshots, tokens, database):
+for module in (servers, games, leagues, jobs, metrics, snapshots, tokens, database):
     for command in module.COMMANDS:
         selfplay.add_command(command)
 

@@ -52,6 +52,22 @@ limits = stacked(
     from_environment("--max-upload-bytes", "The largest file.", type=POSITIVE, default=2 * 2**30),
     from_environment("--requests-per-minute", "For each token.", type=POSITIVE, default=6000),
 )
+plugins = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    envvar="SELFPLAY_PLUGINS",
+    show_envvar=True,
+    help="A .py file, module or entry point that leagues may use. May be repeated.",
+)
+trackers = stacked(
+    click.option(
+        "--tensorboard", metavar="FOLDER", help="Write the metrics there for TensorBoard."
+    ),
+    click.option(
+        "--wandb", metavar="PROJECT", help="Send them, and checkpoints, to Weights & Biases."
+    ),
+)
 bf16 = click.option("--bf16", is_flag=True, help="Compute in bfloat16. Weights stay float32.")
 
 

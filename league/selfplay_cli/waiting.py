@@ -50,7 +50,7 @@ def status(job: Job) -> str:
             parts.append(f"return {done.mean_return:.2f}")
     elif done.matches:
         parts.append(f"{done.matches:,} matches")
-    if job.waiting_for and (job.state == "queued" or job.waiting_for != "a free worker"):
+    if job.waiting_for:
         parts.append(f"waiting for {job.waiting_for}")
     return "  ".join(parts)
 

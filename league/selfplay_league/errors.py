@@ -47,3 +47,7 @@ class PolicyFault(BadInput):
     def __init__(self, message: str, policy: int) -> None:
         super().__init__(message)
         self.policy = policy
+
+
+class GameFault(BadInput):
+    """The game or a plugin misbehaved, through no fault of any snapshot."""

@@ -1,14 +1,17 @@
 """How a client finds a `selfplay up` that the same user is running, and its token."""
 
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from selfplay_league.records import Record
+
+log = logging.getLogger(__name__)
 
 
 class LocalServer(Record):
@@ -24,18 +27,23 @@ def _folder() -> Path:
 @contextmanager
 def advertised(server: LocalServer) -> Iterator[None]:
     """Leave a note while the server runs. Its lock dies with the process, even by `kill -9`."""
-    _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     note = _folder() / f"{server.url.rpartition(':')[2]}.json"
-    with FileLock(note.with_suffix(".lock")):
-        note.write_text(server.model_dump_json())
+    with ExitStack() as stack:
         try:
-            yield
-        finally:
-            note.unlink(missing_ok=True)
+            _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(FileLock(note.with_suffix(".lock")))
+            note.write_text(server.model_dump_json())
+            stack.callback(note.unlink, missing_ok=True)
+        except OSError as error:
+            log.warning("clients will need --url and --token: %s", error)
+        yield
 
 
 def running() -> list[LocalServer]:
-    """The newest first. A dead server's note is passed over: its port may be another's by now."""
+    """Those whose data is under the current folder first, and then the newest.
+
+    A dead server's note is passed over, since its port may be another's by now.
+    """
     found = []
     for note in _folder().glob("*.json"):
         try:
@@ -44,5 +52,7 @@ def running() -> list[LocalServer]:
         except Timeout:
             with suppress(OSError, ValidationError):
                 server = LocalServer.model_validate_json(note.read_bytes())
-                found.append((note.stat().st_mtime, server))
-    return [server for _, server in sorted(found, key=lambda entry: -entry[0])]
+                found.append(
+                    (server.token_file.is_relative_to(Path.cwd()), note.stat().st_mtime, server)
+                )
+    return [server for *_, server in sorted(found, key=lambda entry: entry[:2], reverse=True)]

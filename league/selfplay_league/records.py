@@ -61,6 +61,8 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     for error in errors:
         where = ".".join(str(part) for part in error["loc"])
         message = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "union_tag_not_found":
+            message = "it needs a `kind`"
         if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
             message += f", not {error['input']!r:.60}"
         lines.append(f"{where}: {message}" if where else message)

@@ -4,21 +4,57 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from selfplay_league.records import Form
+from selfplay_league.games.spec import Options
+from selfplay_league.records import Form, Name
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 Width = Annotated[int, Field(ge=1, le=8192)]
+MemoryKind = Literal["none", "gru", "lstm"]
+Seats = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class PlaySettings(Form):
+    score: Annotated[str, Field(pattern="^(return|win|info:.+)$")] = "return"
+    """What is rated: `return`, `win` (1 for the highest return, 0.5 if shared), or `info:KEY`."""
+    max_steps: Count | None = None
+    """Steps of the game after which a match is cut short. Unset: it must end by itself."""
+    roles: dict[Name, Seats] = Field(default={})
+    """Each role's seats, like `{hunter = ["a", "b"], prey = ["c"]}`. Empty: inferred."""
+    teams: tuple[Seats, ...] = ()
+    """Seats that share their mean score, like `[["a", "b"], ["c", "d"]]`."""
+    cooperative: bool | None = None
+    """Compare a role's snapshots across matches, not within one. Unset: inferred."""
+    keeps_state: bool = False
+    """The game remembers earlier matches, so each rated match gets a fresh copy of it."""
+    metrics: Name | None = None
+    """The plugin's function that measures each seat after a match."""
+    check_bounds: bool = True
+    """Fail if an observation is outside the bounds of its Box."""
+    step_seconds: Annotated[float, Field(gt=0, le=86_400)] = 120
+    """How long one step of all the copies may take before the game counts as hung."""
+    processes: Annotated[int, Field(ge=1, le=256)] = 1
+    """Processes that a job spreads a slow game's copies over. OpenSpiel's use one."""
 
 
 class NetworkSettings(Form):
     kind: Literal["auto", "mlp", "conv"] = "auto"
-    """`conv` convolves observations shaped (planes, rows, columns); `auto` does if there is one."""
+    """`conv` convolves boards and images, `mlp` flattens them, and `auto` goes by their shape."""
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (128, 128)
     """Widths of the fully connected layers."""
     channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (48,)
     """Channels of the convolutions: the first is 4 x 4, the others are 3 x 3."""
+    module: Name | None = None
+    """The plugin's network, in place of the three settings above."""
+    options: Options = Field(default={})
+    """Keyword arguments for that network."""
+    memory: MemoryKind = "none"
+    """`gru` or `lstm` lets each seat remember its match."""
+    memory_width: Width = 64
+    """Width of that memory."""
+    normalise: bool | None = None
+    """Standardise observations by running statistics. Unset: those with bounds wider than 2."""
 
 
 class TrainingSettings(Form):
@@ -26,34 +62,40 @@ class TrainingSettings(Form):
     """Decisions, by any seat, that a train job plays unless it names its own limit."""
     snapshot_every: Count = 200_000
     """Steps between snapshots. A train job also ends with one."""
-    copies: Annotated[int, Field(ge=1, le=65_536)] = 512
+    copies: Annotated[int, Field(ge=1, le=65_536)] = 32
     """Matches played at once."""
     random_opening: Annotated[int, Field(ge=0, le=10_000)] | None = None
     """Most random moves that open a training match. Unset: up to 8 in board games, else none."""
     part_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
     """Time after which a job plays out its matches, saves, and lets other jobs have the worker."""
+    reward: Name | None = None
+    """The plugin's function that shapes the learner's rewards. Scores are never shaped."""
+    algorithm: Name | None = None
+    """The plugin's learning algorithm. Unset: PPO."""
     needs_gpu: bool = False
     """Give train jobs only to workers that have a GPU."""
 
 
 class PPOSettings(Form):
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
     """Adam's step size at the start of a train job."""
     anneal: bool = True
     """Lower the learning rate in a straight line to a tenth by the end of each train job."""
     batch: Annotated[int, Field(ge=2, le=2**24)] = 2048
     """Learner's decisions gathered for each update."""
-    minibatch: Annotated[int, Field(ge=2, le=2**24)] = 512
+    minibatch: Annotated[int, Field(ge=2, le=2**24)] = 256
     """Decisions in each gradient step."""
-    epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    epochs: Annotated[int, Field(ge=1, le=100)] = 4
     """Passes over each batch."""
+    sequence: Annotated[int, Field(ge=1, le=4096)] = 16
+    """Decisions in a row that a network with memory is trained through."""
     gamma: Share = 0.99
     """Discount from one decision of a seat to its next."""
-    gae_lambda: Share = 0.8
+    gae_lambda: Share = 0.95
     """How far advantages trust later rewards (1) rather than the value estimate (0)."""
     clip: Annotated[float, Field(gt=0, le=1)] = 0.2
     """How far an update may move an action's probability ratio from 1."""
-    entropy_weight: Weight = 0.08
+    entropy_weight: Weight = 0.01
     """Bonus for varied play. Too little, and self-play collapses to a few lines."""
     value_weight: Weight = 0.5
     """Weight of the value loss beside the policy loss."""
@@ -63,13 +105,15 @@ class PPOSettings(Form):
 
 class OpponentSettings(Form):
     sampler: Literal["latest", "window", "uniform"] = "window"
-    """Which of the learner's snapshots fill frozen seats: the newest, the last few, or all."""
+    """Which learners' snapshots fill frozen seats: the newest, the last few, or all."""
     window: Annotated[int, Field(ge=1, le=10**6)] = 10
     """How many snapshots the `window` sampler draws from."""
     at_once: Annotated[int, Field(ge=1, le=256)] = 4
     """Snapshots drawn for each part of a train job. Each costs a forward pass per step."""
     mirror: Share = 0.8
-    """Share of training matches in which the learner takes every seat."""
+    """Share of training matches in which the learner takes every seat of its role."""
+    learner_seats: Annotated[int, Field(ge=1, le=10**6)] = 1
+    """Seats that it takes in the other matches; whole teams, where teams compete."""
 
 
 class RatingSettings(Form):
@@ -85,9 +129,23 @@ class RetentionSettings(Form):
 
 
 class LeagueSettings(Form):
+    play: PlaySettings = PlaySettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     ppo: PPOSettings = PPOSettings()
     opponents: OpponentSettings = OpponentSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()
+
+
+# Steps in OpenSpiel cost next to nothing, so there it pays to play more and reuse less.
+OPENSPIEL_DEFAULTS: dict[str, dict[str, float]] = {
+    "training": {"copies": 512},
+    "ppo": {
+        "learning_rate": 4e-3,
+        "minibatch": 512,
+        "epochs": 1,
+        "gae_lambda": 0.8,
+        "entropy_weight": 0.08,
+    },
+}

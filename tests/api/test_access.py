@@ -7,6 +7,7 @@ from sqlalchemy import select
 from selfplay_api.config import Config
 from selfplay_api.http.access import Allow
 from selfplay_api.store.tables import SnapshotRow, TokenRow
+from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.client import Client
 from selfplay_league.errors import BadInput, Conflict, Throttled
 from selfplay_league.wire.fleet import TokenRequest
@@ -37,7 +38,7 @@ def test_every_route_declares_its_scopes_and_refuses_all_others(lite):
             continue
         url = re.sub(r"{\w+}", "1", path.replace("{league}", "ttt").replace("{player}", "ada"))
         assert anonymous.request(method, url).status_code == 401, path
-        assert stranger.request(method, url).status_code == 401, path
+        assert stranger.request(method, url, content=b"{").status_code == 401, path
         for scope, http in callers.items():
             refused = http.request(method, url).status_code == 403
             assert refused == (scope not in allows[0].scopes), (scope, method, path)
@@ -107,6 +108,8 @@ def test_a_submit_token_has_a_daily_quota_that_a_repeated_file_does_not_use(serv
         assert names == ["ada@1", "ada@1", "ada@2"]
         with pytest.raises(Throttled, match=r"2 uploads a day is used; .* in 24\.0 hours"):
             entrant.submit("ttt", "ada", b"c")
+        assert entrant.submit("ttt", "ada", b"b").name == "ada@2"
+        assert not service.storage.blobs.spool.path(digest_of(b"c")).exists()
         service.age(SnapshotRow.created_at, 86_401)
         assert entrant.submit("ttt", "ada", b"c").name == "ada@3"
 

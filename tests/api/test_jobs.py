@@ -112,3 +112,35 @@ def test_a_waiting_job_says_what_for(service, client):
     service.api.claim(first.id, "w")
     assert waits(first) is None
     assert [(worker.name, worker.jobs) for worker in client.workers()] == [("w", [first.id])]
+
+
+def test_a_worker_that_is_out_of_time_plays_one_round_and_the_job_goes_on(service, client):
+    service.league(training={"part_seconds": 1e-9})
+    job = client.start("ttt", EvaluateRequest(matches=6)).id
+    service.run(job)
+    assert (client.job(job).state, client.job(job).progress.matches) == ("running", 2)
+    service.drain()
+    assert (client.job(job).attempt, client.job(job).progress.matches) == (3, 6)
+    assert_ratings_follow_from_matches(client, "ttt")
+
+
+def test_a_job_that_lacks_a_library_or_a_plugin_says_how_to_get_it(service, client):
+    service.api.report("w", WorkerReport(version="1", devices=[], games={}, queues=[]))
+    service.create(game="pettingzoo:mpe2/simple_tag_v4", plugin="mine")
+    assert "mpe2 (`pip install mpe2`" in client.job(1).waiting_for
+    assert "the plugin mine (start it with --plugin)" in client.job(1).waiting_for
+
+
+def test_metrics_are_kept_by_learner_and_job_and_name_the_snapshots(service, client):
+    service.league()
+    jobs = [client.start("ttt", TrainRequest(steps=1500, player=name)).id for name in "aab"]
+    service.drain()
+    own = client.metrics("ttt", player="a")
+    assert [m.steps for m in own] == sorted({m.steps for m in own})
+    assert [m for m in own if m.job == jobs[1]] == client.metrics("ttt", job=jobs[1])
+    assert client.metrics("ttt", player="a", after=own[2].id) == own[3:]
+    assert {"return", "entropy", "policy_loss", "steps_per_second"} <= {
+        k for m in own for k in m.values
+    }
+    taken = [(each.id, each.steps) for each in client.snapshots("ttt") if each.player == "a"]
+    assert [(m.snapshot, m.steps) for m in own if m.snapshot] == taken

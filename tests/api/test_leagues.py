@@ -10,7 +10,7 @@ def test_a_league_needs_only_a_name_and_a_game(service, client):
     answer = service.http.post("/v1/leagues", json=body)
     assert (answer.status_code, answer.json()["state"]) == (201, "pending")
     service.drain()
-    assert client.league("c4").spec.role().actions == 7
+    assert client.league("c4").spec.role().actions.choices == (7,)
     board = [(row.rank, row.name, row.matches) for row in client.leaderboard("c4")]
     assert board == [(1, "mcts-100", 40), (2, "random", 40)]
 

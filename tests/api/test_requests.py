@@ -1,4 +1,5 @@
 import json
+import threading
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -15,6 +16,8 @@ def body(**fields):
     [
         (body(name="a/b"), 422, "a slash"),
         (body(game="openspil:go"), 422, "did you mean 'openspiel'"),
+        (body(game="plugin:mine"), 422, "`plugin` must name that"),
+        (body(plugin="os.path:join"), 422, "':' at position 8"),
         (body(ppo={"clp": 1}), 422, "did you mean 'clip'"),
         (body(ppo={"clip": "wide"}), 422, "ppo.clip: Input should be a valid number"),
         (body(options={"x": float("nan")}), 422, "not valid JSON"),
@@ -51,6 +54,7 @@ def test_bad_paths_and_queries_are_problems_too(service):
         f"/v1/jobs/{2**70}": (422, "id"),
         f"/v1/jobs/{2**62}": (404, "there is no job"),
         "/v1/leagues/a%00b": (422, "league name"),
+        "/v1/leagues/a%2Fb/jobs": (404, "no name may have a slash"),
         "/v1/nothing": (404, "Not Found: GET /v1/nothing"),
     }
     for path, (status, cause) in causes.items():
@@ -74,3 +78,15 @@ def test_a_server_without_its_file_store_is_alive_but_not_ready(lite):
     assert lite.http.get("/healthz").status_code == 200
     answer = lite.http.get("/readyz")
     assert (answer.status_code, answer.json()["detail"]) == (503, "the file store is not available")
+
+
+def test_a_store_that_never_answers_is_not_ready_either(lite, monkeypatch):
+    thawed = threading.Event()
+    monkeypatch.setattr(lite.storage.blobs, "check", thawed.wait)
+    answer = lite.http.get("/readyz", timeout=60)
+    thawed.set()
+    assert (answer.status_code, "does not answer" in answer.text) == (503, True)
+
+
+def test_a_job_without_a_kind_is_told_so(lite):
+    assert "it needs a `kind`" in lite.http.post("/v1/leagues/ttt/jobs", json={"steps": 5}).text

@@ -95,6 +95,7 @@ def test_bad_files_are_rejected_with_their_cause_and_never_rated(lite, checkpoin
         (POST + "?role=plyer", {"content": b"x"}, 422, "did you mean 'player'"),
         (POST.replace("ada", "a/b"), {"content": b"x"}, 422, "a slash"),
         (POST.replace("ada", "a%2Fb"), {"content": b"x"}, 422, "a slash"),
+        (POST.replace("ttt", "t/t"), {"content": b"x"}, 422, "a slash"),
         (POST.replace("ada", "a@1"), {"content": b"x"}, 422, "'@' at position 2"),
         (POST.replace("ada", "random"), {"content": b"x"}, 409, "'random' is a bot"),
         (POST.replace("ttt", "tt"), {"content": b"x"}, 404, "did you mean 'ttt'"),

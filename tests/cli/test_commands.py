@@ -12,7 +12,7 @@ import pytest
 from selfplay_cli.main import selfplay as command_group
 from selfplay_league.client import Client
 from selfplay_league.errors import Unauthorized
-from tests.support.commands import Up, selfplay
+from tests.support.commands import SELFPLAY, Up, selfplay
 from tests.support.networks import new_checkpoint
 from tests.support.servers import free_port, program
 from tests.support.waiting import until
@@ -58,6 +58,13 @@ def test_one_curl_posts_a_checkpoint_that_gets_rated(up, folder, tic_tac_toe):
     until(lambda: any(r.snapshot == id and r.matches >= 20 for r in up.client.leaderboard("ttt")))
 
 
+def test_a_checkpoint_can_come_through_a_pipe(up, tic_tac_toe):
+    command = [SELFPLAY, "submit", "ttt", "piped", "/dev/stdin"]
+    assert b"piped@1 is active" in subprocess.check_output(
+        command, input=new_checkpoint(tic_tac_toe)
+    )
+
+
 def test_jobs_are_listed_watched_and_cancelled(up):
     started = selfplay("train", "ttt", "--player", "long", "--steps", 10**9, "--detach")
     id = int(started.split()[-1].strip("."))
@@ -89,9 +96,11 @@ def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
         "submit ttt a/b empty": "a slash",
         "submit ttt eve empty": "the file is empty",
         "submit ttt eve missing": "cannot read missing",
-        f"leagues --url 127.0.0.1:{free_port()}": "start a server with `selfplay up`",
+        f"leagues --url 127.0.0.1:{free_port()}": "no answer from",
         "up --port 0 --data-dir data": "already serving",
         f"up --port {up.url.rpartition(':')[2]} --data-dir second": "cannot listen on",
+        "db backup copy --data-dir typo": "typo has no database",
+        "up --plugin missing.py": "missing.py: there is no such file",
         "up --data-dir empty": "cannot use empty",
     }
     for line, cause in causes.items():

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from selfplay_league.client import Client
+from selfplay_league.local_servers import running
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import SELFPLAY, Up
@@ -13,7 +14,7 @@ from tests.support.servers import Process, living
 from tests.support.service import SMALL
 from tests.support.waiting import until
 
-STEPS = 60_000
+STEPS = 40_000
 
 
 def busy(client):
@@ -54,7 +55,7 @@ def test_a_signal_ends_everything_and_the_next_up_resumes(tmp_path, number, tic_
         assert [client.snapshot(s.id).digest for s in snapshots] == [s.digest for s in snapshots]
         assert client.checkpoint(upload.id) == new_checkpoint(tic_tac_toe)
         taken = [each.steps // 5000 for each in client.snapshots("ttt") if each.player == "main"]
-        assert taken == list(range(1, 13))
+        assert taken == list(range(1, 9))
         assert_ratings_follow_from_matches(client, "ttt")
 
 
@@ -64,6 +65,7 @@ def test_ctrl_c_ends_the_demo_with_one_line(tmp_path, moment):
     try:
         demo.await_(lambda: moment in demo.output(), moment)
         family = demo.family()
+        assert not [each for each in running() if each.token_file.is_relative_to(tmp_path)]
         os.killpg(demo.popen.pid, signal.SIGINT)
         assert demo.popen.wait(timeout=10) == 130
         assert living(family) == []

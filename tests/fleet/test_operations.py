@@ -60,6 +60,13 @@ def test_a_worker_whose_token_is_revoked_ends_and_says_why(fleet):
     until(lambda: not living(family), "its processes to end")
 
 
+def test_a_worker_cut_off_from_the_broker_is_not_live(fleet):
+    fleet.redis.stop()
+    until(lambda: not any(worker.live for worker in fleet.client.workers()), "it to fall silent")
+    fleet.redis.start()
+    until(lambda: any(worker.live for worker in fleet.client.workers()), "it to come back")
+
+
 def test_wrong_settings_end_in_one_line(fleet, tmp_path):
     worker = {"SELFPLAY_URL": fleet.url, "SELFPLAY_TOKEN": "wrong"}
     causes = {
@@ -94,11 +101,13 @@ def test_a_backup_of_a_running_fleet_restores_whole_and_trains_on(fleet, s3, tmp
     assert fleet.api.popen.wait(timeout=10) == 0
     fleet.environment["SELFPLAY_DATABASE_URL"] = fleet.postgres.new_database()
     fleet.environment["SELFPLAY_BLOB_URL"] = s3.new_prefix()
+    selfplay("db", "upgrade", env=fleet.environment | {"SELFPLAY_TOKEN": "newer"}, cwd=tmp_path)
     selfplay("db", "restore", "saved", env=fleet.environment, cwd=tmp_path)
     fleet.start_api()
 
     assert everything() == before
-    with Client(fleet.url, reader) as old_token:
-        assert old_token.league("kept").state == "ready"
+    for token in (reader, "newer"):  # the backup's, and the database's own
+        with Client(fleet.url, token) as holder:
+            assert holder.league("kept").state == "ready"
     job = client.wait(client.start("kept", TrainRequest(steps=500)).id)
     assert client.snapshot(job.snapshot).steps >= 2500

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfplay_league.games.spec import RoleSpec
+from selfplay_league.games.spec import Actions, GameSpec, RoleSpec
 from selfplay_league.matchmaking import pairings
 from selfplay_league.matchmaking.lineups import LEARNER, plan_round, training_fixtures
 from selfplay_league.matchmaking.opponents import draw_opponents
@@ -14,37 +14,76 @@ from selfplay_league.matchmaking.pairings import Contender
 from selfplay_league.settings import OpponentSettings
 
 
-def role(seats, competitive=True):
-    return RoleSpec(
-        name="player",
-        seats=range(seats),
-        leaves={},
-        encoding=(),
-        actions=2,
-        competitive=competitive,
-    )
+def game_of(competitive=True, **sides_by_role):
+    roles = [
+        RoleSpec(
+            name=name,
+            seats=sorted(seat for side in sides for seat in side),
+            sides=sides,
+            leaves={},
+            encoding=(),
+            actions=Actions(choices=(2,)),
+            competitive=competitive,
+            bots=(),
+        )
+        for name, sides in sides_by_role.items()
+    ]
+    names = [str(seat) for role in roles for seat in role.seats]
+    return GameSpec(name="game", version="1", seat_names=names, roles=roles, random_opening=0)
+
+
+def alone(*seats):
+    return [(seat,) for seat in seats]
+
+
+def lineups(game, frozen, count=4000, **settings):
+    settings = OpponentSettings(**settings)
+    fixtures = training_fixtures(game, game.roles[0], frozen, settings, 0, random.Random(0))
+    return Counter(fixture.lineup for fixture in islice(fixtures, count))
 
 
 @given(st.integers(2, 128), st.integers(2, 8))
 def test_in_a_round_every_contender_has_every_seat_once_on_one_seed(seats, count):
-    contenders = list(range(1, count + 1))
-    fixtures = plan_round(role(seats), contenders, seed=9)
+    contenders, game = list(range(1, count + 1)), game_of(player=alone(*range(seats)))
+    fixtures = plan_round(game, game.role(), contenders, seed=9)
     assert {fixture.seed for fixture in fixtures} == {9}
     assert all(len(set(fixture.lineup)) > 1 for fixture in fixtures)
     for seat in range(seats):
         assert sorted(fixture.lineup[seat] for fixture in fixtures) == contenders
 
 
-def test_where_seats_do_not_compete_each_contender_plays_its_own_match():
-    assert [f.lineup for f in plan_round(role(2, False), [7, 8], 0)] == [(7, 7), (8, 8)]
+def test_teams_are_filled_whole_and_other_roles_stay_the_same():
+    game = game_of(player=[(0, 1), (2, 3)], ball=alone(4))
+    fixtures = plan_round(game, game.roles[0], [7, 8], 0, {"ball": 3})
+    assert [fixture.lineup for fixture in fixtures] == [(7, 7, 8, 8, 3), (8, 8, 7, 7, 3)]
+    assert set(lineups(game, {"player": [5], "ball": [3]}, mirror=0)) == {
+        (LEARNER, LEARNER, 5, 5, 3),
+        (5, 5, LEARNER, LEARNER, 3),
+    }
+
+
+@given(st.integers(1, 9), st.integers(0, 2**53))
+def test_where_seats_do_not_compete_contenders_get_the_same_seats_and_partners(seats, seed):
+    game = game_of(False, crew=alone(*range(seats)), other=alone(seats))
+    first, second = plan_round(game, game.roles[0], [7, 8], seed, {"crew": 1, "other": 2})
+    assert first._replace(lineup=()) == second._replace(lineup=())
+    assert [8 if key == 7 else key for key in first.lineup] == list(second.lineup)
+    assert first.rated == tuple(seat for seat, key in enumerate(first.lineup) if key == 7)
+    assert Counter(first.lineup) == Counter({7: (seats + 1) // 2, 1: seats // 2, 2: 1})
 
 
 def test_training_lineups_follow_the_mirror_share_and_use_both_seats():
-    fixtures = training_fixtures(role(2), [5], 0.5, 0, random.Random(0))
-    counts = Counter(fixture.lineup for fixture in islice(fixtures, 4000))
+    counts = lineups(game_of(player=alone(0, 1)), {"player": [5]}, mirror=0.5)
     shares = {lineup: count / 4000 for lineup, count in counts.items()}
     expected = {(LEARNER, LEARNER): 0.5, (LEARNER, 5): 0.25, (5, LEARNER): 0.25}
     assert shares == pytest.approx(expected, abs=0.03)
+
+
+def test_the_learner_takes_as_many_seats_as_it_is_given():
+    game = game_of(False, pursuer=alone(*range(5)))
+    counts = lineups(game, {"pursuer": [1, 2, 3]}, mirror=0, learner_seats=2)
+    assert {lineup.count(LEARNER) for lineup in counts} == {2}
+    assert len(counts) == 10 * 3**3
 
 
 @pytest.mark.parametrize(
@@ -63,11 +102,12 @@ FIELD = [Contender(1, 0, 500, True), Contender(2, 10, 40, False), Contender(3, 4
 
 
 def test_a_newcomer_meets_the_anchors_and_mostly_the_strongest():
-    pairs = pairings.place(9, FIELD, 20, random.Random(0))
+    pairs = pairings.place(9, FIELD, 0, 20, random.Random(0))
     opponents = Counter(opponent for _, opponent in pairs)
     assert [first for first, _ in pairs] == [9] * 20
     assert opponents[1] == 2
     assert opponents[3] > 15
+    assert (9, 1) not in pairings.place(9, FIELD, 2, 20, random.Random(0))  # in a later part
 
 
 def test_extra_rounds_go_to_whoever_has_played_least():

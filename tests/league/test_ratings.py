@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,6 +35,9 @@ def test_a_nan_score_is_refused():
         rate_round(FRESH, {1: math.nan, 2: 1})
 
 
-def test_a_snapshots_score_is_the_mean_over_its_seats():
-    matches = [((1, 2, 1), (3, -4, 1)), ((2, 1, 2), (0, 2, -2))]
+def test_a_snapshots_score_is_the_mean_over_its_seats_and_partners_count_for_nobody():
+    matches = [
+        SimpleNamespace(lineup=(1, 2, 1, 9), scores=(3, -4, 1, 50), rated=(0, 1, 2)),
+        SimpleNamespace(lineup=(2, 1, 2, 1), scores=(0, 2, -2, 50), rated=(0, 1, 2)),
+    ]
     assert snapshot_scores(matches) == {1: [2, 2], 2: [-4, -1]}

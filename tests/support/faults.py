@@ -7,7 +7,7 @@ import time
 from contextlib import closing, contextmanager
 
 from selfplay_workers.celery_app import CeleryBroker
-from tests.support.servers import give_up
+from tests.support.servers import give_up, living
 from tests.support.waiting import until
 
 
@@ -67,7 +67,11 @@ def freeze_redis(fleet, job):
 
 
 def restart_the_api(fleet, job):
-    fleet.api.kill()
+    watching, family = fleet.client.watch(job), fleet.api.family()
+    next(watching)
+    fleet.api.popen.kill()  # its own processes must go with it
+    until(lambda: not living(family), "the API's processes to end")
+    next(watching)
     time.sleep(fleet.lease)
     fleet.start_api()
 

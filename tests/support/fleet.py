@@ -45,9 +45,9 @@ class Fleet(ExitStack):
             self.start_worker(f"w{number}")
         until(lambda: sum(each.live for each in self.client.workers()) == self._count, "workers")
 
-    def _launch(self, name, arguments, environment, cwd):
+    def _launch(self, name, arguments, environment, cwd, command=SELFPLAY):
         log, env = self.folder / f"{name}.log", os.environ | environment
-        process = servers.Process([SELFPLAY, *arguments], log, env=env, cwd=cwd)
+        process = servers.Process([command, *arguments], log, env=env, cwd=cwd)
         self.callback(process.kill)
         return process
 
@@ -63,7 +63,7 @@ class Fleet(ExitStack):
 
         self.api.await_(answers, "its first answer")
 
-    def start_worker(self, name, *arguments, token=None):
+    def start_worker(self, name, *arguments, token=None, command=SELFPLAY):
         """It is told of no database, and has a folder to itself."""
         home = self.folder / name
         home.mkdir(exist_ok=True)
@@ -72,8 +72,8 @@ class Fleet(ExitStack):
             "SELFPLAY_TOKEN": token or self.worker_token,
             "SELFPLAY_BROKER_URL": self.redis.url,
         }
-        command = ["worker", "--name", name, "--device", "cpu", "--cache-dir", "cache", *arguments]
-        self.workers[name] = self._launch(name, command, environment, home)
+        words = ["worker", "--name", name, "--device", "cpu", "--cache-dir", "cache", *arguments]
+        self.workers[name] = self._launch(name, words, environment, home, command)
         return self.workers[name]
 
     def await_quiet(self, seconds=180):

@@ -8,12 +8,16 @@ from selfplay_league.settings import NetworkSettings
 from selfplay_league.training.learner import Learner
 
 
-def new_learner(game, seed=0, **network):
-    return Learner.fresh(Architecture.choose(game.spec.role(), NetworkSettings(**network)), seed)
+def new_learner(game, seed=0, role=None, **network):
+    return Learner.fresh(
+        Architecture.choose(game.spec.role(role), NetworkSettings(**network)),
+        seed,
+        plugin=game.plugin,
+    )
 
 
-def new_checkpoint(game, seed=0):
-    return write_checkpoint(new_learner(game, seed, hidden=(8,)).network, game.spec.name)
+def new_checkpoint(game, seed=0, role=None):
+    return write_checkpoint(new_learner(game, seed, role, hidden=(8,)).network, game.spec.name)
 
 
 def edited(checkpoint, change):

@@ -14,6 +14,7 @@ from selfplay_cli.listening import serving
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client import Client
 from selfplay_league.errors import Conflict
+from selfplay_league.plugins import NO_PLUGIN
 from selfplay_league.policies.device import CPU
 from selfplay_league.wire.fleet import TokenRequest
 from selfplay_league.wire.leagues import LeagueRequest
@@ -47,6 +48,7 @@ class Service(ExitStack):
         self.client = self.enter_context(Client(self.url, ADMIN))
         self.api = self.enter_context(WorkerApi(self.url, ADMIN))
         self.http = self.http_as(ADMIN)
+        self.plugin = NO_PLUGIN
         self.folder = DigestFolder(config.data_dir / "worker")
 
     def http_as(self, secret):
@@ -74,7 +76,9 @@ class Service(ExitStack):
         """Do the work and upload its files, but do not report it."""
         for digest in claim.order.files():
             self.api.download(digest, self.folder)
-        outcome = carry_out(claim.order, Bench(self.folder, CPU, lambda _: True))
+        outcome = carry_out(
+            claim.order, Bench(self.folder, CPU, lambda _: True, lambda: self.plugin)
+        )
         for digest in outcome.files():
             self.api.upload(digest, self.folder)
         return Finish(attempt=claim.attempt, outcome=outcome)

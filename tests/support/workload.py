@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.ledger import assert_ratings_follow_from_matches

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import threading
 from contextlib import closing
@@ -116,6 +117,24 @@ def test_a_stored_file_that_has_changed_is_never_played(service, runner):
     for _ in range(3):
         runner.run_job(job)
     assert f"whose SHA-256 is not {path.name}" in service.client.job(job).error
+
+
+def test_a_cleared_cache_is_made_again_and_a_broken_one_costs_the_job_nothing(
+    service, runner, tmp_path
+):
+    service.league()
+    first, second = (service.client.start("ttt", TrainRequest(steps=100)).id for _ in range(2))
+    shutil.rmtree(tmp_path / "cache")
+    runner.run_job(first)
+    assert service.client.job(first).state == "succeeded"
+
+    shutil.rmtree(tmp_path / "cache")
+    (tmp_path / "cache").touch()
+    for _ in range(3):
+        runner.run_job(second)
+    assert "the worker's cache failed" in service.client.log(second)[-1].text
+    service.drain()
+    assert service.client.job(second).state == "succeeded"
 
 
 def test_the_cache_is_bounded_checked_and_its_runners_own(tmp_path):

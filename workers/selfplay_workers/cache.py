@@ -28,6 +28,7 @@ class Cache:
     def fetch(
         self, digests: Collection[str], download: Callable[[str, DigestFolder], None]
     ) -> None:
+        self.folder.drafts.mkdir(parents=True, exist_ok=True)  # people clear their caches
         for digest in digests:
             if self._intact(digest):
                 self.folder.path(digest).touch()

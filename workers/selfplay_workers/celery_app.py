@@ -36,7 +36,7 @@ def create_celery(broker_url: str) -> Celery:
 
 
 class CeleryBroker:
-    """The scheduler's end of the queues."""
+    """The queues, as the scheduler fills them."""
 
     def __init__(self, broker_url: str) -> None:
         self._app = create_celery(broker_url)
@@ -49,6 +49,10 @@ class CeleryBroker:
     def depth(self, queue: str) -> int:
         with _broker_errors():
             return int(self._redis.llen(queue))
+
+    def ping(self) -> None:
+        with _broker_errors():
+            self._redis.ping()
 
     def close(self) -> None:
         self._app.close()

@@ -3,7 +3,7 @@
 import os
 import signal
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from selfplay_league.policies.device import Device
 from selfplay_league.wire.jobs import JobKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
-from selfplay_workers.celery_app import TASK, check_broker, create_celery
+from selfplay_workers.celery_app import TASK, CeleryBroker, check_broker, create_celery
 from selfplay_workers.presence import describe_worker, present
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
@@ -31,6 +31,7 @@ class WorkerConfig:
     broker_url: str
     devices: list[Device]
     kinds: Collection[JobKind]
+    plugins: Mapping[str, str]
     cache_dir: Path
     cache_bytes: int
     grace_seconds: float
@@ -40,7 +41,7 @@ def run_worker(config: WorkerConfig) -> None:
     """Take jobs until SIGTERM or Ctrl-C, then have them save and hand back."""
     check_broker(config.broker_url)
     app, stop = create_celery(config.broker_url), Stop(config.grace_seconds)
-    report = describe_worker(config.devices, config.kinds)
+    report = describe_worker(config.devices, config.kinds, config.plugins)
     try:
         Cache(config.cache_dir, config.cache_bytes).close()
     except OSError as error:
@@ -53,7 +54,9 @@ def run_worker(config: WorkerConfig) -> None:
         # A process that replaces a dead one takes over its index, and so its GPU.
         device = config.devices[billiard.current_process().index]
         cache = Cache(config.cache_dir, config.cache_bytes // len(config.devices))
-        runner = Runner(WorkerApi(config.url, config.token), config.name, device, cache, stop)
+        runner = Runner(
+            WorkerApi(config.url, config.token), config.name, device, cache, stop, config.plugins
+        )
 
     def run_job(id: int) -> None:
         assert runner is not None
@@ -86,7 +89,14 @@ def run_worker(config: WorkerConfig) -> None:
 
     with (
         WorkerApi(config.url, config.token) as api,
-        present(api, config.name, report, config.cache_dir, refused),
+        present(
+            api,
+            config.name,
+            report,
+            config.cache_dir,
+            refused,
+            CeleryBroker(config.broker_url).ping,
+        ),
     ):
         Worker(
             hostname=config.name,

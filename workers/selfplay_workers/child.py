@@ -9,8 +9,10 @@ import tempfile
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from selfplay_league.wire.work import LOG_CHARACTERS, Crashed
+from selfplay_league.wire.work import LOG_CHARACTERS, Crashed, Refused
 from selfplay_workers.messages import FromChild, ToChild
+
+_MOST_ALARMS = 3
 
 
 class Child:
@@ -25,14 +27,19 @@ class Child:
         env = {k: v for k, v in os.environ.items() if not k.startswith(("SELFPLAY_", "CELERY_"))}
         env.setdefault("OMP_NUM_THREADS", "1")
         ours, theirs = socket.socketpair()
-        with theirs:
-            program = ["-m", "selfplay_workers.child_main", str(theirs.fileno()), str(os.getpid())]
+        self._alarms, bell = socket.socketpair()
+        self._alarms.setblocking(False)
+        bell.setblocking(False)
+        self._unanswered = 0
+        with theirs, bell:
+            descriptors = [theirs.fileno(), bell.fileno()]
+            program = ["-m", "selfplay_workers.child_main", *map(str, [*descriptors, os.getpid()])]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-X", "faulthandler", *program],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 env=env,
                 start_new_session=True,  # Ctrl-C reaches the supervisor alone
             )
@@ -52,11 +59,22 @@ class Child:
         try:
             if not self._pipe.poll(timeout):
                 if self.alive:
-                    return None
+                    return self._if_hung()
                 raise EOFError
             return FromChild.model_validate_json(self._pipe.recv_bytes())
         except (EOFError, OSError):
             return FromChild(outcome=Crashed(error=self._cause_of_death()))
+
+    def _if_hung(self) -> FromChild | None:
+        """A game's time limit rings every second until Python gets to raise it."""
+        with suppress(BlockingIOError):
+            self._unanswered += self._alarms.recv(1024).count(signal.SIGALRM)
+        if self._unanswered < _MOST_ALARMS:
+            return None
+        self._process.send_signal(signal.SIGABRT)  # which prints where it is stuck
+        self._cause_of_death()
+        error = "the game hung in native code for longer than play.step_seconds; see its log"
+        return FromChild(outcome=Refused(error=error, input_at_fault=False))
 
     def _cause_of_death(self) -> str:
         with suppress(subprocess.TimeoutExpired):
@@ -85,4 +103,5 @@ class Child:
     def close(self) -> None:
         self.kill()
         self._pipe.close()
+        self._alarms.close()
         self._output.close()

@@ -1,28 +1,35 @@
 """The child's program: carry out orders until the supervisor goes away."""
 
-import ctypes
 import os
 import signal
 import sys
 import time
 from contextlib import suppress
+from functools import cache, partial
 from multiprocessing.connection import Connection
 
 from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.plugins import NO_PLUGIN, Plugin, load_plugin
+from selfplay_league.processes import die_with_parent
 from selfplay_league.training.progress import Progress
 from selfplay_workers.messages import FromChild, ToChild
 
-_PR_SET_PDEATHSIG = 1
 _REPORT_SECONDS = 0.2
 
 
-def main(pipe: Connection, supervisor: int) -> None:
-    if sys.platform == "linux":  # elsewhere, the closed pipe tells it at its next report
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+@cache
+def _plugin(source: str | None) -> Plugin:
+    return load_plugin(source) if source else NO_PLUGIN
+
+
+def main(pipe: Connection, alarms: int, supervisor: int) -> None:
+    die_with_parent()
     if os.getppid() != supervisor:
         return
     # A node that is shutting down signals every process. The supervisor says when to stop.
     signal.signal(signal.SIGTERM, lambda *_: None)
+    # Python writes each signal's number there at once, even while native code holds it up.
+    signal.set_wakeup_fd(alarms, warn_on_full_buffer=False)
 
     from selfplay_workers.jobs.bench import Bench
     from selfplay_workers.jobs.dispatch import carry_out
@@ -41,10 +48,15 @@ def main(pipe: Connection, supervisor: int) -> None:
         while True:
             message = ToChild.model_validate_json(pipe.recv_bytes())
             if message.order:
-                bench = Bench(DigestFolder(message.folder), message.device, go_on)
+                bench = Bench(
+                    DigestFolder(message.folder),
+                    message.device,
+                    go_on,
+                    partial(_plugin, message.plugin),
+                )
                 outcome = carry_out(message.order, bench)
                 pipe.send_bytes(FromChild(outcome=outcome).model_dump_json().encode())
 
 
 if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])), int(sys.argv[2]))
+    main(Connection(int(sys.argv[1])), *map(int, sys.argv[2:]))

@@ -3,7 +3,7 @@
 import logging
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -34,11 +34,15 @@ class LocalPool:
         return self._ids.qsize()
 
     @contextmanager
-    def running(self, api: WorkerApi, devices: list[Device], cache: Path) -> Iterator[None]:
+    def running(
+        self, api: WorkerApi, devices: list[Device], cache: Path, plugins: Mapping[str, str]
+    ) -> Iterator[None]:
         stop = Stop(_GRACE_SECONDS)
 
         def work(device: Device) -> None:
-            with closing(Runner(api, _NAME, device, Cache(cache, _CACHE_BYTES), stop)) as runner:
+            with closing(
+                Runner(api, _NAME, device, Cache(cache, _CACHE_BYTES), stop, plugins)
+            ) as runner:
                 while (id := self._ids.get()) is not None:
                     try:
                         runner.run_job(id)
@@ -46,7 +50,7 @@ class LocalPool:
                         log.exception("job %d could not be run", id)
 
         threads = [threading.Thread(target=work, args=[device], daemon=True) for device in devices]
-        with present(api, _NAME, describe_worker(devices), cache, log.error):
+        with present(api, _NAME, describe_worker(devices, plugins=plugins), cache, log.error):
             for thread in threads:
                 thread.start()
             try:

@@ -14,6 +14,8 @@ class ToChild(Record):
     order: Order | None = None
     folder: Path = Path()
     device: Device = Device()
+    plugin: str | None = None
+    """The source of the league's plugin, as the worker's command line gave it."""
 
 
 class FromChild(Record):

@@ -21,16 +21,20 @@ log = logging.getLogger(__name__)
 
 
 def describe_worker(
-    devices: Sequence[Device], kinds: Collection[JobKind] = ALL_KINDS
+    devices: Sequence[Device], kinds: Collection[JobKind] = ALL_KINDS, plugins: Collection[str] = ()
 ) -> WorkerReport:
     games = libraries.installed()
-    queues = [queue_name(kind, library) for kind in kinds for library in games]
+    needs = [(library, plugin) for library in games for plugin in (None, *plugins)]
+    needs.remove(("plugin", None))
+    del games["plugin"]
+    queues = [queue_name(kind, *need) for kind in kinds for need in needs]
     if "train" in kinds and all(device.name != "cpu" for device in devices):
-        queues += [queue_name("train", library, gpu=True) for library in games]
+        queues += [queue_name("train", *need, gpu=True) for need in needs]
     return WorkerReport(
         version=version("selfplay-league"),
         devices=[f"{device.name} bf16" if device.bf16 else device.name for device in devices],
         games=games,
+        plugins=list(plugins),
         queues=queues,
     )
 
@@ -42,12 +46,17 @@ def present(
     report: WorkerReport,
     cache: Path,
     refused: Callable[[SelfplayError], None],
+    check: Callable[[], None] = lambda: None,
 ) -> Iterator[None]:
-    """Report until the block ends. A refused token raises at first, and later calls `refused`."""
+    """Report until the block ends. A refused token raises at first, and later calls `refused`.
+
+    While `check` raises `Unavailable`, no job could reach the worker, so it does not report.
+    """
     leaving = threading.Event()
 
     def once() -> float:
         try:
+            check()
             pause = api.report(name, report).live_seconds / 3
         except (Unavailable, Throttled) as error:
             log.warning("cannot report: %s", error)

@@ -1,7 +1,9 @@
 """`run_job`: the one way that a job is run, on a laptop and in a fleet."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 
 from selfplay_league.errors import BadInput, Conflict, NotFound, SelfplayError, Unavailable
@@ -24,9 +26,17 @@ class _Abandoned(Exception):
 class Runner:
     """Runs one job at a time. Make and use it in one thread: its child dies with that thread."""
 
-    def __init__(self, api: WorkerApi, name: str, device: Device, cache: Cache, stop: Stop) -> None:
+    def __init__(
+        self,
+        api: WorkerApi,
+        name: str,
+        device: Device,
+        cache: Cache,
+        stop: Stop,
+        plugins: Mapping[str, str] = {},
+    ) -> None:
         self._api, self._name, self._device, self._cache = api, name, device, cache
-        self._stop = stop
+        self._stop, self._plugins = stop, plugins
         self._child = Child()
 
     def run_job(self, id: int) -> None:
@@ -52,7 +62,14 @@ class Runner:
                 log.info("attempt ended", extra=about | {"outcome": outcome.kind})
             except (_Abandoned, SelfplayError):
                 log.info("attempt abandoned", extra=about)
-        self._cache.trim()
+                outcome = work.HandedBack()
+        with suppress(OSError):
+            self._cache.trim()
+        if isinstance(outcome, work.HandedBack) and outcome.error:
+            log.error("%s", outcome.error, extra=about)
+            rest_until = time.monotonic() + claim.lease_seconds  # so that sound workers get the job
+            while time.monotonic() < rest_until and not self._stop.asked:
+                time.sleep(0.1)
 
     def _attempt(self, id: int, claim: work.Claim, lease: Lease) -> work.Outcome:
         def finish(outcome: work.Outcome) -> work.Outcome:
@@ -65,18 +82,23 @@ class Runner:
         try:
             self._insist(partial(self._cache.fetch, claim.order.files(), self._api.download), lease)
             return finish(self._supervise(claim.order, lease))
-        except (OSError, NotFound, BadInput) as error:
+        except OSError as error:
+            return finish(work.HandedBack(error=f"the worker's cache failed: {error}"))
+        except (NotFound, BadInput) as error:
             return finish(work.Crashed(error=str(error)))
 
     def _supervise(self, order: work.Order, lease: Lease) -> work.Outcome:
         child, asked_to_save = self._child, False
-        child.send(ToChild(order=order, folder=self._cache.folder.root, device=self._device))
+        plugin = self._plugins.get(order.plugin or "")
+        child.send(
+            ToChild(order=order, folder=self._cache.folder.root, device=self._device, plugin=plugin)
+        )
         while not lease.lost.is_set():
             if self._stop.asked and not asked_to_save:
                 child.send(ToChild())
                 asked_to_save = True
-            # Only training has anything to save; other jobs are cheaper to run again.
-            if self._stop.spent > (0.5 if order.kind == "train" else 0):
+            # Other jobs have nothing to save, and are cheap to run again.
+            if self._stop.spent > (0.5 if order.kind in ("train", "evaluate") else 0):
                 child.kill()
                 return work.HandedBack()
             if message := child.receive(timeout=0.1):
@@ -106,6 +128,6 @@ class Runner:
 
 
 def _leaves_child_unsound(outcome: work.Outcome) -> bool:
-    """After a crash or with its memory full, the next job is better off in a new process."""
-    out_of_memory = isinstance(outcome, work.Refused) and not outcome.input_at_fault
-    return out_of_memory or isinstance(outcome, work.Crashed)
+    """After a crash, a broken game or full memory, the next job is better off in a new process."""
+    broken = isinstance(outcome, work.Refused) and not outcome.input_at_fault
+    return broken or isinstance(outcome, work.Crashed)

@@ -56,6 +56,8 @@ class Allow:
         if token and token.scope not in self.scopes:
             allowed = " or ".join(self.scopes)
             raise Forbidden(f"this needs a token of scope {allowed}, not {token.scope}")
+        if error := getattr(request.state, "bad_body", None):
+            raise error
         return token
 
 

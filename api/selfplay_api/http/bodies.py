@@ -43,7 +43,12 @@ class JsonRoute(APIRoute):
 
         async def handle_json(request: Request) -> Response:
             chunks = _chunks(request, MOST_JSON_BYTES, "the JSON body")
-            return await handle(_Parsed(request, b"".join([chunk async for chunk in chunks])))
+            try:
+                parsed = _Parsed(request, b"".join([chunk async for chunk in chunks]))
+            except BadInput as error:
+                # `Allow` raises it, so that a caller with no token hears of that first.
+                request.state.bad_body, parsed = error, _Parsed(request, b"")
+            return await handle(parsed)
 
         return handle_json
 

@@ -39,6 +39,8 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
         detail = f"{error.detail}: {request.method} {request.scope['path'][:200]}"
+        if b"%2f" in request.scope.get("raw_path", b"").lower():
+            detail += "; no name may have a slash"
         return _problem(error.status_code, detail, error.headers)
 
     @app.exception_handler(ClientDisconnect)

@@ -1,13 +1,24 @@
 """Leagues and their results."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 
 from selfplay_api.http.access import ADMIN, NO_TOKEN, READER, Anyone, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, Role, StorageOf
-from selfplay_api.services import leagues, ratings
+from selfplay_api.services import leagues, metrics, ratings
 from selfplay_league.errors import Unauthorized
-from selfplay_league.wire.leagues import League, LeagueChange, LeagueRequest, Match, Page, Standing
+from selfplay_league.records import Name
+from selfplay_league.wire.leagues import (
+    League,
+    LeagueChange,
+    LeagueRequest,
+    Match,
+    Metric,
+    Page,
+    Standing,
+)
 
 router = APIRouter(prefix="/v1/leagues", tags=["leagues"], route_class=JsonRoute)
 
@@ -67,3 +78,16 @@ def list_matches(league: str, window: Paged, storage: StorageOf) -> Page[Match]:
     """Rated and trial matches, oldest first."""
     with storage.database.read() as session:
         return ratings.matches(session, leagues.find(session, league), window)
+
+
+@router.get("/{league}/metrics", dependencies=[READER])
+def list_metrics(
+    league: str,
+    window: Paged,
+    storage: StorageOf,
+    player: Name | None = None,
+    job: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
+) -> Page[Metric]:
+    """Training metrics, oldest first, of all learners or of one `player` or `job`."""
+    with storage.database.read() as session:
+        return metrics.page(session, leagues.find(session, league), player, job, window)

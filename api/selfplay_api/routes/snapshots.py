@@ -17,7 +17,9 @@ router = APIRouter(prefix="/v1", tags=["snapshots"])
 
 # `:path` lets a name with a slash reach the check that explains it.
 @router.post(
-    "/leagues/{league}/players/{player:path}/checkpoints", status_code=202, openapi_extra=FILE_BODY
+    "/leagues/{league:path}/players/{player:path}/checkpoints",
+    status_code=202,
+    openapi_extra=FILE_BODY,
 )
 async def post_checkpoint(
     league: str,
@@ -29,11 +31,13 @@ async def post_checkpoint(
 ) -> Snapshot:
     """Upload a checkpoint. A worker checks it, and it is then rated or rejected."""
 
-    def check() -> None:
+    def check(digest: str | None = None) -> None:
         with storage.database.write() as session:
-            uploads.check(session, league, player, role, token)
+            uploads.check(session, league, player, role, token, digest)
 
     def accept(draft: Draft) -> Snapshot:
+        if token.daily_uploads:
+            check(draft.digest)
         files.store(storage, draft)
         with storage.database.write() as session:
             snapshot = uploads.accept(session, league, player, role, token, draft.digest)

@@ -62,6 +62,7 @@ def finish(session: Session, id: int, report: work.Finish) -> None:
 
     match outcome:
         case work.HandedBack():
+            _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
             queueing.release(session, job)
         case work.Crashed():
             job.crashes += 1

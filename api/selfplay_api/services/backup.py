@@ -13,9 +13,10 @@ from selfplay_api.config import Config
 from selfplay_api.services import attempts, files
 from selfplay_api.store import schema
 from selfplay_api.store.blobs import store_errors
+from selfplay_api.store.columns import upsert
 from selfplay_api.store.database import sqlite_path
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import Base, FileRow, LeagueRow
+from selfplay_api.store.tables import Base, FileRow, LeagueRow, TokenRow
 from selfplay_league.errors import BadInput, Conflict
 
 # Who is running now means nothing in a copy, and the files' rows are written with the files.
@@ -33,10 +34,14 @@ def copy(source: Storage, target: Storage) -> None:
         for session in (reader, writer):
             if _is_postgres(session):  # both sit idle while files are copied
                 session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+        own_tokens = writer.execute(select(TokenRow.__table__)).mappings().all()
         for table in reversed(tables):
             writer.execute(table.delete())
         for table in tables:
             _copy_rows(reader, writer, table)
+        for token in own_tokens:  # whoever could use the target still can
+            columns = {name: value for name, value in token.items() if name != "id"}
+            writer.execute(upsert(writer, TokenRow).values(columns).on_conflict_do_nothing())
         attempts.release_all(writer)
         for digest in sorted(files.in_use(writer)):
             _copy_file(source, target, writer, digest)

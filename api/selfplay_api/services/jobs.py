@@ -8,6 +8,7 @@ from selfplay_api.services.kinds import KINDS
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.games.libraries import LIBRARIES, library_of
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.jobs import (
     OPEN_STATES,
@@ -22,7 +23,8 @@ from selfplay_league.wire.leagues import Page
 
 def start(session: Session, league_name: str, request: TrainRequest | EvaluateRequest) -> JobRow:
     league = leagues.lock_usable(session, league_name)
-    role = leagues.role_name(league, request.role)
+    every_role = isinstance(request, EvaluateRequest) and not request.role
+    role = "" if every_role else leagues.role_name(league, request.role)
     if isinstance(request, EvaluateRequest):
         budget = Budget(matches=request.matches)
         return queueing.enqueue(session, league, "evaluate", request.seed, role=role, budget=budget)
@@ -104,11 +106,22 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
     )
 
 
+def _missing_worker(session: Session, job: JobRow) -> str:
+    league, library = job.league, library_of(job.league.game)
+    live = [worker.report for worker in workers.live(session)]
+    needs = [] if library == "plugin" else [library]
+    if needs and live and not any(library in worker.games for worker in live):
+        needs = [f"{library} (`{LIBRARIES[library].install}`, and restart it)"]
+    if league.plugin:
+        needs.append(f"the plugin {league.plugin} (start it with --plugin)")
+    if job.kind == "train" and league.settings.training.needs_gpu:
+        needs.append("a GPU")
+    return f"a worker that has {' and '.join(needs)}, and takes {job.kind} jobs; none is live"
+
+
 def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:
     if job.queue not in (workers.served_queues(session) if served is None else served):
-        kind, library, *gpu = job.queue.split(".")
-        needs = f"{library} and a GPU" if gpu else library
-        return f"a worker that has {needs}, and takes {kind} jobs; none is live"
+        return _missing_worker(session, job)
     earlier = queueing.Earlier
     query = select(earlier.kind, earlier.id).join(JobRow, queueing.GOES_FIRST)
     if first := session.execute(query.where(JobRow.id == job.id).order_by(earlier.id)).first():

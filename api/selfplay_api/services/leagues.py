@@ -1,5 +1,7 @@
 """Creating and finding leagues."""
 
+from typing import Any
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -67,6 +69,13 @@ def spec(league: LeagueRow) -> GameSpec:
     """For jobs that are being claimed, which happens only once the game is described."""
     assert league.spec is not None
     return league.spec
+
+
+def for_order(league: LeagueRow) -> dict[str, Any]:
+    """The fields that every order has."""
+    return {
+        name: getattr(league, name) for name in ("game", "options", "plugin", "settings", "spec")
+    }
 
 
 def role_name(league: LeagueRow, role: str | None) -> str:

@@ -23,5 +23,6 @@ def named(session: Session, league: LeagueRow, role: str, name: str, kind: str) 
     if player is None:
         player = PlayerRow(league_id=league.id, role=role, name=name, kind=kind)
         session.add(player)
-        session.flush()
+    player.role = player.role or role
+    session.flush()
     return player

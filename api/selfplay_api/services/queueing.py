@@ -43,7 +43,7 @@ def enqueue(
     job = JobRow(
         league=league,
         kind=kind,
-        queue=queue_name(kind, library_of(league.game), gpu),
+        queue=queue_name(kind, library_of(league.game), league.plugin, gpu),
         seed=new_seed(random.SystemRandom()) if seed is None else seed,
         **columns,
     )

@@ -33,6 +33,7 @@ def enter(session: Session, snapshot: SnapshotRow) -> None:
 def record(
     session: Session,
     job: JobRow,
+    role: str,
     purpose: Purpose,
     rounds: Sequence[Sequence[Fixture]],
     outcome: Admitted | Evaluated,
@@ -50,13 +51,19 @@ def record(
         round = RoundRow(
             league_id=job.league_id,
             job_id=job.id,
-            role=job.role,
+            role=role,
             purpose=purpose,
             game_version=outcome.game_version,
         )
         matches = [
-            MatchRow(round=round, seed=seed, lineup=list(lineup), **result.model_dump())
-            for (lineup, seed, _), result in zip(fixtures, results, strict=False)
+            MatchRow(
+                round=round,
+                seed=seed,
+                lineup=list(lineup),
+                rated=list(rated),
+                **result.model_dump(),
+            )
+            for (lineup, seed, _, rated), result in zip(fixtures, results, strict=False)
         ]
         session.add_all(matches)
         if purpose == "rated":
@@ -64,7 +71,7 @@ def record(
 
 
 def _rate(ratings: dict[int, RatingRow], matches: Sequence[MatchRow]) -> None:
-    scores = snapshot_scores((match.lineup, match.scores) for match in matches)
+    scores = snapshot_scores(matches)
     before = {id: Skill(ratings[id].mu, ratings[id].sigma) for id in scores}
     for id, skill in rate_round(before, {id: fmean(own) for id, own in scores.items()}).items():
         rating = ratings[id]
@@ -130,5 +137,7 @@ def _match(match: MatchRow) -> Match:
         seed=match.seed,
         lineup=match.lineup,
         scores=match.scores,
+        rated=match.rated,
+        metrics=match.metrics,
         steps=match.steps,
     )

@@ -34,7 +34,9 @@ def activate(session: Session, snapshot: SnapshotRow) -> None:
         for old in active(session, player)[:-keep]:
             retire(session, old, f"the league keeps each player's last {keep}")
     if len(ratings.contenders(session, league, player.role)) > 1:
-        budget = Budget(matches=league.settings.rating.placement_matches)
+        # Where seats do not compete, a snapshot is in only one of a round's two matches.
+        in_both = leagues.spec(league).role(player.role).competitive
+        budget = Budget(matches=league.settings.rating.placement_matches * (1 if in_both else 2))
         queueing.enqueue(
             session, league, "evaluate", role=player.role, snapshot=snapshot, budget=budget
         )
@@ -64,6 +66,13 @@ def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
     """The player's active snapshots, oldest first."""
     query = select(SnapshotRow).filter_by(player_id=player.id, state="active")
     return list(session.scalars(query.order_by(SnapshotRow.number)))
+
+
+def of_learners(session: Session, league: LeagueRow, role: str) -> list[SnapshotRow]:
+    """The active snapshots of all the role's learners, oldest first."""
+    query = select(SnapshotRow).filter_by(league_id=league.id, state="active").join(PlayerRow)
+    query = query.where(PlayerRow.role == role, PlayerRow.kind == "learner")
+    return list(session.scalars(query.order_by(SnapshotRow.id)))
 
 
 def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
@@ -103,7 +112,9 @@ def page(session: Session, league: LeagueRow, player: str | None, window: Window
 
 
 def entrant(snapshot: SnapshotRow) -> Entrant:
-    return Entrant(id=snapshot.id, name=snapshot.name, digest=snapshot.digest)
+    return Entrant(
+        id=snapshot.id, name=snapshot.name, role=snapshot.player.role, digest=snapshot.digest
+    )
 
 
 def view(snapshot: SnapshotRow) -> Snapshot:

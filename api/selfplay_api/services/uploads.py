@@ -11,10 +11,22 @@ from selfplay_league.errors import Throttled
 _DAY = 86_400
 
 
-def check(session: Session, league: str, player: str, role: str | None, token: TokenRow) -> None:
-    """Raise what `accept` would, so that no file is read only to be refused."""
-    _entrant(session, league, player, role)
-    _check_quota(session, token)
+def check(
+    session: Session,
+    league: str,
+    player: str,
+    role: str | None,
+    token: TokenRow,
+    upload: str | None,
+) -> None:
+    """Raise what `accept` would, so that no file is read or stored only to be refused.
+
+    The quota waits for the file's digest, since sending a file again uses none of it.
+    """
+    if upload:
+        accept(session, league, player, role, token, upload)
+    else:
+        _entrant(session, league, player, role)
     session.rollback()
 
 

@@ -59,6 +59,7 @@ class LeagueRow(Base):
     name: Mapped[str] = mapped_column(unique=True)
     game: Mapped[str]
     options: Mapped[Options] = mapped_column(JSON)
+    plugin: Mapped[str | None]
     public: Mapped[bool]
     settings: Mapped[LeagueSettings] = mapped_column(RecordColumn(LeagueSettings))
     state: Mapped[LeagueState] = mapped_column(Text)
@@ -208,10 +209,25 @@ class MatchRow(Base):
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), index=True)
     seed: Mapped[int]
     lineup: Mapped[list[int]] = mapped_column(JSON)
+    rated: Mapped[list[int]] = mapped_column(JSON)
     scores: Mapped[list[float]] = mapped_column(JSON)
+    metrics: Mapped[list[dict[str, float]]] = mapped_column(JSON)
     steps: Mapped[int]
 
     round: Mapped[RoundRow] = relationship()
+
+
+class MetricRow(Base):
+    __tablename__ = "metrics"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)
+    steps: Mapped[int]
+    values: Mapped[dict[str, float]] = mapped_column("means", JSON)
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+
+    player: Mapped[PlayerRow] = relationship()
 
 
 class FileRow(Base):

@@ -51,12 +51,15 @@ def token(**config: Any) -> None:
 def backup(folder: Path, **config: Any) -> None:
     """Copy the database and its files, even while in use, into a new folder.
 
-    `selfplay up --data-dir FOLDER` opens the copy.
+    The folder has the form that `selfplay up` uses.
     """
     import tempfile
 
     from selfplay_api.services.backup import copy
+    from selfplay_api.store.database import sqlite_path
 
+    if not (config["database_url"] or sqlite_path(config["data_dir"]).exists()):
+        raise BadInput(f"{config['data_dir']} has no database; set --data-dir or --database-url")
     if folder.exists():
         raise BadInput(f"{folder} exists; name a new folder")
     if not folder.parent.is_dir():

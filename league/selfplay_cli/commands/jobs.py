@@ -6,6 +6,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
+from selfplay_league.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -23,14 +24,29 @@ _id = click.argument("id", type=options.POSITIVE)
 @click.option("--target-return", type=float, help="Stop at this mean return over 100 matches.")
 @options.role
 @_seed
+@options.trackers
 @options.detach
 @options.with_client
-def train(client: "Client", league: str, detach: bool, **request: Any) -> None:
+def train(
+    client: "Client",
+    league: str,
+    detach: bool,
+    tensorboard: str | None,
+    wandb: str | None,
+    **request: Any,
+) -> None:
     """Train a learner against its own snapshots, going on from where it last stopped."""
+    from selfplay_cli.trackers import tracking
     from selfplay_league.records import parse
     from selfplay_league.wire.jobs import TrainRequest
 
-    _start(client, league, parse(TrainRequest, request, "train"), detach)
+    targets = {flag: to for flag, to in (("tensorboard", tensorboard), ("wandb", wandb)) if to}
+    if targets and detach:
+        raise BadInput("trackers run only while this command waits; use `selfplay track JOB`")
+    job = _start(client, league, parse(TrainRequest, request, "train"))
+    if not detach:
+        with tracking(client, job, targets):
+            _watch(client, job)
 
 
 @click.command()
@@ -45,16 +61,15 @@ def evaluate(client: "Client", league: str, detach: bool, **request: Any) -> Non
     from selfplay_league.records import parse
     from selfplay_league.wire.jobs import EvaluateRequest
 
-    _start(client, league, parse(EvaluateRequest, request, "evaluate"), detach)
+    job = _start(client, league, parse(EvaluateRequest, request, "evaluate"))
+    if not detach:
+        _watch(client, job)
 
 
-def _start(
-    client: "Client", league: str, request: "TrainRequest | EvaluateRequest", detach: bool
-) -> None:
+def _start(client: "Client", league: str, request: "TrainRequest | EvaluateRequest") -> int:
     job = client.start(league, request)
     click.echo(f"Started job {job.id}.")
-    if not detach:
-        _watch(client, job.id)
+    return job.id
 
 
 def _watch(client: "Client", id: int) -> None:
@@ -139,7 +154,7 @@ def workers(client: "Client", as_json: bool) -> None:
     columns = {
         **fields("name", "live", "version", "devices"),
         "games": lambda worker: [f"{name} {version}" for name, version in worker.games.items()],
-        **fields("jobs", "seen_at"),
+        **fields("plugins", "jobs", "seen_at"),
     }
     show(client.workers(), columns, as_json, "No workers. Start one with `selfplay worker`.")
 

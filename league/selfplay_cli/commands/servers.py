@@ -58,22 +58,34 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
 @click.option("--workers", type=click.IntRange(0, 256), default=2, help="Jobs to run at once.")
 @click.option("--device", default="cpu", help="cpu, cuda:N, or auto for a job on every GPU.")
 @options.bf16
+@options.plugins
 @options.limits
 @options.from_environment("--token", "The admin token of a new database. Unset: a random one.")
-def up(port: int, workers: int, device: str, bf16: bool, token: str | None, **config: Any) -> None:
+def up(
+    port: int,
+    workers: int,
+    device: str,
+    bf16: bool,
+    plugins: tuple[str, ...],
+    token: str | None,
+    **config: Any,
+) -> None:
     """Serve leagues on this machine, with SQLite and local workers."""
     import time
 
     from selfplay_api.config import Config
     from selfplay_cli import logs
     from selfplay_cli.local import local_server
+    from selfplay_league.local_servers import advertised
     from selfplay_workers.devices import choose_devices
+    from selfplay_workers.plugins import check_plugins
 
     logs.configure("warning", "text")
     devices = choose_devices(device, workers, bf16) if workers else []
     with (
         farewell("Stopped. The next `selfplay up` goes on from here.", status=0),
-        local_server(Config(**config), port, devices, token) as server,
+        local_server(Config(**config), port, devices, check_plugins(plugins), token) as server,
+        advertised(server),
     ):
         click.echo(f"Serving {server.url} with {len(devices)} workers. Ctrl-C stops it.")
         click.echo(f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}")
@@ -113,6 +125,7 @@ def serve(
 @click.option("--name", help="Unset: the host's name and the process id.")
 @click.option("--device", default="auto", help="cpu, cuda:N, or auto: every GPU, or else cpu.")
 @options.bf16
+@options.plugins
 @click.option("--jobs", type=options.POSITIVE, help="Jobs at once. Unset: one, or one per GPU.")
 @click.option(
     "--kind",
@@ -134,6 +147,7 @@ def worker(
     name: str | None,
     device: str,
     bf16: bool,
+    plugins: tuple[str, ...],
     jobs: int | None,
     kinds: Any,
     cache_dir: Path | None,
@@ -149,6 +163,7 @@ def worker(
     from selfplay_league.names import check_name
     from selfplay_workers.celery_worker import WorkerConfig, run_worker
     from selfplay_workers.devices import choose_devices
+    from selfplay_workers.plugins import check_plugins
     from selfplay_workers.presence import ALL_KINDS
 
     logs.configure(log_level, log_format)
@@ -158,6 +173,7 @@ def worker(
             name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),
             devices=choose_devices(device, jobs, bf16),
             kinds=kinds or ALL_KINDS,
+            plugins=check_plugins(plugins),
             cache_dir=cache_dir or caches / "selfplay",
             **config,
         )

@@ -49,7 +49,11 @@ def snapshots(client: "Client", league: str, as_json: bool) -> None:
     """List a league's snapshots, and how much each has played in frozen seats."""
     from selfplay_cli.tables import fields, show
 
-    columns = fields("id", "name", "state", "steps", "frozen_seats", "frozen_steps", "reason")
+    columns = {
+        **fields("id", "name", "role", "state"),
+        "digest": lambda snapshot: snapshot.digest and snapshot.digest[:8],
+        **fields("steps", "frozen_seats", "frozen_steps", "reason"),
+    }
     show(client.snapshots(league), columns, as_json, "No snapshots yet.")
 
 

@@ -5,35 +5,44 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import GameSpec, RoleSpec, Shape
+from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, RoleSpec, describe_leaves
 from selfplay_league.records import Record
-from selfplay_league.settings import NetworkSettings, Width
-
-
-def is_board(shape: tuple[int, ...]) -> bool:
-    """Whether a leaf reads as (planes, rows, columns)."""
-    return len(shape) == 3 and min(shape[1:]) >= 3
+from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
 
 class Architecture(Record):
-    inputs: Annotated[dict[str, Shape], Field(min_length=1, max_length=256)]
+    inputs: Annotated[dict[str, Leaf], Field(min_length=1, max_length=256)]
     """The encoding: the observation leaves that the network was trained on."""
-    actions: Annotated[int, Field(ge=1, le=2**31)]
+    normalised: tuple[str, ...] = ()
+    actions: Actions
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)]
     channels: Annotated[tuple[Width, ...], Field(max_length=16)]
     """Empty in an MLP."""
+    module: str | None = None
+    """The name of a plugin's network, which takes the place of `hidden` and `channels`."""
+    options: Options = Field(default={})
+    memory: MemoryKind = "none"
+    memory_width: Width = 64
 
     @classmethod
     def choose(cls, role: RoleSpec, settings: NetworkSettings) -> Self:
-        inputs = {leaf: role.leaves[leaf] for leaf in role.encoding}
-        has_board = any(map(is_board, inputs.values()))
+        inputs = {name: role.leaves[name] for name in role.encoding}
+        has_board = any(map(_is_board, inputs.values()))
         if settings.kind == "conv" and not has_board:
             raise BadInput(
-                "network.kind = 'conv' needs an observation shaped (planes, rows, columns), "
-                f"but the game's is {_shapes(inputs)}; use 'auto' or 'mlp'"
+                "network.kind = 'conv' needs an observation shaped like a board or an image, "
+                f"but the game's is {describe_leaves(inputs)}; use 'auto' or 'mlp'"
             )
-        channels = settings.channels if has_board and settings.kind != "mlp" else ()
-        return cls(inputs=inputs, actions=role.actions, hidden=settings.hidden, channels=channels)
+        normalises = {None: ("real",), True: ("real", "unit", "pixels"), False: ()}
+        return cls(
+            inputs=inputs,
+            normalised=tuple(n for n in inputs if inputs[n].kind in normalises[settings.normalise]),
+            actions=role.actions,
+            channels=settings.channels if has_board and settings.kind != "mlp" else (),
+            **settings.model_dump(
+                include={"hidden", "module", "options", "memory", "memory_width"}
+            ),
+        )
 
 
 class Manifest(Record):
@@ -46,17 +55,26 @@ class Manifest(Record):
     def check_fits(self, game: GameSpec, role: RoleSpec) -> None:
         network = self.architecture
         origin = "" if self.game == game.name else f" (it was trained on {self.game!r})"
-        if any(role.leaves.get(leaf) != shape for leaf, shape in network.inputs.items()):
+        target = game.name if len(game.roles) == 1 else f"the role {role.name} of {game.name}"
+        if any(
+            _form(role.leaves.get(name)) != _form(leaf) for name, leaf in network.inputs.items()
+        ):
             raise BadInput(
-                f"the network reads {_shapes(network.inputs)}{origin}, "
-                f"but {game.name} shows {_shapes(role.leaves)}"
+                f"the network reads {describe_leaves(network.inputs)}{origin}, "
+                f"but {target} shows {describe_leaves(role.leaves)}"
             )
         if network.actions != role.actions:
             raise BadInput(
-                f"the network has {network.actions} actions{origin}, "
-                f"but {game.name} has {role.actions}"
+                f"the network's actions are {network.actions}{origin}, "
+                f"but those of {target} are {role.actions}"
             )
 
 
-def _shapes(leaves: dict[str, Shape]) -> str:
-    return ", ".join(f"{leaf} {list(shape)}" for leaf, shape in leaves.items())
+def _form(leaf: Leaf | None) -> object:
+    """How a network scales its numbers is its own affair."""
+    return leaf and (leaf.shape, leaf.classes, leaf.kind == "classes", leaf.planes_last)
+
+
+def _is_board(leaf: Leaf) -> bool:
+    grid = leaf.shape[:2] if leaf.planes_last else leaf.shape[1:]
+    return leaf.kind != "classes" and len(leaf.shape) == 3 and min(grid) >= 3

@@ -18,7 +18,7 @@ _LENGTH_BYTES = 8
 
 def write(tensors: Mapping[str, Tensor], record: Record) -> bytes:
     """The one place where weights become bytes, so nothing saved can alias a live network."""
-    copies = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     text = json.dumps(record.model_dump(mode="json"), sort_keys=True, separators=(",", ":"))
     return safetensors.torch.save(copies, {_KEY: text})
 

@@ -3,10 +3,11 @@
 import io
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from selfplay_league.client.connection import Connection
-from selfplay_league.errors import BadInput
+from selfplay_league.errors import BadInput, Throttled, Unavailable
 from selfplay_league.names import check_name
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
 from selfplay_league.wire.jobs import EvaluateRequest, Job, JobLog, JobState, TrainRequest
@@ -15,12 +16,14 @@ from selfplay_league.wire.leagues import (
     LeagueChange,
     LeagueRequest,
     Match,
+    Metric,
     Page,
     Snapshot,
     Standing,
 )
 
 POLL_SECONDS = 0.25
+_OUTAGE_SECONDS = 60
 
 
 class Client(Connection):
@@ -46,6 +49,13 @@ class Client(Connection):
     def matches(self, league: str) -> list[Match]:
         return self._all(Page[Match], f"{_league(league)}/matches")
 
+    def metrics(
+        self, league: str, player: str | None = None, job: int | None = None, after: int = 0
+    ) -> list[Metric]:
+        """Training metrics, oldest first, whose ids are above `after`."""
+        path = f"{_league(league)}/metrics"
+        return self._all(Page[Metric], path, player=player, job=job, cursor=after)
+
     def submit(
         self, league: str, player: str, checkpoint: Path | bytes, role: str | None = None
     ) -> Snapshot:
@@ -57,7 +67,9 @@ class Client(Connection):
             raise BadInput(f"cannot read {checkpoint!s}: {error.strerror}") from None
         with file:
             params = {"role": role} if role else {}
-            return self._ask(Snapshot, "POST", path, content=file, params=params)
+            # A pipe has no size to announce, so it goes in chunks.
+            content = file if file.seekable() else iter(partial(file.read, 2**20), b"")
+            return self._ask(Snapshot, "POST", path, content=content, params=params)
 
     def snapshots(self, league: str) -> list[Snapshot]:
         return self._all(Page[Snapshot], f"{_league(league)}/snapshots")
@@ -86,9 +98,15 @@ class Client(Connection):
 
     def watch(self, id: int) -> Iterator[Job]:
         """The job a few times a second, for as long as it is open, and then once more."""
-        while (job := self.job(id)).open:
+        job, heard_at = self.job(id), time.monotonic()
+        while job.open:
             yield job
             time.sleep(POLL_SECONDS)
+            try:
+                job, heard_at = self.job(id), time.monotonic()
+            except (Unavailable, Throttled):  # jobs outlive a server's restart, so we do too
+                if time.monotonic() - heard_at > _OUTAGE_SECONDS:
+                    raise
         yield job
 
     def wait(self, id: int) -> Job:

@@ -27,6 +27,7 @@ class Connection:
         self.url, token = _locate(
             url or os.environ.get("SELFPLAY_URL"), token or os.environ.get("SELFPLAY_TOKEN")
         )
+        self.token = token
         if token and not (token.isascii() and token.isprintable()):
             raise BadInput("the token has characters that no token has; copy it again")
         try:
@@ -57,10 +58,10 @@ class Connection:
                     raise error_for(response.status_code, self._detail(response))
                 yield response
         except httpx.TransportError as error:
-            raise Unavailable(
-                f"no answer from {self.url} ({error or type(error).__name__}); "
-                "start a server with `selfplay up`, or name one with --url or SELFPLAY_URL"
-            ) from None
+            cause = f"no answer from {self.url} ({str(error) or type(error).__name__})"
+            if self.url == DEFAULT_URL:
+                cause += "; start a server with `selfplay up`, or name one with --url"
+            raise Unavailable(cause) from None
 
     def _detail(self, response: httpx.Response) -> str:
         try:
@@ -82,7 +83,7 @@ class Connection:
         except ValidationError:
             raise BadInput(f"{self.url} does not answer like a selfplay server") from None
 
-    def _all(self, page: type[Page[T]], path: str, **filters: str | bool | None) -> list[T]:
+    def _all(self, page: type[Page[T]], path: str, **filters: str | int | None) -> list[T]:
         params = {key: value for key, value in filters.items() if value} | {"limit": "1000"}
         items: list[T] = []
         while True:
@@ -99,7 +100,7 @@ class Connection:
                 received.update(chunk)
                 write(chunk)
         if received.hexdigest() != digest:
-            raise OSError(f"{path} sent a file whose SHA-256 is not {digest}")
+            raise BadInput(f"{path} sent a file whose SHA-256 is not {digest}")
 
 
 def _locate(url: str | None, token: str | None) -> tuple[str, str | None]:

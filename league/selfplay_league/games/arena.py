@@ -1,38 +1,57 @@
 """The one batched interface that every game is played through."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Protocol, Self
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.games.spec import GameSpec, RoleSpec
-from selfplay_league.policies.policy import Observation, Policy
+from selfplay_league.games.spec import SEAT, GameSpec, RoleSpec
+from selfplay_league.policies.policy import Observation
+
+Allocate = Callable[[tuple[int, ...], Any], NDArray[Any]]
+Info = Mapping[str, Any]
+RoleActions = Mapping[str, NDArray[np.float32]]  # by role: [copies, its seats, action width]
 
 
 @dataclass(frozen=True)
 class RoleStep:
     """One role's seats. Every array starts `[copies, the role's seats]`."""
 
-    observation: Observation  # [copies, seats, ...]; current where a seat acts or is truncated
-    legal: NDArray[np.bool_]  # [copies, seats, actions]; current where a seat acts
+    observation: Observation  # [copies, seats, ...]; the last that each seat was shown
+    legal: NDArray[np.bool_]  # [copies, seats, all choices' options]; current where a seat acts
     acting: NDArray[np.bool_]
     reward: NDArray[np.float32]  # from the last step, whoever acted in it
-    terminated: NDArray[np.bool_]  # the last step ended this seat's play for good
+    terminated: NDArray[np.bool_]  # the last step ended this seat's play
     truncated: NDArray[np.bool_]  # the last step cut it short
 
     @classmethod
-    def empty(cls, role: RoleSpec, copies: int, leaves: Collection[str]) -> Self:
+    def empty(
+        cls, role: RoleSpec, copies: int, leaves: Collection[str], allocate: Allocate = np.zeros
+    ) -> Self:
         grid = (copies, len(role.seats))
+        observation = {
+            name: allocate(grid + leaf.shape, leaf.dtype)
+            for name, leaf in role.leaves.items()
+            if name in leaves
+        }
+        if SEAT in observation:
+            observation[SEAT][:] = np.arange(len(role.seats))
         return cls(
-            observation={leaf: np.zeros(grid + role.leaves[leaf], np.float32) for leaf in leaves},
-            legal=np.zeros((*grid, role.actions), np.bool_),
-            acting=np.zeros(grid, np.bool_),
-            reward=np.zeros(grid, np.float32),
-            terminated=np.zeros(grid, np.bool_),
-            truncated=np.zeros(grid, np.bool_),
+            observation=observation,
+            legal=allocate((*grid, sum(role.actions.choices)), np.bool_),
+            acting=allocate(grid, np.bool_),
+            reward=allocate(grid, np.float32),
+            terminated=allocate(grid, np.bool_),
+            truncated=allocate(grid, np.bool_),
         )
+
+    def part(self, index: Any) -> "RoleStep":
+        """Every array at `index`: views for a slice of the copies, and copies otherwise."""
+        arrays = (self.legal, self.acting, self.reward, self.terminated, self.truncated)
+        observation = {name: leaf[index] for name, leaf in self.observation.items()}
+        return RoleStep(observation, *(array[index] for array in arrays))
 
 
 @dataclass(frozen=True)
@@ -41,7 +60,17 @@ class Step:
 
     roles: dict[str, RoleStep]
     over: NDArray[np.bool_]  # [copies]; the last step ended this copy's match
-    scores: NDArray[np.float64]  # [copies, all seats]; current where the match is over
+    returns: NDArray[np.float64]  # [copies, all seats]; the sum of the match's rewards so far
+    infos: dict[tuple[int, int], Info] = field(default_factory=dict)  # by copy and seat; the last
+
+    @classmethod
+    def empty(cls, spec: GameSpec, copies: int, allocate: Allocate = np.zeros) -> Self:
+        roles = {r.name: RoleStep.empty(r, copies, r.leaves, allocate) for r in spec.roles}
+        return cls(roles, allocate((copies,), np.bool_), allocate((copies, spec.seats), np.float64))
+
+    def stop(self, copies: NDArray[np.intp]) -> None:
+        for role in self.roles.values():
+            role.acting[copies] = False
 
 
 class Arena(Protocol):
@@ -53,15 +82,10 @@ class Arena(Protocol):
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         """Start a match in each of these copies. Its seed decides all chance in it."""
 
-    def step(self, actions: NDArray[np.int64]) -> Step:
-        """Apply `actions[copy, seat]` for every seat that acts."""
+    def step(self, actions: RoleActions) -> Step:
+        """Apply the action of every seat that acts."""
 
-    def bot(self, name: str) -> Policy:
-        """One of the game's own bots, which may look inside this arena."""
+    def stop(self, copies: NDArray[np.intp]) -> None:
+        """Leave these copies idle, although their matches are not over."""
 
-
-class Game(Protocol):
-    spec: GameSpec
-
-    def arena(self, copies: int, leaves: Collection[str]) -> Arena:
-        """An arena that computes only the observation leaves named."""
+    def close(self) -> None: ...

@@ -1,43 +1,59 @@
-"""From a game's name to its adapter. No game library is imported until a game is opened."""
+"""The game libraries that we know, by name. This imports none of them."""
 
 from contextlib import suppress
-from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Options
 from selfplay_league.names import unknown
 
-if TYPE_CHECKING:
-    from selfplay_league.games.arena import Game
 
-# A name's prefix, which is also its adapter's module, and the distribution that it needs.
-LIBRARIES = {"openspiel": "open_spiel"}
+class Library(NamedTuple):
+    adapter: str  # its module in this package
+    distribution: str
+    install: str
+
+
+LIBRARIES = {
+    "openspiel": Library("openspiel", "open_spiel", "pip install open_spiel"),
+    "gymnasium": Library("environments.gymnasium", "gymnasium", "pip install gymnasium"),
+    "pettingzoo": Library("environments.pettingzoo", "pettingzoo", "pip install pettingzoo"),
+    "mpe2": Library("environments.pettingzoo", "mpe2", "pip install mpe2"),
+    # Its own pins are years old, and it does not need them.
+    "pufferlib": Library(
+        "environments.pufferlib",
+        "pufferlib",
+        "pip install cython gym psutil setuptools wheel && "
+        "pip install --no-deps --no-build-isolation pufferlib==1.0.1",
+    ),
+    "plugin": Library("environments.users", "selfplay-league", "pip install ."),
+}
+_PREFIXES = [library for library in LIBRARIES if library != "mpe2"]
+
+
+def library_of(game: str) -> str:
+    """What must be installed to play a game named like `openspiel:connect_four`."""
+    prefix, colon, rest = game.partition(":")
+    if not colon:
+        raise BadInput(f"a game's name starts with its library, like 'openspiel:{game}'")
+    if prefix not in _PREFIXES:
+        raise BadInput(unknown("game library", prefix, _PREFIXES))
+    if not rest:
+        raise BadInput(f"{game!r} names a library but no game in it")
+    return "mpe2" if game.startswith("pettingzoo:mpe2/") else prefix
 
 
 def installed() -> dict[str, str]:
     """The libraries that this machine can play, and their versions."""
     found = {}
-    for library, distribution in LIBRARIES.items():
+    for name, library in LIBRARIES.items():
         with suppress(PackageNotFoundError):
-            found[library] = version(distribution)
+            found[name] = version(library.distribution)
     return found
 
 
-def library_of(game: str) -> str:
-    """The library in a name like `openspiel:connect_four`."""
-    library, colon, rest = game.partition(":")
-    if not colon:
-        raise BadInput(f"a game's name starts with its library, like 'openspiel:{game}'")
-    if library not in LIBRARIES:
-        raise BadInput(unknown("game library", library, LIBRARIES))
-    if not rest:
-        raise BadInput(f"{game!r} names a library but no game in it")
-    return library
-
-
-def open_game(name: str, options: Options | None = None) -> "Game":
-    adapter = import_module(f"selfplay_league.games.{library_of(name)}")
-    game: Game = adapter.open_game(name.partition(":")[2], options or {})
-    return game
+def require(library: str) -> None:
+    try:
+        version(LIBRARIES[library].distribution)
+    except PackageNotFoundError:
+        raise BadInput(f"{library} is not installed; run `{LIBRARIES[library].install}`") from None

@@ -1,6 +1,6 @@
 """What a game looks like from outside. The API keeps this, and never loads the game itself."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
@@ -8,42 +8,91 @@ from selfplay_league.errors import BadInput
 from selfplay_league.names import unknown
 from selfplay_league.records import Name, Record
 
-Shape = tuple[Annotated[int, Field(ge=1, le=2**31)], ...]
+Size = Annotated[int, Field(ge=1, le=2**31)]
 Options = dict[str, JsonValue]
 
+SEAT = "seat"  # the leaf that tells a policy which seat it has
 
-class RoleSpec(Record):
+
+class Leaf(Record):
+    """One array of an observation."""
+
+    shape: tuple[Size, ...]
+    dtype: str = "float32"
+    kind: Literal["unit", "real", "pixels", "classes"] = "unit"
+    """Numbers about as large as 1, numbers of any size, 0 to 255, or a class for each element."""
+    classes: tuple[tuple[int, Size], ...] = ()
+    """Each element's first class, and how many it has."""
+    planes_last: bool = False
+    """Whether a board or an image is (rows, columns, planes)."""
+
+    def __str__(self) -> str:
+        counts = f" of {[count for _, count in self.classes]} classes" if self.classes else ""
+        return f"{list(self.shape)}{counts}"
+
+
+class Actions(Record):
+    """An action is one row: an index for each choice, and then a number for each range."""
+
+    choices: Annotated[tuple[Size, ...], Field(max_length=10_000)] = ()
+    ranges: Annotated[tuple[tuple[float | None, float | None], ...], Field(max_length=10_000)] = ()
+    """Lowest and highest values; null where there is no bound."""
+
+    @property
+    def width(self) -> int:
+        return len(self.choices) + len(self.ranges)
+
+    def __str__(self) -> str:
+        parts = [f"choices among {list(self.choices)}"] if self.choices else []
+        if self.ranges:
+            spans = sorted({f"{low} to {high}" for low, high in self.ranges})
+            parts.append(f"{len(self.ranges)} numbers from {', '.join(spans)}")
+        return " and ".join(parts)
+
+
+class Spaces(Record):
+    """What one seat is shown, and what it may do."""
+
+    leaves: dict[str, Leaf]
+    encoding: tuple[str, ...]
+    """The leaves that a new network reads."""
+    actions: Actions
+
+
+class RoleSpec(Spaces):
     name: Name
     seats: Annotated[tuple[int, ...], Field(min_length=1)]
     """Where this role's seats are in a lineup."""
-    leaves: dict[str, Shape]
-    """Every array that a seat can be shown."""
-    encoding: tuple[str, ...]
-    """The leaves that a new network reads."""
-    actions: int
+    sides: tuple[tuple[int, ...], ...]
+    """Those seats, grouped by team. One in no team is a side by itself."""
     competitive: bool
-    """Whether the seats play against each other, so that one match compares them."""
+    """Whether the sides play against each other, so that one match compares them."""
+    bots: tuple[Name, ...]
 
 
 class GameSpec(Record):
     name: str
     version: str
+    seat_names: tuple[str, ...]
     roles: Annotated[tuple[RoleSpec, ...], Field(min_length=1)]
-    bots: tuple[Name, ...]
     random_opening: int
     """How many random first moves vary a training match without changing what is best to play."""
 
     @property
     def seats(self) -> int:
-        return sum(len(role.seats) for role in self.roles)
+        return len(self.seat_names)
 
     def role(self, name: str | None = None) -> RoleSpec:
         """The role of that name. A game with one role needs no name."""
         roles = {role.name: role for role in self.roles}
         if not name:
             if len(roles) > 1:
-                raise BadInput(f"{self.name} has the roles {', '.join(roles)}; name one")
+                raise BadInput(f"{self.name} has the roles {', '.join(roles)}; name one as `role`")
             return self.roles[0]
         if name not in roles:
             raise BadInput(unknown("role", name, roles))
         return roles[name]
+
+
+def describe_leaves(leaves: dict[str, Leaf]) -> str:
+    return ", ".join(f"{name} {leaf}" for name, leaf in leaves.items())

@@ -1,10 +1,12 @@
 """Who sits where. A lineup is data: a policy's key for each seat, never a callback."""
 
+import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from selfplay_league.games.spec import RoleSpec
+from selfplay_league.games.spec import GameSpec, RoleSpec
+from selfplay_league.settings import OpponentSettings
 
 Lineup = tuple[int, ...]
 
@@ -20,35 +22,80 @@ class Fixture(NamedTuple):
     lineup: Lineup
     seed: int
     opening: int = 0  # how many first steps are played at random
+    rated: tuple[int, ...] = ()  # the contenders' seats; the others are their partners'
 
 
 def new_seed(rng: random.Random) -> int:
     return rng.getrandbits(_SEED_BITS)
 
 
-def plan_round(role: RoleSpec, contenders: Sequence[int], seed: int) -> list[Fixture]:
-    """One match per contender, all on one seed, in which each contender has each seat once.
+def plan_round(
+    game: GameSpec,
+    role: RoleSpec,
+    contenders: Sequence[int],
+    seed: int,
+    partners: Mapping[str, int] | None = None,
+) -> list[Fixture]:
+    """One match per contender, all on one seed and with the same `partners` in each role.
 
-    Where seats compete, contenders alternate around the table, which also keeps partners
-    together in games like bridge. Elsewhere each contender plays a match of its own.
+    Where sides compete, contenders alternate around the table and each has each side once. That
+    also keeps partners together in games like bridge. Elsewhere each contender in turn takes the
+    same half of the role's seats, which the seed picks.
     """
-    stride = 1 if role.competitive else 0
-    seats, count = range(len(role.seats)), len(contenders)
+    others = [0] * game.seats
+    for each in game.roles:
+        for seat in each.seats:
+            others[seat] = (partners or {}).get(each.name, 0)
+    if role.competitive:
+        places = {seat: number for number, side in enumerate(role.sides) for seat in side}
+    else:
+        half = random.Random(seed).sample(role.seats, math.ceil(len(role.seats) / 2))
+        places = dict.fromkeys(half, 0)
     return [
-        Fixture(tuple(contenders[(shift + stride * seat) % count] for seat in seats), seed)
-        for shift in range(count)
+        Fixture(
+            tuple(
+                contenders[(shift + places[seat]) % len(contenders)] if seat in places else other
+                for seat, other in enumerate(others)
+            ),
+            seed,
+            rated=tuple(sorted(places)),
+        )
+        for shift in range(len(contenders))
     ]
 
 
+def roles_with_partners(game: GameSpec, role: RoleSpec) -> list[RoleSpec]:
+    """The roles in which a round that rates `role` has seats left for partners."""
+    shares = not role.competitive and len(role.seats) > 1
+    return [each for each in game.roles if each.name != role.name or shares]
+
+
 def training_fixtures(
-    role: RoleSpec, opponents: Sequence[int], mirror: float, opening: int, rng: random.Random
+    game: GameSpec,
+    role: RoleSpec,
+    frozen: Mapping[str, Sequence[int]],
+    settings: OpponentSettings,
+    opening: int,
+    rng: random.Random,
 ) -> Iterator[Fixture]:
-    """Endless matches: the learner in every seat, or in one among frozen `opponents`."""
-    seats = len(role.seats)
+    """Endless matches, with the learner in some or all of its role's seats.
+
+    Each other side gets one of its role's `frozen` snapshots, and where sides do not compete,
+    each other seat does.
+    """
+    groups: dict[str, Sequence[tuple[int, ...]]] = {
+        each.name: each.sides if each.competitive else [(seat,) for seat in each.seats]
+        for each in game.roles
+    }
+    own = groups[role.name]
     while True:
-        if not opponents or rng.random() < mirror:
-            lineup = [LEARNER] * seats
-        else:
-            lineup = rng.choices(opponents, k=seats)
-            lineup[rng.randrange(seats)] = LEARNER
+        lineup = [LEARNER] * game.seats
+        mirror = not frozen.get(role.name) or rng.random() < settings.mirror
+        for name, sides in groups.items():
+            if name == role.name:
+                sides = [] if mirror else rng.sample(own, max(0, len(own) - settings.learner_seats))
+            for side in sides:
+                snapshot = rng.choice(frozen[name])
+                for seat in side:
+                    lineup[seat] = snapshot
         yield Fixture(tuple(lineup), new_seed(rng), rng.randint(0, opening))

@@ -18,16 +18,17 @@ class Contender:
 
 
 def place(
-    newcomer: int, others: Sequence[Contender], rounds: int, rng: random.Random
+    newcomer: int, others: Sequence[Contender], done: int, rounds: int, rng: random.Random
 ) -> list[tuple[int, int]]:
     """Pair a newcomer twice with each anchor, and then with snapshots, the strong ones most.
 
     A new snapshot is usually about as good as the best, and its own rating says nothing yet.
+    It has played `done` rounds of its placement already.
     """
     anchors = [other for other in others if other.anchor] * 2
     rivals = [other for other in others if not other.anchor] or others
     best = max(rival.mu for rival in rivals)
-    opponents = [*anchors, *_near(best, rivals, rounds, rng)]
+    opponents = [*anchors[done:], *_near(best, rivals, rounds, rng)]
     return [(newcomer, opponent.id) for opponent in opponents[:rounds]]
 
 
@@ -45,6 +46,12 @@ def spread(
         played[second.id] += 2
         pairs.append((first.id, second.id))
     return pairs
+
+
+def partner(contenders: Sequence[Contender], rng: random.Random) -> int:
+    """Someone to fill the other seats of a round: any of the role, the strong ones most."""
+    [drawn] = _near(max(contender.mu for contender in contenders), contenders, 1, rng)
+    return drawn.id
 
 
 def _near(mu: float, others: Sequence[Contender], k: int, rng: random.Random) -> list[Contender]:

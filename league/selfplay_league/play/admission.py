@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
-from selfplay_league.games.arena import Game
+from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.names import RANDOM_BOT
@@ -26,7 +26,7 @@ def admit(
 
     Raises `BadInput` with the reason for a rejection.
     """
-    network, manifest = read_checkpoint(upload)
+    network, manifest = read_checkpoint(upload, game.plugin)
     manifest.check_fits(game.spec, role)
     notes = []
     if manifest.game != game.spec.name:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput, PolicyFault
+from selfplay_league.errors import BadInput, GameFault, PolicyFault
 from selfplay_league.games.arena import Arena, Step
+from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.noise import noise
+from selfplay_league.play.referee import Referee
 from selfplay_league.policies.policy import Choice, Policy, RandomBot, Turn
 
 _OPENING = -1  # the key of whoever plays the random first moves
@@ -25,105 +27,116 @@ class Move(NamedTuple):
 class Played(NamedTuple):
     number: int  # counts the fixtures, in the order given
     fixture: Fixture
-    scores: list[float]  # by seat
-    returns: list[float]  # by seat: the sum of its rewards
+    scores: list[float]  # by seat: what is rated
+    returns: list[float]  # by seat: the sum of the game's own rewards
     steps: int
+    metrics: list[dict[str, float]]  # by seat, if the league has any
 
 
 @dataclass(frozen=True)
 class Tick:
-    """One step of the whole arena. `after` and `rewards` hold only until the next."""
+    """One step of the whole arena. `after` and `memory` hold only until the next."""
 
     moves: list[Move]
     after: Step
-    rewards: NDArray[np.float32]  # [copies, all seats]
+    memory: NDArray[np.float32]  # [copies, all seats, the largest memory size]
     finished: list[Played]
 
 
-def play(
-    arena: Arena, policies: Mapping[int, Policy], fixtures: Iterable[Fixture]
-) -> Iterator[Tick]:
-    """Play the fixtures, starting each as soon as a copy is free, until all are over."""
-    table = _Table(arena, policies)
-    waiting = enumerate(fixtures)
-    free = list(range(arena.copies))
-    while True:
-        table.seat(list(zip(free, waiting, strict=False)))
-        if not table.running:
-            return
-        tick = table.step()
-        free = np.flatnonzero(tick.after.over).tolist()
-        yield tick
-
-
-class _Table:
-    """Who sits where in each copy of the arena. That changes only between matches."""
+class Table:
+    """Who sits where in each copy of an arena. That changes only between matches."""
 
     _now: Step
 
-    def __init__(self, arena: Arena, policies: Mapping[int, Policy]) -> None:
-        self._arena = arena
+    def __init__(self, arena: Arena, policies: Mapping[int, Policy], referee: Referee) -> None:
+        self.arena, self._referee = arena, referee
         self._policies = {**policies, _OPENING: RandomBot()}
-        self._places = {role.name: np.array(role.seats) for role in arena.spec.roles}
         grid = (arena.copies, arena.spec.seats)
+        self._actions = {
+            role.name: np.zeros((arena.copies, len(role.seats), role.actions.width), np.float32)
+            for role in arena.spec.roles
+        }
+        largest = max(policy.memory_size for policy in self._policies.values())
+        self._memory = np.zeros((*grid, largest), np.float32)
         self._lineups = np.zeros(grid, np.int64)
-        self._actions = np.zeros(grid, np.int64)
-        self._rewards = np.zeros(grid, np.float32)
-        self._returns = np.zeros(grid, np.float64)
         self._seeds = np.zeros(arena.copies, np.uint64)
         self._openings = np.zeros(arena.copies, np.int64)
-        self._steps = np.zeros(arena.copies, np.int64)
-        self.running: dict[int, tuple[int, Fixture]] = {}
+        self._ticks = np.zeros(arena.copies, np.int64)  # steps of the game; zero while idle
+        self._steps = np.zeros(arena.copies, np.int64)  # decisions
+        self._running: dict[int, tuple[int, Fixture]] = {}
 
-    def seat(self, starting: list[tuple[int, tuple[int, Fixture]]]) -> None:
+    def play(self, fixtures: Iterable[Fixture]) -> Iterator[Tick]:
+        """Play the fixtures, starting each as soon as a copy is free, until all are over."""
+        waiting = enumerate(fixtures)
+        free = list(range(self.arena.copies))
+        while True:
+            self._seat(dict(zip(free, waiting, strict=False)))
+            if not self._running:
+                return
+            tick = self._step()
+            free = np.flatnonzero(tick.after.over).tolist()
+            yield tick
+
+    def _seat(self, starting: dict[int, tuple[int, Fixture]]) -> None:
         if not starting:
             return
-        self.running.update(starting)
-        copies = [copy for copy, _ in starting]
-        lineups, seeds, openings = zip(*(fixture for _, (_, fixture) in starting), strict=True)
+        self._running.update(starting)
+        lineups, seeds, openings, _ = zip(*(f for _, f in starting.values()), strict=True)
         for lineup in set(lineups):
             if len(lineup) != self._lineups.shape[1] or not self._policies.keys() >= set(lineup):
                 raise BadInput(
                     f"the lineup {lineup} must name a loaded policy "
                     f"for each of {self._lineups.shape[1]} seats"
                 )
-        rows = np.array(copies)
+        rows = np.array(list(starting))
         self._lineups[rows], self._seeds[rows], self._openings[rows] = lineups, seeds, openings
-        self._returns[rows] = self._steps[rows] = 0
-        self._now = self._arena.reset(copies, seeds)
+        self._memory[rows] = self._steps[rows] = 0
+        self._now = self.arena.reset(list(starting), seeds)
 
-    def step(self) -> Tick:
-        moves = [move for role in self._places for move in self._moves(role)]
-        for _, turn, choice in moves:
-            self._actions[turn.copies, turn.seats] = choice.actions
-            self._steps += np.bincount(turn.copies, minlength=len(self._steps))
-        self._now = after = self._arena.step(self._actions)
-        for role, places in self._places.items():
-            self._rewards[:, places] = after.roles[role].reward
-        self._returns += self._rewards
+    def _step(self) -> Tick:
+        moves = [move for role in self.arena.spec.roles for move in self._moves(role)]
+        acted = np.concatenate([move.turn.copies for move in moves])
+        decisions = np.bincount(acted, minlength=self.arena.copies)
+        self._steps += decisions
+        self._ticks += decisions > 0
+        self._now = after = self.arena.step(self._actions)
+        self._referee.call_time(self.arena, after, self._ticks)
 
-        over = np.flatnonzero(after.over)
-        columns = (over, after.scores[over], self._returns[over], self._steps[over])
-        finished = [
-            Played(*self.running.pop(copy), scores, returns, steps)
-            for copy, scores, returns, steps in zip(*(c.tolist() for c in columns), strict=True)
-        ]
-        return Tick(moves, after, self._rewards, finished)
+        over, finished = np.flatnonzero(after.over), []
+        self._ticks[over] = 0
+        columns = (over, after.returns[over], self._steps[over])
+        for copy, returns, steps in zip(*(column.tolist() for column in columns), strict=True):
+            scores = self._referee.scores(after, copy, returns)
+            metrics = self._referee.metrics(after, copy, scores, returns)
+            finished.append(Played(*self._running.pop(copy), scores, returns, steps, metrics))
+        return Tick(moves, after, self._memory, finished)
 
-    def _moves(self, role: str) -> Iterator[Move]:
-        shown = self._now.roles[role]
+    def _moves(self, role: RoleSpec) -> Iterator[Move]:
+        shown = self._now.roles[role.name]
         copies, columns = np.nonzero(shown.acting)
-        seats = self._places[role][columns]
-        steps = self._steps[copies]
-        keys = np.where(steps < self._openings[copies], _OPENING, self._lineups[copies, seats])
-        chances = noise(self._seeds[copies], steps, seats)
+        seats, ticks = np.array(role.seats)[columns], self._ticks[copies]
+        keys = np.where(ticks < self._openings[copies], _OPENING, self._lineups[copies, seats])
+        chances = noise(self._seeds[copies], ticks, seats, role.actions.width)
         for key in np.unique(keys).tolist():
-            rows = np.flatnonzero(keys == key)
+            policy, rows = self._policies[key], np.flatnonzero(keys == key)
             cells = copies[rows], columns[rows]
-            observation = {leaf: array[cells] for leaf, array in shown.observation.items()}
-            turn = Turn(cells[0], seats[rows], observation, shown.legal[cells], chances[rows])
+            memory = np.s_[cells[0], seats[rows], : policy.memory_size]
+            turn = Turn(
+                role=role,
+                copies=cells[0],
+                seats=seats[rows],
+                observation={leaf: array[cells] for leaf, array in shown.observation.items()},
+                legal=shown.legal[cells],
+                noise=chances[rows],
+                memory=self._memory[memory],
+            )
             try:
-                choice = self._policies[key].act(turn)
+                choice = policy.act(turn)
+            except GameFault:
+                raise
             except BadInput as error:
                 raise PolicyFault(str(error), key) from None
+            self._actions[role.name][cells] = choice.actions
+            if policy.memory_size:
+                self._memory[memory] = choice.memory
             yield Move(key, turn, choice)

@@ -5,11 +5,16 @@ from numpy.typing import NDArray
 
 
 def noise(
-    seeds: NDArray[np.uint64], steps: NDArray[np.int64], seats: NDArray[np.intp]
+    seeds: NDArray[np.uint64], ticks: NDArray[np.int64], seats: NDArray[np.intp], width: int
 ) -> NDArray[np.float64]:
-    """A uniform number in [0, 1) for each decision: a hash of its seed, step and seat."""
-    decisions = (steps.astype(np.uint64) << np.uint64(20)) | seats.astype(np.uint64)
-    return (_mix(_mix(seeds) ^ decisions) >> np.uint64(11)) * 2.0**-53
+    """`width` uniform numbers in (0, 1) for each decision: hashes of its seed, tick and seat."""
+    decisions = (
+        _mix(seeds)
+        ^ (ticks.astype(np.uint64) << np.uint64(32))
+        ^ (seats.astype(np.uint64) << np.uint64(16))
+    )
+    bits = _mix(decisions[:, None] ^ np.arange(width, dtype=np.uint64))
+    return ((bits >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -1,29 +1,45 @@
-"""An arena, and policies ready to act in it."""
+"""An arena, with policies ready to act in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 
-from selfplay_league.errors import BadInput
-from selfplay_league.games.arena import Arena, Game
-from selfplay_league.names import RANDOM_BOT, unknown
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.arena import Arena
+from selfplay_league.games.game import Game
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.play.loop import Table
+from selfplay_league.play.referee import Referee
 from selfplay_league.policies.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.policy import Policy, RandomBot
+from selfplay_league.policies.scripted import ScriptedBot
 
 # Whoever may fill a seat, by its key in lineups: a network, or a bot's name.
 Roster = Mapping[int, Network | str]
 
 
-def open_arena(game: Game, roster: Roster, copies: int) -> tuple[Arena, dict[int, Policy]]:
-    """The arena shows each network the encoding that it was trained on, and computes no other."""
-    networks = [member for member in roster.values() if isinstance(member, Network)]
-    leaves = sorted({leaf for network in networks for leaf in network.architecture.inputs})
-    arena = game.arena(copies, leaves)
-    return arena, {key: _policy(arena, member) for key, member in roster.items()}
+@contextmanager
+def open_table(
+    game: Game, roster: Roster, copies: int, *, infos: bool = False, fresh: bool = False
+) -> Iterator[Table]:
+    """Each network is shown the encoding that it was trained on, and no other is computed."""
+    leaves: set[str] = set()
+    for member in roster.values():
+        if isinstance(member, Network):
+            leaves.update(member.architecture.inputs)
+        elif member not in (RANDOM_BOT, *game.adapter.bots):
+            leaves.update(leaf for role in game.spec.roles for leaf in role.encoding)
+    referee = Referee(game)
+    with closing(game.arena(copies, Wants(leaves, infos or referee.needs_infos, fresh))) as arena:
+        policies = {key: _policy(game, arena, member) for key, member in roster.items()}
+        yield Table(arena, policies, referee)
 
 
-def _policy(arena: Arena, member: Network | str) -> Policy:
+def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:
     if isinstance(member, Network):
         return NeuralPolicy(member)
-    if member not in arena.spec.bots:
-        raise BadInput(unknown("bot", member, arena.spec.bots))
-    return RandomBot() if member == RANDOM_BOT else arena.bot(member)
+    if member == RANDOM_BOT:
+        return RandomBot()
+    if member in game.adapter.bots:
+        return game.adapter.bot(member, arena)
+    return ScriptedBot(game, game.plugin.find("bot", member))

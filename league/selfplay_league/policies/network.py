@@ -1,45 +1,85 @@
-"""The built-in actor-critic: an MLP, with convolutions in front for boards."""
+"""The actor-critic: prepared inputs, a body (ours or a plugin's), optional memory, and heads."""
 
-import math
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from selfplay_league.checkpoints.manifest import Architecture, is_board
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.errors import BadInput
+from selfplay_league.games.faults import blamed
+from selfplay_league.plugins import NO_PLUGIN, Plugin
+from selfplay_league.policies.body import Body, initialise
 from selfplay_league.policies.device import CPU, Device
+from selfplay_league.policies.distribution import Distribution
+from selfplay_league.policies.inputs import Input, prepared_shape
+from selfplay_league.policies.memory import Memory
+
+
+class Judgement(NamedTuple):
+    distribution: Distribution
+    values: Tensor  # [rows]
+    memory: Tensor  # [sequences, memory size]
 
 
 class Network(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
-        self.architecture = architecture
-        self.device = CPU
-        self.encoders = nn.ModuleList()
-        features = 0
-        for _, shape in sorted(architecture.inputs.items()):
-            encoder, width = _encoder(shape, architecture.channels)
-            self.encoders.append(encoder)
-            features += width
-        self.trunk = nn.Sequential()
-        for inputs, outputs in pairwise((features, *architecture.hidden)):
-            self.trunk.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
-        self.actor = nn.Linear(architecture.hidden[-1], architecture.actions)
-        self.critic = nn.Linear(architecture.hidden[-1], 1)
+    """In evaluation mode, except while an algorithm updates it."""
 
-    def forward(self, observation: Mapping[str, Tensor], legal: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities `[rows, actions]`, with none left for illegal actions, and values."""
-        leaves = zip(self.encoders, sorted(self.architecture.inputs), strict=True)
+    def __init__(self, architecture: Architecture, plugin: Plugin = NO_PLUGIN) -> None:
+        super().__init__()
+        self.architecture, self.device = architecture, CPU
+        self._leaves = dict(sorted(architecture.inputs.items()))
+        self.inputs = nn.ModuleList(
+            Input(leaf, name in architecture.normalised) for name, leaf in self._leaves.items()
+        )
+        shapes = {name: prepared_shape(leaf) for name, leaf in self._leaves.items()}
+        if architecture.module:
+            self.body, width = _users_body(architecture.module, architecture, shapes, plugin)
+        else:
+            self.body = Body(shapes, architecture.hidden, architecture.channels)
+            width = architecture.hidden[-1]
+        self.memory, self.memory_size = None, 0
+        if architecture.memory != "none":
+            self.memory = Memory(architecture.memory, width, architecture.memory_width)
+            self.memory_size, width = self.memory.size, width + architecture.memory_width
+        actions = architecture.actions
+        self.actor = nn.Linear(width, sum(actions.choices) + len(actions.ranges))
+        self.log_std = (
+            nn.Parameter(torch.full((len(actions.ranges),), -0.5)) if actions.ranges else None
+        )
+        self.critic = nn.Linear(width, 1)
+        initialise(self.actor, 0.01)  # so that play starts out near uniform
+        initialise(self.critic, 1)
+        self.eval()
+
+    def forward(
+        self,
+        observation: Mapping[str, Tensor],
+        legal: Tensor,
+        memory: Tensor,
+        present: Tensor | None = None,
+    ) -> Judgement:
+        """Each row is one decision. `present` lays them out in sequences, as `Memory` explains."""
+        inputs = zip(self._leaves, self.inputs, strict=True)
+        leaves = {name: prepare(observation[name]) for name, prepare in inputs}
         with torch.autocast(legal.device.type, torch.bfloat16, enabled=self.device.bf16):
-            features = [encoder(observation[leaf].float()) for encoder, leaf in leaves]
-            hidden = self.trunk(torch.cat(features, dim=1))
-        # The heads stay in float32, where PPO's probability ratios keep their precision.
+            hidden = self.body(leaves)
+        # The rest stays in float32, where PPO's probability ratios keep their precision.
         hidden = hidden.float()
-        logits = torch.where(legal, self.actor(hidden), torch.finfo(hidden.dtype).min)
-        return logits.log_softmax(dim=1), self.critic(hidden).squeeze(1)
+        if self.memory is not None:
+            recalled, memory = self.memory(hidden, memory, present)
+            hidden = torch.cat([hidden, recalled], dim=1)
+        log_std = hidden.new_zeros(0) if self.log_std is None else self.log_std
+        distribution = Distribution(self.architecture.actions, self.actor(hidden), log_std, legal)
+        return Judgement(distribution, self.critic(hidden).squeeze(1), memory)
+
+    def observe(self, observation: Mapping[str, NDArray[Any]]) -> None:
+        """Update the normalisers."""
+        for name, prepare in zip(self._leaves, self.inputs, strict=True):
+            if name in self.architecture.normalised and isinstance(prepare, Input):
+                prepare.observe(self.tensor(observation[name]))
 
     def place(self, device: Device) -> Self:
         self.device = device
@@ -49,23 +89,17 @@ class Network(nn.Module):
         """The array, on this network's device."""
         return torch.from_numpy(array).to(self.device.name)
 
-    def initialise(self, generator: torch.Generator) -> None:
-        """Orthogonal weights, and an actor so small that play starts out near uniform."""
-        gains: dict[nn.Module, float] = {self.actor: 0.01, self.critic: 1.0}
-        for layer in self.modules():
-            if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
-                nn.init.orthogonal_(layer.weight, gains.get(layer, math.sqrt(2)), generator)
-                nn.init.zeros_(layer.bias)
 
-
-def _encoder(shape: tuple[int, ...], channels: tuple[int, ...]) -> tuple[nn.Module, int]:
-    """A module that flattens one leaf, and the width that comes out of it."""
-    if not channels or not is_board(shape):
-        return nn.Flatten(), math.prod(shape)
-    planes, rows, columns = shape
-    kernel = (min(4, rows), min(4, columns))
-    layers = nn.Sequential(nn.Conv2d(planes, channels[0], kernel), nn.ReLU(inplace=True))
-    for inputs, outputs in pairwise(channels):
-        layers.extend([nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)])
-    layers.append(nn.Flatten())
-    return layers, channels[-1] * (rows - kernel[0] + 1) * (columns - kernel[1] + 1)
+def _users_body(
+    name: str, architecture: Architecture, shapes: dict[str, tuple[int, ...]], plugin: Plugin
+) -> tuple[nn.Module, int]:
+    make = plugin.find("network", name)
+    with blamed(lambda: f"the network {name!r}, given the shapes {shapes}"), torch.no_grad():
+        body = make(shapes, **architecture.options).eval()
+        features = body({leaf: torch.zeros(2, *shape) for leaf, shape in shapes.items()})
+        if not (isinstance(features, Tensor) and features.ndim == 2 and len(features) == 2):
+            found = (
+                list(features.shape) if isinstance(features, Tensor) else type(features).__name__
+            )
+            raise BadInput(f"for 2 rows, forward should return a tensor [2, features], not {found}")
+    return body, features.shape[1]

@@ -5,29 +5,31 @@ import torch
 from numpy.typing import NDArray
 
 from selfplay_league.errors import BadInput
-from selfplay_league.policies.network import Network
-from selfplay_league.policies.policy import Choice, Observation, Turn, draw
+from selfplay_league.policies.network import Judgement, Network
+from selfplay_league.policies.policy import Choice, Observation, Turn
 
 
 class NeuralPolicy:
     """Samples its actions, in training and in rated matches alike."""
 
     def __init__(self, network: Network) -> None:
-        self.network = network
+        self.network, self.memory_size = network, network.memory_size
 
+    @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
-        log_probs, values = self.judge(turn.observation, turn.legal)
-        if np.isnan(log_probs).any():
+        distribution, values, memory = self.judge(turn.observation, turn.legal, turn.memory)
+        actions = distribution.sample(turn.noise)
+        log_probs = distribution.log_prob(self.network.tensor(actions)).cpu().numpy()
+        # An illegal option has the lowest float, and so can win only among broken outputs.
+        if not (log_probs > -1e30).all() or not np.isfinite(actions).all():
             raise BadInput("the network's output is NaN or infinite; its weights are too large")
-        actions = draw(np.exp(log_probs) * turn.legal, turn.noise)
-        return Choice(actions, log_probs[np.arange(len(actions)), actions], values)
+        return Choice(actions, log_probs, values.cpu().numpy(), memory.cpu().numpy())
 
     @torch.inference_mode()
     def judge(
-        self, observation: Observation, legal: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Log-probabilities `[rows, actions]` and values `[rows]`, in one forward pass."""
-        inputs = self.network.architecture.inputs
-        leaves = {leaf: self.network.tensor(observation[leaf]) for leaf in inputs}
-        log_probs, values = self.network(leaves, self.network.tensor(legal))
-        return log_probs.cpu().numpy(), values.cpu().numpy()
+        self, observation: Observation, legal: NDArray[np.bool_], memory: NDArray[np.float32]
+    ) -> Judgement:
+        tensor = self.network.tensor
+        leaves = {leaf: tensor(observation[leaf]) for leaf in self.network.architecture.inputs}
+        judgement: Judgement = self.network(leaves, tensor(legal), tensor(memory))
+        return judgement

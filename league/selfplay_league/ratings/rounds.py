@@ -3,20 +3,28 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import Protocol
 
 
-def snapshot_scores(
-    matches: Iterable[tuple[Sequence[int], Sequence[float]]],
-) -> dict[int, list[float]]:
-    """Each snapshot's score in each match that it played: the mean over its seats.
+class Scored(Protocol):
+    @property
+    def lineup(self) -> Sequence[int]: ...
 
-    A match is its lineup and its scores by seat.
-    """
+    @property
+    def scores(self) -> Sequence[float]: ...
+
+    @property
+    def rated(self) -> Sequence[int]:
+        """The contenders' seats. Partners' scores count for nobody."""
+
+
+def snapshot_scores(matches: Iterable[Scored]) -> dict[int, list[float]]:
+    """Each contender's score in each match that it played: the mean over its seats."""
     scores = defaultdict(list)
-    for lineup, seat_scores in matches:
+    for match in matches:
         held = defaultdict(list)
-        for snapshot, score in zip(lineup, seat_scores, strict=True):
-            held[snapshot].append(score)
+        for seat in match.rated:
+            held[match.lineup[seat]].append(match.scores[seat])
         for snapshot, own in held.items():
             scores[snapshot].append(fmean(own))
     return dict(scores)

@@ -7,15 +7,17 @@ import torch
 from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import CPU, Device
 from selfplay_league.policies.network import Network
 from selfplay_league.records import Record, parse
+from selfplay_league.training.reward_scale import RewardScale
 
 
 class _Saved(Record):
     format: Literal[1] = 1
     architecture: Architecture
-    reward_scale: float
+    reward_scale: RewardScale
     recent_returns: list[float]
 
 
@@ -23,16 +25,17 @@ class Learner:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
-        # The largest reward or return so far. Dividing by it lets one set of PPO settings serve
-        # games that pay 1 and games that pay 10,000.
-        self.reward_scale = 1.0
+        self.reward_scale = RewardScale()
         self.recent_returns: list[float] = []
 
     @classmethod
-    def fresh(cls, architecture: Architecture, seed: int, device: Device = CPU) -> Self:
-        network = Network(architecture)
-        network.initialise(torch.Generator().manual_seed(seed))
-        return cls(network.place(device))
+    def fresh(
+        cls, architecture: Architecture, seed: int, device: Device = CPU, plugin: Plugin = NO_PLUGIN
+    ) -> Self:
+        # Modules draw their first weights from torch's global generator.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls(Network(architecture, plugin).place(device))
 
     def to_bytes(self) -> bytes:
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
@@ -47,19 +50,19 @@ class Learner:
         return tensor_file.write(tensors, saved)
 
     @classmethod
-    def from_bytes(cls, data: bytes, device: Device = CPU) -> Self:
+    def from_bytes(cls, data: bytes, device: Device = CPU, plugin: Plugin = NO_PLUGIN) -> Self:
         tensors, fields = tensor_file.read(data)
         saved = parse(_Saved, fields, "the learner's state")
 
         def under(prefix: str) -> dict[str, torch.Tensor]:
             names = [name for name in tensors if name.startswith(prefix)]
-            return {
-                name.removeprefix(prefix): tensors[name].to(device.name, copy=True)
-                for name in names
-            }
+            return {name.removeprefix(prefix): tensors[name] for name in names}
 
-        learner = cls(restore(saved.architecture, under("network/")).place(device))
+        learner = cls(restore(saved.architecture, under("network/"), plugin).place(device))
         for name, parameter in learner.network.named_parameters():
-            learner.optimiser.state[parameter] = under(f"optimiser/{name}/")
+            moments = under(f"optimiser/{name}/").items()
+            learner.optimiser.state[parameter] = {
+                k: v.to(device.name, copy=True) for k, v in moments
+            }
         learner.reward_scale, learner.recent_returns = saved.reward_scale, saved.recent_returns
         return learner

@@ -1,16 +1,7 @@
 """How long to train, and how far a job has got. Free of torch, so the API can read it."""
 
-from typing import NamedTuple
-
 from selfplay_league.records import Form, Id, Natural, Record
 from selfplay_league.settings import Count
-
-
-class UpdateMetrics(NamedTuple):
-    policy_loss: float
-    value_loss: float
-    entropy: float  # in nats; near 0, play has collapsed to a few lines
-    kl: float  # an estimate of how far the update moved the policy
 
 
 class Progress(Record):
@@ -22,8 +13,6 @@ class Progress(Record):
     """Time spent playing and learning, without the waits between parts."""
     mean_return: float | None = None
     """The learner's, over its last 100 matches, leaving out those against itself."""
-    entropy: float | None = None
-    """Of the learner's choices in its last update, in nats."""
 
 
 class Budget(Form):
@@ -48,3 +37,11 @@ class SeatUsage(Record):
     """Seats that it filled in finished matches."""
     steps: Natural
     """Decisions that it made."""
+
+
+class Measurement(Record):
+    """Means over a stretch of training."""
+
+    steps: Natural
+    """Where the stretch ended."""
+    values: dict[str, float]

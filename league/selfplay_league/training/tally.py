@@ -1,15 +1,16 @@
 """Counting what happens in one part of a train job."""
 
-from collections import Counter, deque
-from collections.abc import Iterable
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import LEARNER
 from selfplay_league.play.loop import Played, Tick
-from selfplay_league.training.progress import SeatUsage
+from selfplay_league.training.progress import Measurement, SeatUsage
 
 RETURN_WINDOW = 100
+_MOST_MEASUREMENTS = 20
 
 
 class Tally:
@@ -21,6 +22,8 @@ class Tally:
         self._decisions: Counter[int] = Counter()
         self._early: dict[int, Played] = {}
         self._counted = 0
+        self._values: dict[str, list[float]] = defaultdict(list)  # since the last update
+        self._updates: list[tuple[int, dict[str, list[float]]]] = []
 
     def add(self, tick: Tick) -> None:
         for move in tick.moves:
@@ -28,13 +31,27 @@ class Tally:
             self._decisions[move.policy] += len(move.turn.copies)
         self.matches += len(tick.finished)
         self._seats.update(key for match in tick.finished for key in match.fixture.lineup)
-        # Short matches finish first, so returns are counted in the order that matches began.
+        # Short matches finish first, so matches are counted in the order that they began.
         self._early.update((match.number, match) for match in tick.finished)
         while match := self._early.pop(self._counted, None):
             self._counted += 1
-            lineup = match.fixture.lineup
-            if not (self._role.competitive and lineup.count(LEARNER) == len(lineup)):
-                self.returns.append(match.returns[lineup.index(LEARNER)])
+            self._count(match)
+
+    def _count(self, match: Played) -> None:
+        own = [seat for seat, key in enumerate(match.fixture.lineup) if key == LEARNER]
+        self._values["match_steps"].append(match.steps)
+        for seat in own if match.metrics else ():
+            for name, value in match.metrics[seat].items():
+                self._values[f"match/{name}"].append(value)
+        # Against itself, a competitor's return says nothing of how good it is.
+        if not (self._role.competitive and len(own) == len(self._role.seats)):
+            self.returns.append(sum(match.returns[seat] for seat in own) / len(own))
+            self._values["return"].append(self.returns[-1])
+
+    def updated(self, metrics: Mapping[str, float]) -> None:
+        values = {**self._values, **{name: [value] for name, value in metrics.items()}}
+        self._updates.append((self.steps, values))
+        self._values = defaultdict(list)
 
     @property
     def mean_return(self) -> float | None:
@@ -49,3 +66,17 @@ class Tally:
             SeatUsage(snapshot=key, seats=self._seats[key], steps=self._decisions[key])
             for key in snapshots
         ]
+
+    def measurements(self, steps_per_second: float) -> list[Measurement]:
+        """Means over a few runs of updates, the last of which ends with the part."""
+        updates = [*self._updates, (self.steps, self._values)]
+        count, measurements = min(len(self._updates), _MOST_MEASUREMENTS) or 1, []
+        for n in range(count):
+            run = updates[n * len(updates) // count : (n + 1) * len(updates) // count]
+            pooled = defaultdict(list, steps_per_second=[steps_per_second])
+            for _, values in run:
+                for name, samples in values.items():
+                    pooled[name] += samples
+            means = {name: fmean(samples) for name, samples in pooled.items()}
+            measurements.append(Measurement(steps=run[-1][0], values=means))
+        return measurements

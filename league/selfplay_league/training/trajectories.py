@@ -1,25 +1,14 @@
 """The learner's decisions, chained seat by seat, and their advantages."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.policies.policy import Choice, Observation, Turn
+from selfplay_league.policies.policy import Choice, Turn
+from selfplay_league.training.batch import Batch
 
 _NONE = -1
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Decisions whose outcome is known, a row each."""
-
-    observation: Observation  # [rows, ...]
-    legal: NDArray[np.bool_]  # [rows, actions]
-    actions: NDArray[np.int64]
-    log_probs: NDArray[np.float32]
-    advantages: NDArray[np.float32]
-    returns: NDArray[np.float32]
 
 
 class Trajectories:
@@ -28,46 +17,57 @@ class Trajectories:
     That credits a loss to the loser's last move, although it arrives with the winner's.
     """
 
-    def __init__(self, copies: int, seats: int, actions: int, batch: int) -> None:
+    def __init__(self, copies: int, seats: int, batch: int, gamma: float) -> None:
         # Room for one step past a full batch, with a decision open in every seat.
-        capacity = batch + 2 * copies * seats
-        self._observation: Observation = {}  # made by the first turn, in the game's own dtypes
-        self._legal = np.empty((capacity, actions), np.bool_)
-        self._actions = np.empty(capacity, np.int64)
-        self._log_probs = np.empty(capacity, np.float32)
-        self._values = np.empty(capacity, np.float32)
+        self._capacity = capacity = batch + 2 * copies * seats
+        self._gamma = gamma
+        # Made by the first turn, in the game's own shapes and dtypes.
+        self._observation: dict[str, NDArray[Any]] = {}
+        self._decided: dict[str, NDArray[Any]] = {}
         self._rewards = np.empty(capacity, np.float32)
+        self._earlier = np.empty(capacity, np.float64)  # the seat's discounted rewards until then
         self._next = np.empty(capacity, np.int64)  # the row of the same seat's next decision
+        self._depth = np.empty(capacity, np.int64)  # how many rows of this batch lead up to it
         self._final_values = np.empty(capacity, np.float32)  # used where there is no next
         self._open = np.full((copies, seats), _NONE)  # the row of each seat's open decision
         self._steps: list[slice] = []  # the rows decided in each step
         self._rows = 0
 
     @property
+    def deciding(self) -> NDArray[np.bool_]:
+        """`[copies, seats]`: where a decision is open. It never is in a frozen seat."""
+        return np.asarray(self._open != _NONE)
+
+    @property
     def closed(self) -> int:
-        return self._rows - int((self._open != _NONE).sum())
+        return self._rows - int(self.deciding.sum())
 
     def decide(self, turn: Turn, choice: Choice) -> None:
         rows = slice(self._rows, self._rows + len(turn.copies))
-        for leaf, array in turn.observation.items():
-            if leaf not in self._observation:
-                shape = (len(self._legal), *array.shape[1:])
-                self._observation[leaf] = np.empty(shape, array.dtype)
-            self._observation[leaf][rows] = array
-        self._legal[rows], self._actions[rows] = turn.legal, choice.actions
-        self._log_probs[rows], self._values[rows] = choice.log_probs, choice.values
+        decided = {"legal": turn.legal, "memory": turn.memory, "actions": choice.actions}
+        judged = {"log_probs": choice.log_probs, "values": choice.values}
+        self._store(self._observation, turn.observation, rows)
+        self._store(self._decided, decided | judged, rows)
         self._rewards[rows], self._final_values[rows], self._next[rows] = 0, 0, _NONE
+        self._earlier[rows] = self._depth[rows] = 0
 
-        numbers = np.arange(rows.start, rows.stop)
-        previous = self._open[turn.copies, turn.seats]
-        self._next[previous[previous != _NONE]] = numbers[previous != _NONE]
+        numbers, previous = np.arange(rows.start, rows.stop), self._open[turn.copies, turn.seats]
+        later, earlier = numbers[previous != _NONE], previous[previous != _NONE]
+        self._next[earlier], self._depth[later] = later, self._depth[earlier] + 1
+        self._earlier[later] = self._gamma * (self._earlier[earlier] + self._rewards[earlier])
         self._open[turn.copies, turn.seats] = numbers
         self._steps.append(rows)
         self._rows = rows.stop
 
+    def _store(self, columns: dict[str, NDArray[Any]], arrays: dict[str, Any], rows: slice) -> None:
+        for name, array in arrays.items():
+            if name not in columns:
+                columns[name] = np.empty((self._capacity, *array.shape[1:]), array.dtype)
+            columns[name][rows] = array
+
     def reward(self, rewards: NDArray[np.float32]) -> None:
-        """Credit `rewards[copy, seat]`. A frozen seat has no open decision to take any."""
-        deciding = self._open != _NONE
+        """Credit `rewards[copy, seat]` to the open decisions."""
+        deciding = self.deciding
         self._rewards[self._open[deciding]] += rewards[deciding]
 
     def end(
@@ -82,42 +82,57 @@ class Trajectories:
             self._final_values[rows[rows != _NONE]] = final_values[rows != _NONE]
         self._open[copies, seats] = _NONE
 
-    def take(self, gamma: float, gae_lambda: float) -> Batch:
+    def discounted_rewards(self) -> NDArray[np.float64]:
+        """For each decision, all that its seat has been paid up to it, discounted."""
+        return self._earlier[: self._rows] + self._rewards[: self._rows]
+
+    def take(self, gae_lambda: float, reward_scale: float = 1, sequence: int = 1) -> Batch:
         """Remove the closed decisions. The open ones move to the front, to start the next batch."""
-        deciding = self._open != _NONE
+        deciding = self.deciding
         kept = self._open[deciding]
         closed = np.ones(self._rows, np.bool_)
         closed[kept] = False
-        advantages = self._advantages(closed, gamma, gae_lambda)[closed]
         rows = np.flatnonzero(closed)
+        decided = {name: column[rows] for name, column in self._decided.items()}
+        advantages = self._advantages(closed, gae_lambda, reward_scale)[rows]
         batch = Batch(
-            observation={leaf: array[rows] for leaf, array in self._observation.items()},
-            legal=self._legal[rows],
-            actions=self._actions[rows],
-            log_probs=self._log_probs[rows],
+            observation={leaf: column[rows] for leaf, column in self._observation.items()},
             advantages=advantages,
-            returns=advantages + self._values[rows],
+            returns=advantages + decided.pop("values"),
+            sequences=self._sequences(rows, sequence),
+            **decided,
         )
 
         self._rows = len(kept)
-        columns = (self._legal, self._actions, self._log_probs, self._values, self._rewards)
-        for column in (*self._observation.values(), *columns, self._next, self._final_values):
+        columns = (self._rewards, self._earlier, self._next, self._final_values)
+        for column in (*self._observation.values(), *self._decided.values(), *columns):
             column[: self._rows] = column[kept]
+        self._depth[: self._rows] = 0
         self._open[deciding] = np.arange(self._rows)
         self._steps = [slice(0, self._rows)]
         return batch
 
     def _advantages(
-        self, closed: NDArray[np.bool_], gamma: float, gae_lambda: float
+        self, closed: NDArray[np.bool_], gae_lambda: float, reward_scale: float
     ) -> NDArray[np.float32]:
         """Generalised advantage estimation, backwards through the steps."""
-        used = slice(0, self._rows)
-        values, following = self._values[used], self._next[used]
+        used, gamma = slice(0, self._rows), self._gamma
+        values, following = self._decided["values"][used], self._next[used]
         goes_on = following != _NONE
         next_values = np.where(goes_on, values[following], self._final_values[used])
-        deltas = (self._rewards[used] + gamma * next_values - values) * closed
+        deltas = (self._rewards[used] / reward_scale + gamma * next_values - values) * closed
         advantages = np.zeros(self._rows, np.float32)
         for rows in reversed(self._steps):
             later = advantages[following[rows]] * goes_on[rows]
             advantages[rows] = deltas[rows] + gamma * gae_lambda * later
         return advantages
+
+    def _sequences(self, rows: NDArray[np.intp], length: int) -> NDArray[np.int64]:
+        """Each seat's chain of `rows`, cut into pieces, as places in the batch."""
+        place = np.full(self._rows + 1, _NONE)  # one more, so that _NONE leads to _NONE
+        place[rows] = np.arange(len(rows))
+        following = np.append(self._next[: self._rows], _NONE)
+        steps = [rows[self._depth[rows] % length == 0]]
+        while len(steps) < length and (place[following[steps[-1]]] != _NONE).any():
+            steps.append(following[steps[-1]])
+        return np.asarray(place[np.stack(steps, axis=1)])

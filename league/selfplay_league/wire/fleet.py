@@ -12,9 +12,9 @@ Scope = Literal["admin", "worker", "read", "submit"]
 Label = Annotated[str, Field(max_length=200)]
 
 
-def queue_name(kind: JobKind, library: str, gpu: bool = False) -> str:
+def queue_name(kind: JobKind, library: str, plugin: str | None = None, gpu: bool = False) -> str:
     """A queue per job kind and requirement, so a worker is handed only what it can run."""
-    return f"{kind}.{library}.gpu" if gpu else f"{kind}.{library}"
+    return f"{kind}.{library}{'.gpu' * gpu}{f'+{plugin}' if plugin else ''}"
 
 
 class WorkerReport(Record):
@@ -23,6 +23,7 @@ class WorkerReport(Record):
     """One for each job that it runs at once."""
     games: dict[Label, Label]
     """The game libraries installed, and their versions."""
+    plugins: list[Label] = Field(default=[])
     queues: list[Label]
 
 

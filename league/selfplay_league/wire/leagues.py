@@ -1,15 +1,15 @@
 """Leagues, their snapshots and their results."""
 
 from datetime import datetime
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from selfplay_league.errors import BadInput
 from selfplay_league.games.libraries import library_of
 from selfplay_league.games.spec import GameSpec, Options
 from selfplay_league.records import Form, Name, Record
-from selfplay_league.settings import LeagueSettings
+from selfplay_league.settings import OPENSPIEL_DEFAULTS, LeagueSettings
 
 T = TypeVar("T")
 
@@ -33,8 +33,33 @@ class LeagueRequest(LeagueSettings):
     """A library and one of its games, like `openspiel:connect_four`."""
     options: Options = Field(default={})
     """The game's own options, like `{rows = 5}`."""
+    plugin: Name | None = None
+    """The plugin that the league needs. Only workers that were started with it take its jobs."""
     public: bool = False
     """Let anyone read the leaderboard without a token."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _library_defaults(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and str(fields.get("game")).startswith("openspiel:"):
+            for section, defaults in OPENSPIEL_DEFAULTS.items():
+                given = fields.get(section, {})
+                given = given.model_dump(exclude_unset=True) if isinstance(given, Form) else given
+                fields = fields | {section: defaults | given if isinstance(given, dict) else given}
+        return fields
+
+    @model_validator(mode="after")
+    def _has_the_plugin_it_needs(self) -> Self:
+        needs = {
+            "game": self.game.startswith("plugin:"),
+            "network.module": self.network.module,
+            "play.metrics": self.play.metrics,
+            "training.reward": self.training.reward,
+            "training.algorithm": self.training.algorithm,
+        }
+        if not self.plugin and (setting := next((key for key in needs if needs[key]), None)):
+            raise ValueError(f"{setting} names something in a plugin, so `plugin` must name that")
+        return self
 
     @field_validator("game")
     @classmethod
@@ -54,6 +79,7 @@ class League(Record):
     name: str
     game: str
     options: Options
+    plugin: str | None
     public: bool
     state: LeagueState
     """`pending` until a worker has described the game."""
@@ -107,4 +133,22 @@ class Match(Record):
     lineup: list[int]
     """A snapshot's id for each seat."""
     scores: list[float]
+    rated: list[int]
+    """The contenders' seats. The others were filled by their partners."""
+    metrics: list[dict[str, float]]
+    """The league's own, for each seat, if it has any."""
     steps: int
+
+
+class Metric(Record):
+    """Means over a stretch of a learner's training."""
+
+    id: int
+    job: int
+    player: str
+    role: str
+    steps: int
+    """How long the learner had trained by its end."""
+    values: dict[str, float]
+    snapshot: int | None
+    """The one taken at that point, if one was."""

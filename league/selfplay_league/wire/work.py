@@ -8,7 +8,7 @@ from selfplay_league.games.spec import GameSpec, Options
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.records import Digest, Id, Name, Natural, Record
 from selfplay_league.settings import LeagueSettings
-from selfplay_league.training.progress import Budget, Progress, SeatUsage
+from selfplay_league.training.progress import Budget, Measurement, Progress, SeatUsage
 
 LOG_CHARACTERS = 32_000
 
@@ -18,12 +18,17 @@ class Entrant(Record):
 
     id: int
     name: str
+    role: str
     digest: Digest | None
 
 
 class _Order(Record):
     game: str
     options: Options
+    plugin: str | None
+    settings: LeagueSettings
+    spec: GameSpec | None
+    """As the league knows the game, once it does."""
 
     def files(self) -> list[str]:
         """The digests of what the job reads."""
@@ -32,7 +37,6 @@ class _Order(Record):
 
 class DescribeOrder(_Order):
     kind: Literal["describe"] = "describe"
-    settings: LeagueSettings
 
 
 class AdmitOrder(_Order):
@@ -49,7 +53,6 @@ class AdmitOrder(_Order):
 class TrainOrder(_Order):
     kind: Literal["train"] = "train"
     role: str
-    settings: LeagueSettings
     budget: Budget
     done: Progress
     seed: int
@@ -66,6 +69,9 @@ class TrainOrder(_Order):
 
 class EvaluateOrder(_Order):
     kind: Literal["evaluate"] = "evaluate"
+    role: str
+    budget: Budget
+    done: Progress
     entrants: list[Entrant]
     rounds: list[list[Fixture]]
 
@@ -82,6 +88,7 @@ class Result(Record):
     """How one fixture ended."""
 
     scores: list[float]
+    metrics: list[dict[str, float]]
     steps: Natural
 
 
@@ -114,6 +121,7 @@ class Trained(_Outcome):
     """There when a snapshot is due."""
     progress: Progress
     usage: list[SeatUsage]
+    measurements: list[Measurement]
 
     def files(self) -> list[str]:
         return [digest for digest in (self.learner, self.checkpoint) if digest]
@@ -123,7 +131,7 @@ class Evaluated(_Outcome):
     kind: Literal["evaluate"] = "evaluate"
     game_version: str
     results: list[Result]
-    """In the order of the rounds' fixtures."""
+    """Of the first rounds' fixtures, in their order."""
 
 
 class Refused(_Outcome):
@@ -134,7 +142,7 @@ class Refused(_Outcome):
     snapshot: Id | None = None
     """The one snapshot at fault, if there is one. The job can go on without it."""
     input_at_fault: bool = True
-    """False if the worker fell short, as when it ran out of memory."""
+    """False if the game misbehaved, or the worker ran out of memory."""
 
 
 class Crashed(_Outcome):
@@ -145,9 +153,10 @@ class Crashed(_Outcome):
 
 
 class HandedBack(_Outcome):
-    """The worker is stopping, and has nothing to show. That is not held against the job."""
+    """The worker is stopping, or its disk has failed. That is not held against the job."""
 
     kind: Literal["handed back"] = "handed back"
+    error: str | None = None
 
 
 Outcome = Annotated[

@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("game", sa.Text(), nullable=False),
         sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("plugin", sa.Text(), nullable=True),
         sa.Column("public", sa.Boolean(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -180,6 +181,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "attempt", name="pk_job_logs"),
     )
     op.create_table(
+        "metrics",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("player_id", INTEGER, nullable=False),
+        sa.Column("steps", INTEGER, nullable=False),
+        sa.Column("means", sa.JSON(), nullable=False),
+        sa.Column("snapshot_id", INTEGER, nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_metrics_job_id"),
+        sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_metrics_player_id"),
+        sa.ForeignKeyConstraint(["snapshot_id"], ["snapshots.id"], name="fk_metrics_snapshot_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_metrics"),
+    )
+    op.create_index("ix_metrics_job_id", "metrics", ["job_id"], unique=False)
+    op.create_index("ix_metrics_player_id", "metrics", ["player_id"], unique=False)
+    op.create_table(
         "rounds",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("league_id", INTEGER, nullable=False),
@@ -199,7 +215,9 @@ def upgrade() -> None:
         sa.Column("round_id", INTEGER, nullable=False),
         sa.Column("seed", INTEGER, nullable=False),
         sa.Column("lineup", sa.JSON(), nullable=False),
+        sa.Column("rated", sa.JSON(), nullable=False),
         sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("metrics", sa.JSON(), nullable=False),
         sa.Column("steps", INTEGER, nullable=False),
         sa.ForeignKeyConstraint(["round_id"], ["rounds.id"], name="fk_matches_round_id"),
         sa.PrimaryKeyConstraint("id", name="pk_matches"),

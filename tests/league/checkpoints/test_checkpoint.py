@@ -10,7 +10,7 @@ from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkp
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.errors import BadInput
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.game import open_game
 from selfplay_league.settings import NetworkSettings
 from tests.support.networks import edited, new_checkpoint
 
@@ -42,10 +42,17 @@ def test_the_same_weights_give_the_same_bytes_however_they_were_saved(checkpoint
         (lambda t, m: t.update({"actor.bias": torch.zeros(9).long()}), "holds torch.int64"),
         (lambda t, m: t.pop("critic.bias"), "lacks critic.bias"),
         (lambda t, m: t.update(extra=torch.zeros(1)), "no place for extra"),
+        (lambda t, m: m["architecture"].update(module="Mine"), "unknown plugin network 'Mine'"),
         (lambda t, m: m.update(format=2), "manifest: format"),
         (lambda t, m: m["architecture"].update(hidden=[]), "architecture.hidden"),
-        (lambda t, m: m["architecture"]["inputs"].update(seat=[2**31]), "but the manifest's"),
-        (lambda t, m: m["architecture"]["inputs"].update(seat=[2**31] * 4), "too large to exist"),
+        (
+            lambda t, m: m["architecture"]["inputs"].update(seat={"shape": [2**31]}),
+            "but the manifest's",
+        ),
+        (
+            lambda t, m: m["architecture"]["inputs"].update(seat={"shape": [2**31] * 4}),
+            "too large or too odd",
+        ),
     ],
 )
 def test_bad_weights_or_a_bad_manifest_are_named(checkpoint, change, cause):
@@ -70,7 +77,7 @@ def test_a_broken_file_is_named(checkpoint, damage, cause):
         read_checkpoint(damage(checkpoint))
 
 
-@given(st.dictionaries(st.integers(0, 900), st.integers(0, 255), min_size=1, max_size=3))
+@given(st.dictionaries(st.integers(0, 1400), st.integers(0, 255), min_size=1, max_size=3))
 def test_no_damage_to_the_header_raises_anything_but_bad_input(checkpoint, changes):
     damaged = bytes(changes.get(at, byte) for at, byte in enumerate(checkpoint))
     with contextlib.suppress(BadInput):

@@ -3,16 +3,19 @@ import pyspiel
 import pytest
 
 from selfplay_league.errors import BadInput
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture, plan_round
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.play.loop import play
+from selfplay_league.play.loop import Table
+from selfplay_league.play.referee import Referee
 from selfplay_league.policies.policy import RandomBot
+from selfplay_league.settings import PlaySettings
 
-SEQUENTIAL = sorted(
+GAMES = sorted(
     kind.short_name
     for kind in pyspiel.registered_games()
-    if kind.dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
+    if kind.dynamics != pyspiel.GameType.Dynamics.MEAN_FIELD
     and kind.default_loadable
     and (kind.provides_observation_tensor or kind.provides_information_state_tensor)
     and kind.short_name != "crossword"  # it claims a tensor, and has none
@@ -20,30 +23,43 @@ SEQUENTIAL = sorted(
 LONG = {"chinese_checkers", "cursor_go"}
 
 
-@pytest.mark.parametrize("name", sorted(set(SEQUENTIAL) - LONG))
-def test_every_sequential_game_shows_and_pays_what_openspiel_does(name):
+@pytest.mark.parametrize("name", sorted(set(GAMES) - LONG))
+def test_every_game_shows_and_pays_what_openspiel_does(name):
     game = open_game(f"openspiel:{name}")
-    role = game.spec.role()
-    arena = game.arena(2, role.encoding)
-    fixtures = [Fixture((1,) * game.spec.seats, seed) for seed in range(2)]
-    read = {"information_state": "information_state_tensor"}.get(
-        role.encoding[0], "observation_tensor"
-    )
+    leaf = game.spec.role().encoding[0]
+    arena = game.arena(2, Wants([leaf]))
+    read = "information_state_tensor" if leaf == "information_state" else "observation_tensor"
 
     class Checker(RandomBot):
         def act(self, turn):
-            state, seat = arena._states[turn.copies[0]], int(turn.seats[0])
-            assert seat == state.current_player()
-            assert np.flatnonzero(turn.legal[0]).tolist() == sorted(set(state.legal_actions()))
-            shown = turn.observation[role.encoding[0]][0].ravel()
+            state, seat = arena.states[turn.copies[-1]], int(turn.seats[-1])
+            assert state.is_simultaneous_node() or seat == state.current_player()
+            assert np.flatnonzero(turn.legal[-1]).tolist() == sorted(set(state.legal_actions(seat)))
+            shown = turn.observation[leaf][-1].ravel()
             np.testing.assert_array_equal(shown, np.float32(getattr(state, read)(seat)))
             return super().act(turn)
 
-    matches = [match for tick in play(arena, {1: Checker()}, fixtures) for match in tick.finished]
+    paid, matches = np.zeros((2, game.spec.seats)), []
+    table = Table(arena, {1: Checker()}, Referee(game))
+    for tick in table.play(Fixture((1,) * game.spec.seats, seed) for seed in range(2)):
+        paid += tick.after.roles["player"].reward
+        matches += tick.finished
     assert len(matches) == 2
     for match in matches:
-        assert match.scores == arena._states[match.number].returns()
-        assert match.returns == pytest.approx(match.scores, abs=1e-3)
+        assert match.scores == arena.states[match.number].returns()
+        assert paid[match.number] == pytest.approx(match.scores, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_every_game_that_lists_the_search_bot_can_be_searched(name):
+    game = open_game(f"openspiel:{name}", play=PlaySettings(max_steps=1))
+    assert game.spec.role().bots in (("random",), ("random", "mcts-100"))
+    if "mcts-100" in game.spec.role().bots:
+        arena = game.arena(1)
+        table = Table(arena, {1: game.adapter.bot("mcts-2", arena)}, Referee(game))
+        [tick] = table.play([Fixture((1,) * game.spec.seats, 0)])
+        [(_, turn, choice)] = tick.moves
+        assert turn.legal[0, choice.actions[0, 0]]
 
 
 def test_chance_follows_the_games_probabilities():
@@ -67,34 +83,38 @@ def test_a_seat_is_shown_who_it_is_and_what_it_knows(name, options, encoding):
 
 
 def test_both_views_of_connect_four_can_be_shown_at_once(connect_four):
-    arena = connect_four.arena(1, ["egocentric", "observation", "seat"])
+    arena = connect_four.arena(1, Wants(["egocentric", "observation", "seat"]))
     arena.reset([0], [0])
-    arena.step(np.array([[3, 0]]))
-    shown = arena.step(np.array([[0, 4]])).roles["player"].observation
+    arena.step({"player": np.array([[[3], [0]]])})
+    shown = arena.step({"player": np.array([[[0], [4]]])}).roles["player"].observation
     state = pyspiel.load_game("connect_four").new_initial_state()
     state.apply_action(3)
     state.apply_action(4)
     assert shown["observation"][0, 0].ravel().tolist() == state.observation_tensor(0)
-    assert shown["seat"][0].tolist() == [[1, 0], [0, 1]]
+    assert shown["seat"][0].tolist() == [0, 1]
     first, second = shown["observation"][0, 0, :2], shown["egocentric"][0, 0, :2]
     np.testing.assert_array_equal(first[::-1], second)
 
 
 def test_only_games_of_perfect_information_have_the_search_bot(connect_four):
-    assert connect_four.spec.bots == ("random", "mcts-100")
-    assert open_game("openspiel:kuhn_poker").spec.bots == ("random",)
+    assert connect_four.spec.role().bots == ("random", "mcts-100")
+    assert open_game("openspiel:kuhn_poker").spec.role().bots == ("random",)
 
 
 def test_the_search_bot_beats_the_random_one(connect_four):
     role = connect_four.spec.role()
-    fixtures = [fixture for seed in range(5) for fixture in plan_round(role, [1, 2], seed)]
+    fixtures = [
+        fixture
+        for seed in range(5)
+        for fixture in plan_round(connect_four.spec, role, [1, 2], seed)
+    ]
     matches = evaluate(connect_four, {1: "mcts-100", 2: "random"}, fixtures)
     assert [match.scores[match.fixture.lineup.index(1)] for match in matches] == [1] * 10
 
 
 def test_options_reach_the_game():
     role = open_game("openspiel:connect_four", {"rows": 5, "columns": 6}).spec.role()
-    assert (role.actions, role.leaves["egocentric"]) == (6, (3, 5, 6))
+    assert (role.actions.choices, role.leaves["egocentric"].shape) == ((6,), (3, 5, 6))
 
 
 @pytest.mark.parametrize(
@@ -107,6 +127,8 @@ def test_options_reach_the_game():
         ("openspiel:connect_four", {"rows": "five"}, "rows takes a value like 6, not 'five'"),
         ("openspiel:connect_four", {"rows": 2**40}, "rows is too large"),
         ("openspiel:kuhn_poker", {"players": 1}, "cannot be loaded"),
+        ("openspiel:connect_four", {"rows": 0}, "with these options it has no actions, or nothing"),
+        ("openspiel:mfg_crowd_modelling", {}, "mean-field"),
         ("openspiel:crossword", {}, "cannot be loaded"),
         ("openspiel:morpion_solitaire", {}, "no tensor"),
     ],

@@ -5,11 +5,12 @@ import pytest
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.errors import BadInput, PolicyFault
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.play.loop import play
+from selfplay_league.play.loop import Table
 from selfplay_league.play.noise import noise
+from selfplay_league.play.referee import Referee
 from selfplay_league.policies.policy import Choice, draw
 from tests.support.networks import edited, new_checkpoint, new_learner, overflowing
 
@@ -17,18 +18,22 @@ from tests.support.networks import edited, new_checkpoint, new_learner, overflow
 class Column:
     """Drops its piece in one column while it can."""
 
+    memory_size = 0
+
     def __init__(self, column):
         self.column, self.calls = column, []
 
     def act(self, turn):
         self.calls.append(len(turn.copies))
-        return Choice(np.where(turn.legal[:, self.column], self.column, turn.legal.argmax(axis=1)))
+        return Choice(
+            np.where(turn.legal[:, self.column], self.column, turn.legal.argmax(axis=1))[:, None]
+        )
 
 
 def test_each_policy_is_called_once_a_step_for_all_its_seats(connect_four):
     policies = {1: Column(0), 2: Column(1)}
     fixtures = [Fixture((1, 2), 0)] * 200 + [Fixture((2, 1), 0)] * 100
-    ticks = list(play(connect_four.arena(300, []), policies, fixtures))
+    ticks = list(Table(connect_four.arena(300), policies, Referee(connect_four)).play(fixtures))
     assert len(ticks) == 7
     assert policies[1].calls == [200, 100, 200, 100, 200, 100, 200]
     assert [(match.scores, match.steps) for match in ticks[-1].finished] == [([1, -1], 7)] * 300
@@ -51,7 +56,11 @@ def test_more_fixtures_than_copies_are_all_played_once(tic_tac_toe):
 
 def test_a_random_opening_is_played_by_no_policy(connect_four):
     policy = Column(0)
-    ticks = list(play(connect_four.arena(1, []), {1: policy}, [Fixture((1, 1), 5, opening=4)]))
+    ticks = list(
+        Table(connect_four.arena(1), {1: policy}, Referee(connect_four)).play(
+            [Fixture((1, 1), 5, opening=4)]
+        )
+    )
     assert len(policy.calls) == len(ticks) - 4
 
 
@@ -79,9 +88,10 @@ def test_a_network_that_overflows_is_named(tic_tac_toe):
 
 def test_actions_are_drawn_by_weight_and_never_at_weight_zero():
     rows = 40_000
-    chances = noise(np.full(rows, 7, np.uint64), np.arange(rows), np.zeros(rows, np.intp))
+    chances = noise(np.full(rows, 7, np.uint64), np.arange(rows), np.zeros(rows, np.intp), 2)
     weights = np.tile([0, 0.25, 0, 0.75, 0], (rows, 1))
-    counts = Counter(draw(weights, chances).tolist())
+    counts = Counter(draw(weights, (5,), chances)[:, 0].tolist())
     assert counts.keys() == {1, 3}
     assert counts[1] / rows == pytest.approx(0.25, abs=0.01)
-    assert draw(weights[:2], np.array([0, 1 - 2**-53])).tolist() == [1, 3]
+    assert draw(weights[:2], (5,), np.array([[0], [1 - 2**-53]])).tolist() == [[1], [3]]
+    assert abs(np.corrcoef(chances.T)[0, 1]) < 0.02

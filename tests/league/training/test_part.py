@@ -8,16 +8,17 @@ import torch
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.games.libraries import open_game
+from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.policies.device import Device
 from selfplay_league.policies.neural import NeuralPolicy
-from selfplay_league.settings import LeagueSettings, NetworkSettings
+from selfplay_league.settings import NetworkSettings
 from selfplay_league.training import ppo
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import train_part
 from selfplay_league.training.progress import Budget
+from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
 
 QUICK = {"ppo": {"batch": 256, "minibatch": 64}, "training": {"copies": 32}}
@@ -26,13 +27,15 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 
 def train(game, learner, budget, opponents=None, settings=QUICK, seed=0, **more):
-    settings = LeagueSettings.model_validate(settings)
+    settings = LeagueRequest(name="test", game=game.spec.name, plugin="test", **settings)
     role = game.spec.role()
-    return train_part(game, role, learner, opponents or {}, settings, budget, seed=seed, **more)
+    return train_part(
+        game, role, learner, {"player": opponents or {}}, settings, budget, seed=seed, **more
+    )
 
 
 def win_rate(game, network, matches=1000):
-    rounds = (plan_round(game.spec.role(), [1, 2], seed) for seed in range(matches // 2))
+    rounds = (plan_round(game.spec, game.spec.role(), [1, 2], seed) for seed in range(matches // 2))
     played = evaluate(game, {1: network, 2: "random"}, list(itertools.chain(*rounds)))
     return np.mean([match.scores[match.fixture.lineup.index(1)] > 0 for match in played])
 
@@ -49,7 +52,10 @@ def test_training_on_leaves_every_earlier_snapshot_unchanged(connect_four):
     learner, boards = new_learner(connect_four), np.random.default_rng(0).random((8, 3, 6, 7))
 
     def outputs(network):
-        return NeuralPolicy(network).judge({"egocentric": boards}, np.ones((8, 7), bool))[0]
+        judged = NeuralPolicy(network).judge(
+            {"egocentric": boards}, np.ones((8, 7), bool), np.zeros((8, 0))
+        )
+        return judged.distribution.log_probs.numpy()
 
     def digest(network):
         return digest_of(write_checkpoint(network, connect_four.spec.name))
@@ -89,7 +95,7 @@ def test_frozen_seats_are_played_by_the_snapshot_and_never_reach_the_batch(
     boards = np.concatenate([batch.observation["egocentric"] for batch in batches])
     pieces_by_column = boards[:, :2].sum(axis=(0, 1, 2))
     [usage] = part.usage
-    assert set(actions.tolist()) == {6}
+    assert set(actions[:, 0].tolist()) == {6}
     assert np.flatnonzero(pieces_by_column).tolist() == [0, 6]
     assert (usage.snapshot, usage.seats, part.progress.steps) == (5, 400, 400 * 7)
     assert len(actions) == part.progress.steps - usage.steps
@@ -152,7 +158,7 @@ def test_large_rewards_are_scaled_down():
     game = open_game("openspiel:2048")
     learner = new_learner(game)
     done = train(game, learner, Budget(matches=8)).progress
-    assert learner.reward_scale >= done.mean_return > 100
+    assert done.mean_return > learner.reward_scale.value > 30
 
 
 @pytest.mark.parametrize(
@@ -173,7 +179,7 @@ def test_a_learner_moves_between_the_cpu_and_another_device(device):
     moved = Learner.from_bytes(learner.to_bytes(), device)
     assert moved.to_bytes() == learner.to_bytes()
     seen = []
-    moved.network.trunk.register_forward_hook(lambda _, __, out: seen.append(out))
+    moved.network.body.trunk.register_forward_hook(lambda _, __, out: seen.append(out))
     assert train(game, moved, Budget(steps=60_000, target_return=0.5)).progress.mean_return >= 0.5
     assert str(seen[0].device) == device.name
     assert seen[0].dtype == (torch.bfloat16 if device.bf16 else torch.float32)

@@ -11,7 +11,15 @@ GAMMA, LAMBDA = 0.9, 0.7
 
 def decide(trajectories, seat, value, label=0):
     one = np.zeros(1, np.intp)
-    turn = Turn(one, one + seat, {"label": np.array([label])}, np.ones((1, 2), bool), np.zeros(1))
+    turn = Turn(
+        None,
+        one,
+        one + seat,
+        {"label": np.array([label])},
+        np.ones((1, 2), bool),
+        None,
+        np.zeros((1, 0)),
+    )
     trajectories.decide(turn, Choice(one, np.zeros(1), np.array([value])))
 
 
@@ -29,8 +37,8 @@ def textbook_advantages(rewards, values, final_value):
     ]
 
 
-def new():
-    return Trajectories(copies=1, seats=2, actions=2, batch=64)
+def new(gamma=GAMMA):
+    return Trajectories(copies=1, seats=2, batch=64, gamma=gamma)
 
 
 def test_a_loss_is_credited_to_the_losers_latest_decision():
@@ -40,7 +48,7 @@ def test_a_loss_is_credited_to_the_losers_latest_decision():
     trajectories.reward(np.array([[1, -1]], np.float32))
     end(trajectories, 0)
     end(trajectories, 1)
-    assert trajectories.take(1, 0).returns.tolist() == [0, -1, 1]
+    assert trajectories.take(0).returns.tolist() == [0, -1, 1]
 
 
 @pytest.mark.parametrize(("final_value", "expected"), [(None, 1), (2.0, 1 + GAMMA * 2)])
@@ -50,7 +58,7 @@ def test_truncation_bootstraps_and_termination_does_not(final_value, expected):
     trajectories.reward(np.array([[1, 0]], np.float32))
     end(trajectories, 0, final_value)
     decide(trajectories, 0, 100.0)  # the next match, which must not leak back
-    assert trajectories.take(GAMMA, LAMBDA).returns.tolist() == pytest.approx([expected])
+    assert trajectories.take(LAMBDA).returns.tolist() == pytest.approx([expected])
 
 
 def test_an_open_decision_waits_for_the_next_batch_with_its_rewards():
@@ -58,10 +66,10 @@ def test_an_open_decision_waits_for_the_next_batch_with_its_rewards():
     decide(trajectories, 1, 0.0, label=1)
     decide(trajectories, 1, 3.0, label=2)
     trajectories.reward(np.array([[0, 2]], np.float32))
-    first = trajectories.take(GAMMA, LAMBDA)
+    first = trajectories.take(LAMBDA)
     trajectories.reward(np.array([[0, 5]], np.float32))
     end(trajectories, 1)
-    second = trajectories.take(GAMMA, LAMBDA)
+    second = trajectories.take(LAMBDA)
     assert (first.observation["label"], first.returns) == ([1], pytest.approx([GAMMA * 3]))
     assert (second.observation["label"], second.returns) == ([2], pytest.approx([7]))
 
@@ -81,9 +89,21 @@ def test_advantages_match_the_textbook_for_interleaved_seats(steps):
                 rows[paid][-1][2] += reward
     end(trajectories, 0)
     end(trajectories, 1, 1.5)
-    advantages = trajectories.take(GAMMA, LAMBDA).advantages
+    advantages = trajectories.take(LAMBDA).advantages
     for seat, final_value in ((0, 0), (1, 1.5)):
         if rows[seat]:
             numbers, values, rewards = zip(*rows[seat], strict=True)
             expected = textbook_advantages(rewards, values, final_value)
             assert advantages[list(numbers)].tolist() == pytest.approx(expected, abs=1e-3)
+
+
+def test_sequences_follow_one_seat_and_never_cross_the_end_of_its_play():
+    trajectories = new()
+    for label, seat in enumerate([0, 1, 0, 1, 0, 0]):
+        decide(trajectories, seat, 0.0, label)
+    end(trajectories, 0)
+    for label in (6, 7):
+        decide(trajectories, 0, 0.0, label)
+    batch = trajectories.take(LAMBDA, sequence=3)
+    labels = [batch.observation["label"][row[row >= 0]].tolist() for row in batch.sequences]
+    assert labels == [[0, 2, 4], [1], [5], [6]]  # 3 and 7 are still open

@@ -5,10 +5,17 @@ from dataclasses import dataclass
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.games.game import Game, open_game
+from selfplay_league.play.loop import Played
 from selfplay_league.play.seating import Roster
+from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import Device
 from selfplay_league.training.progress import Progress
-from selfplay_league.wire.work import Entrant
+from selfplay_league.wire.work import Entrant, Order, Result
+
+
+class DiskFault(Exception):
+    """The worker's own disk failed, which is no fault of the job."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +25,33 @@ class Bench:
     device: Device
     go_on: Callable[[Progress], bool]
     """Reports progress, and says whether to continue."""
+    plugin: Callable[[], Plugin] = lambda: NO_PLUGIN
+
+    def game(self, order: Order) -> Game:
+        return open_game(order.game, order.options, order.settings.play, self.plugin(), order.spec)
+
+    def read(self, digest: str) -> bytes:
+        try:
+            return self.files.read(digest)
+        except OSError as error:
+            raise DiskFault(error) from error
+
+    def write(self, data: bytes) -> str:
+        try:
+            return self.files.write(data)
+        except OSError as error:
+            raise DiskFault(error) from error
 
     def roster(self, entrants: Iterable[Entrant]) -> Roster:
         return {
-            entrant.id: read_checkpoint(self.files.read(entrant.digest))[0].place(self.device)
+            entrant.id: read_checkpoint(self.read(entrant.digest), self.plugin())[0].place(
+                self.device
+            )
             if entrant.digest
             else entrant.name
             for entrant in entrants
         }
+
+
+def results(matches: Iterable[Played]) -> list[Result]:
+    return [Result(scores=m.scores, metrics=m.metrics, steps=m.steps) for m in matches]

@@ -4,10 +4,10 @@ import traceback
 
 import torch
 
-from selfplay_league.errors import BadInput, PolicyFault
+from selfplay_league.errors import BadInput, GameFault, PolicyFault
 from selfplay_league.wire import work
 from selfplay_workers.jobs.admit import admit
-from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.bench import Bench, DiskFault
 from selfplay_workers.jobs.describe import describe
 from selfplay_workers.jobs.evaluate import evaluate
 from selfplay_workers.jobs.train import train
@@ -22,13 +22,20 @@ def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
     try:
         match order:
             case work.DescribeOrder():
-                return describe(order)
+                return describe(order, bench)
             case work.AdmitOrder():
                 return admit(order, bench)
             case work.TrainOrder():
                 return train(order, bench)
             case work.EvaluateOrder():
                 return evaluate(order, bench)
+    except DiskFault as error:
+        return work.HandedBack(error=f"the worker's cache failed: {_line(error)}")
+    except GameFault as error:
+        traceback.print_exception(error.__cause__ or error)
+        if not _is_out_of_memory(error.__cause__):
+            return work.Refused(error=_line(error), input_at_fault=False)
+        return _out_of_memory(bench)
     except BadInput as error:
         print(error)
         culprit = error.policy if isinstance(error, PolicyFault) and error.policy > 0 else None
@@ -36,12 +43,16 @@ def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
     except Exception as error:
         traceback.print_exc()
         if _is_out_of_memory(error):
-            cause = f"out of memory on {bench.device.name}; {_LESS_MEMORY}"
-            return work.Refused(error=cause, input_at_fault=False)
+            return _out_of_memory(bench)
         return work.Crashed(error=f"{type(error).__name__}: {_line(error)}")
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def _out_of_memory(bench: Bench) -> work.Refused:
+    cause = f"out of memory on {bench.device.name}; {_LESS_MEMORY}"
+    return work.Refused(error=cause, input_at_fault=False)
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
     # On the CPU, torch has no class for this.
     on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
     return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)

@@ -1,15 +1,23 @@
 """Play rated rounds."""
 
-from selfplay_league.games.libraries import open_game
-from selfplay_league.play import evaluation
-from selfplay_league.wire.work import Evaluated, EvaluateOrder, Result
-from selfplay_workers.jobs.bench import Bench
+from selfplay_league.play.evaluation import evaluate_part
+from selfplay_league.training.progress import Progress
+from selfplay_league.wire.work import Evaluated, EvaluateOrder
+from selfplay_workers.jobs.bench import Bench, results
+
+# Unlike training, evaluation loses nothing by stopping often, so it gives way sooner.
+_SHARE_OF_PART = 0.25
 
 
 def evaluate(order: EvaluateOrder, bench: Bench) -> Evaluated:
-    game = open_game(order.game, order.options)
-    fixtures = [fixture for round in order.rounds for fixture in round]
-    matches = evaluation.evaluate(game, bench.roster(order.entrants), fixtures)
+    game, training = bench.game(order), order.settings.training
+
+    def go_on(played: int) -> bool:
+        matches = order.done.matches + played
+        return bench.go_on(Progress(fraction=order.budget.spent(0, matches), matches=matches))
+
+    seconds = _SHARE_OF_PART * training.part_seconds
+    roster = bench.roster(order.entrants)
+    matches = evaluate_part(game, roster, order.rounds, training.copies, seconds, go_on)
     print(f"played {len(matches)} matches among {', '.join(e.name for e in order.entrants)}")
-    results = [Result(scores=match.scores, steps=match.steps) for match in matches]
-    return Evaluated(game_version=game.spec.version, results=results)
+    return Evaluated(game_version=game.spec.version, results=results(matches))

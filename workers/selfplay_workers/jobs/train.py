@@ -2,7 +2,6 @@
 
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.games.libraries import open_game
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import train_part
 from selfplay_league.wire.work import Trained, TrainOrder
@@ -10,13 +9,13 @@ from selfplay_workers.jobs.bench import Bench
 
 
 def train(order: TrainOrder, bench: Bench) -> Trained:
-    game = open_game(order.game, order.options)
+    game = bench.game(order)
     role = game.spec.role(order.role)
     if order.learner:
-        learner = Learner.from_bytes(bench.files.read(order.learner), bench.device)
+        learner = Learner.from_bytes(bench.read(order.learner), bench.device, game.plugin)
     else:
         architecture = Architecture.choose(role, order.settings.network)
-        learner = Learner.fresh(architecture, order.seed, bench.device)
+        learner = Learner.fresh(architecture, order.seed, bench.device, game.plugin)
     against = ", ".join(opponent.name for opponent in order.opponents) or "no frozen seats"
     print(f"from step {order.done.steps:,} on {bench.device.name}, with {against}")
 
@@ -24,7 +23,10 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
         game,
         role,
         learner,
-        bench.roster(order.opponents),
+        {
+            r.name: bench.roster(o for o in order.opponents if o.role == r.name)
+            for r in game.spec.roles
+        },
         order.settings,
         order.budget,
         seed=order.seed,
@@ -36,10 +38,11 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
 
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
-        checkpoint = bench.files.write(write_checkpoint(learner.network, game.spec.name))
+        checkpoint = bench.write(write_checkpoint(learner.network, game.spec.name))
     return Trained(
-        learner=bench.files.write(learner.to_bytes()),
+        learner=bench.write(learner.to_bytes()),
         checkpoint=checkpoint,
         progress=part.progress,
         usage=part.usage,
+        measurements=part.measurements,
     )

@@ -14,20 +14,20 @@ def order(session: Session, job: JobRow) -> AdmitOrder:
     league, snapshot = job.league, job.snapshot
     assert snapshot is not None
     assert snapshot.upload is not None
-    bot = snapshots.bot(session, league, job.role, RANDOM_BOT)
+    spec = leagues.spec(league)
+    bots = {r.name: snapshots.bot(session, league, r.name, RANDOM_BOT).id for r in spec.roles}
     return AdmitOrder(
-        game=league.game,
-        options=league.options,
+        **leagues.for_order(league),
         role=job.role,
         snapshot=snapshot.id,
         upload=snapshot.upload,
-        trial=plan_round(leagues.spec(league).role(job.role), [snapshot.id, bot.id], job.seed),
+        trial=plan_round(spec, spec.role(job.role), [snapshot.id, bots[job.role]], job.seed, bots),
     )
 
 
 def apply(session: Session, job: JobRow, order: AdmitOrder, outcome: Admitted) -> Progress:
     snapshot = snapshots.find(session, order.snapshot)
-    ratings.record(session, job, "trial", [order.trial], outcome)
+    ratings.record(session, job, order.role, "trial", [order.trial], outcome)
     snapshot.digest, snapshot.notes = outcome.checkpoint, outcome.notes
     snapshots.activate(session, snapshot)
     steps = sum(result.steps for result in outcome.results)

@@ -1,18 +1,19 @@
 """A worker loads a new league's game, and says what it looks like."""
 
+from contextlib import suppress
+
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import players, queueing, snapshots
+from selfplay_api.services import leagues, players, queueing, snapshots
 from selfplay_api.store.tables import JobRow, PlayerRow
-from selfplay_league.errors import BadInput
+from selfplay_league.errors import BadInput, Conflict
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Described, DescribeOrder
 
 
 def order(session: Session, job: JobRow) -> DescribeOrder:
-    league = job.league
-    return DescribeOrder(game=league.game, options=league.options, settings=league.settings)
+    return DescribeOrder(**leagues.for_order(job.league))
 
 
 def apply(session: Session, job: JobRow, order: DescribeOrder, outcome: Described) -> Progress:
@@ -21,6 +22,8 @@ def apply(session: Session, job: JobRow, order: DescribeOrder, outcome: Describe
 
     # What was sent while the league was pending can now be given its role, or be refused.
     for waiting in _others(session, job):
+        if waiting.kind == "evaluate" and not waiting.role:
+            continue
         try:
             waiting.role = spec.role(waiting.role).name
         except BadInput as error:
@@ -33,9 +36,10 @@ def apply(session: Session, job: JobRow, order: DescribeOrder, outcome: Describe
         session.execute(unplaced.values(role=spec.roles[0].name))
 
     for role in spec.roles:
-        for name in spec.bots:
-            bot = players.named(session, league, role.name, name, "bot")
-            snapshots.activate(session, snapshots.add(session, league, bot))
+        for name in role.bots:
+            with suppress(Conflict):  # an early upload has taken a plugin's bot's name
+                bot = players.named(session, league, role.name, name, "bot")
+                snapshots.activate(session, snapshots.add(session, league, bot))
     return Progress(fraction=1)
 
 

@@ -9,7 +9,8 @@ from selfplay_api.services import leagues, ratings, snapshots
 from selfplay_api.store.tables import JobRow
 from selfplay_league.errors import BadInput
 from selfplay_league.matchmaking import pairings
-from selfplay_league.matchmaking.lineups import new_seed, plan_round
+from selfplay_league.matchmaking.lineups import new_seed, plan_round, roles_with_partners
+from selfplay_league.matchmaking.pairings import Contender
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
@@ -17,31 +18,53 @@ _ROUNDS_A_PART = 50
 
 
 def order(session: Session, job: JobRow) -> EvaluateOrder:
-    league = job.league
+    league, spec = job.league, leagues.spec(job.league)
     rng = random.Random(f"{job.seed}:{job.saved.matches}")
-    rounds = min(_ROUNDS_A_PART, math.ceil(((job.budget.matches or 0) - job.saved.matches) / 2))
-    contenders = ratings.contenders(session, league, job.role)
-    others = [contender for contender in contenders if contender.id != job.snapshot_id]
-    if job.snapshot and job.snapshot.state == "rejected":
-        raise BadInput(f"{job.snapshot.name} was rejected: {job.snapshot.reason}")
-    if len(others) < (1 if job.snapshot_id else 2):
-        raise BadInput("rating needs two active snapshots; train a learner or post a checkpoint")
-    if job.snapshot_id:
-        pairs = pairings.place(job.snapshot_id, others, rounds, rng)
-    else:
-        pairs = pairings.spread(contenders, rounds, rng)
-    role = leagues.spec(league).role(job.role)
-    ids = sorted({id for pair in pairs for id in pair})
+    fields = {each.name: ratings.contenders(session, league, each.name) for each in spec.roles}
+    name, pairs = _pairs(job, fields, rng)
+    role, rounds = spec.role(name), []
+    for pair in pairs:
+        shared = roles_with_partners(spec, role)
+        partners = {each.name: pairings.partner(fields[each.name], rng) for each in shared}
+        rounds.append(plan_round(spec, role, pair, new_seed(rng), partners))
+    ids = sorted({id for round in rounds for fixture in round for id in fixture.lineup})
     return EvaluateOrder(
-        game=league.game,
-        options=league.options,
+        **leagues.for_order(league),
+        role=role.name,
+        budget=job.budget,
+        done=job.saved,
         entrants=[snapshots.entrant(snapshots.find(session, id)) for id in ids],
-        rounds=[plan_round(role, pair, new_seed(rng)) for pair in pairs],
+        rounds=rounds,
     )
 
 
+def _pairs(
+    job: JobRow, fields: dict[str, list[Contender]], rng: random.Random
+) -> tuple[str, list[tuple[int, int]]]:
+    """The role that this part rates, and the pair in each of its rounds."""
+    if job.snapshot and job.snapshot.state == "rejected":
+        raise BadInput(f"{job.snapshot.name} was rejected: {job.snapshot.reason}")
+    rivals = {
+        role: [contender for contender in field if contender.id != job.snapshot_id]
+        for role, field in fields.items()
+        if job.role in ("", role)
+    }
+    roles = [role for role in rivals if len(rivals[role]) >= (1 if job.snapshot_id else 2)]
+    if not roles:
+        raise BadInput("rating needs two active snapshots; train a learner or post a checkpoint")
+    # A job that names no role gives each part to the one that has the least played snapshot.
+    role = min(roles, key=lambda role: min(contender.matches for contender in rivals[role]))
+    wanted, done = math.ceil((job.budget.matches or 0) / 2), job.saved.matches // 2
+    rounds = min(_ROUNDS_A_PART, wanted - done, math.ceil(wanted / len(roles)))
+    if job.snapshot_id:
+        return role, pairings.place(job.snapshot_id, rivals[role], done, rounds, rng)
+    return role, pairings.spread(rivals[role], rounds, rng)
+
+
 def apply(session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated) -> Progress:
-    ratings.record(session, job, "rated", order.rounds, outcome)
+    """A worker that runs out of time plays only the first rounds."""
+    played = order.rounds[: max(1, len(outcome.results) // 2)]
+    ratings.record(session, job, order.role, "rated", played, outcome)
     steps = job.saved.steps + sum(result.steps for result in outcome.results)
     matches = job.saved.matches + len(outcome.results)
     return Progress(fraction=job.budget.spent(steps, matches), steps=steps, matches=matches)

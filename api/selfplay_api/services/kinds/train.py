@@ -4,7 +4,7 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import files, leagues, snapshots
+from selfplay_api.services import files, leagues, metrics, snapshots
 from selfplay_api.store.tables import JobRow, SnapshotRow
 from selfplay_league.errors import BadInput
 from selfplay_league.matchmaking.lineups import new_seed
@@ -19,16 +19,20 @@ def order(session: Session, job: JobRow) -> TrainOrder:
     assert player is not None
     rng = random.Random(f"{job.seed}:{player.steps}")
     opponents: list[SnapshotRow] = []
-    if leagues.spec(league).seats > 1 and settings.opponents.mirror < 1:
-        # Until the learner has a snapshot, the random bot stands in for its untrained self.
-        opponents = draw_opponents(snapshots.active(session, player), settings.opponents, rng)
-        opponents = opponents or [snapshots.bot(session, league, job.role, RANDOM_BOT)]
+    for role in leagues.spec(league).roles:
+        if role.name != job.role:
+            menagerie = snapshots.of_learners(session, league, role.name)
+        elif len(role.seats) > 1 and settings.opponents.mirror < 1:
+            menagerie = snapshots.active(session, player)
+        else:
+            continue
+        # Until a role has a snapshot, the random bot stands in for an untrained one.
+        drawn = draw_opponents(menagerie, settings.opponents, rng)
+        opponents += drawn or [snapshots.bot(session, league, role.name, RANDOM_BOT)]
     every = settings.training.snapshot_every
     return TrainOrder(
-        game=league.game,
-        options=league.options,
+        **leagues.for_order(league),
         role=job.role,
-        settings=settings,
         budget=job.budget,
         done=job.saved,
         seed=new_seed(rng),
@@ -49,12 +53,15 @@ def apply(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) ->
         opponent.frozen_steps += used.steps
     files.touch(session, player.learner)  # a backup under way may still want the last save
     player.learner = outcome.learner
+    start = player.steps
     player.steps += outcome.progress.steps - job.saved.steps
     if outcome.checkpoint:
         job.snapshot = snapshots.add(
             session, job.league, player, digest=outcome.checkpoint, steps=player.steps
         )
         snapshots.activate(session, job.snapshot)
+    taken = job.snapshot.id if outcome.checkpoint and job.snapshot else None
+    metrics.record(session, job, start, outcome.measurements, taken)
     return outcome.progress
 
 

@@ -1,5 +1,5 @@
-"""OpenSpiel's sequential games, chance included."""
+"""OpenSpiel's sequential and simultaneous games, chance included."""
 
-from selfplay_league.games.openspiel.game import OpenSpielGame as open_game
+from selfplay_league.games.openspiel.adapter import open_adapter
 
-__all__ = ["open_game"]
+__all__ = ["open_adapter"]

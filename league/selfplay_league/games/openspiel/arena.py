@@ -8,16 +8,18 @@ import numpy as np
 import pyspiel
 from numpy.typing import NDArray
 
-from selfplay_league.games.arena import RoleStep, Step
-from selfplay_league.games.openspiel.leaves import SEAT, Reader
-from selfplay_league.games.openspiel.mcts import MctsBot
-from selfplay_league.games.spec import GameSpec
+from selfplay_league.games.arena import RoleActions, RoleStep, Step
+from selfplay_league.games.openspiel.leaves import Reader
+from selfplay_league.games.spec import SEAT, GameSpec
 
 _CHANCE = int(pyspiel.PlayerId.CHANCE)
+_EVERYONE = int(pyspiel.PlayerId.SIMULTANEOUS)
 _TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 
 
 class OpenSpielArena:
+    """All seats have the same spaces, so one set of arrays holds them, whatever their roles."""
+
     def __init__(
         self,
         game: Any,
@@ -27,78 +29,104 @@ class OpenSpielArena:
         readers: Mapping[str, Reader],
     ) -> None:
         self.spec, self.copies, self._game = spec, copies, game
-        kind, role = game.get_type(), spec.role()
+        self.states: list[Any] = [None] * copies
+        kind = game.get_type()
         self._has_chance = kind.chance_mode != pyspiel.GameType.ChanceMode.DETERMINISTIC
         self._pays_early = kind.reward_model == pyspiel.GameType.RewardModel.REWARDS
-        self._states: list[Any] = [None] * copies
+        self._in_turns = kind.dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
         self._dice: dict[int, random.Random] = {}
-        self._seats = seats = RoleStep.empty(role, copies, leaves)
-        self._step = Step(
-            {role.name: seats}, np.zeros(copies, np.bool_), np.zeros((copies, spec.seats))
-        )
+        self._actions = np.zeros((copies, spec.seats), np.int64)
+        everyone = spec.roles[0].model_copy(update={"seats": range(spec.seats)})
+        self._seats = RoleStep.empty(everyone, copies, leaves)
+        self._step = Step({}, np.zeros(copies, np.bool_), np.zeros((copies, spec.seats)))
         self._readers = [
-            (readers[leaf].fill, readers[leaf].tensor, seats.observation[leaf])
-            for leaf in leaves
-            if leaf != SEAT
+            (reader.fill, reader.tensor, self._seats.observation[leaf])
+            for leaf, reader in readers.items()
+            if leaf in leaves
         ]
-        if SEAT in leaves:
-            seats.observation[SEAT][:] = np.eye(spec.seats)
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         for copy, seed in zip(copies, seeds, strict=True):
-            self._states[copy] = self._game.new_initial_state()
+            self.states[copy] = self._game.new_initial_state()
             if self._has_chance:
                 self._dice[copy] = random.Random(seed)
-        self._step.scores[copies] = 0
+        self._step.returns[copies] = 0
         self._advance(copies)
-        return self._step
+        return self._by_role()
 
-    def step(self, actions: NDArray[np.int64]) -> Step:
+    def step(self, actions: RoleActions) -> Step:
         seats, step = self._seats, self._step
-        copies, movers = np.nonzero(seats.acting)
-        running = copies.tolist()
-        for copy, action in zip(running, actions[copies, movers].tolist(), strict=True):
-            self._states[copy].apply_action(action)
-        seats.acting[:] = False
-        step.over[:] = False
-        before = step.scores.copy()
+        for role in self.spec.roles:
+            self._actions[:, role.seats] = actions[role.name][:, :, 0]
+        running = self._apply_in_turn() if self._in_turns else self._apply_together()
+        seats.acting[:] = seats.truncated[:] = step.over[:] = False
+        before = step.returns.copy()
         self._advance(running)
         # Differences of returns, unlike `rewards()`, keep what was paid between chance moves.
-        seats.reward[:] = step.scores - before
+        seats.reward[:] = step.returns - before
         seats.terminated[:] = step.over[:, None]
-        return step
+        return self._by_role()
 
-    def bot(self, name: str) -> MctsBot:
-        return MctsBot(self._game, self._states, simulations=int(name.removeprefix("mcts-")))
+    def stop(self, copies: NDArray[np.intp]) -> None:
+        self._seats.acting[copies] = False
+        self._step.stop(copies)
+
+    def close(self) -> None:
+        self.states.clear()
+
+    def _apply_in_turn(self) -> list[int]:
+        copies, movers = np.nonzero(self._seats.acting)
+        running: list[int] = copies.tolist()
+        for copy, action in zip(running, self._actions[copies, movers].tolist(), strict=True):
+            self.states[copy].apply_action(action)
+        return running
+
+    def _apply_together(self) -> list[int]:
+        acting = self._seats.acting
+        running: list[int] = np.flatnonzero(acting.any(axis=1)).tolist()
+        joint = np.where(acting, self._actions, pyspiel.INVALID_ACTION).tolist()
+        for copy in running:
+            state = self.states[copy]
+            if (mover := state.current_player()) == _EVERYONE:
+                state.apply_actions(joint[copy])
+            else:
+                state.apply_action(joint[copy][mover])
+        return running
 
     def _advance(self, copies: Sequence[int]) -> None:
         """Play chance moves until a seat must act or the match is over, and show that."""
         seats, step = self._seats, self._step
-        running: list[int] = []
-        movers: list[int] = []
-        counts: list[int] = []
+        cells: list[tuple[int, int, int]] = []  # copy, seat, and how many legal actions it has
         legal: list[int] = []
         for copy in copies:
-            state = self._states[copy]
+            state = self.states[copy]
             while (mover := state.current_player()) == _CHANCE:
                 outcomes, chances = zip(*state.chance_outcomes(), strict=True)
                 state.apply_action(self._dice[copy].choices(outcomes, chances)[0])
             if mover == _TERMINAL or (self._has_chance and state.is_terminal()):
                 step.over[copy] = True
-                step.scores[copy] = state.returns()
+                step.returns[copy] = state.returns()
                 continue
             if self._pays_early:
-                step.scores[copy] = state.returns()
-            for fill, tensor, leaf in self._readers:
-                fill(state, mover)
-                leaf[copy, mover] = tensor
-            actions = state.legal_actions()
-            running.append(copy)
-            movers.append(mover)
-            counts.append(len(actions))
-            legal += actions
-        if running:
-            rows, columns = np.array(running), np.array(movers)
+                step.returns[copy] = state.returns()
+            for seat in range(self.spec.seats) if mover == _EVERYONE else (mover,):
+                if actions := state.legal_actions(seat):
+                    for fill, tensor, leaf in self._readers:
+                        fill(state, seat)
+                        leaf[copy, seat] = tensor
+                    cells.append((copy, seat, len(actions)))
+                    legal += actions
+        if cells:
+            rows, columns, counts = np.array(cells).T
             seats.acting[rows, columns] = True
             seats.legal[rows, columns] = False
             seats.legal[rows.repeat(counts), columns.repeat(counts), legal] = True
+
+    def _by_role(self) -> Step:
+        for role in self.spec.roles:
+            if len(role.seats) == self.spec.seats:
+                self._step.roles[role.name] = self._seats
+            else:
+                own = self._step.roles[role.name] = self._seats.part(np.s_[:, list(role.seats)])
+                own.observation[SEAT] = np.indices(own.acting.shape)[1]
+        return self._step

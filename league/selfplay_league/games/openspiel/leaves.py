@@ -1,6 +1,6 @@
-"""The tensors that an OpenSpiel seat can be shown, and which of them a new network reads."""
+"""The tensors that an OpenSpiel seat can be shown."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,6 @@ import pyspiel
 from numpy.typing import NDArray
 from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
 
-SEAT = "seat"
 EGOCENTRIC_OPTION = "egocentric_obs_tensor"
 
 
@@ -17,10 +16,6 @@ EGOCENTRIC_OPTION = "egocentric_obs_tensor"
 class Reader:
     fill: Callable[[Any, int], None]  # writes what a seat sees of a state into `tensor`
     tensor: NDArray[np.float32]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.tensor.shape
 
 
 def readers(game: Any) -> dict[str, Reader]:
@@ -37,16 +32,6 @@ def readers(game: Any) -> dict[str, Reader]:
         if egocentric is not None:
             found["observation" if egocentric else "egocentric"] = _other_view(game, not egocentric)
     return found
-
-
-def best(leaves: Collection[str]) -> tuple[str, ...]:
-    """A policy must know what its seat knows, and which seat that is.
-
-    An observation may forget the past (Leduc poker's merges 936 states into 516) and may look
-    the same from every seat, so it comes last, and the seat goes with it.
-    """
-    first = next(iter(leaves))
-    return (first,) if first == "egocentric" else (first, SEAT)
 
 
 def _other_view(game: Any, egocentric: bool) -> Reader:

@@ -12,13 +12,15 @@ from selfplay_league.policies.policy import Choice, Turn
 class MctsBot:
     """One random rollout per simulation, with the settings of OpenSpiel's own example."""
 
+    memory_size = 0
+
     def __init__(self, game: Any, states: Sequence[Any], simulations: int) -> None:
         self._game, self._states, self._simulations = game, states, simulations
 
     def act(self, turn: Turn) -> Choice:
-        seeds = (turn.noise * 2**31).astype(np.int64)
+        seeds = (turn.noise[:, 0] * 2**31).astype(np.int64)
         moves = zip(turn.copies.tolist(), seeds.tolist(), strict=True)
-        return Choice(np.array([self._search(self._states[copy], seed) for copy, seed in moves]))
+        return Choice(np.array([[self._search(self._states[copy], seed)] for copy, seed in moves]))
 
     def _search(self, state: Any, seed: int) -> int:
         # A fresh searcher for each move keeps a match independent of the others in its batch.

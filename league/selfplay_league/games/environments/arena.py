@@ -1,0 +1,196 @@
+"""Copies of an environment behind the Arena protocol, with all that they return checked."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.arena import RoleActions, RoleStep, Step
+from selfplay_league.games.environments.actions import ActionCodec
+from selfplay_league.games.environments.driver import Agent, Driver, Frame
+from selfplay_league.games.environments.observations import ObservationCodec
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.spec import GameSpec
+from selfplay_league.names import unknown
+from selfplay_league.settings import PlaySettings
+
+# `np.random.seed`, which many games call, takes no larger seed.
+_SEEDS = 2**31
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    make: Callable[[], Driver]
+    agents: list[Agent]  # by seat
+    codecs: list[tuple[ObservationCodec, ActionCodec]]  # by seat
+    play: PlaySettings
+
+
+class _Seat(NamedTuple):
+    number: int
+    role: str
+    column: int
+    arrays: RoleStep
+    sees: ObservationCodec
+    does: ActionCodec
+
+
+def close_driver(driver: Driver) -> None:
+    getattr(driver.env, "close", lambda: None)()
+
+
+class EnvironmentArena:
+    def __init__(self, blueprint: Blueprint, spec: GameSpec, step: Step, wants: Wants) -> None:
+        """It writes into `step`, whose arrays may be part of a larger arena's."""
+        self.spec, self.copies = spec, len(step.over)
+        self._blueprint, self._step, self._wants = blueprint, step, wants
+        self._seats = {
+            blueprint.agents[seat]: _Seat(
+                seat, role.name, column, step.roles[role.name], *blueprint.codecs[seat]
+            )
+            for role in spec.roles
+            for column, seat in enumerate(role.seats)
+        }
+        self._drivers: dict[int, Driver] = {}
+        self._acting: list[list[Agent]] = [[] for _ in range(self.copies)]
+        self._seeds, self._clocks = [0] * self.copies, [0] * self.copies
+        self._busy_with: tuple[int, Sequence[Agent]] = (0, ())  # for the message, if it fails
+
+    def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
+        self._step.returns[copies] = 0
+        for copy, seed in zip(copies, seeds, strict=True):
+            self._seeds[copy], self._clocks[copy] = seed % _SEEDS, 0
+            self._busy_with = copy, ()
+            for seat in range(self.spec.seats) if self._wants.infos else ():
+                self._step.infos[copy, seat] = {}
+            with self._blamed():
+                if self._wants.fresh and copy in self._drivers:
+                    close_driver(self._drivers.pop(copy))
+                if copy not in self._drivers:
+                    self._drivers[copy] = self._blueprint.make()
+                frame = self._drivers[copy].reset(self._seeds[copy])
+                if not frame.acting:
+                    raise BadInput("no agent acts, so the match is over before it begins")
+                self._show(copy, frame)
+        with self._blamed():
+            self._check_values(copies)
+        return self._step
+
+    def step(self, actions: RoleActions) -> Step:
+        step, live = self._step, np.zeros(self.copies, np.bool_)
+        for role in step.roles.values():
+            live |= role.acting.any(axis=1)
+            role.acting[:] = role.terminated[:] = role.truncated[:] = False
+            role.reward[:] = 0
+        step.over[:] = False
+        running = np.flatnonzero(live).tolist()
+        with self._blamed():
+            for copy in running:
+                self._busy_with = copy, self._acting[copy]
+                self._clocks[copy] += 1
+                chosen = {}
+                for agent in self._acting[copy]:
+                    seat = self._seats[agent]
+                    chosen[agent] = seat.does.nested(actions[seat.role][copy, seat.column])
+                frame = self._drivers[copy].step(chosen)
+                self._settle(copy, frame)
+                self._show(copy, frame)
+            self._check_values(running)
+        return step
+
+    def stop(self, copies: NDArray[np.intp]) -> None:
+        self._step.stop(copies)
+
+    def close(self) -> None:
+        with blamed(lambda: "closing the game", self._blueprint.play.step_seconds):
+            while self._drivers:
+                close_driver(self._drivers.popitem()[1])
+
+    def _settle(self, copy: int, frame: Frame) -> None:
+        """Take in the rewards, and whose play has ended."""
+        for agent, reward in frame.rewards.items():
+            seat, value = self._seat(copy, agent), _number(reward)
+            seat.arrays.reward[copy, seat.column] = value
+            self._step.returns[copy, seat.number] += value
+        self._step.over[copy] = not frame.acting
+        ended = (*frame.terminated, *frame.truncated) if frame.acting else self._seats
+        for agent in ended:
+            seat = self._seat(copy, agent)
+            cut_short = agent in frame.truncated and agent not in frame.terminated
+            (seat.arrays.truncated if cut_short else seat.arrays.terminated)[copy, seat.column] = (
+                True
+            )
+            if cut_short and agent in frame.observations:
+                seat.sees.write(
+                    frame.observations[agent], seat.arrays.observation, (copy, seat.column)
+                )
+
+    def _show(self, copy: int, frame: Frame) -> None:
+        # In the seats' order, whatever order the game keeps its agents in.
+        self._acting[copy] = sorted(frame.acting, key=lambda agent: self._seat(copy, agent).number)
+        for agent in self._acting[copy]:
+            seat = self._seat(copy, agent)
+            if agent not in frame.observations:
+                raise BadInput("it must act, but was given no observation")
+            observation, cell = frame.observations[agent], (copy, seat.column)
+            seat.sees.write(observation, seat.arrays.observation, cell)
+            seat.arrays.legal[cell] = seat.does.legal(observation, _info(frame, agent))
+            seat.arrays.acting[cell] = True
+        if self._wants.infos:
+            for agent in frame.infos.keys() & self._seats.keys():
+                self._step.infos[copy, self._seats[agent].number] = dict(_info(frame, agent))
+
+    def _check_values(self, copies: Sequence[int]) -> None:
+        for role in self.spec.roles:
+            arrays = self._step.roles[role.name]
+            rows, columns = np.nonzero(arrays.acting[copies])
+            cells = np.array(copies, np.intp)[rows], columns
+            # Seats of one role may still differ in their bounds.
+            for column in np.unique(columns).tolist():
+                agent = self._blueprint.agents[role.seats[column]]
+                own = cells[0][columns == column]
+                found = self._seats[agent].sees.first_outside(
+                    arrays.observation,
+                    (own, np.full_like(own, column)),
+                    self._blueprint.play.check_bounds,
+                )
+                if found:
+                    self._busy_with = own[found[0]], [agent]
+                    raise BadInput(found[1])
+
+    def _seat(self, copy: int, agent: Agent) -> _Seat:
+        self._busy_with = copy, (agent,)
+        if agent not in self._seats:
+            raise BadInput(unknown("agent", str(agent), map(str, self._seats)))
+        return self._seats[agent]
+
+    def _blamed(self) -> AbstractContextManager[None]:
+        def where() -> str:
+            copy, agents = self._busy_with
+            names = ", ".join(repr(str(agent)) for agent in agents[:4])
+            who = f"seat{'s' * (len(agents) > 1)} {names}{', ...' * (len(agents) > 4)}"
+            when = f"step {self._clocks[copy]}" if self._clocks[copy] else "reset"
+            return f"{who if agents else 'the game'}, at {when} with seed {self._seeds[copy]}"
+
+        return blamed(where, self._blueprint.play.step_seconds)
+
+
+def _info(frame: Frame, agent: Agent) -> Mapping[str, Any]:
+    info = frame.infos.get(agent)
+    return info if isinstance(info, Mapping) else {}
+
+
+def _number(reward: Any) -> float:
+    try:
+        value = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+    except (TypeError, ValueError):
+        value = math.nan
+    if not abs(value) < 1e30:
+        raise BadInput(f"its reward should be a finite number, but is {reward!s:.60}")
+    return value

@@ -1,0 +1,110 @@
+"""A nested observation as named arrays, checked against its space."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.environments import spaces
+from selfplay_league.games.spec import Leaf
+from selfplay_league.policies.policy import Observation
+
+MASK = "action_mask"
+
+_ROOT = "observation"
+_MOST_CLASSES = 100_000
+
+
+class ObservationCodec:
+    def __init__(self, space: Any) -> None:
+        self._space = space
+        self.leaves: dict[str, Leaf] = {}
+        self._paths: dict[str, spaces.Path] = {}
+        self._bounds: dict[str, tuple[NDArray[Any], NDArray[Any]]] = {}
+        for path, part in spaces.leaves_of(space, _ROOT):
+            name = spaces.name_of(_ROOT, path)
+            if path[:1] != (MASK,) and math.prod(part.shape):
+                self._paths[name], self._bounds[name] = path, bounds_of(part)
+                self.leaves[name] = _leaf(name, part, *self._bounds[name])
+        if not self.leaves:
+            raise BadInput(f"its observation space, {space!r:.80}, has nothing to observe")
+
+    def write(self, observation: Any, arrays: Observation, cell: tuple[int, int]) -> None:
+        for name, path in self._paths.items():
+            value, array = spaces.dig(observation, _ROOT, path), arrays[name]
+            try:
+                given = np.asarray(value)
+            except ValueError:
+                given = np.asarray(None)
+            if given.dtype.kind not in "biuf":
+                raise BadInput(f"{name} should be numbers, but is {value!r:.60}")
+            shape = array.shape[2:]
+            if given.shape != shape and not given.size == math.prod(shape) == 1:
+                found = list(given.shape)
+                raise BadInput(f"{name} should have the shape {list(shape)}, but has {found}")
+            if given.dtype != array.dtype and array.dtype.kind != "f":
+                with np.errstate(invalid="ignore"):
+                    lost = given[given.astype(array.dtype) != given]
+                if lost.size:
+                    raise BadInput(f"{name} should be {array.dtype}, but holds {lost[0]}")
+            array[cell] = given.reshape(shape)
+
+    def first_outside(
+        self, arrays: Observation, cells: tuple[NDArray[np.intp], ...], check_bounds: bool
+    ) -> tuple[int, str] | None:
+        """Which of the cells, if any, has a value outside its space, and a sentence about it."""
+        for name, (low, high) in self._bounds.items():
+            values, is_box = arrays[name][cells], self.leaves[name].kind != "classes"
+            wrong = ~np.isfinite(values)
+            if check_bounds or not is_box:
+                slack = 1e-5 * (1 + np.abs(values)) if values.dtype.kind == "f" else 0
+                with np.errstate(invalid="ignore"):
+                    wrong |= (values + slack < low) | (values - slack > high)
+            if wrong.any():
+                row, *index = np.argwhere(wrong)[0].tolist()
+                value, at = values[row][tuple(index)], tuple(index)
+                where = f"{name}{index or ''}"
+                if not np.isfinite(value):
+                    return row, f"{where} should be finite, but is {value}"
+                hint = "; mend the space, or set play.check_bounds = false" if is_box else ""
+                return (
+                    row,
+                    f"{where} should be from {low[at]:g} to {high[at]:g}, but is {value:g}{hint}",
+                )
+        return None
+
+    def nested(self, leaves: Observation) -> Any:
+        """The game's own form. An action mask is left as None: it travels as `legal`."""
+        return spaces.assemble(self._space, lambda path: leaves.get(spaces.name_of(_ROOT, path)))
+
+
+def bounds_of(space: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The lowest and highest value of each element of a space that is not nested."""
+    match spaces.kind_of(space):
+        case "Box":
+            return np.asarray(space.low, np.float64), np.asarray(space.high, np.float64)
+        case "MultiBinary":
+            return np.zeros(space.shape), np.ones(space.shape)
+    counts = np.asarray(space.nvec if spaces.kind_of(space) == "MultiDiscrete" else space.n)
+    low = np.asarray(np.zeros(counts.shape) + getattr(space, "start", 0))
+    return low, np.asarray(low + counts - 1)
+
+
+def _leaf(name: str, space: Any, low: NDArray[Any], high: NDArray[Any]) -> Leaf:
+    shape, dtype = low.shape, np.dtype(space.dtype)
+    if spaces.kind_of(space) in ("Discrete", "MultiDiscrete"):
+        counts = (high - low + 1).ravel()
+        if counts.sum() > _MOST_CLASSES:
+            raise BadInput(f"{name} has {counts.sum():,.0f} classes; give it as a Box")
+        classes = tuple(zip(map(int, low.ravel()), map(int, counts), strict=True))
+        return Leaf(shape=shape, dtype="int64", kind="classes", classes=classes)
+    is_pixels = dtype == np.uint8 and high.max() == 255 and len(shape) > 1
+    is_unit = max(np.abs(low).max(), np.abs(high).max()) <= 2
+    return Leaf(
+        shape=shape,
+        dtype="float32" if dtype.kind == "f" else dtype.name,
+        kind="pixels" if is_pixels else "unit" if is_unit else "real",
+        planes_last=len(shape) == 3 and shape[0] >= min(shape[1:]),
+    )

@@ -1,0 +1,95 @@
+"""pufferlib's environments: emulated ones, and those that batch their agents natively."""
+
+import io
+import pkgutil
+import re
+from collections.abc import Mapping
+from contextlib import redirect_stderr
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Adapter
+from selfplay_league.games.environments.adapter import EnvironmentAdapter
+from selfplay_league.games.environments.driver import Agent, Driver, Frame
+from selfplay_league.games.environments.gymnasium import SingleDriver
+from selfplay_league.games.environments.pettingzoo import ParallelDriver
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.spec import Options
+from selfplay_league.names import unknown
+from selfplay_league.settings import PlaySettings
+
+with redirect_stderr(io.StringIO()):  # it imports `gym`, which prints a notice about itself
+    import pufferlib.emulation
+    import pufferlib.environments
+    import pufferlib.vector
+
+
+def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> Adapter:
+    family, _, game = name.partition("/")
+    families = [module.name for module in pkgutil.iter_modules(pufferlib.environments.__path__)]
+    if family not in families:
+        raise BadInput(unknown("pufferlib family", family, families))
+    # Some families hand the name to `gym.make`, which would import what stands before a colon.
+    if not re.fullmatch(r"[\w.-]+", game) or ":" in str(list(options.values())):
+        raise BadInput("a name reads like 'pufferlib:ocean/squared', and options hold no colon")
+    with blamed(lambda: f"pufferlib:{name}"):
+        make = import_module(f"pufferlib.environments.{family}").env_creator(game)
+    return EnvironmentAdapter(lambda: drive(make(**options)), version("pufferlib"), play)
+
+
+def drive(env: Any) -> Driver:
+    # Emulation flattens observations to bytes. Our networks read the structure beneath it.
+    if isinstance(env, pufferlib.emulation.GymnasiumPufferEnv):
+        return SingleDriver(env.env)
+    if isinstance(env, pufferlib.emulation.PettingZooPufferEnv):
+        return ParallelDriver(env.env)
+    return NativeDriver(env)
+
+
+class NativeDriver:
+    """Each agent is a seat. One that restarts by itself sits out the rest of the match."""
+
+    turn_based = False
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        if not hasattr(env, "emulated"):
+            env.emulated = None
+        # The vectoriser owns the buffers that a native environment writes into.
+        self._vector = pufferlib.vector.Serial([lambda: env], [[]], [{}], 1)
+        spaces = env.single_observation_space, env.single_action_space
+        self.spaces: Mapping[Agent, tuple[Any, Any]] = dict.fromkeys(range(env.num_agents), spaces)
+        self._idle = np.zeros((env.num_agents, *spaces[1].shape), spaces[1].dtype)
+        self._ended = np.zeros(env.num_agents, np.bool_)
+
+    def reset(self, seed: int) -> Frame:
+        self._ended[:] = False
+        self._vector.async_reset(seed)
+        observations, *_, present = self._vector.recv()
+        return Frame(_agents(present), dict(enumerate(observations)), {})
+
+    def step(self, actions: Mapping[Agent, Any]) -> Frame:
+        joint = self._idle.copy()
+        joint[np.array(list(actions))] = list(actions.values())
+        self._vector.send(joint)
+        observations, rewards, terminals, truncations, infos, _, present = self._vector.recv()
+        playing = ~self._ended
+        terminated, truncated = playing & terminals, playing & truncations
+        self._ended |= terminated | truncated
+        info = infos[-1] if infos and isinstance(infos[-1], Mapping) else {}
+        return Frame(
+            acting=[] if self.env.done else _agents(present & ~self._ended),
+            observations=dict(enumerate(observations)),
+            infos=dict.fromkeys(_agents(playing), info),
+            rewards={agent: rewards[agent] for agent in _agents(playing)},
+            terminated=_agents(terminated),
+            truncated=_agents(truncated),
+        )
+
+
+def _agents(flags: Any) -> list[Any]:
+    return list(np.flatnonzero(flags).tolist())

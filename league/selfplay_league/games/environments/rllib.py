@@ -1,0 +1,83 @@
+"""Multi-agent environments in RLlib's manner, old or new. Ray itself is not needed."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.environments.driver import STEP, Agent, Frame, by_agent, flagged, unpack
+from selfplay_league.games.environments.spaces import kind_of
+
+_ALL = "__all__"
+
+
+def is_multi_agent(env: Any) -> bool:
+    """This may play a step of `env`."""
+    if any(cls.__name__ == "MultiAgentEnv" for cls in type(env).__mro__):
+        return True
+    if isinstance(getattr(env, "observation_spaces", None), Mapping):
+        return True
+    spaces = [getattr(env, name, None) for name in ("observation_space", "action_space")]
+    keys = [set(_members(space)) for space in spaces]
+    if not keys[0] or keys[0] != keys[1]:
+        return False
+    # One agent may have Dict spaces with the same keys too, but it has only one reward.
+    first = RllibDriver(env).reset(0)
+    actions = {agent: _members(spaces[1])[agent].sample() for agent in first.acting}
+    return isinstance(env.step(actions)[1], Mapping)
+
+
+def _members(space: Any) -> Mapping[Agent, Any]:
+    members = space.spaces if kind_of(space) == "Dict" else space
+    return members if isinstance(members, Mapping) else {}
+
+
+class RllibDriver:
+    """Whoever is given an observation, and has not ended, acts."""
+
+    turn_based = False
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        both = [
+            getattr(env, f"{name}s", None) or getattr(env, name, None)
+            for name in ("observation_space", "action_space")
+        ]
+        named = getattr(env, "possible_agents", None) or sorted(getattr(env, "_agent_ids", ()))
+        agents = list(named or _members(both[0]))
+        if not agents:
+            raise BadInput("it needs `possible_agents`, or spaces that are Dicts keyed by agent")
+        self.spaces: Mapping[Agent, tuple[Any, Any]] = {
+            agent: (_members(both[0]).get(agent, both[0]), _members(both[1]).get(agent, both[1]))
+            for agent in agents
+        }
+        self._takes_seed = "seed" in inspect.signature(env.reset).parameters
+
+    def reset(self, seed: int) -> Frame:
+        if not self._takes_seed and callable(getattr(self.env, "seed", None)):
+            self.env.seed(seed)
+        returned = self.env.reset(seed=seed) if self._takes_seed else self.env.reset()
+        observations, infos = returned if isinstance(returned, tuple) else (returned, {})
+        return Frame(list(by_agent(observations, "observations")), observations, infos or {})
+
+    def step(self, actions: Mapping[Agent, Any]) -> Frame:
+        rewards: dict[Agent, Any] = {}
+        terminated: set[Agent] = set()
+        truncated: set[Agent] = set()
+        while True:
+            returned = self.env.step(actions)
+            if isinstance(returned, tuple) and len(returned) == 4:
+                returned = (*returned[:3], {}, returned[3])
+            observations, paid, terminations, truncations, infos = unpack(returned, "step", *STEP)
+            for agent, reward in by_agent(paid, "rewards").items():
+                rewards[agent] = rewards[agent] + reward if agent in rewards else reward
+            terminated.update(flagged(terminations, "dones"))
+            truncated.update(flagged(truncations, "truncations"))
+            ended = terminated | truncated
+            if _ALL in ended:
+                (terminated if _ALL in terminated else truncated).update(self.spaces.keys() - ended)
+            acting = by_agent(observations, "observations").keys() - terminated - truncated
+            if acting or _ALL in ended:
+                flags = terminated - {_ALL}, truncated - {_ALL}
+                return Frame(acting, observations, infos or {}, rewards, *flags)
+            actions = {}  # time passes with nobody to move

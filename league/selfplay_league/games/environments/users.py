@@ -1,0 +1,48 @@
+"""A plugin's own game, whose kind is told from the object that it returns."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Adapter
+from selfplay_league.games.environments import gymnasium, pettingzoo, rllib
+from selfplay_league.games.environments.adapter import EnvironmentAdapter
+from selfplay_league.games.environments.driver import Driver
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.spec import Options
+from selfplay_league.plugins import Plugin
+from selfplay_league.settings import PlaySettings
+
+
+def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin) -> Adapter:
+    make = plugin.find("game", name)
+    with blamed(lambda: "making the game", play.step_seconds):
+        sample = make(**options)
+        drive = _driver_for(sample)
+        getattr(sample, "close", lambda: None)()
+    version = str(getattr(make, "version", "unversioned"))
+    return EnvironmentAdapter(lambda: drive(make(**options)), version, play)
+
+
+def _driver_for(env: Any) -> Callable[[Any], Driver]:
+    """By its classes' names, so that no library is imported for a game that does not use it."""
+    classes = {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(env).__mro__}
+    if any(package == "pufferlib" and name.endswith("PufferEnv") for package, name in classes):
+        drive: Callable[[Any], Driver] = import_module(f"{__package__}.pufferlib").drive
+        return drive
+    if ("pettingzoo", "AECEnv") in classes:
+        return pettingzoo.AecDriver
+    if ("pettingzoo", "ParallelEnv") in classes:
+        return pettingzoo.ParallelDriver
+    if rllib.is_multi_agent(env):
+        return rllib.RllibDriver
+    if ("gym", "Env") in classes:
+        return gymnasium.from_gym
+    if all(hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")):
+        per_agent = callable(env.observation_space)
+        return pettingzoo.ParallelDriver if per_agent else gymnasium.SingleDriver
+    raise BadInput(
+        f"it returned {env!r:.60}, which is no Gymnasium, gym, PettingZoo, pufferlib or "
+        "RLlib-style environment"
+    )

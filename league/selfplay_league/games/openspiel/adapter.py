@@ -1,0 +1,102 @@
+"""Loading an OpenSpiel game and describing it."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pyspiel
+from numpy.typing import NDArray
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Adapter, Wants
+from selfplay_league.games.arena import Arena
+from selfplay_league.games.openspiel import leaves as encodings
+from selfplay_league.games.openspiel.arena import OpenSpielArena
+from selfplay_league.games.openspiel.mcts import MctsBot
+from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, Spaces
+from selfplay_league.names import unknown
+from selfplay_league.policies.policy import Observation, Policy
+
+_Type = pyspiel.GameType
+
+
+def open_adapter(name: str, options: Options, *_: object) -> Adapter:
+    try:
+        return OpenSpielAdapter(_load(name, options))
+    except (pyspiel.SpielError, ValueError) as error:
+        raise BadInput(f"openspiel:{name} cannot be loaded: {error}") from None
+
+
+class OpenSpielAdapter:
+    def __init__(self, game: Any) -> None:
+        self._game, self._readers = game, encodings.readers(game)
+        # The first is the best. An observation may forget the past (Leduc poker's merges 936
+        # states into 516), so the information state goes before it.
+        self._best = next(iter(self._readers))
+        if not (game.num_distinct_actions() and all(r.tensor.size for r in self._readers.values())):
+            raise ValueError("with these options it has no actions, or nothing to observe")
+        spaces = Spaces(
+            leaves={name: Leaf(shape=each.tensor.shape) for name, each in self._readers.items()},
+            encoding=(self._best,),
+            actions=Actions(choices=(game.num_distinct_actions(),)),
+        )
+        kind = game.get_type()
+        self.version = version("open_spiel")
+        self.seats: Mapping[str, Spaces] = {
+            f"player_{seat}": spaces for seat in range(game.num_players())
+        }
+        self.knows_seat = self._best == "egocentric"
+        self.competitive: bool | None = kind.utility != _Type.Utility.IDENTICAL
+        self.turn_based: bool = kind.dynamics == _Type.Dynamics.SEQUENTIAL
+        searchable = self.turn_based and kind.information == _Type.Information.PERFECT_INFORMATION
+        pays_at_end = kind.reward_model == _Type.RewardModel.TERMINAL  # as its search requires
+        self.bots: tuple[str, ...] = ("mcts-100",) if searchable and pays_at_end else ()
+        board_game = searchable and kind.chance_mode == _Type.ChanceMode.DETERMINISTIC
+        self.random_opening: int = (
+            min(8, game.max_game_length() // 5) if board_game and len(self.seats) > 1 else 0
+        )
+
+    def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
+        return OpenSpielArena(self._game, spec, copies, wants.leaves, self._readers)
+
+    def bot(self, name: str, arena: Arena) -> Policy:
+        assert isinstance(arena, OpenSpielArena)
+        return MctsBot(self._game, arena.states, simulations=int(name.removeprefix("mcts-")))
+
+    def observation(self, seat: int, leaves: Observation) -> Any:
+        return leaves[self._best]
+
+    def action(self, seat: int, action: Any) -> NDArray[np.float32]:
+        return np.array([action], np.float32).reshape(1)
+
+
+def _load(name: str, options: Options) -> Any:
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    if name not in kinds:
+        raise BadInput(unknown("OpenSpiel game", name, kinds))
+    kind = kinds[name]
+    if kind.dynamics == _Type.Dynamics.MEAN_FIELD:
+        raise BadInput(f"openspiel:{name} is a mean-field game, which has no seats to fill")
+    if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
+        raise BadInput(f"openspiel:{name} gives no tensor for a network to read")
+
+    defaults = kind.parameter_specification
+    parameters = {key: _typed(name, key, value, defaults) for key, value in options.items()}
+    if encodings.EGOCENTRIC_OPTION in defaults:
+        parameters.setdefault(encodings.EGOCENTRIC_OPTION, True)
+    return pyspiel.load_game(name, parameters)
+
+
+def _typed(game: str, key: str, value: object, defaults: dict[str, Any]) -> object:
+    """OpenSpiel takes no integer for a float, and does not say which option it refused."""
+    if key not in defaults:
+        raise BadInput(unknown(f"{game} option", key, defaults))
+    wanted = type(defaults[key])
+    if wanted is float and type(value) is int:
+        return float(value)
+    if defaults[key] is not None and type(value) is not wanted:
+        raise BadInput(f"the option {key} takes a value like {defaults[key]!r}, not {value!r}")
+    if type(value) is int and abs(value) >= 2**31:
+        raise BadInput(f"the option {key} is too large: {value}")
+    return value

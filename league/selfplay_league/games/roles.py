@@ -1,0 +1,106 @@
+"""Grouping seats into roles and sides, from their spaces and names or as the league declares."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Adapter
+from selfplay_league.games.spec import SEAT, Leaf, RoleSpec, Spaces, describe_leaves
+from selfplay_league.names import RANDOM_BOT, unknown
+from selfplay_league.plugins import Plugin
+from selfplay_league.settings import PlaySettings
+
+# These name a place in the order of play, not a kind of player.
+_PLACES = {"", "first", "second", "third", "fourth", "white", "black"}
+_MOST_SEATS_TOLD_APART = 128
+
+
+def find_roles(adapter: Adapter, play: PlaySettings, plugin: Plugin) -> list[RoleSpec]:
+    """Until something shows otherwise, only sides that take turns are taken to compete."""
+    teams = find_teams(list(adapter.seats), play)
+    groups = _declared(adapter.seats, play.roles) if play.roles else _inferred(adapter.seats)
+    roles = []
+    for name, seats in groups.items():
+        spaces = list(adapter.seats.values())[seats[0]]
+        leaves, encoding = dict(spaces.leaves), spaces.encoding
+        if 1 < len(seats) <= _MOST_SEATS_TOLD_APART:
+            leaves[SEAT] = Leaf(shape=(), dtype="int64", kind="classes", classes=((0, len(seats)),))
+            encoding += () if adapter.knows_seat else (SEAT,)
+        sides = [side for team in teams if (side := tuple(sorted(set(team) & set(seats))))]
+        competitive = stated_competitive(adapter, play)
+        roles.append(
+            RoleSpec(
+                name=name,
+                seats=tuple(seats),
+                sides=tuple(sorted(sides)),
+                leaves=leaves,
+                encoding=encoding,
+                actions=spaces.actions,
+                competitive=len(sides) > 1
+                and (adapter.turn_based if competitive is None else competitive),
+                bots=tuple(dict.fromkeys((RANDOM_BOT, *adapter.bots, *plugin.bots(name)))),
+            )
+        )
+    return roles
+
+
+def stated_competitive(adapter: Adapter, play: PlaySettings) -> bool | None:
+    if play.cooperative is not None:
+        return not play.cooperative
+    return True if play.teams else adapter.competitive
+
+
+def find_teams(names: Sequence[str], play: PlaySettings) -> list[list[int]]:
+    """Every seat's team. A seat in none of the league's is a team by itself."""
+    teams = _seats_named(names, play.teams, "play.teams")
+    grouped = {seat for team in teams for seat in team}
+    return teams + [[seat] for seat in range(len(names)) if seat not in grouped]
+
+
+def _inferred(seats: Mapping[str, Spaces]) -> dict[str, list[int]]:
+    """Seats share a role if they have the same spaces, and the same name but for a number."""
+    groups: dict[tuple[str, str], list[int]] = {}
+    for seat, (name, spaces) in enumerate(seats.items()):
+        stem = re.sub(r"[\W_]*\d+$", "", name)
+        stem = "player" if stem.lower() in _PLACES else stem
+        groups.setdefault((stem, spaces.model_dump_json()), []).append(seat)
+    stems, names = Counter(stem for stem, _ in groups), list(seats)
+    roles: dict[str, list[int]] = {}
+    for (stem, _), members in groups.items():
+        name = re.sub(r"\W", "_", stem if stems[stem] == 1 else names[members[0]])[:60] or "_"
+        roles[f"{name}_{members[0]}" if name in roles else name] = members
+    return roles
+
+
+def _declared(
+    seats: Mapping[str, Spaces], roles: Mapping[str, Sequence[str]]
+) -> dict[str, list[int]]:
+    names, spaces = list(seats), list(seats.values())
+    groups = dict(zip(roles, _seats_named(names, roles.values(), "play.roles"), strict=True))
+    if left := set(names) - {name for members in roles.values() for name in members}:
+        raise BadInput(f"play.roles gives no role to {', '.join(sorted(left))}")
+    for role, (first, *others) in groups.items():
+        for other in others:
+            if spaces[other] != spaces[first]:
+                raise BadInput(
+                    f"the role {role!r} needs one set of spaces, but "
+                    f"{_has(names[first], spaces[first])}, and {_has(names[other], spaces[other])}"
+                )
+    return groups
+
+
+def _has(name: str, spaces: Spaces) -> str:
+    return f"{name} sees {describe_leaves(spaces.leaves)} and has {spaces.actions}"
+
+
+def _seats_named(
+    names: Sequence[str], groups: Iterable[Sequence[str]], setting: str
+) -> list[list[int]]:
+    groups = list(groups)
+    for name, times in Counter(name for group in groups for name in group).items():
+        if name not in names:
+            raise BadInput(f"{setting}: {unknown('seat', name, names)}")
+        if times > 1:
+            raise BadInput(f"{setting} names the seat {name!r} {times} times")
+    return [sorted(map(names.index, group)) for group in groups]

@@ -1,0 +1,110 @@
+"""Trying a game out with random play, before anyone trains on it."""
+
+import hashlib
+import time
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from itertools import count
+from statistics import fmean
+
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.game import Game
+from selfplay_league.games.spec import describe_leaves
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.loop import Played, Table, Tick
+from selfplay_league.play.referee import Referee
+from selfplay_league.policies.policy import RandomBot
+from selfplay_league.settings import LeagueSettings
+
+_SLOW_STEPS_PER_SECOND = 5000
+_TIMED_SECONDS = 1
+
+
+def check_settings(game: Game, settings: LeagueSettings) -> None:
+    """Raise now what the first train job would."""
+    Referee(game)
+    if settings.training.reward:
+        game.plugin.find("reward", settings.training.reward)
+    if settings.training.algorithm:
+        game.plugin.find("algorithm", settings.training.algorithm)
+    for role in game.spec.roles:
+        architecture = Architecture.choose(role, settings.network)
+        if architecture.module:
+            from selfplay_league.policies.network import Network  # torch is slow to import
+
+            Network(architecture, game.plugin)
+
+
+def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
+    """A report in lines. A fault in the game is raised, naming the seat and the field."""
+    spec = game.spec
+    played, traces = _traced(game, matches, fresh=True)
+    lines = [f"{spec.name}, version {spec.version}, {spec.seats} seat{'s' * (spec.seats > 1)}"]
+    for role in spec.roles:
+        names = [spec.seat_names[seat] for seat in role.seats]
+        score = fmean(match.scores[seat] for match in played for seat in role.seats)
+        rated = "within a match" if role.competitive else "across matches on the same seed"
+        lines += [
+            f"role {role.name}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}",
+            f"  sees     {describe_leaves({leaf: role.leaves[leaf] for leaf in role.encoding})}",
+            f"  actions  {role.actions}",
+            f"  rated    {rated}",
+            f"  bots     {', '.join(role.bots)}; random play scores {score:,.2f}",
+        ]
+    speed = _speed(game, copies)
+    hint = "; play.processes spreads it over cores" if speed < _SLOW_STEPS_PER_SECOND else ""
+    return [
+        *lines,
+        f"steps in a match: {fmean(match.steps for match in played):,.0f}",
+        f"speed: {speed:,.0f} steps/s in {copies} copies{hint}",
+        f"determinism: {_determinism(game, traces)}",
+    ]
+
+
+def _speed(game: Game, copies: int) -> float:
+    with closing(_ticks(game, count(), copies)) as ticks:
+        next(ticks)  # which also builds the copies
+        started, steps = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - started) < _TIMED_SECONDS:
+            steps += sum(len(move.turn.copies) for move in next(ticks).moves)
+    return steps / seconds
+
+
+def _determinism(game: Game, traces: list[str]) -> str:
+    matches = len(traces)
+    if _traced(game, matches, fresh=True)[1] != traces:
+        return "no; one seed gives different matches, so ratings need more of them"
+    if _traced(game, matches, at_once=True)[1] != traces:
+        return "only alone; its copies share state, such as a global random generator"
+    if _traced(game, matches)[1] != traces:
+        remedy = "as the league says" if game.play.keeps_state else "so set play.keeps_state = true"
+        return f"only in a fresh copy; it keeps state between matches, {remedy}"
+    return "yes; one seed gives one match"
+
+
+def _traced(
+    game: Game, matches: int, at_once: bool = False, fresh: bool = False
+) -> tuple[list[Played], list[str]]:
+    """The matches, and for each a hash of all that it showed and paid."""
+    traces = [hashlib.sha256() for _ in range(matches)]
+    played: list[Played] = []
+    for tick in _ticks(game, range(matches), matches if at_once else 1, fresh):
+        for _, turn, _ in tick.moves:
+            for row, copy in enumerate(turn.copies.tolist()):
+                for leaf in turn.observation.values():
+                    traces[copy if at_once else len(played)].update(leaf[row].tobytes())
+        played += tick.finished
+    for match in played:
+        traces[match.number].update(repr(match.returns).encode())
+    return played, [trace.hexdigest() for trace in traces]
+
+
+def _ticks(
+    game: Game, seeds: Iterable[int], copies: int, fresh: bool = False
+) -> Generator[Tick, None, None]:
+    referee = Referee(game)
+    leaves = {leaf for role in game.spec.roles for leaf in role.encoding}
+    fixtures = (Fixture((1,) * game.spec.seats, seed) for seed in seeds)
+    with closing(game.arena(copies, Wants(leaves, referee.needs_infos, fresh))) as arena:
+        yield from Table(arena, {1: RandomBot()}, referee).play(fixtures)

@@ -1,0 +1,101 @@
+"""The league's own rules over any arena: when a match is cut short, and how it is scored."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.errors import BadInput, GameFault
+from selfplay_league.games.arena import Arena, Step
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.game import Game
+from selfplay_league.games.roles import find_teams
+from selfplay_league.plugins import SeatResult
+
+NEVER_ENDS = 100_000
+_MOST_METRICS = 100
+
+
+class Referee:
+    def __init__(self, game: Game) -> None:
+        self._spec, self._play = game.spec, game.play
+        self._teams = find_teams(game.spec.seat_names, game.play)
+        self._roles = {seat: role.name for role in game.spec.roles for seat in role.seats}
+        self._key = game.play.score.partition("info:")[2]
+        self._measure = (
+            game.plugin.find("metrics", game.play.metrics) if game.play.metrics else None
+        )
+        self.needs_infos = bool(self._key or self._measure)
+
+    def call_time(self, arena: Arena, after: Step, ticks: NDArray[np.int64]) -> None:
+        """Truncate the matches that have had their steps. `ticks` is zero for idle copies."""
+        late = np.flatnonzero((ticks >= (self._play.max_steps or NEVER_ENDS)) & ~after.over)
+        if not len(late):
+            return
+        if not self._play.max_steps:
+            raise GameFault(f"a match has not ended in {NEVER_ENDS:,} steps; set play.max_steps")
+        arena.stop(late)
+        after.over[late] = True
+        for role in after.roles.values():
+            role.truncated[late] = ~role.terminated[late]
+
+    def scores(self, after: Step, copy: int, returns: list[float]) -> list[float]:
+        scores = returns
+        if self._key:
+            scores = [self._from_info(after, copy, seat) for seat in range(len(returns))]
+        if len(self._teams) == len(scores) and self._play.score != "win":
+            return scores
+        results = [fmean(scores[seat] for seat in team) for team in self._teams]
+        if self._play.score == "win":
+            best = max(results)
+            prize = 1.0 if results.count(best) == 1 else 0.5
+            results = [prize if result == best else 0.0 for result in results]
+        shared = {
+            seat: result for team, result in zip(self._teams, results, strict=True) for seat in team
+        }
+        return [shared[seat] for seat in range(len(scores))]
+
+    def _from_info(self, after: Step, copy: int, seat: int) -> float:
+        info = after.infos.get((copy, seat), {})
+        with blamed(lambda: f"seat {self._spec.seat_names[seat]!r}, at the end of a match"):
+            if self._key not in info:
+                raise BadInput(
+                    f"play.score needs info[{self._key!r}], but its keys are {list(info)}"
+                )
+            return finite(info[self._key], f"info[{self._key!r}]")
+
+    def metrics(
+        self, after: Step, copy: int, scores: list[float], returns: list[float]
+    ) -> list[dict[str, float]]:
+        """The league's own numbers about each seat, if it has any."""
+        if not self._measure:
+            return []
+        found, name = [], ""
+        with blamed(
+            lambda: f"the metrics {self._play.metrics!r}, for seat {name!r}",
+            self._play.step_seconds,
+        ):
+            for seat, name in enumerate(self._spec.seat_names):
+                info = after.infos.get((copy, seat), {})
+                result = SeatResult(name, self._roles[seat], scores[seat], returns[seat], info)
+                found.append(named_numbers(self._measure(result)))
+        return found
+
+
+def named_numbers(values: Any) -> dict[str, float]:
+    if not isinstance(values, Mapping) or len(values) > _MOST_METRICS:
+        raise BadInput(
+            f"it should return a dict of at most {_MOST_METRICS} numbers, not {values!r:.60}"
+        )
+    return {str(name)[:100]: finite(value, repr(name)) for name, value in values.items()}
+
+
+def finite(value: Any, what: str) -> float:
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    if not (isinstance(number, Real) and math.isfinite(number)):
+        raise BadInput(f"{what} should be a finite number, but is {value!s:.60}")
+    return float(number)

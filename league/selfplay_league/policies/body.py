@@ -1,0 +1,61 @@
+"""The built-in body: an MLP, with convolutions in front for boards and images."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+_LARGEST_BOARD = 32
+_IMAGE_CHANNELS = 32
+
+
+class Body(nn.Module):
+    def __init__(
+        self,
+        shapes: Mapping[str, tuple[int, ...]],
+        hidden: tuple[int, ...],
+        channels: tuple[int, ...],
+    ) -> None:
+        super().__init__()
+        encoders = [_encoder(shape, channels) for shape in shapes.values()]
+        self.encoders = nn.ModuleList(encoder for encoder, _ in encoders)
+        self.trunk = nn.Sequential()
+        for inputs, outputs in pairwise((sum(width for _, width in encoders), *hidden)):
+            self.trunk.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear | nn.Conv2d):
+                initialise(layer, math.sqrt(2))
+
+    def forward(self, leaves: Mapping[str, Tensor]) -> Tensor:
+        features = [
+            encode(leaf) for encode, leaf in zip(self.encoders, leaves.values(), strict=True)
+        ]
+        hidden: Tensor = self.trunk(torch.cat(features, dim=1))
+        return hidden
+
+
+def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:
+    if layer.bias is not None and not layer.weight.is_meta:
+        nn.init.orthogonal_(layer.weight, gain)
+        nn.init.zeros_(layer.bias)
+
+
+def _encoder(shape: tuple[int, ...], channels: tuple[int, ...]) -> tuple[nn.Module, int]:
+    """A module that flattens one leaf, and the width that comes out of it."""
+    if not channels or len(shape) != 3 or min(shape[1:]) < 3:
+        return nn.Flatten(), math.prod(shape)
+    planes, rows, columns = shape
+    layers = nn.Sequential()
+    if min(rows, columns) > _LARGEST_BOARD:  # an image, which is halved until it is board-sized
+        while min(rows, columns) > _LARGEST_BOARD // 2:
+            halve = nn.Conv2d(planes, _IMAGE_CHANNELS, 4, stride=2, padding=1)
+            layers.extend([halve, nn.ReLU(inplace=True)])
+            planes, rows, columns = _IMAGE_CHANNELS, rows // 2, columns // 2
+    kernel = (min(4, rows), min(4, columns))
+    layers.extend([nn.Conv2d(planes, channels[0], kernel), nn.ReLU(inplace=True)])
+    for inputs, outputs in pairwise(channels):
+        layers.extend([nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)])
+    layers.append(nn.Flatten())
+    return layers, channels[-1] * (rows - kernel[0] + 1) * (columns - kernel[1] + 1)

@@ -1,0 +1,1 @@
+"""Copying a train job's metrics to TensorBoard or Weights & Biases, through the API."""

@@ -1,0 +1,22 @@
+"""Following a job. A tracker only reads from the API, so training never waits for one."""
+
+import time
+from collections.abc import Iterator
+
+from selfplay_league.client import Client
+from selfplay_league.errors import BadInput
+from selfplay_league.wire.leagues import Metric
+
+_POLL_SECONDS = 0.5
+
+
+def follow_metrics(client: Client, job: int) -> Iterator[Metric]:
+    """Every metric of the job, from its first, until the job ends."""
+    last = 0
+    for state in client.watch(job):
+        if state.kind != "train":
+            raise BadInput(f"job {job} is of the kind {state.kind}; only train jobs have metrics")
+        for metric in client.metrics(state.league, job=job, after=last):
+            last = metric.id
+            yield metric
+        time.sleep(_POLL_SECONDS if state.open else 0)

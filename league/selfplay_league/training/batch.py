@@ -1,0 +1,60 @@
+"""What a learning algorithm is given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from selfplay_league.policies.distribution import Distribution
+from selfplay_league.policies.network import Network
+from selfplay_league.policies.policy import Observation
+
+
+class Minibatch(NamedTuple):
+    """Some decisions as they were made, and what the network makes of them now."""
+
+    distribution: Distribution
+    values: Tensor
+    actions: Tensor
+    old_log_probs: Tensor
+    advantages: Tensor  # with mean 0 and deviation 1 over the whole batch
+    returns: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The learner's decisions whose outcome is known, a row each."""
+
+    observation: Observation  # [rows, ...]
+    legal: NDArray[np.bool_]  # [rows, all choices' options]
+    memory: NDArray[np.float32]  # [rows, memory size]; as it was before each decision
+    actions: NDArray[np.float32]  # [rows, action width]
+    log_probs: NDArray[np.float32]
+    advantages: NDArray[np.float32]
+    returns: NDArray[np.float32]
+    sequences: NDArray[np.int64]  # [sequences, steps]; rows that follow each other, then -1
+
+    def minibatches(
+        self, network: Network, size: int, generator: torch.Generator
+    ) -> Iterator[Minibatch]:
+        """One shuffled pass, in which each minibatch is run through the network when it is due."""
+        tensor = network.tensor
+        observation = {leaf: tensor(self.observation[leaf]) for leaf in network.architecture.inputs}
+        advantages = (self.advantages - self.advantages.mean()) / (self.advantages.std() + 1e-8)
+        legal, memory, sequences = map(tensor, (self.legal, self.memory, self.sequences))
+        columns = [
+            tensor(each) for each in (self.actions, self.log_probs, advantages, self.returns)
+        ]
+
+        count = min(len(sequences), max(1, len(self.actions) // size))
+        shuffled = torch.randperm(len(sequences), generator=generator).to(sequences.device)
+        for chosen in sequences[shuffled].tensor_split(count):
+            present = chosen >= 0
+            rows = chosen[present]
+            shown = {leaf: values[rows] for leaf, values in observation.items()}
+            distribution, values, _ = network(shown, legal[rows], memory[chosen[:, 0]], present)
+            yield Minibatch(distribution, values, *(column[rows] for column in columns))

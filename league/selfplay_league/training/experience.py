@@ -1,0 +1,64 @@
+"""From a step of play to the learner's trajectories."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.game import Game
+from selfplay_league.games.spec import RoleSpec
+from selfplay_league.matchmaking.lineups import LEARNER
+from selfplay_league.play.loop import Tick
+from selfplay_league.play.referee import finite
+from selfplay_league.plugins import SeatStep
+from selfplay_league.policies.network import Network
+from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.training.trajectories import Trajectories
+
+
+class Recorder:
+    """Keeps the learner's own decisions, and no other seat's."""
+
+    def __init__(self, game: Game, role: RoleSpec, network: Network, shaping: str | None) -> None:
+        self._game, self._role, self._policy = game, role, NeuralPolicy(network)
+        self._places = np.array(role.seats)
+        self._shape = game.plugin.find("reward", shaping) if shaping else None
+
+    def record(self, tick: Tick, trajectories: Trajectories) -> None:
+        for move in tick.moves:
+            if move.policy == LEARNER:
+                trajectories.decide(move.turn, move.choice)
+
+        shown, places = tick.after.roles[self._role.name], self._places
+        rewards = np.zeros((len(shown.reward), self._game.spec.seats), np.float32)
+        rewards[:, places] = self._shaped(tick, trajectories) if self._shape else shown.reward
+        trajectories.reward(rewards)
+
+        copies, columns = np.nonzero(shown.terminated)
+        trajectories.end(copies, places[columns])
+        if shown.truncated.any():
+            cells = copies, columns = np.nonzero(shown.truncated)
+            last = {leaf: array[cells] for leaf, array in shown.observation.items()}
+            memory = tick.memory[copies, places[columns], : self._policy.memory_size]
+            values = self._policy.judge(last, shown.legal[cells], memory).values
+            trajectories.end(copies, places[columns], values.cpu().numpy())
+
+    def _shaped(self, tick: Tick, trajectories: Trajectories) -> NDArray[np.float32]:
+        game, shape, shown = self._game, self._shape, tick.after.roles[self._role.name]
+        assert shape is not None
+        rewards, name = np.zeros_like(shown.reward), ""
+        with blamed(
+            lambda: f"the reward {shape.__name__!r}, for seat {name!r}", game.play.step_seconds
+        ):
+            for copy, column in np.argwhere(trajectories.deciding[:, self._places]).tolist():
+                seat, cell = self._role.seats[column], (copy, column)
+                name = game.spec.seat_names[seat]
+                leaves = {leaf: array[cell].copy() for leaf, array in shown.observation.items()}
+                step = SeatStep(
+                    seat=name,
+                    reward=float(shown.reward[cell]),
+                    observation=game.adapter.observation(seat, leaves),
+                    info=tick.after.infos.get((copy, seat), {}),
+                    ended=bool(shown.terminated[cell] or shown.truncated[cell]),
+                )
+                rewards[cell] = finite(shape(step), "what it returns")
+        return rewards

@@ -1,0 +1,27 @@
+"""Bringing rewards to a size at which one set of settings serves every game."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.records import Record
+
+
+class RewardScale(Record):
+    """The running deviation of discounted returns, by which rewards are divided. At least 1."""
+
+    count: int = 0
+    mean: float = 0.0
+    variance: float = 0.0
+
+    @property
+    def value(self) -> float:
+        return max(1.0, math.sqrt(self.variance), abs(self.mean) / 10)
+
+    def including(self, returns: NDArray[np.float64]) -> "RewardScale":
+        count = self.count + len(returns)
+        share, gap = len(returns) / count, float(returns.mean()) - self.mean
+        within = (1 - share) * self.variance + share * float(returns.var())
+        variance = within + share * (1 - share) * gap**2
+        return RewardScale(count=count, mean=self.mean + share * gap, variance=variance)

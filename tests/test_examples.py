@@ -1,0 +1,146 @@
+"""A short form of every example. `python -m benchmarks.examples` runs them at full length."""
+
+import json
+import os
+
+import psutil
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from selfplay_league.games.game import open_game
+from selfplay_league.league_file import read_league_file
+from selfplay_league.plugins import NO_PLUGIN, load_plugin
+from selfplay_league.training.part import train_part
+from selfplay_league.training.progress import Budget
+from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.commands import Up, selfplay
+from tests.support.fleet import Fleet
+from tests.support.networks import new_learner
+from tests.support.servers import ROOT, give_up
+from tests.support.waiting import until
+
+EXAMPLES = ROOT / "examples"
+
+
+def trained(name, budget, role=None, **network):
+    """The mean return at the end, by library calls alone."""
+    league = read_league_file(EXAMPLES / f"{name}.toml")
+    plugin = load_plugin(str(EXAMPLES / f"{league.plugin}.py")) if league.plugin else NO_PLUGIN
+    game = open_game(league.game, league.options, league.play, plugin)
+    learner = new_learner(game, role=role, **league.network.model_dump() | network)
+    bots = {each.name: {1: "random"} for each in game.spec.roles}
+    part = train_part(game, game.spec.role(role), learner, bots, league, budget, seed=0)
+    return part.progress.mean_return
+
+
+def test_cartpole_reaches_475():
+    assert trained("cartpole", Budget(steps=300_000, target_return=475)) >= 475
+
+
+def test_the_pendulum_learns_continuous_actions():
+    assert trained("pendulum", Budget(steps=300_000, target_return=-900)) >= -900  # random: -1230
+
+
+def test_memory_solves_what_an_mlp_cannot():
+    assert trained("recall", Budget(steps=60_000, target_return=0.9)) >= 0.9
+    assert trained("recall", Budget(steps=60_000, target_return=0.9), memory="none") < 0.45
+
+
+def test_the_first_of_two_different_agents_learns():
+    assert trained("different_spaces", Budget(steps=40_000, target_return=16), "first") >= 16
+
+
+def test_the_listener_learns():
+    budget = Budget(steps=100_000, target_return=-30)
+    assert trained("speaker_listener", budget, "listener") >= -30  # random: -40
+
+
+def test_the_extras_learn():
+    assert trained("extras", Budget(steps=100_000, target_return=60)) >= 60  # random: 22
+
+
+def test_check_reports_a_league_or_its_fault():
+    report = selfplay(
+        "check", "different_spaces.toml", "--plugin", "different_spaces.py", cwd=EXAMPLES
+    )
+    for line in (
+        "role second: second",
+        "observation [20]",
+        "choices among [3]",
+        "determinism: yes",
+    ):
+        assert line in report
+    faulty = ["plugin:Faulty", "--plugin", ROOT / "tests/support/games.py", "-o", "fault={kind=9}"]
+    [error] = selfplay("check", *faulty, status=1).splitlines()
+    assert "seat 'b', at step 3 with seed 0: observation/body/kind should be from 0 to 3" in error
+
+
+@pytest.fixture(scope="module")
+def money(tmp_path_factory):
+    with Up(tmp_path_factory.mktemp("money"), "--plugin", EXAMPLES / "money.py") as up:
+        selfplay("create", EXAMPLES / "money.toml", "--url", up.url)
+        yield up
+
+
+@pytest.mark.xdist_group("money")
+def test_money_reaches_the_database_tensorboard_and_wandb(money, tmp_path):
+    env = {"SELFPLAY_URL": money.url, "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+    env |= {f"WANDB_{name}DIR": str(tmp_path) for name in ("", "DATA_", "CACHE_", "CONFIG_")}
+    trackers = "--tensorboard", "board", "--wandb", "money"
+    output = selfplay(
+        "train", "money", "--steps", 25_000, "--seed", 0, *trackers, env=env, cwd=tmp_path
+    )
+    assert "tracker" not in output
+
+    metrics = json.loads(selfplay("metrics", "money", "--json", env=env))
+    assert metrics[0]["values"]["return"] < -0.8 < -0.3 < metrics[-1]["values"]["return"]
+    events = EventAccumulator(str(tmp_path / "board/money/player/main")).Reload()
+    [record] = tmp_path.glob("wandb/offline-run-*/*.wandb")
+    for account in ("rent", "food", "travel", "savings"):
+        stored = [(m["steps"], pytest.approx(m["values"][f"match/{account}"])) for m in metrics]
+        assert [(each.step, each.value) for each in events.Scalars(f"match/{account}")] == stored
+        assert f"match/{account}".encode() in record.read_bytes()
+    staged = {path.read_bytes() for path in tmp_path.glob("artifacts/staging/*")}
+    assert staged == {money.client.checkpoint(m["snapshot"]) for m in metrics if m["snapshot"]}
+    assert len(staged) == 2
+
+
+@pytest.mark.xdist_group("money")
+def test_trackers_that_stall_or_fail_hold_up_neither_training_nor_exit(money, tmp_path):
+    stall = f"import os, time\nopen({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid()))\n"
+    (tmp_path / "wandb.py").write_text(stall + "time.sleep(3600)")
+    (tmp_path / "board").touch()
+    env = {"SELFPLAY_URL": money.url, "PYTHONPATH": str(tmp_path)}
+    arguments = "--player", "other", "--steps", 2000, "--tensorboard", "board", "--wandb", "money"
+    output = selfplay("train", "money", *arguments, env=env, cwd=tmp_path)
+    assert "succeeded with other@1" in output
+    assert "The tensorboard tracker failed (NotADirectoryError" in output
+    assert "The wandb tracker was too slow" in output
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_a_worker_with_other_packages_joins_to_play_waterworld(tmp_path):
+    command = ROOT / ".venv-waterworld/bin/selfplay"
+    if not os.access(command, os.X_OK):
+        give_up("waterworld needs its own environment; `make waterworld` builds it")
+    fields = read_league_file(EXAMPLES / "waterworld.toml").model_dump()
+    fields["options"]["max_cycles"], fields["training"]["snapshot_every"] = 10, 500
+    fields["rating"]["placement_matches"] = 2
+    with Fleet(tmp_path, workers=1, processes=1, lease=30) as fleet:
+        client = fleet.client
+        client.create_league(LeagueRequest(**fields))
+        job = client.start("waterworld", TrainRequest(steps=3500)).id
+        assert "the plugin waterworld" in client.job(job).waiting_for
+        fleet.start_worker("wet", "--plugin", EXAMPLES / "waterworld.py", command=command)
+        until(lambda: not client.job(job).open, "the training", seconds=240)
+
+        versions = {worker.name: worker.games["pettingzoo"] for worker in client.workers()}
+        own = [each for each in client.snapshots("waterworld") if each.player == "main"]
+        assert (client.job(job).error, client.job(job).worker) == (None, "wet")
+        assert versions["wet"] == "1.25.0" != versions["w0"]
+        assert [each.state for each in own] == ["retired"] * 2 + ["active"] * 5
+        assert len({each.digest for each in own}) == 7
+        assert all(each.frozen_steps for each in own[:-1])
+        frozen = sum(each.frozen_steps for each in client.snapshots("waterworld"))
+        assert frozen / client.job(job).progress.steps == pytest.approx(3 / 5)
