@@ -100,7 +100,7 @@ def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job,
 def test_an_outcome_must_answer_its_order(service, client, job):
     report = service.perform(service.api.claim(job, "hand"))
     short = report.outcome.model_copy(update={"results": report.outcome.results[1:]})
-    with pytest.raises(BadInput, match="the order had 4 matches"):
+    with pytest.raises(BadInput, match="whole rounds"):
         service.api.finish(job, report.model_copy(update={"outcome": short}))
 
     training = client.start("ttt", TrainRequest(steps=100)).id

@@ -101,7 +101,8 @@ def test_a_waiting_job_says_what_for(service, client):
         return client.job(job.id).waiting_for
 
     def report(*queues):
-        service.api.report("w", WorkerReport(version="1", devices=[], games={}, queues=queues))
+        games = {"openspiel": "2"}
+        service.api.report("w", WorkerReport(version="1", devices=[], games=games, queues=queues))
 
     service.league(training={"needs_gpu": True})
     first, second = (client.start("ttt", TrainRequest()) for _ in range(2))

@@ -36,6 +36,7 @@ def test_a_file_as_editors_save_it_reads_like_a_clean_one(read, encoding, newlin
         (TEXT + "gamma = nan", "ppo.gamma"),
         (TEXT + '[opponents]\nsampler = "last"', "'latest', 'window' or 'uniform', not 'last'"),
         ('name = "a/b"\n' + TEXT, "a slash"),
+        ("options = {x = [inf]}\n" + TEXT, "options.*finite"),
         ("", "game: Field required"),
         ("game = \u201copenspiel:go\u201d", "line 1.*curly quotes"),
     ],

@@ -41,7 +41,7 @@ def record(
     """Store the matches and, if they are rated, move the ratings in the same transaction."""
     seats = [len(fixture.lineup) for fixtures in rounds for fixture in fixtures]
     if [len(result.scores) for result in outcome.results] != seats:
-        raise BadInput(f"the order had {len(seats)} matches, each with a score for every seat")
+        raise BadInput("the results must be those of whole rounds, with a score for every seat")
     ids = {id for fixtures in rounds for fixture in fixtures for id in fixture.lineup}
     found = session.scalars(select(RatingRow).where(RatingRow.snapshot_id.in_(ids)))
     ratings = {rating.snapshot_id: rating for rating in found}

@@ -1,15 +1,26 @@
 """What a game looks like from outside. The API keeps this, and never loads the game itself."""
 
+import json
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from selfplay_league.errors import BadInput
 from selfplay_league.names import unknown
 from selfplay_league.records import Name, Record
 
 Size = Annotated[int, Field(ge=1, le=2**31)]
-Options = dict[str, JsonValue]
+
+
+def _storable(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    try:
+        json.dumps(options, allow_nan=False)
+    except ValueError:
+        raise ValueError("numbers must be finite") from None
+    return options
+
+
+Options = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
 
 SEAT = "seat"  # the leaf that tells a policy which seat it has
 
