@@ -75,3 +75,12 @@ def test_a_name_that_the_plugin_lacks_rejects_the_league_at_once(lite, setting):
     lite.plugin = games.plugin
     lite.league(plugin="games", **setting)
     assert "unknown plugin" in lite.client.league("ttt").reason
+
+
+def test_the_results_of_a_game_with_very_many_seats_fit_in_a_request(lite):
+    lite.plugin = games.plugin
+    lite.league(game="plugin:Crowd", plugin="games", rating={"placement_matches": 50})
+    assert [(row.name, row.matches) for row in lite.client.leaderboard("ttt")] == [
+        ("random", 50),
+        ("zero", 50),
+    ]

@@ -240,6 +240,32 @@ class Counter(gymnasium.Env):
         return np.float32([500 + 100 * action]), self.matches, False, False, {"pid": os.getpid()}
 
 
+@plugin.game
+class Crowd(ParallelEnv):
+    """One step for very many seats."""
+
+    possible_agents: ClassVar = list(range(600))
+
+    def observation_space(self, agent):
+        return Discrete(1)
+
+    def action_space(self, agent):
+        return Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.agents = self.possible_agents
+        return dict.fromkeys(self.agents, 0), {}
+
+    def step(self, actions):
+        rewards = {agent: action - 1 / 3 for agent, action in actions.items()}
+        return {}, rewards, dict.fromkeys(actions, True), {}, {}
+
+
+@plugin.bot(role="player")
+def zero(observation, legal, rng):
+    return 0
+
+
 @plugin.bot(role="red")
 def highest(observation, legal, rng):
     assert observation["clock"].shape == (1,)

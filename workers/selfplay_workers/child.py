@@ -61,20 +61,25 @@ class Child:
                 if self.alive:
                     return self._if_hung()
                 raise EOFError
+            self._count_alarms()
+            self._unanswered = 0
             return FromChild.model_validate_json(self._pipe.recv_bytes())
         except (EOFError, OSError):
             return FromChild(outcome=Crashed(error=self._cause_of_death()))
 
     def _if_hung(self) -> FromChild | None:
         """A game's time limit rings every second until Python gets to raise it."""
-        with suppress(BlockingIOError):
-            self._unanswered += self._alarms.recv(1024).count(signal.SIGALRM)
+        self._count_alarms()
         if self._unanswered < _MOST_ALARMS:
             return None
         self._process.send_signal(signal.SIGABRT)  # which prints where it is stuck
         self._cause_of_death()
         error = "the game hung in native code for longer than play.step_seconds; see its log"
         return FromChild(outcome=Refused(error=error, input_at_fault=False))
+
+    def _count_alarms(self) -> None:
+        with suppress(BlockingIOError):
+            self._unanswered += self._alarms.recv(1024).count(signal.SIGALRM)
 
     def _cause_of_death(self) -> str:
         with suppress(subprocess.TimeoutExpired):

@@ -101,9 +101,7 @@ def train_part(
             now = progress()
             if now.fraction == 1 or not go_on(now):
                 break
-    # A handful of decisions would only add noise, unless they are all that the learner has had.
-    enough = settings.ppo.minibatch if learner.reward_scale.count else 2
-    if trajectories.closed >= enough and not tally.reached(budget.target_return):
+    if trajectories.closed > 1 and not tally.reached(budget.target_return):
         learn()
     learner.recent_returns, now = list(tally.returns), progress()
     speed = tally.steps / max(now.seconds - done.seconds, 1e-9)
@@ -120,7 +118,9 @@ def _update(
 ) -> dict[str, float]:
     network, tuning, name = learner.network, settings.ppo, settings.training.algorithm
     decay = 1 - 0.9 * spent if tuning.anneal else 1
-    learner.optimiser.param_groups[0]["lr"] = tuning.learning_rate * decay
+    # What is left at the end of a part may be a handful of decisions, which earn a smaller step.
+    fullness = min(1, trajectories.closed / min(tuning.minibatch, tuning.batch))
+    learner.optimiser.param_groups[0]["lr"] = tuning.learning_rate * decay * fullness
     learner.reward_scale = learner.reward_scale.including(trajectories.discounted_rewards())
     sequence = tuning.sequence if network.memory_size else 1
     batch = trajectories.take(tuning.gae_lambda, learner.reward_scale.value, sequence)

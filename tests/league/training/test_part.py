@@ -148,6 +148,14 @@ def test_parts_add_up_to_the_job(tic_tac_toe):
     assert second.matches > first.matches
 
 
+def test_parts_smaller_than_a_minibatch_still_learn(tic_tac_toe):
+    learner, digests = new_learner(tic_tac_toe), set()
+    for seed in range(3):
+        train(tic_tac_toe, learner, Budget(steps=40), seed=seed)
+        digests.add(digest_of(write_checkpoint(learner.network, "ttt")))
+    assert len(digests) == 3
+
+
 def test_a_part_ends_as_soon_as_it_is_told_to(tic_tac_toe):
     learner = new_learner(tic_tac_toe)
     part = train(tic_tac_toe, learner, Budget(steps=10**6), go_on=lambda done: done.steps < 64)

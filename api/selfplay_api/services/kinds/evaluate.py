@@ -15,6 +15,8 @@ from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
 _ROUNDS_A_PART = 50
+# A part's results come back as one JSON body. These are generous sizes, in bytes.
+_RESULTS, _SCORE, _METRICS = 800_000, 30, 3000
 
 
 def order(session: Session, job: JobRow) -> EvaluateOrder:
@@ -55,7 +57,9 @@ def _pairs(
     # A job that names no role gives each part to the one that has the least played snapshot.
     role = min(roles, key=lambda role: min(contender.matches for contender in rivals[role]))
     wanted, done = math.ceil((job.budget.matches or 0) / 2), job.saved.matches // 2
-    rounds = min(_ROUNDS_A_PART, wanted - done, math.ceil(wanted / len(roles)))
+    seat_size = _SCORE + _METRICS * bool(job.league.settings.play.metrics)
+    fit = max(1, _RESULTS // (2 * leagues.spec(job.league).seats * seat_size))
+    rounds = min(_ROUNDS_A_PART, fit, wanted - done, math.ceil(wanted / len(roles)))
     if job.snapshot_id:
         return role, pairings.place(job.snapshot_id, rivals[role], done, rounds, rng)
     return role, pairings.spread(rivals[role], rounds, rng)
