@@ -113,7 +113,7 @@ class OpponentSettings(Form):
     mirror: Share = 0.8
     """Share of training matches in which the learner takes every seat of its role."""
     learner_seats: Annotated[int, Field(ge=1, le=10**6)] = 1
-    """Seats that it takes in the other matches; whole teams, where teams compete."""
+    """Seats that it takes in the other matches; whole teams, where there are teams."""
 
 
 class RatingSettings(Form):

@@ -72,6 +72,14 @@ def test_where_seats_do_not_compete_contenders_get_the_same_seats_and_partners(s
     assert Counter(first.lineup) == Counter({7: (seats + 1) // 2, 1: seats // 2, 2: 1})
 
 
+def test_a_team_is_never_split_even_where_teams_do_not_compete():
+    game = game_of(False, red=[(0, 1)], blue=[(2, 3)])
+    fixtures = plan_round(game, game.roles[0], [7, 8], 0, {"blue": 3})
+    assert [fixture.lineup for fixture in fixtures] == [(7, 7, 3, 3), (8, 8, 3, 3)]
+    found = lineups(game, {"red": [5], "blue": [3, 4]}, mirror=0)
+    assert set(found) == {(LEARNER, LEARNER, 3, 3), (LEARNER, LEARNER, 4, 4)}
+
+
 def test_training_lineups_follow_the_mirror_share_and_use_both_seats():
     counts = lineups(game_of(player=alone(0, 1)), {"player": [5]}, mirror=0.5)
     shares = {lineup: count / 4000 for lineup, count in counts.items()}

@@ -7,6 +7,7 @@ from selfplay_league.errors import BadInput, GameFault
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
+from selfplay_league.play.inspection import inspect_game
 from selfplay_league.plugins import Plugin, load_plugin, plugin_name
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.progress import Budget
@@ -91,6 +92,41 @@ def test_a_network_that_returns_the_wrong_thing_is_named(plugin, cartpole):
         new_learner(cartpole, module="Unflattened")
 
 
+def test_a_network_is_tried_on_one_row_too_and_named_if_it_fails_later(plugin, cartpole):
+    @plugin.network
+    class Fussy(nn.Module):
+        def __init__(self, shapes, squeeze):
+            super().__init__()
+            self.squeeze = squeeze
+
+        def forward(self, leaves):
+            assert not self.training
+            return leaves["observation"].squeeze() if self.squeeze else leaves["observation"]
+
+    with pytest.raises(GameFault, match=r"\[1, features\], not \[4\]"):
+        new_learner(cartpole, module="Fussy", options={"squeeze": True})
+    learner = new_learner(cartpole, module="Fussy", options={"squeeze": False})
+    with pytest.raises(GameFault, match=r"the network 'Fussy': AssertionError.*test_plugins\.py"):
+        train(cartpole, learner, Budget(steps=500))
+
+
+def test_shaping_sees_the_observation_that_ended_the_match(plugin, cartpole):
+    angles = []
+
+    @plugin.reward
+    def watch(step):
+        angles.extend([abs(step.observation[2])] * step.ended)
+        return step.reward
+
+    train(
+        cartpole,
+        new_learner(cartpole),
+        Budget(matches=5),
+        settings={"training": {"reward": "watch"}},
+    )
+    assert [angle > 0.2094 for angle in angles] == [True] * 5  # where the pole has fallen
+
+
 def test_shaping_changes_what_is_learned_but_not_what_is_reported(plugin, cartpole):
     @plugin.reward
     def fall(step):
@@ -164,4 +200,4 @@ def test_a_bot_speaks_the_games_own_terms_and_must_act_legally(plugin):
     with pytest.raises(
         GameFault, match=r"the bot 'cheat' in seat 'player': its action .* not legal"
     ):
-        evaluate(game, {1: "cheat"}, [Fixture((1,), 0)])
+        inspect_game(game, matches=2, copies=1)

@@ -208,6 +208,11 @@ class Faulty(ParallelEnv):
                 rewards["c"] = 1
             case "four values":
                 return observations, rewards, dones, {}
+            case "cut short outside":
+                seen["body"]["kind"] = 9
+                return observations, rewards, dones, {"b": True}, {}
+            case "list of infos":
+                return observations, rewards, dones, {}, [{}, {}]
             case "raise":
                 raise KeyError("north")
             case "exit":
@@ -269,6 +274,7 @@ def zero(observation, legal, rng):
 @plugin.bot(role="red")
 def highest(observation, legal, rng):
     assert observation["clock"].shape == (1,)
+    assert observation["action_mask"].tolist() == legal.tolist()
     return int(np.flatnonzero(legal)[-1])
 
 

@@ -16,15 +16,21 @@ if TYPE_CHECKING:
 @click.argument("league")
 @click.option("--player", help="Only this learner's.")
 @click.option("--job", type=options.POSITIVE, help="Only this job's.")
+@click.option("--role", help="Only this role's.")
 @options.as_json
 @options.with_client
 def metrics(
-    client: "Client", league: str, player: str | None, job: int | None, as_json: bool
+    client: "Client",
+    league: str,
+    player: str | None,
+    job: int | None,
+    role: str | None,
+    as_json: bool,
 ) -> None:
     """List training metrics: returns, losses, speed and the league's own."""
     from selfplay_cli.tables import fields, show
 
-    found = client.metrics(league, player, job)
+    found = [each for each in client.metrics(league, player, job) if role in (None, each.role)]
     names = sorted({name for metric in found for name in metric.values})
     values = {name: lambda metric, name=name: metric.values.get(name) for name in names}
     show(

@@ -29,7 +29,6 @@ class Adapter(Protocol):
     """Whether the encoding already shows each seat the game from its own side."""
     competitive: bool | None
     """Whether seats play against each other, if the game says."""
-    turn_based: bool
     bots: tuple[str, ...]
     random_opening: int
 
@@ -38,7 +37,7 @@ class Adapter(Protocol):
     def bot(self, name: str, arena: Arena) -> Policy:
         """One of `bots`, which may look inside the arena."""
 
-    def observation(self, seat: int, leaves: Observation) -> Any:
+    def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
         """One seat's leaves, in the form that the game itself gives them."""
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:

@@ -97,4 +97,4 @@ def _probed(adapter: Adapter, spec: GameSpec, role: RoleSpec) -> RoleSpec:
                 break
             if now.over[0]:
                 now = arena.reset([0], [step])
-    return role.model_copy(update={"competitive": bool(payments) or role.competitive})
+    return role.model_copy(update={"competitive": bool(payments)})

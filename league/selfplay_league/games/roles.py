@@ -17,7 +17,7 @@ _MOST_SEATS_TOLD_APART = 128
 
 
 def find_roles(adapter: Adapter, play: PlaySettings, plugin: Plugin) -> list[RoleSpec]:
-    """Until something shows otherwise, only sides that take turns are taken to compete."""
+    """Sides compete here only if the league or the game says so."""
     teams = find_teams(list(adapter.seats), play)
     groups = _declared(adapter.seats, play.roles) if play.roles else _inferred(adapter.seats)
     roles = []
@@ -28,7 +28,6 @@ def find_roles(adapter: Adapter, play: PlaySettings, plugin: Plugin) -> list[Rol
             leaves[SEAT] = Leaf(shape=(), dtype="int64", kind="classes", classes=((0, len(seats)),))
             encoding += () if adapter.knows_seat else (SEAT,)
         sides = [side for team in teams if (side := tuple(sorted(set(team) & set(seats))))]
-        competitive = stated_competitive(adapter, play)
         roles.append(
             RoleSpec(
                 name=name,
@@ -37,8 +36,7 @@ def find_roles(adapter: Adapter, play: PlaySettings, plugin: Plugin) -> list[Rol
                 leaves=leaves,
                 encoding=encoding,
                 actions=spaces.actions,
-                competitive=len(sides) > 1
-                and (adapter.turn_based if competitive is None else competitive),
+                competitive=len(sides) > 1 and bool(stated_competitive(adapter, play)),
                 bots=tuple(dict.fromkeys((RANDOM_BOT, *adapter.bots, *plugin.bots(name)))),
             )
         )

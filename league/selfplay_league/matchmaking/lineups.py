@@ -40,7 +40,7 @@ def plan_round(
 
     Where sides compete, contenders alternate around the table and each has each side once. That
     also keeps partners together in games like bridge. Elsewhere each contender in turn takes the
-    same half of the role's seats, which the seed picks.
+    same half of the role's sides, which the seed picks.
     """
     others = [0] * game.seats
     for each in game.roles:
@@ -49,8 +49,8 @@ def plan_round(
     if role.competitive:
         places = {seat: number for number, side in enumerate(role.sides) for seat in side}
     else:
-        half = random.Random(seed).sample(role.seats, math.ceil(len(role.seats) / 2))
-        places = dict.fromkeys(half, 0)
+        half = random.Random(seed).sample(role.sides, math.ceil(len(role.sides) / 2))
+        places = {seat: 0 for side in half for seat in side}
     return [
         Fixture(
             tuple(
@@ -66,7 +66,7 @@ def plan_round(
 
 def roles_with_partners(game: GameSpec, role: RoleSpec) -> list[RoleSpec]:
     """The roles in which a round that rates `role` has seats left for partners."""
-    shares = not role.competitive and len(role.seats) > 1
+    shares = not role.competitive and len(role.sides) > 1
     return [each for each in game.roles if each.name != role.name or shares]
 
 
@@ -80,22 +80,18 @@ def training_fixtures(
 ) -> Iterator[Fixture]:
     """Endless matches, with the learner in some or all of its role's seats.
 
-    Each other side gets one of its role's `frozen` snapshots, and where sides do not compete,
-    each other seat does.
+    Each other side gets one of its role's `frozen` snapshots.
     """
-    groups: dict[str, Sequence[tuple[int, ...]]] = {
-        each.name: each.sides if each.competitive else [(seat,) for seat in each.seats]
-        for each in game.roles
-    }
-    own = groups[role.name]
+    others = [
+        (each.name, side) for each in game.roles if each.name != role.name for side in each.sides
+    ]
+    rivals = max(0, len(role.sides) - settings.learner_seats)
     while True:
         lineup = [LEARNER] * game.seats
         mirror = not frozen.get(role.name) or rng.random() < settings.mirror
-        for name, sides in groups.items():
-            if name == role.name:
-                sides = [] if mirror else rng.sample(own, max(0, len(own) - settings.learner_seats))
-            for side in sides:
-                snapshot = rng.choice(frozen[name])
-                for seat in side:
-                    lineup[seat] = snapshot
+        own = [] if mirror else [(role.name, side) for side in rng.sample(role.sides, rivals)]
+        for name, side in (*own, *others):
+            snapshot = rng.choice(frozen[name])
+            for seat in side:
+                lineup[seat] = snapshot
         yield Fixture(tuple(lineup), new_seed(rng), rng.randint(0, opening))

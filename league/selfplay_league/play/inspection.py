@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from itertools import count
 from statistics import fmean
@@ -10,11 +10,12 @@ from statistics import fmean
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import describe_leaves
+from selfplay_league.games.spec import RoleSpec, describe_leaves
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.loop import Played, Table, Tick
 from selfplay_league.play.referee import Referee
-from selfplay_league.policies.policy import RandomBot
+from selfplay_league.policies.policy import Policy, RandomBot
+from selfplay_league.policies.scripted import ScriptedBot
 from selfplay_league.settings import LeagueSettings
 
 _SLOW_STEPS_PER_SECOND = 5000
@@ -45,12 +46,15 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
         names = [spec.seat_names[seat] for seat in role.seats]
         score = fmean(match.scores[seat] for match in played for seat in role.seats)
         rated = "within a match" if role.competitive else "across matches on the same seed"
+        if len(role.sides) > 1 and not role.competitive and game.play.cooperative is None:
+            rated += "; if its seats play against each other, set play.cooperative = false"
+        bots = [f"{bot} {_bot_score(game, role, bot):,.2f}" for bot in game.plugin.bots(role.name)]
         lines += [
             f"role {role.name}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}",
             f"  sees     {describe_leaves({leaf: role.leaves[leaf] for leaf in role.encoding})}",
             f"  actions  {role.actions}",
             f"  rated    {rated}",
-            f"  bots     {', '.join(role.bots)}; random play scores {score:,.2f}",
+            f"  scores   {', '.join([f'random {score:,.2f}', *bots])}",
         ]
     speed = _speed(game, copies)
     hint = "; play.processes spreads it over cores" if speed < _SLOW_STEPS_PER_SECOND else ""
@@ -60,6 +64,13 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
         f"speed: {speed:,.0f} steps/s in {copies} copies{hint}",
         f"determinism: {_determinism(game, traces)}",
     ]
+
+
+def _bot_score(game: Game, role: RoleSpec, name: str) -> float:
+    """In one match, with the bot in all of its role's seats."""
+    bot = ScriptedBot(game, game.plugin.find("bot", name))
+    [match] = [m for tick in _ticks(game, [0], 1, bots={role.name: bot}) for m in tick.finished]
+    return fmean(match.scores[seat] for seat in role.seats)
 
 
 def _speed(game: Game, copies: int) -> float:
@@ -101,10 +112,17 @@ def _traced(
 
 
 def _ticks(
-    game: Game, seeds: Iterable[int], copies: int, fresh: bool = False
+    game: Game,
+    seeds: Iterable[int],
+    copies: int,
+    fresh: bool = False,
+    bots: Mapping[str, Policy] = {},
 ) -> Generator[Tick, None, None]:
     referee = Referee(game)
     leaves = {leaf for role in game.spec.roles for leaf in role.encoding}
-    fixtures = (Fixture((1,) * game.spec.seats, seed) for seed in seeds)
+    policies = {n: bots.get(role.name, RandomBot()) for n, role in enumerate(game.spec.roles)}
+    keys = {seat: n for n, role in enumerate(game.spec.roles) for seat in role.seats}
+    lineup = tuple(keys[seat] for seat in range(game.spec.seats))
+    fixtures = (Fixture(lineup, seed) for seed in seeds)
     with closing(game.arena(copies, Wants(leaves, referee.needs_infos, fresh))) as arena:
-        yield from Table(arena, {1: RandomBot()}, referee).play(fixtures)
+        yield from Table(arena, policies, referee).play(fixtures)

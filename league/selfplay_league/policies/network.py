@@ -1,6 +1,7 @@
 """The actor-critic: prepared inputs, a body (ours or a plugin's), optional memory, and heads."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -64,7 +65,11 @@ class Network(nn.Module):
         """Each row is one decision. `present` lays them out in sequences, as `Memory` explains."""
         inputs = zip(self._leaves, self.inputs, strict=True)
         leaves = {name: prepare(observation[name]) for name, prepare in inputs}
-        with torch.autocast(legal.device.type, torch.bfloat16, enabled=self.device.bf16):
+        module = self.architecture.module
+        with (
+            torch.autocast(legal.device.type, torch.bfloat16, enabled=self.device.bf16),
+            blamed(lambda: f"the network {module!r}") if module else nullcontext(),
+        ):
             hidden = self.body(leaves)
         # The rest stays in float32, where PPO's probability ratios keep their precision.
         hidden = hidden.float()
@@ -96,10 +101,11 @@ def _users_body(
     make = plugin.find("network", name)
     with blamed(lambda: f"the network {name!r}, given the shapes {shapes}"), torch.no_grad():
         body = make(shapes, **architecture.options).eval()
-        features = body({leaf: torch.zeros(2, *shape) for leaf, shape in shapes.items()})
-        if not (isinstance(features, Tensor) and features.ndim == 2 and len(features) == 2):
+        for rows in (2, 1):
+            features = body({leaf: torch.zeros(rows, *shape) for leaf, shape in shapes.items()})
             found = (
                 list(features.shape) if isinstance(features, Tensor) else type(features).__name__
             )
-            raise BadInput(f"for 2 rows, forward should return a tensor [2, features], not {found}")
+            if not (isinstance(found, list) and len(found) == 2 and found[0] == rows):
+                raise BadInput(f"forward should return a tensor [{rows}, features], not {found}")
     return body, features.shape[1]

@@ -31,7 +31,8 @@ class ScriptedBot:
         with blamed(where, game.play.step_seconds):
             for row, seat in enumerate(turn.seats.tolist()):
                 leaves = {name: leaf[row] for name, leaf in turn.observation.items()}
-                observation, legal = game.adapter.observation(seat, leaves), turn.legal[row]
+                legal = turn.legal[row]
+                observation = game.adapter.observation(seat, leaves, legal)
                 action = self._function(
                     observation, legal, random.Random(turn.noise[row, 0].item())
                 )

@@ -33,32 +33,38 @@ class Recorder:
         rewards[:, places] = self._shaped(tick, trajectories) if self._shape else shown.reward
         trajectories.reward(rewards)
 
-        copies, columns = np.nonzero(shown.terminated)
+        playing = trajectories.playing[:, places]
+        copies, columns = np.nonzero(shown.terminated & playing)
         trajectories.end(copies, places[columns])
-        if shown.truncated.any():
-            cells = copies, columns = np.nonzero(shown.truncated)
+        cells = copies, columns = np.nonzero(shown.truncated & playing)
+        if len(copies):
             last = {leaf: array[cells] for leaf, array in shown.observation.items()}
             memory = tick.memory[copies, places[columns], : self._policy.memory_size]
             values = self._policy.judge(last, shown.legal[cells], memory).values
             trajectories.end(copies, places[columns], values.cpu().numpy())
+        trajectories.finish(tick.after.over)
 
     def _shaped(self, tick: Tick, trajectories: Trajectories) -> NDArray[np.float32]:
         game, shape, shown = self._game, self._shape, tick.after.roles[self._role.name]
         assert shape is not None
         rewards, name = np.zeros_like(shown.reward), ""
+        playing = trajectories.playing[:, self._places]
+        paid = trajectories.deciding[:, self._places] & (shown.reward != 0)
         with blamed(
             lambda: f"the reward {shape.__name__!r}, for seat {name!r}", game.play.step_seconds
         ):
-            for copy, column in np.argwhere(trajectories.deciding[:, self._places]).tolist():
+            for copy, column in np.argwhere(playing | paid).tolist():
                 seat, cell = self._role.seats[column], (copy, column)
                 name = game.spec.seat_names[seat]
                 leaves = {leaf: array[cell].copy() for leaf, array in shown.observation.items()}
                 step = SeatStep(
                     seat=name,
                     reward=float(shown.reward[cell]),
-                    observation=game.adapter.observation(seat, leaves),
+                    observation=game.adapter.observation(seat, leaves, shown.legal[cell]),
                     info=tick.after.infos.get((copy, seat), {}),
-                    ended=bool(shown.terminated[cell] or shown.truncated[cell]),
+                    ended=bool(
+                        shown.terminated[cell] or shown.truncated[cell] or not playing[cell]
+                    ),
                 )
                 rewards[cell] = finite(shape(step), "what it returns")
         return rewards

@@ -12,9 +12,11 @@ _NONE = -1
 
 
 class Trajectories:
-    """A seat's latest decision stays open, collecting its rewards, until it decides again or ends.
+    """A seat's latest decision stays open, collecting its rewards, until it decides again or its
+    match is over.
 
-    That credits a loss to the loser's last move, although it arrives with the winner's.
+    That credits a loss to the loser's last move, although it arrives with the winner's, and a
+    team's win to the last move of a member who fell before it.
     """
 
     def __init__(self, copies: int, seats: int, batch: int, gamma: float) -> None:
@@ -30,6 +32,7 @@ class Trajectories:
         self._depth = np.empty(capacity, np.int64)  # how many rows of this batch lead up to it
         self._final_values = np.empty(capacity, np.float32)  # used where there is no next
         self._open = np.full((copies, seats), _NONE)  # the row of each seat's open decision
+        self._ended = np.zeros((copies, seats), np.bool_)  # whether that was the last of its play
         self._steps: list[slice] = []  # the rows decided in each step
         self._rows = 0
 
@@ -37,6 +40,11 @@ class Trajectories:
     def deciding(self) -> NDArray[np.bool_]:
         """`[copies, seats]`: where a decision is open. It never is in a frozen seat."""
         return np.asarray(self._open != _NONE)
+
+    @property
+    def playing(self) -> NDArray[np.bool_]:
+        """`[copies, seats]`: where a decision is open, and the seat's play has not ended."""
+        return self.deciding & ~self._ended
 
     @property
     def closed(self) -> int:
@@ -52,10 +60,11 @@ class Trajectories:
         self._earlier[rows] = self._depth[rows] = 0
 
         numbers, previous = np.arange(rows.start, rows.stop), self._open[turn.copies, turn.seats]
-        later, earlier = numbers[previous != _NONE], previous[previous != _NONE]
+        follows = (previous != _NONE) & ~self._ended[turn.copies, turn.seats]
+        later, earlier = numbers[follows], previous[follows]
         self._next[earlier], self._depth[later] = later, self._depth[earlier] + 1
         self._earlier[later] = self._gamma * (self._earlier[earlier] + self._rewards[earlier])
-        self._open[turn.copies, turn.seats] = numbers
+        self._open[turn.copies, turn.seats], self._ended[turn.copies, turn.seats] = numbers, False
         self._steps.append(rows)
         self._rows = rows.stop
 
@@ -76,11 +85,14 @@ class Trajectories:
         seats: NDArray[np.intp],
         final_values: NDArray[np.float32] | None = None,
     ) -> None:
-        """End these seats' play. Play that was truncated, not terminated, has `final_values`."""
-        rows = self._open[copies, seats]
+        """End these playing seats' play. If it was cut short, it has `final_values`."""
         if final_values is not None:
-            self._final_values[rows[rows != _NONE]] = final_values[rows != _NONE]
-        self._open[copies, seats] = _NONE
+            self._final_values[self._open[copies, seats]] = final_values
+        self._ended[copies, seats] = True
+
+    def finish(self, over: NDArray[np.bool_]) -> None:
+        """Close every decision in the copies whose match is over."""
+        self._open[over] = _NONE
 
     def discounted_rewards(self) -> NDArray[np.float64]:
         """For each decision, all that its seat has been paid up to it, discounted."""

@@ -30,6 +30,7 @@ def roles(game):
         ("pufferlib:ocean/multiagent", {"player": ((0, 1), False)}),
         ("plugin:Relay", {"red": ((0, 2), False), "blue": ((1, 3), False)}),
         ("plugin:TakingTurns", {"player": ((0, 1), True)}),
+        ("openspiel:lewis_signaling", {"player": ((0, 1), False)}),
         ("openspiel:tiny_hanabi", {"player": ((0, 1), False)}),
     ],
 )

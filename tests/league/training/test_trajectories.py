@@ -25,7 +25,10 @@ def decide(trajectories, seat, value, label=0):
 
 def end(trajectories, seat, final_value=None):
     values = None if final_value is None else np.array([final_value])
-    trajectories.end(np.array([0]), np.array([seat]), values)
+    if trajectories.playing[0, seat]:
+        trajectories.end(np.array([0]), np.array([seat]), values)
+    if not trajectories.playing.any():
+        trajectories.finish(np.array([True]))
 
 
 def textbook_advantages(rewards, values, final_value):
@@ -95,6 +98,16 @@ def test_advantages_match_the_textbook_for_interleaved_seats(steps):
             numbers, values, rewards = zip(*rows[seat], strict=True)
             expected = textbook_advantages(rewards, values, final_value)
             assert advantages[list(numbers)].tolist() == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_seat_that_has_died_is_still_credited_until_the_match_is_over():
+    trajectories = new()
+    decide(trajectories, 0, 0.0)
+    decide(trajectories, 1, 0.0)
+    end(trajectories, 0)
+    trajectories.reward(np.array([[10, 1]], np.float32))
+    end(trajectories, 1)
+    assert trajectories.take(LAMBDA).returns.tolist() == [10, 1]
 
 
 def test_sequences_follow_one_seat_and_never_cross_the_end_of_its_play():

@@ -22,7 +22,7 @@ def order(session: Session, job: JobRow) -> TrainOrder:
     for role in leagues.spec(league).roles:
         if role.name != job.role:
             menagerie = snapshots.of_learners(session, league, role.name)
-        elif len(role.seats) > 1 and settings.opponents.mirror < 1:
+        elif len(role.sides) > 1 and settings.opponents.mirror < 1:
             menagerie = snapshots.active(session, player)
         else:
             continue

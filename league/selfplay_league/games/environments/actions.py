@@ -81,7 +81,11 @@ class ActionCodec:
         mask = info.get(MASK) if mask is None else mask
         if mask is None or not self._options:
             return True
-        legal = self._flat(mask) != 0
+        flags = self._flat(mask)
+        legal = flags == 1
+        if not (legal | (flags == 0)).all():
+            odd = flags[~legal & (flags != 0)][0]
+            raise BadInput(f"{MASK} should hold 1 for legal and 0 for illegal, but holds {odd}")
         if legal.size != self._options:
             raise BadInput(f"{MASK} should have {self._options} flags, but has {legal.size}")
         possible = np.logical_or.reduceat(legal, self._starts)
@@ -91,7 +95,7 @@ class ActionCodec:
         return np.asarray(legal)
 
     def _flat(self, mask: Any) -> NDArray[Any]:
-        """One array of flags, or a mask for each part as `Space.sample` takes them."""
+        """One array of flags, or a nesting like the action's with flags or None for each part."""
         if isinstance(mask, np.ndarray) or (isinstance(mask, list) and np.isscalar(mask[0])):
             return np.ravel(mask)
         flags = []

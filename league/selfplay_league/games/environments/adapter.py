@@ -31,7 +31,7 @@ class EnvironmentAdapter:
         with blamed(lambda: "making the game", play.step_seconds):
             driver = make()
             close_driver(driver)
-        self.version, self.turn_based = version, driver.turn_based
+        self.version = version
         seats, codecs = {}, []
         for agent, (observation_space, action_space) in driver.spaces.items():
             with blamed(lambda agent=agent: f"seat {str(agent)!r}"):  # type: ignore[misc]
@@ -51,8 +51,8 @@ class EnvironmentAdapter:
     def bot(self, name: str, arena: Arena) -> Policy:
         raise BadInput(unknown("bot", name, self.bots))
 
-    def observation(self, seat: int, leaves: Observation) -> Any:
-        return self._blueprint.codecs[seat][0].nested(leaves)
+    def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
+        return self._blueprint.codecs[seat][0].nested(leaves, legal)
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return self._blueprint.codecs[seat][1].row(action)

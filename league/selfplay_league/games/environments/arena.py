@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -57,6 +57,7 @@ class EnvironmentArena:
             for role in spec.roles
             for column, seat in enumerate(role.seats)
         }
+        self._unchecked = {name: np.zeros_like(role.acting) for name, role in step.roles.items()}
         self._drivers: dict[int, Driver] = {}
         self._acting: list[list[Agent]] = [[] for _ in range(self.copies)]
         self._seeds, self._clocks = [0] * self.copies, [0] * self.copies
@@ -79,7 +80,7 @@ class EnvironmentArena:
                     raise BadInput("no agent acts, so the match is over before it begins")
                 self._show(copy, frame)
         with self._blamed():
-            self._check_values(copies)
+            self._check_values()
         return self._step
 
     def step(self, actions: RoleActions) -> Step:
@@ -101,7 +102,7 @@ class EnvironmentArena:
                 frame = self._drivers[copy].step(chosen)
                 self._settle(copy, frame)
                 self._show(copy, frame)
-            self._check_values(running)
+            self._check_values()
         return step
 
     def stop(self, copies: NDArray[np.intp]) -> None:
@@ -122,14 +123,18 @@ class EnvironmentArena:
         ended = (*frame.terminated, *frame.truncated) if frame.acting else self._seats
         for agent in ended:
             seat = self._seat(copy, agent)
+            cell, arrays = (copy, seat.column), seat.arrays
             cut_short = agent in frame.truncated and agent not in frame.terminated
-            (seat.arrays.truncated if cut_short else seat.arrays.terminated)[copy, seat.column] = (
-                True
-            )
-            if cut_short and agent in frame.observations:
-                seat.sees.write(
-                    frame.observations[agent], seat.arrays.observation, (copy, seat.column)
-                )
+            arrays.truncated[cell], arrays.terminated[cell] = cut_short, not cut_short
+            if agent not in frame.observations:
+                continue
+            if cut_short:
+                seat.sees.write(frame.observations[agent], arrays.observation, cell)
+                self._unchecked[seat.role][cell] = True
+            elif self._wants.infos:
+                # Only reward shaping looks at this one, and many games leave junk in it.
+                with suppress(BadInput):
+                    seat.sees.write(frame.observations[agent], arrays.observation, cell)
 
     def _show(self, copy: int, frame: Frame) -> None:
         # In the seats' order, whatever order the game keeps its agents in.
@@ -141,20 +146,20 @@ class EnvironmentArena:
             observation, cell = frame.observations[agent], (copy, seat.column)
             seat.sees.write(observation, seat.arrays.observation, cell)
             seat.arrays.legal[cell] = seat.does.legal(observation, _info(frame, agent))
-            seat.arrays.acting[cell] = True
+            seat.arrays.acting[cell] = self._unchecked[seat.role][cell] = True
         if self._wants.infos:
             for agent in frame.infos.keys() & self._seats.keys():
                 self._step.infos[copy, self._seats[agent].number] = dict(_info(frame, agent))
 
-    def _check_values(self, copies: Sequence[int]) -> None:
+    def _check_values(self) -> None:
         for role in self.spec.roles:
             arrays = self._step.roles[role.name]
-            rows, columns = np.nonzero(arrays.acting[copies])
-            cells = np.array(copies, np.intp)[rows], columns
+            copies, columns = np.nonzero(self._unchecked[role.name])
+            self._unchecked[role.name][:] = False
             # Seats of one role may still differ in their bounds.
             for column in np.unique(columns).tolist():
                 agent = self._blueprint.agents[role.seats[column]]
-                own = cells[0][columns == column]
+                own = copies[columns == column]
                 found = self._seats[agent].sees.first_outside(
                     arrays.observation,
                     (own, np.full_like(own, column)),

@@ -12,7 +12,7 @@ class Frame(NamedTuple):
     """An environment after a reset or a step. Its match is over when nobody acts."""
 
     acting: Collection[Agent]
-    observations: Mapping[Agent, Any]  # of those who act, and of those truncated if it has them
+    observations: Mapping[Agent, Any]  # of those who act, and of those who ended if it has them
     infos: Mapping[Agent, Any]
     rewards: Mapping[Agent, Any] = {}
     terminated: Collection[Agent] = ()
@@ -23,11 +23,24 @@ class Driver(Protocol):
     env: Any
     spaces: Mapping[Agent, tuple[Any, Any]]
     """Each possible agent's observation space and action space."""
-    turn_based: bool
 
     def reset(self, seed: int) -> Frame: ...
 
     def step(self, actions: Mapping[Agent, Any]) -> Frame: ...
+
+
+class Departures:
+    """Many games leave an agent that has ended among the living.
+
+    It acts again only if it has been away in between, as when it is revived.
+    """
+
+    def __init__(self) -> None:
+        self._lingering: set[Agent] = set()
+
+    def acting(self, present: Collection[Agent], ended: Collection[Agent]) -> list[Agent]:
+        self._lingering = self._lingering.union(ended).intersection(present)
+        return [agent for agent in present if agent not in self._lingering]
 
 
 def unpack(returned: Any, call: str, *names: str) -> tuple[Any, ...]:

@@ -1,15 +1,17 @@
 """Gymnasium's environments, and through shimmy those of the older `gym`."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import RESET, STEP, Agent, Frame, unpack
+from selfplay_league.games.environments.observations import MASK
 from selfplay_league.games.spec import Options
 from selfplay_league.names import unknown
 from selfplay_league.settings import PlaySettings
@@ -29,17 +31,21 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
 
 
 class SingleDriver:
-    turn_based = False
-
     def __init__(self, env: Any) -> None:
         self.env = env
+        has_masks = isinstance(env, gymnasium.Env) and env.has_wrapper_attr("action_masks")
+        self._masks = env.get_wrapper_attr("action_masks") if has_masks else None
         self.spaces: Mapping[Agent, tuple[Any, Any]] = {
             _SEAT: (env.observation_space, env.action_space)
         }
 
+    def _with_mask(self, info: Any) -> Any:
+        """Games written for sb3-contrib give their mask by a method."""
+        return {**info, MASK: np.asarray(self._masks())} if self._masks else info
+
     def reset(self, seed: int) -> Frame:
         observation, info = unpack(self.env.reset(seed=seed), "reset", *RESET)
-        return Frame([_SEAT], {_SEAT: observation}, {_SEAT: info})
+        return Frame([_SEAT], {_SEAT: observation}, {_SEAT: self._with_mask(info)})
 
     def step(self, actions: Mapping[Agent, Any]) -> Frame:
         observation, reward, terminated, truncated, info = unpack(
@@ -48,20 +54,30 @@ class SingleDriver:
         return Frame(
             acting=[] if terminated or truncated else [_SEAT],
             observations={_SEAT: observation},
-            infos={_SEAT: info},
+            infos={_SEAT: self._with_mask(info)},
             rewards={_SEAT: reward},
             terminated=[_SEAT] if terminated else [],
             truncated=[_SEAT] if truncated else [],
         )
 
 
-def from_gym(env: Any) -> SingleDriver:
+def gym_driver(sample: Any) -> Callable[[Any], SingleDriver]:
+    """The driver for `gym` environments like `sample`, which this resets to learn its age."""
     try:
         from shimmy.openai_gym_compatibility import GymV21CompatibilityV0, GymV26CompatibilityV0
     except ImportError:
         raise BadInput("a `gym` environment needs shimmy; run `pip install shimmy`") from None
-    if "seed" in inspect.signature(env.unwrapped.reset).parameters:
-        return SingleDriver(GymV26CompatibilityV0(env=env))
-    if not hasattr(env, "seed"):
-        env.seed = lambda _: None
-    return SingleDriver(GymV21CompatibilityV0(env=env))
+    takes_seed = "seed" in inspect.signature(sample.unwrapped.reset).parameters
+    first = sample.reset(seed=0) if takes_seed else None
+    if isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict):
+        return lambda env: SingleDriver(GymV26CompatibilityV0(env=env))
+
+    def drive(env: Any) -> SingleDriver:
+        # shimmy seeds an old game through its `seed` method, which it may lack.
+        if takes_seed:
+            env.seed = lambda seed: env.reset(seed=seed)
+        elif not hasattr(env, "seed"):
+            env.seed = lambda _: None
+        return SingleDriver(GymV21CompatibilityV0(env=env))
+
+    return drive

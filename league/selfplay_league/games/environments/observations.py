@@ -75,9 +75,12 @@ class ObservationCodec:
                 )
         return None
 
-    def nested(self, leaves: Observation) -> Any:
-        """The game's own form. An action mask is left as None: it travels as `legal`."""
-        return spaces.assemble(self._space, lambda path: leaves.get(spaces.name_of(_ROOT, path)))
+    def nested(self, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
+        """The game's own form. Its action mask, if it has one, is `legal`."""
+        nested = spaces.assemble(self._space, lambda path: leaves.get(spaces.name_of(_ROOT, path)))
+        if isinstance(nested, dict) and MASK in nested:
+            nested[MASK] = legal.astype(np.int8)
+        return nested
 
 
 def bounds_of(space: Any) -> tuple[NDArray[Any], NDArray[Any]]:

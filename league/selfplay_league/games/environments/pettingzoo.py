@@ -15,6 +15,7 @@ from selfplay_league.games.environments.driver import (
     RESET,
     STEP,
     Agent,
+    Departures,
     Frame,
     by_agent,
     flagged,
@@ -63,14 +64,17 @@ def _spaces(env: Any) -> Mapping[Agent, tuple[Any, Any]]:
 
 
 class ParallelDriver:
-    turn_based = False
-
     def __init__(self, env: Any) -> None:
         self.env, self.spaces = env, _spaces(env)
 
     def reset(self, seed: int) -> Frame:
+        self._departures = Departures()
         observations, infos = unpack(self.env.reset(seed=seed), "reset", *RESET)
-        return Frame(list(self.env.agents), by_agent(observations, "observations"), infos or {})
+        return Frame(
+            list(self.env.agents),
+            by_agent(observations, "observations"),
+            by_agent(infos or {}, "infos"),
+        )
 
     def step(self, actions: Mapping[Agent, Any]) -> Frame:
         observations, rewards, terminations, truncations, infos = unpack(
@@ -78,11 +82,10 @@ class ParallelDriver:
         )
         terminated = flagged(terminations, "terminations")
         truncated = flagged(truncations, "truncations")
-        ended = {*terminated, *truncated}
         return Frame(
-            acting=[agent for agent in self.env.agents if agent not in ended],
+            acting=self._departures.acting(self.env.agents, [*terminated, *truncated]),
             observations=by_agent(observations, "observations"),
-            infos=infos or {},
+            infos=by_agent(infos or {}, "infos"),
             rewards=by_agent(rewards, "rewards"),
             terminated=terminated,
             truncated=truncated,
@@ -90,8 +93,6 @@ class ParallelDriver:
 
 
 class AecDriver:
-    turn_based = True
-
     def __init__(self, env: Any) -> None:
         self.env, self.spaces = env, _spaces(env)
 
@@ -101,14 +102,22 @@ class AecDriver:
 
     def step(self, actions: Mapping[Agent, Any]) -> Frame:
         [action] = actions.values()
+        before = dict(getattr(self.env, "_cumulative_rewards", {}))
         self.env.step(action)
-        return self._frame(dict(self.env.rewards))
+        rewards = dict(self.env.rewards)
+        for agent, total in getattr(self.env, "_cumulative_rewards", {}).items():
+            if total not in (0, before.get(agent, 0)) and not rewards.get(agent):
+                raise BadInput(
+                    f"`last()` would pay {agent!r} {total}, but `rewards` has nothing for it; "
+                    "clear `rewards` at the start of a step, not at its end"
+                )
+        return self._frame(rewards)
 
     def _frame(self, rewards: Mapping[Agent, Any]) -> Frame:
         env = self.env
         terminated = flagged(env.terminations, "terminations")
         truncated = flagged(env.truncations, "truncations")
-        observations = {agent: env.observe(agent) for agent in truncated}
+        observations = {agent: env.observe(agent) for agent in (*terminated, *truncated)}
         infos = dict(env.infos)
         # An agent that has ended takes one more turn, with no action, to leave.
         for _ in range(len(terminated) + len(truncated)):

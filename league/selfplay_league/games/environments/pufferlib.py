@@ -14,6 +14,7 @@ import numpy as np
 from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
+from selfplay_league.games.environments.arena import close_driver
 from selfplay_league.games.environments.driver import Agent, Driver, Frame
 from selfplay_league.games.environments.gymnasium import SingleDriver
 from selfplay_league.games.environments.pettingzoo import ParallelDriver
@@ -25,6 +26,7 @@ from selfplay_league.settings import PlaySettings
 with redirect_stderr(io.StringIO()):  # it imports `gym`, which prints a notice about itself
     import pufferlib.emulation
     import pufferlib.environments
+    import pufferlib.exceptions
     import pufferlib.vector
 
 
@@ -37,7 +39,18 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
     if not re.fullmatch(r"[\w.-]+", game) or ":" in str(list(options.values())):
         raise BadInput("a name reads like 'pufferlib:ocean/squared', and options hold no colon")
     with blamed(lambda: f"pufferlib:{name}"):
-        make = import_module(f"pufferlib.environments.{family}").env_creator(game)
+        try:
+            package = import_module(f"pufferlib.environments.{family}")
+            if family == "ocean":
+                known = [n[5:] for n in vars(package.environment) if n.startswith("make_")]
+                if game not in known:
+                    raise BadInput(unknown("ocean game", game, known))
+            make = package.env_creator(game)
+            close_driver(drive(make(**options)))
+        except (ImportError, pufferlib.exceptions.EnvironmentSetupError) as error:
+            # Its own advice is to install an extra, which would bring in its old pins.
+            missing = getattr(error.__cause__ or error, "name", None) or "the game's own packages"
+            raise BadInput(f"it needs {missing}; install that by itself with pip") from None
     return EnvironmentAdapter(lambda: drive(make(**options)), version("pufferlib"), play)
 
 
@@ -52,8 +65,6 @@ def drive(env: Any) -> Driver:
 
 class NativeDriver:
     """Each agent is a seat. One that restarts by itself sits out the rest of the match."""
-
-    turn_based = False
 
     def __init__(self, env: Any) -> None:
         self.env = env

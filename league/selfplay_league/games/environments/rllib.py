@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from selfplay_league.errors import BadInput
-from selfplay_league.games.environments.driver import STEP, Agent, Frame, by_agent, flagged, unpack
+from selfplay_league.games.environments.driver import (
+    STEP,
+    Agent,
+    Departures,
+    Frame,
+    by_agent,
+    flagged,
+    unpack,
+)
 from selfplay_league.games.environments.spaces import kind_of
 
 _ALL = "__all__"
@@ -35,16 +43,15 @@ def _members(space: Any) -> Mapping[Agent, Any]:
 class RllibDriver:
     """Whoever is given an observation, and has not ended, acts."""
 
-    turn_based = False
-
     def __init__(self, env: Any) -> None:
         self.env = env
         both = [
             getattr(env, f"{name}s", None) or getattr(env, name, None)
             for name in ("observation_space", "action_space")
         ]
-        named = getattr(env, "possible_agents", None) or sorted(getattr(env, "_agent_ids", ()))
-        agents = list(named or _members(both[0]))
+        lists = (getattr(env, name, None) for name in ("possible_agents", "_agent_ids", "agents"))
+        named = next(filter(None, lists), None) or _members(both[0])
+        agents = sorted(named) if isinstance(named, set) else list(named)
         if not agents:
             raise BadInput("it needs `possible_agents`, or spaces that are Dicts keyed by agent")
         self.spaces: Mapping[Agent, tuple[Any, Any]] = {
@@ -58,7 +65,12 @@ class RllibDriver:
             self.env.seed(seed)
         returned = self.env.reset(seed=seed) if self._takes_seed else self.env.reset()
         observations, infos = returned if isinstance(returned, tuple) else (returned, {})
-        return Frame(list(by_agent(observations, "observations")), observations, infos or {})
+        self._departures, self._out = Departures(), set[Agent]()
+        return Frame(
+            list(by_agent(observations, "observations")),
+            observations,
+            by_agent(infos or {}, "infos"),
+        )
 
     def step(self, actions: Mapping[Agent, Any]) -> Frame:
         rewards: dict[Agent, Any] = {}
@@ -76,8 +88,10 @@ class RllibDriver:
             ended = terminated | truncated
             if _ALL in ended:
                 (terminated if _ALL in terminated else truncated).update(self.spaces.keys() - ended)
-            acting = by_agent(observations, "observations").keys() - terminated - truncated
-            if acting or _ALL in ended:
+            ended = terminated | truncated
+            acting = self._departures.acting(by_agent(observations, "observations"), ended)
+            self._out = (self._out | ended) - set(acting)
+            if acting or self._out >= self.spaces.keys():
                 flags = terminated - {_ALL}, truncated - {_ALL}
-                return Frame(acting, observations, infos or {}, rewards, *flags)
+                return Frame(acting, observations, by_agent(infos or {}, "infos"), rewards, *flags)
             actions = {}  # time passes with nobody to move

@@ -1,5 +1,6 @@
 """A plugin's own game, whose kind is told from the object that it returns."""
 
+import inspect
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -17,12 +18,18 @@ from selfplay_league.settings import PlaySettings
 
 def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin) -> Adapter:
     make = plugin.find("game", name)
+    # RLlib's games take all their options as one dict.
+    as_one = next(iter(inspect.signature(make).parameters), None) in ("config", "env_config")
+
+    def build() -> Any:
+        return make(dict(options)) if as_one else make(**options)
+
     with blamed(lambda: "making the game", play.step_seconds):
-        sample = make(**options)
+        sample = build()
         drive = _driver_for(sample)
         getattr(sample, "close", lambda: None)()
     version = str(getattr(make, "version", "unversioned"))
-    return EnvironmentAdapter(lambda: drive(make(**options)), version, play)
+    return EnvironmentAdapter(lambda: drive(build()), version, play)
 
 
 def _driver_for(env: Any) -> Callable[[Any], Driver]:
@@ -38,7 +45,7 @@ def _driver_for(env: Any) -> Callable[[Any], Driver]:
     if rllib.is_multi_agent(env):
         return rllib.RllibDriver
     if ("gym", "Env") in classes:
-        return gymnasium.from_gym
+        return gymnasium.gym_driver(env)
     if all(hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")):
         per_agent = callable(env.observation_space)
         return pettingzoo.ParallelDriver if per_agent else gymnasium.SingleDriver

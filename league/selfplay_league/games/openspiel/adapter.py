@@ -47,9 +47,12 @@ class OpenSpielAdapter:
             f"player_{seat}": spaces for seat in range(game.num_players())
         }
         self.knows_seat = self._best == "egocentric"
-        self.competitive: bool | None = kind.utility != _Type.Utility.IDENTICAL
-        self.turn_based: bool = kind.dynamics == _Type.Dynamics.SEQUENTIAL
-        searchable = self.turn_based and kind.information == _Type.Information.PERFECT_INFORMATION
+        self.competitive: bool | None = kind.utility in (
+            _Type.Utility.ZERO_SUM,
+            _Type.Utility.CONSTANT_SUM,
+        )
+        in_turns = kind.dynamics == _Type.Dynamics.SEQUENTIAL
+        searchable = in_turns and kind.information == _Type.Information.PERFECT_INFORMATION
         pays_at_end = kind.reward_model == _Type.RewardModel.TERMINAL  # as its search requires
         self.bots: tuple[str, ...] = ("mcts-100",) if searchable and pays_at_end else ()
         board_game = searchable and kind.chance_mode == _Type.ChanceMode.DETERMINISTIC
@@ -64,7 +67,7 @@ class OpenSpielAdapter:
         assert isinstance(arena, OpenSpielArena)
         return MctsBot(self._game, arena.states, simulations=int(name.removeprefix("mcts-")))
 
-    def observation(self, seat: int, leaves: Observation) -> Any:
+    def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
         return leaves[self._best]
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
