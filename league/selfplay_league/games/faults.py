@@ -30,7 +30,7 @@ def blamed(where: Callable[[], str], seconds: float | None = None) -> Iterator[N
         cause = f"no answer in {seconds:g} s{_place(error, -2)}; if it is only slow, raise"
         raise GameFault(f"{where()}: {cause} play.step_seconds") from error
     except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}{_place(error, -1)}"
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())}{_place(error, -1)}"
         raise GameFault(f"{where()}: {cause}") from error
 
 
