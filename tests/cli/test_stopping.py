@@ -28,11 +28,12 @@ def busy(client):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
 def test_a_signal_ends_everything_and_the_next_up_resumes(tmp_path, number, tic_tac_toe):
+    checkpoint = new_checkpoint(tic_tac_toe)
     # The lease is so long that resuming cannot be owed to its expiry.
     with Up(tmp_path, "--lease-seconds", 10_000) as up:
         job = busy(up.client)
         matches, snapshots = up.client.matches("ttt"), up.client.snapshots("ttt")
-        upload = up.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
+        upload = up.client.submit("ttt", "ada", checkpoint)
         family, said = up.family(), up.output()
         assert len(family) == 3
         assert up.client.job(job).open
@@ -53,7 +54,7 @@ def test_a_signal_ends_everything_and_the_next_up_resumes(tmp_path, number, tic_
         assert {each.state for each in client.jobs()} == {"succeeded"}
         assert client.matches("ttt")[: len(matches)] == matches
         assert [client.snapshot(s.id).digest for s in snapshots] == [s.digest for s in snapshots]
-        assert client.checkpoint(upload.id) == new_checkpoint(tic_tac_toe)
+        assert client.checkpoint(upload.id) == checkpoint
         taken = [each.steps // 5000 for each in client.snapshots("ttt") if each.player == "main"]
         assert taken == list(range(1, 9))
         assert_ratings_follow_from_matches(client, "ttt")

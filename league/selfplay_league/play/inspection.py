@@ -57,7 +57,9 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
             f"  scores   {', '.join([f'random {score:,.2f}', *bots])}",
         ]
     speed = _speed(game, copies)
-    hint = "; play.processes spreads it over cores" if speed < _SLOW_STEPS_PER_SECOND else ""
+    spreadable = game.play.processes == 1 and not spec.name.startswith("openspiel:")
+    slow = spreadable and speed < _SLOW_STEPS_PER_SECOND
+    hint = "; play.processes spreads it over cores" if slow else ""
     return [
         *lines,
         f"steps in a match: {fmean(match.steps for match in played):,.0f}",
