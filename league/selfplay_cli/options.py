@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from selfplay_api.config import Config
+
 Command = Callable[..., Any]
 
 POSITIVE = click.IntRange(min=1)
@@ -47,10 +49,17 @@ limits = stacked(
         "--lease-seconds",
         "How long a silent worker keeps its job.",
         type=click.FloatRange(min=1, max=86_400),
-        default=30.0,
+        default=Config.lease_seconds,
     ),
-    from_environment("--max-upload-bytes", "The largest file.", type=POSITIVE, default=2 * 2**30),
-    from_environment("--requests-per-minute", "For each token.", type=POSITIVE, default=6000),
+    from_environment(
+        "--max-upload-bytes", "The largest file.", type=POSITIVE, default=Config.max_upload_bytes
+    ),
+    from_environment(
+        "--requests-per-minute",
+        "For each token.",
+        type=POSITIVE,
+        default=Config.requests_per_minute,
+    ),
 )
 plugins = click.option(
     "--plugin",

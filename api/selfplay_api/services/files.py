@@ -14,6 +14,8 @@ from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.errors import NotFound
 from selfplay_league.wire.jobs import OPEN_STATES
 
+_MOST_AT_ONCE = 1000  # the scheduler has other things to do
+
 
 def store(storage: Storage, draft: Draft) -> None:
     """The row comes first: a collector that is deleting the same digest holds it until done."""
@@ -57,7 +59,7 @@ def in_use(session: Session) -> set[str]:
     return {digest for digest in digests if digest}
 
 
-def collect(storage: Storage, most: int = 1000) -> int:
+def collect(storage: Storage) -> int:
     """Delete files that nothing has used for a while, and say how many.
 
     Whatever starts to use a file touches it in the same transaction, so one that is taken up
@@ -68,7 +70,7 @@ def collect(storage: Storage, most: int = 1000) -> int:
     with storage.database.read() as session:
         unused = set(session.scalars(select(FileRow.digest).where(stale))) - in_use(session)
     deleted = 0
-    for digest in sorted(unused)[:most]:
+    for digest in sorted(unused)[:_MOST_AT_ONCE]:
         with storage.database.write() as session:
             row = delete(FileRow).where(FileRow.digest == digest, stale)
             if session.scalar(row.returning(FileRow.digest)):

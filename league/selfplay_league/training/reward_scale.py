@@ -17,6 +17,7 @@ class RewardScale(Record):
 
     @property
     def value(self) -> float:
+        # The mean counts too, for games that pay much and always about the same.
         return max(1.0, math.sqrt(self.variance), abs(self.mean) / 10)
 
     def including(self, returns: NDArray[np.float64]) -> "RewardScale":

@@ -10,6 +10,7 @@ from selfplay_league.play.loop import Played
 from selfplay_league.play.seating import Roster
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import Device
+from selfplay_league.policies.network import Network
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Entrant, Order, Result
 
@@ -43,14 +44,13 @@ class Bench:
             raise DiskFault(error) from error
 
     def roster(self, entrants: Iterable[Entrant]) -> Roster:
-        return {
-            entrant.id: read_checkpoint(self.read(entrant.digest), self.plugin())[0].place(
-                self.device
-            )
-            if entrant.digest
-            else entrant.name
-            for entrant in entrants
-        }
+        return {entrant.id: self._member(entrant) for entrant in entrants}
+
+    def _member(self, entrant: Entrant) -> Network | str:
+        if not entrant.digest:
+            return entrant.name
+        network, _ = read_checkpoint(self.read(entrant.digest), self.plugin())
+        return network.place(self.device)
 
 
 def results(matches: Iterable[Played]) -> list[Result]:
