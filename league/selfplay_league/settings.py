@@ -39,8 +39,8 @@ class PlaySettings(Form):
 
 
 class NetworkSettings(Form):
-    kind: Literal["auto", "mlp", "conv"] = "auto"
-    """`conv` convolves boards and images, `mlp` flattens them, and `auto` goes by their shape."""
+    kind: Literal["auto", "mlp", "conv", "nmmo", "starter_kit"] = "auto"
+    """`conv` convolves boards and images, and `mlp` flattens them. The others suit Neural MMO."""
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (128, 128)
     """Widths of the fully connected layers."""
     channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (48,)

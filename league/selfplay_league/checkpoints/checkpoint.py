@@ -9,6 +9,7 @@ from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.manifest import Architecture, Manifest
 from selfplay_league.errors import BadInput
 from selfplay_league.plugins import NO_PLUGIN, Plugin
+from selfplay_league.policies.families import build_network
 from selfplay_league.policies.network import Network
 from selfplay_league.records import parse
 
@@ -32,8 +33,8 @@ def restore(architecture: Architecture, tensors: Mapping[str, Tensor], plugin: P
         # On the meta device, a manifest that claims a vast network allocates nothing. A plugin's
         # module may hold more than its state dict, so that is really built.
         with torch.device("cpu" if architecture.module else "meta"):
-            network = Network(architecture, plugin)
-    except (RuntimeError, TypeError, ValueError, IndexError):
+            network = build_network(architecture, plugin)
+    except (RuntimeError, TypeError, ValueError, LookupError):
         raise BadInput("the manifest describes a network too large or too odd to exist") from None
     wanted = network.state_dict()
     if missing := sorted(wanted.keys() - tensors.keys()):

@@ -11,6 +11,7 @@ from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
 
 class Architecture(Record):
+    family: Literal["standard", "nmmo", "starter_kit"] = "standard"
     inputs: Annotated[dict[str, Leaf], Field(min_length=1, max_length=256)]
     """The encoding: the observation leaves that the network was trained on."""
     normalised: tuple[str, ...] = ()
@@ -23,10 +24,26 @@ class Architecture(Record):
     options: Options = Field(default={})
     memory: MemoryKind = "none"
     memory_width: Width = 64
+    embedding: Annotated[str, Field(max_length=300)] | None = None
+    """What made the task vectors that it learned from, if that is known."""
 
     @classmethod
-    def choose(cls, role: RoleSpec, settings: NetworkSettings) -> Self:
+    def choose(
+        cls, role: RoleSpec, settings: NetworkSettings, embedding: str | None = None
+    ) -> Self:
         inputs = {name: role.leaves[name] for name in role.encoding}
+        is_nmmo = "Move.Direction" in role.actions.labels
+        if settings.kind in ("nmmo", "starter_kit") and not is_nmmo:
+            raise BadInput(f"network.kind = {settings.kind!r} is only for Neural MMO; use 'auto'")
+        if is_nmmo and settings.kind not in ("mlp", "conv") and not settings.module:
+            return cls(
+                family="starter_kit" if settings.kind == "starter_kit" else "nmmo",
+                inputs=inputs,
+                actions=role.actions,
+                channels=(),
+                embedding=embedding,
+                **settings.model_dump(include={"hidden", "memory", "memory_width"}),
+            )
         has_board = any(map(_is_board, inputs.values()))
         if settings.kind == "conv" and not has_board:
             raise BadInput(
@@ -39,6 +56,7 @@ class Architecture(Record):
             normalised=tuple(n for n in inputs if inputs[n].kind in normalises[settings.normalise]),
             actions=role.actions,
             channels=settings.channels if has_board and settings.kind != "mlp" else (),
+            embedding=embedding,
             **settings.model_dump(
                 include={"hidden", "module", "options", "memory", "memory_width"}
             ),
@@ -52,7 +70,8 @@ class Manifest(Record):
     game: Annotated[str, Field(max_length=200)]
     architecture: Architecture
 
-    def check_fits(self, game: GameSpec, role: RoleSpec) -> None:
+    def check_fits(self, game: GameSpec, role: RoleSpec) -> list[str]:
+        """Raise `BadInput` if it cannot play this role, and return what its owner should know."""
         network = self.architecture
         origin = "" if self.game == game.name else f" (it was trained on {self.game!r})"
         target = game.name if len(game.roles) == 1 else f"the role {role.name} of {game.name}"
@@ -68,6 +87,21 @@ class Manifest(Record):
                 f"the network's actions are {network.actions}{origin}, "
                 f"but those of {target} are {role.actions}"
             )
+        notes = []
+        if origin:
+            notes.append(f"trained on {self.game!r}, whose observations and actions fit this game")
+        if game.embedding and not network.embedding:
+            notes.append(
+                "the file does not say what made its task vectors, so this league's "
+                f"({game.embedding}) may not be those that it learned; to give it those, import "
+                "its curriculum with `selfplay curriculum import`"
+            )
+        elif game.embedding not in (None, network.embedding):
+            raise BadInput(
+                f"the network learned from the task embedding {network.embedding!r}, but this "
+                f"league's is {game.embedding!r}; post it to a league that has its curriculum"
+            )
+        return notes
 
 
 def _form(leaf: Leaf | None) -> object:

@@ -48,6 +48,8 @@ class Actions(Record):
     choices: Annotated[tuple[Size, ...], Field(max_length=10_000)] = ()
     ranges: Annotated[tuple[tuple[float | None, float | None], ...], Field(max_length=10_000)] = ()
     """Lowest and highest values; null where there is no bound."""
+    labels: Annotated[tuple[str, ...], Field(max_length=10_000)] = ()
+    """The choices' names, like `Move.Direction`, in games whose networks go by them."""
 
     @property
     def width(self) -> int:
@@ -88,6 +90,10 @@ class GameSpec(Record):
     roles: Annotated[tuple[RoleSpec, ...], Field(min_length=1)]
     random_opening: int
     """How many random first moves vary a training match without changing what is best to play."""
+    late_rewards: bool = True
+    """Whether a seat may be paid after its own play has ended."""
+    embedding: str | None = None
+    """What made the task vectors, in a game that takes a curriculum."""
 
     @property
     def seats(self) -> int:

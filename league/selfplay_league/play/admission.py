@@ -27,10 +27,7 @@ def admit(
     Raises `BadInput` with the reason for a rejection.
     """
     network, manifest = read_checkpoint(upload, game.plugin)
-    manifest.check_fits(game.spec, role)
-    notes = []
-    if manifest.game != game.spec.name:
-        notes.append(f"trained on {manifest.game!r}, whose observations and actions fit this game")
+    notes = manifest.check_fits(game.spec, role)
     bots = {other: RANDOM_BOT for fixture in trial for other in fixture.lineup}
     matches = evaluate(game, {**bots, key: network.place(device)}, trial)
     return Admission(write_checkpoint(network, manifest.game), notes, matches)

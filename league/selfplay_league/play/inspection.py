@@ -31,10 +31,10 @@ def check_settings(game: Game, settings: LeagueSettings) -> None:
         game.plugin.find("algorithm", settings.training.algorithm)
     for role in game.spec.roles:
         architecture = Architecture.choose(role, settings.network)
-        if architecture.module:
-            from selfplay_league.policies.network import Network  # torch is slow to import
+        if architecture.module or architecture.family != "standard":
+            from selfplay_league.policies.families import build_network  # torch is slow to import
 
-            Network(architecture, game.plugin)
+            build_network(architecture, game.plugin)
 
 
 def inspect_game(game: Game, matches: int, copies: int) -> list[str]:

@@ -1,7 +1,7 @@
-"""The actor-critic: prepared inputs, a body (ours or a plugin's), optional memory, and heads."""
+"""What every actor-critic has, whatever its layers."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -9,14 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.errors import BadInput
-from selfplay_league.games.faults import blamed
-from selfplay_league.plugins import NO_PLUGIN, Plugin
-from selfplay_league.policies.body import Body, initialise
 from selfplay_league.policies.device import CPU, Device
 from selfplay_league.policies.distribution import Distribution
-from selfplay_league.policies.inputs import Input, prepared_shape
-from selfplay_league.policies.memory import Memory
 
 
 class Judgement(NamedTuple):
@@ -26,34 +20,13 @@ class Judgement(NamedTuple):
 
 
 class Network(nn.Module):
-    """In evaluation mode, except while an algorithm updates it."""
+    """In evaluation mode, except while an algorithm updates it. `build_network` makes one."""
 
-    def __init__(self, architecture: Architecture, plugin: Plugin = NO_PLUGIN) -> None:
+    memory_size = 0
+
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture, self.device = architecture, CPU
-        self._leaves = dict(sorted(architecture.inputs.items()))
-        self.inputs = nn.ModuleList(
-            Input(leaf, name in architecture.normalised) for name, leaf in self._leaves.items()
-        )
-        shapes = {name: prepared_shape(leaf) for name, leaf in self._leaves.items()}
-        if architecture.module:
-            self.body, width = _users_body(architecture.module, architecture, shapes, plugin)
-        else:
-            self.body = Body(shapes, architecture.hidden, architecture.channels)
-            width = architecture.hidden[-1]
-        self.memory, self.memory_size = None, 0
-        if architecture.memory != "none":
-            self.memory = Memory(architecture.memory, width, architecture.memory_width)
-            self.memory_size, width = self.memory.size, width + architecture.memory_width
-        actions = architecture.actions
-        self.actor = nn.Linear(width, sum(actions.choices) + len(actions.ranges))
-        self.log_std = (
-            nn.Parameter(torch.full((len(actions.ranges),), -0.5)) if actions.ranges else None
-        )
-        self.critic = nn.Linear(width, 1)
-        initialise(self.actor, 0.01)  # so that play starts out near uniform
-        initialise(self.critic, 1)
-        self.eval()
 
     def forward(
         self,
@@ -63,28 +36,10 @@ class Network(nn.Module):
         present: Tensor | None = None,
     ) -> Judgement:
         """Each row is one decision. `present` lays them out in sequences, as `Memory` explains."""
-        inputs = zip(self._leaves, self.inputs, strict=True)
-        leaves = {name: prepare(observation[name]) for name, prepare in inputs}
-        module = self.architecture.module
-        with (
-            torch.autocast(legal.device.type, torch.bfloat16, enabled=self.device.bf16),
-            blamed(lambda: f"the network {module!r}") if module else nullcontext(),
-        ):
-            hidden = self.body(leaves)
-        # The rest stays in float32, where PPO's probability ratios keep their precision.
-        hidden = hidden.float()
-        if self.memory is not None:
-            recalled, memory = self.memory(hidden, memory, present)
-            hidden = torch.cat([hidden, recalled], dim=1)
-        log_std = hidden.new_zeros(0) if self.log_std is None else self.log_std
-        distribution = Distribution(self.architecture.actions, self.actor(hidden), log_std, legal)
-        return Judgement(distribution, self.critic(hidden).squeeze(1), memory)
+        raise NotImplementedError
 
     def observe(self, observation: Mapping[str, NDArray[Any]]) -> None:
-        """Update the normalisers."""
-        for name, prepare in zip(self._leaves, self.inputs, strict=True):
-            if name in self.architecture.normalised and isinstance(prepare, Input):
-                prepare.observe(self.tensor(observation[name]))
+        """Update the normalisers, if there are any."""
 
     def place(self, device: Device) -> Self:
         self.device = device
@@ -94,18 +49,7 @@ class Network(nn.Module):
         """The array, on this network's device."""
         return torch.from_numpy(array).to(self.device.name)
 
-
-def _users_body(
-    name: str, architecture: Architecture, shapes: dict[str, tuple[int, ...]], plugin: Plugin
-) -> tuple[nn.Module, int]:
-    make = plugin.find("network", name)
-    with blamed(lambda: f"the network {name!r}, given the shapes {shapes}"), torch.no_grad():
-        body = make(shapes, **architecture.options).eval()
-        for rows in (2, 1):
-            features = body({leaf: torch.zeros(rows, *shape) for leaf, shape in shapes.items()})
-            found = (
-                list(features.shape) if isinstance(features, Tensor) else type(features).__name__
-            )
-            if not (isinstance(found, list) and len(found) == 2 and found[0] == rows):
-                raise BadInput(f"forward should return a tensor [{rows}, features], not {found}")
-    return body, features.shape[1]
+    def reduced_precision(self) -> AbstractContextManager[Any]:
+        """For the early layers. The heads stay in float32, where PPO's ratios keep their digits."""
+        kind = self.device.name.partition(":")[0]
+        return torch.autocast(kind, torch.bfloat16, enabled=self.device.bf16)

@@ -9,6 +9,7 @@ from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import CPU, Device
+from selfplay_league.policies.families import build_network
 from selfplay_league.policies.network import Network
 from selfplay_league.records import Record, parse
 from selfplay_league.training.reward_scale import RewardScale
@@ -35,7 +36,7 @@ class Learner:
         # Modules draw their first weights from torch's global generator.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return cls(Network(architecture, plugin).place(device))
+            return cls(build_network(architecture, plugin).place(device))
 
     def to_bytes(self) -> bytes:
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}

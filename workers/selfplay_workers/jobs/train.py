@@ -14,7 +14,7 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
     if order.learner:
         learner = Learner.from_bytes(bench.read(order.learner), bench.device, game.plugin)
     else:
-        architecture = Architecture.choose(role, order.settings.network)
+        architecture = Architecture.choose(role, order.settings.network, game.spec.embedding)
         learner = Learner.fresh(architecture, order.seed, bench.device, game.plugin)
     against = ", ".join(opponent.name for opponent in order.opponents) or "no frozen seats"
     print(f"from step {order.done.steps:,} on {bench.device.name}, with {against}")

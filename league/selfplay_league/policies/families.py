@@ -1,0 +1,18 @@
+"""From an architecture to a network with fresh weights."""
+
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.plugins import NO_PLUGIN, Plugin
+from selfplay_league.policies.network import Network
+from selfplay_league.policies.nmmo.lean import LeanNetwork
+from selfplay_league.policies.nmmo.starter_kit import StarterKit
+from selfplay_league.policies.standard import StandardNetwork
+
+
+def build_network(architecture: Architecture, plugin: Plugin = NO_PLUGIN) -> Network:
+    match architecture.family:
+        case "standard":
+            return StandardNetwork(architecture, plugin).eval()
+        case "nmmo":
+            return LeanNetwork(architecture).eval()
+        case "starter_kit":
+            return StarterKit(architecture).eval()

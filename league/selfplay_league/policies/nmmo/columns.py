@@ -1,0 +1,23 @@
+"""What the columns and codes of Neural MMO's tables mean. A test holds them against nmmo's own."""
+
+ENTITY = {
+    "id": 0,
+    "npc_type": 1,
+    "row": 2,
+    "col": 3,
+    "attacker_id": 8,
+    "latest_combat_tick": 9,
+    "health": 12,
+    "food": 13,
+    "water": 14,
+}
+ITEM = {"type_id": 1, "level": 3}
+ITEM_TYPES = 18
+
+MATERIAL_COLUMN, MATERIALS = 2, 16
+WATER = (1,)
+FOOD = (4,)
+IMPASSABLE = (0, 1, 5, 14, 15)
+RESOURCES = (7, 9, 11, 13, 15)  # ore, trees, crystals, herbs and fish
+
+MOVES = ((-1, 0), (1, 0), (0, 1), (0, -1), (0, 0))
