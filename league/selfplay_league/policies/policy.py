@@ -1,6 +1,7 @@
 """What a policy is shown, and what it answers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,6 +33,7 @@ class Choice:
     log_probs: NDArray[np.float32] | None = None  # [rows]
     values: NDArray[np.float32] | None = None  # [rows]
     memory: NDArray[np.float32] | None = None  # for the seat's next turn
+    forfeits: Mapping[int, str] = field(default_factory=dict)  # rows that give up, and why
 
 
 class Policy(Protocol):
