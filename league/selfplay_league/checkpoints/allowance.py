@@ -1,0 +1,34 @@
+"""How much one file may make us do."""
+
+import time
+from collections.abc import Callable
+
+from selfplay_league.errors import BadInput
+
+_MOST_STEPS = 3_000_000
+_SECONDS = 30
+# Tied weights, and bytes that an old protocol spells as text, are each counted several times.
+_GROWTH, _FREE_BYTES = 8, 1 << 22
+
+
+class Allowance:
+    def __init__(self, size: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._size, self._bytes, self._steps = size, _GROWTH * size + _FREE_BYTES, _MOST_STEPS
+        self._clock, self._deadline = clock, clock() + _SECONDS
+
+    def step(self) -> None:
+        self._steps -= 1
+        if self._steps < 0:
+            raise BadInput(
+                f"the pickle holds too many things: reading it takes over {_MOST_STEPS:,} steps"
+            )
+        if self._clock() > self._deadline:
+            raise BadInput(f"the pickle takes more than {_SECONDS} seconds to read")
+
+    def take(self, size: int, what: str) -> None:
+        """Call this before allocating."""
+        self._bytes -= size
+        if self._bytes < 0:
+            raise BadInput(
+                f"{what} makes the contents far larger than the file's {self._size:,} bytes"
+            )
