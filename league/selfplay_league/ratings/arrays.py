@@ -1,0 +1,41 @@
+"""Grouping and summing long arrays, quickly and whatever their order."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+
+_GRID = 2.0**26
+
+
+def numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's place among them."""
+    if len(keys) and (span := int(keys.max()) - (low := int(keys.min()))) < 8 * len(keys):
+        # Close keys need a table and no sort.
+        offsets = keys - low
+        present = np.zeros(span + 1, bool)
+        present[offsets] = True
+        distinct = np.flatnonzero(present)
+        places = np.empty(span + 1, np.int64)
+        places[distinct] = np.arange(len(distinct))
+        return distinct + low, places[offsets]
+    return np.unique(keys, return_inverse=True)
+
+
+def run_starts(keys: Ints) -> Ints:
+    """Where each run of equal keys begins."""
+    begins = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
+    return np.flatnonzero(begins)
+
+
+def sums(groups: Ints, values: Floats | Bools, size: int) -> Floats:
+    """The sum of the values in each of `size` groups."""
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
+def on_grid(values: Floats) -> Floats:
+    """Round to about 1e-8. Sums of such values are exact up to 1e8, so their order is moot."""
+    return np.rint(values * _GRID) / _GRID

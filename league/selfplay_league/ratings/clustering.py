@@ -1,0 +1,109 @@
+"""The ratings' joint error: a sandwich estimate, with a round as the unit of chance.
+
+The plain estimate sums each round's squared residual, and is far too sure when rounds are few or
+one-sided: an unbeaten snapshot has no residual at all. So a round counts by its own residual only
+as far as its contenders' gaps rest on many rounds, and for the rest by the league's mean scatter.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from selfplay_league.ratings.arrays import Floats, Ints, on_grid, run_starts, sums
+from selfplay_league.ratings.comparisons import Comparisons
+from selfplay_league.ratings.likelihood import ELO, maximise, win_chance
+from selfplay_league.ratings.priors import Priors
+
+_HALF_TRUST = 30  # with this many even rounds behind a gap, the two count equally
+_CAUTION = 3  # virtual rounds whose matches all repeat each other
+_WHOLE = 2.0**16  # residuals are multiplied as integers, whose sums have no order
+
+
+def estimate(comparisons: Comparisons, priors: Priors) -> tuple[Floats, Floats, Floats]:
+    """In Elo: the strengths, a square root of their covariance, and each snapshot's own error.
+
+    The last is what its error would be if all the others were known.
+    """
+    from scipy.linalg import blas, cholesky
+
+    strengths, inverse = maximise(comparisons, priors)
+    middle = _scatter(comparisons, priors, strengths, inverse)
+    chance = win_chance(comparisons.gaps(strengths))
+    weight = (comparisons.count + priors.draws) * chance * (1 - chance)
+    curvature = comparisons.members.power(2).T @ comparisons.by_kind(weight, weight)
+    curvature += priors.precision[: len(curvature)]
+    alone = np.sqrt(middle.diagonal()[: len(curvature)]) / np.maximum(curvature, 1e-9)
+
+    # Shifting a whole group changes no result, so the matrix is singular without this.
+    middle[np.diag_indices_from(middle)] += 1e-9 * (middle.diagonal() + 1)
+    root = cholesky(middle.T, lower=True, overwrite_a=True, check_finite=False)
+    causes = blas.dtrmm(ELO, root, inverse, side=1, lower=1, overwrite_b=True)
+    return strengths * ELO, causes, alone * ELO
+
+
+def _scatter(
+    comparisons: Comparisons, priors: Priors, strengths: Floats, inverse: Floats
+) -> Floats:
+    """The covariance of the likelihood's slope: `[snapshots + seats, snapshots + seats]`."""
+    pair, round = comparisons.pair, comparisons.round
+    rounds = int(comparisons.sides.round.max()) + 1
+    chance = win_chance(comparisons.gaps(strengths))
+    weight = chance * (1 - chance)
+    a, b = comparisons.lead[comparisons.first], comparisons.lead[comparisons.second]
+    variance = inverse.diagonal()[a] + inverse.diagonal()[b] - 2 * inverse[b, a]
+
+    gaps, ceiling = _shapes(comparisons, rounds)
+    size = np.maximum(np.bincount(round, minlength=rounds), 1)
+    information = sums(round, on_grid(weight)[pair], rounds)
+    # A fit follows each round in part, and the residual shows only the rest.
+    free = np.maximum(1 - sums(round, on_grid(weight * variance)[pair], rounds) / gaps, 0)
+    loosest = np.zeros(rounds)
+    np.maximum.at(loosest, round, variance[pair])
+    trust = 1 / (1 + _HALF_TRUST * loosest * ceiling / 4)
+
+    residuals = _residuals(comparisons, chance, rounds)
+    seen = _total(np.square(residuals.data[residuals.indices < len(priors.group)]))
+    members = np.asarray(comparisons.members.power(2).sum(axis=1))
+    reach = on_grid(weight * (members[comparisons.first] + members[comparisons.second]))
+    most = _total(free * ceiling * sums(round, reach[pair], rounds))
+    evidence = _total(free * gaps * 4 * information / size)
+    share = (evidence * seen / max(most, 1e-9) + _CAUTION) / (evidence + _CAUTION)
+
+    assumed = sums(pair, on_grid((1 - trust * free) * share * ceiling)[round], len(weight))
+    middle = comparisons.information((assumed + priors.draws) * weight)
+    scale = np.repeat(np.sqrt(trust) * _WHOLE, np.diff(residuals.indptr))
+    residuals.data = np.rint(residuals.data * scale).astype(np.int64)
+    middle += (residuals.T.tocsr() @ residuals).toarray() / _WHOLE**2
+    middle[np.diag_indices_from(middle)] += priors.precision
+    return middle
+
+
+def _shapes(comparisons: Comparisons, rounds: int) -> tuple[Floats, Floats]:
+    """For each round, how many gaps it measures, and the most that it can scatter.
+
+    That is as a multiple of what independent comparisons would. A ranking of k equal sides
+    scatters (k + 1) / 3 times as much as its pairs, and a round's matches may all be the same.
+    """
+    sides, snapshots = comparisons.sides, len(comparisons.sides.snapshots)
+    seated: Ints = np.sort(sides.round * snapshots + comparisons.lead[sides.kind])
+    contenders = np.bincount(seated[run_starts(seated)] // snapshots, minlength=rounds)
+    places = np.bincount(sides.round, minlength=rounds)
+    rivals = 2 * np.bincount(comparisons.round, minlength=rounds) / places
+    return np.maximum(contenders - 1.0, 1), places / contenders * (rivals + 2) / 3
+
+
+def _residuals(comparisons: Comparisons, chance: Floats, rounds: int) -> Any:
+    """Sparse `[rounds, snapshots + seats]`: points won beyond those expected."""
+    from scipy.sparse import coo_array
+
+    pair, shares = comparisons.pair, comparisons.sides.shares
+    excess = comparisons.outcome - on_grid(chance)[pair]
+    first, second = (
+        coo_array((excess, (comparisons.round, kind[pair])), (rounds, shares.shape[0])).tocsr()
+        for kind in (comparisons.first, comparisons.second)
+    )
+    return (first - second) @ shares
+
+
+def _total(values: Floats) -> float:
+    return float(np.sort(values).sum())

@@ -1,0 +1,103 @@
+"""Results as columns: what every refit and analysis starts from."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from selfplay_league.errors import BadInput
+from selfplay_league.ratings.arrays import Floats, Ints, numbered
+from selfplay_league.ratings.rounds import Scored
+
+NONE = -1  # in place of a seat or a team
+
+_FIRST_NAMED_SEAT = 10**9
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """One row for each rated seat of each match of one role, in any order. All are `[rows]`.
+
+    Matches are append-only, so a caller may keep these and `join` the new ones to them.
+    """
+
+    round: Ints
+    match: Ints
+    snapshot: Ints
+    score: Floats
+    seat: Ints
+    team: Ints
+    """Tells the teams of one match apart. Needed only where a team mixes snapshots."""
+
+    def __len__(self) -> int:
+        return len(self.match)
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        match: ArrayLike,
+        snapshot: ArrayLike,
+        score: ArrayLike,
+        round: ArrayLike | None = None,
+        seat: ArrayLike | None = None,
+        team: ArrayLike | None = None,
+    ) -> Self:
+        """From flat columns. With no `round`, each match is a round by itself."""
+        matches = np.asarray(match, np.int64)
+        absent = np.full(matches.shape, NONE)
+        entries = cls(
+            round=matches if round is None else np.asarray(round, np.int64),
+            match=matches,
+            snapshot=np.asarray(snapshot, np.int64),
+            score=np.asarray(score, np.float64),
+            seat=absent if seat is None else np.asarray(seat, np.int64),
+            team=absent if team is None else np.asarray(team, np.int64),
+        )
+        shapes = {name: column.shape for name, column in vars(entries).items()}
+        if matches.ndim != 1 or len(set(shapes.values())) > 1:
+            raise BadInput(f"the columns must be flat and equally long, not {shapes}")
+        if len(wrong := np.flatnonzero(~np.isfinite(entries.score))):
+            raise BadInput(f"match {matches[wrong[0]]} has the score {entries.score[wrong[0]]}")
+        return entries
+
+    @classmethod
+    def from_rounds(cls, rounds: Iterable[Iterable[Scored]], seats: bool = True) -> Self:
+        """From played rounds, numbered from 0. With `seats`, a place in a lineup is a seat."""
+        matches = ((number, match) for number, round in enumerate(rounds) for match in round)
+        rows = [
+            (round, number, match.lineup[seat], match.scores[seat], seat if seats else NONE)
+            for number, (round, match) in enumerate(matches)
+            for seat in match.rated
+        ]
+        round, match, snapshot, score, seat = zip(*rows, strict=True) if rows else [()] * 5
+        return cls.of(round=round, match=match, snapshot=snapshot, score=score, seat=seat)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """All the parts' rows. A match or a round must have the same number in every part."""
+        columns = {
+            field.name: [getattr(part, field.name) for part in parts] for field in fields(cls)
+        }
+        return cls.of(**{name: np.concatenate(each or [[]]) for name, each in columns.items()})
+
+    def among(self, snapshots: ArrayLike) -> Self:
+        """Only those snapshots' rows, less any team that would be left incomplete."""
+        kept = np.isin(self.snapshot, snapshots)
+        if (teamed := self.team != NONE).any():
+            teams, team = numbered(self.team)
+            side = numbered(self.match)[1] * len(teams) + team
+            kept &= ~np.isin(side, side[teamed & ~kept])
+        return type(self)(**{name: column[kept] for name, column in vars(self).items()})
+
+
+def seat_number(label: str | None) -> int:
+    """A number for an imported seat or team, the same in every file: `3` is 3, `white` a hash."""
+    if label is None:
+        return NONE
+    if label.isdecimal() and len(label) < 10:
+        return int(label)
+    return _FIRST_NAMED_SEAT + zlib.crc32(label.casefold().encode())

@@ -1,0 +1,108 @@
+"""Who stood against whom.
+
+A side is a snapshot with all its seats in a match, or a team that mixes snapshots. A contest is a
+match with several sides, or else all the one-sided matches of a round.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from selfplay_league.errors import BadInput
+from selfplay_league.ratings.arrays import Bools, Floats, Ints, numbered, run_starts
+from selfplay_league.ratings.entries import NONE, Entries
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """In order of contest. Sides with the same snapshots in the same seats are of one kind."""
+
+    snapshots: Ints  # ids, in order
+    seats: Ints  # likewise
+    contest: Ints  # [sides]
+    round: Ints  # [sides], numbered from 0
+    score: Floats  # [sides]
+    kind: Ints  # [sides]
+    shares: Any
+    """Sparse `[kinds, snapshots + seats]`: a kind's strength is the mean of its members'
+    ratings plus the mean of its seats' advantages."""
+
+
+def find_sides(entries: Entries) -> Sides:
+    snapshots, snapshot = numbered(entries.snapshot)
+    seats, seat = numbered(np.append(entries.seat, NONE))
+    if seats[0] < NONE:
+        raise BadInput(f"seats are numbered from 0, or {NONE} for none, not {seats[0]}")
+    seats, seat = seats[1:], seat[:-1]  # 0 now stands for none
+    matches, match = numbered(entries.match)
+    round = numbered(entries.round)[1]
+    if len(split := np.flatnonzero(_varies(match, round))):
+        raise BadInput(f"match {entries.match[split[0]]} is in two rounds")
+
+    holder = _holders(entries.team, match, snapshot, len(snapshots))
+    rivalled = np.zeros(len(matches), bool)
+    rivalled[match[_varies(match, holder)]] = True
+    contest = np.where(rivalled[match], match, len(matches) + round)
+
+    key = contest * (holder.max(initial=0) + 1) + holder
+    order = np.argsort(key, kind="stable")
+    starts = run_starts(key[order])
+    sizes = np.diff(starts, append=len(order))
+    score = np.add.reduceat(entries.score[order] / np.repeat(sizes, sizes), starts)
+    cell = (snapshot * (len(seats) + 1) + seat)[order]
+    kind, shares = _kinds(cell, starts, sizes, len(snapshots), len(seats))
+    first = order[starts]
+    return Sides(snapshots, seats, contest[first], round[first], score, kind, shares)
+
+
+def _varies(group: Ints, value: Ints) -> Bools:
+    """True for at least one row of each group whose values are not all the same."""
+    some = np.zeros(group.max(initial=0) + 1, np.int64)
+    some[group] = value
+    return np.not_equal(some[group], value)
+
+
+def _holders(team: Ints, match: Ints, snapshot: Ints, snapshots: int) -> Ints:
+    """Each row's snapshot, or a number past the snapshots' if its team mixes several."""
+    rows = np.flatnonzero(team != NONE)
+    if not len(rows):
+        return snapshot
+    labels, label = numbered(team[rows])
+    side = numbered(match[rows] * len(labels) + label)[1]
+    mixed = np.isin(side, side[_varies(side, snapshot[rows])])
+    holder = snapshot.copy()
+    holder[rows[mixed]] = snapshots + side[mixed]
+    return holder
+
+
+def _kinds(cell: Ints, starts: Ints, sizes: Ints, snapshots: int, seats: int) -> tuple[Ints, Any]:
+    """Number the kinds by content alone. A side is a run of cells: snapshots in seats."""
+    from scipy.sparse import coo_array
+
+    key = cell[starts]
+    if (several := sizes > 1).any():
+        digests = np.add.reduceat(_scrambled(cell), starts)[several]
+        key[several] = snapshots * (seats + 1) + numbered(digests)[1]
+    kinds, kind = numbered(key)
+
+    example = np.empty(len(kinds), np.int64)
+    example[kind] = np.arange(len(kind))
+    size = sizes[example]
+    row = np.repeat(np.arange(len(kinds)), size)
+    within = np.arange(len(row)) - (np.cumsum(size) - size)[row]
+    snapshot, seat = np.divmod(cell[starts[example][row] + within], seats + 1)
+    rows = np.concatenate([row, row[seat > 0]])
+    columns = np.concatenate([snapshot, snapshots + seat[seat > 0] - 1])
+    shape = (len(kinds), snapshots + seats)
+    shares = coo_array((np.ones(len(rows)), (rows, columns)), shape).tocsr()
+    shares.data /= np.repeat(size, np.diff(shares.indptr))
+    return kind, shares
+
+
+def _scrambled(values: Ints) -> Ints:
+    """SplitMix64, so that a sum of these stands for a set. Two collide once in 2**64 times."""
+    bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits.view(np.int64)

@@ -1,0 +1,49 @@
+"""Simulated leagues whose true ratings are known, for tests and benchmarks."""
+
+import numpy as np
+
+from selfplay_league.ratings.entries import Entries
+from selfplay_league.ratings.likelihood import ELO
+
+
+def play(elo, contenders, rng, seat_elo=0.0, shared_luck=0.0, first_round=0):
+    """Rounds among `contenders` `[rounds, k]`: k matches each, with the seats rotated.
+
+    Gumbel noise makes every pair follow Bradley-Terry exactly. With the chance `shared_luck`, a
+    round's matches all have the same noise, as when a seed suits one contender.
+    """
+    contenders = np.asarray(contenders)
+    rounds, k = contenders.shape
+    rotation = (np.arange(k)[:, None] + np.arange(k)) % k
+    lineups = contenders[:, rotation]
+    noise = rng.gumbel(size=lineups.shape)
+    repeats = rng.random(rounds) < shared_luck
+    noise[repeats] = noise[repeats, 0][:, rotation]
+    row = np.arange(lineups.size) + first_round * k * k
+    return Entries.of(
+        round=row // (k * k),
+        match=row // k,
+        seat=row % k,
+        snapshot=lineups.ravel(),
+        score=((np.asarray(elo)[lineups] + seat_elo) / ELO + noise).ravel(),
+    )
+
+
+def at_random(players, rounds, k, rng):
+    """`[rounds, k]` distinct contenders."""
+    return rng.random((rounds, players)).argsort(axis=1)[:, :k]
+
+
+def record(*results):
+    """Seatless matches from `(one, other, wins, losses)`, and draws as a fifth."""
+    matches = [
+        (one, other, score)
+        for one, other, *counts in results
+        for score, count in zip((1, -1, 0), counts, strict=False)
+        for _ in range(count)
+    ]
+    return Entries.of(
+        match=np.repeat(np.arange(len(matches)), 2),
+        snapshot=[id for one, other, _ in matches for id in (one, other)],
+        score=[each for *_, score in matches for each in (score, -score)],
+    )
