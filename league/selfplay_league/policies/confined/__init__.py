@@ -1,0 +1,1 @@
+"""Submitted source as a policy, in a process that can reach nothing else."""

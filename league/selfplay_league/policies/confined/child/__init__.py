@@ -1,0 +1,1 @@
+"""What runs inside the confined process. The parent imports none of it, and trusts none."""

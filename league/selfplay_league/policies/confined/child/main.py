@@ -1,0 +1,36 @@
+"""The confined process: it locks itself down, and only then reads what it is to run."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from selfplay_league.policies.confined.child.lockdown import lock_down
+from selfplay_league.policies.confined.frames import frame, read_frame
+
+
+def main(rules: str) -> None:
+    """The later imports wait here, so that no library with native code loads unconfined."""
+    # The pipes move out of the way of `print` and `input`.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    del sys.argv[1:]
+
+    def reply(data: bytes) -> None:
+        replies.write(data)
+        replies.flush()
+
+    read_frame(requests)
+    try:
+        lock_down(**json.loads(rules))
+    except OSError as error:
+        reply(frame({"error": str(error)}))
+        return
+    from selfplay_league.policies.confined.child.server import Server
+
+    reply(frame({}))
+    server = Server()
+    while request := read_frame(requests):
+        reply(server.answer(*request))

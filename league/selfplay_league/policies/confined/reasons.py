@@ -1,0 +1,27 @@
+"""What a submission's owner is told. It comes from the child, so it is cut down to plain text."""
+
+import re
+
+FILE_NAME = "submission.py"  # what tracebacks call the source
+REASON_CHARACTERS = 2000
+
+_DUMPED_FRAME = re.compile(rf'File "{re.escape(FILE_NAME)}", line (\d{{1,9}}) in ')
+_DUMP = "Fatal Python error"
+
+
+def plain(text: str) -> str:
+    """Its end, without the characters that would steer a terminal or upset a database."""
+    if len(text) > REASON_CHARACTERS:
+        text = "..." + text[3 - REASON_CHARACTERS :]
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text).strip()
+
+
+def last_words(what: str, output: str, source: str) -> str:
+    """Why a process ended: `what` it did, the line that it was at, and what it printed last."""
+    printed, _, dump = output.rpartition(_DUMP) if _DUMP in output else (output, "", "")
+    reason, lines = f"it {what}", source.split("\n")
+    if (found := _DUMPED_FRAME.search(dump)) and 0 < (number := int(found[1])) <= len(lines):
+        reason += f", at line {number} of its source: {lines[number - 1].strip():.200}"
+    if printed.strip():
+        reason += f"\nIt last printed: {printed.strip()[-500:]}"
+    return plain(reason)
