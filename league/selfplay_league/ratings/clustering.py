@@ -5,7 +5,7 @@ one-sided: an unbeaten snapshot has no residual at all. So a round counts by its
 as far as its contenders' gaps rest on many rounds, and for the rest by the league's mean scatter.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,17 +19,33 @@ _CAUTION = 3  # virtual rounds whose matches all repeat each other
 _WHOLE = 2.0**16  # residuals are multiplied as integers, whose sums have no order
 
 
-def estimate(comparisons: Comparisons, priors: Priors) -> tuple[Floats, Floats, Floats]:
-    """In Elo: the strengths, a square root of their covariance, and each snapshot's own error.
+class Estimate(NamedTuple):
+    """In Elo, for the snapshots and then the seats."""
 
-    The last is what its error would be if all the others were known.
-    """
+    values: Floats
+    stretch: Floats
+    """The first-order bias: from few matches, the most likely gaps are too wide on average."""
+    causes: Floats
+    """A square root of the covariance: the errors are `causes @ standard normal noise`."""
+    alone: Floats
+    """`[snapshots]`: what each one's error would be if all the others were known."""
+
+
+def estimate(comparisons: Comparisons, priors: Priors) -> Estimate:
     from scipy.linalg import blas, cholesky
 
     strengths, inverse = maximise(comparisons, priors)
-    middle = _scatter(comparisons, priors, strengths, inverse)
     chance = win_chance(comparisons.gaps(strengths))
-    weight = (comparisons.count + priors.draws) * chance * (1 - chance)
+    a, b = comparisons.lead[comparisons.first], comparisons.lead[comparisons.second]
+    variance = inverse.diagonal()[a] + inverse.diagonal()[b] - 2 * inverse[b, a]
+    middle, worth = _scatter(comparisons, priors, chance, variance)
+
+    # Firth's correction, taken one step. Where there are virtual draws, they have made it already.
+    weight = chance * (1 - chance)
+    pull = np.minimum(worth * weight * variance, 1) * (chance - 0.5) * (priors.draws == 0)
+    stretch = inverse @ (comparisons.sides.shares.T @ comparisons.by_kind(pull, -pull))
+
+    weight *= comparisons.count + priors.draws
     curvature = comparisons.members.power(2).T @ comparisons.by_kind(weight, weight)
     curvature += priors.precision[: len(curvature)]
     alone = np.sqrt(middle.diagonal()[: len(curvature)]) / np.maximum(curvature, 1e-9)
@@ -38,19 +54,19 @@ def estimate(comparisons: Comparisons, priors: Priors) -> tuple[Floats, Floats, 
     middle[np.diag_indices_from(middle)] += 1e-9 * (middle.diagonal() + 1)
     root = cholesky(middle.T, lower=True, overwrite_a=True, check_finite=False)
     causes = blas.dtrmm(ELO, root, inverse, side=1, lower=1, overwrite_b=True)
-    return strengths * ELO, causes, alone * ELO
+    return Estimate(strengths * ELO, stretch * ELO, causes, alone * ELO)
 
 
 def _scatter(
-    comparisons: Comparisons, priors: Priors, strengths: Floats, inverse: Floats
-) -> Floats:
-    """The covariance of the likelihood's slope: `[snapshots + seats, snapshots + seats]`."""
+    comparisons: Comparisons, priors: Priors, chance: Floats, variance: Floats
+) -> tuple[Floats, Floats]:
+    """The covariance of the likelihood's slope, and each pair's count times its rounds' scatter.
+
+    `chance` and `variance` are each pair's, the latter as if comparisons were independent.
+    """
     pair, round = comparisons.pair, comparisons.round
     rounds = int(comparisons.sides.round.max()) + 1
-    chance = win_chance(comparisons.gaps(strengths))
     weight = chance * (1 - chance)
-    a, b = comparisons.lead[comparisons.first], comparisons.lead[comparisons.second]
-    variance = inverse.diagonal()[a] + inverse.diagonal()[b] - 2 * inverse[b, a]
 
     gaps, ceiling = _shapes(comparisons, rounds)
     size = np.maximum(np.bincount(round, minlength=rounds), 1)
@@ -75,7 +91,7 @@ def _scatter(
     residuals.data = np.rint(residuals.data * scale).astype(np.int64)
     middle += (residuals.T.tocsr() @ residuals).toarray() / _WHOLE**2
     middle[np.diag_indices_from(middle)] += priors.precision
-    return middle
+    return middle, sums(pair, on_grid(share * ceiling)[round], len(weight))
 
 
 def _shapes(comparisons: Comparisons, rounds: int) -> tuple[Floats, Floats]:

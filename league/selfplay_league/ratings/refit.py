@@ -89,15 +89,14 @@ def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) 
     core = anchored if anchored.any() else _largest(priors.tier, (won + lost) * joined)
     one_sided = joined & (priors.tier != priors.tier[core][0])
 
-    values, causes, error = estimate(comparisons, priors)
-    seats = _seats(comparisons.sides.seats, values[len(ids) :], causes[len(ids) :])
-    elo, causes = values[: len(ids)], causes[: len(ids)]
-    for rows in (priors.group == group for group in np.unique(priors.group[played])):
-        elo[rows] -= elo[rows].mean()
-        causes[rows] -= causes[rows].mean(axis=0)
-    if anchored.any():
-        elo -= elo[anchored]
-        causes -= causes[anchored]
+    found, size = estimate(comparisons, priors), len(ids)
+    seats = _seats(comparisons.sides.seats, found.values[size:], found.causes[size:])
+    elo, stretch, causes, error = (each[:size] for each in found)
+    for each in (elo, stretch, causes):
+        for group in np.unique(priors.group[played]):
+            each[priors.group == group] -= each[priors.group == group].mean(axis=0)
+        if anchored.any():
+            each -= each[anchored]
 
     rng = np.random.default_rng(0)
     errors = rng.standard_normal((DRAWS, causes.shape[1])) @ causes.T
@@ -106,8 +105,8 @@ def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) 
     reach = _Z * np.sqrt(np.einsum("ij,ij->i", causes, causes) + unknown**2)
     # One-sided results bound a gap well towards zero. This is Wilson's interval, in log-odds.
     near = 2 * ELO * np.arcsinh(reach / (2 * ELO))
-    low = elo - np.where(one_sided & (elo > 0), near, reach)
-    high = elo + np.where(one_sided & (elo < 0), near, reach)
+    low = elo - np.maximum(np.where(one_sided & (elo > 0), near, reach) + stretch, 0)
+    high = elo + np.maximum(np.where(one_sided & (elo < 0), near, reach) - stretch, 0)
 
     caveats: dict[Caveat, Bools] = {
         "unconnected": ~joined,
