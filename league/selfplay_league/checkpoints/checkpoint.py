@@ -1,5 +1,7 @@
 """A network as bytes, and back."""
 
+import io
+from collections import OrderedDict
 from collections.abc import Mapping
 
 import torch
@@ -27,7 +29,33 @@ def read_checkpoint(data: bytes, plugin: Plugin = NO_PLUGIN) -> tuple[Network, M
     return restore(manifest.architecture, tensors, plugin), manifest
 
 
-def restore(architecture: Architecture, tensors: Mapping[str, Tensor], plugin: Plugin) -> Network:
+def read_trainable(data: bytes, plugin: Plugin = NO_PLUGIN) -> Network:
+    """A copy of the checkpoint's network to give to a `Learner`, or `BadInput` that says why not."""
+    network, manifest = read_checkpoint(data, plugin)
+    if reason := manifest.architecture.why_untrainable:
+        raise BadInput(f"a learner cannot start from this snapshot: {reason}")
+    return network
+
+
+def write_state_dict(network: Network, game: str) -> bytes:
+    """What `torch.save(network.state_dict())` gives, on the CPU.
+
+    The manifest rides in the state dict's `_metadata`, which torch keeps and passes over.
+    """
+    state = OrderedDict((name, each.cpu().clone()) for name, each in network.state_dict().items())
+    manifest = Manifest(game=game, architecture=network.architecture)
+    vars(state)["_metadata"] = {"": {tensor_file.KEY: manifest.model_dump_json()}}
+    file = io.BytesIO()
+    torch.save(state, file)
+    return file.getvalue()
+
+
+def restore(
+    architecture: Architecture,
+    tensors: Mapping[str, Tensor],
+    plugin: Plugin,
+    called: str = "the manifest's network",
+) -> Network:
     """Build the network from exactly these tensors: no layer is left random."""
     try:
         # On the meta device, a manifest that claims a vast network allocates nothing. A plugin's
@@ -40,21 +68,22 @@ def restore(architecture: Architecture, tensors: Mapping[str, Tensor], plugin: P
     if missing := sorted(wanted.keys() - tensors.keys()):
         raise BadInput(f"the checkpoint lacks {', '.join(missing[:5])}")
     if extra := sorted(tensors.keys() - wanted.keys()):
-        raise BadInput(f"the manifest's network has no place for {', '.join(extra[:5]):.300}")
-    weights = {name: _checked(name, tensors[name], slot) for name, slot in wanted.items()}
+        raise BadInput(f"{called} has no place for {', '.join(extra[:5]):.300}")
+    weights = {name: checked(name, tensors[name], slot, called) for name, slot in wanted.items()}
     network.load_state_dict(weights, assign=not architecture.module)
     return network
 
 
-def _checked(name: str, tensor: Tensor, slot: Tensor) -> Tensor:
+def checked(name: str, tensor: Tensor, slot: Tensor, called: str) -> Tensor:
+    """A copy of the tensor that can take the place of `slot`."""
     if tensor.shape != slot.shape:
         raise BadInput(
             f"{name} has the shape {list(tensor.shape)}, "
-            f"but the manifest's network needs {list(slot.shape)}"
+            f"but {called} needs {list(slot.shape)}"
         )
-    if tensor.is_floating_point() != slot.is_floating_point():
+    if tensor.is_floating_point() != slot.is_floating_point() or tensor.is_complex():
         raise BadInput(f"{name} holds {tensor.dtype}, but the network needs {slot.dtype}")
-    weights = tensor.to(slot.dtype, copy=True)
+    weights = tensor.to(slot.dtype, copy=True, memory_format=torch.contiguous_format)
     if broken := int((~weights.isfinite()).sum()):
         raise BadInput(f"{name} has NaN or infinite weights: {broken:,} of {weights.numel():,}")
     return weights

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
+from selfplay_league.checkpoints.foreign import Graph, Layers
 from selfplay_league.errors import BadInput
 from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, RoleSpec, describe_leaves
 from selfplay_league.records import Record
@@ -11,12 +12,12 @@ from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
 
 class Architecture(Record):
-    family: Literal["standard", "nmmo", "starter_kit"] = "standard"
+    family: Literal["standard", "nmmo", "starter_kit", "foreign"] = "standard"
     inputs: Annotated[dict[str, Leaf], Field(min_length=1, max_length=256)]
     """The encoding: the observation leaves that the network was trained on."""
     normalised: tuple[str, ...] = ()
     actions: Actions
-    hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)]
+    hidden: Annotated[tuple[Width, ...], Field(max_length=16)]
     channels: Annotated[tuple[Width, ...], Field(max_length=16)]
     """Empty in an MLP."""
     module: str | None = None
@@ -26,6 +27,22 @@ class Architecture(Record):
     memory_width: Width = 64
     embedding: Annotated[str, Field(max_length=300)] | None = None
     """What made the task vectors that it learned from, if that is known."""
+    foreign: Layers | Graph | None = Field(
+        default=None, discriminator="kind", exclude_if=lambda value: value is None
+    )
+    """Another library's network, which takes the place of `hidden` and `channels`."""
+
+    @field_validator("hidden")
+    @classmethod
+    def _has_a_layer(cls, hidden: tuple[int, ...], known: ValidationInfo) -> tuple[int, ...]:
+        if not hidden and known.data.get("family") != "foreign":
+            raise ValueError("it needs at least one layer")
+        return hidden
+
+    @property
+    def why_untrainable(self) -> str | None:
+        """None if a learner can start from such a network."""
+        return self.foreign.why_untrainable if self.foreign else None
 
     @classmethod
     def choose(

@@ -6,7 +6,7 @@ A subclass of `pickle.Unpickler` would still hash any key, size its memo as the 
 
 import io
 import pickletools
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -147,8 +147,11 @@ class Machine:
         return self._revive(call)
 
     def _build(self, state: Any) -> None:
-        """Attributes of anything but a call, like a state dict's `_metadata`, are dropped."""
-        if isinstance(call := self._stack[-1], Call):
+        """Only a call takes any state, and a state dict its `_metadata`."""
+        call = self._stack[-1]
+        if isinstance(call, OrderedDict) and isinstance(state, dict):
+            vars(call)["_metadata"] = state.get("_metadata")
+        elif isinstance(call, Call):
             call.state = state
             self._stack[-1] = revived = self._revive(call)
             for slot in self._slots.pop(id(call), ()):

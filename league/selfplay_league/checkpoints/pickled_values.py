@@ -30,6 +30,8 @@ def revive(call: Call, name: str, allowance: Allowance) -> object:
             return frozenset(keys(members, allowance))
         case "builtins.complex", (float(real), float(imaginary)):
             return complex(real, imaginary)
+        case "builtins.getattr", (Named() as owner, str(part)) if len(owner.name + part) < 500:
+            return Named(owner.module, f"{owner.name}.{part}")  # as protocol 2 names a method
         case "builtins.bytes", ():
             return b""
         case "builtins.bytearray", () | (bytes(),):

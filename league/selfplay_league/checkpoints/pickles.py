@@ -38,6 +38,8 @@ class Reading:
         self._allowance, self._nested = Allowance(size), False
         self.named: dict[Named, None] = {}
         """Every class and function that they name, in order."""
+        self.called: dict[Named | Call, None] = {}
+        """Those that unpickling would have called, but for the ones that only spell data."""
 
     def load(self, data: bytes, member: Callable[[str], bytes] | None = None) -> object:
         """`member` gives a storage's bytes by its key, where they are kept beside the pickle."""
@@ -98,6 +100,12 @@ class Reading:
         return value
 
     def _revive(self, call: Call) -> object:
+        revived = self._as_data(call)
+        if isinstance(revived, Call):
+            self.called[revived.maker] = None
+        return revived
+
+    def _as_data(self, call: Call) -> object:
         name = str(call.maker) if isinstance(call.maker, Named) else ""
         if name == "torch.storage._load_from_bytes":
             return self._storage_in(*call.args)

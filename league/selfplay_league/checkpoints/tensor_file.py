@@ -12,7 +12,7 @@ from selfplay_league.errors import BadInput
 from selfplay_league.records import Record
 
 # With a second metadata key, safetensors' bytes would differ from one run to the next.
-_KEY = "selfplay"
+KEY = "selfplay"
 _LENGTH_BYTES = 8
 
 
@@ -20,23 +20,34 @@ def write(tensors: Mapping[str, Tensor], record: Record) -> bytes:
     """The one place where weights become bytes, so nothing saved can alias a live network."""
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     text = json.dumps(record.model_dump(mode="json"), sort_keys=True, separators=(",", ":"))
-    return safetensors.torch.save(copies, {_KEY: text})
+    return safetensors.torch.save(copies, {KEY: text})
 
 
 def read(data: bytes) -> tuple[dict[str, Tensor], object]:
     """The tensors, and the record as yet unvalidated. Nothing in the file is executed."""
+    tensors, record = read_tensors(data), read_record(data)
+    if record is None:
+        raise BadInput(
+            f"the safetensors file has no manifest (metadata key {KEY!r}), so it is not one of "
+            "our checkpoints; post it to a league, or try `selfplay inspect`"
+        )
+    return tensors, record
+
+
+def read_tensors(data: bytes) -> dict[str, Tensor]:
     header = _header(data)
     try:
-        tensors = safetensors.torch.load(data)
-    except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        return safetensors.torch.load(data)
+    except (safetensors.SafetensorError, KeyError, ValueError, RuntimeError, TypeError) as error:
         raise BadInput(_cut_off(data, header) or f"the file is damaged: {error}") from None
-    metadata = header.get("__metadata__") or {}
-    if _KEY not in metadata:
-        raise BadInput(
-            f"the safetensors file has no manifest (metadata key {_KEY!r}), so its network is "
-            "not known; post a checkpoint from a league, or one from `write_checkpoint`"
-        )
-    return tensors, _json(metadata[_KEY], "manifest")
+
+
+def read_record(data: bytes) -> object:
+    """None in a plain safetensors file."""
+    match _header(data):
+        case {"__metadata__": {**metadata}} if isinstance(text := metadata.get(KEY), str):
+            return _json(text, "manifest")
+    return None
 
 
 def _header(data: bytes) -> dict[str, Any]:

@@ -1,9 +1,13 @@
 """Simulated leagues whose true ratings are known, for tests and benchmarks."""
 
+import random
+
 import numpy as np
 
+from selfplay_league.matchmaking.schedule import Contender, spread
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
+from selfplay_league.ratings.refit import refit
 
 
 def play(elo, contenders, rng, seat_elo=0.0, shared_luck=0.0, first_round=0):
@@ -27,6 +31,28 @@ def play(elo, contenders, rng, seat_elo=0.0, shared_luck=0.0, first_round=0):
         snapshot=lineups.ravel(),
         score=((np.asarray(elo)[lineups] + seat_elo) / ELO + noise).ravel(),
     )
+
+
+def scheduled(elo, k, batches, rng, **conditions):
+    """Yields the fit and all entries after each batch of so many rounds from the scheduler."""
+    draws = random.Random(int(rng.integers(2**62)))
+    entries, ratings = Entries.join([]), {}
+    for rounds in batches:
+        matches = np.bincount(entries.snapshot, minlength=len(elo)).tolist()
+        field = [Contender.rated(id, ratings.get(id), played) for id, played in enumerate(matches)]
+        chosen = spread(field, rounds, k, draws)
+        more = play(elo, chosen, rng, first_round=len(entries) // k**2, **conditions)
+        entries = Entries.join([entries, more])
+        fit = refit(entries, ranked=range(len(elo)))
+        ratings = fit.ratings
+        yield fit, entries
+
+
+def with_leader(players, rng):
+    """True ratings with a deviation of 200 Elo, of which the best is 30 ahead of the next."""
+    elo = rng.normal(0, 200, players)
+    elo[elo.argmax()] = np.sort(elo)[-2] + 30
+    return elo
 
 
 def at_random(players, rounds, k, rng):

@@ -1,0 +1,1 @@
+"""From the file that someone has to one of our checkpoints. `conversion` is the way in."""

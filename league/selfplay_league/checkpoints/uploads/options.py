@@ -1,0 +1,31 @@
+"""What an uploader may say where a file does not."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from selfplay_league.checkpoints.foreign import Activation, Meaning
+from selfplay_league.records import Digest, Form
+
+_Text = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class UploadOptions(Form):
+    """Each is one piece of text, so that it can be a query parameter, a form field or a flag."""
+
+    key: _Text | None = None
+    """Where the weights are in a file that holds several networks, like `models/ema`."""
+    activation: Activation | None = None
+    """The function between the layers."""
+    observation: _Text | None = None
+    """The observation leaves that the network reads, in order, with commas between."""
+    pixels: Literal["raw", "unit"] | None = None
+    """Whether the network takes an image from 0 to 255, or from 0 to 1."""
+    output: _Text | None = None
+    """The name of the ONNX output that decides the action."""
+    meaning: Meaning | None = None
+    """What the network's outputs are."""
+    action_range: Literal["game", "unit"] | None = None
+    """Whether continuous actions are in the game's own units, or run from -1 to 1."""
+    normaliser: Digest | Literal["none"] | None = None
+    """The SHA-256 of a file of observation statistics that was sent along, or `none`."""

@@ -1,0 +1,153 @@
+"""Choosing the contenders of rated rounds, so that matches go where they teach most."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from selfplay_league.errors import BadInput
+from selfplay_league.ratings.arrays import Floats
+from selfplay_league.ratings.likelihood import ELO, win_chance
+from selfplay_league.ratings.refit import Rating
+
+# Shares of the rounds. The rest go to snapshots drawn by how unsure their ratings are.
+_FOR_FIRST_PLACE, _FOR_LEAST_PLAYED = 0.25, 0.4
+_FIRST_ROUNDS = 10  # until each has had these, the least played takes every round
+_ANY_OPPONENT = 0.15  # far pairs find cycles, and keep a long lineage from drifting
+# Gaps are divided by this before opponents are drawn. Pairing strictly by rating gives the lucky
+# stronger opponents, which stretches the fitted scale past what its intervals allow for.
+_LENIENCE = 3
+_UNRATED_ERROR = 200.0
+_ROUNDS_AN_ANCHOR = 2
+
+
+@dataclass(frozen=True)
+class Contender:
+    id: int
+    matches: int = 0
+    elo: float | None = None
+    error: float | None = None
+    """`elo` and `error` are the latest fit's, or None if that has not rated it."""
+    pending: int = 0
+    """Matches that have been ordered and are not among `matches` yet."""
+    anchor: bool = False
+    """A bot, which every new snapshot meets."""
+
+    @classmethod
+    def rated(
+        cls, id: int, rating: Rating | None, matches: int, pending: int = 0, anchor: bool = False
+    ) -> Self:
+        if rating is None or rating.caveat == "unplayed":
+            return cls(id, matches, pending=pending, anchor=anchor)
+        return cls(id, matches, rating.elo, rating.error, pending, anchor)
+
+
+def round_size(sides: int, contenders: int) -> int:
+    """How many contenders share a round, where that many `sides` compete: 8, 4 or 2."""
+    return next((size for size in (8, 4) if sides % size == 0 and size <= contenders), 2)
+
+
+def spread(
+    field: Sequence[Contender], rounds: int, size: int, rng: random.Random
+) -> list[tuple[int, ...]]:
+    """The contenders of the next rounds, `size` in each. Barely played ones go first."""
+    plan = _Plan(field, size, rng)
+    chosen = []
+    for _ in range(rounds):
+        purpose = plan.rng.random()
+        if purpose < _FOR_LEAST_PLAYED or plan.matches.min() < _FIRST_ROUNDS * size:
+            seated = [plan.least_played()]
+        elif purpose < _FOR_LEAST_PLAYED + _FOR_FIRST_PLACE:
+            seated = plan.rivals_for_first()
+        else:
+            seated = [plan.unsure()]
+        chosen.append(plan.fill(seated))
+    return chosen
+
+
+def place(
+    newcomer: int, field: Sequence[Contender], done: int, rounds: int, size: int, rng: random.Random
+) -> list[tuple[int, ...]]:
+    """The next rounds of a placement that has had `done`: each anchor twice, then its equals.
+
+    The newcomer comes first in each round. `field` need not hold it.
+    """
+    if all(each.id != newcomer for each in field):
+        field = [*field, Contender(newcomer)]
+    plan = _Plan(field, size, rng)
+    own = plan.ids.index(newcomer)
+    anchors = [at for at, each in enumerate(plan.field) if each.anchor and at != own]
+    tables = [anchors[at : at + size - 1] for at in range(0, len(anchors), size - 1)]
+    due = (tables * _ROUNDS_AN_ANCHOR)[done:]
+    return [plan.fill([own, *(due[at] if at < len(due) else ())]) for at in range(rounds)]
+
+
+def partner(field: Sequence[Contender], rng: random.Random) -> int:
+    """Someone to fill the other seats of a round: any of the role, the strong ones most."""
+    elo = _expected_elo(field)
+    [drawn] = rng.choices(field, win_chance((elo - elo.max()) / ELO).tolist())
+    return drawn.id
+
+
+def _expected_elo(field: Sequence[Contender]) -> Floats:
+    """A snapshot with no rating is new, and a new one is usually about as good as the best."""
+    rated = [each for each in field if each.elo is not None]
+    learned = [each for each in rated if not each.anchor] or rated
+    best = max((each.elo or 0.0 for each in learned), default=0.0)
+    return np.array([best if each.elo is None else each.elo for each in field])
+
+
+class _Plan:
+    """The field as it will stand once the rounds chosen so far have been played."""
+
+    def __init__(self, field: Sequence[Contender], size: int, rng: random.Random) -> None:
+        if not 2 <= size <= len(field):
+            raise BadInput(f"cannot draw rounds of {size} from {len(field)} snapshots")
+        self.field = sorted(field, key=lambda each: each.id)
+        self.ids = [each.id for each in self.field]
+        self.size = size
+        self.rng = np.random.default_rng(rng.getrandbits(64))
+        self.elo = _expected_elo(self.field)
+        self.matches = np.array([each.matches + each.pending for each in self.field])
+        # What one even match of this size adds to 1 / error**2.
+        self.gain = 3 * (size - 1) / (size + 1) / (2 * ELO) ** 2
+        errors = np.array([each.error or _UNRATED_ERROR for each in self.field], float)
+        pending = np.array([each.pending for each in self.field])
+        self.error = (errors**-2 + self.gain * pending) ** -0.5
+        # One that never wins stays unsure however often it plays, and must not take every round.
+        self.most_unsure = 2 * np.median(self.error)
+
+    def least_played(self) -> int:
+        return int(np.argmin(self.matches + self.rng.random(len(self.ids))))
+
+    def unsure(self) -> int:
+        return self._draw(np.minimum(self.error, self.most_unsure) ** 2)
+
+    def rivals_for_first(self) -> list[int]:
+        """One that may be the best, and those most likely to be better still."""
+        luck, more_luck = self.rng.standard_normal((2, len(self.ids)))
+        leader = int(np.argmax(self.elo + self.error * luck))
+        threat = (self.elo - self.elo[leader]) / np.hypot(self.error, self.error[leader])
+        threat[leader] = -np.inf
+        return [leader, *np.argsort(-(threat + more_luck))[: self.size - 1].tolist()]
+
+    def fill(self, seated: list[int]) -> tuple[int, ...]:
+        """Complete a round with opponents near its first contender, and count it as played."""
+        if len(seated) < self.size:
+            own = self.elo[seated[0]] + self.error[seated[0]] * self.rng.standard_normal()
+            chance = win_chance((self.elo - own) / (_LENIENCE * ELO))
+            even = chance * (1 - chance) + 1e-12
+            even[seated] = 0
+            weights = (1 - _ANY_OPPONENT) * even / even.sum() + _ANY_OPPONENT / len(even)
+            while len(seated) < self.size:
+                weights[seated] = 0
+                seated.append(self._draw(weights))
+        self.matches[seated] += self.size
+        self.error[seated] = (self.error[seated] ** -2 + self.gain * self.size) ** -0.5
+        return tuple(self.ids[at] for at in seated)
+
+    def _draw(self, weights: Floats) -> int:
+        totals = np.cumsum(weights)
+        return int(totals.searchsorted(self.rng.random() * totals[-1], side="right"))
