@@ -10,6 +10,10 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt \
     ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} torch
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
+# Neural MMO and pufferlib are compiled as they are installed.
+RUN apt-get update && apt-get install --yes --no-install-recommends build-essential \
+    && PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/source/constraints.txt selfplay install nmmo \
+    && apt-get purge --yes --auto-remove build-essential && rm -rf /var/lib/apt/lists/*
 
 RUN useradd --uid 1000 --create-home selfplay && install -d -o selfplay /data /cache
 USER selfplay

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
+NEURAL_MMO := UV_CONSTRAINT=constraints.txt $(BIN)/selfplay install nmmo
 
 .PHONY: demo test lint format waterworld
 
@@ -28,11 +29,12 @@ waterworld: .venv-waterworld/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt torch uv
 	$(INSTALL) --editable .
+	@$(NEURAL_MMO) || echo "Everything but Neural MMO and pufferlib's games will work."
 	@touch $@
 
 .venv/for-development: .venv/installed
-	$(INSTALL) --editable '.[gym,mpe,tensorboard,wandb]' --group dev --group pufferlib-needs
-	$(INSTALL) --no-deps --no-build-isolation --group pufferlib
+	$(INSTALL) --editable '.[embed,gym,mpe,tensorboard,wandb]' --group dev
+	$(NEURAL_MMO)
 	@touch $@
 
 # Waterworld left PettingZoo after 1.25, and its physics needs Python 3.11 or 3.12.

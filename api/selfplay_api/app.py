@@ -9,7 +9,18 @@ from fastapi import FastAPI
 from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
 from selfplay_api.http.metrics import Observed
-from selfplay_api.routes import files, health, jobs, leagues, snapshots, tokens, work, workers
+from selfplay_api.routes import (
+    files,
+    health,
+    jobs,
+    leagues,
+    matches,
+    snapshots,
+    tasks,
+    tokens,
+    work,
+    workers,
+)
 from selfplay_api.scheduler import Scheduler
 from selfplay_api.store.storage import Storage
 
@@ -35,6 +46,6 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     problems.answer_errors(app)
     app.add_middleware(Observed)
-    for routes in (health, leagues, snapshots, jobs, workers, tokens, work, files):
+    for routes in (health, leagues, snapshots, matches, tasks, jobs, workers, tokens, work, files):
         app.include_router(routes.router)
     return app

@@ -6,11 +6,13 @@ import click
 
 from selfplay_cli import interrupts
 from selfplay_cli.commands import (
+    curricula,
     database,
     games,
     jobs,
     leagues,
     metrics,
+    replays,
     servers,
     snapshots,
     tokens,
@@ -27,7 +29,18 @@ def selfplay() -> None:
     """
 
 
-for module in (servers, games, leagues, jobs, metrics, snapshots, tokens, database):
+for module in (
+    servers,
+    games,
+    leagues,
+    jobs,
+    metrics,
+    snapshots,
+    replays,
+    curricula,
+    tokens,
+    database,
+):
     for command in module.COMMANDS:
         selfplay.add_command(command)
 

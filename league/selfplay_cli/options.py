@@ -29,6 +29,7 @@ data_dir = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 role = click.option("--role", help="Needed only in a game with several roles.")
+seed = click.option("--seed", type=int, help="Unset: a random one.")
 detach = click.option("--detach", is_flag=True, help="Do not wait for the outcome.")
 port = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one."

@@ -1,14 +1,12 @@
 """Reading a league from TOML, and listing what may be set in it."""
 
-import codecs
 import json
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from selfplay_league.errors import BadInput
 from selfplay_league.records import Form, parse
+from selfplay_league.user_files import read_toml
 from selfplay_league.wire.leagues import LeagueRequest
 
 
@@ -20,29 +18,7 @@ class Setting(NamedTuple):
 
 def read_league_file(path: Path) -> LeagueRequest:
     """A league with no `name` is named after its file."""
-    try:
-        text = _decode(path.read_bytes())
-        fields = tomllib.loads(text)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = "; it has curly quotes, where TOML needs straight ones" if "\u201c" in text else ""
-        raise BadInput(f"{path} is not valid TOML: {error}{hint}") from None
-    return parse(LeagueRequest, {"name": path.stem, **fields}, str(path))
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252")
-    # Old Mac line ends, and the no-break spaces that come with text copied from a web page.
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return parse(LeagueRequest, {"name": path.stem, **read_toml(path)}, str(path))
 
 
 def list_settings(form: type[Form] = LeagueRequest, prefix: str = "") -> Iterator[Setting]:

@@ -1,7 +1,6 @@
 """How a client finds a `selfplay up` that the same user is running, and its token."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from selfplay_league.folders import state_folder
 from selfplay_league.records import Record
 
 log = logging.getLogger(__name__)
@@ -19,18 +19,13 @@ class LocalServer(Record):
     token_file: Path
 
 
-def _folder() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(state) / "selfplay"
-
-
 @contextmanager
 def advertised(server: LocalServer) -> Iterator[None]:
     """Leave a note while the server runs. Its lock dies with the process, even by `kill -9`."""
-    note = _folder() / f"{server.url.rpartition(':')[2]}.json"
+    note = state_folder() / f"{server.url.rpartition(':')[2]}.json"
     with ExitStack() as stack:
         try:
-            _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(FileLock(note.with_suffix(".lock")))
             note.write_text(server.model_dump_json())
             stack.callback(note.unlink, missing_ok=True)
@@ -45,7 +40,7 @@ def running() -> list[LocalServer]:
     A dead server's note is passed over, since its port may be another's by now.
     """
     found = []
-    for note in _folder().glob("*.json"):
+    for note in state_folder().glob("*.json"):
         try:
             with FileLock(note.with_suffix(".lock"), blocking=False):
                 pass

@@ -8,6 +8,7 @@ from selfplay_league.errors import BadInput
 
 DEFAULT_LEARNER = "main"
 RANDOM_BOT = "random"
+FORAGER_BOT = "forager"
 
 _LONGEST = 64
 _MOST_LISTED = 12
@@ -40,4 +41,4 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 def is_bot_name(name: str) -> bool:
     """These names are kept for bots in every league, since uploads may precede its bots."""
-    return name == RANDOM_BOT or re.fullmatch(r"mcts-\d+", name) is not None
+    return name in (RANDOM_BOT, FORAGER_BOT) or re.fullmatch(r"mcts-\d+", name) is not None

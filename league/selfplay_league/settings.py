@@ -16,8 +16,8 @@ Seats = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
 class PlaySettings(Form):
-    score: Annotated[str, Field(pattern="^(return|win|info:.+)$")] = "return"
-    """What is rated: `return`, `win` (1 for the highest return, 0.5 if shared), or `info:KEY`."""
+    score: Annotated[str, Field(pattern="^(return|win|info:.+)$")] | None = None
+    """What is rated: `return`, `win` or `info:KEY`. Unset: the game's own score, or `return`."""
     max_steps: Count | None = None
     """Steps of the game after which a match is cut short. Unset: it must end by itself."""
     roles: dict[Name, Seats] = Field(default={})
@@ -72,6 +72,8 @@ class TrainingSettings(Form):
     """The plugin's function that shapes the learner's rewards. Scores are never shaped."""
     algorithm: Name | None = None
     """The plugin's learning algorithm. Unset: PPO."""
+    tasks: Literal["weight", "learnability"] = "weight"
+    """How a curriculum's tasks are drawn: by their weights, or most those within reach."""
     needs_gpu: bool = False
     """Give train jobs only to workers that have a GPU."""
 
@@ -114,11 +116,17 @@ class OpponentSettings(Form):
     """Share of training matches in which the learner takes every seat of its role."""
     learner_seats: Annotated[int, Field(ge=1, le=10**6)] = 1
     """Seats that it takes in the other matches; whole teams, where there are teams."""
+    learner_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The same as a share of its role's seats, in place of `learner_seats`."""
 
 
 class RatingSettings(Form):
     placement_matches: Annotated[int, Field(ge=2, le=10**6)] = 40
     """Rated matches that a new snapshot plays without anyone asking."""
+    contenders: Annotated[int, Field(ge=2, le=64)] = 2
+    """Snapshots in each round, where the game has that many sides."""
+    mode: Literal["pvp", "pve"] = "pvp"
+    """In `pvp` contenders share a match. In `pve` each has all of its role's seats in turn."""
 
 
 class RetentionSettings(Form):
@@ -136,16 +144,3 @@ class LeagueSettings(Form):
     opponents: OpponentSettings = OpponentSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()
-
-
-# Steps in OpenSpiel cost next to nothing, so there it pays to play more and reuse less.
-OPENSPIEL_DEFAULTS: dict[str, dict[str, float]] = {
-    "training": {"copies": 512},
-    "ppo": {
-        "learning_rate": 4e-3,
-        "minibatch": 512,
-        "epochs": 1,
-        "gae_lambda": 0.8,
-        "entropy_weight": 0.08,
-    },
-}

@@ -1,10 +1,12 @@
 """Starting, watching and cancelling jobs."""
 
 from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
 
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.routes.files import file_response
 from selfplay_api.services import jobs, leagues
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
@@ -14,7 +16,7 @@ router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute)
 
 @router.post("/leagues/{league}/jobs", status_code=202, dependencies=[ADMIN])
 def start_job(league: str, request: JobRequest, storage: StorageOf) -> Job:
-    """Train a learner, or play more rated matches."""
+    """Train a learner, play more matches, or record one."""
     with storage.database.write() as session:
         return jobs.view(session, jobs.start(session, league, request))
 
@@ -47,6 +49,14 @@ def read_log(id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
     """What each attempt printed."""
     with storage.database.read() as session:
         return jobs.log(session, id, window)
+
+
+@router.get("/jobs/{id}/replay", dependencies=[READER], response_class=StreamingResponse)
+def download_replay(id: RowId, storage: StorageOf) -> StreamingResponse:
+    """What a replay job recorded, in Neural MMO's own format."""
+    with storage.database.read() as session:
+        digest = jobs.replay_file(session, id)
+    return file_response(storage, digest, f"{id}.replay.lzma")
 
 
 @router.post("/jobs/{id}/cancel", dependencies=[ADMIN])

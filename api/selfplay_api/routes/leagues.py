@@ -14,7 +14,6 @@ from selfplay_league.wire.leagues import (
     League,
     LeagueChange,
     LeagueRequest,
-    Match,
     Metric,
     Page,
     Standing,
@@ -71,13 +70,6 @@ def read_leaderboard(
             require_own(token, league)
         row = leagues.find(session, league)
         return ratings.leaderboard(session, row, leagues.role_name(row, role), retired, window)
-
-
-@router.get("/{league}/matches", dependencies=[READER])
-def list_matches(league: str, window: Paged, storage: StorageOf) -> Page[Match]:
-    """Rated and trial matches, oldest first."""
-    with storage.database.read() as session:
-        return ratings.matches(session, leagues.find(session, league), window)
 
 
 @router.get("/{league}/metrics", dependencies=[READER])

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import FileRow, JobRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.errors import NotFound
 from selfplay_league.wire.jobs import OPEN_STATES
@@ -50,10 +50,13 @@ def in_use(session: Session) -> set[str]:
     needed = or_(
         SnapshotRow.keeps_files, SnapshotRow.id.in_(jobs.with_only_columns(JobRow.snapshot_id))
     )
+    results = select(JobRow.result).filter_by(kind="replay")
     digests = {
         *session.scalars(select(SnapshotRow.digest).where(needed)),
         *session.scalars(select(SnapshotRow.upload).where(needed)),
         *session.scalars(select(PlayerRow.learner)),
+        *session.scalars(select(CurriculumRow.digest)),
+        *(each.native for each in session.scalars(results) if each),
         *(digest for job in session.scalars(jobs) if job.order for digest in job.order.files()),
     }
     return {digest for digest in digests if digest}

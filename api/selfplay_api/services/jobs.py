@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import leagues, players, queueing, workers
+from selfplay_api.services import leagues, matches, players, queueing, snapshots, workers
 from selfplay_api.services.kinds import KINDS
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
@@ -12,32 +12,49 @@ from selfplay_league.games.libraries import LIBRARIES, library_of
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.jobs import (
     OPEN_STATES,
+    AnyRequest,
     EvaluateRequest,
     Job,
     JobLog,
     JobState,
+    Replay,
+    ReplayRequest,
     TrainRequest,
 )
 from selfplay_league.wire.leagues import Page
 
 
-def start(session: Session, league_name: str, request: TrainRequest | EvaluateRequest) -> JobRow:
+def start(session: Session, league_name: str, request: AnyRequest) -> JobRow:
     league = leagues.lock_usable(session, league_name)
-    every_role = isinstance(request, EvaluateRequest) and not request.role
-    role = "" if every_role else leagues.role_name(league, request.role)
-    if isinstance(request, EvaluateRequest):
-        budget = Budget(matches=request.matches)
-        return queueing.enqueue(session, league, "evaluate", request.seed, role=role, budget=budget)
-    steps = request.steps or (None if request.matches else league.settings.training.steps)
-    return queueing.enqueue(
-        session,
-        league,
-        "train",
-        request.seed,
-        role=role,
-        player=players.named(session, league, role, request.player, "learner"),
-        budget=Budget(steps=steps, matches=request.matches, target_return=request.target_return),
-    )
+    role, player, budget = _role(session, league, request), None, Budget()
+    match request:
+        case TrainRequest(steps=steps, matches=most):
+            player = players.named(session, league, role, request.player, "learner")
+            steps = steps or (None if most else league.settings.training.steps)
+            budget = Budget(steps=steps, matches=most, target_return=request.target_return)
+        case EvaluateRequest():
+            budget = Budget(matches=request.matches)
+    for name in getattr(request, "snapshots", ()) if league.spec else ():
+        snapshots.named(session, league, role, name)
+    columns = {"role": role, "player": player, "budget": budget, "request": request}
+    return queueing.enqueue(session, league, request.kind, request.seed, **columns)
+
+
+def _role(session: Session, league: LeagueRow, request: AnyRequest) -> str:
+    if isinstance(request, ReplayRequest) and request.match:
+        return matches.find(session, request.match, league).round.role
+    if isinstance(request, EvaluateRequest) and not (request.role or request.snapshots):
+        return ""  # every role
+    return leagues.role_name(league, request.role)
+
+
+def replay_file(session: Session, id: int) -> str:
+    job = find(session, id)
+    if job.kind == "replay" and job.state in OPEN_STATES:
+        raise Conflict(f"job {id} is {job.state}; its replay comes when it has succeeded")
+    if not (isinstance(job.result, Replay) and job.result.native):
+        raise NotFound(f"job {id} has no replay in its game's own format")
+    return job.result.native
 
 
 def find(session: Session, id: int) -> JobRow:

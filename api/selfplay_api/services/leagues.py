@@ -9,6 +9,7 @@ from selfplay_api.services import queueing
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow
+from selfplay_league.curricula.structural import STRUCTURAL
 from selfplay_league.errors import Conflict, NotFound
 from selfplay_league.games.spec import GameSpec
 from selfplay_league.names import check_name, unknown
@@ -23,6 +24,7 @@ def create(session: Session, request: LeagueRequest) -> LeagueRow:
         "settings": LeagueSettings(**sections),
         "state": "pending",
         "reason": None,
+        "rated_since": 0,
     }
     insert = upsert(session, LeagueRow).values(columns)
     id = session.scalar(
@@ -33,6 +35,7 @@ def create(session: Session, request: LeagueRequest) -> LeagueRow:
     if id is None:
         raise Conflict(f"there is already a league named {request.name!r}")
     league = lock(session, id)
+    league.curricula.clear()  # a rejected namesake's
     queueing.enqueue(session, league, "describe")
     return league
 
@@ -71,10 +74,20 @@ def spec(league: LeagueRow) -> GameSpec:
     return league.spec
 
 
-def for_order(league: LeagueRow) -> dict[str, Any]:
-    """The fields that every order has."""
+def embedding(league: LeagueRow) -> str:
+    return league.curricula[-1].embedding if league.curricula else STRUCTURAL
+
+
+def for_order(league: LeagueRow, curriculum: int | None = None) -> dict[str, Any]:
+    """The fields that every order has, with the newest curriculum unless another is named."""
+    version = len(league.curricula) if curriculum is None else curriculum
     return {
-        name: getattr(league, name) for name in ("game", "options", "plugin", "settings", "spec")
+        **{
+            name: getattr(league, name)
+            for name in ("game", "options", "plugin", "settings", "spec")
+        },
+        "curriculum": league.curricula[version - 1].digest if version else None,
+        "curriculum_version": version,
     }
 
 

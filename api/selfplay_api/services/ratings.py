@@ -1,4 +1,4 @@
-"""Recording rounds, rating them, and reading both back."""
+"""Rating rounds, and the leaderboard."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -8,21 +8,16 @@ from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import (
-    JobRow,
     LeagueRow,
     MatchRow,
     PlayerRow,
     RatingRow,
-    RoundRow,
     SnapshotRow,
 )
-from selfplay_league.errors import BadInput
-from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.matchmaking.pairings import Contender
 from selfplay_league.ratings.online import Skill, rate_round
 from selfplay_league.ratings.rounds import snapshot_scores
-from selfplay_league.wire.leagues import Match, Page, Purpose, Standing
-from selfplay_league.wire.work import Admitted, Evaluated
+from selfplay_league.wire.leagues import Page, Standing
 
 
 def enter(session: Session, snapshot: SnapshotRow) -> None:
@@ -30,44 +25,21 @@ def enter(session: Session, snapshot: SnapshotRow) -> None:
     session.flush()
 
 
-def record(
-    session: Session,
-    job: JobRow,
-    role: str,
-    purpose: Purpose,
-    rounds: Sequence[Sequence[Fixture]],
-    outcome: Admitted | Evaluated,
-) -> None:
-    """Store the matches and, if they are rated, move the ratings in the same transaction."""
-    seats = [len(fixture.lineup) for fixtures in rounds for fixture in fixtures]
-    if [len(result.scores) for result in outcome.results] != seats:
-        raise BadInput("the results must be those of whole rounds, with a score for every seat")
-    ids = {id for fixtures in rounds for fixture in fixtures for id in fixture.lineup}
+def rate(session: Session, rounds: Sequence[Sequence[MatchRow]]) -> None:
+    ids = {id for matches in rounds for match in matches for id in match.lineup}
     found = session.scalars(select(RatingRow).where(RatingRow.snapshot_id.in_(ids)))
     ratings = {rating.snapshot_id: rating for rating in found}
+    for matches in rounds:
+        _rate(ratings, matches)
 
-    results = iter(outcome.results)
-    for fixtures in rounds:
-        round = RoundRow(
-            league_id=job.league_id,
-            job_id=job.id,
-            role=role,
-            purpose=purpose,
-            game_version=outcome.game_version,
-        )
-        matches = [
-            MatchRow(
-                round=round,
-                seed=seed,
-                lineup=list(lineup),
-                rated=list(rated),
-                **result.model_dump(),
-            )
-            for (lineup, seed, _, rated), result in zip(fixtures, results, strict=False)
-        ]
-        session.add_all(matches)
-        if purpose == "rated":
-            _rate(ratings, matches)
+
+def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
+    """Forget every rating, and return the active snapshots that had one."""
+    query = select(RatingRow).join(SnapshotRow).filter_by(league_id=league.id)
+    rated = session.scalars(query.where(RatingRow.matches > 0)).all()
+    for rating in rated:
+        (rating.mu, rating.sigma), rating.matches, rating.score_sum = Skill(), 0, 0
+    return [rating.snapshot for rating in rated if rating.snapshot.state == "active"]
 
 
 def _rate(ratings: dict[int, RatingRow], matches: Sequence[MatchRow]) -> None:
@@ -118,26 +90,4 @@ def _standing(rank: int, rating: RatingRow) -> Standing:
         score=rating.score_sum / rating.matches if rating.matches else None,
         mu=rating.mu,
         sigma=rating.sigma,
-    )
-
-
-def matches(session: Session, league: LeagueRow, window: Window) -> Page[Match]:
-    query = select(MatchRow).join(RoundRow).filter_by(league_id=league.id)
-    query = query.options(contains_eager(MatchRow.round))
-    return window.by_key(session, query, MatchRow.id, _match)
-
-
-def _match(match: MatchRow) -> Match:
-    return Match(
-        id=match.id,
-        round=match.round_id,
-        job=match.round.job_id,
-        purpose=match.round.purpose,
-        game_version=match.round.game_version,
-        seed=match.seed,
-        lineup=match.lineup,
-        scores=match.scores,
-        rated=match.rated,
-        metrics=match.metrics,
-        steps=match.steps,
     )

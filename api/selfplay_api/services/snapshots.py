@@ -6,7 +6,8 @@ from sqlalchemy.orm import Session
 from selfplay_api.services import files, leagues, queueing, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.errors import BadInput, Conflict, NotFound
+from selfplay_league.names import unknown
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import Page, Snapshot
 from selfplay_league.wire.work import Entrant
@@ -33,13 +34,17 @@ def activate(session: Session, snapshot: SnapshotRow) -> None:
     if keep := league.settings.retention.keep_last:
         for old in active(session, player)[:-keep]:
             retire(session, old, f"the league keeps each player's last {keep}")
-    if len(ratings.contenders(session, league, player.role)) > 1:
-        # Where seats do not compete, a snapshot is in only one of a round's two matches.
-        in_both = leagues.spec(league).role(player.role).competitive
-        budget = Budget(matches=league.settings.rating.placement_matches * (1 if in_both else 2))
-        queueing.enqueue(
-            session, league, "evaluate", role=player.role, snapshot=snapshot, budget=budget
-        )
+    place(session, snapshot)
+
+
+def place(session: Session, snapshot: SnapshotRow) -> None:
+    league, role = snapshot.league, snapshot.player.role
+    if len(ratings.contenders(session, league, role)) > 1:
+        rating = league.settings.rating
+        # Where contenders do not meet, a snapshot is in only one of a round's two matches.
+        in_all = leagues.spec(league).role(role).competitive and rating.mode == "pvp"
+        budget = Budget(matches=rating.placement_matches * (1 if in_all else 2))
+        queueing.enqueue(session, league, "evaluate", role=role, snapshot=snapshot, budget=budget)
 
 
 def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
@@ -78,6 +83,28 @@ def of_learners(session: Session, league: LeagueRow, role: str) -> list[Snapshot
 def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
     query = select(SnapshotRow).filter_by(league_id=league.id, name=name)
     return session.scalars(query.join(PlayerRow).where(PlayerRow.role == role)).one()
+
+
+def named(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
+    """By a name like `main@12`. A player's name stands for its newest active snapshot."""
+    query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
+    matching = (SnapshotRow.name == name) | (
+        (PlayerRow.name == name) & (SnapshotRow.state == "active")
+    )
+    newest = query.where(matching).order_by(SnapshotRow.id.desc()).limit(1)
+    found = session.scalar(newest) if name.isprintable() else None
+    if not found:
+        raise NotFound(
+            unknown("snapshot", name, session.scalars(query.with_only_columns(SnapshotRow.name)))
+        )
+    return found
+
+
+def playable(snapshot: SnapshotRow) -> Entrant:
+    """For a job that names it, whatever has become of it since."""
+    if snapshot.player.kind != "bot" and not (snapshot.digest and snapshot.keeps_files):
+        raise BadInput(f"{snapshot.name} is {snapshot.state}, and has no checkpoint to play")
+    return entrant(snapshot)
 
 
 def find(session: Session, id: int) -> SnapshotRow:

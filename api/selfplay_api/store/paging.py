@@ -1,6 +1,6 @@
 """One page of a query's rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -30,6 +30,10 @@ class Window:
         rows = session.scalars(query).all()
         last = getattr(rows[self.limit - 1], key.key) if len(rows) > self.limit else None
         return Page(items=[view(row) for row in rows[: self.limit]], next=last and str(last))
+
+    def of_list(self, items: Sequence[Item]) -> Page[Item]:
+        end = self.cursor + self.limit
+        return Page(items=list(items[self.cursor : end]), next=str(end) if items[end:] else None)
 
     def by_place(
         self, session: Session, query: Select[Row], view: Callable[[int, Row], Item]

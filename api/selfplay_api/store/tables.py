@@ -18,11 +18,12 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
-from selfplay_league.games.spec import GameSpec, Options
+from selfplay_league.curricula.results import TaskReport
+from selfplay_league.games.spec import GameSpec, Mode, Options
 from selfplay_league.settings import LeagueSettings
 from selfplay_league.training.progress import Budget, Progress
 from selfplay_league.wire.fleet import Scope, WorkerReport
-from selfplay_league.wire.jobs import JobKind, JobState
+from selfplay_league.wire.jobs import AnyRequest, JobKind, JobRequest, JobResult, JobState
 from selfplay_league.wire.leagues import LeagueState, Purpose, SnapshotState
 from selfplay_league.wire.work import Order
 
@@ -65,6 +66,24 @@ class LeagueRow(Base):
     state: Mapped[LeagueState] = mapped_column(Text)
     reason: Mapped[str | None]
     spec: Mapped[GameSpec | None] = mapped_column(RecordColumn(GameSpec))
+    rated_since: Mapped[int] = mapped_column(default=0)  # the first curriculum whose rounds count
+    created_at: Mapped[float] = mapped_column(default=now())
+
+    curricula: Mapped[list["CurriculumRow"]] = relationship(
+        order_by="CurriculumRow.version", cascade="all, delete-orphan"
+    )
+
+
+class CurriculumRow(Base):
+    __tablename__ = "curricula"
+
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+    embedding: Mapped[str]
+    tasks: Mapped[int]
+    conditions: Mapped[str]  # a digest of what evaluation takes from it
+    notes: Mapped[list[str]] = mapped_column(JSON)
     created_at: Mapped[float] = mapped_column(default=now())
 
 
@@ -105,6 +124,7 @@ class SnapshotRow(Base):
     upload: Mapped[str | None]  # the digest of the bytes as sent
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None]
+    knows_embedding: Mapped[bool] = mapped_column(default=False)  # of an upload
     keeps_files: Mapped[bool] = mapped_column(default=True)
     steps: Mapped[int | None]
     frozen_seats: Mapped[int] = mapped_column(default=0)
@@ -153,11 +173,13 @@ class JobRow(Base):
     role: Mapped[str] = mapped_column(default="")
     player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"))
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))  # if a user asked
     budget: Mapped[Budget] = mapped_column(RecordColumn(Budget), default=Budget())
     seed: Mapped[int]
 
     state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)
     error: Mapped[str | None]
+    result: Mapped[JobResult | None] = mapped_column(RecordColumn(JobResult))
     saved: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
     progress: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
 
@@ -196,8 +218,13 @@ class RoundRow(Base):
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
     role: Mapped[str]
     purpose: Mapped[Purpose] = mapped_column(Text)
+    mode: Mapped[Mode] = mapped_column(Text)
+    curriculum: Mapped[int]
     game_version: Mapped[str]
+    device: Mapped[str]
     created_at: Mapped[float] = mapped_column(default=now())
+
+    league: Mapped[LeagueRow] = relationship()
 
 
 class MatchRow(Base):
@@ -228,6 +255,25 @@ class MetricRow(Base):
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
 
     player: Mapped[PlayerRow] = relationship()
+
+
+class TaskReportRow(Base):
+    """One part of one job, for one learner or snapshot."""
+
+    __tablename__ = "task_reports"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    mode: Mapped[Mode] = mapped_column(Text)
+    curriculum: Mapped[int]
+    steps: Mapped[int | None]
+    report: Mapped[TaskReport] = mapped_column(RecordColumn(TaskReport))
+    created_at: Mapped[float] = mapped_column(default=now())
+
+    player: Mapped[PlayerRow] = relationship()
+    snapshot: Mapped[SnapshotRow | None] = relationship()
 
 
 class FileRow(Base):

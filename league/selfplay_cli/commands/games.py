@@ -66,4 +66,14 @@ def _option(pair: str) -> tuple[str, Any]:
         return key, text
 
 
-COMMANDS = [check]
+@click.command()
+@click.argument("library", type=click.Choice(["nmmo", "pufferlib"]))
+def install(library: str) -> None:
+    """Install Neural MMO with pufferlib, or pufferlib alone, without their outdated pins."""
+    from selfplay_league.games import installing
+
+    installing.install(library)
+    click.echo(f"Installed {library}. Workers that are running must be restarted to play it.")
+
+
+COMMANDS = [check, install]

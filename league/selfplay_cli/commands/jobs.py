@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from selfplay_league.client import Client
     from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 
-_seed = click.option("--seed", type=int, help="Unset: a random one.")
 _id = click.argument("id", type=options.POSITIVE)
 
 
@@ -23,7 +22,7 @@ _id = click.argument("id", type=options.POSITIVE)
 @click.option("--matches", type=int, help="Stop after this many matches.")
 @click.option("--target-return", type=float, help="Stop at this mean return over 100 matches.")
 @options.role
-@_seed
+@options.seed
 @options.trackers
 @options.detach
 @options.with_client
@@ -52,8 +51,10 @@ def train(
 @click.command()
 @click.argument("league")
 @click.option("--matches", type=int, default=200, help="How many to play.")
+@click.option("--mode", type=click.Choice(["pvp", "pve"]), help="Unset: the one that is rated.")
+@click.option("--snapshot", "snapshots", multiple=True, help="Only these play. May be repeated.")
 @options.role
-@_seed
+@options.seed
 @options.detach
 @options.with_client
 def evaluate(client: "Client", league: str, detach: bool, **request: Any) -> None:

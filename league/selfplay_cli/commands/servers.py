@@ -131,7 +131,7 @@ def serve(
     "--kind",
     "kinds",
     multiple=True,
-    type=click.Choice(["describe", "admit", "train", "evaluate"]),
+    type=click.Choice(["describe", "admit", "train", "evaluate", "replay"]),
     help="Take only these kinds of job. May be repeated.",
 )
 @click.option("--cache-dir", type=options.PATH, help="Unset: selfplay in your cache folder.")
@@ -160,6 +160,7 @@ def worker(
     import socket
 
     from selfplay_cli import logs
+    from selfplay_league.folders import cache_folder
     from selfplay_league.names import check_name
     from selfplay_workers.celery_worker import WorkerConfig, run_worker
     from selfplay_workers.devices import choose_devices
@@ -167,14 +168,13 @@ def worker(
     from selfplay_workers.presence import ALL_KINDS
 
     logs.configure(log_level, log_format)
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     run_worker(
         WorkerConfig(
             name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),
             devices=choose_devices(device, jobs, bf16),
             kinds=kinds or ALL_KINDS,
             plugins=check_plugins(plugins),
-            cache_dir=cache_dir or caches / "selfplay",
+            cache_dir=cache_dir or cache_folder(),
             **config,
         )
     )

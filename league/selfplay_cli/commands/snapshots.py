@@ -10,6 +10,7 @@ from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
 from selfplay_league.errors import BadInput, NotFound
 from selfplay_league.names import unknown
+from selfplay_league.user_files import write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -69,10 +70,7 @@ def download(
     """Save the checkpoint of a snapshot, named like main@12."""
     data = client.checkpoint(_find(client, league, snapshot, role))
     output = output or Path(f"{snapshot}.safetensors")
-    try:
-        output.write_bytes(data)
-    except OSError as error:
-        raise BadInput(f"cannot write {output}: {error.strerror}") from None
+    write_bytes(output, data)
     click.echo(f"Saved {output}.")
 
 

@@ -78,8 +78,7 @@ def checked(name: str, tensor: Tensor, slot: Tensor, called: str) -> Tensor:
     """A copy of the tensor that can take the place of `slot`."""
     if tensor.shape != slot.shape:
         raise BadInput(
-            f"{name} has the shape {list(tensor.shape)}, "
-            f"but {called} needs {list(slot.shape)}"
+            f"{name} has the shape {list(tensor.shape)}, but {called} needs {list(slot.shape)}"
         )
     if tensor.is_floating_point() != slot.is_floating_point() or tensor.is_complex():
         raise BadInput(f"{name} holds {tensor.dtype}, but the network needs {slot.dtype}")

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from selfplay_league.client.connection import Connection
 from selfplay_league.errors import BadInput, Throttled, Unavailable
+from selfplay_league.games.spec import Mode
 from selfplay_league.names import check_name
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
-from selfplay_league.wire.jobs import EvaluateRequest, Job, JobLog, JobState, TrainRequest
+from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
 from selfplay_league.wire.leagues import (
     League,
     LeagueChange,
@@ -21,6 +22,7 @@ from selfplay_league.wire.leagues import (
     Snapshot,
     Standing,
 )
+from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 
 POLL_SECONDS = 0.25
 _OUTAGE_SECONDS = 60
@@ -48,6 +50,9 @@ class Client(Connection):
 
     def matches(self, league: str) -> list[Match]:
         return self._all(Page[Match], f"{_league(league)}/matches")
+
+    def match(self, id: int) -> Match:
+        return self._ask(Match, "GET", f"/v1/matches/{id}")
 
     def metrics(
         self, league: str, player: str | None = None, job: int | None = None, after: int = 0
@@ -86,7 +91,7 @@ class Client(Connection):
     def retire(self, id: int) -> Snapshot:
         return self._ask(Snapshot, "POST", f"/v1/snapshots/{id}/retire")
 
-    def start(self, league: str, request: TrainRequest | EvaluateRequest) -> Job:
+    def start(self, league: str, request: AnyRequest) -> Job:
         return self._ask(Job, "POST", f"{_league(league)}/jobs", request)
 
     def jobs(self, league: str | None = None, state: JobState | None = None) -> list[Job]:
@@ -117,6 +122,29 @@ class Client(Connection):
 
     def log(self, id: int) -> list[JobLog]:
         return self._all(Page[JobLog], f"/v1/jobs/{id}/log")
+
+    def replay(self, id: int) -> bytes:
+        """What a replay job recorded, in the game's own format."""
+        data, result = io.BytesIO(), self.job(id).result
+        digest = result.native if isinstance(result, Replay) else None
+        self._download(f"/v1/jobs/{id}/replay", digest, data.write)
+        return data.getvalue()
+
+    def add_curriculum(self, league: str, file: bytes) -> CurriculumVersion:
+        """`file` is a `Curriculum.to_bytes()`."""
+        return self._ask(CurriculumVersion, "POST", f"{_league(league)}/curricula", content=file)
+
+    def curricula(self, league: str) -> list[CurriculumVersion]:
+        return self._all(Page[CurriculumVersion], f"{_league(league)}/curricula")
+
+    def task_results(
+        self, league: str, mode: Mode | None = None, player: str | None = None
+    ) -> list[TaskResults]:
+        path = f"{_league(league)}/task-results"
+        return self._all(Page[TaskResults], path, mode=mode, player=player)
+
+    def task_scores(self, league: str, mode: Mode | None = None) -> list[SnapshotTasks]:
+        return self._all(Page[SnapshotTasks], f"{_league(league)}/task-scores", mode=mode)
 
     def workers(self) -> list[Worker]:
         return self._all(Page[Worker], "/v1/workers")

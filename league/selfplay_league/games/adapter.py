@@ -1,14 +1,15 @@
 """What a game library's adapter must offer."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.games.arena import Arena
-from selfplay_league.games.spec import GameSpec, Spaces
+from selfplay_league.games.spec import GameSpec, Mode, Spaces
 from selfplay_league.policies.policy import Observation, Policy
 
 
@@ -19,18 +20,30 @@ class Wants:
     leaves: Collection[str] = ()  # an adapter need compute no others
     infos: bool = False
     fresh: bool = False  # a new copy of the game for every match
+    mode: Mode = "pvp"
+    task_weights: Sequence[float] | None = None  # in training, in place of the curriculum's own
+    task: str | None = None  # for every seat
+    replay: IO[bytes] | None = None  # takes one match, if the game has a format for that
 
 
 class Adapter(Protocol):
     version: str
     seats: Mapping[str, Spaces]
     """By name, in the order of a lineup. Without the seat leaf, which the roles decide."""
-    knows_seat: bool
+    knows_seat: bool = False
     """Whether the encoding already shows each seat the game from its own side."""
-    competitive: bool | None
+    competitive: bool | None = None
     """Whether seats play against each other, if the game says."""
-    bots: tuple[str, ...]
-    random_opening: int
+    bots: tuple[str, ...] = ()
+    random_opening: int = 0
+    teams: tuple[tuple[str, ...], ...] = ()
+    score: str = "return"
+    """What is rated, unless the league says otherwise."""
+    late_rewards: bool = True
+    copies: int = 512
+    """How many matches are worth playing at once, where no league says."""
+    curriculum: Curriculum | None = None
+    """None in a game without tasks."""
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena: ...
 

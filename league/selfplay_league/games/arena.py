@@ -12,6 +12,7 @@ from selfplay_league.policies.policy import Observation
 
 Allocate = Callable[[tuple[int, ...], Any], NDArray[Any]]
 Info = Mapping[str, Any]
+TRY = "try"  # in a game with tasks, the key of a seat's `Try` in its last info
 RoleActions = Mapping[str, NDArray[np.float32]]  # by role: [copies, its seats, action width]
 
 

@@ -6,6 +6,7 @@ from importlib import import_module
 
 import numpy as np
 
+from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.errors import BadInput, GameFault
 from selfplay_league.games import libraries, roles
 from selfplay_league.games.adapter import Adapter, Wants
@@ -36,18 +37,28 @@ def open_game(
     play: PlaySettings = PlaySettings(),  # noqa: B008
     plugin: Plugin = NO_PLUGIN,
     known: GameSpec | None = None,
+    curriculum: Curriculum | None = None,
 ) -> Game:
     """With the league's `known` description, nothing is probed, and a game that differs fails."""
     library = libraries.library_of(name)
     libraries.require(library)
     module = import_module(f"selfplay_league.games.{libraries.LIBRARIES[library].adapter}")
     adapter: Adapter = module.open_adapter(name.partition(":")[2], options or {}, play, plugin)
+    if curriculum:
+        if not adapter.curriculum:
+            raise BadInput(f"{name} takes no curriculum")
+        adapter.curriculum = curriculum
+    play = play.model_copy(
+        update={"teams": play.teams or adapter.teams, "score": play.score or adapter.score}
+    )
     spec = GameSpec(
         name=name,
         version=adapter.version,
         seat_names=tuple(adapter.seats),
         roles=tuple(roles.find_roles(adapter, play, plugin)),
         random_opening=adapter.random_opening,
+        late_rewards=adapter.late_rewards,
+        embedding=adapter.curriculum.syllabus.embedding if adapter.curriculum else None,
     )
     if play.score == "win" and len(roles.find_teams(spec.seat_names, play)) < 2:
         raise BadInput(f"play.score = 'win' needs two sides, and {name} has one; use 'return'")

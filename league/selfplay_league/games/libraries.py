@@ -19,13 +19,9 @@ LIBRARIES = {
     "gymnasium": Library("environments.gymnasium", "gymnasium", "pip install gymnasium"),
     "pettingzoo": Library("environments.pettingzoo", "pettingzoo", "pip install pettingzoo"),
     "mpe2": Library("environments.pettingzoo", "mpe2", "pip install mpe2"),
-    # Its own pins are years old, and it does not need them.
-    "pufferlib": Library(
-        "environments.pufferlib",
-        "pufferlib",
-        "pip install cython gym psutil setuptools wheel && "
-        "pip install --no-deps --no-build-isolation pufferlib==1.0.1",
-    ),
+    # The pins of these two are years old, and they do not need them.
+    "nmmo": Library("nmmo", "nmmo", "selfplay install nmmo"),
+    "pufferlib": Library("environments.pufferlib", "pufferlib", "selfplay install pufferlib"),
     "plugin": Library("environments.users", "selfplay-league", "pip install ."),
 }
 _PREFIXES = [library for library in LIBRARIES if library != "mpe2"]

@@ -22,6 +22,9 @@ def _storable(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 Options = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
 
+# What a match is for: learning, or judging policies that share it, or one that has it to itself.
+Mode = Literal["training", "pvp", "pve"]
+
 SEAT = "seat"  # the leaf that tells a policy which seat it has
 
 

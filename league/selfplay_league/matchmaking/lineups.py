@@ -3,9 +3,10 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
-from selfplay_league.games.spec import GameSpec, RoleSpec
+from selfplay_league.games.spec import GameSpec, Mode, RoleSpec
 from selfplay_league.settings import OpponentSettings
 
 Lineup = tuple[int, ...]
@@ -13,6 +14,7 @@ Lineup = tuple[int, ...]
 # Snapshots go by their ids, which are positive.
 LEARNER = 0
 
+_SMALL_TABLE = 4
 _SEED_BITS = 53  # as many as a JSON reader that has only doubles keeps
 
 
@@ -35,19 +37,26 @@ def plan_round(
     contenders: Sequence[int],
     seed: int,
     partners: Mapping[str, int] | None = None,
+    mode: Mode = "pvp",
 ) -> list[Fixture]:
     """One match per contender, all on one seed and with the same `partners` in each role.
 
     Where sides compete, contenders alternate around the table and each has each side once. That
-    also keeps partners together in games like bridge. Elsewhere each contender in turn takes the
-    same half of the role's sides, which the seed picks.
+    also keeps partners together in games like bridge; a larger table is shuffled by the seed.
+    Elsewhere each contender in turn takes the same half of the role's sides, which the seed
+    picks, or in `pve` all of them.
     """
     others = [0] * game.seats
     for each in game.roles:
         for seat in each.seats:
             others[seat] = (partners or {}).get(each.name, 0)
-    if role.competitive:
-        places = {seat: number for number, side in enumerate(role.sides) for seat in side}
+    if mode == "pve":
+        places = dict.fromkeys(role.seats, 0)
+    elif role.competitive:
+        sides = role.sides
+        if len(sides) > _SMALL_TABLE:
+            sides = tuple(random.Random(seed).sample(sides, len(sides)))
+        places = {seat: number for number, side in enumerate(sides) for seat in side}
     else:
         half = random.Random(seed).sample(role.sides, math.ceil(len(role.sides) / 2))
         places = {seat: 0 for side in half for seat in side}
@@ -80,18 +89,19 @@ def training_fixtures(
 ) -> Iterator[Fixture]:
     """Endless matches, with the learner in some or all of its role's seats.
 
-    Each other side gets one of its role's `frozen` snapshots.
+    The other sides are split evenly among their role's `frozen` snapshots.
     """
-    others = [
-        (each.name, side) for each in game.roles if each.name != role.name for side in each.sides
-    ]
-    rivals = max(0, len(role.sides) - settings.learner_seats)
+    others = [(each.name, each.sides) for each in game.roles if each.name != role.name]
+    share = settings.learner_share
+    taken = max(1, round(share * len(role.sides))) if share else settings.learner_seats
+    rivals = max(0, len(role.sides) - taken)
     while True:
         lineup = [LEARNER] * game.seats
         mirror = not frozen.get(role.name) or rng.random() < settings.mirror
-        own = [] if mirror else [(role.name, side) for side in rng.sample(role.sides, rivals)]
-        for name, side in (*own, *others):
-            snapshot = rng.choice(frozen[name])
-            for seat in side:
-                lineup[seat] = snapshot
+        own = [] if mirror else [(role.name, rng.sample(role.sides, rivals))]
+        for name, sides in (*own, *others):
+            drawn = rng.sample(frozen[name], min(len(sides), len(frozen[name])))
+            for side, snapshot in zip(sides, cycle(drawn)):
+                for seat in side:
+                    lineup[seat] = snapshot
         yield Fixture(tuple(lineup), new_seed(rng), rng.randint(0, opening))

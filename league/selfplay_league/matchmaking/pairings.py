@@ -48,6 +48,13 @@ def spread(
     return pairs
 
 
+def filled(
+    pair: tuple[int, int], field: Sequence[Contender], size: int, rng: random.Random
+) -> tuple[int, ...]:
+    others = [each.id for each in field if each.id not in pair]
+    return (*pair, *rng.sample(others, min(size - 2, len(others))))
+
+
 def partner(contenders: Sequence[Contender], rng: random.Random) -> int:
     """Someone to fill the other seats of a round: any of the role, the strong ones most."""
     [drawn] = _near(max(contender.mu for contender in contenders), contenders, 1, rng)

@@ -1,19 +1,28 @@
 """Playing fixtures for their scores."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from selfplay_league.curricula.results import TaskReport, Try
+from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
+from selfplay_league.games.spec import Mode
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.loop import Played, Table
 from selfplay_league.play.seating import Roster, open_table
 
 
 def evaluate(
-    game: Game, roster: Roster, fixtures: Sequence[Fixture], copies: int = 512
+    game: Game,
+    roster: Roster,
+    fixtures: Sequence[Fixture],
+    copies: int | None = None,
+    mode: Mode = "pvp",
 ) -> list[Played]:
     """The matches, in the fixtures' order."""
-    with open_table(game, roster, min(len(fixtures), copies), fresh=game.play.keeps_state) as table:
+    copies = min(len(fixtures), copies or game.adapter.copies)
+    with open_table(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as table:
         return _play(table, fixtures)
 
 
@@ -25,6 +34,7 @@ def evaluate_part(
     seconds: float,
     go_on: Callable[[int], bool] = lambda _: True,
     clock: Callable[[], float] = time.monotonic,
+    mode: Mode = "pvp",
 ) -> list[Played]:
     """The matches of as many first rounds as fit in about `seconds`, and at least of one.
 
@@ -34,7 +44,7 @@ def evaluate_part(
     started, done, size = clock(), 0, 1
     matches: list[Played] = []
     copies = min(sum(map(len, rounds)), copies)
-    with open_table(game, roster, copies, fresh=game.play.keeps_state) as table:
+    with open_table(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as table:
         while size:
             matches += _play(
                 table, [each for round in rounds[done : done + size] for each in round]
@@ -43,6 +53,15 @@ def evaluate_part(
             fit = max(0, int((seconds - spent) * done / spent))
             size = min(8 * size, fit, len(rounds) - done) if go_on(len(matches)) else 0
     return matches
+
+
+def task_reports(matches: Sequence[Played]) -> dict[int, TaskReport]:
+    """By policy. Empty in a game without tasks."""
+    tries: dict[int, list[Try]] = defaultdict(list)
+    for match in matches:
+        for policy, tried in zip(match.fixture.lineup, match.tries, strict=False):
+            tries[policy].append(tried)
+    return {policy: TaskReport.of(own) for policy, own in tries.items()}
 
 
 def _play(table: Table, fixtures: Sequence[Fixture]) -> list[Played]:

@@ -6,11 +6,12 @@ from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from itertools import count
 from statistics import fmean
+from typing import get_args
 
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec, describe_leaves
+from selfplay_league.games.spec import Mode, RoleSpec, describe_leaves
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.loop import Played, Table, Tick
 from selfplay_league.play.referee import Referee
@@ -25,6 +26,10 @@ _TIMED_SECONDS = 1
 def check_settings(game: Game, settings: LeagueSettings) -> None:
     """Raise now what the first train job would."""
     Referee(game)
+    if game.spec.name.startswith("nmmo:"):  # whose settings can only be checked by using them
+        for mode in get_args(Mode):
+            with closing(game.arena(1, Wants(mode=mode))) as arena:
+                arena.reset([0], [0])
     if settings.training.reward:
         game.plugin.find("reward", settings.training.reward)
     if settings.training.algorithm:

@@ -1,12 +1,13 @@
 """Many matches at once, with one forward pass per policy per step."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from selfplay_league.curricula.results import Try
 from selfplay_league.errors import BadInput, GameFault, PolicyFault
 from selfplay_league.games.arena import Arena, Step
 from selfplay_league.games.spec import RoleSpec
@@ -31,6 +32,7 @@ class Played(NamedTuple):
     returns: list[float]  # by seat: the sum of the game's own rewards
     steps: int
     metrics: list[dict[str, float]]  # by seat, if the league has any
+    tries: Sequence[Try] = ()  # by seat, in a game with tasks
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,10 @@ class Table:
         for copy, returns, steps in zip(*(column.tolist() for column in columns), strict=True):
             scores = self._referee.scores(after, copy, returns)
             metrics = self._referee.metrics(after, copy, scores, returns)
-            finished.append(Played(*self._running.pop(copy), scores, returns, steps, metrics))
+            tries = self._referee.tries(after, copy) if after.infos else ()
+            finished.append(
+                Played(*self._running.pop(copy), scores, returns, steps, metrics, tries)
+            )
         return Tick(moves, after, self._memory, finished)
 
     def _moves(self, role: RoleSpec) -> Iterator[Move]:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from selfplay_league.curricula.results import Try
 from selfplay_league.errors import BadInput, GameFault
-from selfplay_league.games.arena import Arena, Step
+from selfplay_league.games.arena import TRY, Arena, Step
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.game import Game
 from selfplay_league.games.roles import find_teams
@@ -25,7 +26,7 @@ class Referee:
         self._spec, self._play = game.spec, game.play
         self._teams = find_teams(game.spec.seat_names, game.play)
         self._roles = {seat: role.name for role in game.spec.roles for seat in role.seats}
-        self._key = game.play.score.partition("info:")[2]
+        self._key = (game.play.score or "").partition("info:")[2]
         self._measure = (
             game.plugin.find("metrics", game.play.metrics) if game.play.metrics else None
         )
@@ -67,6 +68,12 @@ class Referee:
                     f"play.score needs info[{self._key!r}], but its keys are {list(info)}"
                 )
             return finite(info[self._key], f"info[{self._key!r}]")
+
+    def tries(self, after: Step, copy: int) -> list[Try]:
+        """By seat, in a game with tasks."""
+        if not isinstance(after.infos.get((copy, 0), {}).get(TRY), Try):
+            return []
+        return [after.infos[copy, seat][TRY] for seat in range(self._spec.seats)]
 
     def metrics(
         self, after: Step, copy: int, scores: list[float], returns: list[float]

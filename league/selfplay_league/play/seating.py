@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import Arena
@@ -20,7 +21,10 @@ Roster = Mapping[int, Network | str]
 
 @contextmanager
 def open_table(
-    game: Game, roster: Roster, copies: int, *, infos: bool = False, fresh: bool = False
+    game: Game,
+    roster: Roster,
+    copies: int,
+    wants: Wants = Wants(),  # noqa: B008
 ) -> Iterator[Table]:
     """Each network is shown the encoding that it was trained on, and no other is computed."""
     leaves: set[str] = set()
@@ -30,7 +34,8 @@ def open_table(
         elif member not in (RANDOM_BOT, *game.adapter.bots):
             leaves.update(leaf for role in game.spec.roles for leaf in role.encoding)
     referee = Referee(game)
-    with closing(game.arena(copies, Wants(leaves, infos or referee.needs_infos, fresh))) as arena:
+    wants = replace(wants, leaves=leaves, infos=wants.infos or referee.needs_infos)
+    with closing(game.arena(copies, wants)) as arena:
         policies = {key: _policy(game, arena, member) for key, member in roster.items()}
         yield Table(arena, policies, referee)
 

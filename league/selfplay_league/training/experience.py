@@ -42,7 +42,7 @@ class Recorder:
             memory = tick.memory[copies, places[columns], : self._policy.memory_size]
             values = self._policy.judge(last, shown.legal[cells], memory).values
             trajectories.end(copies, places[columns], values.cpu().numpy())
-        trajectories.finish(tick.after.over)
+        trajectories.finish(tick.after.over, self._game.spec.late_rewards)
 
     def _shaped(self, tick: Tick, trajectories: Trajectories) -> NDArray[np.float32]:
         game, shape, shown = self._game, self._shape, tick.after.roles[self._role.name]

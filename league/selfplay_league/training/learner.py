@@ -20,6 +20,7 @@ class _Saved(Record):
     architecture: Architecture
     reward_scale: RewardScale
     recent_returns: list[float]
+    task_history: dict[str, str]
 
 
 class Learner:
@@ -28,6 +29,7 @@ class Learner:
         self.optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
         self.reward_scale = RewardScale()
         self.recent_returns: list[float] = []
+        self.task_history: dict[str, str] = {}
 
     @classmethod
     def fresh(
@@ -47,6 +49,7 @@ class Learner:
             architecture=self.network.architecture,
             reward_scale=self.reward_scale,
             recent_returns=self.recent_returns,
+            task_history=self.task_history,
         )
         return tensor_file.write(tensors, saved)
 
@@ -66,4 +69,5 @@ class Learner:
                 k: v.to(device.name, copy=True) for k, v in moments
             }
         learner.reward_scale, learner.recent_returns = saved.reward_scale, saved.recent_returns
+        learner.task_history = saved.task_history
         return learner

@@ -9,7 +9,10 @@ from itertools import islice, takewhile
 
 import torch
 
+from selfplay_league.curricula.dealing import learnability_weights, remembered
+from selfplay_league.curricula.results import TaskReport
 from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Wants
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
@@ -33,6 +36,7 @@ class Part:
     progress: Progress  # of the whole job; its fraction is 1 when the job is done
     usage: list[SeatUsage]
     measurements: list[Measurement]  # at steps counted from the start of this part
+    tasks: TaskReport
 
 
 def train_part(
@@ -92,7 +96,11 @@ def train_part(
     matches_left = budget.matches - done.matches if budget.matches else None
     others = {key: member for roster in frozen.values() for key, member in roster.items()}
     roster = {**others, LEARNER: learner.network}
-    with open_table(game, roster, copies, infos=bool(training.reward)) as table:
+    weights = None
+    if training.tasks == "learnability" and (curriculum := game.adapter.curriculum):
+        weights = learnability_weights(curriculum.syllabus.tasks, learner.task_history)
+    wants = Wants(infos=bool(training.reward), mode="training", task_weights=weights)
+    with open_table(game, roster, copies, wants) as table:
         for tick in table.play(takewhile(may_start, islice(fixtures, matches_left))):
             tally.add(tick)
             recorder.record(tick, trajectories)
@@ -104,8 +112,9 @@ def train_part(
     if trajectories.closed > 1 and not tally.reached(budget.target_return):
         learn()
     learner.recent_returns, now = list(tally.returns), progress()
+    learner.task_history = remembered(learner.task_history, tally.tries)
     speed = tally.steps / max(now.seconds - done.seconds, 1e-9)
-    return Part(now, tally.usage(others), tally.measurements(speed))
+    return Part(now, tally.usage(others), tally.measurements(speed), TaskReport.of(tally.tries))
 
 
 def _update(

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
+from selfplay_league.curricula.results import Try
 from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import LEARNER
 from selfplay_league.play.loop import Played, Tick
@@ -17,6 +18,7 @@ class Tally:
     def __init__(self, role: RoleSpec, recent_returns: Iterable[float]) -> None:
         self.steps = self.matches = 0
         self.returns = deque(recent_returns, maxlen=RETURN_WINDOW)
+        self.tries: list[Try] = []  # the learner's
         self._role = role
         self._seats: Counter[int] = Counter()
         self._decisions: Counter[int] = Counter()
@@ -43,6 +45,10 @@ class Tally:
         for seat in own if match.metrics else ():
             for name, value in match.metrics[seat].items():
                 self._values[f"match/{name}"].append(value)
+        for seat in own if match.tries else ():
+            self.tries.append(tried := match.tries[seat])
+            self._values["lifespan"].append(tried.lifespan)
+            self._values["task_progress"].append(tried.progress)
         # Against itself, a competitor's return says nothing of how good it is.
         if not (self._role.competitive and len(own) == len(self._role.seats)):
             self.returns.append(sum(match.returns[seat] for seat in own) / len(own))

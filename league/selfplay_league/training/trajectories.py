@@ -90,9 +90,11 @@ class Trajectories:
             self._final_values[self._open[copies, seats]] = final_values
         self._ended[copies, seats] = True
 
-    def finish(self, over: NDArray[np.bool_]) -> None:
-        """Close every decision in the copies whose match is over."""
+    def finish(self, over: NDArray[np.bool_], late_rewards: bool = True) -> None:
+        """Close every decision that can be paid no more."""
         self._open[over] = _NONE
+        if not late_rewards:
+            self._open[self._ended] = _NONE
 
     def discounted_rewards(self) -> NDArray[np.float64]:
         """For each decision, all that its seat has been paid up to it, discounted."""

@@ -1,18 +1,20 @@
 """Jobs, as users ask for them and watch them."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from selfplay_league.names import DEFAULT_LEARNER
-from selfplay_league.records import Form, Name, Natural, Record
+from selfplay_league.records import Digest, Form, Id, Name, Natural, Record
 from selfplay_league.training.progress import Budget, Progress
 
-JobKind = Literal["describe", "admit", "train", "evaluate"]
+JobKind = Literal["describe", "admit", "train", "evaluate", "replay"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 OPEN_STATES: tuple[JobState, ...] = ("queued", "running")
+
+SnapshotNames = Annotated[tuple[Annotated[str, Field(max_length=100)], ...], Field(max_length=256)]
 
 
 class TrainRequest(Budget):
@@ -28,11 +30,53 @@ class EvaluateRequest(Form):
     kind: Literal["evaluate"] = "evaluate"
     matches: Annotated[int, Field(ge=1, le=10**9)] = 200
     """Rounded up to whole rounds."""
+    mode: Literal["pvp", "pve"] | None = None
+    """Unset: the league's `rating.mode`. Matches in the other mode are not rated."""
+    snapshots: SnapshotNames = ()
+    """Only these play. Empty: all that are active."""
     role: Name | None = None
     seed: Natural | None = None
 
 
-JobRequest = Annotated[TrainRequest | EvaluateRequest, Field(discriminator="kind")]
+class ReplayRequest(Form):
+    """A match on record, played again, or a new one among some snapshots."""
+
+    kind: Literal["replay"] = "replay"
+    match: Id | None = None
+    snapshots: SnapshotNames = ()
+    task: Annotated[str, Field(min_length=1, max_length=300)] | None = None
+    """A Neural MMO task for every seat: its name, or a part that no other's has."""
+    mode: Literal["pvp", "pve"] | None = None
+    role: Name | None = None
+    seed: Natural | None = None
+
+    @model_validator(mode="after")
+    def _one_or_the_other(self) -> Self:
+        if self.match and (self.snapshots or self.task or self.mode or self.seed is not None):
+            raise ValueError("a match on record has its own snapshots, tasks, mode and seed")
+        if not (self.match or self.snapshots):
+            raise ValueError("name a `match` to play again, or the `snapshots` for a new one")
+        return self
+
+
+AnyRequest = TrainRequest | EvaluateRequest | ReplayRequest
+JobRequest = Annotated[AnyRequest, Field(discriminator="kind")]
+
+
+class Replay(Record):
+    kind: Literal["replay"] = "replay"
+    lineup: list[int]
+    seed: int
+    scores: list[float]
+    confirmed: bool | None
+    """Whether a match on record came out the same."""
+    reason: str | None
+    """Why it did not."""
+    native: Digest | None
+    """The SHA-256 of the match in the game's own format, if it has one."""
+
+
+JobResult = Replay
 
 
 class Job(Record):
@@ -50,6 +94,7 @@ class Job(Record):
     waiting_for: str | None
     """Why no worker has it."""
     error: str | None
+    result: JobResult | None
     created_at: datetime
     finished_at: datetime | None
 

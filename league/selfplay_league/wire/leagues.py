@@ -6,10 +6,11 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import Field, field_validator, model_validator
 
 from selfplay_league.errors import BadInput
+from selfplay_league.games.defaults import league_defaults
 from selfplay_league.games.libraries import library_of
-from selfplay_league.games.spec import GameSpec, Options
+from selfplay_league.games.spec import GameSpec, Mode, Options
 from selfplay_league.records import Form, Name, Record
-from selfplay_league.settings import OPENSPIEL_DEFAULTS, LeagueSettings
+from selfplay_league.settings import LeagueSettings
 
 T = TypeVar("T")
 
@@ -41,10 +42,12 @@ class LeagueRequest(LeagueSettings):
     @model_validator(mode="before")
     @classmethod
     def _library_defaults(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and str(fields.get("game")).startswith("openspiel:"):
-            for section, defaults in OPENSPIEL_DEFAULTS.items():
+        if isinstance(fields, dict):
+            for section, defaults in league_defaults(str(fields.get("game"))).items():
                 given = fields.get(section, {})
                 given = given.model_dump(exclude_unset=True) if isinstance(given, Form) else given
+                if isinstance(given, dict) and "learner_seats" in given:
+                    defaults.pop("learner_share", None)
                 fields = fields | {section: defaults | given if isinstance(given, dict) else given}
         return fields
 
@@ -125,10 +128,15 @@ class Standing(Record):
 
 class Match(Record):
     id: int
+    league: str
+    role: str
     round: int
     job: int
     purpose: Purpose
+    mode: Mode
+    curriculum: int
     game_version: str
+    device: str
     seed: int
     lineup: list[int]
     """A snapshot's id for each seat."""

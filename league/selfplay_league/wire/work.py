@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from selfplay_league.games.spec import GameSpec, Options
+from selfplay_league.curricula.results import TaskReport
+from selfplay_league.games.spec import GameSpec, Mode, Options
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.records import Digest, Id, Name, Natural, Record
 from selfplay_league.settings import LeagueSettings
@@ -29,9 +30,14 @@ class _Order(Record):
     settings: LeagueSettings
     spec: GameSpec | None
     """As the league knows the game, once it does."""
+    curriculum: Digest | None = None
+    curriculum_version: int = 0
 
     def files(self) -> list[str]:
         """The digests of what the job reads."""
+        return [digest for digest in (self.curriculum, *self._reads()) if digest]
+
+    def _reads(self) -> list[str | None]:
         return []
 
 
@@ -46,7 +52,7 @@ class AdmitOrder(_Order):
     upload: Digest
     trial: list[Fixture]
 
-    def files(self) -> list[str]:
+    def _reads(self) -> list[str | None]:
         return [self.upload]
 
 
@@ -62,9 +68,8 @@ class TrainOrder(_Order):
     snapshot_in: int
     """Steps until the next snapshot is due."""
 
-    def files(self) -> list[str]:
-        digests = [self.learner, *(opponent.digest for opponent in self.opponents)]
-        return [digest for digest in digests if digest]
+    def _reads(self) -> list[str | None]:
+        return [self.learner, *(opponent.digest for opponent in self.opponents)]
 
 
 class EvaluateOrder(_Order):
@@ -74,13 +79,26 @@ class EvaluateOrder(_Order):
     done: Progress
     entrants: list[Entrant]
     rounds: list[list[Fixture]]
+    mode: Mode = "pvp"
 
-    def files(self) -> list[str]:
-        return [entrant.digest for entrant in self.entrants if entrant.digest]
+    def _reads(self) -> list[str | None]:
+        return [entrant.digest for entrant in self.entrants]
+
+
+class ReplayOrder(_Order):
+    kind: Literal["replay"] = "replay"
+    entrants: list[Entrant]
+    fixture: Fixture
+    mode: Mode
+    task: str | None
+
+    def _reads(self) -> list[str | None]:
+        return [entrant.digest for entrant in self.entrants]
 
 
 Order = Annotated[
-    DescribeOrder | AdmitOrder | TrainOrder | EvaluateOrder, Field(discriminator="kind")
+    DescribeOrder | AdmitOrder | TrainOrder | EvaluateOrder | ReplayOrder,
+    Field(discriminator="kind"),
 ]
 
 
@@ -103,12 +121,19 @@ class Described(_Outcome):
     spec: GameSpec
 
 
-class Admitted(_Outcome):
+class Played(_Outcome):
+    game_version: str
+    device: str = "cpu"
+    results: list[Result]
+    """Of the first rounds' fixtures, in their order."""
+
+
+class Admitted(Played):
     kind: Literal["admit"] = "admit"
     checkpoint: Digest
     notes: list[str]
-    game_version: str
-    results: list[Result]
+    knows_embedding: bool = False
+    """Whether the checkpoint records what made its task vectors."""
 
     def files(self) -> list[str]:
         return [self.checkpoint]
@@ -122,16 +147,24 @@ class Trained(_Outcome):
     progress: Progress
     usage: list[SeatUsage]
     measurements: list[Measurement]
+    tasks: TaskReport = TaskReport()
 
     def files(self) -> list[str]:
         return [digest for digest in (self.learner, self.checkpoint) if digest]
 
 
-class Evaluated(_Outcome):
+class Evaluated(Played):
     kind: Literal["evaluate"] = "evaluate"
-    game_version: str
-    results: list[Result]
-    """Of the first rounds' fixtures, in their order."""
+    tasks: dict[Id, TaskReport] = Field(default={})
+    """By snapshot."""
+
+
+class Replayed(Played):
+    kind: Literal["replay"] = "replay"
+    native: Digest | None
+
+    def files(self) -> list[str]:
+        return [self.native] if self.native else []
 
 
 class Refused(_Outcome):
@@ -160,7 +193,7 @@ class HandedBack(_Outcome):
 
 
 Outcome = Annotated[
-    Described | Admitted | Trained | Evaluated | Refused | Crashed | HandedBack,
+    Described | Admitted | Trained | Evaluated | Replayed | Refused | Crashed | HandedBack,
     Field(discriminator="kind"),
 ]
 Log = Annotated[str, Field(max_length=LOG_CHARACTERS)]

@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("spec", sa.JSON(), nullable=True),
+        sa.Column("rated_since", INTEGER, nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.CheckConstraint("state IN ('pending', 'ready', 'rejected')", name="ck_leagues_state"),
         sa.PrimaryKeyConstraint("id", name="pk_leagues"),
@@ -67,6 +68,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name="pk_workers"),
     )
     op.create_table(
+        "curricula",
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("version", INTEGER, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("embedding", sa.Text(), nullable=False),
+        sa.Column("tasks", INTEGER, nullable=False),
+        sa.Column("conditions", sa.Text(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_curricula_league_id"),
+        sa.PrimaryKeyConstraint("league_id", "version", name="pk_curricula"),
+    )
+    op.create_table(
         "players",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("league_id", INTEGER, nullable=False),
@@ -93,6 +107,7 @@ def upgrade() -> None:
         sa.Column("upload", sa.Text(), nullable=True),
         sa.Column("token_id", INTEGER, nullable=True),
         sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("knows_embedding", sa.Boolean(), nullable=False),
         sa.Column("keeps_files", sa.Boolean(), nullable=False),
         sa.Column("steps", INTEGER, nullable=True),
         sa.Column("frozen_seats", INTEGER, nullable=False),
@@ -119,10 +134,12 @@ def upgrade() -> None:
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("player_id", INTEGER, nullable=True),
         sa.Column("snapshot_id", INTEGER, nullable=True),
+        sa.Column("request", sa.JSON(), nullable=True),
         sa.Column("budget", sa.JSON(), nullable=False),
         sa.Column("seed", INTEGER, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("saved", sa.JSON(), nullable=False),
         sa.Column("progress", sa.JSON(), nullable=False),
         sa.Column("attempt", INTEGER, nullable=False),
@@ -137,7 +154,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("finished_at", sa.Double(), nullable=True),
         sa.CheckConstraint(
-            "kind IN ('describe', 'admit', 'train', 'evaluate')", name="ck_jobs_kind"
+            "kind IN ('describe', 'admit', 'train', 'evaluate', 'replay')", name="ck_jobs_kind"
         ),
         sa.CheckConstraint(
             "lease_ends_at IS NULL OR state = 'running'", name="ck_jobs_leased_while_running"
@@ -202,13 +219,35 @@ def upgrade() -> None:
         sa.Column("job_id", INTEGER, nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("curriculum", INTEGER, nullable=False),
         sa.Column("game_version", sa.Text(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_rounds_job_id"),
         sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_rounds_league_id"),
         sa.PrimaryKeyConstraint("id", name="pk_rounds"),
     )
     op.create_index("ix_rounds_league_id", "rounds", ["league_id"], unique=False)
+    op.create_table(
+        "task_reports",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("player_id", INTEGER, nullable=False),
+        sa.Column("snapshot_id", INTEGER, nullable=True),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("curriculum", INTEGER, nullable=False),
+        sa.Column("steps", INTEGER, nullable=True),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_task_reports_job_id"),
+        sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_task_reports_player_id"),
+        sa.ForeignKeyConstraint(
+            ["snapshot_id"], ["snapshots.id"], name="fk_task_reports_snapshot_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_task_reports"),
+    )
+    op.create_index("ix_task_reports_player_id", "task_reports", ["player_id"], unique=False)
     op.create_table(
         "matches",
         sa.Column("id", INTEGER, nullable=False),

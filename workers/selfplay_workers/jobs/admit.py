@@ -1,8 +1,9 @@
 """Check an upload, and write its canonical checkpoint."""
 
+from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.play import admission
 from selfplay_league.wire.work import AdmitOrder, Admitted
-from selfplay_workers.jobs.bench import Bench, results
+from selfplay_workers.jobs.bench import Bench
 
 
 def admit(order: AdmitOrder, bench: Bench) -> Admitted:
@@ -14,6 +15,9 @@ def admit(order: AdmitOrder, bench: Bench) -> Admitted:
     return Admitted(
         checkpoint=bench.write(admitted.checkpoint),
         notes=admitted.notes,
-        game_version=game.spec.version,
-        results=results(admitted.trial),
+        knows_embedding=bool(
+            game.spec.embedding
+            and read_checkpoint(admitted.checkpoint, game.plugin)[1].architecture.embedding
+        ),
+        **bench.played(game, admitted.trial),
     )

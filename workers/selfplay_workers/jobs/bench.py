@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.games.game import Game, open_game
 from selfplay_league.play.loop import Played
 from selfplay_league.play.seating import Roster
@@ -29,7 +31,20 @@ class Bench:
     plugin: Callable[[], Plugin] = lambda: NO_PLUGIN
 
     def game(self, order: Order) -> Game:
-        return open_game(order.game, order.options, order.settings.play, self.plugin(), order.spec)
+        curriculum = (
+            Curriculum.from_bytes(self.read(order.curriculum)) if order.curriculum else None
+        )
+        return open_game(
+            order.game, order.options, order.settings.play, self.plugin(), order.spec, curriculum
+        )
+
+    def played(self, game: Game, matches: Iterable[Played]) -> dict[str, Any]:
+        """The fields of every outcome that has matches."""
+        return {
+            "game_version": game.spec.version,
+            "device": self.device.name.partition(":")[0] + " in bf16" * self.device.bf16,
+            "results": [Result(scores=m.scores, metrics=m.metrics, steps=m.steps) for m in matches],
+        }
 
     def read(self, digest: str) -> bytes:
         try:
@@ -51,7 +66,3 @@ class Bench:
             return entrant.name
         network, _ = read_checkpoint(self.read(entrant.digest), self.plugin())
         return network.place(self.device)
-
-
-def results(matches: Iterable[Played]) -> list[Result]:
-    return [Result(scores=m.scores, metrics=m.metrics, steps=m.steps) for m in matches]

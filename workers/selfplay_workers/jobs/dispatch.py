@@ -10,6 +10,7 @@ from selfplay_workers.jobs.admit import admit
 from selfplay_workers.jobs.bench import Bench, DiskFault
 from selfplay_workers.jobs.describe import describe
 from selfplay_workers.jobs.evaluate import evaluate
+from selfplay_workers.jobs.replay import replay
 from selfplay_workers.jobs.train import train
 
 _LESS_MEMORY = (
@@ -29,6 +30,8 @@ def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
                 return train(order, bench)
             case work.EvaluateOrder():
                 return evaluate(order, bench)
+            case work.ReplayOrder():
+                return replay(order, bench)
     except DiskFault as error:
         return work.HandedBack(error=f"the worker's cache failed: {_line(error)}")
     except GameFault as error:

@@ -1,9 +1,9 @@
 """Play rated rounds."""
 
-from selfplay_league.play.evaluation import evaluate_part
+from selfplay_league.play.evaluation import evaluate_part, task_reports
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
-from selfplay_workers.jobs.bench import Bench, results
+from selfplay_workers.jobs.bench import Bench
 
 # Unlike training, evaluation loses nothing by stopping often, so it gives way sooner.
 _SHARE_OF_PART = 0.25
@@ -18,6 +18,8 @@ def evaluate(order: EvaluateOrder, bench: Bench) -> Evaluated:
 
     seconds = _SHARE_OF_PART * training.part_seconds
     roster = bench.roster(order.entrants)
-    matches = evaluate_part(game, roster, order.rounds, training.copies, seconds, go_on)
+    matches = evaluate_part(
+        game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode
+    )
     print(f"played {len(matches)} matches among {', '.join(e.name for e in order.entrants)}")
-    return Evaluated(game_version=game.spec.version, results=results(matches))
+    return Evaluated(**bench.played(game, matches), tasks=task_reports(matches))

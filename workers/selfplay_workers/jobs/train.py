@@ -45,4 +45,5 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
         progress=part.progress,
         usage=part.usage,
         measurements=part.measurements,
+        tasks=part.tasks,
     )

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.kinds import admit, describe, evaluate, train
+from selfplay_api.services.kinds import admit, describe, evaluate, replay, train
 from selfplay_api.store.tables import JobRow
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import JobKind
@@ -27,4 +27,5 @@ KINDS: dict[JobKind, Kind] = {
     "admit": admit,
     "train": train,
     "evaluate": evaluate,
+    "replay": replay,
 }

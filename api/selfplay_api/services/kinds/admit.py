@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import leagues, ratings, snapshots
+from selfplay_api.services import leagues, matches, snapshots
 from selfplay_api.store.tables import JobRow
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.names import RANDOM_BOT
@@ -27,8 +27,9 @@ def order(session: Session, job: JobRow) -> AdmitOrder:
 
 def apply(session: Session, job: JobRow, order: AdmitOrder, outcome: Admitted) -> Progress:
     snapshot = snapshots.find(session, order.snapshot)
-    ratings.record(session, job, order.role, "trial", [order.trial], outcome)
+    matches.record(session, job, order, "trial", [order.trial], outcome)
     snapshot.digest, snapshot.notes = outcome.checkpoint, outcome.notes
+    snapshot.knows_embedding = outcome.knows_embedding
     snapshots.activate(session, snapshot)
     steps = sum(result.steps for result in outcome.results)
     return Progress(fraction=1, steps=steps, matches=len(outcome.results))

@@ -18,6 +18,8 @@ def order(session: Session, job: JobRow) -> DescribeOrder:
 
 def apply(session: Session, job: JobRow, order: DescribeOrder, outcome: Described) -> Progress:
     league, spec = job.league, outcome.spec
+    if spec.embedding:  # a curriculum may have come since the order went out
+        spec = spec.model_copy(update={"embedding": leagues.embedding(league)})
     league.state, league.spec = "ready", spec
 
     # What was sent while the league was pending can now be given its role, or be refused.

@@ -4,7 +4,7 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import files, leagues, metrics, snapshots
+from selfplay_api.services import files, leagues, metrics, snapshots, task_results
 from selfplay_api.store.tables import JobRow, SnapshotRow
 from selfplay_league.errors import BadInput
 from selfplay_league.matchmaking.lineups import new_seed
@@ -62,6 +62,7 @@ def apply(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) ->
         snapshots.activate(session, job.snapshot)
     taken = job.snapshot.id if outcome.checkpoint and job.snapshot else None
     metrics.record(session, job, start, outcome.measurements, taken)
+    task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
     return outcome.progress
 
 

@@ -68,12 +68,17 @@ def recognised(layout: Layout, weights: Weights) -> Recognised:
             "a network with layers of its own can be sent as ONNX"
         )
     for name in used:
-        checked(name, tensors[name], tensors[name].new_empty(0).float().new_empty(
-            tensors[name].shape, device="meta"), layout.name)
+        checked(
+            name,
+            tensors[name],
+            tensors[name].new_empty(0).float().new_empty(tensors[name].shape, device="meta"),
+            layout.name,
+        )
     for layer in layout.layers():
         weight, bias = tensors[f"{layer}weight"].shape, tensors[f"{layer}bias"].shape
         is_convolution = any(
-            layer in image[:3] for image in (*layout.images.values(), *layout.critic_images.values())
+            layer in image[:3]
+            for image in (*layout.images.values(), *layout.critic_images.values())
         )
         if len(weight) != (4 if is_convolution else 2) or bias != weight[:1] or 0 in weight:
             raise BadInput(
@@ -85,7 +90,9 @@ def recognised(layout: Layout, weights: Weights) -> Recognised:
         for before, after in zip(chain, chain[1:], strict=False):
             gives, takes = len(tensors[f"{before}weight"]), tensors[f"{after}weight"].shape[1]
             if gives != takes:
-                raise BadInput(f"{after}weight takes {takes} inputs, but {before}weight gives {gives}")
+                raise BadInput(
+                    f"{after}weight takes {takes} inputs, but {before}weight gives {gives}"
+                )
     return Recognised(
         layout.name, shapes_of(tensors), lambda target: _build(layout, weights, target)
     )
@@ -175,7 +182,9 @@ def _meaning(layout: Layout, tensors: dict[str, Tensor], target: Target) -> Mean
     if len(tensors[head]) != width_of(meaning, actions) and (stated or not actions.ranges):
         raise BadInput(f"{head} gives {len(tensors[head])} {meaning}, but {target} has {actions}")
     if meaning == "logits" and bool(layout.log_std) != bool(actions.ranges):
-        has = f"has {layout.log_std}, for continuous actions" if layout.log_std else "has no log_std"
+        has = (
+            f"has {layout.log_std}, for continuous actions" if layout.log_std else "has no log_std"
+        )
         hint = "" if layout.meaning else "; set `meaning` to `actions` or `gaussian` if it is so"
         raise BadInput(f"the network {has}, but {target} has {actions}{hint}")
     if len(tensors[head]) != width_of(meaning, actions):

@@ -93,7 +93,9 @@ def _check_settings(settings: dict[Any, Any], notes: list[str]) -> None:
 
 
 def _is_theirs(thing: object) -> bool:
-    return isinstance(thing, Named) and thing.module.startswith(("stable_baselines3", "sb3_contrib"))
+    return isinstance(thing, Named) and thing.module.startswith(
+        ("stable_baselines3", "sb3_contrib")
+    )
 
 
 def _unsupported(what: str) -> BadInput:

@@ -67,7 +67,9 @@ class Target:
         fitting = [names for names in offers if fits([self.role.leaves[n] for n in names])]
         if not fitting:
             seen = {name: self.role.leaves[name] for name in named} or shown
-            hint = "; if it reads other leaves, list them in `observation`" if len(shown) > 1 else ""
+            hint = (
+                "; if it reads other leaves, list them in `observation`" if len(shown) > 1 else ""
+            )
             raise BadInput(f"{takes}, but {self} observes {describe_leaves(seen):.600}{hint}")
         if ("observation",) in fitting and ("egocentric",) in fitting:
             fitting.remove(("egocentric",))  # which OpenSpiel gives only to those who ask
@@ -97,7 +99,9 @@ class Target:
         self.asked.add("normaliser")
         feeds, tensors = list(feeds), {}
         shapes = [
-            Feeder(feed.model_copy(update={"planes_first": False}), self.role.leaves[feed.leaf]).shape
+            Feeder(
+                feed.model_copy(update={"planes_first": False}), self.role.leaves[feed.leaf]
+            ).shape
             for feed in feeds
         ]
         for place, found in self._statistics(feeds, shapes).items():
@@ -106,7 +110,9 @@ class Target:
                 tensors[f"feeders.{place}.{part}"] = torch.tensor(array).reshape(shapes[place])
         return tuple(feeds), tensors
 
-    def _statistics(self, feeds: list[Feed], shapes: list[tuple[int, ...]]) -> dict[int, Statistics]:
+    def _statistics(
+        self, feeds: list[Feed], shapes: list[tuple[int, ...]]
+    ) -> dict[int, Statistics]:
         found = {}
         for key, each in (self.normaliser or {}).items():
             places = [

@@ -1,32 +1,28 @@
 """Describing an environment, and making arenas of it."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.errors import BadInput
-from selfplay_league.games.adapter import Wants
-from selfplay_league.games.arena import Arena, Step
+from selfplay_league.games.adapter import Adapter, Wants
+from selfplay_league.games.arena import Arena
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.arena import Blueprint, EnvironmentArena, close_driver
 from selfplay_league.games.environments.driver import Driver
 from selfplay_league.games.environments.observations import ObservationCodec
-from selfplay_league.games.environments.processes import ProcessArena
 from selfplay_league.games.faults import blamed
+from selfplay_league.games.processes import spread_arena
 from selfplay_league.games.spec import GameSpec, Spaces
 from selfplay_league.names import unknown
 from selfplay_league.policies.policy import Observation, Policy
 from selfplay_league.settings import PlaySettings
 
 
-class EnvironmentAdapter:
-    knows_seat = False
-    competitive: bool | None = None
-    bots: tuple[str, ...] = ()
-    random_opening = 0
-
+class EnvironmentAdapter(Adapter):
     def __init__(self, make: Callable[[], Driver], version: str, play: PlaySettings) -> None:
         with blamed(lambda: "making the game", play.step_seconds):
             driver = make()
@@ -44,9 +40,8 @@ class EnvironmentAdapter:
         self._blueprint = Blueprint(make, list(driver.spaces), codecs, play)
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
-        if min(self._blueprint.play.processes, copies) > 1:
-            return ProcessArena(self._blueprint, spec, copies, wants)
-        return EnvironmentArena(self._blueprint, spec, Step.empty(spec, copies), wants)
+        make = partial(EnvironmentArena, self._blueprint, spec, wants)
+        return spread_arena(make, spec, copies, self._blueprint.play)
 
     def bot(self, name: str, arena: Arena) -> Policy:
         raise BadInput(unknown("bot", name, self.bots))

@@ -46,7 +46,7 @@ def close_driver(driver: Driver) -> None:
 
 
 class EnvironmentArena:
-    def __init__(self, blueprint: Blueprint, spec: GameSpec, step: Step, wants: Wants) -> None:
+    def __init__(self, blueprint: Blueprint, spec: GameSpec, wants: Wants, step: Step) -> None:
         """It writes into `step`, whose arrays may be part of a larger arena's."""
         self.spec, self.copies = spec, len(step.over)
         self._blueprint, self._step, self._wants = blueprint, step, wants

@@ -28,7 +28,7 @@ def open_adapter(name: str, options: Options, *_: object) -> Adapter:
         raise BadInput(f"openspiel:{name} cannot be loaded: {error}") from None
 
 
-class OpenSpielAdapter:
+class OpenSpielAdapter(Adapter):
     def __init__(self, game: Any) -> None:
         self._game, self._readers = game, encodings.readers(game)
         # The first is the best. An observation may forget the past (Leduc poker's merges 936

@@ -102,8 +102,9 @@ class Session:
                 # A fixed batch is filled up with copies of the last row.
                 places = np.arange(start, start + size if graph.batch else min(rows, start + size))
                 given = {
-                    port.name: array.take(places if port.batched else [start], 0, mode="clip")
-                    .reshape((-1,) * port.batched + port.shape)
+                    port.name: array.take(
+                        places if port.batched else [start], 0, mode="clip"
+                    ).reshape((-1,) * port.batched + port.shape)
                     for port, array in zip(graph.ports, arrays, strict=True)
                 }
                 found = self._session.run(list(names), given, run)

@@ -16,8 +16,16 @@ ITEM_TYPES = 18
 
 MATERIAL_COLUMN, MATERIALS = 2, 16
 WATER = (1,)
+FISH = 15
 FOOD = (4,)
 IMPASSABLE = (0, 1, 5, 14, 15)
 RESOURCES = (7, 9, 11, 13, 15)  # ore, trees, crystals, herbs and fish
 
 MOVES = ((-1, 0), (1, 0), (0, 1), (0, -1), (0, 0))
+
+_POINTS_AT = {"Target": "Entity", "InventoryItem": "Inventory", "MarketItem": "Market"}
+
+
+def table_of(label: str) -> str | None:
+    """The table whose rows a choice's options stand for. One more option is to do nothing."""
+    return _POINTS_AT.get(label.partition(".")[2])

@@ -15,7 +15,7 @@ from selfplay_league.policies.distribution import Distribution
 from selfplay_league.policies.memory import Memory
 from selfplay_league.policies.network import Judgement, Network
 from selfplay_league.policies.nmmo import columns, rows
-from selfplay_league.policies.nmmo.columns import ENTITY, ITEM
+from selfplay_league.policies.nmmo.columns import ENTITY, ITEM, table_of
 from selfplay_league.policies.nmmo.rows import Rows
 
 _ROW = 32  # the width of an entity's, an item's or a task's vector
@@ -87,7 +87,7 @@ class LeanNetwork(Network):
             self.memory_size, width = self.memory.size, width + architecture.memory_width
         actions = architecture.actions
         heads = [
-            nn.Linear(width, _ROW if rows.table_of(label) else options)
+            nn.Linear(width, _ROW if table_of(label) else options)
             for label, options in zip(actions.labels, actions.choices, strict=True)
         ]
         self.heads, self.critic = nn.ModuleList(heads), nn.Linear(width, 1)

@@ -8,13 +8,7 @@ import torch
 from torch import Tensor
 
 from selfplay_league.games.spec import Actions
-
-# The table whose rows a choice's options stand for. Its last option is to do nothing.
-POINTS_AT = {"Target": "Entity", "InventoryItem": "Inventory", "MarketItem": "Market"}
-
-
-def table_of(label: str) -> str | None:
-    return POINTS_AT.get(label.partition(".")[2])
+from selfplay_league.policies.nmmo.columns import table_of
 
 
 class Rows(NamedTuple):

@@ -16,6 +16,7 @@ from selfplay_league.policies.distribution import Distribution
 from selfplay_league.policies.memory import Memory
 from selfplay_league.policies.network import Judgement, Network
 from selfplay_league.policies.nmmo import rows
+from selfplay_league.policies.nmmo.columns import table_of
 from selfplay_league.policies.nmmo.rows import Rows
 
 HEADS = {
@@ -117,7 +118,7 @@ class _Policy(nn.Module):
         self.task_encoder = _Layer(shapes["Task"][0])
         self.proj_fc = nn.Linear(5 * WIDTH, WIDTH)
         layers = {
-            name: nn.Linear(WIDTH, WIDTH if rows.table_of(label) else options)
+            name: nn.Linear(WIDTH, WIDTH if table_of(label) else options)
             for (label, name), options in zip(
                 HEADS.items(), architecture.actions.choices, strict=True
             )

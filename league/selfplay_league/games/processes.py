@@ -9,7 +9,7 @@ import mmap
 import multiprocessing
 import signal
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from multiprocessing.connection import Connection
@@ -19,12 +19,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.errors import GameFault
-from selfplay_league.games.adapter import Wants
-from selfplay_league.games.arena import RoleActions, Step
-from selfplay_league.games.environments.arena import Blueprint, EnvironmentArena
+from selfplay_league.games.arena import Arena, RoleActions, Step
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.spec import GameSpec
 from selfplay_league.processes import die_with_parent
+from selfplay_league.settings import PlaySettings
+
+Make = Callable[[Step], Arena]  # an arena that writes into those arrays
+
+
+def spread_arena(make: Make, spec: GameSpec, copies: int, play: PlaySettings) -> Arena:
+    """Over as many processes as the league allows."""
+    if min(play.processes, copies) > 1:
+        return ProcessArena(make, spec, copies, play)
+    return make(Step.empty(spec, copies))
 
 
 def _shared(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
@@ -35,15 +43,15 @@ def _shared(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 
 class ProcessArena:
-    def __init__(self, blueprint: Blueprint, spec: GameSpec, copies: int, wants: Wants) -> None:
+    def __init__(self, make: Make, spec: GameSpec, copies: int, play: PlaySettings) -> None:
         self.spec, self.copies = spec, copies
-        self._blueprint, self._wants = blueprint, wants
+        self._make, self._play = make, play
         self._step = Step.empty(spec, copies, _shared)
         self._actions = {
             role.name: _shared((copies, len(role.seats), role.actions.width), np.float32)
             for role in spec.roles
         }
-        edges = np.linspace(0, copies, min(blueprint.play.processes, copies) + 1).astype(int)
+        edges = np.linspace(0, copies, min(play.processes, copies) + 1).astype(int)
         self._shards: list[tuple[range, Connection, Any]] = []
         # Forks, since a plugin's game need not be picklable. They never touch torch.
         context = multiprocessing.get_context("fork")
@@ -91,7 +99,7 @@ class ProcessArena:
                 pipe.send(command)
         for (own, pipe, process), command in asked:
             # A shard times itself, and can say more. This is for one stuck in native code.
-            patience = self._blueprint.play.step_seconds * len(command or [0]) + 5
+            patience = self._play.step_seconds * len(command or [0]) + 5
             try:
                 if not pipe.poll(patience):
                     raise GameFault(f"the game gave no answer in {patience:g} s, in native code")
@@ -115,7 +123,7 @@ class ProcessArena:
         own, whole = slice(start, stop), self._step
         roles = {name: role.part(own) for name, role in whole.roles.items()}
         step = Step(roles, whole.over[own], whole.returns[own])
-        arena = EnvironmentArena(self._blueprint, self.spec, step, self._wants)
+        arena = self._make(step)
         actions = {role: array[own] for role, array in self._actions.items()}
         with suppress(EOFError, ConnectionError):
             while True:

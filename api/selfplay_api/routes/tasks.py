@@ -1,0 +1,77 @@
+"""Neural MMO's curricula, and results by task."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from selfplay_api.http.access import ADMIN, READER
+from selfplay_api.http.bodies import FILE_BODY, received_file
+from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.routes.files import file_response
+from selfplay_api.services import curricula, files, leagues, task_results
+from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.curricula.curriculum import Curriculum
+from selfplay_league.games.spec import Mode
+from selfplay_league.records import Name
+from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
+
+router = APIRouter(prefix="/v1/leagues/{league}", tags=["tasks"])
+
+
+@router.post("/curricula", status_code=201, dependencies=[ADMIN], openapi_extra=FILE_BODY)
+async def post_curriculum(league: str, request: Request, storage: StorageOf) -> CurriculumVersion:
+    """Add the next curriculum. Workers run its source, unconfined."""
+
+    def add(draft: Draft) -> CurriculumVersion:
+        draft.sync()
+        curriculum = Curriculum.from_bytes(draft.path.read_bytes())
+        with storage.database.read() as session:
+            curricula.check(session, leagues.find(session, league), curriculum)
+        files.store(storage, draft)
+        with storage.database.write() as session:
+            return curricula.view(curricula.add(session, league, curriculum, draft.digest))
+
+    async with received_file(request, storage) as draft:
+        return await run_in_threadpool(add, draft)
+
+
+@router.get("/curricula", dependencies=[READER])
+def list_curricula(league: str, window: Paged, storage: StorageOf) -> Page[CurriculumVersion]:
+    """A league's curricula, oldest first. The last is in use."""
+    with storage.database.read() as session:
+        return curricula.page(session, leagues.find(session, league), window)
+
+
+@router.get("/curricula/{version}", dependencies=[ADMIN], response_class=StreamingResponse)
+def download_curriculum(league: str, version: RowId, storage: StorageOf) -> StreamingResponse:
+    """A curriculum's file, with its held-out tasks."""
+    digest = curricula.file_of(storage, league, version)
+    return file_response(storage, digest, f"{league}-{version}.curriculum")
+
+
+@router.get("/task-results", dependencies=[READER])
+def list_task_results(
+    league: str,
+    window: Paged,
+    storage: StorageOf,
+    mode: Mode | None = None,
+    player: Name | None = None,
+) -> Page[TaskResults]:
+    """Results by task over time, oldest first, of all modes and players or of one."""
+    with storage.database.read() as session:
+        return task_results.over_time(session, leagues.find(session, league), mode, player, window)
+
+
+@router.get("/task-scores", dependencies=[READER])
+def list_task_scores(
+    league: str, window: Paged, storage: StorageOf, mode: Literal["pvp", "pve"] | None = None
+) -> Page[SnapshotTasks]:
+    """Each active snapshot's weighted score and results by task, best first."""
+    with storage.database.read() as session:
+        row = leagues.find(session, league)
+        return window.of_list(
+            task_results.by_snapshot(session, row, mode or row.settings.rating.mode)
+        )

@@ -1,0 +1,82 @@
+"""A league's curricula. The newest is the one in use."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services import leagues, ratings, snapshots
+from selfplay_api.store.paging import Window
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import CurriculumRow, JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
+from selfplay_league.curricula.curriculum import Curriculum
+from selfplay_league.errors import BadInput, Conflict, NotFound
+from selfplay_league.wire.jobs import OPEN_STATES
+from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.tasks import CurriculumVersion
+
+
+def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
+    if league.game not in HELD_OUT:
+        raise BadInput(f"only {' and '.join(HELD_OUT)} take a curriculum, not {league.game}")
+    if league.spec:
+        curriculum.check_width(league.spec.role().leaves["Task"].shape[0])
+    if curriculum.syllabus.embedding == leagues.embedding(league):
+        return
+    training = select(JobRow.player_id).filter_by(kind="train").where(JobRow.state.in_(OPEN_STATES))
+    learners = select(PlayerRow.name).where(
+        PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training)
+    )
+    uploads = select(SnapshotRow.name).filter_by(state="active", knows_embedding=True)
+    for query in (learners, uploads):
+        if name := session.scalar(query.filter_by(league_id=league.id).limit(1)):
+            raise Conflict(
+                f"{name} knows tasks by the embedding {leagues.embedding(league)!r}, and this "
+                f"curriculum's is {curriculum.syllabus.embedding!r}; embed it as the league's "
+                "was, or add it to a new league"
+            )
+
+
+def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> CurriculumRow:
+    """Sending the curriculum that is in use changes nothing."""
+    league = leagues.lock_usable(session, name)
+    check(session, league, curriculum)
+    last = league.curricula[-1] if league.curricula else None
+    if last and last.digest == digest:
+        return last
+    own_held_out, syllabus = HELD_OUT[league.game], curriculum.syllabus
+    row = CurriculumRow(
+        version=len(league.curricula) + 1,
+        digest=digest,
+        embedding=syllabus.embedding,
+        tasks=len(syllabus.tasks),
+        conditions=curriculum.conditions(own_held_out),
+        notes=curriculum.notes(own_held_out),
+    )
+    league.curricula.append(row)
+    if league.spec:
+        league.spec = league.spec.model_copy(update={"embedding": row.embedding})
+    if row.conditions != (last.conditions if last else DEFAULT_CURRICULUM.conditions(own_held_out)):
+        league.rated_since = row.version
+        if restarted := ratings.restart(session, league):
+            row.notes = [*row.notes, "evaluation has changed with it, so the ratings start again"]
+        for snapshot in restarted:
+            snapshots.place(session, snapshot)
+    session.flush()
+    return row
+
+
+def file_of(storage: Storage, league_name: str, version: int) -> str:
+    with storage.database.read() as session:
+        known = leagues.find(session, league_name).curricula
+        if not 1 <= version <= len(known):
+            raise NotFound(f"{league_name} has {len(known)} curricula, and no version {version}")
+        return known[version - 1].digest
+
+
+def page(session: Session, league: LeagueRow, window: Window) -> Page[CurriculumVersion]:
+    query = select(CurriculumRow).filter_by(league_id=league.id)
+    return window.by_key(session, query, CurriculumRow.version, view)
+
+
+def view(row: CurriculumRow) -> CurriculumVersion:
+    return CurriculumVersion.model_validate(row, from_attributes=True)

@@ -1,0 +1,180 @@
+"""Neural MMO on one core: `python -m benchmarks.neural_mmo speed`, `memory` or `learning`.
+
+Times are the process's own CPU time, so that other work on the machine does not count.
+"""
+
+import sys
+import time
+from contextlib import closing, contextmanager
+from statistics import median
+
+import click
+import nmmo
+import numpy as np
+import psutil
+import torch
+
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.curricula.results import task_scores
+from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import plan_round
+from selfplay_league.play.evaluation import evaluate, task_reports
+from selfplay_league.policies.policy import random_actions
+from selfplay_league.training.learner import Learner
+from selfplay_league.training.part import train_part
+from selfplay_league.training.progress import Budget, Progress
+from selfplay_league.wire.leagues import LeagueRequest
+
+GAME = "nmmo:neurips23"
+
+
+@click.group()
+def main():
+    torch.set_num_threads(1)
+
+
+def league(**settings):
+    return LeagueRequest(name="benchmark", game=GAME, **settings)
+
+
+def learner_for(game, settings, seed=0):
+    role = game.spec.role()
+    return Learner.fresh(Architecture.choose(role, settings.network, game.spec.embedding), seed)
+
+
+@contextmanager
+def timed(owner=nmmo.Env):
+    """Seconds in all, and inside `step`, which is the raw game on the very same matches."""
+    spent, step = {"step": 0.0}, owner.step
+
+    def timed_step(env, actions):
+        started = time.process_time()
+        result = step(env, actions)
+        spent["step"] += time.process_time() - started
+        return result
+
+    owner.step, started = timed_step, time.process_time()
+    try:
+        yield spent
+    finally:
+        owner.step, spent["all"] = step, time.process_time() - started
+
+
+def training(game, kind, seed):
+    settings = league(
+        network={"kind": kind},
+        opponents={"mirror": 1},
+        ppo={"epochs": 3, "minibatch": 1024, "learning_rate": 1.5e-4, "clip": 0.1},
+        training={"part_seconds": 3600},
+    )
+    learner, role = learner_for(game, settings, seed), game.spec.role()
+    return train_part(
+        game, role, learner, {}, settings, Budget(matches=2), seed=seed
+    ).progress.steps
+
+
+def evaluation(game, kind, seed):
+    settings = league(network={"kind": kind})
+    roster = {key: learner_for(game, settings, key).network for key in (1, 2, 3, 4)}
+    fixtures = plan_round(game.spec, game.spec.role(), list(roster), seed)
+    return sum(match.steps for match in evaluate(game, roster, fixtures))
+
+
+@main.command()
+@click.option("--runs", default=3)
+def speed(runs):
+    """Live seat-steps a second, with every copy's making and every reset counted."""
+    game = open_game(GAME)
+    for kind in ("starter_kit", "nmmo"):
+        for work in (training, evaluation):
+            rates = []
+            for seed in range(runs):
+                with timed() as spent:
+                    steps = work(game, kind, seed)
+                rates.append(
+                    (spent["step"] / spent["all"], steps / spent["all"], steps / spent["step"])
+                )
+            share, ours, raw = map(median, zip(*rates, strict=True))
+            print(f"{kind} {work.__name__}: {ours:,.0f}/s, raw {raw:,.0f}/s, {share:.0%} of raw")
+    for name, seconds in flattening(game).items():
+        print(f"{name} adds {seconds:.0%} to env.step")
+
+
+def flattening(game, ticks=24):
+    from selfplay_league.games.environments.pufferlib import pufferlib
+
+    role, rng = game.spec.role(), np.random.default_rng(0)
+    with closing(game.arena(1)) as arena:
+        now, rows = arena.reset([0], [0]).roles[role.name], []
+        with timed(type(arena)) as ours, timed() as raw:
+            for _ in range(ticks):
+                rows.append(random_actions(role.actions, now.legal[0], rng.random((128, 12))))
+                arena.step({role.name: rows[-1][None]})
+        emulated = pufferlib.emulation.PettingZooPufferEnv(arena.worlds[0].env)
+    emulated.reset(0)
+    with timed(type(emulated)) as theirs, timed() as their_raw:
+        for row in rows:
+            emulated.step(dict(enumerate(row.astype(int), 1)))
+    return {
+        "our arena": ours["step"] / raw["step"] - 1,
+        "pufferlib's emulation": theirs["step"] / their_raw["step"] - 1,
+    }
+
+
+@main.command()
+@click.option("--matches", default=50)
+@click.option("--network", default="starter_kit")
+def memory(matches, network):
+    """Resident memory as one process trains, with the league's own settings."""
+    game, process = open_game(GAME), psutil.Process()
+    settings = league(
+        network={"kind": network}, opponents={"mirror": 1}, training={"part_seconds": 86_400}
+    )
+    peaks = [0] * (matches // 10)
+
+    def watch(progress):
+        ten = min(progress.matches // 10, len(peaks) - 1)
+        peaks[ten] = max(peaks[ten], process.memory_info().rss)
+        return True
+
+    learner, budget = learner_for(game, settings), Budget(matches=matches)
+    train_part(game, game.spec.role(), learner, {}, settings, budget, seed=0, go_on=watch)
+    print("most MB in each ten matches:", [round(peak / 1e6) for peak in peaks])
+    if sys.platform == "linux":
+        import resource
+
+        print(f"peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3:,.0f} MB")
+
+
+@main.command()
+@click.option("--steps", default=600_000)
+@click.option("--points", default=6)
+def learning(steps, points):
+    """The default network and settings. At each point it shares a round with the random bot."""
+    game, settings = open_game(GAME), league(training={"part_seconds": 86_400})
+    role, learner, done, seconds = game.spec.role(), learner_for(game, settings), Progress(), 0
+    frozen = {1: "random"}
+    print("steps, minutes, lifespan, random's, ratio, weighted score, random's")
+    for point in range(1, points + 1):
+        started = time.process_time()
+        done = train_part(
+            *(game, role, learner, {role.name: frozen}, settings, Budget(steps=steps)),
+            seed=point,
+            done=done,
+            pause_at=point * steps / points - done.steps,
+        ).progress
+        seconds += time.process_time() - started
+        snapshot = Learner.from_bytes(learner.to_bytes()).network
+        frozen = dict([*frozen.items(), (point + 1, snapshot)][1 if point == 1 else 0 :][-4:])
+        matches = evaluate(game, {1: snapshot, 2: "random"}, plan_round(game.spec, role, [1, 2], 0))
+        ours, theirs = (task_scores(task_reports(matches)[key]) for key in (1, 2))
+        print(
+            f"{done.steps:,} {seconds / 60:.1f} {ours.lifespan:.0f} {theirs.lifespan:.0f} "
+            f"{ours.lifespan / theirs.lifespan:.2f} {ours.weighted_score:.1f} "
+            f"{theirs.weighted_score:.1f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

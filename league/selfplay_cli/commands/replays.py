@@ -1,0 +1,68 @@
+"""Commands about single matches."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from selfplay_cli import options
+from selfplay_league.errors import BadInput
+
+if TYPE_CHECKING:
+    from selfplay_league.client import Client
+    from selfplay_league.wire.jobs import Replay
+
+_output = click.option("--output", "-o", type=options.PATH, help="Unset: JOB.replay.lzma.")
+
+
+@click.command()
+@click.argument("league")
+@click.argument("snapshots", nargs=-1, required=True)
+@click.option("--task", help="Give every seat this Neural MMO task. A part of its name will do.")
+@click.option("--mode", type=click.Choice(["pvp", "pve"]), help="Unset: the one that is rated.")
+@options.role
+@options.seed
+@_output
+@options.with_client
+def record(client: "Client", league: str, output: Path | None, **request: Any) -> None:
+    """Play one unrated match among some snapshots, and save its replay."""
+    _play(client, league, output, request)
+
+
+@click.command()
+@click.argument("match", type=options.POSITIVE)
+@_output
+@options.with_client
+def replay(client: "Client", match: int, output: Path | None) -> None:
+    """Play a match on record again. Exits 1, and says why, if its scores come out otherwise."""
+    result = _play(client, client.match(match).league, output, {"match": match})
+    if not result.confirmed:
+        raise BadInput(f"match {match} came out otherwise: {result.reason}")
+    click.echo(f"Confirmed: match {match} came out the same.")
+
+
+def _play(client: "Client", league: str, output: Path | None, request: dict[str, Any]) -> "Replay":
+    from statistics import fmean
+
+    from selfplay_cli import waiting
+    from selfplay_cli.tables import print_table
+    from selfplay_league.records import parse
+    from selfplay_league.user_files import write_bytes
+    from selfplay_league.wire.jobs import Replay, ReplayRequest
+
+    job = waiting.follow(client, client.start(league, parse(ReplayRequest, request, "replay")).id)
+    result = job.result
+    assert isinstance(result, Replay)
+    rows = []
+    for id in dict.fromkeys(result.lineup):
+        own = [score for seat, score in enumerate(result.scores) if result.lineup[seat] == id]
+        rows.append([client.snapshot(id).name, len(own), fmean(own)])
+    print_table(["snapshot", "seats", "score"], rows)
+    if result.native:
+        output = output or Path(f"{job.id}.replay.lzma")
+        write_bytes(output, client.replay(job.id))
+        click.echo(f"Saved {output}.")
+    return result
+
+
+COMMANDS = [record, replay]

@@ -1,0 +1,68 @@
+"""Results by task, as tables."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+import click
+
+from selfplay_cli.tables import fields, print_table, show
+from selfplay_league.errors import NotFound
+from selfplay_league.names import unknown
+from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
+
+_NONE_YET = "No match of that kind has ended yet."
+
+
+def show_over_time(results: Sequence[TaskResults], periods: int, as_json: bool) -> None:
+    if as_json or not results:
+        return show(results, {}, as_json, _NONE_YET)
+    results = sorted(results, key=lambda each: (each.steps or 0, each.snapshot or 0))
+    count = min(periods, len(results))
+    runs = [
+        results[n * len(results) // count : (n + 1) * len(results) // count] for n in range(count)
+    ]
+    rows = []
+    for task in sorted({name for each in results for name in each.tasks}):
+        tries = sum(each.tasks[task].tries for each in results if task in each.tasks)
+        progress = [_percent(run, task, "progress") for run in runs]
+        rows.append([_short(task), tries, *progress, _percent(runs[-1], task, "completion")])
+    ends = [f"% to {run[-1].steps:,} steps" if run[-1].steps else "% progress" for run in runs]
+    return print_table(["task", "tries", *ends, "% completed lately"], rows)
+
+
+def _percent(results: Sequence[TaskResults], task: str, measure: str) -> float | None:
+    found = [each.tasks[task] for each in results if task in each.tasks]
+    tries = sum(each.tries for each in found)
+    return 100 * sum(getattr(e, measure) * e.tries for e in found) / tries if tries else None
+
+
+def show_scores(scores: Sequence[SnapshotTasks], as_json: bool) -> None:
+    columns = dict(fields("name", "weighted_score", "tries", "lifespan"))
+    columns["% completed"] = lambda each: 100 * each.completion
+    for group in sorted({group for each in scores for group in each.groups}):
+        columns[group] = lambda each, g=group: (  # type: ignore[misc]
+            100 * each.groups[g].progress if g in each.groups else None
+        )
+    show(scores, columns, as_json, _NONE_YET)
+
+
+def show_snapshot(scores: Sequence[SnapshotTasks], name: str, as_json: bool) -> None:
+    by_name = dict(zip(map(attrgetter("name"), scores), scores, strict=True))
+    if name not in by_name:
+        raise NotFound(unknown("evaluated snapshot", name, by_name))
+    found = by_name[name]
+    if as_json:
+        return click.echo(found.model_dump_json(indent=2))
+    click.echo(f"{name}: weighted score {found.weighted_score:.2f}, lifespan {found.lifespan:.1f}")
+    for title, listed in (("group", found.groups), ("task", found.tasks)):
+        click.echo()
+        rows = [
+            [_short(n), e.tries, 100 * e.progress, 100 * e.completion] for n, e in listed.items()
+        ]
+        print_table([title, "tries", "% progress", "% completed"], rows)
+    click.echo()
+    return print_table(["event", "in a life"], list(found.events.items()))
+
+
+def _short(task: str) -> str:
+    return task.removeprefix("Task_").removesuffix("_reward_to:agent")

@@ -1,0 +1,29 @@
+"""Playing one match to keep it."""
+
+import io
+from typing import NamedTuple
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.game import Game
+from selfplay_league.games.spec import Mode
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.loop import Played
+from selfplay_league.play.seating import Roster, open_table
+
+
+class Recording(NamedTuple):
+    match: Played
+    native: bytes  # in the game's own format; empty if it has none
+
+
+def record_match(
+    game: Game, roster: Roster, fixture: Fixture, mode: Mode = "pvp", task: str | None = None
+) -> Recording:
+    """With a `task`, every seat has that one."""
+    if task and not game.adapter.curriculum:
+        raise BadInput(f"{game.spec.name} has no tasks to choose from")
+    native = io.BytesIO()
+    with open_table(game, roster, 1, Wants(mode=mode, task=task, replay=native)) as table:
+        [match] = [match for tick in table.play([fixture]) for match in tick.finished]
+    return Recording(match, native.getvalue())
