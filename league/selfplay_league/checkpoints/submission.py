@@ -1,6 +1,5 @@
 """A policy's source and weights as bytes, and back. Nothing here runs the source."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -10,7 +9,9 @@ from pydantic import Field
 from torch import Tensor
 
 from selfplay_league.checkpoints import tensor_file
-from selfplay_league.checkpoints.pickles import read_pickle
+from selfplay_league.checkpoints.pickles import Reading, read_pickle
+from selfplay_league.checkpoints.uploads.archive import Archive
+from selfplay_league.checkpoints.uploads.formats import container_of
 from selfplay_league.errors import BadInput
 from selfplay_league.records import Record, parse
 
@@ -18,8 +19,8 @@ SubmissionForm = Literal["general", "neurips23"]
 
 SOURCE_CHARACTERS = 1_000_000
 
-# The key `policy_src`, as pickle's protocols 4 and 5, and 1 to 3, write it.
-_PICKLED_KEYS = (b"\x8c\x0apolicy_src", b"X\x0a\x00\x00\x00policy_src")
+# The key `policy_src`, as pickle's protocols 4 and 5, 1 to 3, and 0 write it.
+_PICKLED_KEYS = (b"\x8c\x0apolicy_src", b"X\x0a\x00\x00\x00policy_src", b"Vpolicy_src\n")
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _WHOLE = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
@@ -54,30 +55,32 @@ def write_submission(submission: Submission) -> bytes:
 
 def is_submission(data: bytes) -> bool:
     """Whether the file is for `read_submission`, judged without reading its weights."""
-    if _is_pickle(data):
-        return any(key in data for key in _PICKLED_KEYS)
     try:
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        return "source" in json.loads(header["__metadata__"]["selfplay"]).keys()  # noqa: SIM118
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        if container_of(data) != "safetensors":
+            return any(key in data for key in _PICKLED_KEYS)
+        record = tensor_file.read_record(data)
+    except BadInput:
         return False
+    return isinstance(record, dict) and "source" in record
 
 
 def read_submission(data: bytes) -> Submission:
-    """From the canonical form, or from the Neural MMO competition's `.pkl`."""
-    if _is_pickle(data):
-        match read_pickle(data):
-            case {"policy_src": str(source), "state_dict": dict(tensors)}:
-                return Submission("neurips23", source, tensors)
-        raise BadInput(
-            "a pickled submission is a dict of `policy_src` (the source, as text) and "
-            "`state_dict` (its tensors by name)"
-        )
-    tensors, fields = tensor_file.read(data)
-    manifest = parse(_Manifest, fields, "the submission's manifest")
-    return Submission(manifest.form, manifest.source, tensors)
+    """From the canonical form, or the competition's dict as `pickle` or `torch.save` wrote it."""
+    container = container_of(data)
+    if container == "safetensors":
+        tensors, fields = tensor_file.read(data)
+        manifest = parse(_Manifest, fields, "the submission's manifest")
+        return Submission(manifest.form, manifest.source, tensors)
+    match _unzipped(Archive(data)) if container == "zip" else read_pickle(data):
+        case {"policy_src": str(source), "state_dict": dict(tensors)}:
+            return Submission("neurips23", source, tensors)
+    raise BadInput(
+        "a pickled submission is a dict of `policy_src` (the source, as text) and "
+        "`state_dict` (its tensors by name)"
+    )
 
 
-def _is_pickle(data: bytes) -> bool:
-    """A safetensors file starts with a length, whose first byte may be the same as a pickle's."""
-    return data.startswith(b"\x80") and data[4:10] != b'\0\0\0\0{"'
+def _unzipped(archive: Archive) -> object:
+    if "data.pkl" not in archive.members:
+        return None
+    return Reading(archive.size).load(archive.read("data.pkl"), lambda k: archive.read(f"data/{k}"))

@@ -1,3 +1,4 @@
+import io
 import pickle
 from collections import OrderedDict
 
@@ -14,11 +15,13 @@ from selfplay_league.errors import BadInput
 from tests.support.networks import new_checkpoint
 
 
-@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("protocol", [0, 2, 4, 5, "torch.save"])
 def test_the_competitions_pickle_is_read_without_being_run(protocol, tmp_path):
     source = f"open({str(tmp_path / 'ran')!r}, 'w')  # é"
     weights = torch.nn.Linear(3, 2).state_dict()
-    data = pickle.dumps({"state_dict": weights, "policy_src": source}, protocol)
+    entry, file = {"state_dict": weights, "policy_src": source}, io.BytesIO()
+    torch.save(entry, file)
+    data = file.getvalue() if protocol == "torch.save" else pickle.dumps(entry, protocol)
     assert is_submission(data)
     submission = read_submission(data)
     assert (submission.form, submission.source) == ("neurips23", source)

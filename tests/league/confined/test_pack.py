@@ -1,0 +1,90 @@
+import io
+import re
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from click.testing import CliRunner
+
+from selfplay_cli.commands.pack import pack
+from selfplay_league.checkpoints.submission import read_submission, write_submission
+from selfplay_league.errors import BadInput
+from selfplay_league.policies.confined.packing import make_submission
+from tests.support.servers import ROOT
+from tests.support.submissions import acting
+
+SOURCE = b"def make_policy(role, weights):\n    pass\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(source, game, *more):
+        (tmp_path / "mine.py").write_text(source)
+        arguments = ["mine.py", "--game", game, *more]
+        return CliRunner().invoke(pack, arguments, catch_exceptions=False).output
+
+    return run
+
+
+def saved(value):
+    file = io.BytesIO()
+    torch.save(value, file)
+    return file.getvalue()
+
+
+def test_the_example_packs_and_beats_random_play(run, tmp_path):
+    source = (ROOT / "examples/submissions/four_in_a_row.py").read_text()
+    output = run(source, "openspiel:connect_four", "--matches", "20")
+    assert float(re.search(r"score of (\S+)\.", output)[1]) >= 0.8
+    assert read_submission((tmp_path / "mine.submission.safetensors").read_bytes()).source == source
+
+
+def test_the_manuals_network_packs_from_a_training_checkpoint(run, tmp_path):
+    source = re.search(r"```python\n(.*?)```", (ROOT / "docs/submissions.md").read_text(), re.S)[1]
+    exec(source, names := {})
+    weights = names["Player"](27, 9).state_dict()
+    (tmp_path / "run.pt").write_bytes(saved({"model": weights, "epoch": 3}))
+    run(source, "openspiel:tic_tac_toe", "--weights", "run.pt", "-o", "out")
+    packed = read_submission((tmp_path / "out").read_bytes())
+    torch.testing.assert_close(dict(packed.tensors), dict(weights))
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("import my_layers", "does not load(.|\n)*No module named 'my_layers'"),
+        (acting("import my_layers"), "forfeits in seat(.|\n)*No module named 'my_layers'"),
+        (acting("return [0]"), "it gave 0 for choice 0, which was not legal"),
+        ("x = (", "line 1: '\\(' was never closed"),
+    ],
+)
+def test_what_does_not_stand_alone_is_not_written(run, tmp_path, monkeypatch, source, reason):
+    (tmp_path / "my_layers.py").touch()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(BadInput, match=reason):
+        run(source, "openspiel:tic_tac_toe")
+    assert not list(tmp_path.glob("*.safetensors"))
+
+
+def test_an_input_is_never_overwritten(run):
+    with pytest.raises(BadInput, match="one of the inputs"):
+        run("", "openspiel:tic_tac_toe", "-o", "mine.py")
+
+
+def test_neither_line_ends_nor_the_weights_format_change_the_bytes():
+    table, archive = torch.arange(6.0).reshape(2, 3), io.BytesIO()
+    np.savez(archive, table=table.numpy())
+    windows = b"\xef\xbb\xbf" + SOURCE.replace(b"\n", b"\r\n")
+    data = write_submission(make_submission(SOURCE, saved({"table": table})))
+    for weights in (archive.getvalue(), safetensors.torch.save({"table": table})):
+        assert write_submission(make_submission(windows, weights)) == data
+    assert write_submission(make_submission(data, None)) == data
+
+
+def test_the_form_is_told_from_the_makers_parameters():
+    assert make_submission(SOURCE, None).form == "general"
+    assert make_submission(b"def make_policy(): pass", None).form == "neurips23"
