@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 import torch
 
-from selfplay_league.checkpoints.submission import read_submission
+from selfplay_league.checkpoints.submission import Submission, read_submission
 from selfplay_league.errors import BadInput
+from selfplay_league.games.game import open_game
 from selfplay_league.games.spec import Actions, Leaf
 from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.confined.policy import ConfinedPolicy
+from selfplay_league.policies.confined.rehearsal import rehearse
 from selfplay_league.policies.nmmo.starter_kit import HEADS
 from tests.support.servers import ROOT
 from tests.support.submissions import confined, role_of, turn_of
@@ -175,3 +177,35 @@ def test_an_entry_that_lacks_a_layers_weights_is_refused():
         confined(KIT, ROLE, form="neurips23"),
     ):
         pass
+
+
+def test_the_real_game_takes_an_entry_that_ignores_its_masks():
+    source = """
+        import nmmo, pufferlib, torch
+        from nmmo.core.tile import TileState
+        from nmmo.entity.entity import EntityState
+        from nmmo.systems.item import ItemState
+
+        class Careless(pufferlib.models.Policy):
+            def encode_observations(self, flat):
+                seen = env.unpack_batched_obs(flat)
+                ids = seen["Entity"][:, :, EntityState.State.attr_name_to_col["id"]]
+                assert (ids == seen["AgentId"]).any(dim=1).all() and flat.shape[1] == 26035
+                return flat, None
+            def decode_actions(self, flat, _):
+                return [torch.zeros(len(flat), n) for n in self.action_space.nvec], None
+
+        env = pufferlib.emulation.PettingZooPufferEnv(nmmo.Env(nmmo.config.Default()))
+        def make_policy():
+            assert [t.State.attr_name_to_col for t in (TileState, EntityState, ItemState)] == REAL
+            return pufferlib.frameworks.cleanrl.Policy(Careless(env))
+    """
+    game = open_game("nmmo:small", {"HORIZON": 10, "MAP_N": 1})
+    assert game.spec.role().actions == ROLE.actions
+    from nmmo.core.tile import TileState
+    from nmmo.entity.entity import EntityState
+    from nmmo.systems.item import ItemState
+
+    real = [table.State.attr_name_to_col for table in (TileState, EntityState, ItemState)]
+    entry = Submission("neurips23", f"REAL = {real}{textwrap.dedent(source)}", {})
+    assert rehearse(game, game.spec.role(), entry, SubmissionSettings(), matches=2).decisions == 20

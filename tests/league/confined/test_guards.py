@@ -143,16 +143,20 @@ def test_its_own_folder_works_and_is_removed(monkeypatch, tmp_path):
         "[open(str(n), 'w').close() for n in range(300)]",
         "[open(str(n), 'w').truncate(2**24) for n in range(5)]",
         "held = [tempfile.TemporaryFile() for _ in range(5)]; [f.truncate(2**24) for f in held]",
+        "for _ in range(5):\n"
+        "    with tempfile.TemporaryFile() as f:\n"
+        "        ctypes.CDLL(None).mmap(None, 4096, 1, 1, f.fileno(), None)",
     ],
 )
 def test_filling_its_folder_ends_it(filling):
-    with confined(acting(f"import tempfile, time\n{filling}\ntime.sleep(60)")) as policy:
+    with confined(acting(f"import ctypes, tempfile, time\n{filling}\ntime.sleep(60)")) as policy:
         assert "more than 64 MB or 256 files" in policy.act(turn_of([0])).forfeits[0]
 
 
-def test_it_is_stopped_between_its_turns():
+def test_it_has_no_capabilities_and_is_stopped_between_its_turns():
     with closing(ConfinedProcess(256)) as child:
         until(lambda: psutil.Process(child.pid).status() == psutil.STATUS_STOPPED, "the stop")
+        assert f"CapPrm:\t{0:016}" in Path(f"/proc/{child.pid}/status").read_text()
 
 
 def test_it_dies_with_its_parent_and_its_folder_is_swept_later(monkeypatch, tmp_path):
