@@ -6,6 +6,7 @@ import numpy as np
 
 from selfplay_league.matchmaking.schedule import Contender, spread
 from selfplay_league.ratings.entries import Entries
+from selfplay_league.ratings.gate import judge
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.refit import refit
 
@@ -73,3 +74,17 @@ def record(*results):
         snapshot=[id for one, other, _ in matches for id in (one, other)],
         score=[each for *_, score in matches for each in (score, -score)],
     )
+
+
+def pair_chances(elo, draws=0.0, repeated=False):
+    """The five bins' chances for a candidate `elo` ahead. A `repeated` pair is one game twice."""
+    win = 1 / (1 + np.exp(-elo / ELO)) - draws / 2
+    game = [1 - win - draws, draws, win]
+    return [game[0], 0, game[1], 0, game[2]] if repeated else np.convolve(game, game)
+
+
+def run_gate(chances, settings, batch, rng):
+    bins = rng.multinomial(batch, chances)
+    while (evidence := judge(bins.tolist(), settings)).verdict == "continue":
+        bins += rng.multinomial(batch, chances)
+    return evidence

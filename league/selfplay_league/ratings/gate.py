@@ -1,0 +1,111 @@
+"""Whether a candidate is better than a baseline: a sequential test on pairs of games.
+
+A pair earns the candidate 0, 0.5, 1, 1.5 or 2 points, and the five bins count those. The test is
+the generalised likelihood ratio, so it assumes nothing about draws or the luck that a pair shares.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from selfplay_league.errors import BadInput
+from selfplay_league.ratings.arrays import Floats, sums
+from selfplay_league.ratings.comparisons import compare
+from selfplay_league.ratings.entries import Entries
+from selfplay_league.ratings.likelihood import ELO
+from selfplay_league.records import Form, Record
+
+Verdict = Literal["pass", "fail", "undecided", "continue"]
+Gap = Annotated[float, Field(ge=-1000, le=1000)]
+Risk = Annotated[float, Field(gt=0, lt=0.5)]
+
+_SCORES = np.linspace(0, 1, 5)
+
+
+class GateSettings(Form):
+    elo0: Gap = 0.0
+    """A candidate this far ahead, or less, should fail."""
+    elo1: Gap = 30.0
+    """One this far ahead, or more, should pass."""
+    alpha: Risk = 0.05
+    """The chance that one at `elo0` passes."""
+    beta: Risk = 0.05
+    """The chance that one at `elo1` fails."""
+    max_pairs: Annotated[int, Field(ge=1, le=10**9)] = 2000
+    """Where the test ends undecided."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.elo0 >= self.elo1:
+            raise ValueError(f"elo0 ({self.elo0:g}) must be less than elo1 ({self.elo1:g})")
+        return self
+
+
+class Evidence(Record):
+    verdict: Verdict
+    bins: list[int]
+    pairs: int
+    llr: float
+    """The log-likelihood ratio of `elo1` to `elo0`."""
+    fail_at: float
+    pass_at: float
+    elo: float
+    """The candidate's lead, with one drawn pair added. Stopping early tends to overstate it."""
+
+
+def pair_bins(entries: Entries, candidate: int) -> list[int]:
+    """Bin rounds between the candidate and one other. Bins of separate batches add up."""
+    comparisons = compare(entries)
+    ids = comparisons.sides.snapshots
+    if len(ids) and (len(ids) != 2 or candidate not in ids):
+        raise BadInput(f"a gate's games are between {candidate} and one other, not {ids.tolist()}")
+    first = ids[comparisons.lead[comparisons.first]][comparisons.pair] == candidate
+    games = np.bincount(comparisons.round)
+    won = np.where(first, comparisons.outcome, 1 - comparisons.outcome)
+    scores = sums(comparisons.round, won, len(games))[games > 0] / games[games > 0]
+    return [int(count) for count in np.bincount(np.rint(4 * scores).astype(int), minlength=5)]
+
+
+def judge(bins: Sequence[int], settings: GateSettings) -> Evidence:
+    """The evidence so far. Ask after each pair or batch, until the verdict is not `continue`."""
+    if len(bins) != len(_SCORES) or min(bins) < 0:
+        raise BadInput(f"a gate needs five counts of pairs, from lost to won, not {list(bins)}")
+    counts, pairs = np.array(bins, np.float64), int(sum(bins))
+    llr = _misfit(counts, settings.elo0) - _misfit(counts, settings.elo1)
+    fail_at = math.log(settings.beta / (1 - settings.alpha))
+    pass_at = math.log((1 - settings.beta) / settings.alpha)
+    verdict: Verdict = "continue" if pairs < settings.max_pairs else "undecided"
+    if not fail_at < llr < pass_at:
+        verdict = "pass" if llr > 0 else "fail"
+    points = float(counts @ _SCORES)
+    return Evidence(
+        verdict=verdict,
+        bins=list(bins),
+        pairs=pairs,
+        llr=llr,
+        fail_at=fail_at,
+        pass_at=pass_at,
+        elo=ELO * math.log((points + 0.5) / (pairs - points + 0.5)),
+    )
+
+
+def _misfit(counts: Floats, elo: float) -> float:
+    """The log-likelihood lost by the likeliest five chances whose mean score is that of `elo`.
+
+    Those are `frequency / (1 + tilt * (score - mean))`. At either end of the tilt's range, what is
+    left of the mass goes to an outer bin that is still empty.
+    """
+    from scipy.optimize import brentq
+
+    mean = 1 / (1 + math.exp(-elo / ELO))
+    excess = _SCORES - mean
+
+    def slope(tilt: float) -> float:
+        return float(counts @ (excess / (1 + tilt * excess)))
+
+    low, high = (1 - 1e-12) / (mean - 1), (1 - 1e-12) / mean
+    tilt = low if slope(low) <= 0 else high if slope(high) >= 0 else brentq(slope, low, high)
+    return float(counts @ np.log1p(tilt * excess))
