@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selfplay_league.errors import BadInput
-from selfplay_league.ratings.arrays import Floats, Ints, numbered
+from selfplay_league.ratings.arrays import Floats, Ints
 from selfplay_league.ratings.rounds import Scored
 
 NONE = -1  # in place of a seat or a team
@@ -83,15 +83,6 @@ class Entries:
             field.name: [getattr(part, field.name) for part in parts] for field in fields(cls)
         }
         return cls.of(**{name: np.concatenate(each or [[]]) for name, each in columns.items()})
-
-    def among(self, snapshots: ArrayLike) -> Self:
-        """Only those snapshots' rows, less any team that would be left incomplete."""
-        kept = np.isin(self.snapshot, snapshots)
-        if (teamed := self.team != NONE).any():
-            teams, team = numbered(self.team)
-            side = numbered(self.match)[1] * len(teams) + team
-            kept &= ~np.isin(side, side[teamed & ~kept])
-        return type(self)(**{name: column[kept] for name, column in vars(self).items()})
 
 
 def seat_number(label: str | None) -> int:
