@@ -68,13 +68,18 @@ class Entries:
     def from_rounds(cls, rounds: Iterable[Iterable[Scored]], seats: bool = True) -> Self:
         """From played rounds, numbered from 0. With `seats`, a place in a lineup is a seat."""
         matches = ((number, match) for number, round in enumerate(rounds) for match in round)
-        rows = [
-            (round, number, match.lineup[seat], match.scores[seat], seat if seats else NONE)
+        return cls.from_rows(
+            (round, number, match.lineup[seat], match.scores[seat], seat if seats else NONE, NONE)
             for number, (round, match) in enumerate(matches)
             for seat in match.rated
-        ]
-        round, match, snapshot, score, seat = zip(*rows, strict=True) if rows else [()] * 5
-        return cls.of(round=round, match=match, snapshot=snapshot, score=score, seat=seat)
+        )
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[tuple[int, int, int, float, int, int]]) -> Self:
+        """From `(round, match, snapshot, score, seat, team)`, taken one at a time."""
+        layout = np.dtype([(f.name, "f8" if f.name == "score" else "i8") for f in fields(cls)])
+        table = np.fromiter(rows, layout)
+        return cls.of(**{field.name: table[field.name].copy() for field in fields(cls)})
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -1,0 +1,1 @@
+"""Files of results: reading matches played elsewhere, and writing a league's own."""
