@@ -8,27 +8,33 @@ from tests.league.ratings.leagues import scheduled
 
 PLAYERS = 16
 # Contenders in a round, and the rounds between refits.
-PLANS = {2: [16, 32, 48, 96, 128, 160], 8: [4, 4, 8, 16, 32]}
+PLANS = {2: [16, 32, 48, 96, 128, 160], 8: [4, 8, 12, 24, 32]}
 
 
 def measure(k, leagues):
     """The first seat is worth 40 Elo, and a random share of rounds repeat their first result."""
-    hits = np.zeros((len(PLANS[k]), 3))
+    hits = np.zeros((len(PLANS[k]), 5))
     for seed in range(leagues):
         rng = np.random.default_rng([k, seed])
         elo = rng.normal(0, 200, PLAYERS)
         truth, ranks = elo - elo.mean(), (-elo).argsort().argsort() + 1
         conditions = {"seat_elo": 40.0 * (np.arange(k) == 0), "shared_luck": rng.random()}
         for at, (fit, _) in enumerate(scheduled(elo, k, PLANS[k], rng, **conditions)):
+            first = next(iter(fit.ratings.values()))
             hits[at] += [
                 np.mean([r.elo_low <= truth[id] <= r.elo_high for id, r in fit.ratings.items()]),
                 np.mean([r.rank_low <= ranks[id] <= r.rank_high for id, r in fit.ratings.items()]),
                 fit.seats[0].elo_low <= 40 - 40 / k <= fit.seats[0].elo_high,
+                first.p_best,
+                ranks[first.snapshot] == 1,
             ]
-    for rounds, (elo, rank, seat) in zip(np.cumsum(PLANS[k]), hits / leagues, strict=True):
+    for rounds, (elo, rank, seat, said, was) in zip(
+        np.cumsum(PLANS[k]), hits / leagues, strict=True
+    ):
         print(
             f"{k} sides, {rounds * k / PLAYERS:.0f} rounds a snapshot, {leagues} leagues: "
-            f"elo {elo:.1%}, rank {rank:.1%}, seat {seat:.1%}"
+            f"elo {elo:.1%}, rank {rank:.1%}, seat {seat:.1%}; "
+            f"the first has p_best {said:.0%} and is best in {was:.0%}"
         )
 
 

@@ -14,8 +14,8 @@ from tests.league.ratings.leagues import play, scheduled, with_leader
 
 PLAYERS = 32
 ALL_PAIRS = list(itertools.combinations(range(PLAYERS), 2))
-BATCH, BATCHES = 250, 14
-CYCLES = [4, 8, 12, 16, 20, 24, 28, 32]
+BATCH, BATCHES = 250, 12
+CYCLES = [8, 12, 16, 20, 24, 28]
 
 
 def by_scheduler(elo, rng):
