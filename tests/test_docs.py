@@ -10,9 +10,9 @@ import pytest
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.store.storage import Storage
+from selfplay_league.games.defaults import league_defaults
 from selfplay_league.league_file import list_settings, read_league_file
 from selfplay_league.plugins import load_plugin
-from selfplay_league.settings import OPENSPIEL_DEFAULTS
 from selfplay_league.wire.jobs import TrainRequest
 from tests.api.test_access import declared
 from tests.support.commands import SELFPLAY, Up
@@ -24,6 +24,13 @@ def settings_rows():
     for key, default, help in list_settings():
         shown = default if default in ("required", "unset") else f"`{default}`"
         yield f"| `{key}` | {shown} | {help} |"
+
+
+def defaults_rows():
+    for game in ("openspiel:*", "nmmo:*", "nmmo:small"):
+        sections = league_defaults(game).items()
+        listed = [f"`{name}.{key}` {value}" for name, own in sections for key, value in own.items()]
+        yield f"| `{game}` | {', '.join(listed)} |"
 
 
 def route_rows(folder):
@@ -73,11 +80,8 @@ def test_the_quick_start_and_the_python_examples_run(tmp_path):
         assert (tmp_path / "mine.safetensors").exists()
 
 
-def test_the_page_gives_openspiels_own_defaults():
-    page = " ".join((ROOT / "docs/league-file.md").read_text().split())
-    for name, value in OPENSPIEL_DEFAULTS["ppo"].items():
-        assert f"`{name}` {value}" in page
-    assert f"`training.copies` is {OPENSPIEL_DEFAULTS['training']['copies']}" in page
+def test_the_table_of_games_own_defaults_is_the_codes():
+    assert_table("docs/league-file.md", defaults_rows())
 
 
 def test_the_plugin_page_trains(tmp_path):

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field
 
+from selfplay_league.curricula.tasks import Task
 from selfplay_league.records import Id, Natural, Record
 
 
@@ -81,8 +82,12 @@ class TaskScores(Attainment):
     tasks: dict[str, Attainment]
 
 
-def task_scores(report: TaskReport) -> TaskScores:
-    """Of a report that has at least one try. A task that nobody tried counts for nothing."""
+def task_scores(report: TaskReport, expected: Iterable[Task] = ()) -> TaskScores:
+    """Of a report that has at least one try.
+
+    A task that was never dealt is left out, unless it is `expected`: then, as in the competition,
+    it counts in the weighted score as no progress.
+    """
     tasks, members = {}, defaultdict(list)
     for name, (group, tries, progress, completed) in sorted(report.tasks.items()):
         tasks[name] = Attainment(
@@ -90,10 +95,13 @@ def task_scores(report: TaskReport) -> TaskScores:
         )
         members[group].append(tasks[name])
     groups = {group: _mean(members[group]) for group in sorted(members)}
+    for task in expected:
+        if task.name not in tasks:
+            members[task.group].append(Attainment(tries=0, progress=0, completion=0))
     whole = _mean(list(tasks.values()))
     return TaskScores(
         **whole.model_dump(),
-        weighted_score=100 * fmean(group.progress for group in groups.values()),
+        weighted_score=100 * fmean(_mean(each).progress for each in members.values()),
         lifespan=report.lifespan / whole.tries,
         events={event: count / whole.tries for event, count in sorted(report.events.items())},
         groups=groups,

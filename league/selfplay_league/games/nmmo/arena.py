@@ -55,7 +55,9 @@ class NmmoArena:
         seats, wants = self.spec.seats, self._wants
         for copy, seed in zip(copies, seeds, strict=True):
             with self._blamed(f"at reset with seed {seed}"):
-                if wants.fresh or copy not in self.worlds:
+                if wants.fresh and copy in self.worlds:
+                    self.worlds.pop(copy).close()
+                if copy not in self.worlds:
                     self.worlds[copy] = World(self._rules, wants.mode)
                 world = self.worlds[copy]
                 deal = self._dealer.deal(seats, seed) if self._dealer else Deal()
@@ -84,7 +86,8 @@ class NmmoArena:
         self._step.stop(copies)
 
     def close(self) -> None:
-        self.worlds.clear()
+        while self.worlds:
+            self.worlds.popitem()[1].close()
         self._matches.clear()
 
     def _advance(self, copy: int, seats: NDArray[np.intp], rows: NDArray[np.float32]) -> None:

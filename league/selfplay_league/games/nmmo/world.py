@@ -75,6 +75,10 @@ class World:
             shown, _ = env.reset(seed, make_task_fn=lambda: tasks)
         return dict(shown)
 
+    def close(self) -> None:
+        """Tiles refer to the realm from a numpy array, where the collector cannot see the cycle."""
+        self.env.realm.map.tiles.fill(None)
+
     def tries(self, dealt: Sequence[Task]) -> list[Try]:
         """By seat, at the end of the match."""
         events: list[Counter[str]] = [Counter() for _ in range(self.seats)]
