@@ -66,7 +66,7 @@ def test_bad_files_are_rejected_with_their_cause_and_never_rated(lite, checkpoin
     lite.league()
     causes = {
         checkpoint[:-50]: "cut off",
-        b"not a checkpoint at all": "not a safetensors checkpoint",
+        b"not a checkpoint at all": "no format that we know",
         new_checkpoint(connect_four): "reads egocentric [3, 6, 7]",
         edited(checkpoint, lambda t, _: t["actor.bias"].fill_(torch.nan)): "actor.bias has NaN",
         edited(checkpoint, lambda t, _: t.update({"actor.bias": torch.ones(2)})): "the shape [2]",

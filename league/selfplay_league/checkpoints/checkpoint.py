@@ -30,7 +30,7 @@ def read_checkpoint(data: bytes, plugin: Plugin = NO_PLUGIN) -> tuple[Network, M
 
 
 def read_trainable(data: bytes, plugin: Plugin = NO_PLUGIN) -> Network:
-    """A copy of the checkpoint's network to give to a `Learner`, or `BadInput` that says why not."""
+    """A copy of the checkpoint's network for a `Learner`, or `BadInput` that says why not."""
     network, manifest = read_checkpoint(data, plugin)
     if reason := manifest.architecture.why_untrainable:
         raise BadInput(f"a learner cannot start from this snapshot: {reason}")

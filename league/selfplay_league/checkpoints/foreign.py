@@ -64,6 +64,8 @@ class Port(Record):
     shape: Annotated[tuple[Size, ...], Field(max_length=16)]  # of one row
     dtype: Literal["float16", "float32", "float64", "uint8", "int8", "int32", "int64", "bool"]
     batched: bool
+    idle: bool = False
+    """Takes zeros: RLlib exports an input for a memory even where there is none."""
 
 
 class Graph(Record):

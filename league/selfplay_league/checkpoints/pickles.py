@@ -54,7 +54,7 @@ class Reading:
             RuntimeError,
             Warning,
         ) as error:
-            if stream.tell() >= len(data) and not data.endswith(b"."):
+            if stream.tell() >= len(data) and isinstance(error, ValueError):
                 raise BadInput(f"the pickle is cut off after {len(data):,} bytes") from None
             cause = "it refers to what it lacks" if isinstance(error, LookupError) else str(error)
             raise BadInput(

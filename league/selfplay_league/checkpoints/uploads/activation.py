@@ -1,15 +1,17 @@
 """The function between a network's layers, of which a state dict keeps no trace."""
 
+from itertools import zip_longest
 from typing import get_args
 
 from selfplay_league.checkpoints.foreign import Activation
 from selfplay_league.checkpoints.pickles import Call, Named
 from selfplay_league.checkpoints.uploads.modules import activation_of
+from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.checkpoints.uploads.weights import Weights
 from selfplay_league.errors import BadInput
 
-_IDLE = ("Linear", "Dropout", "Identity", "Flatten", "Softmax", "LogSoftmax", "Conv2d")
+_IDLE = ("Dropout", "Identity", "Flatten", "Softmax", "LogSoftmax", "Sequential")
 _CHOICES = ", ".join(get_args(Activation))
 
 
@@ -18,7 +20,7 @@ def choose_activation(
 ) -> Activation:
     """What the file says, or else the uploader, or else its library's convention."""
     hidden = stacks["shared"] + stacks["actor"][:-1] + stacks["critic"][:-1]
-    stated = _in_modules(weights.modules, stacks) or _in_settings(weights, usual)
+    stated = _in_modules(weights.modules, stacks, hidden) or _in_settings(weights, usual)
     if not hidden:
         return "relu"  # any would do, and the same one keeps the digest the same
     asked: Activation | None = target.option("activation")
@@ -27,9 +29,12 @@ def choose_activation(
     if chosen := stated or asked:
         return chosen
     if usual is None:
+        whole = (
+            f"; a pickled module's `forward` is not read, so you may as well {SAVE_A_STATE_DICT}"
+        )
         raise BadInput(
             "the file does not say what is between its layers; "
-            f"set `activation` to one of {_CHOICES}"
+            f"set `activation` to one of {_CHOICES}{whole if weights.modules else ''}"
         )
     target.notes.append(
         f"the file does not say what is between its layers, so we took {usual}, as its library "
@@ -47,32 +52,42 @@ def _in_settings(weights: Weights, usual: Activation | None) -> Activation | Non
     return activation_of(stated)
 
 
-def _in_modules(modules: dict[str, Call], stacks: dict[str, list[str]]) -> Activation | None:
-    """Of the modules that sit beside the layers."""
-    parents = {_parent(layer) for stack in stacks.values() for layer in stack}
-    found: set[Activation] = set()
-    for prefix, module in modules.items():
-        if prefix and _parent(prefix) in parents and not module.state["_modules"]:
-            kind = module.maker.name if isinstance(module.maker, Named) else ""
-            if activation := activation_of(module):
-                found.add(activation)
-                if _follows_head(prefix, stacks["actor"][-1]):
-                    raise _unknown(f"{kind} after its last layer")
-            elif kind not in (*_IDLE, "Sequential"):
+def _in_modules(
+    modules: dict[str, Call], stacks: dict[str, list[str]], hidden: list[str]
+) -> Activation | None:
+    """Of the modules that sit beside the layers. A `Sequential` also shows where they apply."""
+    layers = [layer for stack in stacks.values() for layer in stack]
+    found: set[Activation | None] = set()
+    for parent in dict.fromkeys(map(_parent, layers)):
+        parts = {
+            prefix: module
+            for prefix, module in modules.items()
+            if prefix
+            and _parent(prefix) == parent
+            and _kind(module) not in _IDLE
+            and not module.state["_modules"]
+        }
+        for module in parts.values():
+            if not activation_of(module) and _kind(module) not in ("Linear", "Conv2d"):
                 raise _unknown(module.maker)
-    if len(found) > 1:
-        raise _unknown(f"both {' and '.join(sorted(found))}")
-    return found.pop() if found else None
+        activations = [activation_of(module) for module in parts.values()]
+        found.update(activations)
+        if parent in modules and _kind(modules[parent]) == "Sequential":
+            for prefix, after in zip_longest(parts, activations[1:]):
+                if prefix in layers and bool(after) != (prefix in hidden):
+                    raise _unknown(f"{after or 'no activation'} after {prefix}weight")
+    kinds = sorted(each for each in found if each)
+    if len(kinds) > 1:
+        raise _unknown(f"both {' and '.join(kinds)}")
+    return kinds[0] if kinds else None
+
+
+def _kind(module: Call) -> str:
+    return module.maker.name if isinstance(module.maker, Named) else ""
 
 
 def _parent(prefix: str) -> str:
-    return prefix.removesuffix(".").rpartition(".")[0]
-
-
-def _follows_head(prefix: str, head: str) -> bool:
-    place, last = (name.removesuffix(".").rpartition(".")[2] for name in (prefix, head))
-    in_sequence = _parent(prefix) == _parent(head) and (place + last).isdecimal()
-    return in_sequence and (len(place), place) > (len(last), last)
+    return "".join(prefix.removesuffix(".").rpartition(".")[:2])
 
 
 def _unknown(what: object) -> BadInput:

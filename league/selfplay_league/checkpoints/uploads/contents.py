@@ -123,7 +123,8 @@ def _sb3_settings(text: bytes) -> dict[str, Any]:
             "activation_fn": None,  # the library's default, which is then certain
             **(found.pop("policy_kwargs") or {}),
             **found,
-            "vec_normalize": fields.get("_last_original_obs") is not None,
+            # Off-policy algorithms, which have a buffer, fill this in with or without one.
+            "vec_normalize": bool(fields.get("_last_original_obs")) and "buffer_size" not in fields,
         }
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise BadInput("the Stable-Baselines3 zip is damaged: its `data` cannot be read") from None

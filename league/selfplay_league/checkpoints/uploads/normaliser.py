@@ -93,7 +93,8 @@ def _array(value: object, name: str) -> NDArray[np.float64]:
     is_real = isinstance(value, torch.Tensor) and value.is_floating_point()
     try:
         array = np.asarray(value.double() if isinstance(value, torch.Tensor) and is_real else value)
-        return array.astype(np.float64, casting="safe")
+        with np.errstate(all="ignore"):
+            return array.astype(np.float64, casting="safe")
     except (ValueError, TypeError, RuntimeError):
         raise BadInput(f"the normaliser's {name} should be numbers") from None
 

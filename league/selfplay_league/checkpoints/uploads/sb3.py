@@ -1,4 +1,4 @@
-"""The policies of Stable-Baselines3: PPO's and A2C's, which MaskablePPO and TRPO share, and DQN's."""
+"""The policies of Stable-Baselines3: the actor-critic of PPO and A2C, and DQN's."""
 
 import math
 import re
@@ -14,6 +14,7 @@ from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.checkpoints.uploads.weights import Weights, listed
 from selfplay_league.errors import BadInput
 from selfplay_league.games.spec import describe_leaves
+from selfplay_league.policies.foreign.feeds import Feeder
 
 _EXTRACTORS = ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
 _OTHERS = {
@@ -136,7 +137,18 @@ def _wire(layout: Layout, weights: Weights, target: Target) -> list[Feed]:
                 planes_first=is_image and leaf.shape[0] > min(leaf.shape),
             )
         )
+    if kind == "Box" and len(feeds) == 1:
+        _check_arrangement(space.get("_shape", space.get("shape")), feeds[0], target)
     return feeds
+
+
+def _check_arrangement(trained: object, feed: Feed, target: Target) -> None:
+    """A board with its planes elsewhere has as many numbers, in an order that means nothing."""
+    shown = Feeder(feed, target.role.leaves[feed.leaf]).shape
+    if isinstance(trained, tuple) and len(trained) == len(shown) and trained != shown:
+        raise BadInput(
+            f"the policy observes {list(trained)!s:.100}, but {target} would show it {list(shown)}"
+        )
 
 
 def _space(space: object) -> tuple[str, dict[Any, Any]]:

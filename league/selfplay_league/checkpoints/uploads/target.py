@@ -21,7 +21,7 @@ from selfplay_league.policies.foreign.feeds import Feeder
 from selfplay_league.policies.network import Network
 
 _PLAYED_AS: dict[Meaning, str] = {
-    "q_values": "it plays the legal action of the highest value, and never explores",
+    "q_values": "its outputs are Q-values (see `meaning`), so it plays the best legal action",
     "actions": "it plays the action that it outputs, and any legal one if that is illegal",
 }
 

@@ -42,6 +42,8 @@ def listed(names: Any, most: int = 5) -> str:
 
 
 def find_weights(contents: Contents, key: str | None, notes: list[str]) -> Weights:
+    if contents.manifest is not None and isinstance(contents.value, dict):
+        return Weights(contents.value, manifest=contents.manifest)
     root, settings = contents.value, _settings_beside(contents.value) | contents.settings
     found = _choose(root, key, notes)
     parts = {}
@@ -50,7 +52,7 @@ def find_weights(contents: Contents, key: str | None, notes: list[str]) -> Weigh
         parts, settings = modules.submodules(found), settings | found.state
         found = modules.state_dict(parts)
     tensors = _tensors(found, notes)
-    if manifest := contents.manifest or _manifest_on(found):
+    if manifest := _manifest_on(found):
         return Weights(tensors, manifest=manifest)
     renamed = {_unwrapped(name): tensor for name, tensor in tensors.items()}
     if len(renamed) < len(tensors):
@@ -133,7 +135,8 @@ def _tensors(state: dict[Any, Any], notes: list[str]) -> dict[str, Tensor]:
     for key, value in state.items():
         name = str(key)
         if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
-            value = torch.from_numpy(value.astype(np.float64 if value.dtype.kind == "f" else int))
+            with np.errstate(all="ignore"):  # a NaN is refused later, by its tensor's name
+                value = torch.from_numpy(value.astype(_readable(value.dtype)))
         if isinstance(value, Tensor) and (value.ndim or not _COUNTER.fullmatch(name)):
             tensors[name] = value
         elif name.endswith((".weight", ".bias")):
@@ -148,6 +151,11 @@ def _tensors(state: dict[Any, Any], notes: list[str]) -> dict[str, Tensor]:
     if others := sorted(str(kind).removeprefix("torch.") for kind in kinds - {torch.float32}):
         notes.append(f"converted {' and '.join(others)} weights to float32")
     return tensors
+
+
+def _readable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """torch has no other byte order, and no long double."""
+    return dtype.newbyteorder("=") if dtype.itemsize <= 8 else np.dtype(np.float64)
 
 
 def _unwrapped(name: str) -> str:

@@ -60,8 +60,9 @@ class GraphNetwork(Network):
         """What each port is given, a row for each decision."""
         arrays = []
         for port, feeders in zip(self._graph.ports, self._feeders, strict=True):
-            parts = [each(observation[each.feed.leaf]).flatten(1) for each in feeders] or [legal]
-            joined = torch.cat(parts, dim=1).reshape(len(legal), *port.shape)
+            parts = [each(observation[each.feed.leaf]).flatten(1) for each in feeders]
+            otherwise = legal.new_zeros(len(legal), 1) if port.idle else legal
+            joined = torch.cat(parts or [otherwise], dim=1).reshape(len(legal), *port.shape)
             with np.errstate(all="ignore"):
                 arrays.append(joined.cpu().numpy().astype(port.dtype))
         return arrays

@@ -14,6 +14,7 @@ from selfplay_league.policies.foreign import outputs
 from selfplay_league.policies.foreign.feeds import Feeder
 from selfplay_league.policies.network import Judgement, Network
 
+SMALLEST_IMAGE = 36
 _CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel, stride
 
 
@@ -88,10 +89,10 @@ def _encoder(feeder: Feeder) -> nn.Module:
     if not feeder.feed.features:
         return nn.Flatten()
     (planes, *sides), layers = feeder.shape, nn.Sequential()
+    if len(sides) != 2 or min(sides) < SMALLEST_IMAGE:
+        raise ValueError("the image is too small for the convolutions")
     for channels, kernel, stride in _CONVOLUTIONS:
         layers.extend([nn.Conv2d(planes, channels, kernel, stride), nn.ReLU()])
-        planes, sides = channels, [max(0, (side - kernel) // stride + 1) for side in sides]
-    if len(sides) != 2 or not all(sides):
-        raise ValueError("the convolutions need an image of at least 36 by 36")
+        planes, sides = channels, [(side - kernel) // stride + 1 for side in sides]
     last = nn.Linear(planes * math.prod(sides), feeder.feed.features)
     return layers.extend([nn.Flatten(), last, nn.ReLU()])

@@ -1,0 +1,101 @@
+"""From a layout and its tensors to a network for one role."""
+
+from torch import Tensor
+
+from selfplay_league.checkpoints.checkpoint import restore
+from selfplay_league.checkpoints.foreign import Feed, Layers, Meaning
+from selfplay_league.checkpoints.uploads.activation import choose_activation
+from selfplay_league.checkpoints.uploads.layout import Layout, choose_leaves
+from selfplay_league.checkpoints.uploads.target import Target
+from selfplay_league.checkpoints.uploads.weights import Weights
+from selfplay_league.errors import BadInput
+from selfplay_league.policies.foreign.feeds import Feeder
+from selfplay_league.policies.foreign.layers import SMALLEST_IMAGE
+from selfplay_league.policies.foreign.outputs import width_of
+from selfplay_league.policies.network import Network
+from selfplay_league.records import parse
+
+_IMAGE_LAYERS = (0, 2, 4, 7)  # their places in our encoder
+
+
+def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
+    source = weights.tensors
+    feeds, tensors = target.normalised((layout.wire or _wire)(layout, weights, target))
+    meaning = _meaning(layout, source, target)
+    stacks = {"shared": layout.shared, "actor": layout.actor, "critic": layout.critic}
+    places = {f"{part}.{n}.": layer for part in stacks for n, layer in enumerate(stacks[part])}
+    wired = list(feeds)
+    for place, feed in enumerate(feeds):
+        if image := layout.image(feed.leaf):
+            leaf = target.role.leaves[feed.leaf]
+            if len(leaf.shape) != 3 or min(Feeder(feed, leaf).shape[1:]) < SMALLEST_IMAGE:
+                raise BadInput(
+                    f"{image[0]}weight needs an image of at least {SMALLEST_IMAGE} by "
+                    f"{SMALLEST_IMAGE}, but {feed.leaf} in {target} is {leaf}"
+                )
+            wired[place] = feed.model_copy(update={"features": len(source[f"{image[-1]}weight"])})
+            key = next(key for key in layout.images if layout.images[key] is image)
+            for part, images in (("", layout.images), ("critic_", layout.critic_images)):
+                for number, layer in zip(_IMAGE_LAYERS, images.get(key, ()), strict=False):
+                    places[f"{part}encoders.{place}.{number}."] = layer
+    origins = {
+        ours + part: theirs + part for ours, theirs in places.items() for part in ("weight", "bias")
+    }
+    tensors |= {ours: source[theirs] for ours, theirs in origins.items()}
+    noise = source[layout.log_std] if layout.log_std and meaning == "logits" else None
+    by_state = noise is not None and noise.ndim == 2 and len(noise) > 1
+    if noise is not None:
+        last = source[f"{layout.actor[-1]}weight"]
+        is_one_column = by_state and noise.shape == (last.shape[1], 1)  # gSDE without `full_std`
+        noise = noise.expand(-1, len(last)) if is_one_column else noise
+        tensors["log_std"] = noise if by_state else noise.flatten()
+    widths = {part: [len(source[f"{n}weight"]) for n in stacks[part]] for part in stacks}
+    fields = {
+        "feeds": wired,
+        "activation": choose_activation(weights, stacks, layout.activation, target),
+        "shared": widths["shared"],
+        "actor": widths["actor"][:-1],
+        "critic": widths["critic"][:-1] if layout.critic else None,
+        "critic_convolves": bool(layout.critic_images),
+        "meaning": meaning,
+        "unit_actions": target.unit_actions(),
+        "state_dependent_noise": by_state,
+    }
+    architecture = target.architecture(parse(Layers, fields, layout.name), wired)
+    try:
+        return restore(architecture, tensors, target.plugin, f"{layout.name} in {target}")
+    except BadInput as error:  # which knows the tensor by our name for it
+        ours, _, rest = str(error).partition(" ")
+        raise BadInput(f"{origins.get(ours, ours)} {rest}") from None
+
+
+def _meaning(layout: Layout, tensors: dict[str, Tensor], target: Target) -> Meaning:
+    actions, head = target.role.actions, f"{layout.actor[-1]}weight"
+    stated: Meaning | None = target.option("meaning")
+    if stated == "probabilities":  # the softmax has no weights, so the last layer gives logits
+        stated = "logits"
+    meaning = stated or layout.meaning or "logits"
+    if meaning == "logits" and bool(layout.log_std) != bool(actions.ranges):
+        has = (
+            f"has {layout.log_std}, for continuous actions" if layout.log_std else "has no log_std"
+        )
+        hint = "" if layout.meaning else "; set `meaning` to `actions` or `gaussian` if it is so"
+        raise BadInput(f"the network {has}, but {target} has {actions}{hint}")
+    if len(tensors[head]) != width_of(meaning, actions):
+        raise BadInput(f"{head} gives {len(tensors[head])} {meaning}, but {target} has {actions}")
+    if not (stated or layout.meaning or layout.critic or layout.log_std):
+        target.notes.append("its outputs are taken for logits; set `meaning` if they are q_values")
+    return meaning
+
+
+def _wire(layout: Layout, weights: Weights, target: Target) -> list[Feed]:
+    leaves = target.role.leaves
+    return [
+        target.feed(
+            name,
+            one_hot=bool(leaves[name].classes),
+            scaled=bool(layout.images),
+            planes_first=bool(layout.images) and leaves[name].planes_last,
+        )
+        for name in choose_leaves(layout, weights, target)
+    ]

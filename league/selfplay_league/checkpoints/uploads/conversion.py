@@ -1,0 +1,153 @@
+"""From an upload in any format to the canonical checkpoint, with a note for each liberty taken."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+
+from selfplay_league.checkpoints import tensor_file
+from selfplay_league.checkpoints.checkpoint import write_checkpoint
+from selfplay_league.checkpoints.manifest import Manifest
+from selfplay_league.checkpoints.uploads.capped import capped
+from selfplay_league.checkpoints.uploads.contents import Format, open_contents
+from selfplay_league.checkpoints.uploads.formats import container_of
+from selfplay_league.checkpoints.uploads.normaliser import find_normaliser, read_normaliser
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.checkpoints.uploads.probe import try_out
+from selfplay_league.checkpoints.uploads.recognition import recognise
+from selfplay_league.checkpoints.uploads.target import Recognised, Target
+from selfplay_league.checkpoints.uploads.weights import STATISTICS, find_weights
+from selfplay_league.errors import BadInput, GameFault
+from selfplay_league.games.spec import GameSpec, RoleSpec
+from selfplay_league.plugins import NO_PLUGIN, Plugin
+
+_MEMORY, _COPIES = 1 << 30, 12
+_LONGEST_MESSAGE = 1500
+_SECONDS, _BYTES_A_SECOND = 60, 10_000_000
+
+
+@dataclass(frozen=True)
+class Upload:
+    data: bytes
+    options: UploadOptions = field(default_factory=UploadOptions)
+    normaliser: bytes | None = None
+    """The file that `options.normaliser` names."""
+
+
+@dataclass
+class Findings:
+    """As much as was found out before a refusal, if there was one."""
+
+    format: Format | None = None
+    network: str | None = None
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    checkpoint: bytes = b""  # empty unless it fits a game
+    why_untrainable: str | None = None
+    refusal: BadInput | None = None
+
+
+def convert(upload: Upload, game: GameSpec, role: RoleSpec, plugin: Plugin = NO_PLUGIN) -> Findings:
+    """Findings that have a checkpoint, or `BadInput` with the reason for a rejection."""
+    findings = examine(upload, game, role, plugin)
+    if findings.refusal:
+        raise findings.refusal
+    return findings
+
+
+def examine(
+    upload: Upload,
+    game: GameSpec | None = None,
+    role: RoleSpec | None = None,
+    plugin: Plugin = NO_PLUGIN,
+) -> Findings:
+    """Without a game, it stops at what the file alone can tell."""
+    size = len(upload.data) + len(upload.normaliser or b"")
+    try:
+        if _is_plainly_ours(upload):
+            return examine_uncapped(upload, game, role, plugin)
+        return capped(
+            lambda: examine_uncapped(upload, game, role, plugin),
+            _MEMORY + _COPIES * size,
+            _SECONDS + size / _BYTES_A_SECOND,
+        )
+    except GameFault:
+        raise
+    except BadInput as error:
+        return Findings(refusal=error)
+
+
+def _is_plainly_ours(upload: Upload) -> bool:
+    """Such a file can ask for no more memory than its own size."""
+    container = container_of(upload.data)
+    if container == "onnx":  # once here, and not again in each child
+        import_module("selfplay_league.checkpoints.uploads.onnx_model")
+    if container != "safetensors" or upload.normaliser is not None:
+        return False
+    match tensor_file.read_record(upload.data):
+        case {"architecture": dict(architecture)}:
+            return not architecture.get("foreign")
+    return False
+
+
+def examine_uncapped(
+    upload: Upload, game: GameSpec | None, role: RoleSpec | None, plugin: Plugin = NO_PLUGIN
+) -> Findings:
+    """In this process, where a fuzzer can see every exception."""
+    findings = Findings()
+    try:
+        _examine(upload, game, role, plugin, findings)
+    except GameFault:
+        raise
+    except BadInput as error:
+        findings.refusal = type(error)(printable(str(error)))
+    findings.notes = [printable(note) for note in findings.notes]
+    return findings
+
+
+def printable(text: str) -> str:
+    """A file chooses its own names. They must not steer a terminal, or put NUL in a database."""
+    return "".join(each if each.isprintable() else "?" for each in text[:_LONGEST_MESSAGE])
+
+
+def _examine(
+    upload: Upload, game: GameSpec | None, role: RoleSpec | None, plugin: Plugin, found: Findings
+) -> None:
+    options, notes, contents = upload.options, found.notes, open_contents(upload.data)
+    found.format, settings, asked = contents.format, {}, set()
+    if isinstance(contents.value, bytes) and contents.format == "ONNX":
+        from selfplay_league.checkpoints.uploads import onnx_model  # slow to import
+
+        recognised = onnx_model.recognise(contents.value)
+    else:
+        weights, asked = find_weights(contents, options.key, notes), {"key"}
+        found.shapes = {name: tuple(tensor.shape) for name, tensor in weights.tensors.items()}
+        recognised, settings = recognise(weights, notes), weights.settings
+    found.network, found.shapes = recognised.name, recognised.shapes
+
+    normaliser = None
+    if options.normaliser == "none":
+        normaliser = {}
+    elif upload.normaliser is not None:
+        normaliser = read_normaliser(upload.normaliser, notes)
+    elif options.normaliser:
+        raise BadInput("`normaliser` names a file that did not come with the upload")
+    elif any(settings.get(name) is not None for name in STATISTICS):
+        normaliser = find_normaliser(settings, notes)
+    if game:
+        role = role or game.role()
+        _fit(recognised, Target(game, role, plugin, options, normaliser, notes, asked), found)
+
+
+def _fit(recognised: Recognised, target: Target, found: Findings) -> None:
+    network = recognised.build(target)
+    if target.normaliser and "normaliser" not in target.asked:
+        raise BadInput("this network keeps its own statistics, so leave out the `normaliser`")
+    manifest = recognised.manifest or Manifest(
+        game=target.game.name, architecture=network.architecture
+    )
+    found.notes += manifest.check_fits(target.game, target.role)
+    if network.architecture.foreign:
+        try_out(network)
+    for name in sorted(target.options.model_dump(exclude_none=True).keys() - target.asked):
+        found.notes.append(f"`{name}` makes no difference to this file")
+    found.checkpoint = write_checkpoint(network, manifest.game)
+    found.why_untrainable = network.architecture.why_untrainable

@@ -1,0 +1,37 @@
+"""A first forward pass, on made-up observations, while the caps on memory and time still hold."""
+
+import torch
+from torch import Tensor
+
+from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.errors import BadInput
+from selfplay_league.games.spec import Leaf
+from selfplay_league.policies.network import Network
+
+_ROWS = 3
+
+
+def made_up_turn(architecture: Architecture) -> tuple[dict[str, Tensor], Tensor]:
+    """An observation whose rows differ, and a mask that allows everything."""
+    generator = torch.Generator().manual_seed(0)
+    observation = {name: _values(leaf, generator) for name, leaf in architecture.inputs.items()}
+    return observation, torch.ones(_ROWS, sum(architecture.actions.choices), dtype=torch.bool)
+
+
+def _values(leaf: Leaf, generator: torch.Generator) -> Tensor:
+    values = torch.rand(_ROWS, *leaf.shape, generator=generator)
+    if leaf.classes:
+        first, count = torch.tensor(leaf.classes).T.reshape(2, *leaf.shape)
+        return first + (values * count).long()
+    if leaf.kind == "pixels":
+        return (255 * values).round()
+    return values if leaf.dtype.startswith("float") else values.round()
+
+
+@torch.inference_mode()
+def try_out(network: Network) -> None:
+    """A manifest may wire a foreign network in a way that only running it shows to be wrong."""
+    try:
+        network(*made_up_turn(network.architecture), torch.zeros(_ROWS, 0))
+    except (RuntimeError, ValueError, LookupError) as error:
+        raise BadInput(f"the network cannot be run as it is described: {error!s:.300}") from None

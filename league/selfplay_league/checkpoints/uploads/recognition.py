@@ -1,0 +1,78 @@
+"""Which network a file's contents are."""
+
+from dataclasses import replace
+
+from selfplay_league.checkpoints.checkpoint import restore
+from selfplay_league.checkpoints.manifest import Manifest
+from selfplay_league.checkpoints.uploads import cleanrl, own, plain, sb3
+from selfplay_league.checkpoints.uploads.assembly import assemble
+from selfplay_league.checkpoints.uploads.layout import Layout, check
+from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
+from selfplay_league.checkpoints.uploads.target import Recognised, shapes_of
+from selfplay_league.checkpoints.uploads.weights import Weights, listed
+from selfplay_league.errors import BadInput
+from selfplay_league.records import parse
+
+_MOST_PREFIXES = 8
+
+
+def recognise(weights: Weights, notes: list[str]) -> Recognised:
+    if weights.manifest is not None:
+        return _described(weights)
+    inner, prefix = weights, ""
+    for _ in range(_MOST_PREFIXES):
+        if found := _by_names(inner, notes):
+            notes += [f"removed `{prefix}` from the names"] if prefix else []
+            return found
+        starts = {name.partition(".")[:2] for name in inner.tensors}
+        if len(starts) != 1 or not (start := starts.pop())[1]:
+            break
+        inner, prefix = _without("".join(start), inner), prefix + "".join(start)
+    if layout := plain.recognise(weights, notes):
+        return _laid_out(layout, weights)
+    shapes = listed(f"{name} {list(each.shape)}" for name, each in weights.tensors.items())
+    advice = "export it to ONNX, or send it as source with `selfplay pack`"
+    if weights.modules:
+        advice += f", for which {SAVE_A_STATE_DICT} gives the state dict"
+    raise BadInput(
+        f"we do not know the network that has {shapes}; if that is several networks, "
+        f"set `key` to the prefix of one, and otherwise {advice}"
+    )
+
+
+def _described(weights: Weights) -> Recognised:
+    manifest = parse(Manifest, weights.manifest, "the checkpoint's manifest")
+    architecture = manifest.architecture
+    kind = architecture.foreign.kind if architecture.foreign else architecture.module
+    return Recognised(
+        f"{architecture.family}{f' ({kind})' if kind else ''}, for {manifest.game}",
+        shapes_of(weights.tensors),
+        lambda target: restore(architecture, weights.tensors, target.plugin),
+        manifest,
+    )
+
+
+def _by_names(weights: Weights, notes: list[str]) -> Recognised | None:
+    if found := own.recognise(weights.tensors):
+        return found
+    layout = sb3.recognise(weights, notes) or cleanrl.recognise(weights, notes)
+    return _laid_out(layout, weights) if layout else None
+
+
+def _laid_out(layout: Layout, weights: Weights) -> Recognised:
+    check(layout, weights.tensors)
+    return Recognised(
+        layout.name, shapes_of(weights.tensors), lambda target: assemble(layout, weights, target)
+    )
+
+
+def _without(prefix: str, weights: Weights) -> Weights:
+    return replace(
+        weights,
+        tensors={name.removeprefix(prefix): each for name, each in weights.tensors.items()},
+        modules={
+            name.removeprefix(prefix): module
+            for name, module in weights.modules.items()
+            if name.startswith(prefix)
+        },
+    )
