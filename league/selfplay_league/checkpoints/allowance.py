@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from selfplay_league.errors import BadInput
 
-_MOST_STEPS = 3_000_000
+_MOST_STEPS = 1_000_000
 _SECONDS = 30
 # Tied weights, and bytes that an old protocol spells as text, are each counted several times.
 _GROWTH, _FREE_BYTES = 8, 1 << 22
@@ -30,5 +30,5 @@ class Allowance:
         self._bytes -= size
         if self._bytes < 0:
             raise BadInput(
-                f"{what} makes the contents far larger than the file's {self._size:,} bytes"
+                f"{what} makes the contents far larger than the file, which holds {self._size:,} bytes"
             )

@@ -6,6 +6,7 @@ import signal
 import threading
 import warnings
 import zipfile
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -18,9 +19,9 @@ from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, examine
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy, SourceSubmission
 from selfplay_league.errors import BadInput
-from tests.league.checkpoints.test_pickles import Touch
 from tests.league.checkpoints.theirs import (
     CARTPOLE,
+    Calls,
     converted,
     exported,
     named_game,
@@ -94,19 +95,11 @@ def test_a_file_cut_off_anywhere_says_so(data):
             converted(data[:size])
 
 
-class Calls:
-    def __init__(self, function, *args):
-        self.call = function, args
-
-    def __reduce__(self):
-        return self.call
-
-
 @pytest.mark.parametrize("write", [saved, pickle.dumps])
 def test_a_pickle_that_names_a_callable_is_refused_and_not_run(write, tmp_path):
     marker, game = tmp_path / "marker", named_game(CARTPOLE).spec
     for payload, name in (
-        (Touch(marker), "pathlib.*touch"),
+        (Calls(Path.touch, marker), "pathlib.*touch"),
         (Calls(os.mkdir, str(marker)), "posix.mkdir"),
         (Calls(exec, f"open({str(marker)!r}, 'w')"), "builtins.exec"),
     ):

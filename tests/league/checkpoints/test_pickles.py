@@ -18,6 +18,7 @@ from hypothesis.extra import numpy as arrays
 from selfplay_league.checkpoints.allowance import Allowance
 from selfplay_league.checkpoints.pickles import Call, Named, read_pickle
 from selfplay_league.errors import BadInput
+from tests.league.checkpoints.theirs import Calls
 
 PROTOCOLS = st.integers(0, pickle.HIGHEST_PROTOCOL)
 KEYS = st.none() | st.booleans() | st.integers() | st.text() | st.binary()
@@ -35,14 +36,6 @@ DTYPES = arrays.floating_dtypes() | arrays.integer_dtypes() | arrays.boolean_dty
 class Task:
     goal: object
     embedding: object
-
-
-class Touch:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return Path.touch, (self.path,)
 
 
 @given(PLAIN, PROTOCOLS)
@@ -90,14 +83,11 @@ def test_tensors_come_back_as_tensors(legacy):
 
 
 def test_nothing_is_called_even_inside_a_storage(tmp_path):
-    class Smuggler:
-        def __reduce__(self):
-            return torch.storage._load_from_bytes, (pickle.dumps(Touch(tmp_path / "marker")),)
-
-    data = pickle.dumps([Touch(tmp_path / "marker"), Smuggler()])
+    touch = Calls(Path.touch, tmp_path / "marker")
+    data = pickle.dumps([touch, Calls(torch.storage._load_from_bytes, pickle.dumps(touch))])
     assert [call.maker.name for call in read_pickle(data)] == ["Path.touch"] * 2
     assert not (tmp_path / "marker").exists()
-    pickle.loads(pickle.dumps(Touch(tmp_path / "marker")))
+    pickle.loads(pickle.dumps(touch))
     assert (tmp_path / "marker").exists()
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import pickle
 import zipfile
 
@@ -17,6 +18,7 @@ from selfplay_league.errors import BadInput
 from tests.league.checkpoints.theirs import (
     CARTPOLE,
     PENDULUM,
+    Calls,
     Noise,
     close,
     converted,
@@ -219,3 +221,12 @@ def test_the_same_board_arranged_otherwise_is_refused():
     model = model_of(PPO, Noise(spaces.Box(0, 1, (2, 6, 7)), TWO))
     with pytest.raises(BadInput, match=r"observes \[2, 6, 7\], but .* \[6, 7, 2\]"):
         converted(zipped(model), game_of(spaces.Box(0, 1, (6, 7, 2)), TWO))
+
+
+def test_a_schedule_may_be_code_but_nothing_may_name_the_system(tmp_path):
+    model = PPO("MlpPolicy", "CartPole-v1", learning_rate=lambda left: 1e-3 * left, seed=0)
+    assert converted(zipped(model)).checkpoint
+    model.extra = Calls(os.mkdir, str(tmp_path / "marker"))
+    with pytest.raises(BadInput, match=r"names posix\.mkdir"):
+        converted(zipped(model))
+    assert not (tmp_path / "marker").exists()

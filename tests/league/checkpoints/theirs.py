@@ -66,6 +66,16 @@ class Agent(nn.Module):
             setattr(self, name, part)
 
 
+class Calls:
+    """Pickles as a call of the function."""
+
+    def __init__(self, function, *args):
+        self.call = function, args
+
+    def __reduce__(self):
+        return self.call
+
+
 def ppo_agent(inputs=4, actions=2, activation=nn.Tanh):
     """Its weights lose nothing in fp16 or bf16."""
     torch.manual_seed(0)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from selfplay_league.checkpoints import tensor_file
-from selfplay_league.checkpoints.pickles import LEGACY_MAGIC, Reading, read_pickle
+from selfplay_league.checkpoints.pickles import LEGACY_MAGIC, Reading
 from selfplay_league.checkpoints.uploads.archive import Archive
 from selfplay_league.checkpoints.uploads.formats import (
     ACCEPTED,
@@ -18,7 +18,7 @@ from selfplay_league.checkpoints.uploads.formats import (
     SourceSubmission,
     container_of,
 )
-from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT, screen
+from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT, screen, screen_names
 from selfplay_league.errors import BadInput
 
 Format = Literal[
@@ -112,19 +112,21 @@ def _torch_zip(archive: Archive) -> object:
 
 
 def _sb3_settings(text: bytes) -> dict[str, Any]:
-    """Its schedules and buffers are pickles too, which we have no need to read."""
     try:
         fields = json.loads(text)
-        found = {name: fields.get(name) for name in _SB3_FIELDS}
-        for name, value in found.items():
+        for name, value in fields.items():
             if isinstance(value, dict) and ":serialized:" in value:
-                found[name] = read_pickle(base64.b64decode(value[":serialized:"]))
+                data = base64.b64decode(value[":serialized:"])
+                fields[name] = (reading := Reading(len(data))).load(data)
+                screen_names(reading)  # and no more, since honest schedules are pickled code
+        found = {name: fields.get(name) for name in _SB3_FIELDS}
         return {
             "activation_fn": None,  # the library's default, which is then certain
             **(found.pop("policy_kwargs") or {}),
             **found,
             # Off-policy algorithms, which have a buffer, fill this in with or without one.
-            "vec_normalize": bool(fields.get("_last_original_obs")) and "buffer_size" not in fields,
+            "vec_normalize": fields.get("_last_original_obs") is not None
+            and "buffer_size" not in fields,
         }
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise BadInput("the Stable-Baselines3 zip is damaged: its `data` cannot be read") from None

@@ -20,13 +20,14 @@ _EXTRACTORS = ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
 _OTHERS = {
     "actor.latent_pi.": "SAC or TQC",
     "actor.mu.": "TD3 or DDPG",
-    "lstm_actor.": "RecurrentPPO",
     "quantile_net.": "QR-DQN",
 }
 
 
 def recognise(weights: Weights, notes: list[str]) -> Layout | None:
     names = weights.tensors
+    if any(name.startswith("lstm_actor.") for name in names):
+        raise BadInput("the policy is of RecurrentPPO; send it as source, with `selfplay pack`")
     for prefix, algorithm in _OTHERS.items():
         if any(name.startswith(prefix) for name in names):
             raise _unsupported(f"is of {algorithm}, and we rebuild only PPO's, A2C's and DQN's")

@@ -26,12 +26,16 @@ _HARMLESS = (
 )
 
 
-def screen(reading: Reading) -> None:
+def screen_names(reading: Reading) -> None:
     for named in reading.named:
         if named.module.partition(".")[0] in _DANGEROUS_MODULES or (
             named.module == "builtins" and named.name in _DANGEROUS_BUILTINS
         ):
             raise _refusal(f"names {named}")
+
+
+def screen(reading: Reading) -> None:
+    screen_names(reading)
     for maker in reading.called:
         if not isinstance(maker, Named):
             raise _refusal(f"would call the result of {maker}")
