@@ -9,12 +9,14 @@ from fastapi import FastAPI
 from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
 from selfplay_api.http.metrics import Observed
+from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
     files,
     health,
     jobs,
     leagues,
     matches,
+    ratings,
     snapshots,
     tasks,
     tokens,
@@ -26,11 +28,12 @@ from selfplay_api.store.storage import Storage
 
 
 def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
-    """The scheduler runs for as long as the application does."""
+    """The scheduler and the refitter run for as long as the application does."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with scheduler.running() if scheduler else nullcontext():
+        refitter = Refitter(storage, lambda: not scheduler or scheduler.leading)
+        with scheduler.running() if scheduler else nullcontext(), refitter.running():
             yield
 
     app = FastAPI(
@@ -46,6 +49,18 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     problems.answer_errors(app)
     app.add_middleware(Observed)
-    for routes in (health, leagues, snapshots, matches, tasks, jobs, workers, tokens, work, files):
+    for routes in (
+        health,
+        leagues,
+        ratings,
+        snapshots,
+        matches,
+        tasks,
+        jobs,
+        workers,
+        tokens,
+        work,
+        files,
+    ):
         app.include_router(routes.router)
     return app

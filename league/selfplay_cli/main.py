@@ -1,22 +1,12 @@
 """The entry point: every error and interruption ends as one line."""
 
+import pkgutil
 import sys
+from importlib import import_module
 
 import click
 
-from selfplay_cli import interrupts
-from selfplay_cli.commands import (
-    curricula,
-    database,
-    games,
-    jobs,
-    leagues,
-    metrics,
-    replays,
-    servers,
-    snapshots,
-    tokens,
-)
+from selfplay_cli import commands, interrupts
 from selfplay_league.errors import SelfplayError
 
 
@@ -29,19 +19,8 @@ def selfplay() -> None:
     """
 
 
-for module in (
-    servers,
-    games,
-    leagues,
-    jobs,
-    metrics,
-    snapshots,
-    replays,
-    curricula,
-    tokens,
-    database,
-):
-    for command in module.COMMANDS:
+for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    for command in import_module(module.name).COMMANDS:
         selfplay.add_command(command)
 
 

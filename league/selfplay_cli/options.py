@@ -29,6 +29,10 @@ data_dir = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 role = click.option("--role", help="Needed only in a game with several roles.")
+game = click.option(
+    "--game", required=True, help="A name like openspiel:connect_four, or a league file."
+)
+league = click.option("--league", help="Needed only if several leagues have that snapshot.")
 seed = click.option("--seed", type=int, help="Unset: a random one.")
 detach = click.option("--detach", is_flag=True, help="Do not wait for the outcome.")
 port = click.option(
@@ -44,6 +48,12 @@ stores = stacked(
     data_dir,
     from_environment("--database-url", "Like postgresql://user:password@host/name. Unset: SQLite."),
     from_environment("--blob-url", "A folder, or s3://bucket/prefix. Unset: in --data-dir."),
+)
+game_options = stacked(
+    click.option(
+        "--option", "-O", "pairs", multiple=True, help="KEY=VALUE for the game. May be repeated."
+    ),
+    click.option("--plugin", help="The .py file, module or entry point that has the game."),
 )
 limits = stacked(
     from_environment(

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from selfplay_league.records import Record
-from selfplay_league.wire.leagues import Standing
+from selfplay_league.wire.ratings import Standing
 
 Columns = Mapping[str, Callable[[Any], object]]
 
@@ -31,7 +31,14 @@ def show(items: Sequence[Record], columns: Columns, as_json: bool, if_empty: str
 
 
 def show_leaderboard(standings: Sequence[Standing], as_json: bool = False) -> None:
-    columns = fields("rank", "name", "mu", "sigma", "score", "matches")
+    columns = {
+        **fields("rank", "name"),
+        "elo": lambda row: round(row.elo),
+        "95%": lambda row: f"{round(row.elo_low)} to {round(row.elo_high)}",
+        "ranks": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
+        **fields("p_best", "mu", "sigma", "score", "matches"),
+        "": lambda row: row.caveat or "",
+    }
     show(standings, columns, as_json, "Nothing is rated yet.")
 
 

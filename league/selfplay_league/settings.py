@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from selfplay_league.games.spec import Options
+from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.records import Form, Name
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
@@ -127,6 +128,8 @@ class RatingSettings(Form):
     """Snapshots in each round, where the game has that many sides."""
     mode: Literal["pvp", "pve"] = "pvp"
     """In `pvp` contenders share a match. In `pve` each has all of its role's seats in turn."""
+    anchor: Annotated[str, Field(max_length=100)] | None = None
+    """The snapshot whose `elo` is 0, or `mean`. Unset: `random`, or with no game the mean."""
 
 
 class RetentionSettings(Form):
@@ -144,3 +147,4 @@ class LeagueSettings(Form):
     opponents: OpponentSettings = OpponentSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()
+    submissions: SubmissionSettings = SubmissionSettings()

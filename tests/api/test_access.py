@@ -19,7 +19,8 @@ def declared(app):
     """Each route's method, path and `Allow` dependencies."""
     for route in iter_route_contexts(app.routes):
         if route.path != app.openapi_url:
-            calls = [dependency.call for dependency in route.dependant.dependencies]
+            own = route.dependant.dependencies
+            calls = [each.call for parent in own for each in (parent, *parent.dependencies)]
             for method in route.methods:
                 yield method, route.path_format, [call for call in calls if isinstance(call, Allow)]
 
@@ -36,7 +37,11 @@ def test_every_route_declares_its_scopes_and_refuses_all_others(lite):
         if path in ("/healthz", "/readyz"):
             assert anonymous.get(path).status_code == 200
             continue
-        url = re.sub(r"{\w+}", "1", path.replace("{league}", "ttt").replace("{player}", "ada"))
+        url = re.sub(
+            r"{\w+}",
+            "1",
+            path.replace("{league}", "ttt").replace("{player}", "ada").replace("{format}", "csv"),
+        )
         assert anonymous.request(method, url).status_code == 401, path
         assert stranger.request(method, url, content=b"{").status_code == 401, path
         for scope, http in callers.items():

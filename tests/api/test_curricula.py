@@ -5,11 +5,9 @@ import lzma
 import dill
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from nmmo.task.base_predicates import TickGE
 from nmmo.task.task_spec import TaskSpec
 
-from selfplay_cli.main import selfplay
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.curricula.built_in import DEFAULT_CURRICULUM
 from selfplay_league.curricula.dill_file import import_dill
@@ -18,7 +16,6 @@ from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import EvaluateRequest, ReplayRequest, TrainRequest
 from tests.support.networks import edited, new_learner
 from tests.support.nmmo import EXAMPLE, TINY
-from tests.support.service import ADMIN
 
 DILL = dill.dumps([TaskSpec(TickGE, {"num_tick": 9}, embedding=np.ones(8))])
 
@@ -29,18 +26,9 @@ def mmo(service):
     return service.league("mmo", game="nmmo:small", options=TINY, network={}, rating=rating)
 
 
-def command(service, *arguments):
-    env = {"SELFPLAY_URL": service.url, "SELFPLAY_TOKEN": ADMIN}
-    return (
-        CliRunner()
-        .invoke(selfplay, list(map(str, arguments)), env=env, catch_exceptions=False)
-        .output
-    )
-
-
 def test_a_league_trains_on_its_curriculum_and_is_judged_on_held_out_tasks(service, mmo):
     client = service.client
-    assert "uses curriculum 1" in command(service, "curriculum", "add", mmo, EXAMPLE)
+    assert "uses curriculum 1" in service.command("curriculum", "add", mmo, EXAMPLE)
     client.start(mmo, TrainRequest(matches=4))
     service.drain()
     assert {row.name for row in client.leaderboard(mmo)} == {"main@1", "forager", "random"}
@@ -48,12 +36,12 @@ def test_a_league_trains_on_its_curriculum_and_is_judged_on_held_out_tasks(servi
 
     [trained] = client.task_results(mmo, "training")
     assert (trained.curriculum, trained.player, trained.steps) == (1, "main", 4 * 6 * 12)
-    assert "PracticeEating" in command(service, "curriculum", "stats", mmo)
+    assert "PracticeEating" in service.command("curriculum", "stats", mmo)
     scores = {each.name: each for each in client.task_scores(mmo)}
     assert len(scores["main@1"].groups) == 6
     assert not scores["main@1"].tasks.keys() & trained.tasks.keys()
-    assert "exploration" in command(service, "curriculum", "scores", mmo)
-    assert "go_farthest" in command(service, "curriculum", "scores", mmo, "forager")
+    assert "exploration" in service.command("curriculum", "scores", mmo)
+    assert "go_farthest" in service.command("curriculum", "scores", mmo, "forager")
 
     before = client.leaderboard(mmo)
     client.start(mmo, EvaluateRequest(matches=2, mode="pve", snapshots=["main"]))
@@ -78,7 +66,7 @@ def test_a_checkpoint_must_know_the_leagues_embedding_or_none(service, mmo, tmp_
     assert "selfplay curriculum import" in service.named("ada@1", mmo).notes[0]
 
     (tmp_path / "old.pkl").write_bytes(DILL)
-    said = command(service, "curriculum", "import", tmp_path / "old.pkl", "--league", mmo)
+    said = service.command("curriculum", "import", tmp_path / "old.pkl", "--league", mmo)
     assert "the ratings start again" in said
     assert {row.matches for row in client.leaderboard(mmo)} == {0}
     assert client.task_scores(mmo) == []

@@ -7,10 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfplay_league.games.spec import Actions, GameSpec, RoleSpec
-from selfplay_league.matchmaking import pairings
 from selfplay_league.matchmaking.lineups import LEARNER, plan_round, training_fixtures
 from selfplay_league.matchmaking.opponents import draw_opponents
-from selfplay_league.matchmaking.pairings import Contender
 from selfplay_league.settings import OpponentSettings
 
 
@@ -104,21 +102,3 @@ def test_a_sampler_draws_evenly_from_its_part_of_the_menagerie(sampler, reachabl
     assert all(len(set(drawn)) == min(3, len(reachable)) for drawn in draws)
     assert sorted(counts) == list(reachable)
     assert max(counts.values()) < 1.4 * min(counts.values())
-
-
-FIELD = [Contender(1, 0, 500, True), Contender(2, 10, 40, False), Contender(3, 40, 0, False)]
-
-
-def test_a_newcomer_meets_the_anchors_and_mostly_the_strongest():
-    pairs = pairings.place(9, FIELD, 0, 20, random.Random(0))
-    opponents = Counter(opponent for _, opponent in pairs)
-    assert [first for first, _ in pairs] == [9] * 20
-    assert opponents[1] == 2
-    assert opponents[3] > 15
-    assert (9, 1) not in pairings.place(9, FIELD, 2, 20, random.Random(0))  # in a later part
-
-
-def test_extra_rounds_go_to_whoever_has_played_least():
-    pairs = pairings.spread(FIELD, 10, random.Random(0))
-    assert [first for first, _ in pairs] == [3] * 10
-    assert all(second != 3 for _, second in pairs)

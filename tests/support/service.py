@@ -1,8 +1,10 @@
 """The real API on a real port, with a worker that a test moves by hand."""
 
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, contextmanager
 
 import httpx
+from click.testing import CliRunner
 from sqlalchemy import select, update
 
 from selfplay_api.app import create_app
@@ -11,9 +13,10 @@ from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import JobRow
 from selfplay_cli.listening import serving
+from selfplay_cli.main import selfplay
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client import Client
-from selfplay_league.errors import Conflict
+from selfplay_league.errors import Conflict, SelfplayError
 from selfplay_league.plugins import NO_PLUGIN
 from selfplay_league.policies.device import CPU
 from selfplay_league.wire.fleet import TokenRequest
@@ -97,6 +100,33 @@ class Service(ExitStack):
                 return
             self.run(waiting[0])
         raise AssertionError("the league never went quiet")
+
+    @contextmanager
+    def working(self):
+        """Work in a thread, for commands that wait."""
+        done = threading.Event()
+
+        def work():
+            while not done.wait(0.02):
+                self.drain()
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def command(self, *arguments, status=0):
+        """What a command prints, run in this process."""
+        env = {"SELFPLAY_URL": self.url, "SELFPLAY_TOKEN": ADMIN}
+        done = CliRunner().invoke(selfplay, list(map(str, arguments)), env=env)
+        if isinstance(done.exception, Exception) and not isinstance(done.exception, SelfplayError):
+            raise done.exception
+        said = done.output + (str(done.exception) if isinstance(done.exception, Exception) else "")
+        assert done.exit_code == status, said
+        return said
 
     def age(self, column, seconds):
         """Move every time in a column into the past."""

@@ -14,7 +14,7 @@ from celery.worker import state
 
 from selfplay_league.errors import BadInput, SelfplayError
 from selfplay_league.policies.device import Device
-from selfplay_league.wire.jobs import JobKind
+from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.celery_app import TASK, CeleryBroker, check_broker, create_celery
@@ -30,7 +30,7 @@ class WorkerConfig:
     token: str | None
     broker_url: str
     devices: list[Device]
-    kinds: Collection[JobKind]
+    kinds: Collection[WorkKind]
     plugins: Mapping[str, str]
     cache_dir: Path
     cache_bytes: int
@@ -41,7 +41,7 @@ def run_worker(config: WorkerConfig) -> None:
     """Take jobs until SIGTERM or Ctrl-C, then have them save and hand back."""
     check_broker(config.broker_url)
     app, stop = create_celery(config.broker_url), Stop(config.grace_seconds)
-    report = describe_worker(config.devices, config.kinds, config.plugins)
+    report = describe_worker(config.devices, config.kinds, config.plugins, [config.cache_dir])
     try:
         Cache(config.cache_dir, config.cache_bytes).close()
     except OSError as error:

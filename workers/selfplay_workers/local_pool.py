@@ -50,7 +50,8 @@ class LocalPool:
                         log.exception("job %d could not be run", id)
 
         threads = [threading.Thread(target=work, args=[device], daemon=True) for device in devices]
-        with present(api, _NAME, describe_worker(devices, plugins=plugins), cache, log.error):
+        report = describe_worker(devices, plugins=plugins, private=[cache])
+        with present(api, _NAME, report, cache, log.error):
             for thread in threads:
                 thread.start()
             try:

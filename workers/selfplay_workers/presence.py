@@ -10,32 +10,45 @@ from typing import get_args
 
 from selfplay_league.errors import SelfplayError, Throttled, Unavailable
 from selfplay_league.games import libraries
+from selfplay_league.policies.confined.selftest import why_unconfined
 from selfplay_league.policies.device import Device
 from selfplay_league.wire.fleet import WorkerReport, queue_name
-from selfplay_league.wire.jobs import JobKind
+from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 
-ALL_KINDS: tuple[JobKind, ...] = get_args(JobKind)
+ALL_KINDS: tuple[WorkKind, ...] = get_args(WorkKind)
 
 log = logging.getLogger(__name__)
 
 
 def describe_worker(
-    devices: Sequence[Device], kinds: Collection[JobKind] = ALL_KINDS, plugins: Collection[str] = ()
+    devices: Sequence[Device],
+    kinds: Collection[WorkKind] = ALL_KINDS,
+    plugins: Collection[str] = (),
+    private: Collection[Path] = (),
 ) -> WorkerReport:
+    """It tests its confinement, which must keep submitted source out of the `private` folders."""
     games = libraries.installed()
     needs = [(library, plugin) for library in games for plugin in (None, *plugins)]
     needs.remove(("plugin", None))
     del games["plugin"]
-    queues = [queue_name(kind, *need) for kind in kinds for need in needs]
-    if "train" in kinds and all(device.name != "cpu" for device in devices):
-        queues += [queue_name("train", *need, gpu=True) for need in needs]
+    if unconfined := why_unconfined(private):
+        log.info("leagues that allow source will get no jobs done here: %s", unconfined)
+    has_gpu = all(device.name != "cpu" for device in devices)
+    queues = [
+        queue_name(kind, *need, gpu, confined)
+        for kind in kinds
+        for need in needs
+        for gpu in (False, True)[: 1 + (has_gpu and kind == "train")]
+        for confined in (False, True)[: 1 + (not unconfined and kind != "describe")]
+    ]
     return WorkerReport(
         version=version("selfplay-league"),
         devices=[f"{device.name} bf16" if device.bf16 else device.name for device in devices],
         games=games,
         plugins=list(plugins),
         queues=queues,
+        unconfined=unconfined and unconfined[:1000],
     )
 
 

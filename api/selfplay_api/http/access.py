@@ -10,8 +10,8 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
 from selfplay_api.http.parameters import StorageOf
-from selfplay_api.services import tokens
-from selfplay_api.store.tables import TokenRow
+from selfplay_api.services import leagues, tokens
+from selfplay_api.store.tables import LeagueRow, TokenRow
 from selfplay_league.errors import Forbidden, Throttled, Unauthorized
 from selfplay_league.wire.fleet import Scope
 
@@ -81,4 +81,18 @@ PROBE = Depends(AllowProbes(anyone=True))
 
 ReaderOrEntrant = Annotated[TokenRow, Depends(Allow("read", "submit"))]
 Entrant = Annotated[TokenRow, Depends(Allow("submit"))]
-Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]
+_Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]
+
+
+def _watched(league: str, token: _Anyone, storage: StorageOf) -> LeagueRow:
+    with storage.database.read() as session:
+        if public := leagues.find_public(session, league):
+            return public
+        if token is None:
+            raise Unauthorized(NO_TOKEN)
+        require_own(token, league)
+        return leagues.find(session, league)
+
+
+# The path's league, for anyone if it is public, and otherwise for readers and its entrants.
+Watched = Annotated[LeagueRow, Depends(_watched)]

@@ -84,12 +84,16 @@ def _check(value: object, depth: int) -> None:
 
 
 @asynccontextmanager
-async def received_file(request: Request, storage: Storage) -> AsyncIterator[Draft]:
+async def received_file(
+    request: Request, storage: Storage, limit: int = 2**62
+) -> AsyncIterator[Draft]:
     """Stream the raw body, or the multipart field `file`, to disk. Authenticate first."""
     kind, options = parse_options_header(request.headers.get("content-type"))
     with store_errors(), storage.blobs.spool.draft() as draft:
         form = _Form(options.get(b"boundary"), draft) if kind == b"multipart/form-data" else None
-        async for chunk in _chunks(request, storage.config.max_upload_bytes, "the file"):
+        async for chunk in _chunks(
+            request, min(limit, storage.config.max_upload_bytes), "the file"
+        ):
             await run_in_threadpool(form.write if form else draft.write, chunk)
         if form:
             form.check()

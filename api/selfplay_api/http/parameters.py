@@ -6,7 +6,6 @@ from fastapi import Depends, Path, Query, Request
 
 from selfplay_api.store.paging import Window
 from selfplay_api.store.storage import Storage
-from selfplay_league.records import Name
 
 MOST_ITEMS = 1000
 
@@ -26,4 +25,11 @@ async def _window(
 StorageOf = Annotated[Storage, Depends(_storage)]
 Paged = Annotated[Window, Depends(_window)]
 RowId = Annotated[int, Path(ge=0, lt=2**63)]
-Role = Annotated[Name | None, Query(description="May be left out in a game with one role.")]
+Role = Annotated[
+    str | None,
+    Query(
+        max_length=100,
+        pattern=r"^[^\x00]*$",
+        description="May be left out in a game with one role.",
+    ),
+]

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from selfplay_api.http.access import ADMIN, NO_TOKEN, READER, Anyone, ReaderOrEntrant, require_own
+from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
-from selfplay_api.http.parameters import Paged, Role, StorageOf
-from selfplay_api.services import leagues, metrics, ratings
-from selfplay_league.errors import Unauthorized
+from selfplay_api.http.parameters import Paged, StorageOf
+from selfplay_api.services import leagues, metrics
 from selfplay_league.records import Name
 from selfplay_league.wire.leagues import (
     League,
@@ -16,7 +15,6 @@ from selfplay_league.wire.leagues import (
     LeagueRequest,
     Metric,
     Page,
-    Standing,
 )
 
 router = APIRouter(prefix="/v1/leagues", tags=["leagues"], route_class=JsonRoute)
@@ -51,25 +49,6 @@ def change_league(league: str, change: LeagueChange, storage: StorageOf) -> Leag
         row = leagues.find(session, league)
         row.public = change.public
         return leagues.view(row)
-
-
-@router.get("/{league}/leaderboard")
-def read_leaderboard(
-    league: str,
-    token: Anyone,
-    window: Paged,
-    storage: StorageOf,
-    role: Role = None,
-    retired: bool = False,
-) -> Page[Standing]:
-    """Active snapshots, best first, and with `retired` those too. No token if public."""
-    with storage.database.read() as session:
-        if not leagues.is_public(session, league):
-            if token is None:
-                raise Unauthorized(NO_TOKEN)
-            require_own(token, league)
-        row = leagues.find(session, league)
-        return ratings.leaderboard(session, row, leagues.role_name(row, role), retired, window)
 
 
 @router.get("/{league}/metrics", dependencies=[READER])

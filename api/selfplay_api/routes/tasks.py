@@ -34,7 +34,7 @@ async def post_curriculum(league: str, request: Request, storage: StorageOf) -> 
         with storage.database.write() as session:
             return curricula.view(curricula.add(session, league, curriculum, draft.digest))
 
-    async with received_file(request, storage) as draft:
+    async with received_file(request, storage, 2**28) as draft:
         return await run_in_threadpool(add, draft)
 
 

@@ -9,11 +9,11 @@ import logging
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import files, jobs, queueing, snapshots
+from selfplay_api.services import files, fits, jobs, queueing, snapshots
 from selfplay_api.services.kinds import KINDS
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.tables import JobLogRow, JobRow
-from selfplay_league.errors import BadInput, Conflict
+from selfplay_league.errors import BadInput, Conflict, NotFound
 from selfplay_league.wire import work
 
 MOST_CRASHES = 3
@@ -30,7 +30,7 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
         return None
     try:
         order = KINDS[job.kind].order(session, job)
-    except BadInput as error:
+    except (BadInput, NotFound) as error:
         jobs.give_up(session, job, "failed", str(error))
         return None
     job.state, job.worker, job.order = "running", worker, order
@@ -77,8 +77,9 @@ def finish(session: Session, id: int, report: work.Finish) -> None:
 
 
 def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
-    if outcome.kind != job.kind:
-        raise BadInput(f"job {job.id} is of the kind {job.kind}, not {outcome.kind}")
+    assert job.order is not None
+    if outcome.kind != job.order.kind:
+        raise BadInput(f"job {job.id} is of the kind {job.order.kind}, not {outcome.kind}")
     if missing := set(outcome.files()) - files.touch(session, *outcome.files()):
         raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")
     job.saved = KINDS[job.kind].apply(session, job, job.order, outcome)
@@ -94,7 +95,8 @@ def _refuse(session: Session, job: JobRow, outcome: work.Refused) -> None:
     entrants = job.order.entrants if isinstance(job.order, work.EvaluateOrder) else []
     if outcome.snapshot in {entrant.id for entrant in entrants if entrant.digest}:
         culprit = snapshots.find(session, outcome.snapshot or 0)
-        snapshots.reject(culprit, f"it failed in a rated match: {outcome.error}")
+        snapshots.reject(culprit, f"it failed in a match: {outcome.error}")
+        fits.outdate(session, job.league_id, culprit.player.role)
         if culprit.id != job.snapshot_id:
             queueing.release(session, job)
             return

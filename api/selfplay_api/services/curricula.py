@@ -17,7 +17,9 @@ from selfplay_league.wire.tasks import CurriculumVersion
 
 def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
     if league.game not in HELD_OUT:
-        raise BadInput(f"only {' and '.join(HELD_OUT)} take a curriculum, not {league.game}")
+        raise BadInput(
+            f"only {' and '.join(HELD_OUT)} take a curriculum, not {league.game or 'this league'}"
+        )
     if league.spec:
         curriculum.check_width(league.spec.role().leaves["Task"].shape[0])
     if curriculum.syllabus.embedding == leagues.embedding(league):
@@ -43,7 +45,7 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
     last = league.curricula[-1] if league.curricula else None
     if last and last.digest == digest:
         return last
-    own_held_out, syllabus = HELD_OUT[league.game], curriculum.syllabus
+    own_held_out, syllabus = HELD_OUT[league.game or ""], curriculum.syllabus
     row = CurriculumRow(
         version=len(league.curricula) + 1,
         digest=digest,

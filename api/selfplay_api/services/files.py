@@ -12,7 +12,7 @@ from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.errors import NotFound
-from selfplay_league.wire.jobs import OPEN_STATES
+from selfplay_league.wire.jobs import OPEN_STATES, Replay
 
 _MOST_AT_ONCE = 1000  # the scheduler has other things to do
 
@@ -56,7 +56,7 @@ def in_use(session: Session) -> set[str]:
         *session.scalars(select(SnapshotRow.upload).where(needed)),
         *session.scalars(select(PlayerRow.learner)),
         *session.scalars(select(CurriculumRow.digest)),
-        *(each.native for each in session.scalars(results) if each),
+        *(each.native for each in session.scalars(results) if isinstance(each, Replay)),
         *(digest for job in session.scalars(jobs) if job.order for digest in job.order.files()),
     }
     return {digest for digest in digests if digest}

@@ -14,6 +14,7 @@ from selfplay_league.wire.jobs import (
     OPEN_STATES,
     AnyRequest,
     EvaluateRequest,
+    GateRequest,
     Job,
     JobLog,
     JobState,
@@ -34,7 +35,10 @@ def start(session: Session, league_name: str, request: AnyRequest) -> JobRow:
             budget = Budget(steps=steps, matches=most, target_return=request.target_return)
         case EvaluateRequest():
             budget = Budget(matches=request.matches)
-    for name in getattr(request, "snapshots", ()) if league.spec else ():
+        case GateRequest():
+            budget = Budget(matches=2 * request.max_pairs)
+    pair = (request.candidate, request.against) if isinstance(request, GateRequest) else ()
+    for name in getattr(request, "snapshots", pair) if league.spec else ():
         snapshots.named(session, league, role, name)
     columns = {"role": role, "player": player, "budget": budget, "request": request}
     return queueing.enqueue(session, league, request.kind, request.seed, **columns)
@@ -45,7 +49,7 @@ def _role(session: Session, league: LeagueRow, request: AnyRequest) -> str:
         return matches.find(session, request.match, league).round.role
     if isinstance(request, EvaluateRequest) and not (request.role or request.snapshots):
         return ""  # every role
-    return leagues.role_name(league, request.role)
+    return leagues.role_name(session, league, request.role)
 
 
 def replay_file(session: Session, id: int) -> str:
@@ -124,7 +128,7 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
 
 
 def _missing_worker(session: Session, job: JobRow) -> str:
-    league, library = job.league, library_of(job.league.game)
+    league, library = job.league, library_of(job.league.game or "")
     live = [worker.report for worker in workers.live(session)]
     needs = [] if library == "plugin" else [library]
     if needs and live and not any(library in worker.games for worker in live):
@@ -133,7 +137,11 @@ def _missing_worker(session: Session, job: JobRow) -> str:
         needs.append(f"the plugin {league.plugin} (start it with --plugin)")
     if job.kind == "train" and league.settings.training.needs_gpu:
         needs.append("a GPU")
-    return f"a worker that has {' and '.join(needs)}, and takes {job.kind} jobs; none is live"
+    if ".confined" in job.queue:
+        why = next((f" ({worker.unconfined})" for worker in live if worker.unconfined), "")
+        needs.append(f"a way to confine submitted source{why}")
+    kind = job.queue.partition(".")[0]
+    return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; none is live"
 
 
 def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:

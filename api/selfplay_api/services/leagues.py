@@ -5,12 +5,12 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import queueing
+from selfplay_api.services import fits, queueing
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.curricula.structural import STRUCTURAL
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.errors import BadInput, Conflict, NotFound
 from selfplay_league.games.spec import GameSpec
 from selfplay_league.names import check_name, unknown
 from selfplay_league.settings import LeagueSettings
@@ -22,7 +22,7 @@ def create(session: Session, request: LeagueRequest) -> LeagueRow:
     sections = {section: getattr(request, section) for section in LeagueSettings.model_fields}
     columns = request.model_dump(exclude=set(sections)) | {
         "settings": LeagueSettings(**sections),
-        "state": "pending",
+        "state": "pending" if request.game else "ready",
         "reason": None,
         "rated_since": 0,
     }
@@ -36,7 +36,8 @@ def create(session: Session, request: LeagueRequest) -> LeagueRow:
         raise Conflict(f"there is already a league named {request.name!r}")
     league = lock(session, id)
     league.curricula.clear()  # a rejected namesake's
-    queueing.enqueue(session, league, "describe")
+    if league.game:
+        queueing.enqueue(session, league, "describe")
     return league
 
 
@@ -48,10 +49,10 @@ def find(session: Session, name: str) -> LeagueRow:
     return league
 
 
-def is_public(session: Session, name: str) -> bool:
+def find_public(session: Session, name: str) -> LeagueRow | None:
     """Says nothing of whether a private league exists."""
     check_name(name, "league name")
-    return bool(session.scalar(select(LeagueRow.public).where(LeagueRow.name == name)))
+    return session.scalar(select(LeagueRow).filter_by(name=name, public=True))
 
 
 def lock(session: Session, id: int) -> LeagueRow:
@@ -63,6 +64,8 @@ def lock(session: Session, id: int) -> LeagueRow:
 
 def lock_usable(session: Session, name: str) -> LeagueRow:
     league = lock(session, find(session, name).id)
+    if not league.game:
+        raise Conflict(f"{name} has no game to play; it rates results that are imported")
     if league.state == "rejected":
         raise Conflict(f"the league {name!r} was rejected: {league.reason}")
     return league
@@ -91,9 +94,16 @@ def for_order(league: LeagueRow, curriculum: int | None = None) -> dict[str, Any
     }
 
 
-def role_name(league: LeagueRow, role: str | None) -> str:
-    """Until the game is described, a role is taken on trust."""
-    return league.spec.role(role).name if league.spec else role or ""
+def role_name(session: Session, league: LeagueRow, role: str | None) -> str:
+    """Until the game is described, or a result imported, a role is taken on trust."""
+    if league.spec:
+        return league.spec.role(role).name
+    known = [] if league.game else fits.roles(session, league)
+    if not role and len(known) > 1:
+        raise BadInput(f"{league.name} has the roles {', '.join(known)}; name one as `role`")
+    if role and known and role not in known:
+        raise BadInput(unknown("role", role, filter(None, known)))
+    return role or next(iter(known), "")
 
 
 def page(session: Session, window: Window) -> Page[League]:

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, contains_eager
 
-from selfplay_api.services import ratings
+from selfplay_api.services import fits, ratings
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, RoundRow
+from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, RoundRow, SnapshotRow
 from selfplay_league.errors import BadInput, NotFound
 from selfplay_league.games.spec import Mode
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.forfeits import forfeits_last
+from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.wire.leagues import Match, Page, Purpose
 from selfplay_league.wire.work import AdmitOrder, EvaluateOrder, Played
+
+COUNTED: tuple[Purpose, ...] = ("rated", "imported")
 
 
 def record(
@@ -23,7 +27,7 @@ def record(
     rounds: Sequence[Sequence[Fixture]],
     outcome: Played,
     mode: Mode = "pvp",
-) -> None:
+) -> list[list[MatchRow]]:
     """Store the matches and, if they are rated, move the ratings in the same transaction."""
     seats = [len(fixture.lineup) for fixtures in rounds for fixture in fixtures]
     if [len(result.scores) for result in outcome.results] != seats:
@@ -44,10 +48,32 @@ def record(
             MatchRow(round=round, seed=seed, lineup=list(lineup), rated=list(rated), **dict(result))
             for (lineup, seed, _, rated), result in zip(fixtures, results, strict=False)
         ]
+        if any(row.forfeits for row in rows):
+            _settle_forfeits(session, rows)
         session.add_all(rows)
         played.append(rows)
     if purpose == "rated" and order.curriculum_version >= job.league.rated_since:
-        ratings.rate(session, played)
+        ratings.rate(session, [snapshot_scores(rows) for rows in played])
+        fits.outdate(session, job.league_id, order.role)
+    return played
+
+
+def _settle_forfeits(session: Session, round: Sequence[MatchRow]) -> None:
+    forfeits = [match.forfeits or [] for match in round]
+    settled = forfeits_last([match.scores for match in round], forfeits)
+    for match, own, scores in zip(round, forfeits, settled, strict=True):
+        match.scores = scores
+        for forfeit in own:
+            if not 0 <= min(forfeit.seats, default=-1) <= max(forfeit.seats) < len(scores):
+                raise BadInput("a forfeit must name seats of its match")
+            snapshot = session.get_one(SnapshotRow, match.lineup[forfeit.seats[0]])
+            snapshot.forfeits, snapshot.last_forfeit = snapshot.forfeits + 1, forfeit.reason
+
+
+def counted(league_id: int, since: int) -> ColumnElement[bool]:
+    """The rounds that ratings rest on, since the curriculum with which they last started."""
+    own = RoundRow.league_id == league_id
+    return own & RoundRow.purpose.in_(COUNTED) & (RoundRow.curriculum >= since)
 
 
 def find(session: Session, id: int, league: LeagueRow | None = None) -> MatchRow:
@@ -60,19 +86,25 @@ def find(session: Session, id: int, league: LeagueRow | None = None) -> MatchRow
 def page(session: Session, league: LeagueRow, window: Window) -> Page[Match]:
     query = select(MatchRow).join(RoundRow).filter_by(league_id=league.id)
     query = query.options(contains_eager(MatchRow.round))
-    return window.by_key(session, query, MatchRow.id, view)
+    return window.by_key(session, query, MatchRow.id, lambda match: view(session, match))
 
 
-def view(match: MatchRow) -> Match:
+def view(session: Session, match: MatchRow) -> Match:
     round = match.round
+    # The session keeps these for the rest of a page.
+    held = session.info.setdefault("digests", {})
+    for id in set(match.lineup) - held.keys():
+        held[id] = session.get_one(SnapshotRow, id).digest
     return Match(
         **{name: getattr(match, name) for name in _OF_MATCH},
         **{name: getattr(round, name) for name in _OF_ROUND},
         round=round.id,
         job=round.job_id,
         league=round.league.name,
+        digests={id: held[id] for id in match.lineup if held[id]},
+        forfeits=match.forfeits or [],
     )
 
 
-_OF_MATCH = ("id", "seed", "lineup", "scores", "rated", "metrics", "steps")
+_OF_MATCH = ("id", "seed", "lineup", "scores", "rated", "metrics", "steps", "labels")
 _OF_ROUND = ("role", "purpose", "mode", "curriculum", "game_version", "device")

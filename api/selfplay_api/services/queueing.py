@@ -11,12 +11,12 @@ from selfplay_api.store.tables import JobRow, LeagueRow
 from selfplay_league.games.libraries import library_of
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.wire.fleet import queue_name
-from selfplay_league.wire.jobs import OPEN_STATES, JobKind, JobState
+from selfplay_league.wire.jobs import OPEN_STATES, JobKind, JobState, WorkKind
 
 Earlier = aliased(JobRow)
 
 # What must end first: the game's description, a learner's earlier training, and the uploads
-# that an evaluation was asked to rate.
+# that a job which plays snapshots may have been asked about.
 GOES_FIRST = and_(
     Earlier.league_id == JobRow.league_id,
     Earlier.id < JobRow.id,
@@ -26,7 +26,7 @@ GOES_FIRST = and_(
         and_(
             JobRow.kind == "train", Earlier.kind == "train", Earlier.player_id == JobRow.player_id
         ),
-        and_(JobRow.kind == "evaluate", JobRow.snapshot_id.is_(None), Earlier.kind == "admit"),
+        and_(JobRow.request.is_not(None), JobRow.kind != "train", Earlier.kind == "admit"),
     ),
 )
 
@@ -35,15 +35,20 @@ CLAIMABLE: ColumnElement[bool] = and_(
 )
 
 
+def queue_for(league: LeagueRow, kind: WorkKind) -> str:
+    gpu = kind == "train" and league.settings.training.needs_gpu
+    confined = kind != "describe" and league.settings.submissions.source
+    return queue_name(kind, library_of(league.game or ""), league.plugin, gpu, confined)
+
+
 def enqueue(
     session: Session, league: LeagueRow, kind: JobKind, seed: int | None = None, **columns: object
 ) -> JobRow:
     """The row is the outbox: the scheduler announces the job once it has been committed."""
-    gpu = kind == "train" and league.settings.training.needs_gpu
     job = JobRow(
         league=league,
         kind=kind,
-        queue=queue_name(kind, library_of(league.game), league.plugin, gpu),
+        queue=queue_for(league, "evaluate" if kind == "gate" else kind),
         seed=new_seed(random.SystemRandom()) if seed is None else seed,
         **columns,
     )

@@ -1,93 +1,122 @@
-"""Rating rounds, and the leaderboard."""
+"""The live ratings, which move with each round, and the leaderboard."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple, TypeVarTuple
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, contains_eager
 
+from selfplay_api.services import fits, queueing
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import (
-    LeagueRow,
-    MatchRow,
-    PlayerRow,
-    RatingRow,
-    SnapshotRow,
-)
-from selfplay_league.matchmaking.pairings import Contender
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
+from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.ratings.online import Skill, rate_round
-from selfplay_league.ratings.rounds import snapshot_scores
-from selfplay_league.wire.leagues import Page, Standing
+from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.ratings import Standing
+from selfplay_league.wire.work import EvaluateOrder
+
+Columns = TypeVarTuple("Columns")
+RoundScores = Mapping[int, Sequence[float]]  # each contender's score in each of its matches
+
+
+class Live(NamedTuple):
+    mu: float = Skill().mu
+    sigma: float = Skill().sigma
+    matches: int = 0
+    score_sum: float = 0
 
 
 def enter(session: Session, snapshot: SnapshotRow) -> None:
-    session.add(RatingRow(snapshot=snapshot, **Skill()._asdict()))
-    session.flush()
+    session.add(RatingRow(snapshot=snapshot, **Live()._asdict()))
+    fits.outdate(session, snapshot.league_id, snapshot.player.role)
 
 
-def rate(session: Session, rounds: Sequence[Sequence[MatchRow]]) -> None:
-    ids = {id for matches in rounds for match in matches for id in match.lineup}
-    found = session.scalars(select(RatingRow).where(RatingRow.snapshot_id.in_(ids)))
-    ratings = {rating.snapshot_id: rating for rating in found}
-    for matches in rounds:
-        _rate(ratings, matches)
+def live(row: RatingRow) -> Live:
+    return Live(row.mu, row.sigma, row.matches, row.score_sum)
+
+
+def advanced(before: Mapping[int, Live], rounds: Iterable[RoundScores]) -> dict[int, Live]:
+    now = dict(before)
+    for scores in rounds:
+        skills = {id: Skill(now[id].mu, now[id].sigma) for id in scores}
+        for id, skill in rate_round(skills, {id: fmean(own) for id, own in scores.items()}).items():
+            was, own = now[id], scores[id]
+            now[id] = Live(*skill, was.matches + len(own), was.score_sum + sum(own))
+    return now
+
+
+def rate(session: Session, rounds: Sequence[RoundScores]) -> None:
+    ids = {id for scores in rounds for id in scores}
+    rows = session.scalars(select(RatingRow).where(RatingRow.snapshot_id.in_(ids))).all()
+    after = advanced({row.snapshot_id: live(row) for row in rows}, rounds)
+    for row in rows:
+        row.mu, row.sigma, row.matches, row.score_sum = after[row.snapshot_id]
 
 
 def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
     """Forget every rating, and return the active snapshots that had one."""
     query = select(RatingRow).join(SnapshotRow).filter_by(league_id=league.id)
     rated = session.scalars(query.where(RatingRow.matches > 0)).all()
-    for rating in rated:
-        (rating.mu, rating.sigma), rating.matches, rating.score_sum = Skill(), 0, 0
-    return [rating.snapshot for rating in rated if rating.snapshot.state == "active"]
-
-
-def _rate(ratings: dict[int, RatingRow], matches: Sequence[MatchRow]) -> None:
-    scores = snapshot_scores(matches)
-    before = {id: Skill(ratings[id].mu, ratings[id].sigma) for id in scores}
-    for id, skill in rate_round(before, {id: fmean(own) for id, own in scores.items()}).items():
-        rating = ratings[id]
-        rating.mu, rating.sigma = skill
-        rating.matches += len(scores[id])
-        rating.score_sum += sum(scores[id])
+    for row in rated:
+        row.mu, row.sigma, row.matches, row.score_sum = Live()
+    for role in {row.snapshot.player.role for row in rated}:
+        fits.outdate(session, league.id, role)
+    return [row.snapshot for row in rated if row.snapshot.state == "active"]
 
 
 def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender]:
-    rows = session.scalars(_ratings(league, role, ["active"]).order_by(SnapshotRow.id))
+    """With the matches that workers are playing now, so that two parts do not plan the same."""
+    jobs = queueing.open_jobs(session, JobRow.league_id == league.id, JobRow.kind == "evaluate")
+    pending: dict[int, int] = {}
+    for order in (job.order for job in jobs if isinstance(job.order, EvaluateOrder)):
+        for fixture in (fixture for round in order.rounds for fixture in round):
+            for id in {fixture.lineup[seat] for seat in fixture.rated}:
+                pending[id] = pending.get(id, 0) + 1
+    columns = (RatingRow.snapshot_id, RatingRow.matches, RatingRow.elo, RatingRow.error)
+    query = _joined(select(*columns, RatingRow.caveat, PlayerRow.kind), league, role, ["active"])
     return [
-        Contender(row.snapshot_id, row.mu, row.matches, row.snapshot.player.kind == "bot")
-        for row in rows
+        Contender(id, matches, pending=pending.get(id, 0), anchor=kind == "bot")
+        if caveat == "unplayed"
+        else Contender(id, matches, elo, error, pending.get(id, 0), kind == "bot")
+        for id, matches, elo, error, caveat, kind in session.execute(query.order_by(SnapshotRow.id))
     ]
 
 
 def leaderboard(
     session: Session, league: LeagueRow, role: str, retired: bool, window: Window
 ) -> Page[Standing]:
-    """By `mu`, with snapshots that have yet to play at the end."""
-    query = _ratings(league, role, ["active", "retired"] if retired else ["active"])
-    query = query.order_by(RatingRow.matches == 0, RatingRow.mu.desc(), SnapshotRow.id)
-    return window.by_place(session, query, _standing)
+    """By `elo`, with snapshots that have yet to play at the end."""
+    query = _joined(select(RatingRow), league, role, ["active", "retired"][: 1 + retired])
+    query = query.options(contains_eager(RatingRow.snapshot).contains_eager(SnapshotRow.player))
+    unplayed = RatingRow.caveat.is_not_distinct_from("unplayed")
+    return window.by_place(
+        session, query.order_by(unplayed, RatingRow.elo.desc(), SnapshotRow.id), _standing
+    )
 
 
-def _ratings(league: LeagueRow, role: str, states: list[str]) -> Select[RatingRow]:
+def _joined(
+    query: Select[*Columns], league: LeagueRow, role: str, states: list[str]
+) -> Select[*Columns]:
     return (
-        select(RatingRow)
-        .join(SnapshotRow)
-        .join(PlayerRow)
+        query.join(SnapshotRow, RatingRow.snapshot)
+        .join(PlayerRow, SnapshotRow.player)
         .where(SnapshotRow.league_id == league.id, PlayerRow.role == role)
         .where(SnapshotRow.state.in_(states))
-        .options(contains_eager(RatingRow.snapshot).contains_eager(SnapshotRow.player))
     )
 
 
 def _standing(rank: int, rating: RatingRow) -> Standing:
+    snapshot = rating.snapshot
     return Standing(
+        **{name: getattr(rating, name) for name in _AS_STORED},
         rank=rank,
-        name=rating.snapshot.name,
-        player=rating.snapshot.player.name,
-        snapshot=rating.snapshot_id,
-        matches=rating.matches,
+        name=snapshot.name,
+        player=snapshot.player.name,
+        snapshot=snapshot.id,
+        steps=snapshot.steps,
         score=rating.score_sum / rating.matches if rating.matches else None,
-        mu=rating.mu,
-        sigma=rating.sigma,
     )
+
+
+_AS_STORED = Standing.model_fields.keys() - {"rank", "name", "player", "snapshot", "steps", "score"}

@@ -3,7 +3,7 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import files, leagues, queueing, ratings
+from selfplay_api.services import files, fits, leagues, queueing, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.errors import BadInput, Conflict, NotFound
@@ -31,6 +31,7 @@ def activate(session: Session, snapshot: SnapshotRow) -> None:
     league, player = snapshot.league, snapshot.player
     snapshot.state = "active"
     ratings.enter(session, snapshot)
+    session.flush()
     if keep := league.settings.retention.keep_last:
         for old in active(session, player)[:-keep]:
             retire(session, old, f"the league keeps each player's last {keep}")
@@ -65,6 +66,7 @@ def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
     snapshot.state, snapshot.reason = "retired", reason
     snapshot.keeps_files = not snapshot.league.settings.retention.delete_files
     files.touch(session, snapshot.digest, snapshot.upload)
+    fits.outdate(session, snapshot.league_id, snapshot.player.role)
 
 
 def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
@@ -86,10 +88,10 @@ def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRo
 
 
 def named(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
-    """By a name like `main@12`. A player's name stands for its newest active snapshot."""
+    """By a name like `main@12`. A player's name stands for its newest snapshot."""
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
     matching = (SnapshotRow.name == name) | (
-        (PlayerRow.name == name) & (SnapshotRow.state == "active")
+        (PlayerRow.name == name) & SnapshotRow.state.in_(("pending", "active"))
     )
     newest = query.where(matching).order_by(SnapshotRow.id.desc()).limit(1)
     found = session.scalar(newest) if name.isprintable() else None
@@ -100,9 +102,11 @@ def named(session: Session, league: LeagueRow, role: str, name: str) -> Snapshot
     return found
 
 
-def playable(snapshot: SnapshotRow) -> Entrant:
-    """For a job that names it, whatever has become of it since."""
-    if snapshot.player.kind != "bot" and not (snapshot.digest and snapshot.keeps_files):
+def playable(snapshot: SnapshotRow, placing: bool = False) -> Entrant:
+    """For a job that names it, whatever has become of it since. A placement holds its file."""
+    if snapshot.player.kind != "bot" and not (
+        snapshot.digest and (snapshot.keeps_files or placing)
+    ):
         raise BadInput(f"{snapshot.name} is {snapshot.state}, and has no checkpoint to play")
     return entrant(snapshot)
 
@@ -124,6 +128,8 @@ def lock(session: Session, id: int) -> SnapshotRow:
 def checkpoint_digest(snapshot: SnapshotRow) -> str:
     if snapshot.player.kind == "bot":
         raise NotFound(f"{snapshot.name} is a bot, and has no checkpoint")
+    if snapshot.player.kind == "imported":
+        raise NotFound(f"{snapshot.name} played elsewhere, and has no checkpoint here")
     if snapshot.state == "pending":
         raise Conflict(f"{snapshot.name} is pending; a worker has yet to write its checkpoint")
     if not (snapshot.digest and snapshot.keeps_files):

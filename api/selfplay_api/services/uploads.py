@@ -46,7 +46,7 @@ def accept(
 
 def _entrant(session: Session, league: str, player: str, role: str | None) -> PlayerRow:
     row = leagues.lock_usable(session, league)
-    return players.named(session, row, leagues.role_name(row, role), player, "entrant")
+    return players.named(session, row, leagues.role_name(session, row, role), player, "entrant")
 
 
 def _check_quota(session: Session, token: TokenRow) -> None:

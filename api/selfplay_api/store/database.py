@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_league.errors import BadInput, Unavailable
 
-_JOBS_READY = "jobs ready"
+_JOBS_READY, _FITS_OUTDATED = "jobs ready", "fits outdated"
 _WAIT_SECONDS = 30
 
 
@@ -29,10 +29,14 @@ def wake_scheduler(session: Session) -> None:
     session.info[_JOBS_READY] = True
 
 
+def wake_refitter(session: Session) -> None:
+    session.info[_FITS_OUTDATED] = True
+
+
 class Database:
     def __init__(self, url: str | URL) -> None:
         self.engine = _engine(url)
-        self.jobs_ready = threading.Event()
+        self.jobs_ready, self.fits_outdated = threading.Event(), threading.Event()
         is_sqlite = self.engine.dialect.name == "sqlite"
         self._reader = self.engine.execution_options(
             **({"read_only": True} if is_sqlite else {"isolation_level": "REPEATABLE READ"})
@@ -58,6 +62,8 @@ class Database:
             raise Unavailable(f"the database is not available: {cause}") from error
         if session.info.get(_JOBS_READY):
             self.jobs_ready.set()
+        if session.info.get(_FITS_OUTDATED):
+            self.fits_outdated.set()
 
     def close(self) -> None:
         self.engine.dispose()

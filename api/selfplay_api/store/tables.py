@@ -20,11 +20,20 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_league.curricula.results import TaskReport
 from selfplay_league.games.spec import GameSpec, Mode, Options
+from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.settings import LeagueSettings
 from selfplay_league.training.progress import Budget, Progress
 from selfplay_league.wire.fleet import Scope, WorkerReport
-from selfplay_league.wire.jobs import AnyRequest, JobKind, JobRequest, JobResult, JobState
+from selfplay_league.wire.jobs import (
+    AnyRequest,
+    AnyResult,
+    JobKind,
+    JobRequest,
+    JobResult,
+    JobState,
+)
 from selfplay_league.wire.leagues import LeagueState, Purpose, SnapshotState
+from selfplay_league.wire.ratings import Analysis, Caveat
 from selfplay_league.wire.work import Order
 
 
@@ -58,7 +67,7 @@ class LeagueRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    game: Mapped[str]
+    game: Mapped[str | None]  # none in a league of imported results
     options: Mapped[Options] = mapped_column(JSON)
     plugin: Mapped[str | None]
     public: Mapped[bool]
@@ -91,7 +100,7 @@ class PlayerRow(Base):
     __tablename__ = "players"
     __table_args__ = (
         UniqueConstraint("league_id", "role", "name"),
-        CheckConstraint("kind IN ('learner', 'entrant', 'bot')", name="kind"),
+        CheckConstraint("kind IN ('learner', 'entrant', 'bot', 'imported')", name="kind"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -129,6 +138,8 @@ class SnapshotRow(Base):
     steps: Mapped[int | None]
     frozen_seats: Mapped[int] = mapped_column(default=0)
     frozen_steps: Mapped[int] = mapped_column(default=0)
+    forfeits: Mapped[int] = mapped_column(default=0)
+    last_forfeit: Mapped[str | None]
     created_at: Mapped[float] = mapped_column(default=now())
 
     league: Mapped[LeagueRow] = relationship()
@@ -136,7 +147,7 @@ class SnapshotRow(Base):
 
 
 class RatingRow(Base):
-    """Derived: rating the league's rounds again, in order, gives these rows."""
+    """Derived from the matches: the first four with each round, and the others by each refit."""
 
     __tablename__ = "ratings"
 
@@ -145,8 +156,42 @@ class RatingRow(Base):
     sigma: Mapped[float]
     matches: Mapped[int] = mapped_column(default=0)
     score_sum: Mapped[float] = mapped_column(default=0.0)
+    elo: Mapped[float] = mapped_column(default=0.0)
+    elo_low: Mapped[float] = mapped_column(default=-784.0)
+    elo_high: Mapped[float] = mapped_column(default=784.0)
+    error: Mapped[float] = mapped_column(default=400.0)
+    caveat: Mapped[Caveat | None] = mapped_column(Text, default="unplayed")
+    rank_low: Mapped[int | None]
+    rank_high: Mapped[int | None]
+    p_best: Mapped[float] = mapped_column(default=0.0)
 
     snapshot: Mapped[SnapshotRow] = relationship()
+
+
+class FitRow(Base):
+    """A role's changes are counted, and its fit and analysis say which of those they include."""
+
+    __tablename__ = "fits"
+
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), primary_key=True)
+    role: Mapped[str] = mapped_column(primary_key=True)
+    changes: Mapped[int]
+    fitted: Mapped[int] = mapped_column(default=0)
+    analysed: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0.0)  # that the last fit took
+    analysis: Mapped[Analysis | None] = mapped_column(RecordColumn(Analysis), deferred=True)
+
+
+class ImportRow(Base):
+    __tablename__ = "imports"
+    __table_args__ = (UniqueConstraint("league_id", "key"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
+    key: Mapped[str]  # the same for the same results, however they were saved
+    matches: Mapped[int]
+    players: Mapped[int]
+    created_at: Mapped[float] = mapped_column(default=now())
 
 
 class JobRow(Base):
@@ -179,7 +224,7 @@ class JobRow(Base):
 
     state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)
     error: Mapped[str | None]
-    result: Mapped[JobResult | None] = mapped_column(RecordColumn(JobResult))
+    result: Mapped[AnyResult | None] = mapped_column(RecordColumn(JobResult))
     saved: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
     progress: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
 
@@ -215,13 +260,14 @@ class RoundRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
-    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     role: Mapped[str]
     purpose: Mapped[Purpose] = mapped_column(Text)
     mode: Mapped[Mode] = mapped_column(Text)
-    curriculum: Mapped[int]
-    game_version: Mapped[str]
-    device: Mapped[str]
+    curriculum: Mapped[int] = mapped_column(default=0)
+    game_version: Mapped[str | None]
+    device: Mapped[str | None]
     created_at: Mapped[float] = mapped_column(default=now())
 
     league: Mapped[LeagueRow] = relationship()
@@ -234,12 +280,15 @@ class MatchRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), index=True)
-    seed: Mapped[int]
+    seed: Mapped[int | None]
     lineup: Mapped[list[int]] = mapped_column(JSON)
     rated: Mapped[list[int]] = mapped_column(JSON)
     scores: Mapped[list[float]] = mapped_column(JSON)
-    metrics: Mapped[list[dict[str, float]]] = mapped_column(JSON)
-    steps: Mapped[int]
+    metrics: Mapped[list[dict[str, float]]] = mapped_column(JSON, default=[])
+    steps: Mapped[int] = mapped_column(default=0)
+    forfeits: Mapped[list[Forfeit] | None] = mapped_column(RecordColumn(list[Forfeit]))
+    # Only in an imported match: each place's seat and team, or an empty list if none is named.
+    labels: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
 
     round: Mapped[RoundRow] = relationship()
 

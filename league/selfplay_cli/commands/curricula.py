@@ -30,10 +30,10 @@ def curriculum() -> None:
 @click.option("--game", default="nmmo:small", help="Or a league file, whose options then apply.")
 def check(file: Path, game: str) -> None:
     """Run every task, and name each that is broken. Exits 1 if any is."""
-    from selfplay_league.league_file import read_league_file
+    from selfplay_cli.local_games import league_of
 
-    league = read_league_file(Path(game)) if game.endswith(".toml") else None
-    _check(_read(file), *((league.game, league.options) if league else (game, {})))
+    league = league_of(game)
+    _check(_read(file), league.game, league.options)
 
 
 @curriculum.command()
@@ -171,10 +171,12 @@ def _read(file: Path) -> "Curriculum":
     return Curriculum.from_bytes(read_bytes(file))
 
 
-def _check(curriculum: "Curriculum", game: str, game_options: "Options") -> None:
+def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") -> None:
     from selfplay_cli.tables import printable
     from selfplay_league.games import libraries
 
+    if not game:
+        raise BadInput("a league with no game takes no curriculum")
     libraries.require("nmmo")
     from selfplay_league.games.nmmo.checking import broken_tasks
 

@@ -58,7 +58,7 @@ def train(
 @options.detach
 @options.with_client
 def evaluate(client: "Client", league: str, detach: bool, **request: Any) -> None:
-    """Play more rated matches, most for the snapshots that have played least."""
+    """Play more rated matches, where they teach most."""
     from selfplay_league.records import parse
     from selfplay_league.wire.jobs import EvaluateRequest
 

@@ -25,7 +25,10 @@ def create(client: "Client", file: Path, detach: bool) -> None:
     if not detach:
         with farewell(f"Stopped waiting. {league.name} is created, and waits for a worker."):
             waiting.described(client, league.name)
-    click.echo(f"Created {league.name}. Next: selfplay train {league.name}")
+    then = f"train {league.name}" if league.game else f"import {league.name} FILE"
+    click.echo(
+        f"Created {league.name}{'' if league.game else ', with no game'}. Next: selfplay {then}"
+    )
 
 
 @click.command()
@@ -50,21 +53,6 @@ def leagues(client: "Client", as_json: bool) -> None:
 
 @click.command()
 @click.argument("league")
-@options.role
-@click.option("--retired", is_flag=True, help="Include retired snapshots.")
-@options.as_json
-@options.with_client
-def leaderboard(
-    client: "Client", league: str, role: str | None, retired: bool, as_json: bool
-) -> None:
-    """Show a league's snapshots, best first."""
-    from selfplay_cli.tables import show_leaderboard
-
-    show_leaderboard(client.leaderboard(league, role, retired), as_json)
-
-
-@click.command()
-@click.argument("league")
 @click.option("--undo", is_flag=True, help="Ask for a token again.")
 @options.with_client
 def publish(client: "Client", league: str, undo: bool) -> None:
@@ -74,4 +62,4 @@ def publish(client: "Client", league: str, undo: bool) -> None:
     click.echo(f"{address} {'needs a token' if undo else 'is public'}.")
 
 
-COMMANDS = [create, settings, leagues, leaderboard, publish]
+COMMANDS = [create, settings, leagues, publish]

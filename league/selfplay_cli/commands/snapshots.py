@@ -8,8 +8,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
-from selfplay_league.errors import BadInput, NotFound
-from selfplay_league.names import unknown
+from selfplay_league.errors import BadInput
 from selfplay_league.user_files import write_bytes
 
 if TYPE_CHECKING:
@@ -53,7 +52,8 @@ def snapshots(client: "Client", league: str, as_json: bool) -> None:
     columns = {
         **fields("id", "name", "role", "state"),
         "digest": lambda snapshot: snapshot.digest and snapshot.digest[:8],
-        **fields("steps", "frozen_seats", "frozen_steps", "reason"),
+        **fields("steps", "frozen_seats", "frozen_steps", "forfeits"),
+        "reason": lambda snapshot: snapshot.reason or snapshot.last_forfeit,
     }
     show(client.snapshots(league), columns, as_json, "No snapshots yet.")
 
@@ -68,7 +68,9 @@ def download(
     client: "Client", league: str, snapshot: str, output: Path | None, role: str | None
 ) -> None:
     """Save the checkpoint of a snapshot, named like main@12."""
-    data = client.checkpoint(_find(client, league, snapshot, role))
+    from selfplay_cli.lookup import find_snapshot
+
+    data = client.checkpoint(find_snapshot(client, snapshot, league, role).id)
     output = output or Path(f"{snapshot}.safetensors")
     write_bytes(output, data)
     click.echo(f"Saved {output}.")
@@ -81,18 +83,9 @@ def download(
 @options.with_client
 def retire(client: "Client", league: str, snapshot: str, role: str | None) -> None:
     """Take a snapshot out of the menagerie and off the leaderboard."""
-    client.retire(_find(client, league, snapshot, role))
-    click.echo(f"Retired {snapshot}.")
+    from selfplay_cli.lookup import find_snapshot
 
-
-def _find(client: "Client", league: str, name: str, role: str | None) -> int:
-    known = [each for each in client.snapshots(league) if role in (None, each.role)]
-    found = [each for each in known if each.name == name]
-    if not found:
-        raise NotFound(unknown("snapshot", name, {each.name for each in known}))
-    if len(found) > 1:
-        raise BadInput(f"several roles have a {name}; choose one with --role")
-    return found[0].id
+    click.echo(f"Retired {client.retire(find_snapshot(client, snapshot, league, role).id).name}.")
 
 
 COMMANDS = [submit, snapshots, download, retire]

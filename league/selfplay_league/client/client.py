@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from selfplay_league.client.connection import Connection
 from selfplay_league.errors import BadInput, Throttled, Unavailable
@@ -20,8 +21,8 @@ from selfplay_league.wire.leagues import (
     Metric,
     Page,
     Snapshot,
-    Standing,
 )
+from selfplay_league.wire.ratings import Analysis, Import, Standing
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 
 POLL_SECONDS = 0.25
@@ -46,7 +47,25 @@ class Client(Connection):
         self, league: str, role: str | None = None, retired: bool = False
     ) -> list[Standing]:
         path = f"{_league(league)}/leaderboard"
-        return self._all(Page[Standing], path, role=role, retired=retired)
+        return self._all(Page[Standing], path, role=role, retired=retired, fresh=True)
+
+    def analysis(self, league: str, role: str | None = None) -> Analysis:
+        params = {"fresh": "true"} | ({"role": role} if role else {})
+        return self._ask(Analysis, "GET", f"{_league(league)}/analysis", params=params)
+
+    def import_results(self, league: str, file: bytes) -> Import:
+        """JSON, JSON Lines or CSV, for a league with no game. The same results count once."""
+        return self._ask(Import, "POST", f"{_league(league)}/matches", content=file, timeout=900)
+
+    def export(
+        self,
+        league: str,
+        what: Literal["matches", "leaderboard"],
+        format: Literal["csv", "json"] = "csv",
+        role: str | None = None,
+    ) -> bytes:
+        params = {"role": role} if role else {}
+        return self._send("GET", f"{_league(league)}/{what}.{format}", params=params)
 
     def matches(self, league: str) -> list[Match]:
         return self._all(Page[Match], f"{_league(league)}/matches")

@@ -12,11 +12,21 @@ from selfplay_league.errors import BadInput, GameFault, PolicyFault
 from selfplay_league.games.arena import Arena, Step
 from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.play.noise import noise
 from selfplay_league.play.referee import Referee
+from selfplay_league.policies.confined.actions import idle_actions
 from selfplay_league.policies.policy import Choice, Policy, RandomBot, Turn
 
 _OPENING = -1  # the key of whoever plays the random first moves
+_FORFEITED = -2  # and of whoever sits out a forfeited seat's match
+
+
+class _StandIn:
+    memory_size = 0
+
+    def act(self, turn: Turn) -> Choice:
+        return Choice(idle_actions(turn.role.actions, turn.legal))
 
 
 class Move(NamedTuple):
@@ -33,6 +43,7 @@ class Played(NamedTuple):
     steps: int
     metrics: list[dict[str, float]]  # by seat, if the league has any
     tries: Sequence[Try] = ()  # by seat, in a game with tasks
+    forfeits: Sequence[Forfeit] = ()
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Table:
 
     def __init__(self, arena: Arena, policies: Mapping[int, Policy], referee: Referee) -> None:
         self.arena, self._referee = arena, referee
-        self._policies = {**policies, _OPENING: RandomBot()}
+        self._policies = {**policies, _OPENING: RandomBot(), _FORFEITED: _StandIn()}
         grid = (arena.copies, arena.spec.seats)
         self._actions = {
             role.name: np.zeros((arena.copies, len(role.seats), role.actions.width), np.float32)
@@ -65,6 +76,7 @@ class Table:
         self._openings = np.zeros(arena.copies, np.int64)
         self._ticks = np.zeros(arena.copies, np.int64)  # steps of the game; zero while idle
         self._steps = np.zeros(arena.copies, np.int64)  # decisions
+        self._forfeits: dict[int, dict[int, Forfeit]] = {}  # by copy and policy
         self._running: dict[int, tuple[int, Fixture]] = {}
 
     def play(self, fixtures: Iterable[Fixture]) -> Iterator[Tick]:
@@ -111,8 +123,9 @@ class Table:
             scores = self._referee.scores(after, copy, returns)
             metrics = self._referee.metrics(after, copy, scores, returns)
             tries = self._referee.tries(after, copy) if after.infos else ()
+            forfeits = tuple(self._forfeits.pop(copy).values()) if copy in self._forfeits else ()
             finished.append(
-                Played(*self._running.pop(copy), scores, returns, steps, metrics, tries)
+                Played(*self._running.pop(copy), scores, returns, steps, metrics, tries, forfeits)
             )
         return Tick(moves, after, self._memory, finished)
 
@@ -144,4 +157,11 @@ class Table:
             self._actions[role.name][cells] = choice.actions
             if policy.memory_size:
                 self._memory[memory] = choice.memory
+            for row, reason in choice.forfeits.items():
+                self._forfeit(key, turn.copies.item(row), turn.seats.item(row), reason)
             yield Move(key, turn, choice)
+
+    def _forfeit(self, policy: int, copy: int, seat: int, reason: str) -> None:
+        self._lineups[copy, seat] = _FORFEITED
+        own = self._forfeits.setdefault(copy, {})
+        own.setdefault(policy, Forfeit(seats=[], reason=reason)).seats.append(seat)

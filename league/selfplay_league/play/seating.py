@@ -1,22 +1,37 @@
 """An arena, with policies ready to act in it."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
+from selfplay_league.checkpoints.submission import Submission
+from selfplay_league.errors import BadInput, PolicyFault
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.game import Game
+from selfplay_league.games.spec import RoleSpec
 from selfplay_league.names import RANDOM_BOT
 from selfplay_league.play.loop import Table
 from selfplay_league.play.referee import Referee
+from selfplay_league.policies.confined.limits import SubmissionSettings
+from selfplay_league.policies.confined.policy import ConfinedPolicy
 from selfplay_league.policies.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.policy import Policy, RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
 
-# Whoever may fill a seat, by its key in lineups: a network, or a bot's name.
-Roster = Mapping[int, Network | str]
+
+class Confined(NamedTuple):
+    """Submitted source, and what it is allowed."""
+
+    submission: Submission
+    role: RoleSpec
+    limits: SubmissionSettings
+
+
+Member = Network | Confined | str  # the last is a bot's name
+Roster = Mapping[int, Member]  # whoever may fill a seat, by its key in lineups
 
 
 @contextmanager
@@ -35,9 +50,21 @@ def open_table(
             leaves.update(leaf for role in game.spec.roles for leaf in role.encoding)
     referee = Referee(game)
     wants = replace(wants, leaves=leaves, infos=wants.infos or referee.needs_infos)
-    with closing(game.arena(copies, wants)) as arena:
-        policies = {key: _policy(game, arena, member) for key, member in roster.items()}
+    with closing(game.arena(copies, wants)) as arena, ExitStack() as children:
+        policies = {
+            key: _started(children, key, each)
+            if isinstance(each, Confined)
+            else _policy(game, arena, each)
+            for key, each in roster.items()
+        }
         yield Table(arena, policies, referee)
+
+
+def _started(children: ExitStack, key: int, confined: Confined) -> Policy:
+    try:
+        return children.enter_context(ConfinedPolicy(*confined))
+    except BadInput as error:
+        raise PolicyFault(str(error), key) from None
 
 
 def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:

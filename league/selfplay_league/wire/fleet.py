@@ -6,15 +6,21 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from selfplay_league.records import Form, Name, Record
-from selfplay_league.wire.jobs import JobKind
+from selfplay_league.wire.jobs import WorkKind
 
 Scope = Literal["admin", "worker", "read", "submit"]
 Label = Annotated[str, Field(max_length=200)]
 
 
-def queue_name(kind: JobKind, library: str, plugin: str | None = None, gpu: bool = False) -> str:
+def queue_name(
+    kind: WorkKind,
+    library: str,
+    plugin: str | None = None,
+    gpu: bool = False,
+    confined: bool = False,
+) -> str:
     """A queue per job kind and requirement, so a worker is handed only what it can run."""
-    return f"{kind}.{library}{'.gpu' * gpu}{f'+{plugin}' if plugin else ''}"
+    return f"{kind}.{library}{'.gpu' * gpu}{'.confined' * confined}{f'+{plugin}' if plugin else ''}"
 
 
 class WorkerReport(Record):
@@ -25,6 +31,8 @@ class WorkerReport(Record):
     """The game libraries installed, and their versions."""
     plugins: list[Label] = Field(default=[])
     queues: list[Label]
+    unconfined: Annotated[str, Field(max_length=1000)] | None = None
+    """Why it takes no jobs of leagues that allow source, if it does not."""
 
 
 class Presence(Record):

@@ -6,15 +6,20 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from selfplay_league.names import DEFAULT_LEARNER
+from selfplay_league.ratings.gate import Evidence, GateSettings
 from selfplay_league.records import Digest, Form, Id, Name, Natural, Record
 from selfplay_league.training.progress import Budget, Progress
 
-JobKind = Literal["describe", "admit", "train", "evaluate", "replay"]
+# What a worker is asked to do. A job of another kind is made of these.
+WorkKind = Literal["describe", "admit", "train", "evaluate", "replay"]
+JobKind = Literal[WorkKind, "gate"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 OPEN_STATES: tuple[JobState, ...] = ("queued", "running")
 
-SnapshotNames = Annotated[tuple[Annotated[str, Field(max_length=100)], ...], Field(max_length=256)]
+# Like `main@12`. A player's name stands for its newest snapshot.
+SnapshotName = Annotated[str, Field(max_length=100)]
+SnapshotNames = Annotated[tuple[SnapshotName, ...], Field(max_length=256)]
 
 
 class TrainRequest(Budget):
@@ -59,7 +64,17 @@ class ReplayRequest(Form):
         return self
 
 
-AnyRequest = TrainRequest | EvaluateRequest | ReplayRequest
+class GateRequest(GateSettings):
+    """A sequential test of whether `candidate` is better than `against`."""
+
+    kind: Literal["gate"] = "gate"
+    candidate: SnapshotName
+    against: SnapshotName
+    role: Name | None = None
+    seed: Natural | None = None
+
+
+AnyRequest = TrainRequest | EvaluateRequest | ReplayRequest | GateRequest
 JobRequest = Annotated[AnyRequest, Field(discriminator="kind")]
 
 
@@ -76,7 +91,14 @@ class Replay(Record):
     """The SHA-256 of the match in the game's own format, if it has one."""
 
 
-JobResult = Replay
+class GateResult(Evidence):
+    kind: Literal["gate"] = "gate"
+    candidate: str
+    against: str
+
+
+AnyResult = Replay | GateResult
+JobResult = Annotated[AnyResult, Field(discriminator="kind")]
 
 
 class Job(Record):

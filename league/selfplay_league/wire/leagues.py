@@ -9,6 +9,7 @@ from selfplay_league.errors import BadInput
 from selfplay_league.games.defaults import league_defaults
 from selfplay_league.games.libraries import library_of
 from selfplay_league.games.spec import GameSpec, Mode, Options
+from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.records import Form, Name, Record
 from selfplay_league.settings import LeagueSettings
 
@@ -16,7 +17,7 @@ T = TypeVar("T")
 
 LeagueState = Literal["pending", "ready", "rejected"]
 SnapshotState = Literal["pending", "active", "rejected", "retired"]
-Purpose = Literal["rated", "trial"]
+Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 
 
 class Page(Record, Generic[T]):
@@ -30,8 +31,8 @@ class LeagueRequest(LeagueSettings):
 
     name: Name
     """Letters, digits, `_`, `.` and `-`."""
-    game: Annotated[str, Field(max_length=200)]
-    """A library and one of its games, like `openspiel:connect_four`."""
+    game: Annotated[str, Field(max_length=200)] | None = None
+    """A library and one of its games, like `openspiel:connect_four`. Unset: it imports results."""
     options: Options = Field(default={})
     """The game's own options, like `{rows = 5}`."""
     plugin: Name | None = None
@@ -54,7 +55,7 @@ class LeagueRequest(LeagueSettings):
     @model_validator(mode="after")
     def _has_the_plugin_it_needs(self) -> Self:
         needs = {
-            "game": self.game.startswith("plugin:"),
+            "game": str(self.game).startswith("plugin:"),
             "network.module": self.network.module,
             "play.metrics": self.play.metrics,
             "training.reward": self.training.reward,
@@ -66,9 +67,10 @@ class LeagueRequest(LeagueSettings):
 
     @field_validator("game")
     @classmethod
-    def _names_a_library(cls, game: str) -> str:
+    def _names_a_library(cls, game: str | None) -> str | None:
         try:
-            library_of(game)
+            if game is not None:
+                library_of(game)
         except BadInput as error:
             raise ValueError(str(error)) from None
         return game
@@ -80,7 +82,7 @@ class LeagueChange(Form):
 
 class League(Record):
     name: str
-    game: str
+    game: str | None
     options: Options
     plugin: str | None
     public: bool
@@ -111,19 +113,11 @@ class Snapshot(Record):
     """Seats that it has filled in finished training matches."""
     frozen_steps: int
     """Decisions that it has made in frozen seats."""
+    forfeits: int
+    """Matches in which it has forfeited a seat."""
+    last_forfeit: str | None
+    """Why it last did."""
     created_at: datetime
-
-
-class Standing(Record):
-    rank: int
-    name: str
-    player: str
-    snapshot: int
-    matches: int
-    score: float | None
-    """Its mean over its rated matches."""
-    mu: float
-    sigma: float
 
 
 class Match(Record):
@@ -131,13 +125,13 @@ class Match(Record):
     league: str
     role: str
     round: int
-    job: int
+    job: int | None
     purpose: Purpose
     mode: Mode
     curriculum: int
-    game_version: str
-    device: str
-    seed: int
+    game_version: str | None
+    device: str | None
+    seed: int | None
     lineup: list[int]
     """A snapshot's id for each seat."""
     scores: list[float]
@@ -146,6 +140,11 @@ class Match(Record):
     metrics: list[dict[str, float]]
     """The league's own, for each seat, if it has any."""
     steps: int
+    digests: dict[int, str]
+    """Of the checkpoints that played, by snapshot."""
+    forfeits: list[Forfeit]
+    labels: list[tuple[str | None, str | None]] | None
+    """In an imported match, each place's seat and team, if its file named any."""
 
 
 class Metric(Record):

@@ -7,6 +7,7 @@ from pydantic import Field
 from selfplay_league.curricula.results import TaskReport
 from selfplay_league.games.spec import GameSpec, Mode, Options
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.records import Digest, Id, Name, Natural, Record
 from selfplay_league.settings import LeagueSettings
 from selfplay_league.training.progress import Budget, Measurement, Progress, SeatUsage
@@ -108,6 +109,7 @@ class Result(Record):
     scores: list[float]
     metrics: list[dict[str, float]]
     steps: Natural
+    forfeits: list[Forfeit] = Field(default=[])
 
 
 class _Outcome(Record):

@@ -21,7 +21,7 @@ def upgrade() -> None:
         "leagues",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("game", sa.Text(), nullable=False),
+        sa.Column("game", sa.Text(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("plugin", sa.Text(), nullable=True),
         sa.Column("public", sa.Boolean(), nullable=False),
@@ -81,6 +81,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("league_id", "version", name="pk_curricula"),
     )
     op.create_table(
+        "fits",
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("changes", INTEGER, nullable=False),
+        sa.Column("fitted", INTEGER, nullable=False),
+        sa.Column("analysed", INTEGER, nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("analysis", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_fits_league_id"),
+        sa.PrimaryKeyConstraint("league_id", "role", name="pk_fits"),
+    )
+    op.create_table(
+        "imports",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("league_id", INTEGER, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("matches", INTEGER, nullable=False),
+        sa.Column("players", INTEGER, nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_imports_league_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_imports"),
+        sa.UniqueConstraint("league_id", "key", name="uq_imports_league_id_key"),
+    )
+    op.create_table(
         "players",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("league_id", INTEGER, nullable=False),
@@ -89,7 +113,9 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("learner", sa.Text(), nullable=True),
         sa.Column("steps", INTEGER, nullable=False),
-        sa.CheckConstraint("kind IN ('learner', 'entrant', 'bot')", name="ck_players_kind"),
+        sa.CheckConstraint(
+            "kind IN ('learner', 'entrant', 'bot', 'imported')", name="ck_players_kind"
+        ),
         sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_players_league_id"),
         sa.PrimaryKeyConstraint("id", name="pk_players"),
         sa.UniqueConstraint("league_id", "role", "name", name="uq_players_league_id_role_name"),
@@ -112,6 +138,8 @@ def upgrade() -> None:
         sa.Column("steps", INTEGER, nullable=True),
         sa.Column("frozen_seats", INTEGER, nullable=False),
         sa.Column("frozen_steps", INTEGER, nullable=False),
+        sa.Column("forfeits", INTEGER, nullable=False),
+        sa.Column("last_forfeit", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.CheckConstraint(
             "state IN ('pending', 'active', 'rejected', 'retired')", name="ck_snapshots_state"
@@ -154,7 +182,8 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("finished_at", sa.Double(), nullable=True),
         sa.CheckConstraint(
-            "kind IN ('describe', 'admit', 'train', 'evaluate', 'replay')", name="ck_jobs_kind"
+            "kind IN ('describe', 'admit', 'train', 'evaluate', 'replay', 'gate')",
+            name="ck_jobs_kind",
         ),
         sa.CheckConstraint(
             "lease_ends_at IS NULL OR state = 'running'", name="ck_jobs_leased_while_running"
@@ -185,6 +214,14 @@ def upgrade() -> None:
         sa.Column("sigma", sa.Double(), nullable=False),
         sa.Column("matches", INTEGER, nullable=False),
         sa.Column("score_sum", sa.Double(), nullable=False),
+        sa.Column("elo", sa.Double(), nullable=False),
+        sa.Column("elo_low", sa.Double(), nullable=False),
+        sa.Column("elo_high", sa.Double(), nullable=False),
+        sa.Column("error", sa.Double(), nullable=False),
+        sa.Column("caveat", sa.Text(), nullable=True),
+        sa.Column("rank_low", INTEGER, nullable=True),
+        sa.Column("rank_high", INTEGER, nullable=True),
+        sa.Column("p_best", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["snapshot_id"], ["snapshots.id"], name="fk_ratings_snapshot_id"),
         sa.PrimaryKeyConstraint("snapshot_id", name="pk_ratings"),
     )
@@ -216,14 +253,16 @@ def upgrade() -> None:
         "rounds",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("league_id", INTEGER, nullable=False),
-        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("job_id", INTEGER, nullable=True),
+        sa.Column("import_id", INTEGER, nullable=True),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("purpose", sa.Text(), nullable=False),
         sa.Column("mode", sa.Text(), nullable=False),
         sa.Column("curriculum", INTEGER, nullable=False),
-        sa.Column("game_version", sa.Text(), nullable=False),
-        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("game_version", sa.Text(), nullable=True),
+        sa.Column("device", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name="fk_rounds_import_id"),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_rounds_job_id"),
         sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_rounds_league_id"),
         sa.PrimaryKeyConstraint("id", name="pk_rounds"),
@@ -252,12 +291,14 @@ def upgrade() -> None:
         "matches",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("round_id", INTEGER, nullable=False),
-        sa.Column("seed", INTEGER, nullable=False),
+        sa.Column("seed", INTEGER, nullable=True),
         sa.Column("lineup", sa.JSON(), nullable=False),
         sa.Column("rated", sa.JSON(), nullable=False),
         sa.Column("scores", sa.JSON(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=False),
         sa.Column("steps", INTEGER, nullable=False),
+        sa.Column("forfeits", sa.JSON(), nullable=True),
+        sa.Column("labels", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["round_id"], ["rounds.id"], name="fk_matches_round_id"),
         sa.PrimaryKeyConstraint("id", name="pk_matches"),
     )

@@ -56,7 +56,7 @@ def test_the_scoring_reproduces_the_published_table():
         scores = [
             task_scores(
                 TaskReport.of(
-                    Try(name, groups[name], each, each >= 1)
+                    Try(name.removeprefix("curriculum/"), groups[name], each, each >= 1)
                     for name in run[policy].keys() - {"length"}
                     for each in run[policy][name]
                 ),

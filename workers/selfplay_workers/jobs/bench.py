@@ -6,13 +6,13 @@ from typing import Any
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.checkpoints.submission import is_submission, read_submission
 from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.games.game import Game, open_game
 from selfplay_league.play.loop import Played
-from selfplay_league.play.seating import Roster
+from selfplay_league.play.seating import Confined, Member, Roster
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import Device
-from selfplay_league.policies.network import Network
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Entrant, Order, Result
 
@@ -43,7 +43,10 @@ class Bench:
         return {
             "game_version": game.spec.version,
             "device": self.device.name.partition(":")[0] + " in bf16" * self.device.bf16,
-            "results": [Result(scores=m.scores, metrics=m.metrics, steps=m.steps) for m in matches],
+            "results": [
+                Result(scores=m.scores, metrics=m.metrics, steps=m.steps, forfeits=list(m.forfeits))
+                for m in matches
+            ],
         }
 
     def read(self, digest: str) -> bytes:
@@ -58,11 +61,13 @@ class Bench:
         except OSError as error:
             raise DiskFault(error) from error
 
-    def roster(self, entrants: Iterable[Entrant]) -> Roster:
-        return {entrant.id: self._member(entrant) for entrant in entrants}
+    def roster(self, order: Order, entrants: Iterable[Entrant]) -> Roster:
+        return {entrant.id: self._member(order, entrant) for entrant in entrants}
 
-    def _member(self, entrant: Entrant) -> Network | str:
+    def _member(self, order: Order, entrant: Entrant) -> Member:
         if not entrant.digest:
             return entrant.name
-        network, _ = read_checkpoint(self.read(entrant.digest), self.plugin())
-        return network.place(self.device)
+        data, limits = self.read(entrant.digest), order.settings.submissions
+        if order.spec and limits.source and is_submission(data):
+            return Confined(read_submission(data), order.spec.role(entrant.role), limits)
+        return read_checkpoint(data, self.plugin())[0].place(self.device)

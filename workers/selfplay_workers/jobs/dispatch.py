@@ -4,7 +4,7 @@ import traceback
 
 import torch
 
-from selfplay_league.errors import BadInput, GameFault, PolicyFault
+from selfplay_league.errors import BadInput, GameFault, PolicyFault, Unavailable
 from selfplay_league.wire import work
 from selfplay_workers.jobs.admit import admit
 from selfplay_workers.jobs.bench import Bench, DiskFault
@@ -34,6 +34,8 @@ def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
                 return replay(order, bench)
     except DiskFault as error:
         return work.HandedBack(error=f"the worker's cache failed: {_line(error)}")
+    except Unavailable as error:  # it could confine source when it started
+        return work.Crashed(error=_line(error))
     except GameFault as error:
         traceback.print_exception(error.__cause__ or error)
         if not _is_out_of_memory(error.__cause__):

@@ -17,7 +17,7 @@ def evaluate(order: EvaluateOrder, bench: Bench) -> Evaluated:
         return bench.go_on(Progress(fraction=order.budget.spent(0, matches), matches=matches))
 
     seconds = _SHARE_OF_PART * training.part_seconds
-    roster = bench.roster(order.entrants)
+    roster = bench.roster(order, order.entrants)
     matches = evaluate_part(
         game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode
     )

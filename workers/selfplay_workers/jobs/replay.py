@@ -6,7 +6,7 @@ from selfplay_workers.jobs.bench import Bench
 
 
 def replay(order: ReplayOrder, bench: Bench) -> Replayed:
-    game, roster = bench.game(order), bench.roster(order.entrants)
+    game, roster = bench.game(order), bench.roster(order, order.entrants)
     match, native = record_match(game, roster, order.fixture, order.mode, order.task)
     print(f"played {match.steps:,} steps among {', '.join(e.name for e in order.entrants)}")
     return Replayed(**bench.played(game, [match]), native=bench.write(native) if native else None)

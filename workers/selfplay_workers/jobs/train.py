@@ -24,7 +24,7 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
         role,
         learner,
         {
-            r.name: bench.roster(o for o in order.opponents if o.role == r.name)
+            r.name: bench.roster(order, (o for o in order.opponents if o.role == r.name))
             for r in game.spec.roles
         },
         order.settings,

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.kinds import admit, describe, evaluate, replay, train
+from selfplay_api.services.kinds import admit, describe, evaluate, gate, replay, train
 from selfplay_api.store.tables import JobRow
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import JobKind
@@ -28,4 +28,5 @@ KINDS: dict[JobKind, Kind] = {
     "train": train,
     "evaluate": evaluate,
     "replay": replay,
+    "gate": gate,
 }

@@ -58,8 +58,18 @@ def apply(session: Session, job: JobRow, order: ReplayOrder, outcome: Replayed) 
 
 
 def _difference(match: MatchRow, outcome: Replayed) -> str | None:
-    pairs = zip(match.scores, outcome.results[0].scores, strict=False)
-    if match.steps == outcome.results[0].steps and all(math.isclose(*each) for each in pairs):
+    [result] = outcome.results
+    then, now = (
+        {s for each in own or () for s in each.seats} for own in (match.forfeits, result.forfeits)
+    )
+    if then != now:
+        return f"the seats {sorted(then)} forfeited then, and {sorted(now)} now"
+    pairs = [
+        pair
+        for seat, pair in enumerate(zip(match.scores, result.scores, strict=True))
+        if seat not in now
+    ]
+    if match.steps == result.steps and all(math.isclose(*pair) for pair in pairs):
         return None
     round = match.round
     if round.game_version != outcome.game_version:

@@ -1,0 +1,73 @@
+"""Ordering a part's rounds, whoever contends in them."""
+
+import random
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy.orm import Session
+
+from selfplay_api.services import leagues, ratings, snapshots
+from selfplay_api.store.tables import JobRow, LeagueRow
+from selfplay_league.games.spec import Mode, RoleSpec
+from selfplay_league.matchmaking import schedule
+from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
+from selfplay_league.training.progress import Progress
+from selfplay_league.wire.work import Evaluated, EvaluateOrder
+
+_ROUNDS_A_PART = 50
+# A part's results come back as one JSON body. These are generous sizes, in bytes.
+_RESULTS, _SCORE, _METRICS, _FORFEIT = 800_000, 30, 3000, 4000
+
+
+def most_in_a_part(league: LeagueRow, size: int) -> int:
+    settings, seats = league.settings, leagues.spec(league).seats
+    match = seats * (_SCORE + _METRICS * bool(settings.play.metrics))
+    match += size * _FORFEIT * settings.submissions.source
+    return max(1, min(_ROUNDS_A_PART, _RESULTS // (size * match)))
+
+
+def chance(job: JobRow) -> random.Random:
+    """The same for every attempt at a part."""
+    return random.Random(f"{job.seed}:{job.saved.matches}")
+
+
+def order(
+    session: Session,
+    job: JobRow,
+    role: RoleSpec,
+    groups: Iterable[Sequence[int]],
+    mode: Mode,
+    rng: random.Random,
+) -> EvaluateOrder:
+    """A round for each group of contenders, with partners where the game needs them."""
+    league, spec = job.league, leagues.spec(job.league)
+    fields = {
+        each.name: ratings.contenders(session, league, each.name)
+        for each in roles_with_partners(spec, role)
+    }
+    rounds = []
+    for group in groups:
+        partners = {name: schedule.partner(field, rng) for name, field in fields.items()}
+        rounds.append(plan_round(spec, role, group, new_seed(rng), partners, mode))
+    ids = sorted({id for round in rounds for fixture in round for id in fixture.lineup})
+    return EvaluateOrder(
+        **leagues.for_order(league),
+        role=role.name,
+        budget=job.budget,
+        done=job.saved,
+        entrants=[
+            snapshots.playable(snapshots.find(session, id), id == job.snapshot_id) for id in ids
+        ],
+        rounds=rounds,
+        mode=mode,
+    )
+
+
+def played(order: EvaluateOrder, outcome: Evaluated) -> list[list[Fixture]]:
+    """A worker that runs out of time plays only the first rounds."""
+    return order.rounds[: max(1, len(outcome.results) // len(order.rounds[0]))]
+
+
+def progress(job: JobRow, outcome: Evaluated) -> Progress:
+    steps = job.saved.steps + sum(result.steps for result in outcome.results)
+    count = job.saved.matches + len(outcome.results)
+    return Progress(fraction=job.budget.spent(steps, count), steps=steps, matches=count)

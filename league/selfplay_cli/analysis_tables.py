@@ -1,0 +1,48 @@
+"""An analysis, as tables."""
+
+import click
+
+from selfplay_cli.tables import print_table, printable
+from selfplay_league.wire.ratings import Analysis
+
+_SHOWN = 12
+
+
+def show_analysis(analysis: Analysis) -> None:
+    table = analysis.payoffs
+    if not table.names:
+        return click.echo("Nothing is rated yet.")
+    shown = range(min(_SHOWN, len(table.names)))
+    more = f" The best {_SHOWN}; --json has more." if table.names[_SHOWN:] else ""
+    click.echo(f"Each row's win rate against each column, and their comparisons.{more}")
+    rows = [
+        [row + 1, table.names[row]]
+        + [
+            None
+            if (rate := table.win_rates[row][n]) is None
+            else f"{rate:.0%} ({table.counts[row][n]:,.0f})"
+            for n in shown
+        ]
+        for row in shown
+    ]
+    print_table(["", "name", *(str(n + 1) for n in shown)], rows)
+
+    click.echo(f"\nThe Nash mixture. {analysis.measured:.0%} of the pairs have met.")
+    mixture = sorted(analysis.nash.items(), key=lambda each: -each[1])
+    print_table(
+        ["name", "weight"], [[name, f"{share:.1%}"] for name, share in mixture if share >= 5e-4]
+    )
+
+    click.echo(f"\nCyclicity: {analysis.cyclicity:.2f}, where 0 is a ladder and 1 all cycles.")
+    for cycle in analysis.cycles:
+        steps = "".join(
+            f"{n} beats ({rate:.0%}) " for n, rate in zip(cycle.names, cycle.win_rates, strict=True)
+        )
+        click.echo(printable(f"  {steps}{cycle.names[0]}"))
+
+    if analysis.seats:
+        click.echo("\nWhat each seat is worth, in Elo.")
+        seats = sorted(analysis.seats, key=lambda each: -abs(each.elo))[:_SHOWN]
+        rows = [[s.seat, round(s.elo), f"{s.elo_low:.0f} to {s.elo_high:.0f}"] for s in seats]
+        print_table(["seat", "elo", "95%"], rows)
+    return None

@@ -1,0 +1,96 @@
+"""The command that a CI job ends with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from selfplay_cli import options
+from selfplay_league.errors import SelfplayError
+
+if TYPE_CHECKING:
+    from selfplay_league.client import Client
+
+_STATUS = {"pass": 0, "fail": 1, "undecided": 2}
+
+
+@contextmanager
+def _errors_exit_3() -> Iterator[None]:
+    try:
+        yield
+    except (SelfplayError, click.UsageError) as error:
+        message = error.format_message() if isinstance(error, click.UsageError) else str(error)
+        click.echo(f"error: {message}", err=True)
+        raise SystemExit(3) from None
+
+
+class _Gate(click.Command):
+    """An error must not be taken for a verdict."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _errors_exit_3():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _errors_exit_3():
+            return super().invoke(ctx)
+
+
+@click.command(cls=_Gate)
+@click.argument("candidate")
+@click.option("--against", required=True, help="The snapshot to beat.")
+@options.league
+@click.option("--player", default="candidate", help="Whose upload a file becomes.")
+@click.option("--elo0", default=0.0, help="A candidate this far ahead, or less, should fail.")
+@click.option("--elo1", default=30.0, help="One this far ahead, or more, should pass.")
+@click.option("--alpha", default=0.05, help="The chance that one at --elo0 passes.")
+@click.option("--beta", default=0.05, help="The chance that one at --elo1 fails.")
+@click.option("--max-pairs", default=2000, help="Pairs of games after which it is undecided.")
+@options.role
+@options.seed
+@options.as_json
+@options.with_client
+def gate(
+    client: "Client",
+    candidate: str,
+    against: str,
+    league: str | None,
+    player: str,
+    role: str | None,
+    as_json: bool,
+    **test: Any,
+) -> None:
+    """Test whether CANDIDATE is better, in as few games as that takes. They are not rated.
+
+    Exits 0 if it passes, 1 if it fails, 2 if undecided, and 3 on an error. A snapshot is named
+    like main@12, by its id, or by its player for the newest. CANDIDATE may also be a file.
+    """
+    from selfplay_cli import waiting
+    from selfplay_cli.lookup import find_snapshot
+    from selfplay_league.records import parse
+    from selfplay_league.wire.jobs import GateRequest, GateResult
+
+    baseline = find_snapshot(client, against, league, role)
+    if Path(candidate).is_file():
+        snapshot = client.submit(baseline.league, player, Path(candidate), baseline.role)
+    else:
+        snapshot = find_snapshot(client, candidate, baseline.league, baseline.role)
+    fields = {"candidate": snapshot.name, "against": baseline.name, "role": baseline.role, **test}
+    job = client.start(baseline.league, parse(GateRequest, fields, "gate"))
+    result = waiting.follow(client, job.id).result
+    assert isinstance(result, GateResult)
+    click.echo(
+        result.model_dump_json(indent=2)
+        if as_json
+        else f"{result.verdict}: {result.candidate} against {result.against}, "
+        f"{result.elo:+.0f} Elo over {result.pairs:,} pairs of games\n"
+        f"log-likelihood ratio {result.llr:.2f} (fails at {result.fail_at:.2f}, "
+        f"passes at {result.pass_at:.2f}), for {test['elo1']:g} Elo against {test['elo0']:g}\n"
+        f"pairs in which it scored 0, 0.5, 1, 1.5 and 2: {', '.join(map(str, result.bins))}"
+    )
+    raise SystemExit(_STATUS[result.verdict])
+
+
+COMMANDS = [gate]

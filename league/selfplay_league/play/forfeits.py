@@ -1,0 +1,31 @@
+"""A seat whose policy fails loses, whatever the rest of its match brings."""
+
+from collections.abc import Collection, Sequence
+
+from selfplay_league.records import Natural, Record
+
+
+class Forfeit(Record):
+    """One policy's, in one match."""
+
+    seats: list[Natural]
+    reason: str
+    """Of the first of them."""
+
+
+def forfeits_last(
+    scores: Sequence[Sequence[float]], forfeits: Sequence[Collection[Forfeit]]
+) -> list[list[float]]:
+    """A round's scores by match and seat, with each forfeit's below those of all who played on."""
+    lost = [{seat for each in own for seat in each.seats} for own in forfeits]
+    lowest = min(map(min, scores))
+    if any(
+        s == lowest and n not in seats
+        for own, seats in zip(scores, lost, strict=True)
+        for n, s in enumerate(own)
+    ):
+        lowest -= max(1, abs(lowest) * 1e-6)
+    return [
+        [lowest if seat in seats else score for seat, score in enumerate(own)]
+        for own, seats in zip(scores, lost, strict=True)
+    ]
