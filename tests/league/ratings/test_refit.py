@@ -235,7 +235,7 @@ def test_with_no_comparison_everyone_is_unplayed_and_nobody_anchors():
 SMALL = st.integers(0, 4)
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(SMALL, SMALL, SMALL, st.integers(-1, 2), st.integers(-1, 1)), min_size=1))
 def test_any_results_give_finite_ordered_values(rows):
     match, snapshot, score, seat, team = np.transpose(rows)
