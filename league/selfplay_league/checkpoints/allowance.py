@@ -30,5 +30,5 @@ class Allowance:
         self._bytes -= size
         if self._bytes < 0:
             raise BadInput(
-                f"{what} makes the contents far larger than the file, which holds {self._size:,} bytes"
+                f"{what} makes the contents far larger than the file ({self._size:,} bytes)"
             )

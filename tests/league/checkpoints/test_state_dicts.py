@@ -192,6 +192,8 @@ def test_a_plain_mlp_needs_its_activation_named():
     found, hidden = converted(data, activation="relu"), agent.fc2(agent.fc1(batch).relu()).relu()
     close(probabilities(found, batch), agent.pi(hidden).softmax(1))
     close(judged(found, batch).values, agent.value_head(hidden).flatten())
+    owned = saved(Agent(policy=agent).state_dict())
+    assert converted(owned, activation="relu").checkpoint == found.checkpoint
 
 
 def test_a_pickled_sequential_says_all_that_is_needed():

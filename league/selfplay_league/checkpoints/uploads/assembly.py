@@ -1,5 +1,7 @@
 """From a layout and its tensors to a network for one role."""
 
+from collections.abc import Iterator
+
 from torch import Tensor
 
 from selfplay_league.checkpoints.checkpoint import restore
@@ -23,32 +25,15 @@ def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
     feeds, tensors = target.normalised((layout.wire or _wire)(layout, weights, target))
     meaning = _meaning(layout, source, target)
     stacks = {"shared": layout.shared, "actor": layout.actor, "critic": layout.critic}
-    places = {f"{part}.{n}.": layer for part in stacks for n, layer in enumerate(stacks[part])}
-    wired = list(feeds)
-    for place, feed in enumerate(feeds):
-        if image := layout.image(feed.leaf):
-            leaf = target.role.leaves[feed.leaf]
-            if len(leaf.shape) != 3 or min(Feeder(feed, leaf).shape[1:]) < SMALLEST_IMAGE:
-                raise BadInput(
-                    f"{image[0]}weight needs an image of at least {SMALLEST_IMAGE} by "
-                    f"{SMALLEST_IMAGE}, but {feed.leaf} in {target} is {leaf}"
-                )
-            wired[place] = feed.model_copy(update={"features": len(source[f"{image[-1]}weight"])})
-            key = next(key for key in layout.images if layout.images[key] is image)
-            for part, images in (("", layout.images), ("critic_", layout.critic_images)):
-                for number, layer in zip(_IMAGE_LAYERS, images.get(key, ()), strict=False):
-                    places[f"{part}encoders.{place}.{number}."] = layer
+    wired = [_with_features(feed, layout, source, target) for feed in feeds]
     origins = {
-        ours + part: theirs + part for ours, theirs in places.items() for part in ("weight", "bias")
+        ours + part: theirs + part
+        for ours, theirs in _places(layout, stacks, wired)
+        for part in ("weight", "bias")
     }
     tensors |= {ours: source[theirs] for ours, theirs in origins.items()}
-    noise = source[layout.log_std] if layout.log_std and meaning == "logits" else None
-    by_state = noise is not None and noise.ndim == 2 and len(noise) > 1
-    if noise is not None:
-        last = source[f"{layout.actor[-1]}weight"]
-        is_one_column = by_state and noise.shape == (last.shape[1], 1)  # gSDE without `full_std`
-        noise = noise.expand(-1, len(last)) if is_one_column else noise
-        tensors["log_std"] = noise if by_state else noise.flatten()
+    if layout.log_std and meaning == "logits":
+        tensors["log_std"] = _log_std(source[layout.log_std], source[f"{layout.actor[-1]}weight"])
     widths = {part: [len(source[f"{n}weight"]) for n in stacks[part]] for part in stacks}
     fields = {
         "feeds": wired,
@@ -59,7 +44,7 @@ def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
         "critic_convolves": bool(layout.critic_images),
         "meaning": meaning,
         "unit_actions": target.unit_actions(),
-        "state_dependent_noise": by_state,
+        "state_dependent_noise": "log_std" in tensors and tensors["log_std"].ndim == 2,
     }
     architecture = target.architecture(parse(Layers, fields, layout.name), wired)
     try:
@@ -67,6 +52,42 @@ def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
     except BadInput as error:  # which knows the tensor by our name for it
         ours, _, rest = str(error).partition(" ")
         raise BadInput(f"{origins.get(ours, ours)} {rest}") from None
+
+
+def _with_features(feed: Feed, layout: Layout, tensors: dict[str, Tensor], target: Target) -> Feed:
+    image, leaf = _image(layout.images, feed), target.role.leaves[feed.leaf]
+    if not image:
+        return feed
+    if len(leaf.shape) != 3 or min(Feeder(feed, leaf).shape[1:]) < SMALLEST_IMAGE:
+        raise BadInput(
+            f"{image[0]}weight needs an image of at least {SMALLEST_IMAGE} by {SMALLEST_IMAGE}, "
+            f"but {feed.leaf} in {target} is {leaf}"
+        )
+    return feed.model_copy(update={"features": len(tensors[f"{image[-1]}weight"])})
+
+
+def _image(images: dict[str, list[str]], feed: Feed) -> list[str]:
+    return images.get(feed.leaf.removeprefix("observation/"), images.get("", []))
+
+
+def _places(
+    layout: Layout, stacks: dict[str, list[str]], feeds: list[Feed]
+) -> Iterator[tuple[str, str]]:
+    """Each layer's prefix in our network, and in the file."""
+    for part, stack in stacks.items():
+        for place, layer in enumerate(stack):
+            yield f"{part}.{place}.", layer
+    for part, images in (("encoders", layout.images), ("critic_encoders", layout.critic_images)):
+        for place, feed in enumerate(feeds):
+            for number, layer in zip(_IMAGE_LAYERS, _image(images, feed), strict=False):
+                yield f"{part}.{place}.{number}.", layer
+
+
+def _log_std(saved: Tensor, head: Tensor) -> Tensor:
+    """A vector, or in gSDE a row for each hidden unit, which may be saved as one column."""
+    if saved.ndim != 2 or len(saved) == 1:
+        return saved.flatten()
+    return saved.expand(-1, len(head)) if saved.shape == (head.shape[1], 1) else saved
 
 
 def _meaning(layout: Layout, tensors: dict[str, Tensor], target: Target) -> Meaning:

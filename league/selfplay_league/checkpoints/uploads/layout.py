@@ -40,9 +40,6 @@ class Layout:
         images = [*self.images.values(), *self.critic_images.values()]
         return [*self.shared, *self.actor, *self.critic, *(n for image in images for n in image)]
 
-    def image(self, key: str) -> list[str] | None:
-        return self.images.get(key.removeprefix("observation/"), self.images.get(""))
-
 
 def sequence(names: Iterable[str], prefix: str) -> list[str]:
     """The layers of a `Sequential` that has an activation after each, with none left out."""

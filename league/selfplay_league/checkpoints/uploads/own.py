@@ -1,6 +1,5 @@
 """State dicts of our own networks and of the Neural MMO starter kit's, with no manifest."""
 
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +11,8 @@ from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.checkpoints.uploads.target import Recognised, Target, shapes_of
 from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import SEAT, describe_leaves
+from selfplay_league.games.spec import SEAT, Leaf, describe_leaves
+from selfplay_league.policies.inputs import prepared_shape
 from selfplay_league.policies.network import Network
 from selfplay_league.records import parse
 from selfplay_league.settings import NetworkSettings
@@ -113,10 +113,7 @@ def _shaped(tensors: dict[str, Tensor], encoding: tuple[str, ...], target: Targe
     channels: list[int] = []
     for name, leaf in inputs.items():
         widths = _widths(tensors, rf"body\.encoders\.{places[name]}\.(\d+)\.weight")
-        # An image is first halved by layers that the manifest does not list.
-        side = min(leaf.shape[:2] if leaf.planes_last else leaf.shape[1:], default=0)
-        halvings = math.floor(math.log2(side / 17)) + 1 if side > _LARGEST_BOARD else 0
-        channels = channels or widths[halvings:]
+        channels = channels or widths[_halvings(leaf) :]
     fields = {
         "inputs": inputs,
         "normalised": [name for name in inputs if f"inputs.{places[name]}.mean" in tensors],
@@ -125,6 +122,14 @@ def _shaped(tensors: dict[str, Tensor], encoding: tuple[str, ...], target: Targe
         "channels": channels,
     }
     return parse(Architecture, fields | _memory(tensors), "the state dict's network")
+
+
+def _halvings(leaf: Leaf) -> int:
+    """How many layers shrink an image, before those that a manifest lists as `channels`."""
+    side, count = min(prepared_shape(leaf)[1:], default=0), 0
+    while side > _LARGEST_BOARD and side >> count > _LARGEST_BOARD // 2:
+        count += 1
+    return count
 
 
 def _widths(tensors: dict[str, Tensor], pattern: str) -> list[int]:

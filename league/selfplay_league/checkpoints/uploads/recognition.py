@@ -1,5 +1,6 @@
 """Which network a file's contents are."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from selfplay_league.checkpoints.checkpoint import restore
@@ -13,23 +14,18 @@ from selfplay_league.checkpoints.uploads.weights import Weights, listed
 from selfplay_league.errors import BadInput
 from selfplay_league.records import parse
 
-_MOST_PREFIXES = 8
-
 
 def recognise(weights: Weights, notes: list[str]) -> Recognised:
     if weights.manifest is not None:
         return _described(weights)
     inner, prefix = weights, ""
-    for _ in range(_MOST_PREFIXES):
-        if found := _by_names(inner, notes):
-            notes += [f"removed `{prefix}` from the names"] if prefix else []
-            return found
-        starts = {name.partition(".")[:2] for name in inner.tensors}
-        if len(starts) != 1 or not (start := starts.pop())[1]:
-            break
-        inner, prefix = _without("".join(start), inner), prefix + "".join(start)
-    if layout := plain.recognise(weights, notes):
-        return _laid_out(layout, weights)
+    while not (found := _by_names(inner, notes)) and (start := _common_start(inner.tensors)):
+        inner, prefix = _without(start, inner), prefix + start
+    if not found and (layout := plain.recognise(inner, notes)):
+        found = _laid_out(layout, inner)
+    if found:
+        notes += [f"removed `{prefix}` from the names"] if prefix else []
+        return found
     shapes = listed(f"{name} {list(each.shape)}" for name, each in weights.tensors.items())
     advice = "export it to ONNX, or send it as source with `selfplay pack`"
     if weights.modules:
@@ -64,6 +60,11 @@ def _laid_out(layout: Layout, weights: Weights) -> Recognised:
     return Recognised(
         layout.name, shapes_of(weights.tensors), lambda target: assemble(layout, weights, target)
     )
+
+
+def _common_start(names: Iterable[str]) -> str:
+    starts = {name[: name.find(".") + 1] for name in names}
+    return starts.pop() if len(starts) == 1 else ""
 
 
 def _without(prefix: str, weights: Weights) -> Weights:

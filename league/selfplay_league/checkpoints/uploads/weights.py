@@ -19,7 +19,7 @@ from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.errors import BadInput
 
 _WRAPPERS = ("module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
-_DEEPEST = 4
+_DEEPEST, _LONGEST_NAME = 4, 1000
 _COUNTER = re.compile(r"[^.]*(step|epoch|iter|update|loss|reward|return|score|lr)[^.]*")
 _NOT_THE_POLICY = re.compile(r"target|critic|value|(^|/)(vf|qf\d?)(_|$)")
 STATISTICS = ("obs_rms", "ob_rms", "normaliser", "normalizer", "obs_normalizer")
@@ -134,6 +134,8 @@ def _tensors(state: dict[Any, Any], notes: list[str]) -> dict[str, Tensor]:
     tensors, passed = {}, []
     for key, value in state.items():
         name = str(key)
+        if len(name) > _LONGEST_NAME:
+            raise BadInput(f"the name {name:.80}... is too long for a tensor")
         if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
             with np.errstate(all="ignore"):  # a NaN is refused later, by its tensor's name
                 value = torch.from_numpy(value.astype(_readable(value.dtype)))
