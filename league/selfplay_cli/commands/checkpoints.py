@@ -99,6 +99,8 @@ def _open(game: str, plugin: str | None) -> "Game":
     if not game.endswith(".toml"):
         return open_game(game, plugin=loaded)
     league = read_league_file(Path(game))
+    if not league.game:
+        raise BadInput(f"the league in {game} has no game")
     return open_game(league.game, league.options, league.play, loaded)
 
 

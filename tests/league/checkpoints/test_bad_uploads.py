@@ -124,7 +124,9 @@ def test_a_pickle_that_names_a_callable_is_refused_and_not_run(write, tmp_path):
     ids=range(6),
 )
 def test_what_is_no_checkpoint_has_an_error_of_its_own(data, kind):
-    assert type(examine(Upload(data)).refusal) is kind
+    found = examine(Upload(data))
+    assert type(found.refusal) is kind
+    assert (found.format == "source submission") == (kind is SourceSubmission)
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,7 @@ def test_a_normaliser_of_some_keys_leaves_the_others_alone():
         (b'{"mean": ["a"], "var": [1]}', "mean should be numbers"),
         (b'{"mean": [0, 0, 0]}', "no `var` or `std`"),
         (b'{"steps": 1}', "no mean, only steps"),
+        (b'{"mean": [0, 0, 0],}', "not JSON.*line 1 column"),
         (b"<html><body>", "normaliser cannot be read.*HTML"),
     ],
 )

@@ -30,6 +30,7 @@ Format = Literal[
     "numpy archive",
     "Stable-Baselines3 zip",
     "ONNX",
+    "source submission",
 ]
 
 _SB3_FIELDS = ("policy_class", "policy_kwargs", "observation_space", "action_space")

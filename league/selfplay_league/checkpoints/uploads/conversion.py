@@ -8,7 +8,7 @@ from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.contents import Format, open_contents
-from selfplay_league.checkpoints.uploads.formats import container_of
+from selfplay_league.checkpoints.uploads.formats import SourceSubmission, container_of
 from selfplay_league.checkpoints.uploads.normaliser import find_normaliser, read_normaliser
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import try_out
@@ -98,6 +98,8 @@ def examine_uncapped(
     except GameFault:
         raise
     except BadInput as error:
+        if isinstance(error, SourceSubmission):
+            findings.format = "source submission"
         findings.refusal = type(error)(printable(str(error)))
     findings.notes = [printable(note) for note in findings.notes]
     return findings

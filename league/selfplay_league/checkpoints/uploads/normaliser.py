@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.pickles import Call
 from selfplay_league.checkpoints.uploads.contents import open_contents
+from selfplay_league.checkpoints.uploads.formats import NotAPolicy
 from selfplay_league.checkpoints.uploads.weights import STATISTICS, listed
 from selfplay_league.errors import BadInput
 
@@ -32,9 +33,11 @@ Normaliser = dict[str, Statistics]
 def read_normaliser(data: bytes, notes: list[str]) -> Normaliser:
     try:
         value = json.loads(data)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as not_json:
         try:
             value = open_contents(data).value
+        except NotAPolicy:
+            raise BadInput(f"the normaliser is not JSON ({not_json}); {_EXPECTED}") from None
         except BadInput as error:
             raise BadInput(f"the normaliser cannot be read: {error}") from None
     return find_normaliser(value, notes)
