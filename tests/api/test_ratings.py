@@ -115,14 +115,11 @@ def test_anyone_can_refit_a_public_league_from_its_export(service, client, tic_t
     client.create_league(LeagueRequest(name="copy", rating={"anchor": "random"}))
     client.import_results("copy", export.content)
     ours, theirs = (
-        [
-            (row.name, row.matches, round(row.elo), round(row.elo_low))
-            for row in client.leaderboard(name)
-        ]
+        {r.name: (round(r.elo), round(r.elo_low), r.matches) for r in client.leaderboard(name)}
         for name in ("ttt", "copy")
     )
     assert ours == theirs
-    assert ("random", 0) in [(name, elo) for name, _, elo, _ in ours]
+    assert ours["random"][0] == 0 < ours["mcts-100"][0]
     assert service.named("ada@1").digest in export.text
 
 

@@ -166,5 +166,5 @@ def test_a_snapshot_that_fails_after_its_trial_does_not_stop_the_rest(service, c
     outcome = Refused(error="its output is NaN", snapshot=upload.id)
     service.api.finish(job.id, Finish(attempt=claim.attempt, outcome=outcome))
     service.drain()
-    assert client.snapshot(upload.id).reason == "it failed in a rated match: its output is NaN"
+    assert client.snapshot(upload.id).reason == "it failed in a match: its output is NaN"
     assert client.job(job.id).state == "succeeded"

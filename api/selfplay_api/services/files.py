@@ -51,12 +51,13 @@ def in_use(session: Session) -> set[str]:
         SnapshotRow.keeps_files, SnapshotRow.id.in_(jobs.with_only_columns(JobRow.snapshot_id))
     )
     results = select(JobRow.result).filter_by(kind="replay")
+    replays = [each for each in session.scalars(results) if isinstance(each, Replay)]
     digests = {
         *session.scalars(select(SnapshotRow.digest).where(needed)),
         *session.scalars(select(SnapshotRow.upload).where(needed)),
         *session.scalars(select(PlayerRow.learner)),
         *session.scalars(select(CurriculumRow.digest)),
-        *(each.native for each in session.scalars(results) if isinstance(each, Replay)),
+        *(digest for each in replays for digest in (each.native, each.film)),
         *(digest for job in session.scalars(jobs) if job.order for digest in job.order.files()),
     }
     return {digest for digest in digests if digest}

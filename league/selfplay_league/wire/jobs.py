@@ -89,6 +89,8 @@ class Replay(Record):
     """Why it did not."""
     native: Digest | None
     """The SHA-256 of the match in the game's own format, if it has one."""
+    film: Digest | None = None
+    """The SHA-256 of the frames that the dashboard shows."""
 
 
 class GateResult(Evidence):

@@ -164,9 +164,10 @@ class Evaluated(Played):
 class Replayed(Played):
     kind: Literal["replay"] = "replay"
     native: Digest | None
+    film: Digest | None = None
 
     def files(self) -> list[str]:
-        return [self.native] if self.native else []
+        return [digest for digest in (self.native, self.film) if digest]
 
 
 class Refused(_Outcome):

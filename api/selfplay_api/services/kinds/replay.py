@@ -53,6 +53,7 @@ def apply(session: Session, job: JobRow, order: ReplayOrder, outcome: Replayed) 
         confirmed=not difference if match else None,
         reason=difference,
         native=outcome.native,
+        film=outcome.film,
     )
     return Progress(fraction=1, steps=outcome.results[0].steps, matches=1)
 
