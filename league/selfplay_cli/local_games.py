@@ -22,7 +22,7 @@ def league_of(game: str, pairs: Iterable[str] = (), plugin: str | None = None) -
     else:
         fields = {"name": "local", "game": game, "plugin": plugin and plugin_name(plugin)}
         league = parse(LeagueRequest, fields, "--game")
-    return league.model_copy(update={"options": league.options | dict(map(_option, pairs))})
+    return league.model_copy(update={"options": league.options | dict(map(setting, pairs))})
 
 
 def game_of(league: LeagueRequest, plugin: str | None = None) -> Game:
@@ -34,11 +34,11 @@ def game_of(league: LeagueRequest, plugin: str | None = None) -> Game:
     return open_game(league.game, league.options, league.play, loaded)
 
 
-def _option(pair: str) -> tuple[str, Any]:
+def setting(pair: str) -> tuple[str, Any]:
     """A value is read as in a league file, and is text if that fails."""
     key, equals, text = pair.partition("=")
     if not equals:
-        raise BadInput(f"an option reads KEY=VALUE, not {pair!r}")
+        raise BadInput(f"a setting reads KEY=VALUE, not {pair!r}")
     written = text.lower() if text in ("True", "False") else text
     try:
         return key, tomllib.loads(f"value = {written}")["value"]

@@ -49,6 +49,12 @@ stores = stacked(
     from_environment("--database-url", "Like postgresql://user:password@host/name. Unset: SQLite."),
     from_environment("--blob-url", "A folder, or s3://bucket/prefix. Unset: in --data-dir."),
 )
+budget = stacked(
+    click.option("--steps", type=int, help="Stop after this many. Unset: training.steps."),
+    click.option("--matches", type=int, help="Stop after this many matches."),
+    click.option("--seconds", type=float, help="Stop after this long playing and learning."),
+    click.option("--target-return", type=float, help="Stop at this mean return over 100 matches."),
+)
 game_options = stacked(
     click.option(
         "--option", "-O", "pairs", multiple=True, help="KEY=VALUE for the game. May be repeated."

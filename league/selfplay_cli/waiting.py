@@ -41,7 +41,7 @@ def follow(client: Client, id: int) -> Job:
 def status(job: Job) -> str:
     done = job.progress
     parts = [f"{done.fraction:4.0%}"]
-    if job.kind == "train" and done.seconds:
+    if job.kind in ("train", "exploit") and done.seconds:
         parts += [f"{done.steps:,} steps", f"{done.steps / done.seconds:,.0f}/s"]
         if job.open and done.fraction:
             left = done.seconds * (1 - done.fraction) / done.fraction

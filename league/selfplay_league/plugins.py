@@ -1,4 +1,4 @@
-"""Users' own games, networks, bots, rewards, metrics and algorithms.
+"""Users' own games, networks, bots, rewards, metrics, algorithms and samplers.
 
 Only whoever starts a process says which plugins it may load. A league names one of those, and
 things in it, and never a module.
@@ -19,7 +19,7 @@ from selfplay_league.names import check_name, unknown
 
 ENTRY_POINTS = "selfplay.plugins"
 
-Kind = Literal["game", "network", "bot", "reward", "metrics", "algorithm"]
+Kind = Literal["game", "network", "bot", "reward", "metrics", "algorithm", "sampler"]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -80,6 +80,10 @@ class Plugin:
     def algorithm(self, update: F) -> F:
         """Takes the place of `training.ppo.update`."""
         return self._add("algorithm", update)
+
+    def sampler(self, weigh: F) -> F:
+        """`weigh(candidates, rng)` returns a weight for each `Candidate`."""
+        return self._add("sampler", weigh)
 
     def _add(self, kind: Kind, thing: F) -> F:
         self._things[kind, thing.__name__] = thing

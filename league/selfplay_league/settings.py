@@ -1,12 +1,15 @@
 """A league's settings. The docstring under each is its line of help."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from selfplay_league.errors import BadInput
 from selfplay_league.games.spec import Options
 from selfplay_league.policies.confined.limits import SubmissionSettings
-from selfplay_league.records import Form, Name
+from selfplay_league.presets import overlaid
+from selfplay_league.ratings.gate import GateSettings
+from selfplay_league.records import Form, Name, parse
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -63,6 +66,12 @@ class TrainingSettings(Form):
     """Decisions, by any seat, that a train job plays unless it names its own limit."""
     snapshot_every: Count = 200_000
     """Steps between snapshots. A train job also ends with one."""
+    snapshot_rule: Literal["steps", "win_rate", "gate"] = "steps"
+    """`win_rate` waits until all opponents are beaten. With `gate`, it must beat the last one."""
+    snapshot_win_rate: Share = 0.7
+    """What `win_rate` waits for, up to twice `snapshot_every`."""
+    reset: Share = 0
+    """The chance that the learner starts afresh after a snapshot."""
     copies: Annotated[int, Field(ge=1, le=65_536)] = 32
     """Matches played at once."""
     random_opening: Annotated[int, Field(ge=0, le=10_000)] | None = None
@@ -106,11 +115,23 @@ class PPOSettings(Form):
     """Longer gradients are scaled down to this length."""
 
 
+BUILT_IN_SAMPLERS = (
+    *("latest", "window", "uniform", "prioritised", "quality", "nash", "rating"),
+    *("main", "main_exploiter", "league_exploiter"),
+)
+
+
 class OpponentSettings(Form):
-    sampler: Literal["latest", "window", "uniform"] = "window"
-    """Which learners' snapshots fill frozen seats: the newest, the last few, or all."""
+    sampler: (
+        Name | Annotated[dict[Name, Annotated[float, Field(gt=0, le=10**6)]], Field(min_length=1)]
+    ) = "window"
+    """What draws frozen snapshots: a sampler, or a mix like `{prioritised = 3, uniform = 1}`."""
+    priority: Literal["hard", "even", "capped"] = "hard"
+    """How `prioritised` weighs a win rate p: (1-p)^2, p(1-p) or min(0.5, 1-p)."""
+    players: Annotated[tuple[Annotated[str, Field(max_length=64)], ...], Field(max_length=256)] = ()
+    """Other players whose snapshots it meets: learners, entrants or bots. `*` is every learner."""
     window: Annotated[int, Field(ge=1, le=10**6)] = 10
-    """How many snapshots the `window` sampler draws from."""
+    """How many of each player's newest snapshots the `window` sampler draws from."""
     at_once: Annotated[int, Field(ge=1, le=256)] = 4
     """Snapshots drawn for each part of a train job. Each costs a forward pass per step."""
     mirror: Share = 0.8
@@ -119,6 +140,12 @@ class OpponentSettings(Form):
     """Seats that it takes in the other matches; whole teams, where there are teams."""
     learner_share: Annotated[float, Field(gt=0, le=1)] | None = None
     """The same as a share of its role's seats, in place of `learner_seats`."""
+    payoff_matches: Annotated[int, Field(ge=2, le=10**6)] = 100
+    """Matches in which the `nash` sampler measures each pair of snapshots."""
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {self.sampler: 1} if isinstance(self.sampler, str) else self.sampler
 
 
 class RatingSettings(Form):
@@ -135,11 +162,27 @@ class RatingSettings(Form):
 class RetentionSettings(Form):
     keep_last: Annotated[int, Field(ge=1, le=10**6)] | None = None
     """Active snapshots that each player keeps; older ones are retired. Unset: all of them."""
+    thin: bool = False
+    """Beyond the last (10 unless set), keep ever fewer as they age."""
+    keep_nash: bool = False
+    """Beyond the last (10 unless set), keep those that a Nash mixture uses."""
     delete_files: bool = False
     """Delete a retired snapshot's checkpoint too. Its matches and its rating always stay."""
 
 
+class LearnerSettings(Form):
+    """Where one learner differs from the league."""
+
+    role: Name | None = None
+    network: Options = Field(default={})
+    training: Options = Field(default={})
+    ppo: Options = Field(default={})
+    opponents: Options = Field(default={})
+
+
 class LeagueSettings(Form):
+    learners: Annotated[dict[Name, LearnerSettings], Field(max_length=64)] = Field(default={})
+    """Each learner's own `role`, `network`, `training`, `ppo` and `opponents`. Empty: `main`."""
     play: PlaySettings = PlaySettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
@@ -147,4 +190,21 @@ class LeagueSettings(Form):
     opponents: OpponentSettings = OpponentSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()
+    gate: GateSettings = GateSettings()
     submissions: SubmissionSettings = SubmissionSettings()
+
+    def of_learner(self, name: str) -> "LeagueSettings":
+        if name not in self.learners:
+            return self
+        own = self.learners[name].model_dump(exclude={"role"})
+        fields = overlaid(self.model_dump(exclude={"learners"}), own)
+        return parse(LeagueSettings, fields, f"learners.{name}")
+
+    @model_validator(mode="after")
+    def _learners_are_valid(self) -> Self:
+        try:
+            for name in self.learners:
+                self.of_learner(name)
+        except BadInput as error:
+            raise ValueError(str(error)) from None
+        return self

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfplay_league.games.spec import Actions, GameSpec, RoleSpec
-from selfplay_league.matchmaking.lineups import LEARNER, plan_round, training_fixtures
-from selfplay_league.matchmaking.opponents import draw_opponents
+from selfplay_league.matchmaking.lineups import plan_round, training_fixtures
+from selfplay_league.matchmaking.opponents import LEARNER, draw_opponents
 from selfplay_league.settings import OpponentSettings
 
 

@@ -1,7 +1,8 @@
 """Reading request bodies within limits."""
 
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -15,6 +16,7 @@ from starlette.concurrency import run_in_threadpool
 from selfplay_api.store.blobs import store_errors
 from selfplay_api.store.storage import Storage
 from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.errors import BadInput, TooLarge
 
 MOST_JSON_BYTES = 2**20
@@ -85,12 +87,19 @@ def _check(value: object, depth: int) -> None:
 
 @asynccontextmanager
 async def received_file(
-    request: Request, storage: Storage, limit: int = 2**62
+    request: Request, storage: Storage, limit: int = 2**62, beside: Mapping[str, Draft] = {}
 ) -> AsyncIterator[Draft]:
-    """Stream the raw body, or the multipart field `file`, to disk. Authenticate first."""
+    """Stream the raw body, or the multipart field `file`, to disk. Authenticate first.
+
+    A form's other fields go to the drafts `beside`, by name, or nowhere.
+    """
     kind, options = parse_options_header(request.headers.get("content-type"))
     with store_errors(), storage.blobs.spool.draft() as draft:
-        form = _Form(options.get(b"boundary"), draft) if kind == b"multipart/form-data" else None
+        form = (
+            _Form(options.get(b"boundary"), {"file": draft, **beside})
+            if kind == b"multipart/form-data"
+            else None
+        )
         async for chunk in _chunks(
             request, min(limit, storage.config.max_upload_bytes), "the file"
         ):
@@ -105,11 +114,11 @@ async def received_file(
 class _Form:
     """Starlette's form parser would spool the file once more, and keep every other field too."""
 
-    def __init__(self, boundary: bytes | None, draft: Draft) -> None:
+    def __init__(self, boundary: bytes | None, drafts: Mapping[str, Draft]) -> None:
         if not boundary:
             raise BadInput("the multipart body names no boundary")
-        self._draft, self._headers = draft, b""
-        self._files, self._wanted, self._ended = 0, False, False
+        self._drafts, self._headers = drafts, b""
+        self._fields, self._field, self._ended = Counter[str](), "", False
         try:
             self._parser = MultipartParser(
                 boundary,
@@ -132,20 +141,27 @@ class _Form:
     def check(self) -> None:
         if not self._ended:
             raise BadInput("the multipart body is cut off")
-        if self._files != 1:
-            raise BadInput(f"the form needs one field named 'file', and has {self._files}")
+        for name in self._drafts:
+            if not (name == "file") <= (count := self._fields[name]) <= 1:
+                raise BadInput(f"the form needs one field named {name!r}, and has {count}")
+        if stray := sorted(
+            self._fields.keys() & UploadOptions.model_fields.keys() - {*self._drafts}
+        ):
+            raise BadInput(f"{stray[0]} is a query parameter, like ?{stray[0]}=..., and no field")
 
     def _header(self, data: bytes, start: int, end: int) -> None:
         self._headers += data[start:end]
 
     def _begin(self) -> None:
-        self._wanted = re.search(rb';\s*name=("file"|file\b)', self._headers) is not None
-        self._files += self._wanted
+        named = re.search(rb';\s*name=(?:"(\w{1,20})"|(\w{1,20})\b)', self._headers)
+        self._field = (named[1] or named[2]).decode() if named else ""
+        if self._field in self._drafts or self._field in UploadOptions.model_fields:
+            self._fields[self._field] += 1
         self._headers = b""
 
     def _data(self, data: bytes, start: int, end: int) -> None:
-        if self._wanted:
-            self._draft.write(data[start:end])
+        if self._field in self._drafts:
+            self._drafts[self._field].write(data[start:end])
 
     def _end(self) -> None:
         self._ended = True

@@ -16,7 +16,7 @@ router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute)
 
 @router.post("/leagues/{league}/jobs", status_code=202, dependencies=[ADMIN])
 def start_job(league: str, request: JobRequest, storage: StorageOf) -> Job:
-    """Train a learner, play more matches, or record one."""
+    """Start a job: `train`, `evaluate`, `replay`, `gate` or `exploit`."""
     with storage.database.write() as session:
         return jobs.view(session, jobs.start(session, league, request))
 

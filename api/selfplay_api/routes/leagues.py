@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query
 from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
-from selfplay_api.services import leagues, metrics
+from selfplay_api.routes import training
+from selfplay_api.services import leagues, metrics, steering
 from selfplay_league.records import Name
 from selfplay_league.wire.leagues import (
     League,
@@ -44,11 +45,9 @@ def read_league(league: str, token: ReaderOrEntrant, storage: StorageOf) -> Leag
 
 @router.patch("/{league}", dependencies=[ADMIN])
 def change_league(league: str, change: LeagueChange, storage: StorageOf) -> League:
-    """Publish the leaderboard, or stop publishing it."""
+    """Publish, pause, resume or retune it."""
     with storage.database.write() as session:
-        row = leagues.find(session, league)
-        row.public = change.public
-        return leagues.view(row)
+        return leagues.view(steering.change(session, league, change))
 
 
 @router.get("/{league}/metrics", dependencies=[READER])
@@ -62,3 +61,6 @@ def list_metrics(
     """Training metrics, oldest first, of all learners or of one `player` or `job`."""
     with storage.database.read() as session:
         return metrics.page(session, leagues.find(session, league), player, job, window)
+
+
+router.include_router(training.router)

@@ -1,18 +1,29 @@
 """Checkpoints in and out, and the snapshots that they become."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import FILE_BODY, received_file
-from selfplay_api.http.parameters import Paged, Role, RowId, StorageOf
+from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services import files, leagues, snapshots, uploads
+from selfplay_api.store.blobs import store_errors
 from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.errors import BadInput
+from selfplay_league.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot
 
 router = APIRouter(prefix="/v1", tags=["snapshots"])
+
+
+class _Query(UploadOptions):
+    role: Name | None = None
+    """May be left out in a game with one role."""
 
 
 # `:path` lets a name with a slash reach the check that explains it.
@@ -27,26 +38,33 @@ async def post_checkpoint(
     token: Entrant,
     request: Request,
     storage: StorageOf,
-    role: Role = None,
+    query: Annotated[_Query, Query()],
 ) -> Snapshot:
     """Upload a checkpoint. A worker checks it, and it is then rated or rejected."""
 
-    def check(digest: str | None = None) -> None:
+    def check(sent: uploads.Sent | None = None) -> None:
         with storage.database.write() as session:
-            uploads.check(session, league, player, role, token, digest)
+            uploads.check(session, league, player, query.role, token, sent)
 
-    def accept(draft: Draft) -> Snapshot:
+    def accept(draft: Draft, normaliser: Draft) -> Snapshot:
+        stated = query.model_dump(exclude={"role"})
+        if normaliser.size:
+            stated["normaliser"] = normaliser.digest
+        elif query.normaliser_file:
+            raise BadInput("send the normaliser itself, as the multipart field `normaliser`")
+        sent = uploads.Sent(draft.digest, UploadOptions(**stated))
         if token.daily_uploads:
-            check(draft.digest)
-        files.store(storage, draft)
+            check(sent)
+        for file in (draft, normaliser)[: 1 + bool(normaliser.size)]:
+            files.store(storage, file)
         with storage.database.write() as session:
-            snapshot = uploads.accept(session, league, player, role, token, draft.digest)
-            return snapshots.view(snapshot)
+            return snapshots.view(uploads.accept(session, league, player, query.role, token, sent))
 
     require_own(token, league, player)
     await run_in_threadpool(check)
-    async with received_file(request, storage) as draft:
-        return await run_in_threadpool(accept, draft)
+    with store_errors(), storage.blobs.spool.draft() as normaliser:
+        async with received_file(request, storage, beside={"normaliser": normaliser}) as draft:
+            return await run_in_threadpool(accept, draft, normaliser)
 
 
 @router.get("/leagues/{league}/snapshots")

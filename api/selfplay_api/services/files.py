@@ -50,11 +50,13 @@ def in_use(session: Session) -> set[str]:
     needed = or_(
         SnapshotRow.keeps_files, SnapshotRow.id.in_(jobs.with_only_columns(JobRow.snapshot_id))
     )
+    options = select(SnapshotRow.upload_options).where(needed, SnapshotRow.upload.is_not(None))
     results = select(JobRow.result).filter_by(kind="replay")
     replays = [each for each in session.scalars(results) if isinstance(each, Replay)]
     digests = {
         *session.scalars(select(SnapshotRow.digest).where(needed)),
         *session.scalars(select(SnapshotRow.upload).where(needed)),
+        *(each.normaliser_file for each in session.scalars(options) if each),
         *session.scalars(select(PlayerRow.learner)),
         *session.scalars(select(CurriculumRow.digest)),
         *(digest for each in replays for digest in (each.native, each.film)),

@@ -14,6 +14,7 @@ from selfplay_league.wire.jobs import (
     OPEN_STATES,
     AnyRequest,
     EvaluateRequest,
+    ExploitRequest,
     GateRequest,
     Job,
     JobLog,
@@ -29,24 +30,40 @@ def start(session: Session, league_name: str, request: AnyRequest) -> JobRow:
     league = leagues.lock_usable(session, league_name)
     role, player, budget = _role(session, league, request), None, Budget()
     match request:
-        case TrainRequest(steps=steps, matches=most):
+        case TrainRequest():
             player = players.named(session, league, role, request.player, "learner")
-            steps = steps or (None if most else league.settings.training.steps)
-            budget = Budget(steps=steps, matches=most, target_return=request.target_return)
+            limits = request.model_dump(include=set(Budget.model_fields))
+            if not (request.steps or request.matches or request.seconds):
+                limits["steps"] = league.settings.of_learner(player.name).training.steps
+            budget, names = Budget(**limits), [request.start] if request.start else []
+        case ExploitRequest():
+            budget = Budget(steps=request.steps or league.settings.training.steps)
+            names = [request.snapshot]
+        case ReplayRequest():
+            names = list(request.snapshots)
         case EvaluateRequest():
-            budget = Budget(matches=request.matches)
+            budget, names = Budget(matches=request.matches), list(request.snapshots)
         case GateRequest():
             budget = Budget(matches=2 * request.max_pairs)
-    pair = (request.candidate, request.against) if isinstance(request, GateRequest) else ()
-    for name in getattr(request, "snapshots", pair) if league.spec else ():
+            names = [request.candidate, request.against]
+    for name in names if league.spec else ():
         snapshots.named(session, league, role, name)
     columns = {"role": role, "player": player, "budget": budget, "request": request}
-    return queueing.enqueue(session, league, request.kind, request.seed, **columns)
+    return queueing.enqueue(
+        session,
+        league,
+        request.kind,
+        request.seed,
+        awaits_uploads=bool(names) or request.kind == "evaluate",
+        **columns,
+    )
 
 
 def _role(session: Session, league: LeagueRow, request: AnyRequest) -> str:
     if isinstance(request, ReplayRequest) and request.match:
         return matches.find(session, request.match, league).round.role
+    if isinstance(request, TrainRequest) and (own := league.settings.learners.get(request.player)):
+        return leagues.role_name(session, league, request.role or own.role)
     if isinstance(request, EvaluateRequest) and not (request.role or request.snapshots):
         return ""  # every role
     return leagues.role_name(session, league, request.role)
@@ -135,7 +152,7 @@ def _missing_worker(session: Session, job: JobRow) -> str:
         needs = [f"{library} (`{LIBRARIES[library].install}`, and restart it)"]
     if league.plugin:
         needs.append(f"the plugin {league.plugin} (start it with --plugin)")
-    if job.kind == "train" and league.settings.training.needs_gpu:
+    if ".gpu" in job.queue:
         needs.append("a GPU")
     if ".confined" in job.queue:
         why = next((f" ({worker.unconfined})" for worker in live if worker.unconfined), "")
@@ -145,6 +162,8 @@ def _missing_worker(session: Session, job: JobRow) -> str:
 
 
 def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:
+    if job.league.paused:
+        return f"`selfplay resume {job.league.name}`"
     if job.queue not in (workers.served_queues(session) if served is None else served):
         return _missing_worker(session, job)
     earlier = queueing.Earlier

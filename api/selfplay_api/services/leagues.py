@@ -20,11 +20,12 @@ from selfplay_league.wire.leagues import League, LeagueRequest, Page
 def create(session: Session, request: LeagueRequest) -> LeagueRow:
     """A rejected league gives up its name, so a corrected file can simply be sent again."""
     sections = {section: getattr(request, section) for section in LeagueSettings.model_fields}
-    columns = request.model_dump(exclude=set(sections)) | {
+    columns = request.model_dump(exclude={*sections, "preset"}) | {
         "settings": LeagueSettings(**sections),
         "state": "pending" if request.game else "ready",
         "reason": None,
         "rated_since": 0,
+        "paused": False,
     }
     insert = upsert(session, LeagueRow).values(columns)
     id = session.scalar(
@@ -81,14 +82,14 @@ def embedding(league: LeagueRow) -> str:
     return league.curricula[-1].embedding if league.curricula else STRUCTURAL
 
 
-def for_order(league: LeagueRow, curriculum: int | None = None) -> dict[str, Any]:
+def for_order(
+    league: LeagueRow, curriculum: int | None = None, settings: LeagueSettings | None = None
+) -> dict[str, Any]:
     """The fields that every order has, with the newest curriculum unless another is named."""
     version = len(league.curricula) if curriculum is None else curriculum
     return {
-        **{
-            name: getattr(league, name)
-            for name in ("game", "options", "plugin", "settings", "spec")
-        },
+        **{name: getattr(league, name) for name in ("game", "options", "plugin", "spec")},
+        "settings": settings or league.settings,
         "curriculum": league.curricula[version - 1].digest if version else None,
         "curriculum_version": version,
     }

@@ -26,3 +26,15 @@ def named(session: Session, league: LeagueRow, role: str, name: str, kind: str) 
     player.role = player.role or role
     session.flush()
     return player
+
+
+def in_training(session: Session, league: LeagueRow, role: str | None, name: str) -> PlayerRow:
+    """A player who asks for opponents. One that is new is not stored, and has no snapshots."""
+    if not league.spec:
+        raise Conflict(f"{league.name} has no game yet, and so no opponents")
+    key = {
+        "league_id": league.id,
+        "role": league.spec.role(role).name,
+        "name": check_name(name, "player name"),
+    }
+    return session.scalar(select(PlayerRow).filter_by(**key)) or PlayerRow(id=0, **key)

@@ -15,7 +15,7 @@ from selfplay_league.wire.jobs import OPEN_STATES, JobKind, JobState, WorkKind
 
 Earlier = aliased(JobRow)
 
-# What must end first: the game's description, a learner's earlier training, and the uploads
+# What must end first: the game's description, a learner's earlier training or gate, and the uploads
 # that a job which plays snapshots may have been asked about.
 GOES_FIRST = and_(
     Earlier.league_id == JobRow.league_id,
@@ -24,15 +24,27 @@ GOES_FIRST = and_(
     or_(
         Earlier.kind == "describe",
         and_(
-            JobRow.kind == "train", Earlier.kind == "train", Earlier.player_id == JobRow.player_id
+            JobRow.kind.in_(("train", "gate")),
+            Earlier.kind == JobRow.kind,
+            Earlier.player_id == JobRow.player_id,
         ),
-        and_(JobRow.request.is_not(None), JobRow.kind != "train", Earlier.kind == "admit"),
+        and_(JobRow.awaits_uploads, Earlier.kind == "admit"),
     ),
 )
 
 CLAIMABLE: ColumnElement[bool] = and_(
-    JobRow.state.in_(OPEN_STATES), JobRow.lease_ends_at.is_(None), ~exists().where(GOES_FIRST)
+    JobRow.state.in_(OPEN_STATES),
+    JobRow.lease_ends_at.is_(None),
+    ~exists().where(GOES_FIRST),
+    ~exists().where(LeagueRow.id == JobRow.league_id, LeagueRow.paused).correlate(JobRow),
 )
+
+
+def work_of(job: JobRow) -> WorkKind:
+    """What its next part asks of a worker."""
+    if job.kind == "exploit":
+        return "evaluate" if job.snapshot else "train"
+    return "evaluate" if job.kind == "gate" else job.kind
 
 
 def queue_for(league: LeagueRow, kind: WorkKind) -> str:
@@ -48,10 +60,10 @@ def enqueue(
     job = JobRow(
         league=league,
         kind=kind,
-        queue=queue_for(league, "evaluate" if kind == "gate" else kind),
         seed=new_seed(random.SystemRandom()) if seed is None else seed,
         **columns,
     )
+    job.queue = queue_for(league, work_of(job))
     session.add(job)
     session.flush()
     wake_scheduler(session)

@@ -15,14 +15,14 @@ from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
 _ROUNDS_A_PART = 50
 # A part's results come back as one JSON body. These are generous sizes, in bytes.
-_RESULTS, _SCORE, _METRICS, _FORFEIT = 800_000, 30, 3000, 4000
+_RESULTS, _MATCH, _SCORE, _METRICS, _FORFEIT = 800_000, 80, 30, 3000, 4000
 
 
-def most_in_a_part(league: LeagueRow, size: int) -> int:
+def most_in_a_part(league: LeagueRow, size: int, most: int = _ROUNDS_A_PART) -> int:
     settings, seats = league.settings, leagues.spec(league).seats
-    match = seats * (_SCORE + _METRICS * bool(settings.play.metrics))
+    match = _MATCH + seats * (_SCORE + _METRICS * bool(settings.play.metrics))
     match += size * _FORFEIT * settings.submissions.source
-    return max(1, min(_ROUNDS_A_PART, _RESULTS // (size * match)))
+    return max(1, min(most, _RESULTS // (size * match)))
 
 
 def chance(job: JobRow) -> random.Random:

@@ -5,8 +5,10 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import files, fits, leagues, queueing, ratings
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables import LeagueRow, MarginRow, PlayerRow, SnapshotRow
 from selfplay_league.errors import BadInput, Conflict, NotFound
+from selfplay_league.matchmaking.retention import to_retire
+from selfplay_league.matchmaking.samplers import equilibrium
 from selfplay_league.names import unknown
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import Page, Snapshot
@@ -17,7 +19,7 @@ def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: objec
     """The player's next snapshot, pending."""
     last = session.scalar(select(func.max(SnapshotRow.number)).filter_by(player_id=player.id))
     number = (last or 0) + 1
-    name = player.name if player.kind == "bot" else f"{player.name}@{number}"
+    name = player.name if player.kind in ("bot", "attacker") else f"{player.name}@{number}"
     snapshot = SnapshotRow(
         league=league, player=player, number=number, name=name, state="pending", **columns
     )
@@ -32,10 +34,21 @@ def activate(session: Session, snapshot: SnapshotRow) -> None:
     snapshot.state = "active"
     ratings.enter(session, snapshot)
     session.flush()
-    if keep := league.settings.retention.keep_last:
-        for old in active(session, player)[:-keep]:
-            retire(session, old, f"the league keeps each player's last {keep}")
+    rules, own = league.settings.retention, {each.number: each for each in active(session, player)}
+    needed = _in_nash_mixture(session, league, own) if rules.keep_nash else ()
+    for number in to_retire(list(own), needed, rules):
+        retire(session, own[number], "by the league's [retention]")
     place(session, snapshot)
+
+
+def _in_nash_mixture(session: Session, league: LeagueRow, own: dict[int, SnapshotRow]) -> list[int]:
+    """By the ratings' analysis or by PSRO's. One that neither has judged yet may still be."""
+    player, ids = next(iter(own.values())).player, [each.id for each in own.values()]
+    nash = fits.analysis(session, league, player.role).nash
+    rows = session.scalars(select(MarginRow).where(MarginRow.first_id.in_(ids)))
+    margins = {(row.first_id, row.second_id): row.margin for row in rows}
+    psro = equilibrium(player.population, margins) if player.population else {}
+    return [n for n, each in own.items() if nash.get(each.name, 1) > 1e-3 or each.id in psro]
 
 
 def place(session: Session, snapshot: SnapshotRow) -> None:
@@ -52,7 +65,7 @@ def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> No
     """A file that was not itself at fault may be posted again, as a new snapshot."""
     snapshot.state, snapshot.reason, snapshot.keeps_files = "rejected", reason, False
     if not file_at_fault:
-        snapshot.upload = None
+        snapshot.upload_key = None
 
 
 def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
@@ -73,13 +86,6 @@ def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
     """The player's active snapshots, oldest first."""
     query = select(SnapshotRow).filter_by(player_id=player.id, state="active")
     return list(session.scalars(query.order_by(SnapshotRow.number)))
-
-
-def of_learners(session: Session, league: LeagueRow, role: str) -> list[SnapshotRow]:
-    """The active snapshots of all the role's learners, oldest first."""
-    query = select(SnapshotRow).filter_by(league_id=league.id, state="active").join(PlayerRow)
-    query = query.where(PlayerRow.role == role, PlayerRow.kind == "learner")
-    return list(session.scalars(query.order_by(SnapshotRow.id)))
 
 
 def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
@@ -153,5 +159,10 @@ def entrant(snapshot: SnapshotRow) -> Entrant:
 def view(snapshot: SnapshotRow) -> Snapshot:
     fields = {name: getattr(snapshot, name, None) for name in Snapshot.model_fields}
     player = snapshot.player
-    names = {"league": snapshot.league.name, "player": player.name, "role": player.role or None}
+    names = {
+        "league": snapshot.league.name,
+        "player": player.name,
+        "role": player.role or None,
+        "parent": snapshot.parent_id,
+    }
     return Snapshot.model_validate(fields | names)

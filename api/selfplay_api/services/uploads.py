@@ -1,14 +1,29 @@
 """From a stored upload to a pending snapshot."""
 
+from typing import NamedTuple
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, players, queueing, snapshots
 from selfplay_api.store.columns import now
 from selfplay_api.store.tables import PlayerRow, SnapshotRow, TokenRow
+from selfplay_league.checkpoints.folder import digest_of
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.errors import Throttled
 
 _DAY = 86_400
+
+
+class Sent(NamedTuple):
+    digest: str
+    options: UploadOptions
+
+    @property
+    def key(self) -> str:
+        return digest_of(
+            f"{self.digest} {self.options.model_dump_json(exclude_none=True)}".encode()
+        )
 
 
 def check(
@@ -17,7 +32,7 @@ def check(
     player: str,
     role: str | None,
     token: TokenRow,
-    upload: str | None,
+    upload: Sent | None,
 ) -> None:
     """Raise what `accept` would, so that no file is read or stored only to be refused.
 
@@ -31,15 +46,18 @@ def check(
 
 
 def accept(
-    session: Session, league: str, player: str, role: str | None, token: TokenRow, upload: str
+    session: Session, league: str, player: str, role: str | None, token: TokenRow, upload: Sent
 ) -> SnapshotRow:
-    """The same file from the same player gives the same snapshot."""
+    """The same file and options from the same player give the same snapshot."""
     entrant = _entrant(session, league, player, role)
-    if known := session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload=upload)):
+    if known := session.scalar(
+        select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=upload.key)
+    ):
         return known
     _check_quota(session, token)
-    row = leagues.find(session, league)
-    snapshot = snapshots.add(session, row, entrant, upload=upload, token_id=token.id)
+    row = leagues.lock(session, entrant.league_id)
+    sent = {"upload": upload.digest, "upload_options": upload.options, "upload_key": upload.key}
+    snapshot = snapshots.add(session, row, entrant, token_id=token.id, **sent)
     queueing.enqueue(session, row, "admit", role=entrant.role, player=entrant, snapshot=snapshot)
     return snapshot
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.curricula.results import TaskReport
 from selfplay_league.games.spec import GameSpec, Mode, Options
 from selfplay_league.play.forfeits import Forfeit
@@ -71,6 +72,7 @@ class LeagueRow(Base):
     options: Mapped[Options] = mapped_column(JSON)
     plugin: Mapped[str | None]
     public: Mapped[bool]
+    paused: Mapped[bool] = mapped_column(default=False)
     settings: Mapped[LeagueSettings] = mapped_column(RecordColumn(LeagueSettings))
     state: Mapped[LeagueState] = mapped_column(Text)
     reason: Mapped[str | None]
@@ -100,7 +102,9 @@ class PlayerRow(Base):
     __tablename__ = "players"
     __table_args__ = (
         UniqueConstraint("league_id", "role", "name"),
-        CheckConstraint("kind IN ('learner', 'entrant', 'bot', 'imported')", name="kind"),
+        CheckConstraint(
+            "kind IN ('learner', 'entrant', 'bot', 'imported', 'attacker')", name="kind"
+        ),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -110,6 +114,13 @@ class PlayerRow(Base):
     kind: Mapped[str]
     learner: Mapped[str | None]  # the digest of a learner's saved state
     steps: Mapped[int] = mapped_column(default=0)
+    snapshot_at: Mapped[int] = mapped_column(default=0)  # its steps at its last snapshot
+    # Snapshots, which refer to players in turn: the one that it started from and resets to, and
+    # the one that its next will descend from.
+    start_id: Mapped[int | None]
+    parent_id: Mapped[int | None]
+    population: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))  # PSRO's
+    plugin_weights: Mapped[dict[str, float] | None] = mapped_column(JSON(none_as_null=True))
 
 
 class SnapshotRow(Base):
@@ -118,7 +129,7 @@ class SnapshotRow(Base):
     __tablename__ = "snapshots"
     __table_args__ = (
         UniqueConstraint("player_id", "number"),
-        UniqueConstraint("player_id", "upload"),
+        UniqueConstraint("player_id", "upload_key"),
         _one_of("state", SnapshotState),
     )
 
@@ -131,6 +142,11 @@ class SnapshotRow(Base):
     reason: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(JSON, default=list)
     upload: Mapped[str | None]  # the digest of the bytes as sent
+    upload_options: Mapped[UploadOptions | None] = mapped_column(RecordColumn(UploadOptions))
+    upload_key: Mapped[str | None]  # the same for the same bytes and options
+    is_source: Mapped[bool] = mapped_column(default=False)
+    why_untrainable: Mapped[str | None]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None]
     knows_embedding: Mapped[bool] = mapped_column(default=False)  # of an upload
@@ -144,6 +160,40 @@ class SnapshotRow(Base):
 
     league: Mapped[LeagueRow] = relationship()
     player: Mapped[PlayerRow] = relationship(lazy="joined", innerjoin=True)
+
+
+class EncounterRow(Base):
+    """A player's recent training results against one snapshot."""
+
+    __tablename__ = "encounters"
+
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), primary_key=True)
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    points: Mapped[float]
+    matches: Mapped[float]
+    quality: Mapped[float]
+
+
+class MarginRow(Base):
+    """One cell of PSRO's payoff table. The first is the newer."""
+
+    __tablename__ = "margins"
+
+    first_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    second_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    margin: Mapped[float]
+
+
+class FrozenUseRow(Base):
+    """How much one snapshot played in one job's frozen seats."""
+
+    __tablename__ = "frozen_uses"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)  # the learner
+    seats: Mapped[int]
+    steps: Mapped[int]
 
 
 class RatingRow(Base):
@@ -220,6 +270,7 @@ class JobRow(Base):
     snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
     request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))  # if a user asked
     budget: Mapped[Budget] = mapped_column(RecordColumn(Budget), default=Budget())
+    awaits_uploads: Mapped[bool] = mapped_column(default=False)  # those that came before it
     seed: Mapped[int]
 
     state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)

@@ -2,67 +2,33 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from selfplay_cli import options
-from selfplay_league.checkpoints.foreign import Activation, Meaning
-from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_cli.upload_flags import read_upload_options, upload_options
 from selfplay_league.errors import BadInput
 from selfplay_league.user_files import read_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.checkpoints.uploads.conversion import Findings
-    from selfplay_league.games.game import Game
 
 _MOST_SHAPES = 60
-_CHOICES = {
-    "activation": get_args(Activation),
-    "meaning": get_args(Meaning),
-    "pixels": ("raw", "unit"),
-    "action_range": ("game", "unit"),
-}
-
-upload_options = options.stacked(
-    *(
-        click.option(
-            f"--{name.replace('_', '-')}",
-            type=click.Choice(_CHOICES[name]) if name in _CHOICES else str,
-            help=field.description,
-        )
-        for name, field in UploadOptions.model_fields.items()
-        if name != "normaliser"
-    ),
-    click.option(
-        "--normaliser", metavar="FILE", help="A saved VecNormalize, a mean and variance, or `none`."
-    ),
-)
-
-
-def read_upload_options(flags: dict[str, str | None]) -> tuple[UploadOptions, bytes | None]:
-    """What the flags of `upload_options` say, and the normaliser's file if they name one."""
-    from selfplay_league.checkpoints.folder import digest_of
-    from selfplay_league.records import parse
-
-    normaliser = None
-    if (path := flags["normaliser"]) and path != "none":
-        normaliser = read_bytes(Path(path))
-        flags = flags | {"normaliser": digest_of(normaliser)}
-    return parse(UploadOptions, flags, "the options"), normaliser
 
 
 @click.command()
 @click.argument("file", type=options.PATH)
 @click.option("--game", help="A game's name, or a league file. Says whether the network fits it.")
 @options.role
-@click.option("--plugin", help="The .py file, module or entry point that has the game or network.")
+@options.game_options
 @upload_options
 @options.as_json
 def inspect(
     file: Path,
     game: str | None,
     role: str | None,
+    pairs: tuple[str, ...],
     plugin: str | None,
     as_json: bool,
     **flags: str | None,
@@ -73,10 +39,23 @@ def inspect(
     """
     data, stated = read_bytes(file), read_upload_options(flags)
 
-    from selfplay_league.checkpoints.uploads.conversion import Upload, examine
+    from selfplay_cli.local_games import game_of, league_of
+    from selfplay_league.checkpoints.submission import is_submission, read_submission
+    from selfplay_league.checkpoints.uploads.conversion import Findings, Upload, examine
 
-    if game:
-        opened = _open(game, plugin)
+    if is_submission(data):
+        submission = read_submission(data)
+        found, game = (
+            Findings(
+                format="source submission",
+                network=f"{len(submission.source.splitlines())} lines, in the {submission.form} form",
+                shapes={name: tuple(each.shape) for name, each in submission.tensors.items()},
+                notes=["a league must allow source to take it; `selfplay pack` tries it"],
+            ),
+            None,
+        )
+    elif game:
+        opened = game_of(league_of(game, pairs, plugin), plugin)
         found = examine(Upload(data, *stated), opened.spec, opened.spec.role(role), opened.plugin)
         game = opened.spec.name
     else:
@@ -88,20 +67,6 @@ def inspect(
         _show(report)
     if found.refusal:
         raise BadInput(f"{file}: {found.refusal}")
-
-
-def _open(game: str, plugin: str | None) -> "Game":
-    from selfplay_league.games.game import open_game
-    from selfplay_league.league_file import read_league_file
-    from selfplay_league.plugins import NO_PLUGIN, load_plugin
-
-    loaded = load_plugin(plugin) if plugin else NO_PLUGIN
-    if not game.endswith(".toml"):
-        return open_game(game, plugin=loaded)
-    league = read_league_file(Path(game))
-    if not league.game:
-        raise BadInput(f"the league in {game} has no game")
-    return open_game(league.game, league.options, league.play, loaded)
 
 
 def _report(found: "Findings", game: str | None) -> dict[str, Any]:
@@ -135,7 +100,7 @@ def _show(report: dict[str, Any]) -> None:
         reason = report["why_untrainable"]
         rows += [("fits", report["game"]), ("digest", report["digest"])]
         rows.append(("trainable", f"no: {reason}" if reason else "yes"))
-    elif not report["refusal"]:
+    elif not (report["refusal"] or (report["notes"] and "source" in report["format"])):
         rows.append(
             ("fits", "give --game to find out, and to see the conventions that would apply")
         )
@@ -143,4 +108,44 @@ def _show(report: dict[str, Any]) -> None:
         click.echo(f"{label:10} {printable(text)}")
 
 
-COMMANDS = [inspect]
+@click.command()
+@click.argument("folder", type=options.PATH)
+@options.game
+@options.role
+@options.game_options
+@click.option("--matches", type=options.POSITIVE, help="For each. Unset: rating.placement_matches.")
+@click.option("--source", is_flag=True, help="Also run source submissions, confined.")
+@upload_options
+@options.as_json
+def rank(
+    folder: Path,
+    game: str,
+    role: str | None,
+    pairs: tuple[str, ...],
+    plugin: str | None,
+    matches: int | None,
+    source: bool,
+    as_json: bool,
+    **flags: str | None,
+) -> None:
+    """Play a folder of checkpoints against each other. Next time, only what is new plays."""
+    import torch
+
+    from selfplay_cli.local_games import game_of, league_of
+    from selfplay_cli.tables import printable, show_leaderboard
+    from selfplay_league.ranking.folder import Reader
+    from selfplay_league.ranking.ranking import rank_folder
+
+    torch.set_num_threads(1)  # its batches are small
+    league = league_of(game, pairs, plugin)
+    opened = game_of(league, plugin)
+    limits = league.submissions.model_copy(update={"source": source or league.submissions.source})
+    reader = Reader(opened, opened.spec.role(role), limits, *read_upload_options(flags))
+    standings = rank_folder(
+        *(folder, league, reader, matches or league.rating.placement_matches),
+        lambda line: click.echo(printable(line), err=True),
+    )
+    show_leaderboard(standings, as_json)
+
+
+COMMANDS = [inspect, rank]

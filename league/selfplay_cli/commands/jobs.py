@@ -18,9 +18,8 @@ _id = click.argument("id", type=options.POSITIVE)
 @click.command()
 @click.argument("league")
 @click.option("--player", default="main", help="The learner. A new name starts a new one.")
-@click.option("--steps", type=int, help="Stop after this many. Unset: the league's training.steps.")
-@click.option("--matches", type=int, help="Stop after this many matches.")
-@click.option("--target-return", type=float, help="Stop at this mean return over 100 matches.")
+@click.option("--from", "start", help="The snapshot whose network a new learner starts from.")
+@options.budget
 @options.role
 @options.seed
 @options.trackers

@@ -8,6 +8,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
+from selfplay_cli.upload_flags import read_upload_options, upload_options
 from selfplay_league.errors import BadInput
 from selfplay_league.user_files import write_bytes
 
@@ -20,15 +21,35 @@ if TYPE_CHECKING:
 @click.argument("player")
 @click.argument("file", type=options.PATH)
 @options.role
+@upload_options
 @options.detach
 @options.with_client
 def submit(
-    client: "Client", league: str, player: str, file: Path, role: str | None, detach: bool
+    client: "Client",
+    league: str,
+    player: str,
+    file: Path,
+    role: str | None,
+    detach: bool,
+    **flags: str | None,
 ) -> None:
     """Upload a checkpoint, and wait for its trial. Exits 1 if it is rejected."""
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TransferSpeedColumn
+
+    from selfplay_cli.tables import printable
     from selfplay_league.client.client import POLL_SECONDS
 
-    snapshot = client.submit(league, player, file, role)
+    stated, console = read_upload_options(flags), Console(stderr=True)
+    columns = BarColumn(), DownloadColumn(), TransferSpeedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("")
+        snapshot = client.submit(
+            *(league, player, file, role, *stated),
+            on_progress=lambda sent, size: bar.update(task, completed=sent, total=size),
+        )
     click.echo(f"Uploaded as {snapshot.name}.")
     with farewell(f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."):
         while snapshot.state == "pending" and not detach:
@@ -38,7 +59,7 @@ def submit(
         raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
     click.echo(f"{snapshot.name} is {snapshot.state}.")
     for note in snapshot.notes:
-        click.echo(f"Note: {note}")
+        click.echo("\n".join(map(printable, f"Note: {note}".splitlines())))
 
 
 @click.command()
@@ -61,19 +82,41 @@ def snapshots(client: "Client", league: str, as_json: bool) -> None:
 @click.command()
 @click.argument("league")
 @click.argument("snapshot")
-@click.option("--output", "-o", type=options.PATH, help="Unset: SNAPSHOT.safetensors.")
+@click.option("--output", "-o", type=options.PATH, help="Unset: SNAPSHOT.safetensors, or .pt.")
+@click.option("--state-dict", is_flag=True, help="As a plain torch state dict.")
+@click.option("--plugin", help="With --state-dict, the plugin that has its network, if one does.")
 @options.role
 @options.with_client
 def download(
-    client: "Client", league: str, snapshot: str, output: Path | None, role: str | None
+    client: "Client",
+    league: str,
+    snapshot: str,
+    output: Path | None,
+    state_dict: bool,
+    plugin: str | None,
+    role: str | None,
 ) -> None:
     """Save the checkpoint of a snapshot, named like main@12."""
     from selfplay_cli.lookup import find_snapshot
 
-    data = client.checkpoint(find_snapshot(client, snapshot, league, role).id)
-    output = output or Path(f"{snapshot}.safetensors")
+    found = find_snapshot(client, snapshot, league, role)
+    data = client.checkpoint(found.id)
+    if state_dict:
+        data = _state_dict(data, plugin)
+    output = output or Path(f"{found.name}.{'pt' if state_dict else 'safetensors'}")
     write_bytes(output, data)
     click.echo(f"Saved {output}.")
+
+
+def _state_dict(data: bytes, plugin: str | None) -> bytes:
+    from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_state_dict
+    from selfplay_league.checkpoints.submission import is_submission
+    from selfplay_league.plugins import NO_PLUGIN, load_plugin
+
+    if is_submission(data):
+        raise BadInput("it is source and weights; download it as it is")
+    network, manifest = read_checkpoint(data, load_plugin(plugin) if plugin else NO_PLUGIN)
+    return write_state_dict(network, manifest.game)
 
 
 @click.command()

@@ -10,6 +10,11 @@ from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, RoleSpe
 from selfplay_league.records import Record
 from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
+UNKNOWN_EMBEDDING = (
+    "the file does not say what made its task vectors, so this league's ({}) may not be those "
+    "that it learned; to give it those, import its curriculum with `selfplay curriculum import`"
+)
+
 
 class Architecture(Record):
     family: Literal["standard", "nmmo", "starter_kit", "foreign"] = "standard"
@@ -108,11 +113,7 @@ class Manifest(Record):
         if origin:
             notes.append(f"trained on {self.game!r}, whose observations and actions fit this game")
         if game.embedding and not network.embedding:
-            notes.append(
-                "the file does not say what made its task vectors, so this league's "
-                f"({game.embedding}) may not be those that it learned; to give it those, import "
-                "its curriculum with `selfplay curriculum import`"
-            )
+            notes.append(UNKNOWN_EMBEDDING.format(game.embedding))
         elif game.embedding not in (None, network.embedding):
             raise BadInput(
                 f"the network learned from the task embedding {network.embedding!r}, but this "

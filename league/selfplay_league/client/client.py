@@ -2,16 +2,19 @@
 
 import io
 import time
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.connection import Connection
-from selfplay_league.errors import BadInput, Throttled, Unavailable
-from selfplay_league.games.spec import Mode
+from selfplay_league.client.upload import Upload
+from selfplay_league.errors import Throttled, Unavailable
+from selfplay_league.games.spec import Mode, Options
 from selfplay_league.names import check_name
+from selfplay_league.records import parse
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
+from selfplay_league.wire.health import Finding
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
 from selfplay_league.wire.leagues import (
     League,
@@ -24,12 +27,15 @@ from selfplay_league.wire.leagues import (
 )
 from selfplay_league.wire.ratings import Analysis, Import, Standing
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
+from selfplay_league.wire.training import Encounters, Mixture, RunRequest
 
 POLL_SECONDS = 0.25
 _OUTAGE_SECONDS = 60
 
 
 class Client(Connection):
+    retry_seconds: tuple[float, ...] = (0.5, 2, 8)  # between the tries of an upload
+
     def create_league(self, request: LeagueRequest) -> League:
         return self._ask(League, "POST", "/v1/leagues", request)
 
@@ -42,6 +48,21 @@ class Client(Connection):
     def publish(self, league: str, public: bool = True) -> League:
         """Let anyone read the leaderboard, or stop that."""
         return self._ask(League, "PATCH", _league(league), LeagueChange(public=public))
+
+    def pause(self, league: str, paused: bool = True) -> League:
+        """Parts that are under way finish, and no other starts until it is resumed."""
+        return self._ask(League, "PATCH", _league(league), LeagueChange(paused=paused))
+
+    def retune(self, league: str, settings: Options) -> League:
+        """Change some settings, given by table. Jobs take them up with their next part."""
+        return self._ask(League, "PATCH", _league(league), LeagueChange(settings=settings))
+
+    def run(self, league: str, request: RunRequest) -> list[Job]:
+        """Start training every learner."""
+        return self._ask(Page[Job], "POST", f"{_league(league)}/run", request).items
+
+    def health(self, league: str, role: str | None = None) -> list[Finding]:
+        return self._all(Page[Finding], f"{_league(league)}/health", role=role)
 
     def leaderboard(
         self, league: str, role: str | None = None, retired: bool = False
@@ -81,19 +102,46 @@ class Client(Connection):
         return self._all(Page[Metric], path, player=player, job=job, cursor=after)
 
     def submit(
-        self, league: str, player: str, checkpoint: Path | bytes, role: str | None = None
+        self,
+        league: str,
+        player: str,
+        checkpoint: Path | bytes,
+        role: str | None = None,
+        options: UploadOptions = UploadOptions(),  # noqa: B008
+        normaliser: bytes | None = None,
+        on_progress: Callable[[int, int], object] = lambda sent, size: None,
     ) -> Snapshot:
-        """Upload a checkpoint. The snapshot is pending until a worker has checked it."""
-        path = f"{_league(league)}/players/{check_name(player, 'player name')}/checkpoints"
-        try:
-            file = checkpoint.open("rb") if isinstance(checkpoint, Path) else io.BytesIO(checkpoint)
-        except OSError as error:
-            raise BadInput(f"cannot read {checkpoint!s}: {error.strerror}") from None
-        with file:
-            params = {"role": role} if role else {}
-            # A pipe has no size to announce, so it goes in chunks.
-            content = file if file.seekable() else iter(partial(file.read, 2**20), b"")
-            return self._ask(Snapshot, "POST", path, content=content, params=params)
+        """Upload a checkpoint. The snapshot is pending until a worker has checked it.
+
+        The same file gives the same snapshot, so an upload that breaks off is simply sent again.
+        """
+        params = options.model_dump(exclude_none=True) | ({"role": role} if role else {})
+        path, pauses = f"{_player(league, player)}/checkpoints", list(self.retry_seconds)
+        with Upload(checkpoint, on_progress) as file:
+            while True:
+                file.seek(0)
+                parts = {"files": {"file": file, "normaliser": normaliser}} if normaliser else {}
+                body: dict[str, Any] = parts or {
+                    "content": file.chunks(),
+                    "headers": {"Content-Length": str(file.size)},
+                }
+                try:
+                    return self._ask(Snapshot, "POST", path, params=params, **body)
+                except Unavailable:
+                    if not pauses:
+                        raise
+                    time.sleep(pauses.pop(0))
+
+    def opponents(self, league: str, player: str, role: str | None = None) -> Mixture:
+        params = {"role": role} if role else {}
+        return self._ask(Mixture, "GET", f"{_player(league, player)}/opponents", params=params)
+
+    def report(
+        self, league: str, player: str, results: list[tuple[int, float]], role: str | None = None
+    ) -> None:
+        """Each is an opponent's snapshot, and 1 for a win, 0.5 for a draw or 0 for a loss."""
+        path, params = f"{_player(league, player)}/encounters", {"role": role} if role else {}
+        self._send("POST", path, parse(Encounters, {"results": results}, "report"), params=params)
 
     def snapshots(self, league: str) -> list[Snapshot]:
         return self._all(Page[Snapshot], f"{_league(league)}/snapshots")
@@ -176,6 +224,10 @@ class Client(Connection):
 
     def revoke_token(self, id: int) -> Token:
         return self._ask(Token, "POST", f"/v1/tokens/{id}/revoke")
+
+
+def _player(league: str, player: str) -> str:
+    return f"{_league(league)}/players/{check_name(player, 'player name')}"
 
 
 def _league(name: str) -> str:

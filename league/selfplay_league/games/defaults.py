@@ -6,6 +6,7 @@ _BY_PREFIX: dict[str, dict[str, dict[str, Any]]] = {
     # Steps in OpenSpiel cost next to nothing, so there it pays to play more and reuse less.
     "openspiel:": {
         "training": {"copies": 512},
+        "opponents": {"payoff_matches": 2000},
         "ppo": {
             "learning_rate": 4e-3,
             "minibatch": 512,
@@ -18,7 +19,7 @@ _BY_PREFIX: dict[str, dict[str, dict[str, Any]]] = {
     "nmmo:": {
         "training": {"copies": 2, "steps": 2_000_000, "snapshot_every": 500_000},
         "ppo": {"epochs": 3, "gamma": 0.98, "gae_lambda": 0.9, "entropy_weight": 0.003},
-        "opponents": {"mirror": 0, "learner_share": 0.75},
+        "opponents": {"mirror": 0, "learner_share": 0.75, "payoff_matches": 2},
         "rating": {"contenders": 4, "placement_matches": 20},
     },
     "nmmo:small": {"training": {"copies": 8, "steps": 200_000, "snapshot_every": 100_000}},

@@ -3,16 +3,14 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import cycle
+from itertools import accumulate
 from typing import NamedTuple
 
 from selfplay_league.games.spec import GameSpec, Mode, RoleSpec
+from selfplay_league.matchmaking.opponents import LEARNER, spaced
 from selfplay_league.settings import OpponentSettings
 
 Lineup = tuple[int, ...]
-
-# Snapshots go by their ids, which are positive.
-LEARNER = 0
 
 _SMALL_TABLE = 4
 _SEED_BITS = 53  # as many as a JSON reader that has only doubles keeps
@@ -86,22 +84,27 @@ def training_fixtures(
     settings: OpponentSettings,
     opening: int,
     rng: random.Random,
+    shares: Mapping[int, float] = {},
 ) -> Iterator[Fixture]:
     """Endless matches, with the learner in some or all of its role's seats.
 
-    The other sides are split evenly among their role's `frozen` snapshots.
+    The other sides are split among their role's `frozen` snapshots, evenly or by `shares`.
     """
     others = [(each.name, each.sides) for each in game.roles if each.name != role.name]
     share = settings.learner_share
     taken = max(1, round(share * len(role.sides))) if share else settings.learner_seats
     rivals = max(0, len(role.sides) - taken)
+    totals = {
+        name: list(accumulate(shares.get(id, 0) if shares else 1 for id in ids))
+        for name, ids in frozen.items()
+    }
     while True:
         lineup = [LEARNER] * game.seats
         mirror = not frozen.get(role.name) or rng.random() < settings.mirror
         own = [] if mirror else [(role.name, rng.sample(role.sides, rivals))]
-        for name, sides in (*own, *others):
-            drawn = rng.sample(frozen[name], min(len(sides), len(frozen[name])))
-            for side, snapshot in zip(sides, cycle(drawn)):
+        for name, sides in (*own, *((name, rng.sample(s, len(s))) for name, s in others)):
+            drawn = spaced(frozen[name], totals[name], len(sides), rng) if sides else ()
+            for side, snapshot in zip(sides, drawn, strict=True):
                 for seat in side:
                     lineup[seat] = snapshot
         yield Fixture(tuple(lineup), new_seed(rng), rng.randint(0, opening))

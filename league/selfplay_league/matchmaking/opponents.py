@@ -1,18 +1,127 @@
-"""Drawing frozen opponents from the menagerie."""
+"""Which snapshots fill frozen seats. A sampler is a pure function from candidates to weights."""
 
+import math
 import random
-from collections.abc import Sequence
-from typing import TypeVar
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from selfplay_league.settings import OpponentSettings
 
-T = TypeVar("T")
+# Snapshots go by their ids, which are positive. As a weight's key, this is the learner itself.
+LEARNER = 0
+
+Weights = dict[int, float]
 
 
-def draw_opponents(
-    menagerie: Sequence[T], settings: OpponentSettings, rng: random.Random
-) -> list[T]:
-    """Distinct snapshots for one part of a train job. The menagerie is given oldest first."""
-    newest = {"latest": 1, "window": settings.window, "uniform": len(menagerie)}[settings.sampler]
-    candidates = menagerie[-newest:]
-    return rng.sample(candidates, min(settings.at_once, len(candidates)))
+class Candidate(NamedTuple):
+    """A snapshot, as one learner knows it. Samplers get them oldest first."""
+
+    id: int
+    player: str
+    own: bool
+    """Whether it is the learner's own."""
+    win_rate: float | None = None
+    """The learner's against it: 0.5 until they meet, and None where the game has no such thing."""
+    elo: float | None = None
+    quality: float = 0
+    nash: float = 0
+    """Its weight in the equilibrium among the candidates, if the `nash` sampler is in use."""
+    trained_by: str | None = None
+    """The sampler of its learner, if it has one."""
+
+
+Sampler = Callable[[Sequence[Candidate], OpponentSettings], Weights]
+
+_PRIORITIES: dict[str, Callable[[float], float]] = {
+    "hard": lambda p: (1 - p) ** 2,
+    "even": lambda p: p * (1 - p),
+    "capped": lambda p: min(0.5, 1 - p),
+}
+
+
+def normalised(weights: Mapping[int, float], total: float = 1) -> Weights:
+    """Equal, if all are zero."""
+    whole = sum(weights.values())
+    return {id: total * (w / whole if whole else 1 / len(weights)) for id, w in weights.items()}
+
+
+def mixed(*parts: Weights) -> Weights:
+    total: Weights = defaultdict(float)
+    for part in parts:
+        for id, weight in part.items():
+            total[id] += weight
+    return dict(total)
+
+
+def newest(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    """Of each player, so that a bot or an upload never ages out."""
+    later: Counter[str] = Counter(each.player for each in candidates)
+    kept = []
+    for each in candidates:
+        later[each.player] -= 1
+        if later[each.player] < count:
+            kept.append(each)
+    return kept
+
+
+def by_priority(candidates: Sequence[Candidate], priority: str, total: float = 1) -> Weights:
+    weigh = _PRIORITIES[priority]
+    return normalised({each.id: weigh(each.win_rate or 0) for each in candidates}, total)
+
+
+def latest(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    return {each.id: 1 for each in newest(candidates, 1)}
+
+
+def window(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    return {each.id: 1 for each in newest(candidates, settings.window)}
+
+
+def uniform(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    return {each.id: 1 for each in candidates}
+
+
+def prioritised(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    return by_priority(candidates, settings.priority)
+
+
+def quality(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    best = max(each.quality for each in candidates)
+    return {each.id: math.exp(each.quality - best) for each in candidates}
+
+
+def lowered_quality(before: float, wins: float, candidates: int, share: float) -> float:
+    """OpenAI Five's rule, for a snapshot that had `share` of the frozen seats."""
+    return before - 0.01 * wins / (candidates * share)
+
+
+def nash(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    return {each.id: each.nash for each in candidates}
+
+
+def rating(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
+    """By how even the ratings say a match would be. The learner has its newest snapshot's."""
+    rated = [each.elo for each in candidates if each.own and each.elo is not None]
+    own = rated[-1] if rated else 0.0
+    gaps = {each.id: 0 if each.elo is None else abs(each.elo - own) for each in candidates}
+    return {id: _PRIORITIES["even"](1 / (1 + 10 ** min(gap / 400, 9))) for id, gap in gaps.items()}
+
+
+def drawn(weights: Mapping[int, float], most: int, rng: random.Random) -> Weights:
+    """At most so many snapshots for one part, with shares whose expectation is their weights."""
+    wanted = normalised({id: weight for id, weight in weights.items() if weight > 0})
+    if len(wanted) <= most:
+        return wanted
+    ids = list(wanted)
+    return normalised(Counter(spaced(ids, list(accumulate(wanted.values())), most, rng)))
+
+
+def spaced(
+    ids: Sequence[int], totals: Sequence[float], count: int, rng: random.Random
+) -> list[int]:
+    """Evenly spaced draws by cumulative weights: each id comes within one of its due."""
+    start, step, last = rng.random(), totals[-1] / count, len(ids) - 1
+    return [ids[bisect(totals, (start + n) * step, hi=last)] for n in range(count)]

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
+from selfplay_league.checkpoints.submission import is_submission, read_submission, write_submission
+from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.games.game import Game
@@ -11,6 +14,8 @@ from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.names import RANDOM_BOT
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.loop import Played
+from selfplay_league.play.seating import Confined, Member
+from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.device import CPU, Device
 
 
@@ -20,6 +25,8 @@ class Admission:
     notes: list[str]
     trial: list[Played]
     why_untrainable: str | None = None
+    is_source: bool = False
+    knows_embedding: bool = False
 
 
 def admit(
@@ -32,13 +39,33 @@ def admit(
     *,
     options: UploadOptions = UploadOptions(),  # noqa: B008
     normaliser: bytes | None = None,
+    limits: SubmissionSettings = SubmissionSettings(),  # noqa: B008
 ) -> Admission:
     """Read the upload and play it, as `key`, in a trial whose other seats are the random bot's.
 
     Raises `BadInput` with the reason for a rejection.
     """
+
+    def tried(member: Member) -> list[Played]:
+        bots = {other: RANDOM_BOT for fixture in trial for other in fixture.lineup}
+        return evaluate(game, {**bots, key: member}, trial)
+
+    if limits.source and is_submission(upload):
+        room = 2**30 + 12 * len(upload)
+        data = capped(lambda: write_submission(read_submission(upload)), room, 60 + room / 1e8)
+        matches = tried(Confined(read_submission(data), role, limits))
+        notes = ["it is source, and runs confined"]
+        notes += [UNKNOWN_EMBEDDING.format(game.spec.embedding)] if game.spec.embedding else []
+        reasons = [forfeit.reason for match in matches for forfeit in match.forfeits]
+        notes += [f"it forfeited in its trial: {reason}" for reason in reasons[:1]]
+        return Admission(data, notes, matches, "it is source", is_source=True)
+
     found = convert(Upload(upload, options, normaliser), game.spec, role, game.plugin)
-    network, _ = read_checkpoint(found.checkpoint, game.plugin)
-    bots = {other: RANDOM_BOT for fixture in trial for other in fixture.lineup}
-    matches = evaluate(game, {**bots, key: network.place(device)}, trial)
-    return Admission(found.checkpoint, found.notes, matches, found.why_untrainable)
+    network, manifest = read_checkpoint(found.checkpoint, game.plugin)
+    return Admission(
+        found.checkpoint,
+        found.notes,
+        tried(network.place(device)),
+        found.why_untrainable,
+        knows_embedding=bool(manifest.architecture.embedding),
+    )

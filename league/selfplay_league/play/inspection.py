@@ -17,7 +17,7 @@ from selfplay_league.play.loop import Played, Table, Tick
 from selfplay_league.play.referee import Referee
 from selfplay_league.policies.policy import Policy, RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
-from selfplay_league.settings import LeagueSettings
+from selfplay_league.settings import BUILT_IN_SAMPLERS, LeagueSettings
 
 _SLOW_STEPS_PER_SECOND = 5000
 _TIMED_SECONDS = 1
@@ -30,11 +30,19 @@ def check_settings(game: Game, settings: LeagueSettings) -> None:
         for mode in get_args(Mode):
             with closing(game.arena(1, Wants(mode=mode))) as arena:
                 arena.reset([0], [0])
+    for name, learner in settings.learners.items():
+        _check_learner(game, settings.of_learner(name), learner.role)
+    _check_learner(game, settings, None)
+
+
+def _check_learner(game: Game, settings: LeagueSettings, only: str | None) -> None:
+    for name in settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS):
+        game.plugin.find("sampler", name)
     if settings.training.reward:
         game.plugin.find("reward", settings.training.reward)
     if settings.training.algorithm:
         game.plugin.find("algorithm", settings.training.algorithm)
-    for role in game.spec.roles:
+    for role in [game.spec.role(only)] if only else game.spec.roles:
         architecture = Architecture.choose(role, settings.network)
         if architecture.module or architecture.family != "standard":
             from selfplay_league.policies.families import build_network  # torch is slow to import

@@ -59,7 +59,7 @@ class Tick:
 class Table:
     """Who sits where in each copy of an arena. That changes only between matches."""
 
-    _now: Step
+    now: Step
 
     def __init__(self, arena: Arena, policies: Mapping[int, Policy], referee: Referee) -> None:
         self.arena, self._referee = arena, referee
@@ -84,14 +84,15 @@ class Table:
         waiting = enumerate(fixtures)
         free = list(range(self.arena.copies))
         while True:
-            self._seat(dict(zip(free, waiting, strict=False)))
+            self.seat(dict(zip(free, waiting, strict=False)))
             if not self._running:
                 return
-            tick = self._step()
+            tick = self.step()
             free = np.flatnonzero(tick.after.over).tolist()
             yield tick
 
-    def _seat(self, starting: dict[int, tuple[int, Fixture]]) -> None:
+    def seat(self, starting: dict[int, tuple[int, Fixture]]) -> None:
+        """Start a numbered fixture in each of these free copies."""
         if not starting:
             return
         self._running.update(starting)
@@ -105,15 +106,15 @@ class Table:
         rows = np.array(list(starting))
         self._lineups[rows], self._seeds[rows], self._openings[rows] = lineups, seeds, openings
         self._memory[rows] = self._steps[rows] = 0
-        self._now = self.arena.reset(list(starting), seeds)
+        self.now = self.arena.reset(list(starting), seeds)
 
-    def _step(self) -> Tick:
+    def step(self) -> Tick:
         moves = [move for role in self.arena.spec.roles for move in self._moves(role)]
         acted = np.concatenate([move.turn.copies for move in moves])
         decisions = np.bincount(acted, minlength=self.arena.copies)
         self._steps += decisions
         self._ticks += decisions > 0
-        self._now = after = self.arena.step(self._actions)
+        self.now = after = self.arena.step(self._actions)
         self._referee.call_time(self.arena, after, self._ticks)
 
         over, finished = np.flatnonzero(after.over), []
@@ -130,7 +131,7 @@ class Table:
         return Tick(moves, after, self._memory, finished)
 
     def _moves(self, role: RoleSpec) -> Iterator[Move]:
-        shown = self._now.roles[role.name]
+        shown = self.now.roles[role.name]
         copies, columns = np.nonzero(shown.acting)
         seats, ticks = np.array(role.seats)[columns], self._ticks[copies]
         keys = np.where(ticks < self._openings[copies], _OPENING, self._lineups[copies, seats])

@@ -40,9 +40,10 @@ def open_table(
     roster: Roster,
     copies: int,
     wants: Wants = Wants(),  # noqa: B008
+    ready: Mapping[int, Policy] = {},
 ) -> Iterator[Table]:
     """Each network is shown the encoding that it was trained on, and no other is computed."""
-    leaves: set[str] = set()
+    leaves = set(wants.leaves)
     for member in roster.values():
         if isinstance(member, Network):
             leaves.update(member.architecture.inputs)
@@ -57,7 +58,7 @@ def open_table(
             else _policy(game, arena, each)
             for key, each in roster.items()
         }
-        yield Table(arena, policies, referee)
+        yield Table(arena, {**policies, **ready}, referee)
 
 
 def _started(children: ExitStack, key: int, confined: Confined) -> Policy:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
-from selfplay_league.matchmaking.lineups import LEARNER
+from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.loop import Tick
 from selfplay_league.play.referee import finite
 from selfplay_league.plugins import SeatStep

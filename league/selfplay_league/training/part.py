@@ -16,9 +16,11 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
-from selfplay_league.matchmaking.lineups import LEARNER, training_fixtures
+from selfplay_league.matchmaking.lineups import training_fixtures
+from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.referee import named_numbers
 from selfplay_league.play.seating import Roster, open_table
+from selfplay_league.policies.policy import Turn
 from selfplay_league.settings import LeagueSettings
 from selfplay_league.training import ppo
 from selfplay_league.training.experience import Recorder
@@ -37,6 +39,7 @@ class Part:
     usage: list[SeatUsage]
     measurements: list[Measurement]  # at steps counted from the start of this part
     tasks: TaskReport
+    turns: list[Turn]  # a few of the learner's last
 
 
 def train_part(
@@ -49,6 +52,8 @@ def train_part(
     *,
     seed: int,
     done: Progress = Progress(),  # noqa: B008
+    shares: Mapping[int, float] = {},
+    life: int | None = None,
     pause_at: float = math.inf,
     go_on: Callable[[Progress], bool] = lambda _: True,
     clock: Callable[[], float] = time.monotonic,
@@ -57,12 +62,13 @@ def train_part(
 
     After `pause_at` steps or `training.part_seconds`, no match is started and the running ones
     are played out, so long games still reach their rewards. `go_on` is asked after every step,
-    and ends the part at once by answering no.
+    and ends the part at once by answering no. A learner that lives for one snapshot, and has
+    had `life` steps of that, anneals over that life and not over the job.
     """
     started, training = clock(), settings.training
-    tally = Tally(role, learner.recent_returns if done.steps else ())
     steps_left = budget.steps - done.steps if budget.steps else math.inf
     copies = math.ceil(min(training.copies, min(steps_left, pause_at) / _LEAST_STEPS_PER_COPY))
+    tally = Tally(role, learner.recent_returns if done.steps else (), copies)
     trajectories = Trajectories(copies, game.spec.seats, settings.ppo.batch, settings.ppo.gamma)
     recorder = Recorder(game, role, learner.network, training.reward)
     generator = torch.Generator().manual_seed(seed)
@@ -73,25 +79,33 @@ def train_part(
 
     def progress() -> Progress:
         steps, matches = done.steps + tally.steps, done.matches + tally.matches
+        seconds = done.seconds + clock() - started
+        reached = tally.reached(budget.target_return)
         return Progress(
-            fraction=1.0 if tally.reached(budget.target_return) else budget.spent(steps, matches),
+            fraction=1.0 if reached else budget.spent(steps, matches, seconds),
             steps=steps,
             matches=matches,
-            seconds=done.seconds + clock() - started,
+            seconds=seconds,
             mean_return=tally.mean_return,
         )
 
     def learn() -> None:
-        spent = budget.spent(done.steps + tally.steps, done.matches + tally.matches)
+        spent = progress().fraction
+        if life is not None:
+            spent = min(1, (life + tally.steps) / training.snapshot_every)
         tally.updated(_update(game, learner, trajectories, settings, spent, generator))
 
     fixtures = training_fixtures(
         game.spec,
         role,
-        {name: list(roster) for name, roster in frozen.items()},
+        {
+            name: [key for key in roster if shares.get(key, not shares)]
+            for name, roster in frozen.items()
+        },
         settings.opponents,
         game.spec.random_opening if training.random_opening is None else training.random_opening,
         random.Random(seed),
+        shares,
     )
     matches_left = budget.matches - done.matches if budget.matches else None
     others = {key: member for roster in frozen.values() for key, member in roster.items()}
@@ -114,7 +128,13 @@ def train_part(
     learner.recent_returns, now = list(tally.returns), progress()
     learner.task_history = remembered(learner.task_history, tally.tries)
     speed = tally.steps / max(now.seconds - done.seconds, 1e-9)
-    return Part(now, tally.usage(others), tally.measurements(speed), TaskReport.of(tally.tries))
+    return Part(
+        now,
+        tally.usage(others),
+        tally.measurements(speed),
+        TaskReport.of(tally.tries),
+        list(tally.turns),
+    )
 
 
 def _update(

@@ -1,5 +1,9 @@
 """How long to train, and how far a job has got. Free of torch, so the API can read it."""
 
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
 from selfplay_league.records import Form, Id, Natural, Record
 from selfplay_league.settings import Count
 
@@ -21,12 +25,37 @@ class Budget(Form):
     steps: Count | None = None
     """Decisions by any seat."""
     matches: Count | None = None
+    seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    """Spent playing and learning."""
     target_return: float | None = None
     """The `mean_return` to reach."""
 
-    def spent(self, steps: int, matches: int) -> float:
-        limits = ((steps, self.steps), (matches, self.matches))
+    def spent(self, steps: int, matches: int, seconds: float = 0) -> float:
+        limits = ((steps, self.steps), (matches, self.matches), (seconds, self.seconds))
         return min(1.0, max((done / limit for done, limit in limits if limit), default=0.0))
+
+
+class RecentResults(NamedTuple):
+    """A learner's against one snapshot. Each match counts 0.99 times as much as the next."""
+
+    points: float = 0
+    matches: float = 0
+
+    def plus(self, result: float) -> "RecentResults":
+        return RecentResults(0.99 * self.points + result, 0.99 * self.matches + 1)
+
+    def after(self, points: float, matches: float) -> "RecentResults":
+        """Joined to earlier ones."""
+        kept = max(0, 1 - self.matches / 100)
+        return RecentResults(kept * points + self.points, kept * matches + self.matches)
+
+
+class Margin(NamedTuple):
+    """Half of how far the first outscores the second: in a zero-sum game, its mean score."""
+
+    first: int
+    second: int
+    margin: float
 
 
 class SeatUsage(Record):
@@ -37,6 +66,7 @@ class SeatUsage(Record):
     """Seats that it filled in finished matches."""
     steps: Natural
     """Decisions that it made."""
+    results: RecentResults = RecentResults()
 
 
 class Measurement(Record):

@@ -1,25 +1,31 @@
 """Counting what happens in one part of a train job."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from selfplay_league.curricula.results import Try
 from selfplay_league.games.spec import RoleSpec
-from selfplay_league.matchmaking.lineups import LEARNER
+from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.loop import Played, Tick
-from selfplay_league.training.progress import Measurement, SeatUsage
+from selfplay_league.policies.policy import Turn
+from selfplay_league.training.progress import Measurement, RecentResults, SeatUsage
+from selfplay_league.training.variety import Repeats
 
 RETURN_WINDOW = 100
 _MOST_MEASUREMENTS = 20
+_KEPT_TURNS = 4
 
 
 class Tally:
-    def __init__(self, role: RoleSpec, recent_returns: Iterable[float]) -> None:
+    def __init__(self, role: RoleSpec, recent_returns: Iterable[float], copies: int = 1) -> None:
         self.steps = self.matches = 0
         self.returns = deque(recent_returns, maxlen=RETURN_WINDOW)
         self.tries: list[Try] = []  # the learner's
-        self._role = role
+        self.turns: deque[Turn] = deque(maxlen=_KEPT_TURNS)  # a few of the learner's last
+        self._role, self._repeats = role, Repeats(copies)
+        self._results: dict[int, RecentResults] = defaultdict(RecentResults)
         self._seats: Counter[int] = Counter()
         self._decisions: Counter[int] = Counter()
         self._early: dict[int, Played] = {}
@@ -31,6 +37,9 @@ class Tally:
         for move in tick.moves:
             self.steps += len(move.turn.copies)
             self._decisions[move.policy] += len(move.turn.copies)
+            if move.policy == LEARNER:
+                self.turns.append(move.turn)
+        self._repeats.add(tick)
         self.matches += len(tick.finished)
         self._seats.update(key for match in tick.finished for key in match.fixture.lineup)
         # Short matches finish first, so matches are counted in the order that they began.
@@ -53,8 +62,26 @@ class Tally:
         if not (self._role.competitive and len(own) == len(self._role.seats)):
             self.returns.append(sum(match.returns[seat] for seat in own) / len(own))
             self._values["return"].append(self.returns[-1])
+            if self._role.competitive:
+                self._compare(match)
+
+    def _compare(self, match: Played) -> None:
+        held = defaultdict(list)
+        lost = {seat for forfeit in match.forfeits for seat in forfeit.seats}
+        for seat in self._role.seats:
+            held[match.fixture.lineup[seat]].append(
+                -math.inf if seat in lost else match.scores[seat]
+            )
+        scores = {key: sum(own) / len(own) for key, own in held.items()}
+        ours = scores.pop(LEARNER)
+        for key, theirs in scores.items():
+            result = 1 if ours > theirs else 0.5 * (ours == theirs)
+            self._results[key] = self._results[key].plus(result)
+            self._values["win_rate"].append(result)
 
     def updated(self, metrics: Mapping[str, float]) -> None:
+        if (distinct := self._repeats.distinct) is not None:
+            metrics = {**metrics, "distinct_matches": distinct}
         values = {**self._values, **{name: [value] for name, value in metrics.items()}}
         self._updates.append((self.steps, values))
         self._values = defaultdict(list)
@@ -69,7 +96,12 @@ class Tally:
 
     def usage(self, snapshots: Iterable[int]) -> list[SeatUsage]:
         return [
-            SeatUsage(snapshot=key, seats=self._seats[key], steps=self._decisions[key])
+            SeatUsage(
+                snapshot=key,
+                seats=self._seats[key],
+                steps=self._decisions[key],
+                results=self._results[key],
+            )
             for key in snapshots
         ]
 

@@ -6,13 +6,15 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from selfplay_league.names import DEFAULT_LEARNER
+from selfplay_league.ratings.estimate import Estimate
 from selfplay_league.ratings.gate import Evidence, GateSettings
 from selfplay_league.records import Digest, Form, Id, Name, Natural, Record
+from selfplay_league.settings import Count
 from selfplay_league.training.progress import Budget, Progress
 
 # What a worker is asked to do. A job of another kind is made of these.
 WorkKind = Literal["describe", "admit", "train", "evaluate", "replay"]
-JobKind = Literal[WorkKind, "gate"]
+JobKind = Literal[WorkKind, "gate", "exploit"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 OPEN_STATES: tuple[JobState, ...] = ("queued", "running")
@@ -23,10 +25,12 @@ SnapshotNames = Annotated[tuple[SnapshotName, ...], Field(max_length=256)]
 
 
 class TrainRequest(Budget):
-    """With neither `steps` nor `matches`, the limit is the league's `training.steps`."""
+    """With no `steps`, `matches` or `seconds`, the limit is the league's `training.steps`."""
 
     kind: Literal["train"] = "train"
     player: Name = DEFAULT_LEARNER
+    start: SnapshotName | None = None
+    """The snapshot whose network a new learner starts from."""
     role: Name | None = None
     seed: Natural | None = None
 
@@ -74,7 +78,23 @@ class GateRequest(GateSettings):
     seed: Natural | None = None
 
 
-AnyRequest = TrainRequest | EvaluateRequest | ReplayRequest | GateRequest
+class ExploitRequest(Form):
+    """Train a fresh attacker against one snapshot, and measure how much it wins."""
+
+    kind: Literal["exploit"] = "exploit"
+    snapshot: SnapshotName
+    steps: Count | None = None
+    """The attacker's training. Unset: the league's `training.steps`."""
+    matches: Annotated[int, Field(ge=4, le=10**7)] | None = None
+    """That measure it. Unset: 10 times `opponents.payoff_matches`."""
+    role: Name | None = None
+    """The snapshot's."""
+    attacker_role: Name | None = None
+    """Unset: the same if its seats compete, and else the first other."""
+    seed: Natural | None = None
+
+
+AnyRequest = TrainRequest | EvaluateRequest | ReplayRequest | GateRequest | ExploitRequest
 JobRequest = Annotated[AnyRequest, Field(discriminator="kind")]
 
 
@@ -99,7 +119,24 @@ class GateResult(Evidence):
     against: str
 
 
-AnyResult = Replay | GateResult
+class ExploitResult(Record):
+    """A lower bound: a longer or a cleverer attack may win more."""
+
+    kind: Literal["exploit"] = "exploit"
+    target: str
+    attacker: int
+    """Its snapshot, which is kept and never rated."""
+    steps: int
+    matches: int
+    score: Estimate
+    """The attacker's, in a match."""
+    win_rate: Estimate | None
+    """With a tie as half. Null if they are in different roles."""
+    replays: list[int]
+    """Some of its best matches."""
+
+
+AnyResult = Replay | GateResult | ExploitResult
 JobResult = Annotated[AnyResult, Field(discriminator="kind")]
 
 

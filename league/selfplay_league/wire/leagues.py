@@ -9,9 +9,11 @@ from selfplay_league.errors import BadInput
 from selfplay_league.games.defaults import league_defaults
 from selfplay_league.games.libraries import library_of
 from selfplay_league.games.spec import GameSpec, Mode, Options
+from selfplay_league.names import unknown
 from selfplay_league.play.forfeits import Forfeit
+from selfplay_league.presets import PRESETS, overlaid
 from selfplay_league.records import Form, Name, Record
-from selfplay_league.settings import LeagueSettings
+from selfplay_league.settings import BUILT_IN_SAMPLERS, LeagueSettings
 
 T = TypeVar("T")
 
@@ -39,30 +41,41 @@ class LeagueRequest(LeagueSettings):
     """The plugin that the league needs. Only workers that were started with it take its jobs."""
     public: bool = False
     """Let anyone read the leaderboard without a token."""
+    preset: Literal["plain", "fictitious", "prioritised", "psro", "five", "alphastar"] | None = None
+    """A whole method of league training. The file's own settings override it."""
 
     @model_validator(mode="before")
     @classmethod
-    def _library_defaults(cls, fields: Any) -> Any:
-        if isinstance(fields, dict):
-            for section, defaults in league_defaults(str(fields.get("game"))).items():
-                given = fields.get(section, {})
-                given = given.model_dump(exclude_unset=True) if isinstance(given, Form) else given
-                if isinstance(given, dict) and "learner_seats" in given:
-                    defaults.pop("learner_share", None)
-                fields = fields | {section: defaults | given if isinstance(given, dict) else given}
-        return fields
+    def _over_the_defaults(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        given = {
+            key: value.model_dump(exclude_unset=True) if isinstance(value, Form) else value
+            for key, value in fields.items()
+        }
+        preset = PRESETS.get(str(fields.get("preset")), {})
+        return overlaid(overlaid(league_defaults(str(fields.get("game"))), preset), given)
 
     @model_validator(mode="after")
     def _has_the_plugin_it_needs(self) -> Self:
-        needs = {
-            "game": str(self.game).startswith("plugin:"),
-            "network.module": self.network.module,
-            "play.metrics": self.play.metrics,
-            "training.reward": self.training.reward,
-            "training.algorithm": self.training.algorithm,
-        }
-        if not self.plugin and (setting := next((key for key in needs if needs[key]), None)):
-            raise ValueError(f"{setting} names something in a plugin, so `plugin` must name that")
+        every: list[LeagueSettings] = [self, *map(self.of_learner, self.learners)]
+        for each in every:
+            samplers = sorted(each.opponents.shares.keys() - set(BUILT_IN_SAMPLERS))
+            if samplers[1:] or (samplers and not self.plugin):
+                raise ValueError(
+                    f"opponents.sampler: {unknown('sampler', samplers[0], BUILT_IN_SAMPLERS)}"
+                )
+            needs = {
+                "game": str(self.game).startswith("plugin:"),
+                "network.module": each.network.module,
+                "play.metrics": each.play.metrics,
+                "training.reward": each.training.reward,
+                "training.algorithm": each.training.algorithm,
+            }
+            if not self.plugin and (setting := next((key for key in needs if needs[key]), None)):
+                raise ValueError(
+                    f"{setting} names something in a plugin, so `plugin` must name that"
+                )
         return self
 
     @field_validator("game")
@@ -77,7 +90,12 @@ class LeagueRequest(LeagueSettings):
 
 
 class LeagueChange(Form):
-    public: bool
+    """What is left out stays as it is."""
+
+    public: bool | None = None
+    paused: bool | None = None
+    settings: Options = Field(default={})
+    """Tables of the league file, like `{"ppo": {"learning_rate": 0.001}}`."""
 
 
 class League(Record):
@@ -86,6 +104,7 @@ class League(Record):
     options: Options
     plugin: str | None
     public: bool
+    paused: bool
     state: LeagueState
     """`pending` until a worker has described the game."""
     reason: str | None
@@ -109,6 +128,8 @@ class Snapshot(Record):
     notes: list[str]
     steps: int | None
     """How long its learner had trained."""
+    parent: int | None
+    """The snapshot that its learner took before it, or started from. Null after a fresh start."""
     frozen_seats: int
     """Seats that it has filled in finished training matches."""
     frozen_steps: int

@@ -4,13 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.curricula.results import TaskReport
 from selfplay_league.games.spec import GameSpec, Mode, Options
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.matchmaking.opponents import Candidate
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.records import Digest, Id, Name, Natural, Record
 from selfplay_league.settings import LeagueSettings
-from selfplay_league.training.progress import Budget, Measurement, Progress, SeatUsage
+from selfplay_league.training.progress import Budget, Margin, Measurement, Progress, SeatUsage
 
 LOG_CHARACTERS = 32_000
 
@@ -51,10 +53,11 @@ class AdmitOrder(_Order):
     role: str
     snapshot: int
     upload: Digest
+    upload_options: UploadOptions = UploadOptions()
     trial: list[Fixture]
 
     def _reads(self) -> list[str | None]:
-        return [self.upload]
+        return [self.upload, self.upload_options.normaliser_file]
 
 
 class TrainOrder(_Order):
@@ -65,12 +68,30 @@ class TrainOrder(_Order):
     seed: int
     learner: Digest | None
     """Its saved state, unless it is new."""
+    start: Digest | None = None
+    """The checkpoint that a new one starts from."""
+    previous: Digest | None = None
+    """Its last snapshot's, to see how far it has moved."""
+    player: str = ""
     opponents: list[Entrant]
+    shares: dict[int, float] = Field(default={})
+    """Of their roles' frozen seats. Empty: even."""
+    candidates: list[Candidate] | None = None
+    """For the plugin's sampler, if there is one, to weigh for the next part."""
+    pairs: list[tuple[int, int]] = Field(default=[])
+    """Whose margins to measure. Those of the learner, 0, only with a checkpoint."""
+    life: int | None = None
+    """Steps since its reset, if it is reset after every snapshot."""
     snapshot_in: int
     """Steps until the next snapshot is due."""
 
     def _reads(self) -> list[str | None]:
-        return [self.learner, *(opponent.digest for opponent in self.opponents)]
+        return [
+            self.learner,
+            self.start,
+            self.previous,
+            *(opponent.digest for opponent in self.opponents),
+        ]
 
 
 class EvaluateOrder(_Order):
@@ -136,6 +157,8 @@ class Admitted(Played):
     notes: list[str]
     knows_embedding: bool = False
     """Whether the checkpoint records what made its task vectors."""
+    is_source: bool = False
+    why_untrainable: str | None = None
 
     def files(self) -> list[str]:
         return [self.checkpoint]
@@ -150,6 +173,8 @@ class Trained(_Outcome):
     usage: list[SeatUsage]
     measurements: list[Measurement]
     tasks: TaskReport = TaskReport()
+    margins: list[Margin] = Field(default=[])
+    plugin_weights: dict[Natural, Annotated[float, Field(ge=0)]] | None = None
 
     def files(self) -> list[str]:
         return [digest for digest in (self.learner, self.checkpoint) if digest]

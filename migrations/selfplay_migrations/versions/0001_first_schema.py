@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("plugin", sa.Text(), nullable=True),
         sa.Column("public", sa.Boolean(), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
@@ -113,8 +114,13 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("learner", sa.Text(), nullable=True),
         sa.Column("steps", INTEGER, nullable=False),
+        sa.Column("snapshot_at", INTEGER, nullable=False),
+        sa.Column("start_id", INTEGER, nullable=True),
+        sa.Column("parent_id", INTEGER, nullable=True),
+        sa.Column("population", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("plugin_weights", sa.JSON(none_as_null=True), nullable=True),
         sa.CheckConstraint(
-            "kind IN ('learner', 'entrant', 'bot', 'imported')", name="ck_players_kind"
+            "kind IN ('learner', 'entrant', 'bot', 'imported', 'attacker')", name="ck_players_kind"
         ),
         sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_players_league_id"),
         sa.PrimaryKeyConstraint("id", name="pk_players"),
@@ -131,6 +137,11 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("notes", sa.JSON(), nullable=False),
         sa.Column("upload", sa.Text(), nullable=True),
+        sa.Column("upload_options", sa.JSON(), nullable=True),
+        sa.Column("upload_key", sa.Text(), nullable=True),
+        sa.Column("is_source", sa.Boolean(), nullable=False),
+        sa.Column("why_untrainable", sa.Text(), nullable=True),
+        sa.Column("parent_id", INTEGER, nullable=True),
         sa.Column("token_id", INTEGER, nullable=True),
         sa.Column("digest", sa.Text(), nullable=True),
         sa.Column("knows_embedding", sa.Boolean(), nullable=False),
@@ -145,14 +156,28 @@ def upgrade() -> None:
             "state IN ('pending', 'active', 'rejected', 'retired')", name="ck_snapshots_state"
         ),
         sa.ForeignKeyConstraint(["league_id"], ["leagues.id"], name="fk_snapshots_league_id"),
+        sa.ForeignKeyConstraint(["parent_id"], ["snapshots.id"], name="fk_snapshots_parent_id"),
         sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_snapshots_player_id"),
         sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name="fk_snapshots_token_id"),
         sa.PrimaryKeyConstraint("id", name="pk_snapshots"),
         sa.UniqueConstraint("player_id", "number", name="uq_snapshots_player_id_number"),
-        sa.UniqueConstraint("player_id", "upload", name="uq_snapshots_player_id_upload"),
+        sa.UniqueConstraint("player_id", "upload_key", name="uq_snapshots_player_id_upload_key"),
     )
     op.create_index("ix_snapshots_league_id", "snapshots", ["league_id"], unique=False)
     op.create_index("ix_snapshots_token_id", "snapshots", ["token_id"], unique=False)
+    op.create_table(
+        "encounters",
+        sa.Column("player_id", INTEGER, nullable=False),
+        sa.Column("snapshot_id", INTEGER, nullable=False),
+        sa.Column("points", sa.Double(), nullable=False),
+        sa.Column("matches", sa.Double(), nullable=False),
+        sa.Column("quality", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_encounters_player_id"),
+        sa.ForeignKeyConstraint(
+            ["snapshot_id"], ["snapshots.id"], name="fk_encounters_snapshot_id"
+        ),
+        sa.PrimaryKeyConstraint("player_id", "snapshot_id", name="pk_encounters"),
+    )
     op.create_table(
         "jobs",
         sa.Column("id", INTEGER, nullable=False),
@@ -164,6 +189,7 @@ def upgrade() -> None:
         sa.Column("snapshot_id", INTEGER, nullable=True),
         sa.Column("request", sa.JSON(), nullable=True),
         sa.Column("budget", sa.JSON(), nullable=False),
+        sa.Column("awaits_uploads", sa.Boolean(), nullable=False),
         sa.Column("seed", INTEGER, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
@@ -182,7 +208,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("finished_at", sa.Double(), nullable=True),
         sa.CheckConstraint(
-            "kind IN ('describe', 'admit', 'train', 'evaluate', 'replay', 'gate')",
+            "kind IN ('describe', 'admit', 'train', 'evaluate', 'replay', 'gate', 'exploit')",
             name="ck_jobs_kind",
         ),
         sa.CheckConstraint(
@@ -208,6 +234,15 @@ def upgrade() -> None:
         postgresql_where=sa.text("kind = 'train' AND state = 'running'"),
     )
     op.create_table(
+        "margins",
+        sa.Column("first_id", INTEGER, nullable=False),
+        sa.Column("second_id", INTEGER, nullable=False),
+        sa.Column("margin", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["first_id"], ["snapshots.id"], name="fk_margins_first_id"),
+        sa.ForeignKeyConstraint(["second_id"], ["snapshots.id"], name="fk_margins_second_id"),
+        sa.PrimaryKeyConstraint("first_id", "second_id", name="pk_margins"),
+    )
+    op.create_table(
         "ratings",
         sa.Column("snapshot_id", INTEGER, nullable=False),
         sa.Column("mu", sa.Double(), nullable=False),
@@ -225,6 +260,21 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["snapshot_id"], ["snapshots.id"], name="fk_ratings_snapshot_id"),
         sa.PrimaryKeyConstraint("snapshot_id", name="pk_ratings"),
     )
+    op.create_table(
+        "frozen_uses",
+        sa.Column("job_id", INTEGER, nullable=False),
+        sa.Column("snapshot_id", INTEGER, nullable=False),
+        sa.Column("player_id", INTEGER, nullable=False),
+        sa.Column("seats", INTEGER, nullable=False),
+        sa.Column("steps", INTEGER, nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_frozen_uses_job_id"),
+        sa.ForeignKeyConstraint(["player_id"], ["players.id"], name="fk_frozen_uses_player_id"),
+        sa.ForeignKeyConstraint(
+            ["snapshot_id"], ["snapshots.id"], name="fk_frozen_uses_snapshot_id"
+        ),
+        sa.PrimaryKeyConstraint("job_id", "snapshot_id", name="pk_frozen_uses"),
+    )
+    op.create_index("ix_frozen_uses_player_id", "frozen_uses", ["player_id"], unique=False)
     op.create_table(
         "job_logs",
         sa.Column("job_id", INTEGER, nullable=False),

@@ -1,36 +1,39 @@
 """Train for one part, and save."""
 
-from selfplay_league.checkpoints.checkpoint import write_checkpoint
+import random
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainable, write_checkpoint
 from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.errors import BadInput
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.game import Game
+from selfplay_league.matchmaking.opponents import LEARNER, Candidate
+from selfplay_league.play.margins import measure_margins
+from selfplay_league.play.referee import finite
+from selfplay_league.settings import BUILT_IN_SAMPLERS
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import Part, train_part
+from selfplay_league.training.variety import divergence
 from selfplay_league.wire.work import Trained, TrainOrder
 from selfplay_workers.jobs.bench import Bench
 
 
 def train(order: TrainOrder, bench: Bench) -> Trained:
-    game = bench.game(order)
-    role = game.spec.role(order.role)
-    if order.learner:
-        learner = Learner.from_bytes(bench.read(order.learner), bench.device, game.plugin)
-    else:
-        architecture = Architecture.choose(role, order.settings.network, game.spec.embedding)
-        learner = Learner.fresh(architecture, order.seed, bench.device, game.plugin)
-    against = ", ".join(opponent.name for opponent in order.opponents) or "no frozen seats"
-    print(f"from step {order.done.steps:,} on {bench.device.name}, with {against}")
+    game, settings = bench.game(order), order.settings
+    role, learner = game.spec.role(order.role), _learner(order, bench, game)
+    against = ", ".join(o.name for o in order.opponents if order.shares.get(o.id, not order.shares))
+    print(f"from step {order.done.steps:,} on {bench.device.name}, with {against or 'no snapshot'}")
 
+    frozen = {
+        each.name: bench.roster(order, (o for o in order.opponents if o.role == each.name))
+        for each in game.spec.roles
+    }
     part = train_part(
-        game,
-        role,
-        learner,
-        {
-            r.name: bench.roster(order, (o for o in order.opponents if o.role == r.name))
-            for r in game.spec.roles
-        },
-        order.settings,
-        order.budget,
+        *(game, role, learner, frozen, settings, order.budget),
         seed=order.seed,
         done=order.done,
+        shares=order.shares,
+        life=order.life,
         pause_at=order.snapshot_in,
         go_on=bench.go_on,
     )
@@ -39,6 +42,15 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
         checkpoint = bench.write(write_checkpoint(learner.network, game.spec.name))
+        _measure_change(order, bench, game, learner, part)
+    margins = []
+    if pairs := [pair for pair in order.pairs if checkpoint or LEARNER not in pair]:
+        roster = {key: each for own in frozen.values() for key, each in own.items()}
+        partners = {name: max(own) for name, own in frozen.items() if name != role.name}
+        margins = measure_margins(
+            *(game, role, {**roster, LEARNER: learner.network}, pairs, partners),
+            *(settings.opponents.payoff_matches, settings.training.copies, order.seed),
+        )
     return Trained(
         learner=bench.write(learner.to_bytes()),
         checkpoint=checkpoint,
@@ -46,4 +58,58 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
         usage=part.usage,
         measurements=part.measurements,
         tasks=part.tasks,
+        margins=margins,
+        plugin_weights=_plugin_weights(order, game, part, bool(checkpoint)),
     )
+
+
+def _learner(order: TrainOrder, bench: Bench, game: Game) -> Learner:
+    if order.learner:
+        return Learner.from_bytes(bench.read(order.learner), bench.device, game.plugin)
+    embedding = game.spec.embedding
+    if order.start:
+        network = read_trainable(bench.read(order.start), game.plugin)
+        network.architecture = network.architecture.model_copy(update={"embedding": embedding})
+        return Learner(network.place(bench.device))
+    architecture = Architecture.choose(
+        game.spec.role(order.role), order.settings.network, embedding
+    )
+    return Learner.fresh(architecture, order.seed, bench.device, game.plugin)
+
+
+def _measure_change(
+    order: TrainOrder, bench: Bench, game: Game, learner: Learner, part: Part
+) -> None:
+    if order.previous and part.turns:
+        old, _ = read_checkpoint(bench.read(order.previous), game.plugin)
+        if old.architecture == learner.network.architecture:
+            change = divergence(old.place(bench.device), learner.network, part.turns)
+            part.measurements[-1].values["snapshot_kl"] = change
+
+
+def _plugin_weights(
+    order: TrainOrder, game: Game, part: Part, snapshot: bool
+) -> dict[int, float] | None:
+    """Only a worker has the plugin, so each part weighs the candidates for the next."""
+    if order.candidates is None:
+        return None
+    results = {each.snapshot: each.results for each in part.usage if each.results.matches}
+    candidates = [
+        each._replace(win_rate=results[each.id].points / results[each.id].matches)
+        if each.id in results
+        else each
+        for each in order.candidates
+    ]
+    if snapshot:
+        even = 0.5 if game.spec.role(order.role).competitive else None
+        best = max((each.quality for each in candidates), default=0)
+        candidates.append(Candidate(LEARNER, order.player, own=True, win_rate=even, quality=best))
+    if not candidates:
+        return None
+    [name] = order.settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS)
+    with blamed(lambda: f"the sampler {name!r}", game.play.step_seconds):
+        given = game.plugin.find("sampler", name)(candidates, random.Random(order.seed))
+        weights = [finite(each, "a weight") for each in given]
+        if len(weights) != len(candidates) or min(weights) < 0:
+            raise BadInput(f"it should give {len(candidates)} weights, none of them below 0")
+    return {each.id: weight for each, weight in zip(candidates, weights, strict=True)}

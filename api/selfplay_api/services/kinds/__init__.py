@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.kinds import admit, describe, evaluate, gate, replay, train
+from selfplay_api.services.kinds import admit, describe, evaluate, exploit, gate, replay, train
 from selfplay_api.store.tables import JobRow
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import JobKind
@@ -29,4 +29,5 @@ KINDS: dict[JobKind, Kind] = {
     "evaluate": evaluate,
     "replay": replay,
     "gate": gate,
+    "exploit": exploit,
 }

@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, matches, snapshots
 from selfplay_api.store.tables import JobRow
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.names import RANDOM_BOT
 from selfplay_league.training.progress import Progress
@@ -21,6 +22,7 @@ def order(session: Session, job: JobRow) -> AdmitOrder:
         role=job.role,
         snapshot=snapshot.id,
         upload=snapshot.upload,
+        upload_options=snapshot.upload_options or UploadOptions(),
         trial=plan_round(spec, spec.role(job.role), [snapshot.id, bots[job.role]], job.seed, bots),
     )
 
@@ -29,7 +31,8 @@ def apply(session: Session, job: JobRow, order: AdmitOrder, outcome: Admitted) -
     snapshot = snapshots.find(session, order.snapshot)
     matches.record(session, job, order, "trial", [order.trial], outcome)
     snapshot.digest, snapshot.notes = outcome.checkpoint, outcome.notes
-    snapshot.knows_embedding = outcome.knows_embedding
+    snapshot.knows_embedding, snapshot.is_source = outcome.knows_embedding, outcome.is_source
+    snapshot.why_untrainable = outcome.why_untrainable
     snapshots.activate(session, snapshot)
     steps = sum(result.steps for result in outcome.results)
     return Progress(fraction=1, steps=steps, matches=len(outcome.results))

@@ -17,6 +17,9 @@ _FIRST_PAIRS = 16  # later parts grow with the evidence, so that few games are p
 def order(session: Session, job: JobRow) -> EvaluateOrder:
     league, request = job.league, job.request
     assert isinstance(request, GateRequest)
+    if job.snapshot and job.player and not job.saved.matches:  # another may have passed since
+        newest = snapshots.active(session, job.player)[-1:]
+        request = request.model_copy(update={"against": newest[0].name} if newest else {})
     pair = [
         snapshots.named(session, league, job.role, n) for n in (request.candidate, request.against)
     ]
@@ -52,6 +55,11 @@ def apply(session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluate
         if evidence.verdict != "continue":
             break
     job.result = GateResult(**dict(evidence), candidate=request.candidate, against=request.against)
+    if job.snapshot and evidence.verdict == "pass":
+        snapshots.activate(session, job.snapshot)
+    elif job.snapshot and evidence.verdict != "continue":
+        against = f"{evidence.elo:+.0f} Elo against {request.against} in {evidence.pairs:,} pairs"
+        snapshots.reject(job.snapshot, f"it did not pass the gate: {against}")
     progress = rounds.progress(job, outcome)
     return (
         progress if evidence.verdict == "continue" else progress.model_copy(update={"fraction": 1})
@@ -59,4 +67,6 @@ def apply(session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluate
 
 
 def abandon(session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
-    """The evidence so far stays with the job."""
+    """A learner's snapshot that waited on it cannot pass now."""
+    if job.snapshot:
+        snapshots.reject(job.snapshot, reason)

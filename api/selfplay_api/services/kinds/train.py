@@ -4,65 +4,86 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import files, leagues, metrics, snapshots, task_results
+from selfplay_api.services import leagues, learners, menagerie, metrics, snapshots
 from selfplay_api.store.tables import JobRow, SnapshotRow
 from selfplay_league.errors import BadInput
 from selfplay_league.matchmaking.lineups import new_seed
-from selfplay_league.matchmaking.opponents import draw_opponents
-from selfplay_league.names import RANDOM_BOT
+from selfplay_league.matchmaking.opponents import LEARNER, drawn
+from selfplay_league.matchmaking.samplers import SAMPLERS
+from selfplay_league.presets import overlaid
+from selfplay_league.settings import LeagueSettings
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Trained, TrainOrder
 
 
 def order(session: Session, job: JobRow) -> TrainOrder:
-    league, player, settings = job.league, job.player, job.league.settings
+    league, player = job.league, job.player
     assert player is not None
-    rng = random.Random(f"{job.seed}:{player.steps}")
-    opponents: list[SnapshotRow] = []
+    settings = league.settings.of_learner(player.name)
+    rules, rng = settings.opponents, random.Random(f"{job.seed}:{player.steps}")
+    learners.begin(session, job)
+    shares: dict[int, float] = {}
+    own = menagerie.Menagerie([], {}, [], [])
     for role in leagues.spec(league).roles:
-        if role.name != job.role:
-            menagerie = snapshots.of_learners(session, league, role.name)
-        elif len(role.sides) > 1 and settings.opponents.mirror < 1:
-            menagerie = snapshots.active(session, player)
-        else:
-            continue
-        # Until a role has a snapshot, the random bot stands in for an untrained one.
-        drawn = draw_opponents(menagerie, settings.opponents, rng)
-        opponents += drawn or [snapshots.bot(session, league, role.name, RANDOM_BOT)]
-    every = settings.training.snapshot_every
+        if role.name != job.role or (len(role.sides) > 1 and rules.mirror < 1):
+            found = menagerie.of_role(session, league, player, role.name)
+            shares |= drawn(found.frozen(), rules.at_once, rng)
+            own = found if role.name == job.role else own
+    player.population = own.population
+    psro = "nash" in rules.shares and leagues.spec(league).role(job.role).competitive
+    mirror = {"opponents": {"mirror": own.mirror(rules)}}
+    start, previous = (
+        id and session.get(SnapshotRow, id) for id in (player.start_id, player.parent_id)
+    )
     return TrainOrder(
-        **leagues.for_order(league),
+        **leagues.for_order(
+            league, settings=LeagueSettings(**overlaid(settings.model_dump(), mirror))
+        ),
         role=job.role,
         budget=job.budget,
         done=job.saved,
         seed=new_seed(rng),
         learner=player.learner,
-        opponents=[snapshots.entrant(opponent) for opponent in opponents],
-        snapshot_in=every - player.steps % every,
+        start=snapshots.playable(start).digest if start and not player.learner else None,
+        previous=previous.digest if previous and previous.keeps_files else None,
+        opponents=[
+            snapshots.entrant(snapshots.find(session, id))
+            for id in sorted({*shares, *own.population})
+        ],
+        shares=shares,
+        candidates=own.candidates if rules.shares.keys() - SAMPLERS.keys() else None,
+        player=player.name,
+        pairs=[*own.unmeasured, *((LEARNER, id) for id in own.population)] if psro else [],
+        snapshot_in=learners.steps_to_snapshot(player, settings.training),
+        life=player.steps - player.snapshot_at if settings.training.reset == 1 else None,
     )
 
 
 def apply(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> Progress:
-    player = job.player
+    league, player = job.league, job.player
     assert player is not None
-    if not {used.snapshot for used in outcome.usage} <= {entrant.id for entrant in order.opponents}:
-        raise BadInput("the outcome reports seats for a snapshot that was not in the order")
-    for used in outcome.usage:
-        opponent = snapshots.find(session, used.snapshot)
-        opponent.frozen_seats += used.seats
-        opponent.frozen_steps += used.steps
-    files.touch(session, player.learner)  # a backup under way may still want the last save
-    player.learner = outcome.learner
-    start = player.steps
-    player.steps += outcome.progress.steps - job.saved.steps
-    if outcome.checkpoint:
-        job.snapshot = snapshots.add(
-            session, job.league, player, digest=outcome.checkpoint, steps=player.steps
-        )
-        snapshots.activate(session, job.snapshot)
-    taken = job.snapshot.id if outcome.checkpoint and job.snapshot else None
-    metrics.record(session, job, start, outcome.measurements, taken)
-    task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
+    if not {each[:2] for each in outcome.margins} <= set(order.pairs):
+        raise BadInput("the outcome reports a margin that was not in the order")
+    start = learners.save(session, job, order, outcome)
+    records = {used.snapshot: used.results for used in outcome.usage if used.results.matches}
+    if records:
+        met = menagerie.of_role(session, league, player, job.role).candidates
+        menagerie.remember(session, player, met, records, order.shares)
+
+    taken = None
+    if outcome.checkpoint and (outcome.progress.fraction >= 1 or learners.is_due(session, job)):
+        taken = learners.take_snapshot(session, job, outcome.checkpoint)
+    # In what the worker reports, the new snapshot goes by the learner's key.
+    ids = {LEARNER: taken and taken.id}
+    margins = [
+        each._replace(first=ids.get(each.first, each.first) or 0) for each in outcome.margins
+    ]
+    menagerie.keep_margins(session, [each for each in margins if each.first])
+    if outcome.plugin_weights is not None:
+        player.plugin_weights = {
+            str(ids.get(id, id)): w for id, w in outcome.plugin_weights.items() if ids.get(id, id)
+        }
+    metrics.record(session, job, start, outcome.measurements, taken.id if taken else None)
     return outcome.progress
 
 

@@ -29,3 +29,7 @@ class UploadOptions(Form):
     """Whether continuous actions are in the game's own units, or run from -1 to 1."""
     normaliser: Digest | Literal["none"] | None = None
     """The SHA-256 of a file of observation statistics that was sent along, or `none`."""
+
+    @property
+    def normaliser_file(self) -> str | None:
+        return None if self.normaliser == "none" else self.normaliser

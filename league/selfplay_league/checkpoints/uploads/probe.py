@@ -22,7 +22,7 @@ def _values(leaf: Leaf, generator: torch.Generator) -> Tensor:
     values = torch.rand(_ROWS, *leaf.shape, generator=generator)
     if leaf.classes:
         first, count = torch.tensor(leaf.classes).T.reshape(2, *leaf.shape)
-        return first + (values * count).long()
+        return torch.add(first, (values * count).long())
     if leaf.kind == "pixels":
         return (255 * values).round()
     return values if leaf.dtype.startswith("float") else values.round()

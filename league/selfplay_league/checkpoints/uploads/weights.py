@@ -177,7 +177,7 @@ def _manifest_on(state: object) -> object:
 def _settings_beside(root: object) -> dict[Any, Any]:
     """A training script's own settings, or the `data` of a Stable-Baselines3 `policy.save`."""
     top = root if isinstance(root, dict) else {}
-    settings = {}
+    settings: dict[Any, Any] = {}
     for name in ("args", "config", "cfg", "hparams", "hyper_parameters", "data"):
         settings |= _children(top.get(name))
     return settings | {name: top[name] for name in ("activation", *STATISTICS) if name in top}

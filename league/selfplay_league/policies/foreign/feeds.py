@@ -32,4 +32,5 @@ class Feeder(nn.Module):
             values = values.clamp(-feed.clip, feed.clip)
         if feed.scaled:
             values = values / 255
-        return values.movedim(-1, 1) if feed.planes_first else values
+        fed: Tensor = values.movedim(-1, 1) if feed.planes_first else values
+        return fed

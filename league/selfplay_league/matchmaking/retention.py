@@ -1,0 +1,24 @@
+"""Which of a player's snapshots stay active."""
+
+from collections.abc import Collection, Sequence
+
+from selfplay_league.settings import RetentionSettings
+
+_UNLESS_SAID = 10
+
+
+def to_retire(
+    numbers: Sequence[int], needed: Collection[int], rules: RetentionSettings
+) -> list[int]:
+    """Of the active snapshots' numbers, oldest first. `needed` are those in the Nash mixture."""
+    if not (rules.keep_last or rules.thin or rules.keep_nash):
+        return []
+    last = rules.keep_last or _UNLESS_SAID
+
+    def stays(number: int) -> bool:
+        # A number that 2**k divides lives 2**k times as long, so each doubling of age keeps
+        # as many as the one before.
+        thinned = rules.thin and numbers[-1] - number < last * (number & -number)
+        return thinned or (rules.keep_nash and number in needed)
+
+    return [number for number in numbers[:-last] if not stays(number)]

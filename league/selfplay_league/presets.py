@@ -1,0 +1,45 @@
+"""Whole methods of league training, as the settings that make them."""
+
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+def _alphastar(sampler: str, reset: float) -> Fields:
+    return {
+        "opponents": {"sampler": sampler, "mirror": 0, "players": ["*"]},
+        "training": {"snapshot_rule": "win_rate", "reset": reset},
+    }
+
+
+PRESETS: dict[str, Fields] = {
+    "plain": {"opponents": {"mirror": 1}},
+    "fictitious": {"opponents": {"sampler": "uniform", "mirror": 0, "at_once": 16}},
+    "prioritised": {"opponents": {"sampler": "prioritised", "mirror": 0, "at_once": 16}},
+    "psro": {
+        "opponents": {"sampler": "nash", "mirror": 0, "at_once": 32},
+        "training": {"reset": 1},
+    },
+    "five": {"opponents": {"sampler": "quality", "mirror": 0.8}},
+    "alphastar": {
+        "learners": {
+            "main": _alphastar("main", reset=0),
+            "main-exploiter": _alphastar("main_exploiter", reset=1),
+            "league-exploiter": _alphastar("league_exploiter", reset=0.25),
+        }
+    },
+}
+
+# Tables whose keys are not settings, and which are therefore replaced whole.
+_WHOLE = ("sampler", "options", "roles")
+
+
+def overlaid(under: Fields, over: Fields) -> Fields:
+    """Table by table, with `over` having the last word."""
+    merged = dict(under)
+    if "learner_seats" in over and "learner_share" not in over:
+        merged.pop("learner_share", None)
+    for key, value in over.items():
+        tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = overlaid(merged[key], value) if tables and key not in _WHOLE else value
+    return merged

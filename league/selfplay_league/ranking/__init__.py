@@ -1,0 +1,1 @@
+"""A leaderboard for a folder of checkpoints, with no server."""

@@ -1,0 +1,76 @@
+"""Finding the policies in a folder."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.checkpoints.folder import digest_of
+from selfplay_league.checkpoints.submission import is_submission, read_submission, write_submission
+from selfplay_league.checkpoints.uploads.conversion import Upload, convert
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.errors import BadInput
+from selfplay_league.games.game import Game
+from selfplay_league.games.spec import RoleSpec
+from selfplay_league.play.seating import Confined, Member
+from selfplay_league.policies.confined.limits import SubmissionSettings
+from selfplay_league.user_files import read_bytes
+
+_STATE = "_state.pth"
+
+
+@dataclass(frozen=True)
+class Reader:
+    game: Game
+    role: RoleSpec
+    limits: SubmissionSettings
+    options: UploadOptions = UploadOptions()  # noqa: RUF009
+    normaliser: bytes | None = None
+
+    def canonical(self, file: Path) -> bytes:
+        data = read_bytes(file)
+        if not is_submission(data):
+            upload = Upload(data, self.options, self.normaliser)
+            return convert(upload, self.game.spec, self.role, self.game.plugin).checkpoint
+        if not self.limits.source:
+            raise BadInput("it holds source, which is run only with --source, and then confined")
+        return write_submission(read_submission(data))
+
+    def member(self, file: Path) -> Member:
+        data = self.canonical(file)
+        if is_submission(data):
+            return Confined(read_submission(data), self.role, self.limits)
+        return read_checkpoint(data, self.game.plugin)[0]
+
+
+def find_policies(folder: Path, reader: Reader, say: Callable[[str], None]) -> dict[str, Path]:
+    """By their canonical digests. What is passed over is said, with the reason."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder")
+    found: dict[str, Path] = {}
+    # A state dict goes before the whole module that a training run leaves beside it.
+    for file in sorted(_files(folder), key=lambda each: (not each.name.endswith(_STATE), each)):
+        name, twin = file.relative_to(folder), file.with_name(file.stem + _STATE)
+        try:
+            if file.suffix == ".pt" and twin in found.values():
+                raise BadInput(f"it is one with {twin.name}")
+            if (first := found.setdefault(digest_of(reader.canonical(file)), file)) != file:
+                raise BadInput(f"it is the same policy as {first.relative_to(folder)}")
+        except BadInput as error:
+            say(f"Passed over {name}: {error}")
+    return found
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not hidden:
+            yield path
+
+
+def names_of(folder: Path, files: dict[str, Path]) -> dict[str, str]:
+    """Without their extensions, unless two would then be alike."""
+    whole = {digest: file.relative_to(folder) for digest, file in files.items()}
+    short = {d: str(path.with_suffix("")).removesuffix("_state") for d, path in whole.items()}
+    alike = list(short.values())
+    return {d: name if alike.count(name) == 1 else str(whole[d]) for d, name in short.items()}

@@ -1,0 +1,141 @@
+"""Rounds among policies that go by their digests, kept from one run to the next."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+from statistics import fmean
+
+from pydantic import ValidationError
+
+from selfplay_league.games.game import Game
+from selfplay_league.games.spec import RoleSpec
+from selfplay_league.matchmaking import schedule
+from selfplay_league.matchmaking.lineups import new_seed, plan_round
+from selfplay_league.matchmaking.schedule import Contender
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.play.evaluation import evaluate
+from selfplay_league.play.forfeits import forfeits_last
+from selfplay_league.play.seating import Member
+from selfplay_league.ratings.entries import Entries
+from selfplay_league.ratings.online import Skill, rate_round
+from selfplay_league.ratings.refit import Fit, refit
+from selfplay_league.ratings.rounds import snapshot_scores
+from selfplay_league.records import Record
+from selfplay_league.settings import RatingSettings
+from selfplay_league.wire.ratings import Standing
+
+_ROUNDS_AT_ONCE = 10
+
+
+class _Match(Record):
+    lineup: list[int]
+    scores: list[float]
+    rated: list[int]
+
+
+class _Line(Record):
+    """One round. A lineup counts its `policies`, which are digests or bots' names, from 0."""
+
+    policies: list[str]
+    matches: list[_Match]
+
+
+class Ladder:
+    def __init__(self, game: Game, role: RoleSpec, rules: RatingSettings, file: Path) -> None:
+        self._game, self._role, self._rules, self._file = game, role, rules, file
+        self._ids: dict[str, int] = {}
+        self._rounds: list[list[_Match]] = []
+        for text in file.read_text().splitlines() if file.exists() else ():
+            with suppress(ValidationError):  # the last line of a run that was killed
+                self._add(_Line.model_validate_json(text))
+
+    def _id(self, policy: str) -> int:
+        return self._ids.setdefault(policy, len(self._ids) + 1)
+
+    def _add(self, line: _Line) -> None:
+        ids = list(map(self._id, line.policies))
+        self._rounds.append(
+            [m.model_copy(update={"lineup": [ids[n] for n in m.lineup]}) for m in line.matches]
+        )
+
+    def _fit(self, policies: Iterable[str]) -> Fit:
+        return refit(
+            Entries.from_rounds(self._rounds), map(self._id, policies), self._id(RANDOM_BOT)
+        )
+
+    def matches(self) -> Counter[str]:
+        names = {id: policy for policy, id in self._ids.items()}
+        matches = (match for round in self._rounds for match in round)
+        return Counter(names[id] for m in matches for id in {m.lineup[seat] for seat in m.rated})
+
+    def play(
+        self, newcomer: str, field: Collection[str], load: Callable[[str], Member], most: int
+    ) -> int:
+        """Some more rounds of its placement, which ends at `most` matches. Says how many were."""
+        role, counts, fit = self._role, self.matches(), self._fit(field)
+        meets = role.competitive and self._rules.mode == "pvp"
+        size = min(self._rules.contenders, len(role.sides) if meets else 2, len(field))
+        a_round = size if meets else 1
+        contenders = [
+            Contender.rated(self._id(p), fit.ratings[self._id(p)], counts[p], anchor=p in role.bots)
+            for p in field
+        ]
+        rng, done = random.Random(len(self._rounds)), counts[newcomer] // a_round
+        count = min(_ROUNDS_AT_ONCE, -(-most // a_round) - done)
+        partners = {each.name: self._id(RANDOM_BOT) for each in self._game.spec.roles}
+        fixtures = [
+            fixture
+            for group in schedule.place(self._id(newcomer), contenders, done, count, size, rng)
+            for fixture in plan_round(
+                self._game.spec, role, group, new_seed(rng), partners, self._rules.mode
+            )
+        ]
+        names = {id: policy for policy, id in self._ids.items()}
+        ids = sorted({id for fixture in fixtures for id in fixture.lineup})
+        played = evaluate(
+            self._game, {id: load(names[id]) for id in ids}, fixtures, mode=self._rules.mode
+        )
+        for start in range(0, len(played), size):
+            round = played[start : start + size]
+            settled = forfeits_last([m.scores for m in round], [m.forfeits for m in round])
+            matches = [
+                _Match(
+                    lineup=list(map(ids.index, m.fixture.lineup)),
+                    scores=s,
+                    rated=list(m.fixture.rated),
+                )
+                for m, s in zip(round, settled, strict=True)
+            ]
+            self._add(line := _Line(policies=[names[id] for id in ids], matches=matches))
+            with self._file.open("a") as file:
+                file.write(f"\n{line.model_dump_json()}")
+        return len(played)
+
+    def policy(self, id: int) -> str:
+        return next(policy for policy, own in self._ids.items() if own == id)
+
+    def standings(self, names: dict[str, str]) -> list[Standing]:
+        """Of these policies. The matches of others that once stood among them still count."""
+        fit = self._fit(names)
+        skills = dict.fromkeys(self._ids.values(), Skill())
+        scores: dict[int, list[float]] = {id: [] for id in skills}
+        for own in map(snapshot_scores, self._rounds):
+            skills |= rate_round(skills, {id: fmean(each) for id, each in own.items()})
+            for id, each in own.items():
+                scores[id] += each
+        shown = {self._id(policy): name for policy, name in names.items()}
+        return [
+            Standing(
+                **vars(rating),
+                **skills[id]._asdict(),
+                name=shown[id],
+                player=shown[id],
+                steps=None,
+                matches=len(scores[id]),
+                score=fmean(scores[id]) if scores[id] else None,
+            )
+            for id, rating in fit.ratings.items()
+            if id in shown
+        ]

@@ -1,0 +1,64 @@
+"""Ranking a folder: read it, play what is new, and rate."""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from selfplay_league.checkpoints.folder import digest_of
+from selfplay_league.errors import BadInput, PolicyFault
+from selfplay_league.folders import cache_folder
+from selfplay_league.play.seating import Member
+from selfplay_league.ranking.folder import Reader, find_policies, names_of
+from selfplay_league.ranking.ladder import Ladder
+from selfplay_league.wire.leagues import LeagueRequest
+from selfplay_league.wire.ratings import Standing
+
+_KEPT_LOADED = 32
+
+
+def rank_folder(
+    folder: Path, league: LeagueRequest, reader: Reader, matches: int, say: Callable[[str], None]
+) -> list[Standing]:
+    """Each policy ends with at least so many `matches`, counting those of earlier runs."""
+    files = find_policies(folder, reader, say)
+    if not files:
+        raise BadInput(f"{folder} has no policy for {reader.game.spec.name}")
+    names = {bot: bot for bot in reader.role.bots} | names_of(folder, files)
+    ladder = Ladder(reader.game, reader.role, league.rating, _record(folder, league, reader))
+
+    @lru_cache(_KEPT_LOADED)
+    def load(policy: str) -> Member:
+        return reader.member(files[policy]) if policy in files else policy
+
+    played = 0
+    for policy in files:
+        while policy in names and ladder.matches()[policy] < matches:
+            try:
+                played += ladder.play(policy, list(names), load, matches)
+            except PolicyFault as fault:
+                say(f"Passed over {names.pop(ladder.policy(fault.policy))}: {fault}")
+    say(f"Played {played:,} new matches.")
+    return ladder.standings(names)
+
+
+def _record(folder: Path, league: LeagueRequest, reader: Reader) -> Path:
+    """One for each folder and set of rules. The folder itself is never written to."""
+    rules = league.model_dump(mode="json", include={"game", "options", "plugin", "play"})
+    key = [
+        str(folder.resolve()),
+        rules,
+        league.rating.mode,
+        reader.game.spec.version,
+        reader.role.name,
+    ]
+    path = (
+        cache_folder()
+        / "rank"
+        / f"{digest_of(json.dumps(key, sort_keys=True).encode())[:32]}.jsonl"
+    )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot keep results in {path.parent}: {error.strerror}") from None
+    return path

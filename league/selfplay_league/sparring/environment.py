@@ -1,0 +1,155 @@
+"""One seat of a league's game as a Gymnasium environment. Opponents play all the others."""
+
+from contextlib import ExitStack
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.spec import Actions, Leaf
+from selfplay_league.matchmaking.lineups import Fixture, new_seed
+from selfplay_league.matchmaking.opponents import LEARNER
+from selfplay_league.play.loop import Played, Table
+from selfplay_league.play.seating import open_table
+from selfplay_league.policies.policy import Choice, Turn, draw
+
+if TYPE_CHECKING:
+    from selfplay_league.sparring.sparring import Sparring
+
+_MATCHES_A_DRAW = 200  # after which the league is asked for opponents again
+_MOST_TRIES = 1000
+
+
+class _Given:
+    """The policy of the user's seat. An illegal option is replaced by a random legal one."""
+
+    memory_size = 0
+
+    def __init__(self) -> None:
+        self.row: NDArray[np.float32] = np.zeros(0, np.float32)
+
+    def act(self, turn: Turn) -> Choice:
+        choices, row = turn.role.actions.choices, self.row.copy()
+        chosen = row[: len(choices)].astype(np.int64).clip(0, np.array(choices, np.int64) - 1)
+        allowed = turn.legal[0, np.cumsum([0, *choices])[:-1] + chosen]
+        row[: len(choices)] = np.where(allowed, chosen, draw(turn.legal, choices, turn.noise)[0])
+        return Choice(row[None])
+
+
+class SparringEnv(gymnasium.Env[Any, Any]):
+    """Each match seats the user anew, and its results go to the league."""
+
+    _table: Table
+
+    def __init__(self, sparring: "Sparring") -> None:
+        self._sparring, self._role, self._given = sparring, sparring.role, _Given()
+        self.leaves = ",".join(self._role.encoding)
+        """What to publish as the option `observation`."""
+        shown = {name: _space(self._role.leaves[name]) for name in self._role.encoding}
+        self.observation_space = spaces.Dict(shown) if len(shown) > 1 else shown[self.leaves]
+        self.action_space = _action_space(self._role.actions)
+        self._stack, self._matches, self._column = ExitStack(), 0, 0
+        self._playing = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._sparring.rng.seed(seed)
+        for _ in range(_MOST_TRIES):  # a match may end before the seat has had a turn
+            self._begin()
+            if not any(self._play_others()[1:]):
+                return self._observation(), {"action_mask": self.action_masks()}
+        raise BadInput(f"the seat had no turn in {_MOST_TRIES:,} matches")
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._given.row = np.array(action, np.float32).reshape(-1)
+        reward, terminated, truncated = self._play_others(first=True)
+        info = {"action_mask": self.action_masks()}
+        return self._observation(), reward, terminated, truncated, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.array(self._table.now.roles[self._role.name].legal[0, self._column])
+
+    def close(self) -> None:
+        self._sparring.flush()
+        self._stack.close()
+
+    def _begin(self) -> None:
+        sparring, rng = self._sparring, self._sparring.rng
+        if self._matches % _MATCHES_A_DRAW == 0 or self._playing:
+            self._stack.close()
+            self._drawn = sparring.opponents()
+            roster = {each.snapshot: each.member for each, _ in self._drawn}
+            wants = Wants(leaves=self._role.encoding, mode="training")
+            self._table = self._stack.enter_context(
+                open_table(sparring.game, roster, 1, wants, {LEARNER: self._given})
+            )
+        self._matches, self._playing = self._matches + 1, True
+        self._column, lineup = rng.randrange(len(self._role.seats)), []
+        seats = {seat: role.name for role in sparring.game.spec.roles for seat in role.seats}
+        for seat, role in sorted(seats.items()):
+            own = {each.snapshot: share for each, share in self._drawn if each.role.name == role}
+            ours = seat == self._role.seats[self._column]
+            lineup += [LEARNER] if ours else rng.choices(list(own), list(own.values()))
+        self._table.seat({0: (0, Fixture(tuple(lineup), new_seed(rng)))})
+
+    def _play_others(self, first: bool = False) -> tuple[float, bool, bool]:
+        """Until the user's seat acts or the match is over: its reward, and how it ended."""
+        cell, reward, truncated = (0, self._column), 0.0, False
+        while first or not self._table.now.roles[self._role.name].acting[cell]:
+            first, tick = False, self._table.step()
+            shown = tick.after.roles[self._role.name]
+            reward += float(shown.reward[cell])
+            truncated = bool(shown.truncated[cell] or (truncated and not shown.terminated[cell]))
+            if tick.finished:
+                self._report(tick.finished[0])
+                return reward, not truncated, truncated
+        return reward, False, False
+
+    def _report(self, match: Played) -> None:
+        self._playing, ours = False, match.scores[self._role.seats[self._column]]
+        for opponent, _ in self._drawn if self._role.competitive else ():
+            seats = [s for s in self._role.seats if match.fixture.lineup[s] == opponent.snapshot]
+            if seats:
+                theirs = fmean(match.scores[seat] for seat in seats)
+                self._sparring.report(opponent, (ours > theirs) + (ours == theirs) / 2)
+
+    def _observation(self) -> Any:
+        leaves = self._table.now.roles[self._role.name].observation
+        shown = {name: leaves[name][0, self._column].copy() for name in self._role.encoding}
+        return shown if len(shown) > 1 else shown[self.leaves]
+
+
+def _space(leaf: Leaf) -> spaces.Space[Any]:
+    if leaf.kind == "classes":
+        starts, counts = (np.reshape(each, leaf.shape) for each in zip(*leaf.classes, strict=True))
+        if leaf.shape:
+            return spaces.MultiDiscrete(counts, start=starts)
+        return spaces.Discrete(counts.item(), start=starts.item())
+    dtype: Any = np.dtype(leaf.dtype)
+    if dtype.kind == "f":
+        return spaces.Box(-np.inf, np.inf, leaf.shape, dtype)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return spaces.Box(low, high, leaf.shape, dtype)
+
+
+def _action_space(actions: Actions) -> spaces.Space[Any]:
+    if actions.choices and actions.ranges:
+        raise BadInput("the game's actions mix choices and numbers; use `opponents()` instead")
+    if actions.choices:
+        one = len(actions.choices) == 1
+        return (
+            spaces.Discrete(actions.choices[0])
+            if one
+            else spaces.MultiDiscrete(list(actions.choices))
+        )
+    low = [-np.inf if each is None else each for each, _ in actions.ranges]
+    high = [np.inf if each is None else each for _, each in actions.ranges]
+    return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))

@@ -1,0 +1,81 @@
+"""A snapshot, loaded, for someone who steps the game themselves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from selfplay_league.errors import BadInput
+from selfplay_league.games.game import Game
+from selfplay_league.games.spec import SEAT, RoleSpec
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.play.seating import Member
+from selfplay_league.policies.network import Network
+from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.policies.policy import Policy, RandomBot, Turn
+from selfplay_league.policies.scripted import ScriptedBot
+
+
+class Opponent:
+    def __init__(
+        self, snapshot: int, name: str, game: Game, role: RoleSpec, member: Member, seed: int
+    ) -> None:
+        self.snapshot, self.name, self.role, self.member = snapshot, name, role, member
+        self._game, self._rng = game, np.random.default_rng(seed)
+        self._memory: dict[int, NDArray[np.float32]] = {}
+        leaves = member.architecture.inputs if isinstance(member, Network) else role.encoding
+        self.leaves = [] if member == RANDOM_BOT else [leaf for leaf in leaves if leaf != SEAT]
+        """The parts of the observation that it reads, as `selfplay check` names them."""
+
+    def reset(self) -> None:
+        """Before each match, if it has memory."""
+        self._memory.clear()
+
+    def act(
+        self,
+        observation: ArrayLike | Mapping[str, ArrayLike],
+        legal: ArrayLike | None = None,
+        seat: int = 0,
+    ) -> Any:
+        """One decision: a number if the action is one choice, and else a row.
+
+        `observation` is its one leaf, or its leaves by name. `seat` counts the role's from 0.
+        """
+        role, policy = self.role, self._policy()
+        given = (
+            observation
+            if isinstance(observation, Mapping)
+            else dict.fromkeys(self.leaves[:1], observation)
+        )
+        leaves = {SEAT: np.array([seat])}
+        for name in self.leaves:
+            leaf = role.leaves[name]
+            try:
+                leaves[name] = np.array(given[name], leaf.dtype).reshape(1, *leaf.shape)
+            except (KeyError, ValueError):
+                raise BadInput(f"{self.name} needs the observation's leaf {name} {leaf}") from None
+        mask = np.ones(sum(role.actions.choices)) if legal is None else legal
+        turn = Turn(
+            role=role,
+            copies=np.zeros(1, np.intp),
+            seats=np.array([role.seats[seat]]),
+            observation=leaves,
+            legal=np.array(mask, np.bool_).reshape(1, -1),
+            noise=self._rng.uniform(1e-12, 1, (1, role.actions.width)),
+            memory=self._memory.get(seat, np.zeros((1, policy.memory_size), np.float32)),
+        )
+        choice = policy.act(turn)
+        if choice.memory is not None:
+            self._memory[seat] = choice.memory
+        [row] = choice.actions if role.actions.ranges else choice.actions.astype(np.int64)
+        return row.item() if role.actions.width == len(role.actions.choices) == 1 else row
+
+    def _policy(self) -> Policy:
+        if isinstance(self.member, Network):
+            return NeuralPolicy(self.member)
+        if self.member == RANDOM_BOT:
+            return RandomBot()
+        if isinstance(self.member, str) and self.member not in self._game.adapter.bots:
+            return ScriptedBot(self._game, self._game.plugin.find("bot", self.member))
+        raise BadInput(f"{self.name} needs the league's own copy of the game; use `environment()`")

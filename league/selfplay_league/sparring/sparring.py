@@ -1,0 +1,118 @@
+"""One player's side of a league, over the client."""
+
+import io
+import random
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.checkpoints.submission import is_submission, read_submission
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.client.client import POLL_SECONDS, Client
+from selfplay_league.errors import BadInput
+from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.opponents import drawn
+from selfplay_league.play.seating import Confined, Member
+from selfplay_league.plugins import NO_PLUGIN, Plugin
+from selfplay_league.records import parse
+from selfplay_league.sparring.opponent import Opponent
+from selfplay_league.wire.leagues import Snapshot
+
+if TYPE_CHECKING:
+    from selfplay_league.sparring.environment import SparringEnv
+
+_KEPT_LOADED, _RESULTS_AT_ONCE = 64, 500
+
+
+class Sparring:
+    def __init__(
+        self,
+        league: str,
+        player: str,
+        role: str | None = None,
+        client: Client | None = None,
+        plugin: Plugin = NO_PLUGIN,
+        seed: int | None = None,
+    ) -> None:
+        """The league's game is opened here too, so its library must be installed."""
+        self.client, self.league, self.player = client or Client(), league, player
+        while (known := self.client.league(league)).state == "pending":
+            time.sleep(POLL_SECONDS)
+        if not (known.game and known.spec):
+            raise BadInput(f"{league} has no game to play: {known.reason or 'it imports results'}")
+        self.game = open_game(known.game, known.options, known.settings.play, plugin, known.spec)
+        self.role, self.settings = self.game.spec.role(role), known.settings.of_learner(player)
+        self.rng = random.Random(seed)
+        self._results: list[tuple[int, float]] = []
+        self._load: Callable[[int, str, str, bool], Opponent] = lru_cache(_KEPT_LOADED)(
+            self._opponent
+        )
+
+    def opponents(self) -> list[tuple[Opponent, float]]:
+        """Those that the league's sampler draws now, each with its share of its role's seats."""
+        self.flush()
+        due = {
+            each.snapshot: each
+            for each in self.client.opponents(self.league, self.player, self.role.name).opponents
+        }
+        found = []
+        for role in self.game.spec.roles:
+            if weights := {id: each.weight for id, each in due.items() if each.role == role.name}:
+                for id, share in drawn(weights, self.settings.opponents.at_once, self.rng).items():
+                    found.append(
+                        (self._load(id, due[id].name, role.name, not due[id].digest), share)
+                    )
+        return found
+
+    def _opponent(self, id: int, name: str, role: str, is_bot: bool) -> Opponent:
+        member: Member = name
+        if not is_bot and is_submission(data := self.client.checkpoint(id)):
+            member = Confined(
+                read_submission(data), self.game.spec.role(role), self.settings.submissions
+            )
+        elif not is_bot:
+            member = read_checkpoint(data, self.game.plugin)[0]
+        return Opponent(
+            id, name, self.game, self.game.spec.role(role), member, self.rng.getrandbits(64)
+        )
+
+    def report(self, opponent: Opponent, result: float) -> None:
+        """1 for a win, 0.5 for a draw, 0 for a loss. Results are sent in batches."""
+        self._results.append((opponent.snapshot, result))
+        if len(self._results) >= _RESULTS_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._results:
+            self.client.report(self.league, self.player, self._results, self.role.name)
+            self._results = []
+
+    def publish(self, model: Any, **options: str) -> Snapshot:
+        """A file, its bytes, a torch module, or a model with `save`. Waits for its trial."""
+        self.flush()
+        if not isinstance(model, str | Path | bytes):
+            file = io.BytesIO()
+            torch.save(model, file) if isinstance(model, torch.nn.Module) else model.save(file)
+            model = file.getvalue()
+        snapshot = self.client.submit(
+            *(self.league, self.player, Path(model) if isinstance(model, str) else model),
+            self.role.name,
+            parse(UploadOptions, options, "publish"),
+        )
+        while snapshot.state == "pending":
+            time.sleep(POLL_SECONDS)
+            snapshot = self.client.snapshot(snapshot.id)
+        if snapshot.state == "rejected":
+            raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+        return snapshot
+
+    def environment(self) -> "SparringEnv":
+        """One seat of the game as a Gymnasium environment, with opponents in all the others."""
+        from selfplay_league.sparring.environment import SparringEnv
+
+        return SparringEnv(self)
