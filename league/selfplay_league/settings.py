@@ -197,7 +197,9 @@ class LeagueSettings(Form):
         if name not in self.learners:
             return self
         own = self.learners[name].model_dump(exclude={"role"})
-        fields = overlaid(self.model_dump(exclude={"learners"}), own)
+        fields = overlaid(
+            self.model_dump(include=LeagueSettings.model_fields.keys() - {"learners"}), own
+        )
         return parse(LeagueSettings, fields, f"learners.{name}")
 
     @model_validator(mode="after")

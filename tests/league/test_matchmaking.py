@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from selfplay_league.games.spec import Actions, GameSpec, RoleSpec
 from selfplay_league.matchmaking.lineups import plan_round, training_fixtures
-from selfplay_league.matchmaking.opponents import LEARNER, draw_opponents
+from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.settings import OpponentSettings
 
 
@@ -90,15 +90,3 @@ def test_the_learner_takes_as_many_seats_as_it_is_given():
     counts = lineups(game, {"pursuer": [1, 2, 3]}, mirror=0, learner_seats=2)
     assert {lineup.count(LEARNER) for lineup in counts} == {2}
     assert len(counts) == 10 * 3**3
-
-
-@pytest.mark.parametrize(
-    ("sampler", "reachable"), [("latest", [19]), ("window", range(14, 20)), ("uniform", range(20))]
-)
-def test_a_sampler_draws_evenly_from_its_part_of_the_menagerie(sampler, reachable):
-    settings, rng = OpponentSettings(sampler=sampler, window=6, at_once=3), random.Random(0)
-    draws = [draw_opponents(range(20), settings, rng) for _ in range(2000)]
-    counts = Counter(snapshot for drawn in draws for snapshot in drawn)
-    assert all(len(set(drawn)) == min(3, len(reachable)) for drawn in draws)
-    assert sorted(counts) == list(reachable)
-    assert max(counts.values()) < 1.4 * min(counts.values())

@@ -1,5 +1,6 @@
 """The child's program: carry out orders until the supervisor goes away."""
 
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,7 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
     from selfplay_workers.jobs.bench import Bench
     from selfplay_workers.jobs.dispatch import carry_out
 
+    gc.freeze()  # or every full collection would walk all of torch
     reported_at = 0.0
 
     def go_on(progress: Progress) -> bool:

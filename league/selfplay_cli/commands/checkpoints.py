@@ -48,7 +48,7 @@ def inspect(
         found, game = (
             Findings(
                 format="source submission",
-                network=f"{len(submission.source.splitlines())} lines, in the {submission.form} form",
+                network=f"{len(submission.source.splitlines())} lines, {submission.form} form",
                 shapes={name: tuple(each.shape) for name, each in submission.tensors.items()},
                 notes=["a league must allow source to take it; `selfplay pack` tries it"],
             ),

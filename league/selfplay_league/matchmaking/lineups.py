@@ -3,8 +3,9 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
 from typing import NamedTuple
+
+import numpy as np
 
 from selfplay_league.games.spec import GameSpec, Mode, RoleSpec
 from selfplay_league.matchmaking.opponents import LEARNER, spaced
@@ -13,6 +14,7 @@ from selfplay_league.settings import OpponentSettings
 Lineup = tuple[int, ...]
 
 _SMALL_TABLE = 4
+_AT_ONCE = 1024  # training matches that are planned together
 _SEED_BITS = 53  # as many as a JSON reader that has only doubles keeps
 
 
@@ -90,21 +92,22 @@ def training_fixtures(
 
     The other sides are split among their role's `frozen` snapshots, evenly or by `shares`.
     """
-    others = [(each.name, each.sides) for each in game.roles if each.name != role.name]
     share = settings.learner_share
     taken = max(1, round(share * len(role.sides))) if share else settings.learner_seats
-    rivals = max(0, len(role.sides) - taken)
-    totals = {
-        name: list(accumulate(shares.get(id, 0) if shares else 1 for id in ids))
-        for name, ids in frozen.items()
-    }
+    chance = np.random.default_rng(rng.getrandbits(64))
     while True:
-        lineup = [LEARNER] * game.seats
-        mirror = not frozen.get(role.name) or rng.random() < settings.mirror
-        own = [] if mirror else [(role.name, rng.sample(role.sides, rivals))]
-        for name, sides in (*own, *((name, rng.sample(s, len(s))) for name, s in others)):
-            drawn = spaced(frozen[name], totals[name], len(sides), rng) if sides else ()
-            for side, snapshot in zip(sides, drawn, strict=True):
-                for seat in side:
-                    lineup[seat] = snapshot
-        yield Fixture(tuple(lineup), new_seed(rng), rng.randint(0, opening))
+        lineups = np.full((_AT_ONCE, game.seats), LEARNER)
+        for each in game.roles:
+            ids, own, sides = frozen.get(each.name), each.name == role.name, len(each.sides)
+            if not ids or (rivals := sides - taken * own) < 1:
+                continue
+            weights = [shares[id] if shares else 1 for id in ids]
+            by_side = np.full((_AT_ONCE, sides), LEARNER)
+            by_side[:, :rivals] = np.array(ids)[spaced(weights, rivals, chance.random(_AT_ONCE))]
+            by_side = chance.permuted(by_side, axis=1)
+            if own:
+                by_side[chance.random(_AT_ONCE) < settings.mirror] = LEARNER
+            for number, side in enumerate(each.sides):
+                lineups[:, side] = by_side[:, number, None]
+        seeds, openings = (chance.integers(n, size=_AT_ONCE) for n in (2**_SEED_BITS, opening + 1))
+        yield from map(Fixture, map(tuple, lineups.tolist()), seeds.tolist(), openings.tolist())

@@ -2,11 +2,12 @@
 
 import math
 import random
-from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from selfplay_league.settings import OpponentSettings
 
@@ -115,13 +116,12 @@ def drawn(weights: Mapping[int, float], most: int, rng: random.Random) -> Weight
     wanted = normalised({id: weight for id, weight in weights.items() if weight > 0})
     if len(wanted) <= most:
         return wanted
-    ids = list(wanted)
-    return normalised(Counter(spaced(ids, list(accumulate(wanted.values())), most, rng)))
+    [places] = spaced(list(wanted.values()), most, [rng.random()])
+    return normalised(Counter(np.array(list(wanted))[places].tolist()))
 
 
-def spaced(
-    ids: Sequence[int], totals: Sequence[float], count: int, rng: random.Random
-) -> list[int]:
-    """Evenly spaced draws by cumulative weights: each id comes within one of its due."""
-    start, step, last = rng.random(), totals[-1] / count, len(ids) - 1
-    return [ids[bisect(totals, (start + n) * step, hi=last)] for n in range(count)]
+def spaced(weights: Sequence[float], count: int, starts: ArrayLike) -> NDArray[np.intp]:
+    """`[starts, count]` evenly spaced draws, so that each weight gets within one of its due."""
+    totals = np.cumsum(weights)
+    marks = (np.reshape(starts, (-1, 1)) + np.arange(count)) * (totals[-1] / count)
+    return np.searchsorted(totals[:-1], marks, side="right")

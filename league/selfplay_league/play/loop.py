@@ -121,6 +121,9 @@ class Table:
         self._ticks[over] = 0
         columns = (over, after.returns[over], self._steps[over])
         for copy, returns, steps in zip(*(column.tolist() for column in columns), strict=True):
+            if self._referee.goes_by_returns and not (after.infos or copy in self._forfeits):
+                finished.append(Played(*self._running.pop(copy), returns, returns, steps, []))
+                continue
             scores = self._referee.scores(after, copy, returns)
             metrics = self._referee.metrics(after, copy, scores, returns)
             tries = self._referee.tries(after, copy) if after.infos else ()

@@ -31,6 +31,8 @@ class Referee:
             game.plugin.find("metrics", game.play.metrics) if game.play.metrics else None
         )
         self.needs_infos = bool(self._key or self._measure)
+        alone = len(self._teams) == game.spec.seats
+        self.goes_by_returns = alone and game.play.score == "return" and not self.needs_infos
 
     def call_time(self, arena: Arena, after: Step, ticks: NDArray[np.int64]) -> None:
         """Truncate the matches that have had their steps. `ticks` is zero for idle copies."""

@@ -1,13 +1,15 @@
 """Counting what happens in one part of a train job."""
 
-import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
+from functools import lru_cache, partial, reduce
 from statistics import fmean
 
 from selfplay_league.curricula.results import Try
 from selfplay_league.games.spec import RoleSpec
+from selfplay_league.matchmaking.lineups import Lineup
 from selfplay_league.matchmaking.opponents import LEARNER
+from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.loop import Played, Tick
 from selfplay_league.policies.policy import Turn
 from selfplay_league.training.progress import Measurement, RecentResults, SeatUsage
@@ -16,6 +18,19 @@ from selfplay_league.training.variety import Repeats
 RETURN_WINDOW = 100
 _MOST_MEASUREMENTS = 20
 _KEPT_TURNS = 4
+_REMEMBERED = 1000  # results against a snapshot; older ones have decayed to nothing
+
+
+def _sides(role: RoleSpec, lineup: Lineup) -> tuple[list[int], dict[int, list[int]]]:
+    """The learner's seats, and those of each other policy in its role."""
+    held = defaultdict(list)
+    for seat in role.seats:
+        held[lineup[seat]].append(seat)
+    return held.pop(LEARNER), held
+
+
+def _mean(by_seat: list[float], seats: list[int]) -> float:
+    return by_seat[seats[0]] if len(seats) == 1 else fmean(by_seat[seat] for seat in seats)
 
 
 class Tally:
@@ -25,7 +40,8 @@ class Tally:
         self.tries: list[Try] = []  # the learner's
         self.turns: deque[Turn] = deque(maxlen=_KEPT_TURNS)  # a few of the learner's last
         self._role, self._repeats = role, Repeats(copies)
-        self._results: dict[int, RecentResults] = defaultdict(RecentResults)
+        self._results: dict[int, deque[float]] = defaultdict(partial(deque, maxlen=_REMEMBERED))
+        self._sides = lru_cache(1024)(partial(_sides, role))
         self._seats: Counter[int] = Counter()
         self._decisions: Counter[int] = Counter()
         self._early: dict[int, Played] = {}
@@ -41,43 +57,39 @@ class Tally:
                 self.turns.append(move.turn)
         self._repeats.add(tick)
         self.matches += len(tick.finished)
-        self._seats.update(key for match in tick.finished for key in match.fixture.lineup)
+        self._seats.update([key for match in tick.finished for key in match.fixture.lineup])
         # Short matches finish first, so matches are counted in the order that they began.
-        self._early.update((match.number, match) for match in tick.finished)
+        self._early.update({match.number: match for match in tick.finished})
         while match := self._early.pop(self._counted, None):
             self._counted += 1
             self._count(match)
 
     def _count(self, match: Played) -> None:
-        own = [seat for seat, key in enumerate(match.fixture.lineup) if key == LEARNER]
-        self._values["match_steps"].append(match.steps)
+        own, rivals = self._sides(match.fixture.lineup)
+        values = self._values
+        values["match_steps"].append(match.steps)
         for seat in own if match.metrics else ():
             for name, value in match.metrics[seat].items():
-                self._values[f"match/{name}"].append(value)
+                values[f"match/{name}"].append(value)
         for seat in own if match.tries else ():
             self.tries.append(tried := match.tries[seat])
-            self._values["lifespan"].append(tried.lifespan)
-            self._values["task_progress"].append(tried.progress)
-        # Against itself, a competitor's return says nothing of how good it is.
-        if not (self._role.competitive and len(own) == len(self._role.seats)):
-            self.returns.append(sum(match.returns[seat] for seat in own) / len(own))
-            self._values["return"].append(self.returns[-1])
-            if self._role.competitive:
-                self._compare(match)
-
-    def _compare(self, match: Played) -> None:
-        held = defaultdict(list)
-        lost = {seat for forfeit in match.forfeits for seat in forfeit.seats}
-        for seat in self._role.seats:
-            held[match.fixture.lineup[seat]].append(
-                -math.inf if seat in lost else match.scores[seat]
+            values["lifespan"].append(tried.lifespan)
+            values["task_progress"].append(tried.progress)
+        if self._role.competitive and not rivals:
+            return  # against itself, a competitor's return says nothing of how good it is
+        self.returns.append(_mean(match.returns, own))
+        values["return"].append(self.returns[-1])
+        if self._role.competitive:
+            scores = (
+                forfeits_last([match.scores], [match.forfeits])[0]
+                if match.forfeits
+                else match.scores
             )
-        scores = {key: sum(own) / len(own) for key, own in held.items()}
-        ours = scores.pop(LEARNER)
-        for key, theirs in scores.items():
-            result = 1 if ours > theirs else 0.5 * (ours == theirs)
-            self._results[key] = self._results[key].plus(result)
-            self._values["win_rate"].append(result)
+            ours = _mean(scores, own)
+            for key, seats in rivals.items():
+                result = 1 if ours > (theirs := _mean(scores, seats)) else 0.5 * (ours == theirs)
+                self._results[key].append(result)
+                values["win_rate"].append(result)
 
     def updated(self, metrics: Mapping[str, float]) -> None:
         if (distinct := self._repeats.distinct) is not None:
@@ -100,7 +112,7 @@ class Tally:
                 snapshot=key,
                 seats=self._seats[key],
                 steps=self._decisions[key],
-                results=self._results[key],
+                results=reduce(RecentResults.plus, self._results[key], RecentResults()),
             )
             for key in snapshots
         ]

@@ -1,0 +1,28 @@
+"""Findings that real training provokes."""
+
+from selfplay_league.wire.jobs import TrainRequest
+
+
+def kinds(service, steps, **fields):
+    service.league(**{"rating": {"placement_matches": 2}} | fields)
+    service.client.start("ttt", TrainRequest(steps=steps, seed=0))
+    service.drain()
+    return {finding.kind for finding in service.client.health("ttt")}
+
+
+def test_a_healthy_league_has_no_finding(lite):
+    assert kinds(lite, 4000) == set()
+    assert "Nothing looks wrong" in lite.command("health", "ttt")
+
+
+def test_a_learner_that_stands_still_in_the_mirror_is_found(service):
+    found = kinds(service, 4000, opponents={"mirror": 1}, ppo={"learning_rate": 1e-7, "batch": 128})
+    assert found == {"alike", "unused"}
+    assert "Lower opponents.mirror" in service.command("health", "ttt")
+
+
+def test_a_collapsed_learner_is_found(lite):
+    training = {"snapshot_every": 10_000, "copies": 64, "random_opening": 0}
+    ppo = {"learning_rate": 0.1, "entropy_weight": 0, "batch": 256, "epochs": 4, "anneal": False}
+    found = kinds(lite, 30_000, opponents={"mirror": 1}, training=training, ppo=ppo)
+    assert {"collapse", "repeats"} <= found

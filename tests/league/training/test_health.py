@@ -1,0 +1,81 @@
+"""Each finding, with a history that provokes it beside one that does not."""
+
+import pytest
+
+from selfplay_league.training.health import History, diagnose
+from selfplay_league.wire.ratings import Analysis, Cycle, PayoffTable, Standing
+
+
+def rated(*elos):
+    same = dict.fromkeys(("rank", "matches", "mu", "sigma", "p_best"), 1)
+    same |= dict.fromkeys(("steps", "score", "rank_low", "rank_high", "caveat"))
+    return [
+        Standing(
+            name=f"main@{n}",
+            player="main",
+            snapshot=n,
+            elo=elo,
+            elo_low=elo - 60,
+            elo_high=elo + 60,
+            **same,
+        )
+        for n, elo in enumerate(elos, 1)
+    ]
+
+
+FIRST = {"entropy": 2, "distinct_matches": 1}
+HEALTHY = History(
+    "main",
+    rated(*range(0, 500, 50)),
+    FIRST,
+    [{"entropy": 0.3, "distinct_matches": 0.2}],
+    [0.1] * 3,
+    1000,
+)
+
+
+def table(rate, count):
+    rates, counts = [[None, rate], [1 - rate, None]], [[0, count], [count, 0]]
+    return Analysis(payoffs=PayoffTable(snapshots=[10, 2], win_rates=rates, counts=counts))
+
+
+def cycle(*numbers):
+    names = [f"main@{number}" for number in numbers]
+    return Analysis(cyclicity=0.8, cycles=[Cycle(names=names, win_rates=[0.9] * 3)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "sick", "well"),
+    [
+        ("forgetting", table(0.2, 50), table(0.2, 10)),
+        ("forgetting", {"snapshots": rated(0, 300, 100)}, {"snapshots": rated(0, 300, 250)}),
+        ("cycling", cycle(8, 9, 10), cycle(1, 2, 3)),
+        (
+            "collapse",
+            {"recent": [{"entropy": 0.025}]},
+            {"first": {"entropy": -1}, "recent": [{"entropy": -2}]},
+        ),
+        (
+            "repeats",
+            {"recent": [{"distinct_matches": 0.013}]},
+            {"first": {"distinct_matches": 0.03}, "recent": [{"distinct_matches": 0.02}]},
+        ),
+        ("alike", {"changes": [1e-4] * 3}, {"changes": [1e-4, 0.1, 1e-4]}),
+        ("unused", {"frozen_steps": 0}, {"frozen_steps": None}),
+        (
+            "stalled",
+            {"snapshots": rated(*[100, 110] * 5)},
+            {"snapshots": rated(*[100] * 10), "resets": True},
+        ),
+    ],
+)
+def test_a_finding_needs_its_cause(kind, sick, well):
+    def found(case):
+        if isinstance(case, Analysis):
+            return diagnose([HEALTHY], case)
+        return diagnose([HEALTHY._replace(**case)], Analysis())
+
+    [finding] = found(sick)
+    assert (finding.kind, finding.player) == (kind, "main")
+    assert "main" in finding.message
+    assert found(well) == found({}) == []
