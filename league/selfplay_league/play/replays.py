@@ -6,8 +6,10 @@ from typing import NamedTuple
 from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
+from selfplay_league.games.pictures import Pictured
 from selfplay_league.games.spec import Mode
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.film import Film, FilmedArena
 from selfplay_league.play.loop import Played
 from selfplay_league.play.seating import Roster, open_table
 
@@ -18,12 +20,21 @@ class Recording(NamedTuple):
 
 
 def record_match(
-    game: Game, roster: Roster, fixture: Fixture, mode: Mode = "pvp", task: str | None = None
+    game: Game,
+    roster: Roster,
+    fixture: Fixture,
+    mode: Mode = "pvp",
+    task: str | None = None,
+    film: Film | None = None,
 ) -> Recording:
-    """With a `task`, every seat has that one."""
+    """With a `task`, every seat has that one. A `film` takes the match's frames."""
     if task and not game.adapter.curriculum:
         raise BadInput(f"{game.spec.name} has no tasks to choose from")
     native = io.BytesIO()
     with open_table(game, roster, 1, Wants(mode=mode, task=task, replay=native)) as table:
+        if film and isinstance(table.arena, Pictured):
+            table.arena = FilmedArena(table.arena, table.arena.picture, film)
         [match] = [match for tick in table.play([fixture]) for match in tick.finished]
+        if isinstance(table.arena, FilmedArena):
+            table.arena.finish()
     return Recording(match, native.getvalue())

@@ -13,9 +13,11 @@ from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
 from selfplay_league.games.environments.actions import ActionCodec
+from selfplay_league.games.environments.camera import Camera
 from selfplay_league.games.environments.driver import Agent, Driver, Frame
 from selfplay_league.games.environments.observations import ObservationCodec
 from selfplay_league.games.faults import blamed
+from selfplay_league.games.pictures import Picture
 from selfplay_league.games.spec import GameSpec
 from selfplay_league.names import unknown
 from selfplay_league.settings import PlaySettings
@@ -59,6 +61,7 @@ class EnvironmentArena:
         }
         self._unchecked = {name: np.zeros_like(role.acting) for name, role in step.roles.items()}
         self._drivers: dict[int, Driver] = {}
+        self._cameras: dict[int, Camera] = {}
         self._acting: list[list[Agent]] = [[] for _ in range(self.copies)]
         self._seeds, self._clocks = [0] * self.copies, [0] * self.copies
         self._busy_with: tuple[int, Sequence[Agent]] = (0, ())  # for the message, if it fails
@@ -75,7 +78,12 @@ class EnvironmentArena:
                     close_driver(self._drivers.pop(copy))
                 if copy not in self._drivers:
                     self._drivers[copy] = self._blueprint.make()
+                if self._wants.replay:
+                    patience = self._blueprint.play.step_seconds
+                    self._cameras[copy] = Camera(self._drivers[copy].env, patience)
                 frame = self._drivers[copy].reset(self._seeds[copy])
+                if self._cameras:
+                    self._cameras[copy].follow({}, frame)
                 if not frame.acting:
                     raise BadInput("no agent acts, so the match is over before it begins")
                 self._show(copy, frame)
@@ -100,6 +108,8 @@ class EnvironmentArena:
                     seat = self._seats[agent]
                     chosen[agent] = seat.does.nested(actions[seat.role][copy, seat.column])
                 frame = self._drivers[copy].step(chosen)
+                if self._cameras:
+                    self._cameras[copy].follow(chosen, frame)
                 self._settle(copy, frame)
                 self._show(copy, frame)
             self._check_values()
@@ -112,6 +122,9 @@ class EnvironmentArena:
         with blamed(lambda: "closing the game", self._blueprint.play.step_seconds):
             while self._drivers:
                 close_driver(self._drivers.popitem()[1])
+
+    def picture(self) -> Picture:
+        return self._cameras[0].picture()
 
     def _settle(self, copy: int, frame: Frame) -> None:
         """Take in the rewards, and whose play has ended."""

@@ -14,11 +14,13 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import TRY, RoleActions, Step
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.nmmo.bonuses import Bonuses
+from selfplay_league.games.nmmo.camera import picture_of
 from selfplay_league.games.nmmo.dealer import Deal, Dealer
 from selfplay_league.games.nmmo.replay import ReplayWriter
 from selfplay_league.games.nmmo.rules import Rules
 from selfplay_league.games.nmmo.spaces import Codec
 from selfplay_league.games.nmmo.world import World
+from selfplay_league.games.pictures import Picture
 from selfplay_league.games.spec import GameSpec
 from selfplay_league.settings import PlaySettings
 
@@ -89,6 +91,9 @@ class NmmoArena:
         while self.worlds:
             self.worlds.popitem()[1].close()
         self._matches.clear()
+
+    def picture(self) -> Picture:
+        return picture_of(self.worlds[0].env.realm)
 
     def _advance(self, copy: int, seats: NDArray[np.intp], rows: NDArray[np.float32]) -> None:
         world, match, arrays = self.worlds[copy], self._matches[copy], self._arrays

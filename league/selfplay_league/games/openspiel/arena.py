@@ -9,7 +9,9 @@ import pyspiel
 from numpy.typing import NDArray
 
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
+from selfplay_league.games.openspiel import camera
 from selfplay_league.games.openspiel.leaves import Reader
+from selfplay_league.games.pictures import Picture
 from selfplay_league.games.spec import SEAT, GameSpec
 
 _CHANCE = int(pyspiel.PlayerId.CHANCE)
@@ -34,6 +36,7 @@ class OpenSpielArena:
         self._has_chance = kind.chance_mode != pyspiel.GameType.ChanceMode.DETERMINISTIC
         self._pays_early = kind.reward_model == pyspiel.GameType.RewardModel.REWARDS
         self._in_turns = kind.dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
+        self._caption: str | None = None  # the first copy's last moves, once it is watched
         self._dice: dict[int, random.Random] = {}
         self._actions = np.zeros((copies, spec.seats), np.int64)
         everyone = spec.roles[0].model_copy(update={"seats": range(spec.seats)})
@@ -58,6 +61,9 @@ class OpenSpielArena:
         seats, step = self._seats, self._step
         for role in self.spec.roles:
             self._actions[:, role.seats] = actions[role.name][:, :, 0]
+        if self._caption is not None:
+            moves = {s: self._actions.item(0, s) for s in np.flatnonzero(seats.acting[0]).tolist()}
+            self._caption = camera.name_moves(self.states[0], moves, self.spec.seat_names)
         running = self._apply_in_turn() if self._in_turns else self._apply_together()
         seats.acting[:] = seats.truncated[:] = step.over[:] = False
         before = step.returns.copy()
@@ -73,6 +79,10 @@ class OpenSpielArena:
 
     def close(self) -> None:
         self.states.clear()
+
+    def picture(self) -> Picture:
+        self._caption = self._caption or ""
+        return camera.picture_of(self.states[0], self._caption)
 
     def _apply_in_turn(self) -> list[int]:
         copies, movers = np.nonzero(self._seats.acting)

@@ -1,0 +1,71 @@
+"""An environment's own frames or text, or else what its seats observe."""
+
+import base64
+import io
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from selfplay_league.errors import GameFault
+from selfplay_league.games.environments.driver import Agent, Frame
+from selfplay_league.games.faults import blamed
+from selfplay_league.games.pictures import Picture
+
+_LARGEST = (640, 640)
+_MOST_SEATS = 8
+
+
+class Camera:
+    """Made before the reset, where some games get ready to draw."""
+
+    def __init__(self, env: Any, seconds: float) -> None:
+        self._env, self._seconds = getattr(env, "unwrapped", env), seconds
+        self._moves: Mapping[Agent, Any] = {}
+        self._frame = Frame((), {}, {})
+        # A worker has no screen and no speakers for pygame to open.
+        for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+            os.environ.setdefault(name, "dummy")
+        offered = (getattr(self._env, "metadata", None) or {}).get("render_modes", ())
+        self._modes = [mode for mode in ("rgb_array", "ansi") if mode in offered]
+        self._choose_mode()
+
+    def follow(self, moves: Mapping[Agent, Any], frame: Frame) -> None:
+        self._moves, self._frame = moves, frame
+
+    def picture(self) -> Picture:
+        """A game that cannot draw is still played, and the job's log says why it could not."""
+        caption = _by_seat(self._moves, ", ", 60)
+        while self._modes:
+            try:
+                with blamed(lambda: f"drawing the game as {self._modes[0]}", self._seconds):
+                    drawn = self._env.render()
+                    if isinstance(drawn, str):
+                        return Picture("text", drawn, caption)
+                    return Picture("image", _webp(drawn), caption)
+            except GameFault as fault:
+                print(fault)
+                del self._modes[0]
+                self._choose_mode()
+        return Picture("text", _by_seat(self._frame.observations, "\n\n", 1000), caption)
+
+    def _choose_mode(self) -> None:
+        if self._modes:
+            with suppress(AttributeError):  # it has one mode, and keeps it
+                self._env.render_mode = self._modes[0]
+
+
+def _webp(pixels: Any) -> str:
+    image, file = Image.fromarray(np.ascontiguousarray(pixels, np.uint8)), io.BytesIO()
+    image.thumbnail(_LARGEST)
+    image.save(file, "webp", quality=80, method=1)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _by_seat(values: Mapping[Agent, Any], between: str, longest: int) -> str:
+    with np.printoptions(precision=3, suppress=True, threshold=200):
+        shown = [f"{agent}: {values[agent]!s:.{longest}}" for agent in list(values)[:_MOST_SEATS]]
+    return between.join(shown + ["..."] * (len(values) > _MOST_SEATS))
