@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from selfplay_api.dashboard.site import add_dashboard
 from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
 from selfplay_api.http.metrics import Observed
@@ -63,4 +64,5 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         files,
     ):
         app.include_router(routes.router)
+    add_dashboard(app)
     return app

@@ -4,6 +4,7 @@ import time
 
 import click
 
+from selfplay_api.dashboard.links import sign_in_link
 from selfplay_cli import tables, waiting
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
@@ -20,7 +21,8 @@ def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
         client.create_league(LeagueRequest(name=LEAGUE, game="openspiel:connect_four"))
     waiting.described(client, LEAGUE)
 
-    click.echo("Training a learner against its own frozen snapshots, and rating each of them.")
+    link = sign_in_link(client.url, client.token, f"/leagues/{LEAGUE}")
+    click.echo(f"Training a learner against its own frozen snapshots. Watch it at {link}")
     unfinished = [job for job in client.jobs(LEAGUE) if job.kind == "train" and job.open]
     job = (
         unfinished[0] if unfinished else client.start(LEAGUE, TrainRequest(steps=steps, seed=seed))

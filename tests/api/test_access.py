@@ -15,10 +15,10 @@ from tests.support.networks import new_checkpoint
 from tests.support.service import ADMIN, Service
 
 
-def declared(app):
-    """Each route's method, path and `Allow` dependencies."""
+def declared(app, documented=True):
+    """Each route's method, path and `Allow` dependencies: the API's, or else the dashboard's."""
     for route in iter_route_contexts(app.routes):
-        if route.path != app.openapi_url:
+        if getattr(route, "dependant", None) and route.include_in_schema == documented:
             own = route.dependant.dependencies
             calls = [each.call for parent in own for each in (parent, *parent.dependencies)]
             for method in route.methods:

@@ -9,6 +9,7 @@ from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
+from selfplay_api.http import cookies
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services import leagues, tokens
 from selfplay_api.store.tables import LeagueRow, TokenRow
@@ -34,16 +35,20 @@ class RateLimit:
 
 
 class Allow:
-    """Lets in these scopes and admins, and with `anyone`, callers who show no token."""
+    """Lets in these scopes and admins, and with `anyone`, callers who show no token.
+
+    A browser shows its token as a cookie. One that is no longer good counts as none.
+    """
 
     def __init__(self, *scopes: Scope, anyone: bool = False) -> None:
         self.scopes, self.anyone = ("admin", *scopes), anyone
 
     def __call__(self, request: Request, storage: StorageOf, bearer: _Bearer) -> TokenRow | None:
         token = None
-        if bearer:
+        if secret := bearer.credentials if bearer else cookies.secret(request):
             with storage.database.read() as session:
-                token = tokens.identify(session, bearer.credentials)
+                token = tokens.identify(session, secret)
+        request.state.token = token
         # A refused heartbeat would cost a lease, so the workers' own routes are not limited.
         if not (token and "worker" in self.scopes and token.scope in self.scopes):
             address = request.client.host if request.client else ""
@@ -53,6 +58,8 @@ class Allow:
             raise Unauthorized("the token is not known here, or was revoked")
         if not token and not self.anyone:
             raise Unauthorized(NO_TOKEN)
+        if token and not bearer and request.method not in ("GET", "HEAD"):
+            cookies.require_own_page(request)
         if token and token.scope not in self.scopes:
             allowed = " or ".join(self.scopes)
             raise Forbidden(f"this needs a token of scope {allowed}, not {token.scope}")
@@ -81,10 +88,10 @@ PROBE = Depends(AllowProbes(anyone=True))
 
 ReaderOrEntrant = Annotated[TokenRow, Depends(Allow("read", "submit"))]
 Entrant = Annotated[TokenRow, Depends(Allow("submit"))]
-_Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]
+Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]
 
 
-def _watched(league: str, token: _Anyone, storage: StorageOf) -> LeagueRow:
+def _watched(league: str, token: Anyone, storage: StorageOf) -> LeagueRow:
     with storage.database.read() as session:
         if public := leagues.find_public(session, league):
             return public

@@ -4,12 +4,15 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
+
+if TYPE_CHECKING:
+    from selfplay_league.client import Client
 
 _logging = options.stacked(
     options.from_environment(
@@ -74,6 +77,7 @@ def up(
     import time
 
     from selfplay_api.config import Config
+    from selfplay_api.dashboard.links import sign_in_link
     from selfplay_cli import logs
     from selfplay_cli.local import local_server
     from selfplay_league.local_servers import advertised
@@ -89,8 +93,24 @@ def up(
     ):
         click.echo(f"Serving {server.url} with {len(devices)} workers. Ctrl-C stops it.")
         click.echo(f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}")
+        if sys.stdout.isatty():  # a link that signs in has no place in a log file
+            click.echo(f"Dashboard: {sign_in_link(server.url, server.token_file.read_text())}")
+        else:
+            click.echo(f"Dashboard: {server.url}/ (`selfplay dashboard` signs you in)")
         while True:
             time.sleep(0.5)  # a signal that another thread caught is handled only on waking
+
+
+@click.command()
+@click.option("--open", "launch", is_flag=True, help="Open it in your browser too.")
+@options.with_client
+def dashboard(client: "Client", launch: bool) -> None:
+    """Print a link that signs you in to the dashboard. It works once, within ten minutes."""
+    from selfplay_api.dashboard.links import sign_in_link
+
+    click.echo(link := sign_in_link(client.url, client.token))
+    if launch:
+        click.launch(link)
 
 
 @click.command()
@@ -189,4 +209,4 @@ def _command(*arguments: str) -> str:
     return shlex.join([str(shortest), *arguments])
 
 
-COMMANDS = [demo, up, serve, worker]
+COMMANDS = [demo, up, dashboard, serve, worker]

@@ -1,0 +1,1 @@
+"""Pages for people. They show what the API would, to whom it would."""

@@ -1,0 +1,67 @@
+"""Numbers and times as people read them. These are the templates' filters."""
+
+import time
+from datetime import UTC, datetime
+
+_NONE, _MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
+
+
+def whole(value: float | None) -> str:
+    return _NONE if value is None else f"{round(value):,}".replace("-", _MINUS)
+
+
+def short(value: float | None) -> str:
+    """Three figures or so, like 0.125, 41.7 or 1.2M."""
+    if value is None:
+        return _NONE
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (0, "")):
+        if abs(value) >= 0.9995 * size:
+            return f"{value / (size or 1) + 0:.3g}{suffix}".replace("-", _MINUS)
+    return str(value)
+
+
+def score(value: float | None) -> str:
+    """Close scores must not look tied, so this keeps more figures."""
+    if value is None:
+        return _NONE
+    text = f"{value + 0:.4g}" if abs(value) < 100 else f"{value:,.2f}".rstrip("0").rstrip(".")
+    return text.replace("-", _MINUS)
+
+
+def percent(share: float | None) -> str:
+    return _NONE if share is None else f"{share:.0%}"
+
+
+def chance(share: float) -> str:
+    """An estimate is never certain."""
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else percent(share)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86_400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def ago(moment: datetime | float) -> str:
+    seconds = time.time() - _datetime(moment).timestamp()
+    return "just now" if seconds < 120 else f"{duration(seconds)} ago"
+
+
+def stamp(moment: datetime | float) -> str:
+    return _datetime(moment).isoformat(timespec="seconds")
+
+
+def _datetime(moment: datetime | float) -> datetime:
+    return moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+
+
+FILTERS = {
+    each.__name__: each
+    for each in (whole, short, score, percent, chance, counted, duration, ago, stamp)
+}

@@ -1,0 +1,57 @@
+"""Workers, queues and jobs, and one job with its log."""
+
+import math
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from selfplay_api.dashboard.queries import encounters, workload
+from selfplay_api.dashboard.rendering import PageRoute, render, see
+from selfplay_api.http.access import ADMIN, READER
+from selfplay_api.http.parameters import MOST_ITEMS, RowId, StorageOf
+from selfplay_api.services import jobs, workers
+from selfplay_api.store.paging import Window
+from selfplay_league.wire.jobs import JobState, Replay
+
+router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/fleet", dependencies=[READER])
+def fleet_page(
+    request: Request,
+    storage: StorageOf,
+    state: JobState | None = None,
+    page: Annotated[int, Query(ge=1)] = 1,
+) -> Response:
+    with storage.database.read() as session:
+        counts = workload.counts(session)
+        pages = max(1, math.ceil((counts[state] if state else counts.total()) / workload.PAGE))
+        return render(
+            request,
+            "fleet",
+            workers=workers.page(session, Window(MOST_ITEMS)).items,
+            queues=workload.queues(session),
+            counts=counts,
+            state=state,
+            jobs=workload.job_page(session, state, min(page, pages)),
+            page=min(page, pages),
+            pages=pages,
+        )
+
+
+@router.get("/jobs/{id}", dependencies=[READER])
+def job_page(request: Request, id: RowId, storage: StorageOf) -> Response:
+    with storage.database.read() as session:
+        row, sides = jobs.find(session, id), []
+        if isinstance(replay := row.result, Replay):
+            names = encounters.names_of(session, replay.lineup)
+            sides = encounters.sides(replay.lineup, replay.scores, names)
+        logs = workload.last_logs(session, id)
+        return render(request, "job", job=jobs.view(session, row), row=row, sides=sides, logs=logs)
+
+
+@router.post("/jobs/{id}/cancel", dependencies=[ADMIN])
+def cancel_from_page(id: RowId, storage: StorageOf) -> Response:
+    with storage.database.write() as session:
+        jobs.cancel(session, id)
+    return see(f"/jobs/{id}")

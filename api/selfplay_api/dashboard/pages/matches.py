@@ -1,0 +1,107 @@
+"""A league's matches, and one match with its replay."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from selfplay_api.dashboard.queries import encounters, replays
+from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
+from selfplay_api.http.access import ADMIN, READER, Watched
+from selfplay_api.http.parameters import RowId, StorageOf
+from selfplay_api.services import files, jobs, leagues, matches
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import MatchRow, SnapshotRow
+from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.wire.jobs import OPEN_STATES, ReplayRequest
+
+_PAGE = 25
+_Id = Annotated[int | None, Query(ge=1, lt=2**63)]
+
+router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/leagues/{league}/matches")
+def matches_page(
+    request: Request,
+    league: Watched,
+    storage: StorageOf,
+    snapshot: _Id = None,
+    before: _Id = None,
+    replayed: bool = False,
+) -> Response:
+    conditions = [MatchRow.id < before] if before else []
+    conditions += [encounters.seated(snapshot)] if snapshot else []
+    conditions += [MatchRow.id.in_(replays.filmed(league))] if replayed else []
+    with storage.database.read() as session:
+        found = encounters.latest(session, league, _PAGE + 1, *conditions)
+        return render(
+            request,
+            "matches",
+            league=league,
+            encounters=found[:_PAGE],
+            older=found[_PAGE - 1].match.id if found[_PAGE:] else None,
+            # Only one that has played here is named, since others may be no business of theirs.
+            whose=session.get(SnapshotRow, snapshot) if snapshot and found else None,
+            asked={"snapshot": snapshot, "before": before, "replayed": replayed},
+            filmed=set(session.scalars(replays.filmed(league))),
+        )
+
+
+@router.get("/leagues/{league}/matches/{id}")
+def match_page(request: Request, league: Watched, id: RowId, storage: StorageOf) -> Response:
+    with storage.database.read() as session:
+        match = matches.find(session, id, league)
+        job = replays.of_match(session, league, id)
+        return render(
+            request,
+            "match",
+            league=league,
+            encounter=encounters.described(session, [match])[0],
+            snapshots={id: session.get_one(SnapshotRow, id) for id in set(match.lineup)},
+            round=encounters.latest(session, league, 9, MatchRow.round_id == match.round_id),
+            job=job and jobs.view(session, job),
+            has_film=bool(replays.film_of(job)),
+            obstacle=replays.obstacle(session, match),
+        )
+
+
+@router.post("/leagues/{league}/matches/{id}/replay", dependencies=[ADMIN])
+def ask_for_replay(league: str, id: RowId, storage: StorageOf) -> Response:
+    """It costs a worker's time, so it takes the scope that starts jobs, and is done only once."""
+    with storage.database.write() as session:
+        row = leagues.lock_usable(session, league)
+        match, job = matches.find(session, id, row), replays.of_match(session, row, id)
+        if not (job and (job.state in OPEN_STATES or replays.film_of(job))):
+            if obstacle := replays.obstacle(session, match):
+                raise Conflict(obstacle)
+            jobs.start(session, league, ReplayRequest(match=id))
+    return see(league_path(league, "matches", id))
+
+
+@router.get("/leagues/{league}/matches/{id}/film")
+def match_film(league: Watched, id: RowId, storage: StorageOf) -> Response:
+    with storage.database.read() as session:
+        matches.find(session, id, league)
+        digest = replays.film_of(replays.of_match(session, league, id))
+    return _film(storage, digest, f"match {id}")
+
+
+@router.get("/jobs/{id}/film", dependencies=[READER])
+def job_film(id: RowId, storage: StorageOf) -> Response:
+    with storage.database.read() as session:
+        digest = replays.film_of(jobs.find(session, id))
+    return _film(storage, digest, f"job {id}")
+
+
+def _film(storage: Storage, digest: str | None, whose: str) -> Response:
+    if not digest:
+        raise NotFound(f"{whose} has no replay")
+    size, chunks = files.read(storage, digest)
+    headers = {
+        "Content-Length": str(size),
+        "Content-Encoding": "gzip",
+        "Cache-Control": "private, no-cache",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(chunks, media_type="application/json", headers=headers)

@@ -1,0 +1,77 @@
+"""Trading a token, or a ticket for one, for a cookie."""
+
+import re
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from selfplay_api.dashboard.links import Ticket
+from selfplay_api.dashboard.rendering import PageRoute, render, see
+from selfplay_api.http import cookies
+from selfplay_api.http.access import Allow, ReaderOrEntrant
+from selfplay_api.http.parameters import StorageOf
+from selfplay_api.services import tokens
+from selfplay_league.errors import Forbidden, TooLarge
+
+_MOST_BYTES = 8192
+_ANYONE = [Depends(Allow("read", "submit", "worker", anyone=True))]
+
+router = APIRouter()
+_pages = APIRouter(route_class=PageRoute, dependencies=_ANYONE)
+
+
+async def _fields(request: Request) -> dict[str, str]:
+    """FastAPI's own forms are read whole, however large, before anyone is asked for a token."""
+    cookies.require_own_page(request)
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _MOST_BYTES:
+            raise TooLarge("that is far too long for a token")
+    return dict(parse_qsl(body.decode(errors="replace")))
+
+
+@_pages.get("/sign-in")
+def sign_in_page(request: Request, next: str = "/") -> Response:
+    return render(request, "sign_in", next=next, refusal=None)
+
+
+@_pages.post("/sign-in")
+def sign_in(
+    request: Request, fields: Annotated[dict[str, str], Depends(_fields)], storage: StorageOf
+) -> Response:
+    # Browsers read `//host` and `/\host` as another site.
+    next = fields["next"] if re.fullmatch(r"/(?![/\\])[!-~]*", fields.get("next", "")) else "/"
+    secret, refusal = fields.get("token", "").strip(), "That token is not known, or was revoked."
+    if ticket := fields.get("ticket"):
+        secret = request.app.state.tickets.redeem(ticket) or ""
+        refusal = "That link has been used, or has run out. Make another, or paste a token."
+    with storage.database.read() as session:
+        token = tokens.identify(session, secret)
+    if token and token.scope != "worker":
+        cookies.keep(request, answer := see(next), secret)
+        return answer
+    if ticket and request.state.token:
+        return see(next)  # a second click on the link that signed them in
+    if token:
+        refusal = "That is a worker's token. Use one of scope read, submit or admin."
+    return render(request, "sign_in", 401, next=next, refusal=refusal)
+
+
+@_pages.post("/sign-out")
+def sign_out(request: Request) -> Response:
+    cookies.require_own_page(request)
+    cookies.forget(request, answer := see("/"))
+    return answer
+
+
+@router.post("/sign-in/tickets")
+def issue_ticket(request: Request, _: ReaderOrEntrant) -> Ticket:
+    """For the command line, which puts it in a link's fragment."""
+    scheme, _space, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Forbidden("a ticket is given only for a token sent as `Authorization: Bearer ...`")
+    return Ticket(ticket=request.app.state.tickets.issue(secret.strip()))
+
+
+router.include_router(_pages)

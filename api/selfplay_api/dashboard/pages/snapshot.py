@@ -1,0 +1,52 @@
+"""One snapshot. Outsiders get only what the leaderboard and the export of matches would tell."""
+
+from fastapi import APIRouter, Request, Response
+
+from selfplay_api.dashboard.queries import encounters, lineage, overview, replays, standings
+from selfplay_api.dashboard.rendering import PageRoute, render
+from selfplay_api.dashboard.viewer import Viewing
+from selfplay_api.http.access import Watched
+from selfplay_api.http.parameters import RowId, StorageOf
+from selfplay_api.services import task_results
+from selfplay_api.store.tables import SnapshotRow
+from selfplay_league.errors import NotFound
+
+router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/leagues/{league}/snapshots/{id}")
+def snapshot_page(
+    request: Request, league: Watched, id: RowId, viewer: Viewing, storage: StorageOf
+) -> Response:
+    def shown(row: SnapshotRow) -> bool:
+        rated = row.state in ("active", "retired")
+        return row.league_id == league.id and (rated or viewer.knows(row))
+
+    with storage.database.read() as session:
+        snapshot = session.get(SnapshotRow, id)
+        if not (snapshot and shown(snapshot)):
+            raise NotFound(f"there is no snapshot {id} in {league.name}")
+        field = standings.of_role(session, league, snapshot.player.role)
+        ranked = field.listed(retired=snapshot.state == "retired")
+        tasks = {
+            mode: scores
+            for mode in ("pvp", "pve")
+            if viewer.reads_all and league.spec and league.spec.embedding
+            for scores in task_results.by_snapshot(session, league, mode, id)
+        }
+        return render(
+            request,
+            "snapshot",
+            league=league,
+            snapshot=snapshot,
+            roles=overview.roles(session, league),
+            standing=next((each for each in ranked if each.snapshot == id), None),
+            field=len(ranked),
+            lineage=[kin for kin in lineage.around(session, snapshot) if shown(kin.snapshot)],
+            offshoots=list(filter(shown, lineage.offshoots(session, snapshot))),
+            opponents=encounters.by_opponent(session, snapshot),
+            most_counted=encounters.MOST_COUNTED,
+            encounters=encounters.latest(session, league, 10, encounters.seated(id)),
+            filmed=set(session.scalars(replays.filmed(league))),
+            tasks=tasks,
+        )

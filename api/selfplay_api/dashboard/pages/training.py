@@ -1,0 +1,39 @@
+"""How one learner's training is going."""
+
+from fastapi import APIRouter, Request, Response
+
+from selfplay_api.dashboard.queries import learning, overview
+from selfplay_api.dashboard.rendering import PageRoute, render
+from selfplay_api.http.access import READER
+from selfplay_api.http.parameters import Role, StorageOf
+from selfplay_api.services import jobs, leagues
+from selfplay_league.errors import NotFound
+from selfplay_league.names import unknown
+from selfplay_league.records import Name
+
+router = APIRouter(route_class=PageRoute, dependencies=[READER])
+
+
+@router.get("/leagues/{league}/training")
+def training_page(
+    request: Request, league: str, storage: StorageOf, player: Name | None = None, role: Role = None
+) -> Response:
+    with storage.database.read() as session:
+        row = leagues.find(session, league)
+        learners = learning.learners(session, row)
+        fitting = (p for p in learners if player in (None, p.name) and role in (None, p.role))
+        learner = next(fitting, None)
+        if player and not learner:
+            raise NotFound(unknown("learner", player, {each.name for each in learners}))
+        last_jobs = learning.last_jobs(session, learner) if learner else []
+        return render(
+            request,
+            "training",
+            league=row,
+            roles=overview.roles(session, row),
+            learners=learners,
+            learner=learner,
+            jobs=[jobs.view(session, job) for job in last_jobs],
+            charts=learning.charts(session, learner) if learner else [],
+            frozen=learning.frozen_seats(session, learner) if learner else [],
+        )

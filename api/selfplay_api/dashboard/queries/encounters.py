@@ -1,0 +1,121 @@
+"""Who played in which matches, and how a snapshot did against each of the others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Select, Text, cast, func, select
+from sqlalchemy.orm import Session, contains_eager
+
+from selfplay_api.services import matches
+from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
+
+MOST_COUNTED = 2000  # of a snapshot's latest matches
+
+
+class Side(NamedTuple):
+    """One snapshot's seats in a match."""
+
+    snapshot: int
+    name: str
+    seats: list[int]
+    score: float
+
+
+class Encounter(NamedTuple):
+    match: MatchRow
+    sides: list[Side]  # in the order of their first seats
+
+    @property
+    def winner(self) -> Side | None:
+        """Among the contenders, if it has several and they did not tie."""
+        rated = [side for side in self.sides if set(side.seats) & set(self.match.rated)]
+        best = sorted(rated, key=lambda side: -side.score)
+        return best[0] if len(best) > 1 and best[0].score > best[1].score else None
+
+
+class Tally(NamedTuple):
+    snapshot: int
+    name: str
+    elo: float
+    won: int
+    tied: int
+    lost: int
+
+    @property
+    def share(self) -> float:
+        return (self.won + self.tied / 2) / (self.won + self.tied + self.lost)
+
+
+def latest(
+    session: Session, league: LeagueRow, limit: int, *conditions: ColumnElement[bool]
+) -> list[Encounter]:
+    query = _with_rounds().where(RoundRow.league_id == league.id, *conditions)
+    rows = session.scalars(query.order_by(MatchRow.id.desc()).limit(limit)).all()
+    return described(session, rows)
+
+
+def described(session: Session, rows: Sequence[MatchRow]) -> list[Encounter]:
+    names = names_of(session, {id for row in rows for id in row.lineup})
+    return [Encounter(row, sides(row.lineup, row.scores, names)) for row in rows]
+
+
+def names_of(session: Session, ids: Iterable[int]) -> dict[int, str]:
+    query = select(SnapshotRow.id, SnapshotRow.name).where(SnapshotRow.id.in_(ids))
+    return dict(session.execute(query).all())
+
+
+def sides(lineup: Sequence[int], scores: Sequence[float], names: dict[int, str]) -> list[Side]:
+    seats = defaultdict(list)
+    for seat, id in enumerate(lineup):
+        seats[id].append(seat)
+    return [Side(id, names[id], own, fmean(scores[s] for s in own)) for id, own in seats.items()]
+
+
+def seated(snapshot: int) -> ColumnElement[bool]:
+    """A lineup is JSON, which both databases can search as text. The first test is cheap."""
+    text = cast(MatchRow.lineup, Text)
+    commas = func.replace(func.replace(func.replace(text, " ", ""), "[", ","), "]", ",")
+    return text.contains(str(snapshot)) & commas.contains(f",{snapshot},")
+
+
+def by_opponent(session: Session, snapshot: SnapshotRow) -> list[Tally]:
+    """Strongest first. Contenders who share no match are compared across their round's."""
+    league = snapshot.league
+    own = select(MatchRow.round_id).join(RoundRow).where(seated(snapshot.id))
+    own = own.where(matches.counted(league.id, league.rated_since))
+    ids = set(session.scalars(own.order_by(MatchRow.id.desc()).limit(MOST_COUNTED)))
+    rounds = defaultdict(list)
+    for match in session.scalars(select(MatchRow).where(MatchRow.round_id.in_(ids))):
+        rounds[match.round_id].append(match)
+
+    results = defaultdict[int, Counter[int]](Counter)
+    for round in rounds.values():
+        scores = [_contenders(match, snapshot.id) for match in round]
+        alone = {id: score for each in scores if len(each) == 1 for id, score in each.items()}
+        for rivals in (*scores, alone):
+            if (mine := rivals.get(snapshot.id)) is not None:
+                for id in rivals.keys() - {snapshot.id}:
+                    results[id][(mine > rivals[id]) - (mine < rivals[id])] += 1
+    query = select(SnapshotRow.id, SnapshotRow.name, RatingRow.elo).join(RatingRow)
+    query = query.where(SnapshotRow.id.in_(results)).order_by(RatingRow.elo.desc())
+    return [
+        Tally(id, name, elo, results[id][1], results[id][0], results[id][-1])
+        for id, name, elo in session.execute(query)
+    ]
+
+
+def _contenders(match: MatchRow, snapshot: int) -> dict[int, float]:
+    """Their scores, without those of the snapshot's teammates in an imported match."""
+    teams = {seat: team for seat, (_, team) in enumerate(match.labels or ()) if team}
+    own = {team for seat, team in teams.items() if match.lineup[seat] == snapshot}
+    scores = defaultdict(list)
+    for seat in match.rated:
+        if match.lineup[seat] == snapshot or teams.get(seat) not in own:
+            scores[match.lineup[seat]].append(match.scores[seat])
+    return {id: fmean(each) for id, each in scores.items()}
+
+
+def _with_rounds() -> Select[MatchRow]:
+    return select(MatchRow).join(RoundRow).options(contains_eager(MatchRow.round))

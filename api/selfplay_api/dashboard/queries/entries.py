@@ -1,0 +1,37 @@
+"""Uploads on their way to the leaderboard."""
+
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.dashboard.queries import standings
+from selfplay_api.services import jobs, queueing
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.wire.jobs import Job
+from selfplay_league.wire.ratings import Standing
+
+_MOST = 10
+
+
+class Entry(NamedTuple):
+    snapshot: SnapshotRow
+    job: Job | None  # the one that is checking or placing it
+    standing: Standing | None
+
+
+def latest(session: Session, league: LeagueRow, player: str | None) -> list[Entry]:
+    query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow)
+    query = query.where(PlayerRow.kind == "entrant")
+    query = query.where(PlayerRow.name == player) if player else query
+    rows = session.scalars(query.order_by(SnapshotRow.id.desc()).limit(_MOST)).all()
+    its_own = JobRow.snapshot_id.in_([row.id for row in rows]), JobRow.request.is_(None)
+    busy = {
+        job.snapshot_id: jobs.view(session, job) for job in queueing.open_jobs(session, *its_own)
+    }
+    ranked = {
+        each.snapshot: each
+        for role in {row.player.role for row in rows if row.state == "active"}
+        for each in standings.of_role(session, league, role).listed()
+    }
+    return [Entry(row, busy.get(row.id), ranked.get(row.id)) for row in rows]

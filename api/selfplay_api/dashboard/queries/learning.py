@@ -1,0 +1,82 @@
+"""A learner's metrics as charts, and whom it trained against."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from selfplay_api.dashboard.charts import Chart, Point, Series
+from selfplay_api.store.tables import (
+    FrozenUseRow,
+    JobRow,
+    LeagueRow,
+    MetricRow,
+    PlayerRow,
+    SnapshotRow,
+)
+
+_MOST_POINTS, _MOST_CHARTS = 400, 40
+_KNOWN = {
+    "return": ("Return", "The game's own rewards"),
+    "win_rate": ("Win rate", "Against frozen seats"),
+    "policy_loss": ("Policy loss", "PPO's clipped objective"),
+    "value_loss": ("Value loss", "On scaled rewards"),
+    "entropy": ("Entropy", "Of its actions, in nats"),
+    "kl": ("KL divergence", "The size of an update"),
+    "snapshot_kl": ("Snapshot change", "KL from the one before"),
+    "steps_per_second": ("Speed", "Steps a second"),
+    "distinct_matches": ("Variety", "Share of distinct matches"),
+    "match_steps": ("Match length", "Decisions in a match"),
+}
+
+
+class FrozenUse(NamedTuple):
+    snapshot: int
+    name: str
+    seats: int
+    steps: int
+
+
+def learners(session: Session, league: LeagueRow) -> list[PlayerRow]:
+    query = select(PlayerRow).filter_by(league_id=league.id, kind="learner")
+    return list(session.scalars(query.order_by(PlayerRow.id)))
+
+
+def last_jobs(session: Session, learner: PlayerRow) -> list[JobRow]:
+    query = select(JobRow).filter_by(league_id=learner.league_id, player_id=learner.id)
+    return list(session.scalars(query.filter_by(kind="train").order_by(JobRow.id.desc()).limit(5)))
+
+
+def charts(session: Session, learner: PlayerRow) -> list[Chart]:
+    """Ours first, and then the user's own. A long run is sampled evenly, back from its end."""
+    own = MetricRow.player_id == learner.id
+    every = math.ceil((session.scalar(select(func.count()).where(own)) or 1) / _MOST_POINTS)
+    place = func.row_number().over(order_by=MetricRow.id.desc()).label("place")
+    placed = select(MetricRow.id, place).where(own).subquery()
+    sampled = MetricRow.id.in_(select(placed.c.id).where((placed.c.place - 1) % every == 0))
+    query = select(MetricRow.steps, MetricRow.values).where(sampled).order_by(MetricRow.id)
+    points = defaultdict(list)
+    for steps, values in session.execute(query):
+        for name, value in values.items():
+            points[name].append(Point(x=steps, y=float(f"{value:.5g}")))
+    names = [name for name in _KNOWN if name in points] + sorted(points.keys() - _KNOWN.keys())
+    found = []
+    for name in names[:_MOST_CHARTS]:
+        title, help = _KNOWN.get(name, (name, ""))
+        series = [Series(name=title, points=points[name])]
+        found.append(Chart(title=title, help=help, series=series))
+    return found
+
+
+def frozen_seats(session: Session, learner: PlayerRow) -> list[FrozenUse]:
+    """Most used first."""
+    seats, steps = func.sum(FrozenUseRow.seats), func.sum(FrozenUseRow.steps)
+    query = select(SnapshotRow.id, SnapshotRow.name, seats, steps)
+    query = query.join(FrozenUseRow, FrozenUseRow.snapshot_id == SnapshotRow.id)
+    query = query.where(FrozenUseRow.player_id == learner.id).group_by(SnapshotRow.id)
+    return [
+        FrozenUse(id, name, int(filled), int(made))
+        for id, name, filled, made in session.execute(query.order_by(seats.desc(), SnapshotRow.id))
+    ]

@@ -1,0 +1,52 @@
+"""Leagues at a glance."""
+
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from selfplay_api.dashboard.viewer import Viewer
+from selfplay_api.services import fits, jobs, leagues, queueing, ratings
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
+from selfplay_league.wire.jobs import Job
+from selfplay_league.wire.ratings import Standing
+
+
+class Summary(NamedTuple):
+    league: LeagueRow
+    snapshots: int
+    role: str
+    leaders: list[Standing]
+    training: bool
+
+
+def summaries(session: Session, viewer: Viewer) -> list[Summary]:
+    """Of the leagues that the viewer may watch, newest first."""
+    active = select(SnapshotRow.league_id, func.count()).filter_by(state="active")
+    counts = dict(session.execute(active.group_by(SnapshotRow.league_id)).all())
+    training = {job.league_id for job in queueing.open_jobs(session, JobRow.kind == "train")}
+    found = []
+    for league in session.scalars(select(LeagueRow).order_by(LeagueRow.id.desc())):
+        if league.public or viewer.reads_all or viewer.enters(league):
+            role = chosen_role(session, league, None)
+            leaders = ratings.leaderboard(session, league, role, False, Window(3)).items
+            busy = viewer.reads_all and league.id in training
+            found.append(Summary(league, counts.get(league.id, 0), role, leaders, busy))
+    return found
+
+
+def roles(session: Session, league: LeagueRow) -> list[str]:
+    return [role.name for role in league.spec.roles] if league.spec else fits.roles(session, league)
+
+
+def chosen_role(session: Session, league: LeagueRow, role: str | None) -> str:
+    """The first, unless another is named."""
+    return leagues.role_name(session, league, role or next(iter(roles(session, league)), None))
+
+
+def work_in_hand(session: Session, league: LeagueRow) -> list[Job]:
+    """The open jobs that someone asked for, or that the league cannot start without."""
+    wanted = JobRow.request.is_not(None) | (JobRow.kind == "describe")
+    rows = queueing.open_jobs(session, JobRow.league_id == league.id, wanted)
+    return [jobs.view(session, row) for row in rows[:4]]

@@ -1,0 +1,91 @@
+"""A role's leaderboard, in any order, and its learners' ratings against their training."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.dashboard.charts import Chart, Point, Series
+from selfplay_api.dashboard.rendering import league_path
+from selfplay_api.services import ratings
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import LeagueRow, SnapshotRow
+from selfplay_league.wire.ratings import Standing
+
+Column = Literal["rank", "name", "elo", "p_best", "score", "matches", "steps"]
+
+PAGE = 15
+_MOST_LEARNERS, _MOST_LEVELS = 6, 3
+
+
+@dataclass(frozen=True)
+class Standings:
+    everyone: list[Standing]  # best first, with the retired
+    retired: set[int]
+
+    def listed(self, retired: bool = False) -> list[Standing]:
+        """Ranked as the API's leaderboard ranks them."""
+        kept = (each for each in self.everyone if retired or each.snapshot not in self.retired)
+        return [
+            each if each.rank == rank else each.model_copy(update={"rank": rank})
+            for rank, each in enumerate(kept, 1)
+        ]
+
+
+def of_role(session: Session, league: LeagueRow, role: str) -> Standings:
+    retired = select(SnapshotRow.id).filter_by(league_id=league.id, state="retired")
+    everyone = ratings.leaderboard(session, league, role, True, Window(2**31)).items
+    return Standings(everyone, set(session.scalars(retired)))
+
+
+def ordered(standings: Sequence[Standing], column: Column, descending: bool) -> list[Standing]:
+    """Those with nothing in that column come last either way."""
+    if column == "name":  # main@9 before main@10
+        return sorted(
+            standings, key=lambda s: (s.player.casefold(), s.snapshot), reverse=descending
+        )
+    known, blank = list[Standing](), list[Standing]()
+    for each in standings:
+        unrated = column == "elo" and each.caveat == "unplayed"
+        (blank if unrated or getattr(each, column) is None else known).append(each)
+    return sorted(known, key=lambda each: getattr(each, column), reverse=descending) + blank
+
+
+def scale(standings: Sequence[Standing]) -> tuple[float, float]:
+    """The ends of the axis that these intervals are drawn on."""
+    played = [each for each in standings if each.caveat != "unplayed"]
+    low = min((min(each.elo_low, each.elo) for each in played), default=0)
+    high = max((max(each.elo_high, each.elo) for each in played), default=0)
+    return low, max(high, low + 1)
+
+
+def curve(league: LeagueRow, standings: Standings) -> Chart | None:
+    """The best learners, with the best of those who do not learn as levels."""
+    learners, others = defaultdict(list), dict[str, Standing]()
+    for each in standings.everyone:
+        if each.caveat == "unplayed":
+            continue
+        if each.steps is None:
+            others.setdefault(each.player, each)
+            continue
+        link = league_path(league.name, "snapshots", each.snapshot)
+        y, low, high = (round(value) for value in (each.elo, each.elo_low, each.elo_high))
+        learners[each.player].append(
+            Point(x=each.steps, y=y, low=low, high=high, name=each.name, link=link)
+        )
+    if not learners:
+        return None
+    # In order of name, so that a learner keeps its colour when it is overtaken.
+    series = [
+        Series(name=name, style="band", points=sorted(learners[name], key=lambda point: point.x))
+        for name in sorted(list(learners)[:_MOST_LEARNERS])
+    ]
+    ends = (0, max(each.points[-1].x for each in series))
+    series += [
+        Series(name=each.name, style="level", points=[Point(x=x, y=round(each.elo)) for x in ends])
+        for each in list(others.values())[:_MOST_LEVELS]
+    ]
+    return Chart(title="Rating against training steps", series=series)

@@ -1,0 +1,86 @@
+"""Templates to responses, under a policy that runs no script but our own files."""
+
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from selfplay_api.dashboard.formats import FILTERS
+from selfplay_api.dashboard.viewer import Viewer
+from selfplay_league.errors import SelfplayError, Unauthorized
+from selfplay_league.records import explain
+from selfplay_league.wire.problems import status_of
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def league_path(league: str, *parts: object, **query: object) -> str:
+    path = "/".join(["/leagues", quote(league, safe=""), *map(str, parts)])
+    return _with_query(path, query)
+
+
+def _with_query(path: str, query: dict[str, object]) -> str:
+    given = urlencode({key: value for key, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("selfplay_api.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(FILTERS)
+_TEMPLATES.globals["league_path"] = league_path
+
+
+def render(request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
+    def here(**changes: object) -> str:
+        """This page's address, with some of its query changed."""
+        return _with_query(quote(request.scope["path"]), {**request.query_params, **changes})
+
+    viewer = Viewer(getattr(request.state, "token", None))
+    text = _TEMPLATES.get_template(f"{template}.html").render(shown, viewer=viewer, here=here)
+    return HTMLResponse(text, status, _HEADERS)
+
+
+def see(path: str) -> RedirectResponse:
+    return RedirectResponse(path, HTTPStatus.SEE_OTHER)
+
+
+class PageRoute(APIRoute):
+    """Answers an error with a page, and the lack of a token with the way to sign in."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def handle_page(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except Unauthorized:
+                wanted = _with_query(quote(request.scope["path"]), dict(request.query_params))
+                return see(_with_query("/sign-in", {"next": request.method == "GET" and wanted}))
+            except SelfplayError as error:
+                status, detail = status_of(error), str(error)
+            except RequestValidationError as error:
+                status, detail = 422, explain(error.errors())
+            title = "That address cannot work" if status == 422 else HTTPStatus(status).phrase
+            return render(request, "error", status, code=status, title=title, detail=detail)
+
+        return handle_page

@@ -1,0 +1,8 @@
+// A link's fragment is never sent, so it reaches no log. The ticket in it is posted instead.
+export function start(form) {
+  const ticket = location.hash.match(/^#ticket=([\w-]+)$/)?.[1];
+  if (!ticket) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  form.elements.ticket.value = ticket;
+  form.submit();
+}

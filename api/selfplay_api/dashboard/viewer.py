@@ -1,0 +1,41 @@
+"""Who is looking at a page, and so what it may show."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends
+
+from selfplay_api.http.access import Anyone
+from selfplay_api.store.tables import LeagueRow, SnapshotRow, TokenRow
+
+
+@dataclass(frozen=True)
+class Viewer:
+    token: TokenRow | None
+
+    @property
+    def admin(self) -> bool:
+        return self.token is not None and self.token.scope == "admin"
+
+    @property
+    def reads_all(self) -> bool:
+        return self.token is not None and self.token.scope in ("admin", "read")
+
+    def enters(self, league: LeagueRow) -> bool:
+        return self.token is not None and self.token.league == league.name
+
+    def owns(self, snapshot: SnapshotRow) -> bool:
+        """Whether the weights are theirs to take."""
+        own = self.token is not None and self.token.player == snapshot.player.name
+        return self.admin or (own and self.enters(snapshot.league))
+
+    def knows(self, snapshot: SnapshotRow) -> bool:
+        """Whether they may read its notes, and why it was rejected or forfeited."""
+        return self.reads_all or self.owns(snapshot)
+
+
+async def _viewer(token: Anyone) -> Viewer:
+    return Viewer(token)
+
+
+Viewing = Annotated[Viewer, Depends(_viewer)]

@@ -1,0 +1,29 @@
+import pytest
+
+from selfplay_api.config import Config
+from tests.dashboard.chromium import chromium
+from tests.support.service import Service
+
+
+@pytest.fixture
+def service(tmp_path):
+    with Service(Config(tmp_path / "data")) as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, service):
+    """A test fails if its pages log an error, which a breach of the policy does too."""
+    with browser.new_context(base_url=service.url, reduced_motion="reduce") as context:
+        page, errors = context.new_page(), []
+        page.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("request", lambda sent: service.url in sent.url or errors.append(sent.url))
+        yield page
+    assert errors == []
