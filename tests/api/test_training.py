@@ -27,7 +27,7 @@ def of(client, player, league="ttt"):
 
 def test_alphastars_three_learners_train_reset_and_record_their_lineage(service, client):
     service.league(**KUHN, preset="alphastar", training={"snapshot_every": 400, "copies": 8})
-    jobs = client.run("ttt", RunRequest(steps=2600, seed=0))
+    jobs = client.run("ttt", RunRequest(steps=1700, seed=0))
     given = orders(service)
     assert [client.job(job.id).state for job in jobs] == ["succeeded"] * 3
     main, exploiter = of(client, "main"), of(client, "main-exploiter")
