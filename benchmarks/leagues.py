@@ -1,0 +1,195 @@
+"""The methods of league training side by side, each through the service with one worker."""
+
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+
+import click
+import numpy as np
+import psutil
+import torch
+
+from benchmarks.poker import Poker
+from selfplay_api.config import Config
+from selfplay_cli.local import local_server
+from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.client import Client
+from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.evaluation import evaluate
+from selfplay_league.policies.device import CPU
+from selfplay_league.presets import overlaid
+from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, TrainRequest
+from selfplay_league.wire.leagues import LeagueRequest
+
+LEAGUE = "benchmark"
+METHODS = ("plain", "fictitious", "prioritised", "psro")
+# Each was chosen from two or three tries on seed 0, at half the steps or fewer.
+POKER = {
+    "kuhn_poker": {
+        "all": {
+            "network": {"hidden": [64]},
+            "training": {"copies": 1024, "snapshot_every": 100_000},
+            "ppo": {"learning_rate": 2e-3, "entropy_weight": 0.1, "gae_lambda": 1},
+        },
+        "plain": {"ppo": {"learning_rate": 5e-4}},
+        "psro": {
+            "training": {"snapshot_every": 200_000},
+            "ppo": {"learning_rate": 8e-3, "entropy_weight": 0.08},
+            "opponents": {"payoff_matches": 3000},
+        },
+    },
+    "leduc_poker": {
+        "all": {
+            "network": {"hidden": [64, 64]},
+            "training": {"copies": 1024, "snapshot_every": 100_000},
+            "ppo": {"entropy_weight": 0.15, "gae_lambda": 1, "minibatch": 256},
+        },
+        "plain": {"ppo": {"learning_rate": 2e-3, "entropy_weight": 0.2, "minibatch": 512}},
+        "psro": {
+            "training": {"snapshot_every": 200_000},
+            "ppo": {"learning_rate": 8e-3, "epochs": 2},
+            "opponents": {"payoff_matches": 1500},
+        },
+    },
+}
+
+seeds = click.option("--seed", "seeds", type=int, multiple=True, default=(0, 1, 2))
+
+
+@click.group()
+def main():
+    torch.set_num_threads(1)
+
+
+@contextmanager
+def trained(game, steps, seed, **settings):
+    """A client, and the learner's snapshots."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        local_server(Config(Path(folder), requests_per_minute=10**6), 0, [CPU]) as server,
+        Client(server.url, server.token_file.read_text()) as client,
+    ):
+        client.create_league(LeagueRequest(name=LEAGUE, game=f"openspiel:{game}", **settings))
+        job = client.wait(client.start(LEAGUE, TrainRequest(steps=steps, seed=seed)).id)
+        assert job.state == "succeeded", job.error
+        yield client, [each for each in client.snapshots(LEAGUE) if each.player == "main"]
+
+
+@main.command()
+@click.argument("game", type=click.Choice(list(POKER)))
+@click.option("--method", "methods", type=click.Choice(METHODS), multiple=True, default=METHODS)
+@seeds
+def poker(game, methods, seeds):
+    """Exact exploitability after 4M steps. The mixture is PSRO's own, or else uniform."""
+    exact = Poker(game)
+    for seed in seeds:
+        for method in methods:
+            settings = overlaid(POKER[game]["all"], POKER[game].get(method, {}))
+            rating = {"placement_matches": 2}
+            with trained(game, 4_000_000, seed, preset=method, rating=rating, **settings) as run:
+                client, own = run
+                weights = {each.id: 1 for each in own}
+                if method == "psro":
+                    weights = {
+                        o.snapshot: o.weight for o in client.opponents(LEAGUE, "main").opponents
+                    }
+                last = exact.exploitability([client.checkpoint(own[-1].id)], [1])
+                mixture = exact.exploitability(map(client.checkpoint, weights), weights.values())
+            print(
+                f"{game} {method} seed {seed}: last {last:.3f}, mixture {mixture:.3f}", flush=True
+            )
+
+
+@main.command()
+@click.argument("game", type=click.Choice(list(POKER)))
+@seeds
+def exploit(game, seeds):
+    """What `selfplay exploit` finds in a snapshot of 100,000 steps, beside the exact value."""
+    exact = Poker(game)
+    for seed in seeds:
+        with trained(game, 100_000, seed) as (client, [target]):
+            request = ExploitRequest(snapshot=target.name, steps=500_000, seed=seed)
+            found = client.wait(client.start(LEAGUE, request).id).result.score
+            truth = exact.exploitability([client.checkpoint(target.id)], [1])
+        print(
+            f"{game} seed {seed}: found {found.mean:.3f} ({found.low:.3f} to {found.high:.3f}), "
+            f"exactly {truth:.3f}, {found.mean / truth:.0%}",
+            flush=True,
+        )
+
+
+@main.command()
+@seeds
+def connect_four(seeds):
+    """Default settings, 10M steps. The last snapshot plays 300 games, with a draw as half."""
+    fixtures = [Fixture((1, 2) if seed % 2 else (2, 1), seed) for seed in range(300)]
+    for seed in seeds:
+        with trained("connect_four", 10_000_000, seed) as (client, own):
+            network = read_checkpoint(client.checkpoint(own[-1].id))[0]
+            findings = [each.kind for each in client.health(LEAGUE)]
+        played = evaluate(
+            open_game("openspiel:connect_four"), {1: network, 2: "mcts-100"}, fixtures
+        )
+        score = fmean((m.scores[m.fixture.lineup.index(1)] + 1) / 2 for m in played)
+        print(f"seed {seed}: {score:.1%} against mcts-100; findings: {findings}", flush=True)
+
+
+@main.command()
+@seeds
+def cycle(seeds):
+    """Rock-paper-scissors: each snapshot's favourite and its share, and what `health` says."""
+    methods = {"latest only": {"opponents": {"sampler": "latest", "mirror": 0}}, "default": {}}
+    methods["fictitious"] = {"preset": "fictitious"}
+    for seed in seeds:
+        for method, settings in methods.items():
+            training = {"snapshot_every": 10_000}
+            settings = {
+                **settings,
+                "training": training,
+                "network": {"hidden": [16]},
+                "ppo": {"batch": 512, "minibatch": 128, "anneal": False},
+            }
+            with trained("matrix_rps", 150_000, seed, **settings) as (client, own):
+                client.wait(client.start(LEAGUE, EvaluateRequest(matches=3000, seed=seed)).id)
+                mixes = [throws(client.checkpoint(each.id)) for each in own]
+                findings = [each.kind for each in client.health(LEAGUE)]
+            favourites = " ".join(f"{'RPS'[mix.argmax()]}{mix.max():.0%}" for mix in mixes)
+            print(f"{method}, seed {seed}: {favourites}; findings: {findings}", flush=True)
+
+
+def throws(checkpoint):
+    network = read_checkpoint(checkpoint)[0]
+    shown = {name: torch.ones(2, *leaf.shape) for name, leaf in network.architecture.inputs.items()}
+    legal = torch.ones(2, 3, dtype=torch.bool)
+    with torch.no_grad():
+        judged = network(shown | {"seat": torch.arange(2)}, legal, torch.zeros(2, 0))
+    return np.asarray(judged.distribution.log_probs.exp()[0])
+
+
+@main.command()
+def memory():
+    """A worker's memory after a part, with 10 and with 1,000 snapshots to draw from."""
+    from selfplay_league.checkpoints.checkpoint import write_checkpoint
+    from tests.support.networks import new_learner
+
+    game = open_game("openspiel:connect_four")
+    settings = {"opponents": {"sampler": "uniform", "players": ["past"], "mirror": 0}}
+    with trained("connect_four", 1000, 0, rating={"placement_matches": 2}, **settings) as (
+        client,
+        _,
+    ):
+        network = new_learner(game).network
+        for count in range(1, 1001):
+            network.critic.bias.data += 1
+            client.submit(LEAGUE, "past", write_checkpoint(network, game.spec.name))
+            if count in (10, 1000):
+                client.wait(client.start(LEAGUE, EvaluateRequest(matches=2)).id)  # awaits uploads
+                client.wait(client.start(LEAGUE, TrainRequest(steps=200_000)).id)
+                used = sum(each.memory_info().rss for each in psutil.Process().children())
+                print(f"{count} snapshots: {used / 1e6:,.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()
