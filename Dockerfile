@@ -11,7 +11,7 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt \
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source
 # Neural MMO and pufferlib are compiled as they are installed.
-RUN apt-get update && apt-get install --yes --no-install-recommends build-essential \
+RUN apt-get update && apt-get install --yes --no-install-recommends build-essential libseccomp2 \
     && PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/source/constraints.txt selfplay install nmmo \
     && apt-get purge --yes --auto-remove build-essential && rm -rf /var/lib/apt/lists/*
 
