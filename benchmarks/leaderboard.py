@@ -1,4 +1,4 @@
-"""The leaderboard's first page while results arrive, among 1,000 snapshots and a million matches."""
+"""The leaderboard's first page while results arrive, with 1,000 players and a million matches."""
 
 import tempfile
 import threading
@@ -62,7 +62,7 @@ def main(matches, seconds):
             for writer in writers:
                 writer.join()
             print(
-                f"as {len(waits)} files of 100 arrive: {busy} ms; each rated in {np.median(waits):.1f} s"
+                f"as {len(waits)} files arrive: {busy} ms; each rated in {np.median(waits):.1f} s"
             )
 
 

@@ -124,4 +124,4 @@ def spaced(weights: Sequence[float], count: int, starts: ArrayLike) -> NDArray[n
     """`[starts, count]` evenly spaced draws, so that each weight gets within one of its due."""
     totals = np.cumsum(weights)
     marks = (np.reshape(starts, (-1, 1)) + np.arange(count)) * (totals[-1] / count)
-    return np.searchsorted(totals[:-1], marks, side="right")
+    return np.asarray(np.searchsorted(totals[:-1], marks, side="right"))
