@@ -1,5 +1,6 @@
 """The demo: a connect-four league, from nothing to a leaderboard."""
 
+import sys
 import time
 
 import click
@@ -21,7 +22,11 @@ def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
         client.create_league(LeagueRequest(name=LEAGUE, game="openspiel:connect_four"))
     waiting.described(client, LEAGUE)
 
-    link = sign_in_link(client.url, client.token, f"/leagues/{LEAGUE}")
+    page = f"/leagues/{LEAGUE}"
+    # A link that signs in has no place in a log file.
+    link = (
+        sign_in_link(client.url, client.token, page) if sys.stdout.isatty() else client.url + page
+    )
     click.echo(f"Training a learner against its own frozen snapshots. Watch it at {link}")
     unfinished = [job for job in client.jobs(LEAGUE) if job.kind == "train" and job.open]
     job = (

@@ -137,3 +137,5 @@ def test_a_map_and_a_games_own_frames_are_drawn(page, service, game):
     page.locator(".player").press("End")
     expect(page.locator("output")).to_have_text(re.compile(r"^(\d+) / \1$"))
     until(lambda: canvas.evaluate("canvas => canvas.toDataURL()") != first)
+    page.goto(f"/leagues/ttt/snapshots/{service.named('random').id}")
+    assert page.get_by_role("region", name="Results by task").count() == ("options" in game)

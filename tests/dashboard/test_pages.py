@@ -8,9 +8,9 @@ import pytest
 from sqlalchemy import update
 
 from selfplay_api.config import Config
-from selfplay_api.dashboard.queries import encounters, payoffs
-from selfplay_api.services import snapshots
-from selfplay_api.store.tables import MatchRow, SnapshotRow
+from selfplay_api.dashboard.queries import encounters, learning, payoffs
+from selfplay_api.services import jobs, snapshots
+from selfplay_api.store.tables import JobLogRow, MatchRow, MetricRow, SnapshotRow
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.wire.jobs import ExploitRequest, GateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
@@ -62,15 +62,16 @@ def test_every_link_works_and_outsiders_see_no_secrets(request, tmp_path, tic_ta
         service.drain()
         service.http.post(f"{path}/replay")
         assert [job.kind for job in client.jobs()].count("replay") == 1
-        client.start("ttt", TrainRequest())
+        job = client.start("ttt", TrainRequest()).id
         with service.database.write() as session:
+            session.add(JobLogRow(job_id=job, attempt=1, worker="hand", text="<its-log>"))
             told = {"notes": ["its-note"], "forfeits": 1, "last_forfeit": "last-forfeit"}
             session.execute(update(SnapshotRow).filter_by(id=good).values(told))
             forfeit = Forfeit(seats=[match.lineup.index(good)], reason="why-forfeited")
             session.execute(update(MatchRow).filter_by(id=match.id).values(forfeits=[forfeit]))
 
         bobs = {"its-note", "last-forfeit", "why-forfeited", "why-rejected"}
-        weights, inside = {f"/{good}/checkpoint"}, {"no_such_game", "/jobs/"}
+        weights, inside = {f"/{good}/checkpoint"}, {"no_such_game", "/jobs/", "&lt;its-log&gt;"}
         everything = bobs | weights | inside | {"/cancel"}
         viewers = [
             (service.http_as(None), set()),
@@ -121,6 +122,25 @@ def test_each_role_has_its_own_standings_and_empty_pages_say_what_to_do(service)
     for query in ("role=nobody", "page=0", "sort=mu"):
         answer = service.http.get(f"/leagues/talk?{query}")
         assert (answer.status_code, answer.headers["content-type"][:9]) == (422, "text/html")
+
+
+def test_health_warnings_are_for_those_who_may_read_the_training(service):
+    service.league(public=True, game="openspiel:kuhn_poker", network={"hidden": [8]})
+    job = service.client.start("ttt", TrainRequest(steps=100))
+    service.drain()
+    with service.database.write() as session:
+        whose = {"job_id": job.id, "player_id": jobs.find(session, job.id).player_id}
+        session.add_all(
+            MetricRow(**whose, steps=200 + n, values={"entropy": 0}) for n in range(1000)
+        )
+    findings = service.http.get("/v1/leagues/ttt/health").json()["items"]
+    [finding] = [each for each in findings if each["kind"] == "collapse"]
+    assert finding["remedy"] in html.unescape(service.http.get("/leagues/ttt").text)
+    assert finding["remedy"] not in html.unescape(service.http_as(None).get("/leagues/ttt").text)
+    with service.database.read() as session:
+        charts = learning.charts(session, jobs.find(session, job.id).player)
+    [entropy] = [chart.series[0].points for chart in charts if chart.title == "Entropy"]
+    assert (len(entropy) <= 400, entropy[-1].x) == (True, 1199)
 
 
 def test_the_leaderboard_is_the_apis_and_sorts_pages_and_finds(service):

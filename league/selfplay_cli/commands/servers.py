@@ -91,12 +91,14 @@ def up(
         local_server(Config(**config), port, devices, check_plugins(plugins), token) as server,
         advertised(server),
     ):
-        click.echo(f"Serving {server.url} with {len(devices)} workers. Ctrl-C stops it.")
-        click.echo(f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}")
+        link = f"{server.url}/ (`selfplay dashboard` signs you in)"
         if sys.stdout.isatty():  # a link that signs in has no place in a log file
-            click.echo(f"Dashboard: {sign_in_link(server.url, server.token_file.read_text())}")
-        else:
-            click.echo(f"Dashboard: {server.url}/ (`selfplay dashboard` signs you in)")
+            link = sign_in_link(server.url, server.token_file.read_text())
+        click.echo(
+            f"Serving {server.url} with {len(devices)} workers. Ctrl-C stops it.\n"
+            f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}\n"
+            f"Dashboard: {link}"
+        )
         while True:
             time.sleep(0.5)  # a signal that another thread caught is handled only on waking
 

@@ -12,6 +12,8 @@ from selfplay_api.services import matches
 from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
 
 MOST_COUNTED = 2000  # of a snapshot's latest matches
+# The order of the matches' ids too, in a form that the indexes give with no sorting.
+_NEWEST_FIRST = (RoundRow.id.desc(), MatchRow.id.desc())
 
 
 class Side(NamedTuple):
@@ -52,7 +54,7 @@ def latest(
     session: Session, league: LeagueRow, limit: int, *conditions: ColumnElement[bool]
 ) -> list[Encounter]:
     query = _with_rounds().where(RoundRow.league_id == league.id, *conditions)
-    rows = session.scalars(query.order_by(MatchRow.id.desc()).limit(limit)).all()
+    rows = session.scalars(query.order_by(*_NEWEST_FIRST).limit(limit)).all()
     return described(session, rows)
 
 
@@ -85,7 +87,7 @@ def by_opponent(session: Session, snapshot: SnapshotRow) -> list[Tally]:
     league = snapshot.league
     own = select(MatchRow.round_id).join(RoundRow).where(seated(snapshot.id))
     own = own.where(matches.counted(league.id, league.rated_since))
-    ids = set(session.scalars(own.order_by(MatchRow.id.desc()).limit(MOST_COUNTED)))
+    ids = set(session.scalars(own.order_by(*_NEWEST_FIRST).limit(MOST_COUNTED)))
     rounds = defaultdict(list)
     for match in session.scalars(select(MatchRow).where(MatchRow.round_id.in_(ids))):
         rounds[match.round_id].append(match)
