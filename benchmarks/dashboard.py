@@ -1,0 +1,101 @@
+"""How long pages take to open in Chromium, in a league of 1,000 snapshots with made-up results.
+
+python -m benchmarks.dashboard [MATCHES]
+"""
+
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from sqlalchemy import insert, select
+
+from selfplay_api.config import Config
+from selfplay_api.services import fits, leagues, players, ratings, snapshots
+from selfplay_api.store.tables import JobRow, MatchRow, MetricRow, RoundRow
+from tests.dashboard.chromium import chromium, sign_in
+from tests.support.service import ADMIN, Service
+
+SNAPSHOTS, STEPS_EACH, LOADS = 1000, 200_000, 3
+METRICS = ("return", "policy_loss", "value_loss", "entropy", "kl", "steps_per_second")
+CHARTS_DRAWN = "[...document.querySelectorAll('canvas')].every(c => window.Chart?.getChart(c))"
+
+
+def fill(service, matches, rng):
+    """Return the id of the last snapshot."""
+    with service.database.write() as session:
+        league = leagues.find(session, "big")
+        role, job = league.spec.role().name, session.scalar(select(JobRow.id))
+        learner, ids = players.named(session, league, role, "main", "learner"), []
+        for n in range(1, SNAPSHOTS + 1):
+            parent = ids[-1] if ids else None
+            row = snapshots.add(session, league, learner, steps=n * STEPS_EACH, parent_id=parent)
+            row.state = "active"
+            ratings.enter(session, row)
+            ids.append(row.id)
+        skill = {id: 6 * (n / SNAPSHOTS) ** 0.5 for n, id in enumerate(ids)} | {1: 0}
+        pairs = [rng.sample([1, *ids], 2) for _ in range(matches // 2)]
+        round = {"league_id": league.id, "role": role, "purpose": "rated", "mode": "pvp"}
+        rounds = session.scalars(insert(RoundRow).returning(RoundRow.id), [round] * len(pairs))
+        rows = []
+        for id, pair in zip(sorted(rounds), pairs, strict=True):
+            for a, b in (pair, pair[::-1]):
+                won = 1 if rng.gauss(skill[a] - skill[b], 1.7) > 0 else -1
+                rows.append({"round_id": id, "lineup": [a, b], "scores": [won, -won]})
+        session.execute(insert(MatchRow), [row | {"rated": [0, 1]} for row in rows])
+        ratings.rate(session, [{a: [0, 0], b: [0, 0]} for a, b in pairs[:5000]])
+        points = [
+            {"steps": n * STEPS_EACH // 20, "values": {name: rng.random() for name in METRICS}}
+            for n in range(20 * SNAPSHOTS)
+        ]
+        whose = {"job_id": job, "player_id": learner.id}
+        session.execute(insert(MetricRow), [point | whose for point in points])
+        fits.outdate(session, league.id, role)
+    return ids[-1]
+
+
+def open_cold(browser, service, signed_in, path):
+    """Seconds until every chart is drawn, with an empty cache: on the clock, and of CPU time.
+
+    The server is this process, so its CPU time has a little of Playwright's in it.
+    """
+    with browser.new_context(base_url=service.url, storage_state=signed_in) as context:
+        page = context.new_page()
+        tools = context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        before = time.process_time()
+        assert page.goto(path).ok
+        while not page.evaluate(CHARTS_DRAWN):
+            time.sleep(0.01)
+        clock, server = page.evaluate("performance.now()") / 1000, time.process_time() - before
+        spent = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
+        return clock, server, spent["TaskDuration"]
+
+
+def main(matches):
+    with tempfile.TemporaryDirectory() as folder, Service(Config(Path(folder))) as service:
+        service.league("big")
+        last = fill(service, matches, random.Random(0))
+        while service.client.analysis("big").matches < matches:
+            time.sleep(1)
+        with chromium() as browser:
+            page = browser.new_page(base_url=service.url)
+            page.goto("/sign-in")
+            sign_in(page, ADMIN)
+            signed_in = page.context.storage_state()
+            page.close()
+            for path in ("", f"/snapshots/{last}", "/training"):
+                path = f"/leagues/big{path}"
+                loads = [open_cold(browser, service, signed_in, path) for _ in range(LOADS)]
+                clock, server, tab = map(median, zip(*loads, strict=True))
+                print(
+                    f"{path}: drawn in {clock:.2f} s; CPU time {server:.2f} s in the server "
+                    f"and {tab:.2f} s in the page's main thread",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 40_000)
