@@ -25,15 +25,15 @@ from selfplay_league.wire.leagues import LeagueRequest
 
 LEAGUE = "benchmark"
 METHODS = ("plain", "fictitious", "prioritised", "psro")
-# Each was chosen from two or three tries on seed 0, at half the steps or fewer.
+# Each was chosen after one to three tries on seed 0.
 POKER = {
     "kuhn_poker": {
         "all": {
             "network": {"hidden": [64]},
             "training": {"copies": 1024, "snapshot_every": 100_000},
-            "ppo": {"learning_rate": 2e-3, "entropy_weight": 0.1, "gae_lambda": 1},
+            "ppo": {"entropy_weight": 0.2, "gae_lambda": 1},
         },
-        "plain": {"ppo": {"learning_rate": 5e-4}},
+        "plain": {"ppo": {"learning_rate": 5e-4, "entropy_weight": 0.1}},
         "psro": {
             "training": {"snapshot_every": 200_000},
             "ppo": {"learning_rate": 8e-3, "entropy_weight": 0.08},
@@ -141,17 +141,20 @@ def connect_four(seeds):
 def cycle(seeds):
     """Rock-paper-scissors: each snapshot's favourite and its share, and what `health` says."""
     methods = {"latest only": {"opponents": {"sampler": "latest", "mirror": 0}}, "default": {}}
-    methods["fictitious"] = {"preset": "fictitious"}
+    quick = {  # so that a few thousand steps take it from one throw to the next
+        "training": {"snapshot_every": 6000},
+        "network": {"hidden": [16]},
+        "ppo": {
+            "batch": 512,
+            "minibatch": 128,
+            "epochs": 4,
+            "entropy_weight": 0.25,
+            "anneal": False,
+        },
+    }
     for seed in seeds:
         for method, settings in methods.items():
-            training = {"snapshot_every": 10_000}
-            settings = {
-                **settings,
-                "training": training,
-                "network": {"hidden": [16]},
-                "ppo": {"batch": 512, "minibatch": 128, "anneal": False},
-            }
-            with trained("matrix_rps", 150_000, seed, **settings) as (client, own):
+            with trained("matrix_rps", 90_000, seed, **settings, **quick) as (client, own):
                 client.wait(client.start(LEAGUE, EvaluateRequest(matches=3000, seed=seed)).id)
                 mixes = [throws(client.checkpoint(each.id)) for each in own]
                 findings = [each.kind for each in client.health(LEAGUE)]

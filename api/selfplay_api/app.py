@@ -21,6 +21,7 @@ from selfplay_api.routes import (
     snapshots,
     tasks,
     tokens,
+    training,
     work,
     workers,
 )
@@ -56,6 +57,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         ratings,
         snapshots,
         matches,
+        training,
         tasks,
         jobs,
         workers,

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query
 from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
-from selfplay_api.routes import training
 from selfplay_api.services import leagues, metrics, steering
 from selfplay_league.records import Name
 from selfplay_league.wire.leagues import (
@@ -61,6 +60,3 @@ def list_metrics(
     """Training metrics, oldest first, of all learners or of one `player` or `job`."""
     with storage.database.read() as session:
         return metrics.page(session, leagues.find(session, league), player, job, window)
-
-
-router.include_router(training.router)

@@ -13,7 +13,7 @@ from selfplay_league.wire.jobs import Job
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.training import Encounters, Mixture, RunRequest
 
-router = APIRouter(prefix="/{league}", tags=["training"], route_class=JsonRoute)
+router = APIRouter(prefix="/v1/leagues/{league}", tags=["training"], route_class=JsonRoute)
 
 
 @router.post("/run", status_code=202, dependencies=[ADMIN])

@@ -62,8 +62,13 @@ class Table:
     now: Step
 
     def __init__(self, arena: Arena, policies: Mapping[int, Policy], referee: Referee) -> None:
+        """One policy may stand under several keys. It then gets all their rows in one turn."""
         self.arena, self._referee = arena, referee
         self._policies = {**policies, _OPENING: RandomBot(), _FORFEITED: _StandIn()}
+        firsts: dict[int, int] = {}
+        keys = sorted(self._policies)
+        self._keys = np.array(keys)
+        self._leaders = np.array([firsts.setdefault(id(self._policies[key]), key) for key in keys])
         grid = (arena.copies, arena.spec.seats)
         self._actions = {
             role.name: np.zeros((arena.copies, len(role.seats), role.actions.width), np.float32)
@@ -139,8 +144,9 @@ class Table:
         seats, ticks = np.array(role.seats)[columns], self._ticks[copies]
         keys = np.where(ticks < self._openings[copies], _OPENING, self._lineups[copies, seats])
         chances = noise(self._seeds[copies], ticks, seats, role.actions.width)
-        for key in np.unique(keys).tolist():
-            policy, rows = self._policies[key], np.flatnonzero(keys == key)
+        leaders = self._leaders[np.searchsorted(self._keys, keys)]
+        for key in np.unique(leaders).tolist():
+            policy, rows = self._policies[key], np.flatnonzero(leaders == key)
             cells = copies[rows], columns[rows]
             memory = np.s_[cells[0], seats[rows], : policy.memory_size]
             turn = Turn(
@@ -151,10 +157,11 @@ class Table:
                 legal=shown.legal[cells],
                 noise=chances[rows],
                 memory=self._memory[memory],
+                policies=keys[rows],
             )
             try:
                 choice = policy.act(turn)
-            except GameFault:
+            except (GameFault, PolicyFault):
                 raise
             except BadInput as error:
                 raise PolicyFault(str(error), key) from None
@@ -162,7 +169,9 @@ class Table:
             if policy.memory_size:
                 self._memory[memory] = choice.memory
             for row, reason in choice.forfeits.items():
-                self._forfeit(key, turn.copies.item(row), turn.seats.item(row), reason)
+                self._forfeit(
+                    turn.policies.item(row), turn.copies.item(row), turn.seats.item(row), reason
+                )
             yield Move(key, turn, choice)
 
     def _forfeit(self, policy: int, copy: int, seat: int, reason: str) -> None:

@@ -42,7 +42,10 @@ def open_table(
     wants: Wants = Wants(),  # noqa: B008
     ready: Mapping[int, Policy] = {},
 ) -> Iterator[Table]:
-    """Each network is shown the encoding that it was trained on, and no other is computed."""
+    """Each network is shown the encoding that it was trained on, and no other is computed.
+
+    Policies that are `ready` take the place of the roster's under the same keys.
+    """
     leaves = set(wants.leaves)
     for member in roster.values():
         if isinstance(member, Network):

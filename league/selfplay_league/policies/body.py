@@ -29,11 +29,14 @@ class Body(nn.Module):
                 initialise(layer, math.sqrt(2))
 
     def forward(self, leaves: Mapping[str, Tensor]) -> Tensor:
+        hidden: Tensor = self.trunk(self.features(leaves))
+        return hidden
+
+    def features(self, leaves: Mapping[str, Tensor]) -> Tensor:
         features = [
             encode(leaf) for encode, leaf in zip(self.encoders, leaves.values(), strict=True)
         ]
-        hidden: Tensor = self.trunk(torch.cat(features, dim=1))
-        return hidden
+        return torch.cat(features, dim=1) if features[1:] else features[0]
 
 
 def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:

@@ -8,6 +8,8 @@ from selfplay_league.errors import BadInput
 from selfplay_league.policies.network import Judgement, Network
 from selfplay_league.policies.policy import Choice, Observation, Turn
 
+OVERFLOW = "the network's output is NaN or infinite; its weights are too large"
+
 
 class NeuralPolicy:
     """Samples its actions, in training and in rated matches alike."""
@@ -22,7 +24,7 @@ class NeuralPolicy:
         log_probs = distribution.log_prob(self.network.tensor(actions)).cpu().numpy()
         # An illegal option has the lowest float, and so can win only among broken outputs.
         if not (log_probs > -1e30).all() or not np.isfinite(actions).all():
-            raise BadInput("the network's output is NaN or infinite; its weights are too large")
+            raise BadInput(OVERFLOW)
         return Choice(actions, log_probs, values.cpu().numpy(), memory.cpu().numpy())
 
     @torch.inference_mode()

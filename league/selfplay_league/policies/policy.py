@@ -23,6 +23,7 @@ class Turn:
     legal: NDArray[np.bool_]  # [rows, all choices' options]
     noise: NDArray[np.float64]  # [rows, action width] in (0, 1); a policy's only source of chance
     memory: NDArray[np.float32]  # [rows, memory size]; zero when a match begins
+    policies: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # [rows]
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,7 @@ class StandardNetwork(Network):
         memory: Tensor,
         present: Tensor | None = None,
     ) -> Judgement:
-        inputs = zip(self._leaves, self.inputs, strict=True)
-        leaves = {name: prepare(observation[name]) for name, prepare in inputs}
-        module = self.architecture.module
+        leaves, module = self.prepared(observation), self.architecture.module
         with (
             self.reduced_precision(),
             blamed(lambda: f"the network {module!r}") if module else nullcontext(),
@@ -67,6 +65,10 @@ class StandardNetwork(Network):
         log_std = hidden.new_zeros(0) if self.log_std is None else self.log_std
         distribution = Distribution(self.architecture.actions, self.actor(hidden), log_std, legal)
         return Judgement(distribution, self.critic(hidden).squeeze(1), memory)
+
+    def prepared(self, observation: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        inputs = zip(self._leaves, self.inputs, strict=True)
+        return {name: prepare(observation[name]) for name, prepare in inputs}
 
     def observe(self, observation: Mapping[str, NDArray[Any]]) -> None:
         for name, prepare in zip(self._leaves, self.inputs, strict=True):

@@ -20,6 +20,7 @@ from selfplay_league.matchmaking.lineups import training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.referee import named_numbers
 from selfplay_league.play.seating import Roster, open_table
+from selfplay_league.policies.frozen import frozen_groups
 from selfplay_league.policies.policy import Turn
 from selfplay_league.settings import LeagueSettings
 from selfplay_league.training import ppo
@@ -114,7 +115,8 @@ def train_part(
     if training.tasks == "learnability" and (curriculum := game.adapter.curriculum):
         weights = learnability_weights(curriculum.syllabus.tasks, learner.task_history)
     wants = Wants(infos=bool(training.reward), mode="training", task_weights=weights)
-    with open_table(game, roster, copies, wants) as table:
+    grouped = {key: group for group in frozen_groups(others) for key in group.members}
+    with open_table(game, roster, copies, wants, grouped) as table:
         for tick in table.play(takewhile(may_start, islice(fixtures, matches_left))):
             tally.add(tick)
             recorder.record(tick, trajectories)

@@ -52,9 +52,10 @@ class Tally:
     def add(self, tick: Tick) -> None:
         for move in tick.moves:
             self.steps += len(move.turn.copies)
-            self._decisions[move.policy] += len(move.turn.copies)
             if move.policy == LEARNER:
                 self.turns.append(move.turn)
+            else:
+                self._decisions.update(move.turn.policies.tolist())
         self._repeats.add(tick)
         self.matches += len(tick.finished)
         self._seats.update([key for match in tick.finished for key in match.fixture.lineup])

@@ -1,6 +1,5 @@
 """A batch of OpenSpiel states behind the Arena protocol."""
 
-import random
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from selfplay_league.games.spec import SEAT, GameSpec
 
 _CHANCE = int(pyspiel.PlayerId.CHANCE)
 _EVERYONE = int(pyspiel.PlayerId.SIMULTANEOUS)
+_WORD = 2**64 - 1
 _TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 
 
@@ -37,7 +37,9 @@ class OpenSpielArena:
         self._pays_early = kind.reward_model == pyspiel.GameType.RewardModel.REWARDS
         self._in_turns = kind.dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
         self._caption: str | None = None  # the first copy's last moves, once it is watched
-        self._dice: dict[int, random.Random] = {}
+        self._dice = [
+            0
+        ] * copies  # a generator's whole state: seeding `random` outlasts a hand of poker
         self._actions = np.zeros((copies, spec.seats), np.int64)
         everyone = spec.roles[0].model_copy(update={"seats": range(spec.seats)})
         self._seats = RoleStep.empty(everyone, copies, leaves)
@@ -51,8 +53,7 @@ class OpenSpielArena:
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         for copy, seed in zip(copies, seeds, strict=True):
             self.states[copy] = self._game.new_initial_state()
-            if self._has_chance:
-                self._dice[copy] = random.Random(seed)
+            self._dice[copy] = seed
         self._step.returns[copies] = 0
         self._advance(copies)
         return self._by_role()
@@ -111,8 +112,7 @@ class OpenSpielArena:
         for copy in copies:
             state = self.states[copy]
             while (mover := state.current_player()) == _CHANCE:
-                outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-                state.apply_action(self._dice[copy].choices(outcomes, chances)[0])
+                state.apply_action(self._roll(copy, state.chance_outcomes()))
             if mover == _TERMINAL or (self._has_chance and state.is_terminal()):
                 step.over[copy] = True
                 step.returns[copy] = state.returns()
@@ -131,6 +131,17 @@ class OpenSpielArena:
             seats.acting[rows, columns] = True
             seats.legal[rows, columns] = False
             seats.legal[rows.repeat(counts), columns.repeat(counts), legal] = True
+
+    def _roll(self, copy: int, outcomes: list[tuple[int, float]]) -> int:
+        """By SplitMix64, with another increment than the seats' noise has."""
+        bits = self._dice[copy] = (self._dice[copy] + 0xD1B54A32D192ED03) & _WORD
+        bits = ((bits ^ bits >> 30) * 0xBF58476D1CE4E5B9) & _WORD
+        bits = ((bits ^ bits >> 27) * 0x94D049BB133111EB) & _WORD
+        left = (bits ^ bits >> 31) / _WORD
+        for action, chance in outcomes:
+            if (left := left - chance) < 0:
+                return action
+        return max(outcomes, key=lambda each: each[1])[0]  # the chances summed to just under 1
 
     def _by_role(self) -> Step:
         for role in self.spec.roles:
