@@ -30,6 +30,20 @@ PRESETS: dict[str, Fields] = {
     },
 }
 
+
+def with_preset_of(fresh: Fields, settings: Fields) -> Fields:
+    """`settings`, with all that any preset sets taken from a `fresh` league's instead."""
+    changed = dict(settings)
+    for preset in PRESETS.values():
+        for section in preset.keys() - {"learners"}:
+            changed[section] = changed[section] | {k: fresh[section][k] for k in preset[section]}
+    theirs = PRESETS["alphastar"]["learners"].keys()
+    own = settings["learners"]
+    if theirs <= own.keys():
+        own = {name: each for name, each in own.items() if name not in theirs}
+    return changed | {"learners": own | fresh["learners"]}
+
+
 # Tables whose keys are not settings, and which are therefore replaced whole.
 _WHOLE = ("sampler", "options", "roles")
 

@@ -70,6 +70,7 @@ def test_a_checkpoint_must_know_the_leagues_embedding_or_none(service, mmo, tmp_
     assert "the ratings start again" in said
     assert {row.matches for row in client.leaderboard(mmo)} == {0}
     assert client.task_scores(mmo) == []
+    assert "now given those of imported:" in service.named("ada@1", mmo).notes[0]
     client.submit(mmo, "bob", ours)
     service.drain()
     assert min(row.matches for row in client.leaderboard(mmo)) >= 3
@@ -80,12 +81,24 @@ def test_a_checkpoint_must_know_the_leagues_embedding_or_none(service, mmo, tmp_
     assert client.job(first.id).result.confirmed  # with the curriculum of its own time
 
 
-def test_an_upload_that_knows_the_embedding_keeps_it_from_changing(service, mmo):
-    game = open_game("nmmo:small")
-    service.client.submit(mmo, "ada", write_checkpoint(new_learner(game).network, game.spec.name))
+def test_a_snapshot_that_knows_the_embedding_keeps_it_from_changing(service, mmo):
+    client, game = service.client, open_game("nmmo:small")
+    client.retune(mmo, {"training": {"reset": 1}})
+    client.start(mmo, TrainRequest(matches=1))
+    client.submit(mmo, "ada", write_checkpoint(new_learner(game).network, game.spec.name))
     service.drain()
-    with pytest.raises(Conflict, match="ada@1 knows tasks by"):
-        service.client.add_curriculum(mmo, import_dill(DILL).to_bytes())
+    for name in ("main@1", "ada@1"):
+        with pytest.raises(Conflict, match="@1 knows tasks by"):
+            client.add_curriculum(mmo, import_dill(DILL).to_bytes())
+        client.retire(service.named(name, mmo).id)
+
+    client.submit(mmo, "bob", write_checkpoint(new_learner(game).network, game.spec.name))
+    [job] = service.claimable()
+    report = service.perform(service.api.claim(job, "hand"))
+    client.add_curriculum(mmo, import_dill(DILL).to_bytes())
+    service.api.finish(job, report)
+    service.drain()
+    assert "this league's is 'imported:" in service.named("bob@1", mmo).reason
 
 
 def test_a_replay_is_recorded_on_request(service, mmo):

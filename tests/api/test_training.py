@@ -2,10 +2,11 @@
 
 import pytest
 
+from selfplay_api.services import files
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.errors import BadInput
 from selfplay_league.plugins import Plugin
-from selfplay_league.wire.jobs import ExploitRequest, ReplayRequest, TrainRequest
+from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.training import RunRequest
 from tests.support.networks import new_checkpoint
 
@@ -169,7 +170,7 @@ def test_an_attacker_finds_most_of_what_random_poker_gives_away(service, client)
     job = client.start("ttt", ExploitRequest(snapshot="random", steps=30_000, matches=3000, seed=0))
     service.drain()
     result = client.job(job.id).result
-    assert result.matches == 3000
+    assert result.matches == 3000 < client.job(job.id).progress.matches
     assert 0.3 < result.score.low < result.score.mean < result.score.high < 0.55  # exactly 0.458
     assert result.win_rate.low > 0.5
     assert client.leaderboard("ttt") == before
@@ -206,3 +207,48 @@ def test_an_entrant_is_offered_no_other_players_snapshots(lite, tic_tac_toe):
     assert due.win_rate == pytest.approx(0.75, abs=0.01)
     with pytest.raises(BadInput, match="no snapshot 99"):
         lite.client.report("ttt", "ada", [(99, 1)])
+
+
+def test_a_new_preset_undoes_the_old_and_a_retune_says_what_it_cannot_reach(lite):
+    lite.league(**KUHN, preset="alphastar")
+    said = lite.command("retune", "ttt", "opponents.sampler=uniform", 'opponents.players=["bbo"]')
+    assert "change learners.main.opponents.sampler" in said
+    assert "'bbo', who has no snapshot yet" in said
+    assert "did you mean 'random'" in lite.command(
+        "retune", "ttt", "rating.anchor=randon", status=1
+    )
+    assert lite.client.retune("ttt", {"preset": "psro"}).settings.learners == {}
+    settings = lite.client.retune("ttt", {"preset": "fictitious"}).settings
+    assert (settings.training.reset, settings.opponents.sampler) == (0, "uniform")
+    assert settings.training.snapshot_every == 1000
+
+
+def test_retention_spares_the_files_that_a_learner_or_a_job_still_needs(service, client):
+    retention = {"keep_last": 1, "delete_files": True}
+    service.league(**KUHN, retention=retention, learners={"heir": {"training": {"reset": 1}}})
+    for request in (TrainRequest(steps=200), TrainRequest(player="heir", start="main", steps=200)):
+        client.start("ttt", request)
+        service.drain()
+    attack = client.start("ttt", ExploitRequest(snapshot="heir@1", steps=200, matches=4))
+    service.run(attack.id)
+    needed = {service.named(name).digest for name in ("main@1", "heir@1")}
+    for name in ("main@1", "heir@1"):
+        client.retire(service.named(name).id)
+    with service.database.read() as session:
+        assert needed <= files.in_use(session)
+    again = client.start("ttt", TrainRequest(player="heir", steps=200))
+    service.drain()
+    assert [client.job(job.id).state for job in (attack, again)] == ["succeeded"] * 2
+
+
+def test_retention_keeps_what_the_nash_mixture_uses(lite, tic_tac_toe):
+    lite.league(rating=QUICK, retention={"keep_last": 1, "keep_nash": True})
+    lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe, 0))
+    lite.client.start("ttt", EvaluateRequest(matches=30, seed=0))
+    lite.drain()
+    assert lite.client.analysis("ttt").nash["ada@1"] == 0
+    for seed in (1, 2):
+        lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe, seed))
+    lite.drain()
+    # The analysis has not judged the second, which may yet be needed.
+    assert [each.state for each in of(lite.client, "ada")] == ["retired", "active", "active"]

@@ -7,6 +7,7 @@ from selfplay_api.services import leagues, ratings, snapshots
 from selfplay_api.store.paging import Window
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
 from selfplay_league.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
 from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.errors import BadInput, Conflict, NotFound
@@ -28,8 +29,8 @@ def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
     learners = select(PlayerRow.name).where(
         PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training)
     )
-    uploads = select(SnapshotRow.name).filter_by(state="active", knows_embedding=True)
-    for query in (learners, uploads):
+    in_play = SnapshotRow.state.in_(("pending", "active"))
+    for query in (learners, select(SnapshotRow.name).where(in_play, SnapshotRow.knows_embedding)):
         if name := session.scalar(query.filter_by(league_id=league.id).limit(1)):
             raise Conflict(
                 f"{name} knows tasks by the embedding {leagues.embedding(league)!r}, and this "
@@ -42,7 +43,7 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
     """Sending the curriculum that is in use changes nothing."""
     league = leagues.lock_usable(session, name)
     check(session, league, curriculum)
-    last = league.curricula[-1] if league.curricula else None
+    last, was = league.curricula[-1] if league.curricula else None, leagues.embedding(league)
     if last and last.digest == digest:
         return last
     own_held_out, syllabus = HELD_OUT[league.game or ""], curriculum.syllabus
@@ -55,6 +56,8 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
         notes=curriculum.notes(own_held_out),
     )
     league.curricula.append(row)
+    if row.embedding != was:
+        _withdraw_warnings(session, league, was, row.embedding)
     if league.spec:
         league.spec = league.spec.model_copy(update={"embedding": row.embedding})
     if row.conditions != (last.conditions if last else DEFAULT_CURRICULUM.conditions(own_held_out)):
@@ -65,6 +68,14 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
             snapshots.place(session, snapshot)
     session.flush()
     return row
+
+
+def _withdraw_warnings(session: Session, league: LeagueRow, was: str, now: str) -> None:
+    old = UNKNOWN_EMBEDDING.format(was)
+    new = f"the file does not say what made its task vectors; it is now given those of {now}"
+    for snapshot in session.scalars(select(SnapshotRow).filter_by(league_id=league.id)):
+        if old in snapshot.notes:
+            snapshot.notes = [new if note == old else note for note in snapshot.notes]
 
 
 def file_of(storage: Storage, league_name: str, version: int) -> str:

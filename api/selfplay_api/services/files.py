@@ -46,10 +46,10 @@ def touch(session: Session, *digests: str | None) -> set[str]:
 
 
 def in_use(session: Session) -> set[str]:
-    jobs = select(JobRow).where(JobRow.state.in_(OPEN_STATES))
-    needed = or_(
-        SnapshotRow.keeps_files, SnapshotRow.id.in_(jobs.with_only_columns(JobRow.snapshot_id))
-    )
+    jobs = session.scalars(select(JobRow).where(JobRow.state.in_(OPEN_STATES))).all()
+    held = {id for job in jobs for id in (job.snapshot_id, *job.held) if id}
+    starts = select(PlayerRow.start_id)
+    needed = or_(SnapshotRow.keeps_files, SnapshotRow.id.in_(held), SnapshotRow.id.in_(starts))
     options = select(SnapshotRow.upload_options).where(needed, SnapshotRow.upload.is_not(None))
     results = select(JobRow.result).filter_by(kind="replay")
     replays = [each for each in session.scalars(results) if isinstance(each, Replay)]
@@ -60,7 +60,7 @@ def in_use(session: Session) -> set[str]:
         *session.scalars(select(PlayerRow.learner)),
         *session.scalars(select(CurriculumRow.digest)),
         *(digest for each in replays for digest in (each.native, each.film)),
-        *(digest for job in session.scalars(jobs) if job.order for digest in job.order.files()),
+        *(digest for job in jobs if job.order for digest in job.order.files()),
     }
     return {digest for digest in digests if digest}
 

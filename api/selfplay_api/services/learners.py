@@ -4,7 +4,7 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import files, menagerie, queueing, snapshots, task_results
+from selfplay_api.services import files, leagues, menagerie, queueing, snapshots, task_results
 from selfplay_api.store.tables import FrozenUseRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.errors import BadInput
 from selfplay_league.settings import TrainingSettings
@@ -27,7 +27,7 @@ def begin(session: Session, job: JobRow) -> None:
         )
     if reason := start.why_untrainable or ("it is a bot" if start.player.kind == "bot" else None):
         raise BadInput(f"a learner cannot start from {start.name}: {reason}")
-    snapshots.playable(start)
+    snapshots.check_playable(start)
     player.start_id = player.parent_id = start.id
 
 
@@ -87,6 +87,7 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow
     job.snapshot = snapshot = snapshots.add(
         session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
     )
+    snapshot.knows_embedding = bool(leagues.spec(league).embedding)
     player.parent_id, player.snapshot_at = snapshot.id, player.steps
     if training.snapshot_rule == "gate" and earlier:
         test = league.settings.gate

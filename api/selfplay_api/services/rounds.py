@@ -54,9 +54,7 @@ def order(
         role=role.name,
         budget=job.budget,
         done=job.saved,
-        entrants=[
-            snapshots.playable(snapshots.find(session, id), id == job.snapshot_id) for id in ids
-        ],
+        entrants=[snapshots.entrant(snapshots.find(session, id)) for id in ids],
         rounds=rounds,
         mode=mode,
     )

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import files, fits, leagues, queueing, ratings
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import LeagueRow, MarginRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables import JobRow, LeagueRow, MarginRow, PlayerRow, SnapshotRow
 from selfplay_league.errors import BadInput, Conflict, NotFound
 from selfplay_league.matchmaking.retention import to_retire
 from selfplay_league.matchmaking.samplers import equilibrium
@@ -108,12 +108,16 @@ def named(session: Session, league: LeagueRow, role: str, name: str) -> Snapshot
     return found
 
 
-def playable(snapshot: SnapshotRow, placing: bool = False) -> Entrant:
-    """For a job that names it, whatever has become of it since. A placement holds its file."""
-    if snapshot.player.kind != "bot" and not (
-        snapshot.digest and (snapshot.keeps_files or placing)
-    ):
+def check_playable(snapshot: SnapshotRow) -> None:
+    if snapshot.player.kind != "bot" and not (snapshot.digest and snapshot.keeps_files):
         raise BadInput(f"{snapshot.name} is {snapshot.state}, and has no checkpoint to play")
+
+
+def held_by(job: JobRow, snapshot: SnapshotRow) -> Entrant:
+    """For a job that goes on with it to the end, even if it is retired meanwhile."""
+    if snapshot.id not in (job.snapshot_id, *job.held) or snapshot.state == "rejected":
+        check_playable(snapshot)
+        job.held = [*job.held, snapshot.id]
     return entrant(snapshot)
 
 

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from selfplay_api.services import fits, jobs, leagues, queueing
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.errors import BadInput, Conflict
-from selfplay_league.names import DEFAULT_LEARNER
-from selfplay_league.presets import overlaid
+from selfplay_league.names import DEFAULT_LEARNER, unknown
+from selfplay_league.presets import overlaid, with_preset_of
 from selfplay_league.records import parse
 from selfplay_league.settings import LeagueSettings
 from selfplay_league.wire.jobs import TrainRequest
@@ -52,7 +52,11 @@ def change(session: Session, name: str, asked: LeagueChange) -> LeagueRow:
 def _retune(session: Session, league: LeagueRow, changes: dict[str, Any]) -> None:
     """Parts that are under way finish as they began."""
     was = league.settings
-    new = parse(LeagueSettings, overlaid(was.model_dump(), changes), "settings")
+    under, changes = was.model_dump(), dict(changes)
+    if "preset" in changes:
+        asked = {"name": league.name, "game": league.game, "preset": changes.pop("preset")}
+        under = with_preset_of(parse(LeagueRequest, asked, "settings").model_dump(), under)
+    new = parse(LeagueSettings, overlaid(under, changes), "settings")
     whole = {"name": league.name, "game": league.game, "plugin": league.plugin}
     parse(LeagueRequest, new.model_dump() | whole, "settings")
     if new.play != was.play or new.rating.mode != was.rating.mode:
@@ -62,6 +66,9 @@ def _retune(session: Session, league: LeagueRow, changes: dict[str, Any]) -> Non
         source := session.scalar(uploads.filter_by(is_source=True).limit(1))
     ):
         raise Conflict(f"{source} is source; retire it before the league stops allowing that")
+    names = list(session.scalars(select(SnapshotRow.name).filter_by(league_id=league.id)))
+    if new.rating.anchor not in (was.rating.anchor, None, "mean", *names):
+        raise BadInput(f"rating.anchor: {unknown('snapshot', new.rating.anchor or '', names)}")
     league.settings = new
     for role in fits.roles(session, league) if new.rating.anchor != was.rating.anchor else ():
         fits.outdate(session, league.id, role)

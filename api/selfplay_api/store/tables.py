@@ -149,7 +149,7 @@ class SnapshotRow(Base):
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None]
-    knows_embedding: Mapped[bool] = mapped_column(default=False)  # of an upload
+    knows_embedding: Mapped[bool] = mapped_column(default=False)
     keeps_files: Mapped[bool] = mapped_column(default=True)
     steps: Mapped[int | None]
     frozen_seats: Mapped[int] = mapped_column(default=0)
@@ -271,6 +271,7 @@ class JobRow(Base):
     request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))  # if a user asked
     budget: Mapped[Budget] = mapped_column(RecordColumn(Budget), default=Budget())
     awaits_uploads: Mapped[bool] = mapped_column(default=False)  # those that came before it
+    held: Mapped[list[int]] = mapped_column(JSON, default=list)  # snapshots whose files it keeps
     seed: Mapped[int]
 
     state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)

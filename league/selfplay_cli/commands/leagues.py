@@ -25,7 +25,8 @@ def create(client: "Client", file: Path, detach: bool) -> None:
     if not detach:
         with farewell(f"Stopped waiting. {league.name} is created, and waits for a worker."):
             waiting.described(client, league.name)
-    then = f"train {league.name}" if league.game else f"import {league.name} FILE"
+    verb = "run" if league.settings.learners else "train"
+    then = f"{verb} {league.name}" if league.game else f"import {league.name} FILE"
     click.echo(
         f"Created {league.name}{'' if league.game else ', with no game'}. Next: selfplay {then}"
     )

@@ -61,7 +61,7 @@ def resume(client: "Client", league: str) -> None:
 def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
     """Change settings as the league runs. A change is like ppo.clip=0.1, or a league file."""
     from selfplay_cli.local_games import setting
-    from selfplay_league.presets import PRESETS, overlaid
+    from selfplay_league.presets import overlaid
     from selfplay_league.user_files import read_toml
 
     known, settings = client.league(league), dict[str, Any]()
@@ -75,13 +75,18 @@ def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
         for fixed in fields.keys() & {"game", "options", "plugin"}:
             if fields.pop(fixed) != getattr(known, fixed):
                 raise BadInput(f"a league's `{fixed}` cannot change; make a new league")
-        if str(fields.get("preset")) in PRESETS:
-            settings = overlaid(settings, PRESETS[fields.pop("preset")])
         settings = overlaid(
             settings, {k: v for k, v in fields.items() if k not in ("name", "public")}
         )
-    client.retune(league, settings)
+    now = client.retune(league, settings).settings
     click.echo(f"Retuned {league}. Its jobs take that up with their next parts.")
+    for name, learner in now.learners.items():
+        for section, own in learner.model_dump(exclude={"role"}).items():
+            for key in own.keys() & settings.get(section, {}).keys():
+                click.echo(f"Note: {name} has its own; change learners.{name}.{section}.{key}")
+    players = {"*", *now.learners, *(each.player for each in client.snapshots(league))}
+    for name in sorted(set(now.opponents.players) - players):
+        click.echo(f"Note: opponents.players has {name!r}, who has no snapshot yet")
 
 
 @click.command()

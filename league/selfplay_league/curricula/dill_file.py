@@ -37,6 +37,11 @@ def import_dill(
     _check_source(custom, source)
     fields: dict[str, Any] = {**listed, "source": source if custom else None}
     if vectors:
+        if len(widths := sorted({len(each) for each in vectors.values()})) > 1:
+            raise BadInput(
+                f"some task vectors are {widths[0]:,} wide and some {widths[-1]:,}, so they come "
+                "from different embeddings; import one file alone"
+            )
         contents = b"".join(name.encode() + vectors[name].tobytes() for name in sorted(vectors))
         fields["embedding"] = embedding or f"imported:{hashlib.sha256(contents).hexdigest()[:16]}"
     return Curriculum(parse(Syllabus, fields, "the curriculum"), vectors)

@@ -67,5 +67,5 @@ def admit(
         found.notes,
         tried(network.place(device)),
         found.why_untrainable,
-        knows_embedding=bool(manifest.architecture.embedding),
+        knows_embedding=bool(game.spec.embedding and manifest.architecture.embedding),
     )

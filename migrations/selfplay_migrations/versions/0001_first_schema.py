@@ -190,6 +190,7 @@ def upgrade() -> None:
         sa.Column("request", sa.JSON(), nullable=True),
         sa.Column("budget", sa.JSON(), nullable=False),
         sa.Column("awaits_uploads", sa.Boolean(), nullable=False),
+        sa.Column("held", sa.JSON(), nullable=False),
         sa.Column("seed", INTEGER, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),

@@ -161,6 +161,8 @@ def test_the_competitions_dill_files_import_with_their_embeddings():
     older = import_dill(outside("eval_task_with_embedding.pkl").read_bytes())
     assert (len(older.syllabus.tasks), older.width) == (24, 4096)
     assert broken_tasks(older.syllabus) == {}
+    with pytest.raises(BadInput, match="2,048 wide and some 4,096"):
+        import_dill(outside("eval_task_with_embedding.pkl").read_bytes(), path.read_bytes())
 
 
 def pickled(*specs):

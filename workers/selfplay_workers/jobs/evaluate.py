@@ -1,7 +1,6 @@
 """Play rated rounds."""
 
 from selfplay_league.play.evaluation import evaluate_part, task_reports
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 from selfplay_workers.jobs.bench import Bench
 
@@ -14,7 +13,8 @@ def evaluate(order: EvaluateOrder, bench: Bench) -> Evaluated:
 
     def go_on(played: int) -> bool:
         matches = order.done.matches + played
-        return bench.go_on(Progress(fraction=order.budget.spent(0, matches), matches=matches))
+        fraction = max(order.done.fraction, order.budget.spent(0, matches))
+        return bench.go_on(order.done.model_copy(update={"fraction": fraction, "matches": matches}))
 
     seconds = _SHARE_OF_PART * training.part_seconds
     roster = bench.roster(order, order.entrants)

@@ -29,6 +29,12 @@ def order(session: Session, job: JobRow) -> AdmitOrder:
 
 def apply(session: Session, job: JobRow, order: AdmitOrder, outcome: Admitted) -> Progress:
     snapshot = snapshots.find(session, order.snapshot)
+    if (
+        outcome.knows_embedding
+        and order.spec
+        and order.spec.embedding != leagues.spec(job.league).embedding
+    ):
+        return Progress()  # the curriculum changed under it, so it is checked again
     matches.record(session, job, order, "trial", [order.trial], outcome)
     snapshot.digest, snapshot.notes = outcome.checkpoint, outcome.notes
     snapshot.knows_embedding, snapshot.is_source = outcome.knows_embedding, outcome.is_source

@@ -28,6 +28,7 @@ def order(session: Session, job: JobRow) -> EvaluateOrder:
     for snapshot in pair:
         if snapshot.state == "rejected":
             raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+        snapshots.held_by(job, snapshot)
     # A player's name must not come to mean a newer snapshot halfway.
     job.request = request.model_copy(update={"candidate": pair[0].name, "against": pair[1].name})
     done = job.saved.matches // 2

@@ -44,7 +44,7 @@ def order(session: Session, job: JobRow) -> TrainOrder:
         done=job.saved,
         seed=new_seed(rng),
         learner=player.learner,
-        start=snapshots.playable(start).digest if start and not player.learner else None,
+        start=start.digest if start and not player.learner else None,
         previous=previous.digest if previous and previous.keeps_files else None,
         opponents=[
             snapshots.entrant(snapshots.find(session, id))
