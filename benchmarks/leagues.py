@@ -19,41 +19,12 @@ from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.policies.device import CPU
-from selfplay_league.presets import overlaid
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 
 LEAGUE = "benchmark"
-METHODS = ("plain", "fictitious", "prioritised", "psro")
-# Each was chosen after one to three tries on seed 0.
-POKER = {
-    "kuhn_poker": {
-        "all": {
-            "network": {"hidden": [64]},
-            "training": {"copies": 1024, "snapshot_every": 100_000},
-            "ppo": {"entropy_weight": 0.2, "gae_lambda": 1},
-        },
-        "plain": {"ppo": {"learning_rate": 5e-4, "entropy_weight": 0.1}},
-        "psro": {
-            "training": {"snapshot_every": 200_000},
-            "ppo": {"learning_rate": 8e-3, "entropy_weight": 0.08},
-            "opponents": {"payoff_matches": 3000},
-        },
-    },
-    "leduc_poker": {
-        "all": {
-            "network": {"hidden": [64, 64]},
-            "training": {"copies": 1024, "snapshot_every": 100_000},
-            "ppo": {"entropy_weight": 0.15, "gae_lambda": 1, "minibatch": 256},
-        },
-        "plain": {"ppo": {"learning_rate": 2e-3, "entropy_weight": 0.2, "minibatch": 512}},
-        "psro": {
-            "training": {"snapshot_every": 200_000},
-            "ppo": {"learning_rate": 8e-3, "epochs": 2},
-            "opponents": {"payoff_matches": 1500},
-        },
-    },
-}
+METHODS = ("default", "plain", "fictitious", "prioritised", "psro")
+POKER = ("kuhn_poker", "leduc_poker")
 
 seeds = click.option("--seed", "seeds", type=int, multiple=True, default=(0, 1, 2))
 
@@ -78,7 +49,7 @@ def trained(game, steps, seed, **settings):
 
 
 @main.command()
-@click.argument("game", type=click.Choice(list(POKER)))
+@click.argument("game", type=click.Choice(POKER))
 @click.option("--method", "methods", type=click.Choice(METHODS), multiple=True, default=METHODS)
 @seeds
 def poker(game, methods, seeds):
@@ -86,9 +57,9 @@ def poker(game, methods, seeds):
     exact = Poker(game)
     for seed in seeds:
         for method in methods:
-            settings = overlaid(POKER[game]["all"], POKER[game].get(method, {}))
+            preset = None if method == "default" else method
             rating = {"placement_matches": 2}
-            with trained(game, 4_000_000, seed, preset=method, rating=rating, **settings) as run:
+            with trained(game, 4_000_000, seed, preset=preset, rating=rating) as run:
                 client, own = run
                 weights = {each.id: 1 for each in own}
                 if method == "psro":
@@ -103,7 +74,7 @@ def poker(game, methods, seeds):
 
 
 @main.command()
-@click.argument("game", type=click.Choice(list(POKER)))
+@click.argument("game", type=click.Choice(POKER))
 @seeds
 def exploit(game, seeds):
     """What `selfplay exploit` finds in a snapshot of 100,000 steps, beside the exact value."""

@@ -10,7 +10,7 @@ import pytest
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.store.storage import Storage
-from selfplay_league.games.defaults import league_defaults
+from selfplay_league.games.defaults import DEFAULTS
 from selfplay_league.league_file import list_settings, read_league_file
 from selfplay_league.plugins import load_plugin
 from selfplay_league.wire.jobs import TrainRequest
@@ -27,10 +27,10 @@ def settings_rows():
 
 
 def defaults_rows():
-    for game in ("openspiel:*", "nmmo:*", "nmmo:small"):
-        sections = league_defaults(game).items()
-        listed = [f"`{name}.{key}` {value}" for name, own in sections for key, value in own.items()]
-        yield f"| `{game}` | {', '.join(listed)} |"
+    for game, settings, presets in DEFAULTS:
+        listed = [f"`{name}.{k}` {v}" for name, own in settings.items() for k, v in own.items()]
+        only = f" with {' or '.join(f'`{each}`' for each in presets)}" * bool(presets)
+        yield f"| `{game}{'*' * game.endswith(':')}`{only} | {', '.join(listed)} |"
 
 
 def route_rows(folder):

@@ -44,11 +44,6 @@ class Contender:
         return cls(id, matches, rating.elo, rating.error, pending, anchor)
 
 
-def round_size(sides: int, contenders: int) -> int:
-    """How many contenders share a round, where that many `sides` compete: 8, 4 or 2."""
-    return next((size for size in (8, 4) if sides % size == 0 and size <= contenders), 2)
-
-
 def spread(
     field: Sequence[Contender], rounds: int, size: int, rng: random.Random
 ) -> list[tuple[int, ...]]:

@@ -5,8 +5,6 @@ greatest entropy as the temperature falls. Following it down takes a bounded num
 solves. A linear programme would give a corner instead, and so choose between a player's copies.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,13 +14,6 @@ from selfplay_league.ratings.arrays import Floats
 _TEMPERATURES = np.geomspace(1, 1e-9, 28)  # in units of the largest payoff
 _MOST_STEPS = 40  # at each
 _NEGLIGIBLE = 1e-18
-
-
-class Solution(NamedTuple):
-    rows: Floats
-    columns: Floats
-    value: float
-    """What the row player gets."""
 
 
 def nash_mixture(table: ArrayLike) -> Floats:
@@ -37,19 +28,6 @@ def nash_mixture(table: ArrayLike) -> Floats:
         logits = _settle(payoffs, temperature, logits)
     weights = _softmax(logits)
     return np.where(weights < 1e-12, 0, weights)
-
-
-def solve_zero_sum(table: ArrayLike) -> Solution:
-    """Both mixtures for any table of what the row player wins from the column player."""
-    payoffs = _checked(table)
-    rows, columns = payoffs.shape
-    # Gale, Kuhn and Tucker's symmetric game, whose equilibria are pairs of this one's.
-    half = np.zeros((rows + columns + 1,) * 2)
-    half[:rows, rows:-1] = 1 + (payoffs - payoffs.min()) / (np.ptp(payoffs) or 1.0)
-    half[rows:-1, -1] = half[-1, :rows] = 1
-    weights = nash_mixture(half - half.T)
-    ours, theirs = (part / part.sum() for part in (weights[:rows], weights[rows:-1]))
-    return Solution(ours, theirs, float(ours @ payoffs @ theirs))
 
 
 def _checked(table: ArrayLike) -> Floats:

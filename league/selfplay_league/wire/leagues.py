@@ -54,7 +54,9 @@ class LeagueRequest(LeagueSettings):
             for key, value in fields.items()
         }
         preset = PRESETS.get(str(fields.get("preset")), {})
-        return overlaid(overlaid(league_defaults(str(fields.get("game"))), preset), given)
+        return overlaid(
+            overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), preset), given
+        )
 
     @model_validator(mode="after")
     def _has_the_plugin_it_needs(self) -> Self:

@@ -2,12 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog, minimize
+from scipy.optimize import minimize
 
 from selfplay_league.errors import BadInput
 from selfplay_league.ratings.analysis import analyse
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.nash import nash_mixture, solve_zero_sum
+from selfplay_league.ratings.nash import nash_mixture
 from selfplay_league.ratings.refit import refit
 from tests.league.ratings.leagues import at_random, play, record
 
@@ -88,20 +88,6 @@ def test_of_many_equilibria_the_one_with_most_entropy_is_chosen(seed):
 def test_nothing_beats_the_mixture_of_a_large_table():
     noise = np.random.default_rng(0).normal(size=(120, 120))
     assert ((noise - noise.T) @ nash_mixture(noise - noise.T)).max() < 1e-7
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (1, 4), (3, 8), (20, 9)])
-def test_a_rectangular_table_has_the_value_that_a_linear_programme_finds(shape):
-    table = np.random.default_rng(0).uniform(1, 100, shape)
-    value = 1 / linprog(np.ones(shape[0]), -table.T, -np.ones(shape[1])).fun
-    solved = solve_zero_sum(table)
-    guaranteed = ((solved.rows @ table).min(), solved.value, (table @ solved.columns).max())
-    assert guaranteed == pytest.approx([value] * 3, abs=1e-4)
-
-
-def test_copies_in_a_rectangular_table_share_their_weight():
-    solved = solve_zero_sum([[1, -1, -1], [-1, 1, 1]])
-    assert [*solved.rows, *solved.columns] == pytest.approx([0.5, 0.5, 0.5, 0.25, 0.25], abs=1e-5)
 
 
 @pytest.mark.parametrize(

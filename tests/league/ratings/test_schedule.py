@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from selfplay_league.errors import BadInput
-from selfplay_league.matchmaking.schedule import Contender, partner, place, round_size, spread
+from selfplay_league.matchmaking.schedule import Contender, partner, place, spread
 from selfplay_league.ratings.refit import refit
 from tests.league.ratings.leagues import record, scheduled
 
@@ -86,8 +86,6 @@ def test_partners_are_mostly_strong_and_need_no_fit():
     assert partner([replace(LINEAGE[0], elo=None)], rng) == 1
 
 
-def test_a_round_is_as_large_as_the_sides_and_the_field_allow():
-    cases = [(128, 30), (128, 7), (4, 30), (6, 30), (8, 3)]
-    assert [round_size(*case) for case in cases] == [8, 4, 4, 2, 2]
+def test_a_round_cannot_be_larger_than_the_field():
     with pytest.raises(BadInput, match="rounds of 8 from 3"):
         spread(LINEAGE[:3], 1, 8, random.Random(0))

@@ -1,0 +1,38 @@
+"""The schema. Times are seconds since the epoch on the database's clock."""
+
+from selfplay_api.store.tables.base import Base
+from selfplay_api.store.tables.jobs import JobLogRow, JobRow
+from selfplay_api.store.tables.leagues import CurriculumRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables.matches import FitRow, ImportRow, MatchRow, RatingRow, RoundRow
+from selfplay_api.store.tables.service import FileRow, OfficeRow, TokenRow, WorkerRow
+from selfplay_api.store.tables.training import (
+    EncounterRow,
+    FrozenUseRow,
+    MarginRow,
+    MetricRow,
+    TaskReportRow,
+)
+
+__all__ = [
+    "Base",
+    "CurriculumRow",
+    "EncounterRow",
+    "FileRow",
+    "FitRow",
+    "FrozenUseRow",
+    "ImportRow",
+    "JobLogRow",
+    "JobRow",
+    "LeagueRow",
+    "MarginRow",
+    "MatchRow",
+    "MetricRow",
+    "OfficeRow",
+    "PlayerRow",
+    "RatingRow",
+    "RoundRow",
+    "SnapshotRow",
+    "TaskReportRow",
+    "TokenRow",
+    "WorkerRow",
+]

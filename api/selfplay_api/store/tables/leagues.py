@@ -1,0 +1,119 @@
+"""Leagues, their players and their snapshots."""
+
+from sqlalchemy import (
+    JSON,
+    CheckConstraint,
+    ForeignKey,
+    Text,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from selfplay_api.store.columns import RecordColumn, now
+from selfplay_api.store.tables.base import Base, one_of
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.games.spec import GameSpec, Options
+from selfplay_league.settings import LeagueSettings
+from selfplay_league.wire.leagues import LeagueState, SnapshotState
+
+
+class LeagueRow(Base):
+    """Every change to a league's players, snapshots, ratings or jobs first locks this row."""
+
+    __tablename__ = "leagues"
+    __table_args__ = (one_of("state", LeagueState),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    game: Mapped[str | None]  # none in a league of imported results
+    options: Mapped[Options] = mapped_column(JSON)
+    plugin: Mapped[str | None]
+    public: Mapped[bool]
+    paused: Mapped[bool] = mapped_column(default=False)
+    settings: Mapped[LeagueSettings] = mapped_column(RecordColumn(LeagueSettings))
+    state: Mapped[LeagueState] = mapped_column(Text)
+    reason: Mapped[str | None]
+    spec: Mapped[GameSpec | None] = mapped_column(RecordColumn(GameSpec))
+    rated_since: Mapped[int] = mapped_column(default=0)  # the first curriculum whose rounds count
+    created_at: Mapped[float] = mapped_column(default=now())
+
+    curricula: Mapped[list["CurriculumRow"]] = relationship(
+        order_by="CurriculumRow.version", cascade="all, delete-orphan"
+    )
+
+
+class CurriculumRow(Base):
+    __tablename__ = "curricula"
+
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+    embedding: Mapped[str]
+    tasks: Mapped[int]
+    conditions: Mapped[str]  # a digest of what evaluation takes from it
+    notes: Mapped[list[str]] = mapped_column(JSON)
+    created_at: Mapped[float] = mapped_column(default=now())
+
+
+class PlayerRow(Base):
+    __tablename__ = "players"
+    __table_args__ = (
+        UniqueConstraint("league_id", "role", "name"),
+        CheckConstraint(
+            "kind IN ('learner', 'entrant', 'bot', 'imported', 'attacker')", name="kind"
+        ),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
+    role: Mapped[str]  # empty where none was named and the game is not yet described
+    name: Mapped[str]
+    kind: Mapped[str]
+    learner: Mapped[str | None]  # the digest of a learner's saved state
+    steps: Mapped[int] = mapped_column(default=0)
+    snapshot_at: Mapped[int] = mapped_column(default=0)  # its steps at its last snapshot
+    # Snapshots, which refer to players in turn: the one that it started from and resets to, and
+    # the one that its next will descend from.
+    start_id: Mapped[int | None]
+    parent_id: Mapped[int | None]
+    population: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))  # PSRO's
+    plugin_weights: Mapped[dict[str, float] | None] = mapped_column(JSON(none_as_null=True))
+
+
+class SnapshotRow(Base):
+    """Once `digest` is set it never changes."""
+
+    __tablename__ = "snapshots"
+    __table_args__ = (
+        UniqueConstraint("player_id", "number"),
+        UniqueConstraint("player_id", "upload_key"),
+        one_of("state", SnapshotState),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"))
+    number: Mapped[int]
+    name: Mapped[str]
+    state: Mapped[SnapshotState] = mapped_column(Text)
+    reason: Mapped[str | None]
+    notes: Mapped[list[str]] = mapped_column(JSON, default=list)
+    upload: Mapped[str | None]  # the digest of the bytes as sent
+    upload_options: Mapped[UploadOptions | None] = mapped_column(RecordColumn(UploadOptions))
+    upload_key: Mapped[str | None]  # the same for the same bytes and options
+    is_source: Mapped[bool] = mapped_column(default=False)
+    why_untrainable: Mapped[str | None]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
+    digest: Mapped[str | None]
+    knows_embedding: Mapped[bool] = mapped_column(default=False)
+    keeps_files: Mapped[bool] = mapped_column(default=True)
+    steps: Mapped[int | None]
+    frozen_seats: Mapped[int] = mapped_column(default=0)
+    frozen_steps: Mapped[int] = mapped_column(default=0)
+    forfeits: Mapped[int] = mapped_column(default=0)
+    last_forfeit: Mapped[str | None]
+    created_at: Mapped[float] = mapped_column(default=now())
+
+    league: Mapped[LeagueRow] = relationship()
+    player: Mapped[PlayerRow] = relationship(lazy="joined", innerjoin=True)

@@ -1,0 +1,54 @@
+"""The service's own: files, tokens, workers and offices."""
+
+from sqlalchemy import (
+    Text,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from selfplay_api.store.columns import RecordColumn, now
+from selfplay_api.store.tables.base import Base, one_of
+from selfplay_league.wire.fleet import Scope, WorkerReport
+
+
+class FileRow(Base):
+    """Written before its file and deleted after it, so no file is ever without a row."""
+
+    __tablename__ = "files"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int | None]  # set once the bytes are stored
+    used_at: Mapped[float]
+
+
+class TokenRow(Base):
+    __tablename__ = "tokens"
+    __table_args__ = (one_of("scope", Scope),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    hash: Mapped[str] = mapped_column(unique=True)
+    scope: Mapped[Scope] = mapped_column(Text)
+    label: Mapped[str]
+    league: Mapped[str | None]
+    player: Mapped[str | None]
+    daily_uploads: Mapped[int | None]
+    created_at: Mapped[float] = mapped_column(default=now())
+    revoked_at: Mapped[float | None]
+
+
+class WorkerRow(Base):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    report: Mapped[WorkerReport] = mapped_column(RecordColumn(WorkerReport))
+    seen_at: Mapped[float]
+    live_until: Mapped[float]
+
+
+class OfficeRow(Base):
+    """A post that one API process holds at a time."""
+
+    __tablename__ = "offices"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    holder: Mapped[str]
+    term_ends_at: Mapped[float]
