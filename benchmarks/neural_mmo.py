@@ -3,7 +3,7 @@
 Times are the process's own CPU time, so that other work on the machine does not count.
 """
 
-import sys
+import resource
 import time
 from contextlib import closing, contextmanager
 from statistics import median
@@ -122,33 +122,42 @@ def flattening(game, ticks=24):
 
 
 @main.command()
-@click.option("--matches", default=50)
-@click.option("--network", default="starter_kit")
-def memory(matches, network):
-    """Resident memory as one process trains, with the league's own settings."""
+def memory():
+    """Resident memory of one process that trains the kit's network, in parts of 10 matches."""
     game, process = open_game(GAME), psutil.Process()
     settings = league(
-        network={"kind": network}, opponents={"mirror": 1}, training={"part_seconds": 86_400}
+        network={"kind": "starter_kit"},
+        opponents={"mirror": 1},
+        ppo={"epochs": 1, "minibatch": 1024},
+        training={"part_seconds": 86_400},
     )
-    peaks = [0] * (matches // 10)
+    learner, peaks = learner_for(game, settings), []
 
-    def watch(progress):
-        ten = min(progress.matches // 10, len(peaks) - 1)
-        peaks[ten] = max(peaks[ten], process.memory_info().rss)
+    def watch(_):
+        peaks[-1] = max(peaks[-1], process.memory_info().rss)
         return True
 
-    learner, budget = learner_for(game, settings), Budget(matches=matches)
-    train_part(game, game.spec.role(), learner, {}, settings, budget, seed=0, go_on=watch)
-    print("most MB in each ten matches:", [round(peak / 1e6) for peak in peaks])
-    if sys.platform == "linux":
-        import resource
-
-        print(f"peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3:,.0f} MB")
+    for seed in range(5):
+        peaks.append(0)
+        train_part(
+            game,
+            game.spec.role(),
+            learner,
+            {},
+            settings,
+            Budget(matches=10),
+            seed=seed,
+            go_on=watch,
+        )
+    print("most MB between steps, in each part:", [round(peak / 1e6) for peak in peaks])
+    print(
+        f"peak, on Linux: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3:,.0f} MB"
+    )
 
 
 @main.command()
-@click.option("--steps", default=600_000)
-@click.option("--points", default=6)
+@click.option("--steps", default=400_000)
+@click.option("--points", default=4)
 def learning(steps, points):
     """The default network and settings. At each point it shares a round with the random bot."""
     game, settings = open_game(GAME), league(training={"part_seconds": 86_400})
