@@ -7,7 +7,6 @@ from statistics import fmean
 
 import click
 import numpy as np
-import psutil
 import torch
 
 from benchmarks.poker import Poker
@@ -140,29 +139,6 @@ def throws(checkpoint):
     with torch.no_grad():
         judged = network(shown | {"seat": torch.arange(2)}, legal, torch.zeros(2, 0))
     return np.asarray(judged.distribution.log_probs.exp()[0])
-
-
-@main.command()
-def memory():
-    """A worker's memory after a part, with 10 and with 1,000 snapshots to draw from."""
-    from selfplay_league.checkpoints.checkpoint import write_checkpoint
-    from tests.support.networks import new_learner
-
-    game = open_game("openspiel:connect_four")
-    settings = {"opponents": {"sampler": "uniform", "players": ["past"], "mirror": 0}}
-    with trained("connect_four", 1000, 0, rating={"placement_matches": 2}, **settings) as (
-        client,
-        _,
-    ):
-        network = new_learner(game).network
-        for count in range(1, 1001):
-            network.critic.bias.data += 1
-            client.submit(LEAGUE, "past", write_checkpoint(network, game.spec.name))
-            if count in (10, 1000):
-                client.wait(client.start(LEAGUE, EvaluateRequest(matches=2)).id)  # awaits uploads
-                client.wait(client.start(LEAGUE, TrainRequest(steps=200_000)).id)
-                used = sum(each.memory_info().rss for each in psutil.Process().children())
-                print(f"{count} snapshots: {used / 1e6:,.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import pytest
 
-from selfplay_api.services import files
+from selfplay_api.services import files, leagues, ratings
+from selfplay_api.store.tables import PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.errors import BadInput
 from selfplay_league.plugins import Plugin
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.training import RunRequest
+from selfplay_league.wire.work import Finish, HandedBack
 from tests.support.networks import new_checkpoint
 
 QUICK = {"placement_matches": 2}
@@ -252,3 +254,25 @@ def test_retention_keeps_what_the_nash_mixture_uses(lite, tic_tac_toe):
     lite.drain()
     # The analysis has not judged the second, which may yet be needed.
     assert [each.state for each in of(lite.client, "ada")] == ["retired", "active", "active"]
+
+
+@pytest.mark.parametrize("preset", ["fictitious", "prioritised", "five", "psro"])
+def test_a_part_loads_no_more_snapshots_among_a_thousand_than_among_ten(lite, preset):
+    lite.league(**KUHN, preset=preset, opponents={"at_once": 6})
+    job, loaded = lite.client.start("ttt", TrainRequest()), []
+    for numbers in (range(10), range(10, 1000)):
+        with lite.database.write() as session:
+            league = leagues.find(session, "ttt")
+            main = session.query(PlayerRow).filter_by(name="main").one()
+            for n in numbers:
+                columns = {
+                    "number": n,
+                    "name": f"main@{n}",
+                    "digest": f"{n:064}",
+                    "state": "active",
+                }
+                ratings.enter(session, SnapshotRow(league_id=league.id, player=main, **columns))
+        claim = lite.api.claim(job.id, "hand")
+        loaded.append(len(claim.order.files()))
+        lite.api.finish(job.id, Finish(attempt=claim.attempt, outcome=HandedBack()))
+    assert loaded == [6, 6]
