@@ -36,7 +36,9 @@ def test_alphastars_three_learners_train_reset_and_record_their_lineage(service,
     main, exploiter = of(client, "main"), of(client, "main-exploiter")
     assert [each.parent for each in main] == [None, *(each.id for each in main[:-1])]
     assert {each.parent for each in exploiter} == {None}
-    assert 800 <= main[0].steps < 900  # it never beats its opponents 70% of the time in poker
+    assert (
+        800 <= main[1].steps - main[0].steps < 900
+    )  # it never beats its opponents 70% of the time in poker
     last = [order for order in given if order.player == "main-exploiter"][-1]
     assert [each.name for each in last.opponents] == [main[-1].name]
     assert sum(order.learner is None for order in given if order.player == "main-exploiter") >= 3

@@ -4,7 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from selfplay_cli.commands.checkpoints import inspect
+from selfplay_cli.upload_flags import FLAGS
 from selfplay_league.checkpoints.folder import digest_of
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from tests.league.checkpoints.theirs import CARTPOLE, PENDULUM, converted, ppo_agent, saved
 
 
@@ -41,3 +43,7 @@ def test_it_fails_with_the_cause_and_still_shows_what_it_found(file):
     assert result.exit_code == 1
     assert "CleanRL PPO" in result.output
     assert "takes 4 inputs, but gymnasium:Pendulum-v1 observes" in str(result.exception)
+
+
+def test_every_option_of_an_upload_has_a_flag():
+    assert FLAGS.keys() == UploadOptions.model_fields.keys()

@@ -34,10 +34,10 @@ def test_a_file_as_editors_save_it_reads_like_a_clean_one(read, encoding, newlin
         ("epochs = 2\n" + TEXT, r"'epochs' belongs under \[ppo\]"),
         (TEXT + "epochs = 0", "ppo.epochs: .* greater than or equal to 1, not 0"),
         (TEXT + "gamma = nan", "ppo.gamma"),
-        (TEXT + '[opponents]\nsampler = "last"', "'latest', 'window' or 'uniform', not 'last'"),
+        (TEXT + '[opponents]\nsampler = "last"', "did you mean 'latest'"),
         ('name = "a/b"\n' + TEXT, "a slash"),
         ("options = {x = [inf]}\n" + TEXT, "options.*finite"),
-        ("", "game: Field required"),
+        ("game = 4", "game: Input should be a valid string"),
         ("game = \u201copenspiel:go\u201d", "line 1.*curly quotes"),
     ],
 )
@@ -51,7 +51,7 @@ def test_a_missing_file_is_named(tmp_path):
         read_league_file(tmp_path / "nowhere.toml")
 
 
-def test_every_setting_has_one_line_of_help_and_only_the_game_and_name_lack_a_default():
+def test_every_setting_has_one_line_of_help_and_only_the_name_lacks_a_default():
     settings = list(list_settings())
     assert [each.key for each in settings if not each.help or "\n" in each.help] == []
-    assert [each.key for each in settings if each.default == "required"] == ["name", "game"]
+    assert [each.key for each in settings if each.default == "required"] == ["name"]

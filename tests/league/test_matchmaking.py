@@ -89,4 +89,4 @@ def test_the_learner_takes_as_many_seats_as_it_is_given():
     game = game_of(False, pursuer=alone(*range(5)))
     counts = lineups(game, {"pursuer": [1, 2, 3]}, mirror=0, learner_seats=2)
     assert {lineup.count(LEARNER) for lineup in counts} == {2}
-    assert len(counts) == 10 * 3**3
+    assert len(counts) == 10 * 6

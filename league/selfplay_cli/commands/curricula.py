@@ -123,8 +123,13 @@ def versions(client: "Client", league: str, as_json: bool) -> None:
 
 @curriculum.command()
 @click.argument("league")
-@click.option("--player", default="main")
-@click.option("--mode", type=click.Choice(["training", "pvp", "pve"]), default="training")
+@click.option("--player", default="main", help="Whose results.")
+@click.option(
+    "--mode",
+    type=click.Choice(["training", "pvp", "pve"]),
+    default="training",
+    help="Of which matches.",
+)
 @click.option("--periods", type=click.IntRange(1, 20), default=4, help="Columns to split it into.")
 @options.as_json
 @options.with_client

@@ -54,7 +54,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.Dict(shown) if len(shown) > 1 else shown[self.leaves]
         self.action_space = _action_space(self._role.actions)
         self._stack, self._matches, self._column = ExitStack(), 0, 0
-        self._playing = False
+        self._playing, self._published = False, 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -83,7 +83,9 @@ class SparringEnv(gymnasium.Env[Any, Any]):
 
     def _begin(self) -> None:
         sparring, rng = self._sparring, self._sparring.rng
-        if self._matches % _MATCHES_A_DRAW == 0 or self._playing:
+        outdated = self._matches % _MATCHES_A_DRAW == 0 or self._published != sparring.published
+        if outdated or self._playing:
+            self._published = sparring.published
             self._stack.close()
             self._drawn = sparring.opponents()
             roster = {each.snapshot: each.member for each, _ in self._drawn}

@@ -47,6 +47,7 @@ class Sparring:
             raise BadInput(f"{league} has no game to play: {known.reason or 'it imports results'}")
         self.game = open_game(known.game, known.options, known.settings.play, plugin, known.spec)
         self.role, self.settings = self.game.spec.role(role), known.settings.of_learner(player)
+        self.published = 0
         self.rng = random.Random(seed)
         self._results: list[tuple[int, float]] = []
         self._load: Callable[[int, str, str, bool], Opponent] = lru_cache(_KEPT_LOADED)(
@@ -109,6 +110,7 @@ class Sparring:
             snapshot = self.client.snapshot(snapshot.id)
         if snapshot.state == "rejected":
             raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+        self.published += 1
         return snapshot
 
     def environment(self) -> "SparringEnv":
