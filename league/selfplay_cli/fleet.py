@@ -45,6 +45,8 @@ def serve(
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=5,
+        # A new process answers only once it has imported us, which a busy machine is slow at.
+        timeout_worker_healthcheck=60,
     )
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
