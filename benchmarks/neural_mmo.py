@@ -149,10 +149,8 @@ def memory():
             seed=seed,
             go_on=watch,
         )
-    print("most MB between steps, in each part:", [round(peak / 1e6) for peak in peaks])
-    print(
-        f"peak, on Linux: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3:,.0f} MB"
-    )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3  # in Linux's units
+        print(f"part {seed + 1}: {peaks[-1] / 1e6:,.0f} MB between steps, peak {peak:,.0f} MB")
 
 
 @main.command()

@@ -77,11 +77,10 @@ def _count(session: Session, league: LeagueRow) -> int:
 
 
 def _before(session: Session, league: LeagueRow) -> _Before:
-    query = select(PlayerRow.role, PlayerRow.name, RatingRow).select_from(RatingRow)
-    rows = session.execute(
-        query.join(SnapshotRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
-    )
-    return _Before(_count(session, league), {(role, n): ratings.live(row) for role, n, row in rows})
+    live = (getattr(RatingRow, name) for name in Live._fields)
+    query = select(PlayerRow.role, PlayerRow.name, *live).select_from(RatingRow).join(SnapshotRow)
+    rows = session.execute(query.join(PlayerRow).where(PlayerRow.league_id == league.id))
+    return _Before(_count(session, league), {(role, name): Live(*own) for role, name, *own in rows})
 
 
 def _in_known_spelling(rounds: Sequence[Round], known: Mapping[Who, Live]) -> Sequence[Round]:
@@ -164,18 +163,17 @@ def _store(
 
 def _snapshots(session: Session, league: LeagueRow, wanted: Mapping[Who, Live]) -> dict[Who, int]:
     """An imported player has one snapshot, which bears its name."""
-    known = {
-        (snapshot.player.role, snapshot.name): snapshot
-        for snapshot in session.scalars(select(SnapshotRow).filter_by(league_id=league.id))
-    }
+    query = select(PlayerRow.role, SnapshotRow.name, SnapshotRow.id).join(SnapshotRow.player)
+    rows = session.execute(query.where(PlayerRow.league_id == league.id))
+    known, new = {(role, name): id for role, name, id in rows}, {}
     for role, name in sorted(wanted.keys() - known.keys()):
         player = PlayerRow(league_id=league.id, role=role, name=name, kind="imported")
-        known[role, name] = SnapshotRow(
+        new[role, name] = SnapshotRow(
             league_id=league.id, player=player, number=1, name=name, state="active"
         )
-        session.add(RatingRow(snapshot=known[role, name], **Live()._asdict()))
+        session.add(RatingRow(snapshot=new[role, name], **Live()._asdict()))
     session.flush()
-    return {who: snapshot.id for who, snapshot in known.items()}
+    return known | {who: snapshot.id for who, snapshot in new.items()}
 
 
 def _match(round: int, lineup: list[int], places: Sequence[Place]) -> dict[str, object]:
