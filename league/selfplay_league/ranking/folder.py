@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.submission import is_submission, read_submission, write_submission
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert
@@ -12,7 +11,8 @@ from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.errors import BadInput
 from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
-from selfplay_league.play.seating import Confined, Member
+from selfplay_league.play.members import read_member
+from selfplay_league.play.seating import Member
 from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.user_files import read_bytes
 
@@ -37,10 +37,7 @@ class Reader:
         return write_submission(read_submission(data))
 
     def member(self, file: Path) -> Member:
-        data = self.canonical(file)
-        if is_submission(data):
-            return Confined(read_submission(data), self.role, self.limits)
-        return read_checkpoint(data, self.game.plugin)[0]
+        return read_member(self.canonical(file), self.role, self.limits, self.game.plugin)
 
 
 def find_policies(folder: Path, reader: Reader, say: Callable[[str], None]) -> dict[str, Path]:

@@ -17,6 +17,7 @@ from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.loop import Played, Table
 from selfplay_league.play.seating import open_table
 from selfplay_league.policies.policy import Choice, Turn, draw
+from selfplay_league.ratings.wins import win_share
 
 if TYPE_CHECKING:
     from selfplay_league.sparring.sparring import Sparring
@@ -121,7 +122,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             seats = [s for s in self._role.seats if match.fixture.lineup[s] == opponent.snapshot]
             if seats:
                 theirs = fmean(match.scores[seat] for seat in seats)
-                self._sparring.report(opponent, (ours > theirs) + (ours == theirs) / 2)
+                self._sparring.report(opponent, win_share(ours, theirs))
 
     def _observation(self) -> Any:
         leaves = self._table.now.roles[self._role.name].observation

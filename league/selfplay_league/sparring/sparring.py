@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.checkpoints.submission import is_submission, read_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.errors import BadInput
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.opponents import drawn
-from selfplay_league.play.seating import Confined, Member
+from selfplay_league.play.members import read_member
+from selfplay_league.play.seating import Member
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.records import parse
 from selfplay_league.sparring.opponent import Opponent
@@ -72,15 +71,11 @@ class Sparring:
 
     def _opponent(self, id: int, name: str, role: str, is_bot: bool) -> Opponent:
         member: Member = name
-        if not is_bot and is_submission(data := self.client.checkpoint(id)):
-            member = Confined(
-                read_submission(data), self.game.spec.role(role), self.settings.submissions
-            )
-        elif not is_bot:
-            member = read_checkpoint(data, self.game.plugin)[0]
-        return Opponent(
-            id, name, self.game, self.game.spec.role(role), member, self.rng.getrandbits(64)
-        )
+        spec = self.game.spec.role(role)
+        if not is_bot:
+            data = self.client.checkpoint(id)
+            member = read_member(data, spec, self.settings.submissions, self.game.plugin)
+        return Opponent(id, name, self.game, spec, member, self.rng.getrandbits(64))
 
     def report(self, opponent: Opponent, result: float) -> None:
         """1 for a win, 0.5 for a draw, 0 for a loss. Results are sent in batches."""

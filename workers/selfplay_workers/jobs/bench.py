@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.folder import DigestFolder
-from selfplay_league.checkpoints.submission import is_submission, read_submission
 from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.games.game import Game, open_game
 from selfplay_league.play.loop import Played
-from selfplay_league.play.seating import Confined, Member, Roster
+from selfplay_league.play.members import read_member
+from selfplay_league.play.seating import Member, Roster
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import Device
 from selfplay_league.training.progress import Progress
@@ -67,7 +66,6 @@ class Bench:
     def _member(self, order: Order, entrant: Entrant) -> Member:
         if not entrant.digest:
             return entrant.name
-        data, limits = self.read(entrant.digest), order.settings.submissions
-        if order.spec and limits.source and is_submission(data):
-            return Confined(read_submission(data), order.spec.role(entrant.role), limits)
-        return read_checkpoint(data, self.plugin())[0].place(self.device)
+        assert order.spec is not None  # a league has snapshots to play only once it is described
+        data, role = self.read(entrant.digest), order.spec.role(entrant.role)
+        return read_member(data, role, order.settings.submissions, self.plugin(), self.device)
