@@ -23,7 +23,9 @@ def rate_round(skills: Mapping[int, Skill], scores: Mapping[int, float]) -> dict
     if len(snapshots) < 2:
         return {snapshot: skills[snapshot] for snapshot in snapshots}
     # Rounding keeps a tie a tie when the same scores were summed in another order.
-    ranks = [-round(scores[snapshot], 9) for snapshot in snapshots]
+    rounded = [round(scores[snapshot], 9) for snapshot in snapshots]
+    # openskill cuts ranks to whole numbers, so scores cannot stand in for them.
+    ranks: list[float] = [sum(other > own for other in rounded) for own in rounded]
     teams = [[_MODEL.rating(*skills[snapshot])] for snapshot in snapshots]
     rated = zip(snapshots, _MODEL.rate(teams, ranks=ranks), strict=True)
     return {snapshot: Skill(rating.mu, rating.sigma) for snapshot, [rating] in rated}

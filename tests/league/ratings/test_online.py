@@ -21,6 +21,11 @@ def test_a_tie_stays_a_tie_through_rounding_errors():
     assert rated[1].mu == rated[2].mu == pytest.approx(25)
 
 
+@pytest.mark.parametrize("scores", [(0.1, 0.9), (-0.5, 0.5), (7.2, 7.3), (-1e300, 1e300)])
+def test_any_higher_score_is_a_win(scores):
+    assert rate_round(FRESH, dict(enumerate(scores, 1))) == rate_round(FRESH, {1: -1, 2: 1})
+
+
 def test_uncertainty_only_ever_falls():
     skills = {1: Skill(60, 0.5), 2: Skill(0, 0.5)}
     assert rate_round(skills, {1: 1, 2: -1})[1].sigma <= 0.5
