@@ -18,9 +18,11 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
         present = np.zeros(span + 1, bool)
         present[offsets] = True
         distinct = np.flatnonzero(present)
-        places = np.empty(span + 1, np.int64)
+        if len(distinct) == len(present):
+            return distinct + low, offsets
+        places = np.empty(span + 1, np.int32)
         places[distinct] = np.arange(len(distinct))
-        return distinct + low, places[offsets]
+        return distinct + low, places[offsets].astype(np.int64)
     return np.unique(keys, return_inverse=True)
 
 

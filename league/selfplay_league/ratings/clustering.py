@@ -11,15 +11,16 @@ import numpy as np
 
 from selfplay_league.ratings.arrays import Floats, Ints, on_grid, run_starts, sums
 from selfplay_league.ratings.comparisons import Comparisons
-from selfplay_league.ratings.likelihood import ELO, maximise, win_chance
+from selfplay_league.ratings.likelihood import ELO, inverse_curvature, maximise, win_chance
 from selfplay_league.ratings.priors import Priors
 
 _HALF_TRUST = 30  # with this many even rounds behind a gap, the two count equally
 _CAUTION = 3  # virtual rounds whose matches all repeat each other
-_WHOLE = 2.0**16  # residuals are multiplied as integers, whose sums have no order
+_WHOLE = 2.0**16
+_BLOCK = 20_000  # rounds, which stay in the cache together
 
 
-class Estimate(NamedTuple):
+class Solution(NamedTuple):
     """In Elo, for the snapshots and then the seats."""
 
     values: Floats
@@ -31,11 +32,12 @@ class Estimate(NamedTuple):
     """`[snapshots]`: what each one's error would be if all the others were known."""
 
 
-def estimate(comparisons: Comparisons, priors: Priors) -> Estimate:
+def solve(comparisons: Comparisons, priors: Priors) -> Solution:
     from scipy.linalg import blas, cholesky
 
-    strengths, inverse = maximise(comparisons, priors)
+    strengths = maximise(comparisons, priors)
     chance = win_chance(comparisons.gaps(strengths))
+    inverse = inverse_curvature(comparisons, priors, chance)
     a, b = comparisons.lead[comparisons.first], comparisons.lead[comparisons.second]
     variance = inverse.diagonal()[a] + inverse.diagonal()[b] - 2 * inverse[b, a]
     middle, worth = _scatter(comparisons, priors, chance, variance)
@@ -43,7 +45,7 @@ def estimate(comparisons: Comparisons, priors: Priors) -> Estimate:
     # Firth's correction, taken one step. Where there are virtual draws, they have made it already.
     weight = chance * (1 - chance)
     pull = np.minimum(worth * weight * variance, 1) * (chance - 0.5) * (priors.draws == 0)
-    stretch = inverse @ (comparisons.sides.shares.T @ comparisons.by_kind(pull, -pull))
+    stretch = inverse @ comparisons.pull(pull)
 
     weight *= comparisons.count + priors.draws
     curvature = comparisons.members.power(2).T @ comparisons.by_kind(weight, weight)
@@ -53,8 +55,8 @@ def estimate(comparisons: Comparisons, priors: Priors) -> Estimate:
     # Shifting a whole group changes no result, so the matrix is singular without this.
     middle[np.diag_indices_from(middle)] += 1e-9 * (middle.diagonal() + 1)
     root = cholesky(middle.T, lower=True, overwrite_a=True, check_finite=False)
-    causes = blas.dtrmm(ELO, root, inverse, side=1, lower=1, overwrite_b=True)
-    return Estimate(strengths * ELO, stretch * ELO, causes, alone * ELO)
+    causes = blas.dtrmm(ELO, root, inverse, lower=1, trans_a=1, overwrite_b=True).T
+    return Solution(strengths * ELO, stretch * ELO, causes, alone * ELO)
 
 
 def _scatter(
@@ -87,9 +89,8 @@ def _scatter(
 
     assumed = sums(pair, on_grid((1 - trust * free) * share * ceiling)[round], len(weight))
     middle = comparisons.information((assumed + priors.draws) * weight)
-    scale = np.repeat(np.sqrt(trust) * _WHOLE, np.diff(residuals.indptr))
-    residuals.data = np.rint(residuals.data * scale).astype(np.int64)
-    middle += (residuals.T.tocsr() @ residuals).toarray() / _WHOLE**2
+    residuals.data *= np.repeat(np.sqrt(trust), np.diff(residuals.indptr))
+    middle += _products(residuals)
     middle[np.diag_indices_from(middle)] += priors.precision
     return middle, sums(pair, on_grid(share * ceiling)[round], len(weight))
 
@@ -119,6 +120,18 @@ def _residuals(comparisons: Comparisons, chance: Floats, rounds: int) -> Any:
         for kind in (comparisons.first, comparisons.second)
     )
     return (first - second) @ shares
+
+
+def _products(rows: Any) -> Floats:
+    """`rows.T @ rows`, in whole numbers so that the rows' order changes no bit."""
+    rows.data = np.rint(rows.data * _WHOLE).astype(np.int64)
+    size = rows.shape[1]
+    total = np.zeros(size * size, np.int64)
+    for at in range(0, rows.shape[0], _BLOCK):
+        block = rows[at : at + _BLOCK]
+        part = (block.T.tocsr() @ block).tocoo()
+        np.add.at(total, part.row.astype(np.int64) * size + part.col, part.data)
+    return total.reshape(size, size) / _WHOLE**2
 
 
 def _total(values: Floats) -> float:

@@ -1,5 +1,6 @@
 """Every contest taken as pairs of sides, with a tie as half a win."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from selfplay_league.ratings.sides import Sides, find_sides
 
 # Scores this close are the same ones summed in another order.
 _TIE = 1e-13
+_BLOCK = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,54 +39,73 @@ class Comparisons:
         """`[kinds]`: one member of each, which for all but mixed teams is the only one."""
         return np.asarray(self.members.indices[self.members.indptr[:-1]], np.int64)
 
+    @cached_property
+    def _rows(self) -> Ints:
+        """`[kinds + 1]`: where each kind's pairs begin."""
+        return np.searchsorted(self.first, np.arange(self.sides.shares.shape[0] + 1))
+
+    def table(self, values: Floats) -> Any:
+        """Sparse `[kinds, kinds]`: each pair's value, in its first's row."""
+        from scipy.sparse import csr_array
+
+        return csr_array((values, self.second, self._rows), (len(self._rows) - 1,) * 2)
+
     def by_kind(self, of_first: Floats, of_second: Floats) -> Floats:
-        kinds = self.sides.shares.shape[0]
-        return sums(self.first, of_first, kinds) + sums(self.second, of_second, kinds)
+        """`[kinds]`: the sum over each one's pairs."""
+        ones = np.ones(len(self._rows) - 1)
+        return np.asarray(self.table(of_first) @ ones + ones @ self.table(of_second))
 
     def gaps(self, strengths: Floats) -> Floats:
         """`[pairs]`: the first's log-odds, given the snapshots' and the seats' strengths."""
         of_kind = self.sides.shares @ strengths
-        return np.asarray(of_kind[self.first] - of_kind[self.second])
+        return np.asarray(np.repeat(of_kind, np.diff(self._rows)) - of_kind[self.second])
+
+    def pull(self, forces: Floats) -> Floats:
+        """The sum over pairs of `force * x`, where `x @ strengths` is the pair's gap."""
+        return np.asarray(self.by_kind(forces, -forces) @ self.sides.shares)
 
     def information(self, weights: Floats) -> Floats:
-        """The sum over pairs of `weight * outer(x, x)`, where `x @ strengths` is the pair's gap."""
-        from scipy.sparse import csr_array, diags_array
+        """The sum over pairs of `weight * outer(x, x)`."""
+        from scipy.sparse import diags_array
 
         shares = self.sides.shares
-        kinds = shares.shape[0]
-        starts = np.searchsorted(self.first, np.arange(kinds + 1))
-        met = csr_array((weights, self.second, starts), (kinds, kinds))
-        own = diags_array(self.by_kind(weights, weights) / 2)
-        half = (shares.T.tocsr() @ (own @ shares - met @ shares)).toarray()
+        own = diags_array(self.by_kind(weights, weights) / 2, format="csr")
+        half = (shares.T.tocsr() @ ((own - self.table(weights)) @ shares)).toarray()
         return np.asarray(half + half.T)
 
 
 def compare(entries: Entries) -> Comparisons:
     sides = find_sides(entries)
-    one, other = _pairs_within(sides.contest)
-    ours, theirs = sides.score[one], sides.score[other]
-    margin = _TIE * np.maximum(np.maximum(abs(ours), abs(theirs)), 1)
-    sign = (ours > theirs + margin).astype(np.int8) - (theirs > ours + margin)
-
-    a, b, kinds = sides.kind[one], sides.kind[other], sides.shares.shape[0]
-    # Two teams of one kind are a side against itself, which says nothing.
-    if (same := a == b).any():
-        one, a, b, sign = one[~same], a[~same], b[~same], sign[~same]
-    outcome = (np.where(a < b, sign, -sign) + 1) / 2
-    pairs, pair = numbered(np.minimum(a, b) * kinds + np.maximum(a, b))
+    kinds = sides.shares.shape[0]
+    blocks = [_compared(sides, rows) for rows in _contests(sides.contest)]
+    round, key, outcome = map(np.concatenate, zip(*blocks, strict=True))
+    del blocks  # as large as the three
+    pairs, pair = numbered(key)
     first, second = np.divmod(pairs, max(kinds, 1))
     count = np.bincount(pair, minlength=len(pairs)).astype(np.float64)
     points = sums(pair, outcome, len(pairs))
-    return Comparisons(sides, sides.round[one], pair, outcome, first, second, count, points)
+    return Comparisons(sides, round, pair, outcome, first, second, count, points)
 
 
-def _pairs_within(contest: Ints) -> tuple[Ints, Ints]:
+def _contests(contest: Ints) -> Iterator[Ints]:
+    """Their sides, as `[contests, size]`, in blocks that are small enough to stay in the cache."""
     starts = run_starts(contest)
     sizes = np.diff(starts, append=len(contest))
-    ones, others = [starts[:0]], [starts[:0]]
+    yield np.zeros((0, 2), np.int64)  # so that there is always one
     for size in np.flatnonzero(np.bincount(sizes)).tolist():
-        one, other = np.triu_indices(size, 1)
-        at = starts[sizes == size, None]
-        ones.append((at + one).ravel())
-        others.append((at + other).ravel())
-    return np.concatenate(ones), np.concatenate(others)
+        own, most = starts[sizes == size, None], max(1, _BLOCK // size**2)
+        for at in range(0, len(own), most):
+            yield own[at : at + most] + np.arange(size)
+
+
+def _compared(sides: Sides, rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """Each comparison's round, its two kinds as one number, and the lower kind's outcome."""
+    one, other = (rows[:, places].ravel() for places in np.triu_indices(rows.shape[1], 1))
+    ours, theirs = sides.score[one], sides.score[other]
+    margin = _TIE * np.maximum(np.maximum(abs(ours), abs(theirs)), 1)
+    sign = (ours > theirs + margin).astype(np.int8) - (theirs > ours + margin)
+    a, b = sides.kind[one], sides.kind[other]
+    outcome = (np.where(a < b, sign, -sign) + 1) / 2
+    key = np.minimum(a, b) * sides.shares.shape[0] + np.maximum(a, b)
+    rivals = a != b  # two teams of one kind are a side against itself, which says nothing
+    return sides.round[one[rivals]], key[rivals], outcome[rivals]

@@ -54,7 +54,7 @@ def payoff_table(entries: Entries) -> Payoffs:
         return Payoffs(ids[:0], none, none, none, none, np.zeros(0))
 
     priors = choose_priors(comparisons)
-    strengths = maximise(comparisons, priors)[0]
+    strengths = maximise(comparisons, priors)
     expected = count * win_chance(comparisons.gaps(strengths))
     rounds = _rounds(comparisons)
     own, group = strengths[: len(ids)], priors.group

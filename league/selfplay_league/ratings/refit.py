@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
-from selfplay_league.ratings.clustering import estimate
+from selfplay_league.ratings.clustering import solve
 from selfplay_league.ratings.comparisons import Comparisons, compare
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
@@ -89,12 +89,11 @@ def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) 
     core = anchored if anchored.any() else _largest(priors.tier, (won + lost) * joined)
     one_sided = joined & (priors.tier != priors.tier[core][0])
 
-    found, size = estimate(comparisons, priors), len(ids)
+    found, size = solve(comparisons, priors), len(ids)
     seats = _seats(comparisons.sides.seats, found.values[size:], found.causes[size:])
     elo, stretch, causes, error = (each[:size] for each in found)
     for each in (elo, stretch, causes):
-        for group in np.unique(priors.group[played]):
-            each[priors.group == group] -= each[priors.group == group].mean(axis=0)
+        _centre(each, priors.group)
         if anchored.any():
             each -= each[anchored]
 
@@ -133,6 +132,15 @@ def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) 
                 p_best=p_best,
             )
     return Fit(ratings, seats, anchor if anchored.any() else None)
+
+
+def _centre(rows: Floats, group: Ints) -> None:
+    """Take each group's mean from its rows, in place, since they may be most of our memory."""
+    from scipy.sparse import csr_array
+
+    means = csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group))))) @ rows
+    for at, own in enumerate(group.tolist()):
+        rows[at] -= means[own]
 
 
 def _largest(label: Ints, comparisons: Floats) -> Bools:

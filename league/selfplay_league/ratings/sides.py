@@ -49,7 +49,9 @@ def find_sides(entries: Entries) -> Sides:
     order = np.argsort(key, kind="stable")
     starts = run_starts(key[order])
     sizes = np.diff(starts, append=len(order))
-    score = np.add.reduceat(entries.score[order] / np.repeat(sizes, sizes), starts)
+    score = entries.score[order]
+    if len(starts) < len(order):
+        score = np.add.reduceat(score / np.repeat(sizes, sizes), starts)
     cell = (snapshot * (len(seats) + 1) + seat)[order]
     kind, shares = _kinds(cell, starts, sizes, len(snapshots), len(seats))
     first = order[starts]

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfplay_league.errors import BadInput
+from selfplay_league.ratings import likelihood
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.refit import refit
@@ -48,6 +49,20 @@ def test_ratings_agree_with_choix():
     theirs = choix.ilsr_pairwise(12, wins.tolist()) * ELO
     seatless = replace(entries, seat=entries.team)
     assert elos(refit(seatless)) == pytest.approx(theirs - theirs.mean(), abs=1e-3)
+
+
+@pytest.mark.parametrize("shape", ["all meet", "a chain", "teams"])
+def test_a_large_league_gets_the_same_fit_by_iterating_as_by_factorising(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    elo = rng.normal(0, 300, 220)
+    entries = play(elo, at_random(220, 2000, 2, rng), rng, seat_elo=np.array([40, 0]))
+    if shape == "a chain":
+        entries = record(*((id + 1, id, 6, 2) for id in range(220)))
+    if shape == "teams":
+        entries = team_matches(elo, 2000, rng)
+    iterated = elos(refit(entries))
+    monkeypatch.setattr(likelihood, "_MANY", 10**6)
+    assert iterated == pytest.approx(elos(refit(entries)), abs=1e-3)
 
 
 @pytest.mark.skipif(not META_MMO.is_dir(), reason="needs Meta MMO's logs in ../shared")
