@@ -26,6 +26,7 @@ from selfplay_api.routes import (
     workers,
 )
 from selfplay_api.scheduler import Scheduler
+from selfplay_api.store.relay import relaying
 from selfplay_api.store.storage import Storage
 
 
@@ -35,7 +36,8 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         refitter = Refitter(storage, lambda: not scheduler or scheduler.leading)
-        with scheduler.running() if scheduler else nullcontext(), refitter.running():
+        scheduling = scheduler.running() if scheduler else nullcontext()
+        with relaying(storage.database), scheduling, refitter.running():
             yield
 
     app = FastAPI(

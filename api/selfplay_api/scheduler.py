@@ -12,7 +12,6 @@ from selfplay_api.services import attempts, election, files, outbox, workers
 from selfplay_api.store.storage import Storage
 from selfplay_league.errors import Unavailable
 
-_TICK_SECONDS = 0.25
 _TIDY_SECONDS = 60
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,9 @@ class Scheduler:
         self._database, self._lease = storage.database, storage.config.lease_seconds
         self._name = uuid.uuid4().hex
         self._term = min(self._lease, 10)
-        self._stood_at = self._tidied_at = -math.inf
+        # Whatever makes a job ready wakes us, so the clock is only for what has gone wrong.
+        self._pause = min(self._lease / 10, 3)
+        self._stood_at = self._checked_at = self._tidied_at = -math.inf
         self._leading_since: float | None = None
         self._stopping = threading.Event()
 
@@ -41,19 +42,23 @@ class Scheduler:
             self._stand()
             if self._leading_since is None:
                 return
+            checking = self._clock() - self._checked_at >= self._pause
             # After an outage, workers that lived through it get one lease's time to be heard.
-            if self._clock() - self._leading_since > self._lease:
+            if checking and self._clock() - self._leading_since > self._lease:
                 self._expire_leases()
         except Unavailable:
             self._leading_since, self._stood_at = None, -math.inf
             raise
-        outbox.announce(self._database, self._broker, patience=self._lease / 2)
+        if checking:
+            outbox.notice_losses(self._database, self._broker, patience=self._lease / 2)
+            self._checked_at = self._clock()
+        outbox.announce(self._database, self._broker)
         if self._clock() - self._tidied_at > _TIDY_SECONDS:
             self._tidied_at = self._clock()
             self._tidy()
 
     def _stand(self) -> None:
-        if self._clock() - self._stood_at < self._term / 3:
+        if self._clock() - self._stood_at < self._term / 4:
             return
         with self._database.write() as session:
             won = election.stand(session, self._name, self._term)
@@ -95,6 +100,6 @@ class Scheduler:
                 expected = isinstance(error, Unavailable)
                 log.warning("the scheduler will try again: %s", error, exc_info=not expected)
                 self._stopping.wait(1)
-            self._database.jobs_ready.wait(_TICK_SECONDS)
+            self._database.jobs_ready.wait(self._pause)
         with suppress(Unavailable), self._database.write() as session:
             election.resign(session, self._name)

@@ -1,7 +1,6 @@
 """`selfplay serve`: API processes that share one port and announce jobs through Celery."""
 
 import contextlib
-import gc
 import logging
 import os
 import tempfile
@@ -74,6 +73,4 @@ def _app(config: Config, broker_url: str, logging: tuple[str, str], is_child: bo
         die_with_parent()  # or it would keep the port from the next `serve`
     logs.configure(*logging)
     storage = Storage.open(config)
-    app = create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))
-    gc.freeze()  # or every full collection would hold up requests to walk all our imports
-    return app
+    return create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))

@@ -1,6 +1,5 @@
 """`selfplay up`: the API, the scheduler and workers, in one process and its children."""
 
-import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -45,7 +44,6 @@ def local_server(
 
         pool = LocalPool()
         url = stack.enter_context(serving(create_app(storage, Scheduler(storage, pool)), port))
-        gc.freeze()  # or every full collection would hold up requests to walk all our imports
         if devices:
             secret = _keep_token(storage, config.data_dir / "worker-token", "worker")
             api = stack.enter_context(WorkerApi(url, secret))

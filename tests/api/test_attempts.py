@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from selfplay_api.services import attempts, ratings
+from selfplay_api.services import attempts, leagues, ratings
 from selfplay_api.store.tables import JobRow
 from selfplay_league.errors import BadInput, Conflict
 from selfplay_league.training.progress import Progress
@@ -73,10 +73,30 @@ def test_a_heartbeat_renews_the_lease_and_carries_progress_and_the_log(service, 
     service.age(JobRow.lease_ends_at, 1000)
     beat = Heartbeat(attempt=claim.attempt, progress=Progress(steps=5), log="so far")
     service.api.heartbeat(job, beat, timeout=30)
+    service.api.heartbeat(job, Heartbeat(attempt=claim.attempt), timeout=30)
     with service.database.write() as session:
         attempts.expire(session, job)
     assert service.claimable() == []
     assert (client.job(job).progress.steps, client.log(job)[0].text) == (5, "so far")
+
+
+def test_heartbeats_slow_down_as_the_fleet_grows_but_stay_well_within_the_lease(lite, monkeypatch):
+    monkeypatch.setattr(attempts, "_HEARTBEATS_A_SECOND", 0.25)
+    lite.league()
+    jobs = [lite.client.start("ttt", EvaluateRequest(matches=2)).id for _ in range(3)]
+    assert [lite.api.claim(job, "hand").heartbeat_seconds for job in jobs] == [1, 4, 30 / 4]
+
+
+def test_the_matches_of_a_part_count_as_pending_until_it_ends(service, job):
+    def pending():
+        with service.database.read() as session:
+            field = ratings.contenders(session, leagues.find(session, "ttt"), "player")
+        return [each.pending for each in field]
+
+    claim = service.api.claim(job, "hand")
+    assert pending() == [4, 4]
+    service.api.finish(job, Finish(attempt=claim.attempt, outcome=HandedBack()))
+    assert pending() == [0, 0]
 
 
 def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job, monkeypatch):

@@ -63,6 +63,14 @@ def test_evaluation_rotates_seats_within_each_round(service, client):
     assert len({match.seed for match in matches}) == 60
 
 
+def test_an_evaluations_parts_grow_with_what_it_has_played(lite):
+    lite.league(game="openspiel:kuhn_poker")
+    lite.client.start("ttt", TrainRequest(steps=100))
+    lite.drain()
+    job = lite.client.start("ttt", EvaluateRequest(matches=700)).id
+    assert [len(lite.run(job).order.rounds) for _ in range(4)] == [50, 50, 100, 150]
+
+
 @pytest.mark.parametrize(
     ("game", "options"), [("catch", {}), ("tiny_hanabi", {}), ("kuhn_poker", {"players": 3})]
 )

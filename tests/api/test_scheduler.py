@@ -46,11 +46,11 @@ def test_a_lost_message_is_sent_again_but_a_backlog_is_not(service, client, rig)
     jobs = [client.start("ttt", EvaluateRequest()).id for _ in range(3)]
     rig.tick()
     service.age(JobRow.announced_at, 1000)
-    rig.tick()
+    rig.tick(3)
     assert rig.take() == jobs
-    rig.tick()
+    rig.tick(3)
     assert rig.take() == jobs
-    rig.tick()
+    rig.tick(3)
     assert rig.take() == []
 
 
@@ -73,7 +73,7 @@ def test_leases_expire_but_not_before_workers_could_report_after_an_outage(servi
     rig.tick()
     rig.tick(29)
     assert rig.take() == []
-    rig.tick(2)
+    rig.tick(3)
     assert rig.take() == [job]
 
 

@@ -31,7 +31,7 @@ class Lease:
 
     def _keep(self) -> None:
         seconds, sent = self._claim.lease_seconds, ""
-        while not self._done.wait(min(1, seconds / 4)):
+        while not self._done.wait(self._claim.heartbeat_seconds):
             text = self._output()
             beat = Heartbeat(
                 attempt=self._claim.attempt,

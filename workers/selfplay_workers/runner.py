@@ -101,7 +101,7 @@ class Runner:
             if self._stop.spent > (0.5 if order.kind in ("train", "evaluate") else 0):
                 child.kill()
                 return work.HandedBack()
-            if message := child.receive(timeout=0.1):
+            if message := child.receive(timeout=0.25):
                 lease.progress = message.progress or lease.progress
                 if outcome := message.outcome:
                     if _leaves_child_unsound(outcome):

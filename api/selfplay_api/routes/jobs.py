@@ -1,17 +1,25 @@
 """Starting, watching and cancelling jobs."""
 
-from fastapi import APIRouter
+import asyncio
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
-from selfplay_api.services import jobs, leagues
+from selfplay_api.services import jobs, leagues, queueing
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
 
 router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute)
+
+Wait = Annotated[float, Query(ge=0, le=30, description="Seconds to wait for the job to end.")]
 
 
 @router.post("/leagues/{league}/jobs", status_code=202, dependencies=[ADMIN])
@@ -38,10 +46,23 @@ def list_jobs(window: Paged, storage: StorageOf, state: JobState | None = None) 
 
 
 @router.get("/jobs/{id}", dependencies=[READER])
-def read_job(id: RowId, storage: StorageOf) -> Job:
-    """A job, its progress, and what it waits for."""
-    with storage.database.read() as session:
-        return jobs.view(session, jobs.find(session, id))
+async def read_job(id: RowId, storage: StorageOf, wait: Wait = 0) -> Job:
+    """A job and its progress. With `wait`, an open job is answered when it ends, or after that."""
+
+    def is_open() -> bool:
+        with storage.database.read() as session:
+            return jobs.is_open(session, id)
+
+    def read() -> Job:
+        with storage.database.read() as session:
+            return jobs.view(session, jobs.find(session, id))
+
+    ended = asyncio.Event()
+    tell = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
+    with storage.database.waiting_on(queueing.end_of(id), tell), suppress(TimeoutError):
+        if wait and await run_in_threadpool(is_open):
+            await asyncio.wait_for(ended.wait(), wait)
+    return await run_in_threadpool(read)
 
 
 @router.get("/jobs/{id}/log", dependencies=[READER])

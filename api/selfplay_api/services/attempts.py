@@ -6,7 +6,7 @@ holds the lease is heard.
 
 import logging
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from selfplay_api.services import files, fits, jobs, queueing, snapshots
@@ -20,14 +20,33 @@ MOST_CRASHES = 3
 # Nodes are pre-empted through no fault of the job, but a job may also be what kills them.
 MOST_LOST_LEASES = 10
 
+# Each worker beats once a second, until that would make more than this many in all.
+_HEARTBEATS_A_SECOND = 10
+
+_MAY_CLAIM = select(JobRow.id).where(JobRow.id == bindparam("job"), queueing.CLAIMABLE)
+_LEASES = select(func.count()).where(JobRow.state == "running", JobRow.lease_ends_at.is_not(None))
+_OVERDUE = select(JobRow.id).where(JobRow.state == "running", JobRow.lease_ends_at < now())
+_RENEW = (
+    update(JobRow)
+    .where(JobRow.id == bindparam("job"), JobRow.attempt == bindparam("number"))
+    .where(JobRow.lease_ends_at.is_not(None))
+    .values(
+        lease_ends_at=now() + bindparam("seconds"),
+        progress=func.coalesce(bindparam("reported", type_=JobRow.progress.type), JobRow.progress),
+    )
+    .returning(JobRow.worker)
+    .execution_options(synchronize_session=False)
+)
+
 log = logging.getLogger(__name__)
 
 
 def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.Claim | None:
     """None if the job is not waiting for a worker, as when its id was delivered twice."""
     job = jobs.lock(session, id)
-    if not session.scalar(select(JobRow.id).where(JobRow.id == id, queueing.CLAIMABLE)):
+    if not session.scalar(_MAY_CLAIM, {"job": id}):
         return None
+    pace = max(1, session.scalars(_LEASES).one() / _HEARTBEATS_A_SECOND)
     try:
         order = KINDS[job.kind].order(session, job)
     except (BadInput, NotFound) as error:
@@ -35,15 +54,22 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
         return None
     job.state, job.worker, job.order = "running", worker, order
     job.attempt, job.lease_ends_at = job.attempt + 1, now() + lease_seconds
-    return work.Claim(attempt=job.attempt, lease_seconds=lease_seconds, order=order)
+    return work.Claim(
+        attempt=job.attempt,
+        lease_seconds=lease_seconds,
+        heartbeat_seconds=min(pace, lease_seconds / 4),
+        order=order,
+    )
 
 
 def heartbeat(session: Session, id: int, beat: work.Heartbeat, lease_seconds: float) -> None:
-    holds = (JobRow.id == id, JobRow.attempt == beat.attempt, JobRow.lease_ends_at.is_not(None))
-    renewal = update(JobRow).where(*holds).values(lease_ends_at=now() + lease_seconds)
-    if beat.progress:
-        renewal = renewal.values(progress=beat.progress)
-    worker = session.scalar(renewal.returning(JobRow.worker))
+    renewal = {
+        "job": id,
+        "number": beat.attempt,
+        "seconds": lease_seconds,
+        "reported": beat.progress,
+    }
+    worker = session.scalar(_RENEW, renewal)
     if worker is None:
         raise _superseded(jobs.find(session, id), beat.attempt)
     _keep_log(session, id, beat.attempt, worker, beat.log)
@@ -104,8 +130,7 @@ def _refuse(session: Session, job: JobRow, outcome: work.Refused) -> None:
 
 
 def overdue(session: Session) -> list[int]:
-    query = select(JobRow.id).where(JobRow.state == "running", JobRow.lease_ends_at < now())
-    return list(session.scalars(query))
+    return list(session.scalars(_OVERDUE))
 
 
 def expire(session: Session, id: int) -> None:

@@ -1,7 +1,8 @@
 """Jobs as users see them: starting, reading and cancelling."""
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm.attributes import set_committed_value
 
 from selfplay_api.services import leagues, matches, players, queueing, snapshots, workers
 from selfplay_api.services.kinds import KINDS
@@ -24,6 +25,22 @@ from selfplay_league.wire.jobs import (
     TrainRequest,
 )
 from selfplay_league.wire.leagues import Page
+
+_ID = bindparam("id", type_=JobRow.id.type)
+_LOCK_LEAGUE = (
+    select(LeagueRow)
+    .where(LeagueRow.id == select(JobRow.league_id).where(JobRow.id == _ID).scalar_subquery())
+    .with_for_update(key_share=True)
+    .execution_options(populate_existing=True)
+)
+_LOCK_JOB = (
+    select(JobRow)
+    .where(JobRow.id == _ID)
+    .options(undefer(JobRow.order))
+    .with_for_update(key_share=True)
+    .execution_options(populate_existing=True)
+)
+_IS_OPEN = select(JobRow.state.in_(OPEN_STATES)).where(JobRow.id == _ID)
 
 
 def start(session: Session, league_name: str, request: AnyRequest) -> JobRow:
@@ -87,10 +104,16 @@ def find(session: Session, id: int) -> JobRow:
 
 def lock(session: Session, id: int) -> JobRow:
     """The league's lock first, always, and then the job's."""
-    job = find(session, id)
-    leagues.lock(session, job.league_id)
-    session.refresh(job, with_for_update={"key_share": True})
+    league = session.scalar(_LOCK_LEAGUE, {"id": id})
+    if league is None:
+        raise NotFound(f"there is no job {id}")
+    job = session.scalars(_LOCK_JOB, {"id": id}).one()
+    set_committed_value(job, "league", league)  # or it would be read again
     return job
+
+
+def is_open(session: Session, id: int) -> bool:
+    return bool(session.scalar(_IS_OPEN, {"id": id}))
 
 
 def cancel(session: Session, id: int) -> JobRow:

@@ -1,8 +1,9 @@
 """Recording rounds of matches, and reading them back."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, insert, select
 from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.services import fits, ratings
@@ -11,12 +12,25 @@ from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, RoundRow, Sna
 from selfplay_league.errors import BadInput, NotFound
 from selfplay_league.games.spec import Mode
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.play.forfeits import forfeits_last
+from selfplay_league.play.forfeits import Forfeit, forfeits_last
 from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.wire.leagues import Match, Page, Purpose
 from selfplay_league.wire.work import AdmitOrder, EvaluateOrder, Played
 
 COUNTED: tuple[Purpose, ...] = ("rated", "imported")
+
+
+class Recorded(NamedTuple):
+    """A match's columns. A part has thousands, and mapped objects cost several times as much."""
+
+    round_id: int
+    seed: int
+    lineup: Sequence[int]
+    rated: Sequence[int]
+    scores: list[float]
+    metrics: list[dict[str, float]]
+    steps: int
+    forfeits: list[Forfeit]
 
 
 def record(
@@ -27,47 +41,52 @@ def record(
     rounds: Sequence[Sequence[Fixture]],
     outcome: Played,
     mode: Mode = "pvp",
-) -> list[list[MatchRow]]:
+) -> list[list[Recorded]]:
     """Store the matches and, if they are rated, move the ratings in the same transaction."""
     seats = [len(fixture.lineup) for fixtures in rounds for fixture in fixtures]
     if [len(result.scores) for result in outcome.results] != seats:
         raise BadInput("the results must be those of whole rounds, with a score for every seat")
+    shared = {
+        "league_id": job.league_id,
+        "job_id": job.id,
+        "role": order.role,
+        "purpose": purpose,
+        "mode": mode,
+        "curriculum": order.curriculum_version,
+        "game_version": outcome.game_version,
+        "device": outcome.device,
+    }
+    ids = session.scalars(insert(RoundRow).returning(RoundRow.id), [shared] * len(rounds))
     results, played = iter(outcome.results), []
-    for fixtures in rounds:
-        round = RoundRow(
-            league_id=job.league_id,
-            job_id=job.id,
-            role=order.role,
-            purpose=purpose,
-            mode=mode,
-            curriculum=order.curriculum_version,
-            game_version=outcome.game_version,
-            device=outcome.device,
-        )
-        rows = [
-            MatchRow(round=round, seed=seed, lineup=list(lineup), rated=list(rated), **dict(result))
-            for (lineup, seed, _, rated), result in zip(fixtures, results, strict=False)
+    for id, fixtures in zip(sorted(ids), rounds, strict=True):
+        round = [
+            Recorded(id, seed, lineup, rated, each.scores, each.metrics, each.steps, each.forfeits)
+            for (lineup, seed, _, rated), each in zip(fixtures, results, strict=False)
         ]
-        if any(row.forfeits for row in rows):
-            _settle_forfeits(session, rows)
-        session.add_all(rows)
-        played.append(rows)
+        played.append(_settled(session, round) if any(each.forfeits for each in round) else round)
+    session.execute(insert(MatchRow), [each._asdict() for round in played for each in round])
     if purpose == "rated" and order.curriculum_version >= job.league.rated_since:
-        ratings.rate(session, [snapshot_scores(rows) for rows in played])
+        ratings.rate(session, [snapshot_scores(round) for round in played])
         fits.outdate(session, job.league_id, order.role)
     return played
 
 
-def _settle_forfeits(session: Session, round: Sequence[MatchRow]) -> None:
-    forfeits = [match.forfeits or [] for match in round]
-    settled = forfeits_last([match.scores for match in round], forfeits)
-    for match, own, scores in zip(round, forfeits, settled, strict=True):
-        match.scores = scores
-        for forfeit in own:
-            if not 0 <= min(forfeit.seats, default=-1) <= max(forfeit.seats) < len(scores):
+def _settled(session: Session, round: Sequence[Recorded]) -> list[Recorded]:
+    """The round with its forfeits scored last, and counted against their snapshots."""
+    for match in round:
+        for forfeit in match.forfeits:
+            if not 0 <= min(forfeit.seats, default=-1) <= max(forfeit.seats) < len(match.scores):
                 raise BadInput("a forfeit must name seats of its match")
             snapshot = session.get_one(SnapshotRow, match.lineup[forfeit.seats[0]])
             snapshot.forfeits, snapshot.last_forfeit = snapshot.forfeits + 1, forfeit.reason
+    settled = forfeits_last([each.scores for each in round], [each.forfeits for each in round])
+    return [match._replace(scores=scores) for match, scores in zip(round, settled, strict=True)]
+
+
+def id_of(session: Session, match: Recorded) -> int:
+    """No two matches of a round have the same lineup."""
+    query = select(MatchRow.id, MatchRow.lineup).filter_by(round_id=match.round_id)
+    return next(id for id, lineup in session.execute(query) if lineup == list(match.lineup))
 
 
 def counted(league_id: int, since: int) -> ColumnElement[bool]:

@@ -1,12 +1,13 @@
 """Opening and closing jobs, and which of them a worker may take."""
 
 import random
+from collections import Counter
 
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from selfplay_api.store.columns import now
-from selfplay_api.store.database import wake_scheduler
+from selfplay_api.store.database import wake, wake_scheduler
 from selfplay_api.store.tables import JobRow, LeagueRow
 from selfplay_league.games.libraries import library_of
 from selfplay_league.matchmaking.lineups import new_seed
@@ -21,6 +22,7 @@ GOES_FIRST = and_(
     Earlier.league_id == JobRow.league_id,
     Earlier.id < JobRow.id,
     Earlier.state.in_(OPEN_STATES),
+    Earlier.kind.in_(("describe", "train", "gate", "admit")),  # lets the index pass over a backlog
     or_(
         Earlier.kind == "describe",
         and_(
@@ -72,7 +74,7 @@ def enqueue(
 
 def release(session: Session, job: JobRow, delay: float = 0) -> None:
     """End the attempt, and let the job wait for a worker again."""
-    job.lease_ends_at = job.order = job.announced_at = None
+    job.lease_ends_at = job.order = job.pending = job.announced_at = None
     job.progress, job.ready_at = job.saved, now() + delay
     wake_scheduler(session)
 
@@ -81,6 +83,21 @@ def close(session: Session, job: JobRow, state: JobState, error: str | None = No
     release(session, job)
     job.state, job.error, job.finished_at = state, error, now()
     session.flush()
+    wake(session, end_of(job.id))
+
+
+def end_of(id: int) -> str:
+    """The topic on which to wait for a job to end."""
+    return f"job {id} has ended"
+
+
+def pending_matches(session: Session, league: LeagueRow) -> Counter[int]:
+    """By snapshot, the matches that evaluate jobs are playing now."""
+    query = select(JobRow.pending).filter_by(state="running", kind="evaluate", league_id=league.id)
+    total = Counter[int]()
+    for pending in session.scalars(query):
+        total.update(pending)
+    return total
 
 
 def open_jobs(session: Session, *conditions: ColumnElement[bool]) -> list[JobRow]:

@@ -9,12 +9,11 @@ from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.services import fits, queueing
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
+from selfplay_api.store.tables import LeagueRow, PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.ratings.online import Skill, rate_round
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.ratings import Standing
-from selfplay_league.wire.work import EvaluateOrder
 
 Columns = TypeVarTuple("Columns")
 RoundScores = Mapping[int, Sequence[float]]  # each contender's score in each of its matches
@@ -67,12 +66,7 @@ def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
 
 def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender]:
     """With the matches that workers are playing now, so that two parts do not plan the same."""
-    jobs = queueing.open_jobs(session, JobRow.league_id == league.id, JobRow.kind == "evaluate")
-    pending: dict[int, int] = {}
-    for order in (job.order for job in jobs if isinstance(job.order, EvaluateOrder)):
-        for fixture in (fixture for round in order.rounds for fixture in round):
-            for id in {fixture.lineup[seat] for seat in fixture.rated}:
-                pending[id] = pending.get(id, 0) + 1
+    pending = queueing.pending_matches(session, league)
     columns = (RatingRow.snapshot_id, RatingRow.matches, RatingRow.elo, RatingRow.error)
     query = _joined(select(*columns, RatingRow.caveat, PlayerRow.kind), league, role, ["active"])
     return [

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues
@@ -15,6 +15,7 @@ from selfplay_league.wire.fleet import NewToken, Scope, Token, TokenRequest
 from selfplay_league.wire.leagues import Page
 
 _DAILY_UPLOADS = 10
+_BY_HASH = select(TokenRow).filter_by(hash=bindparam("hash"), revoked_at=None)
 
 
 def create(session: Session, request: TokenRequest) -> NewToken:
@@ -39,7 +40,7 @@ def bootstrap(session: Session, scope: Scope, secret: str | None) -> bool:
 
 
 def identify(session: Session, secret: str) -> TokenRow | None:
-    return session.scalar(select(TokenRow).filter_by(hash=_hash(secret), revoked_at=None))
+    return session.scalar(_BY_HASH, {"hash": _hash(secret)})
 
 
 def revoke(session: Session, id: int) -> Token:

@@ -1,18 +1,24 @@
 """Which workers are there, and what they can run."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import Text, cast, delete, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.columns import now, upsert
+from selfplay_api.store.database import wake_scheduler
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, WorkerRow
 from selfplay_league.wire.fleet import Worker, WorkerReport
 from selfplay_league.wire.leagues import Page
 
 _LISTED_SECONDS = 86_400
+_IS_LIVE = WorkerRow.live_until > now()
+# A fleet's workers are mostly alike, so there are few of these to parse.
+_LIVE_REPORTS = select(cast(WorkerRow.report, Text)).where(_IS_LIVE).distinct()
 
 
 def report(session: Session, name: str, report: WorkerReport, lease_seconds: float) -> None:
+    if not session.scalar(select(WorkerRow.name).where(WorkerRow.name == name, _IS_LIVE)):
+        wake_scheduler(session)  # jobs may have been waiting for such a worker
     columns = {"report": report, "seen_at": now(), "live_until": now() + lease_seconds}
     insert = upsert(session, WorkerRow).values(name=name, **columns)
     session.execute(insert.on_conflict_do_update(index_elements=[WorkerRow.name], set_=columns))
@@ -27,11 +33,12 @@ def forget_silent(session: Session, seconds: float = _LISTED_SECONDS) -> None:
 
 
 def live(session: Session) -> list[WorkerRow]:
-    return list(session.scalars(select(WorkerRow).where(WorkerRow.live_until > now())))
+    return list(session.scalars(select(WorkerRow).where(_IS_LIVE)))
 
 
 def served_queues(session: Session) -> set[str]:
-    return {queue for worker in live(session) for queue in worker.report.queues}
+    reports = map(WorkerReport.model_validate_json, session.scalars(_LIVE_REPORTS))
+    return {queue for report in reports for queue in report.queues}
 
 
 def page(session: Session, window: Window) -> Page[Worker]:

@@ -2,17 +2,21 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
 from selfplay_league.errors import BadInput, Unavailable
 
+CHANNEL = "selfplay"  # on which Postgres carries wake-ups between processes
+
 _JOBS_READY, _FITS_OUTDATED = "jobs ready", "fits outdated"
+_TOPICS = "topics"
 _WAIT_SECONDS = 30
 
 
@@ -24,49 +28,92 @@ def sqlite_url(data_dir: Path) -> URL:
     return URL.create("sqlite", database=str(sqlite_path(data_dir).resolve()))
 
 
+def wake(session: Session, topic: str) -> None:
+    """Wake whoever waits on `topic`, as soon as this transaction has committed.
+
+    It is only a hint: on SQLite other processes do not hear it, so waiters also go by the clock.
+    """
+    session.info.setdefault(_TOPICS, set()).add(topic)
+
+
 def wake_scheduler(session: Session) -> None:
-    """Have the scheduler look for jobs as soon as this transaction has committed."""
-    session.info[_JOBS_READY] = True
+    wake(session, _JOBS_READY)
 
 
 def wake_refitter(session: Session) -> None:
-    session.info[_FITS_OUTDATED] = True
+    wake(session, _FITS_OUTDATED)
 
 
 class Database:
     def __init__(self, url: str | URL) -> None:
         self.engine = _engine(url)
+        self.is_postgres = self.engine.dialect.name == "postgresql"
+        self.sender = uuid.uuid4().hex  # tells our own wake-ups from other processes'
         self.jobs_ready, self.fits_outdated = threading.Event(), threading.Event()
-        is_sqlite = self.engine.dialect.name == "sqlite"
+        self._waiters: set[tuple[str, Callable[[], object]]] = {
+            (_JOBS_READY, self.jobs_ready.set),
+            (_FITS_OUTDATED, self.fits_outdated.set),
+        }
         self._reader = self.engine.execution_options(
-            **({"read_only": True} if is_sqlite else {"isolation_level": "REPEATABLE READ"})
+            **({"isolation_level": "REPEATABLE READ"} if self.is_postgres else {"read_only": True})
         )
+        self._writing = threading.Lock()
 
     def read(self) -> AbstractContextManager[Session]:
         """A transaction that sees the database at one moment."""
-        return self._transaction(self._reader)
-
-    def write(self) -> AbstractContextManager[Session]:
-        """A transaction that has committed, or has changed nothing, when its block ends."""
-        return self._transaction(self.engine)
+        return _transaction(self._reader)
 
     @contextmanager
-    def _transaction(self, engine: Engine) -> Iterator[Session]:
+    def write(self) -> Iterator[Session]:
+        """A transaction that has committed, or has changed nothing, when its block ends."""
+        turn = nullcontext() if self.is_postgres else self._turn()
+        with turn, _transaction(self.engine) as session:
+            yield session
+            topics = session.info.get(_TOPICS, ())
+            if topics and self.is_postgres and session.in_transaction():
+                notices = (func.pg_notify(CHANNEL, f"{self.sender} {each}") for each in topics)
+                session.execute(select(*notices))
+        for topic in topics:
+            self.wake_waiters(topic)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite's own writers wait by sleeping and trying again, which is slow and unfair."""
+        if not self._writing.acquire(timeout=_WAIT_SECONDS):
+            raise Unavailable("the database is not available: another write is taking long")
         try:
-            with Session(engine, expire_on_commit=False) as session, session.begin():
-                yield session
-        except (exc.DBAPIError, exc.TimeoutError) as error:
-            if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
-                raise  # our own fault, which waiting would not mend
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise Unavailable(f"the database is not available: {cause}") from error
-        if session.info.get(_JOBS_READY):
-            self.jobs_ready.set()
-        if session.info.get(_FITS_OUTDATED):
-            self.fits_outdated.set()
+            yield
+        finally:
+            self._writing.release()
+
+    @contextmanager
+    def waiting_on(self, topic: str, call: Callable[[], object]) -> Iterator[None]:
+        """Until the block ends, any thread may `call`."""
+        self._waiters.add((topic, call))
+        try:
+            yield
+        finally:
+            self._waiters.remove((topic, call))
+
+    def wake_waiters(self, topic: str) -> None:
+        for awaited, call in self._waiters.copy():
+            if awaited == topic:
+                call()
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+@contextmanager
+def _transaction(engine: Engine) -> Iterator[Session]:
+    try:
+        with Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+    except (exc.DBAPIError, exc.TimeoutError) as error:
+        if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
+            raise  # our own fault, which waiting would not mend
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        raise Unavailable(f"the database is not available: {cause}") from error
 
 
 def _engine(given: str | URL) -> Engine:

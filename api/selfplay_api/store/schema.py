@@ -23,7 +23,7 @@ def upgrade(database: Database) -> None:
     """All or nothing, and safe to run twice at once."""
     config = alembic_config()
     with database.write() as session:
-        if database.engine.dialect.name == "postgresql":
+        if database.is_postgres:
             session.execute(text("SELECT pg_advisory_xact_lock(hashtext('selfplay schema'))"))
         _is_current(session)
         config.attributes["connection"] = session.connection()

@@ -165,24 +165,25 @@ class Client(Connection):
         path = f"{_league(league)}/jobs" if league else "/v1/jobs"
         return self._all(Page[Job], path, state=state)
 
-    def job(self, id: int) -> Job:
-        return self._ask(Job, "GET", f"/v1/jobs/{id}")
+    def job(self, id: int, wait: float = 0) -> Job:
+        """An open job comes back when it ends, or after `wait` seconds."""
+        return self._ask(Job, "GET", f"/v1/jobs/{id}", params={"wait": wait} if wait else {})
 
-    def watch(self, id: int) -> Iterator[Job]:
-        """The job a few times a second, for as long as it is open, and then once more."""
+    def watch(self, id: int, seconds: float = 1) -> Iterator[Job]:
+        """The job now and every so many `seconds` while it is open, and once more as it ends."""
         job, heard_at = self.job(id), time.monotonic()
         while job.open:
             yield job
-            time.sleep(POLL_SECONDS)
             try:
-                job, heard_at = self.job(id), time.monotonic()
+                job, heard_at = self.job(id, wait=seconds), time.monotonic()
             except (Unavailable, Throttled):  # jobs outlive a server's restart, so we do too
                 if time.monotonic() - heard_at > _OUTAGE_SECONDS:
                     raise
+                time.sleep(POLL_SECONDS)
         yield job
 
     def wait(self, id: int) -> Job:
-        return next(job for job in self.watch(id) if not job.open)
+        return next(job for job in self.watch(id, seconds=4) if not job.open)
 
     def cancel(self, id: int) -> Job:
         return self._ask(Job, "POST", f"/v1/jobs/{id}/cancel")

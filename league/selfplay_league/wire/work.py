@@ -234,6 +234,8 @@ class ClaimRequest(Record):
 class Claim(Record):
     attempt: int
     lease_seconds: float
+    heartbeat_seconds: float
+    """The pause between heartbeats, which is longer in a large fleet."""
     order: Order
 
 

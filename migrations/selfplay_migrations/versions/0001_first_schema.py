@@ -201,6 +201,7 @@ def upgrade() -> None:
         sa.Column("reported_attempt", INTEGER, nullable=True),
         sa.Column("worker", sa.Text(), nullable=True),
         sa.Column("order", sa.JSON(), nullable=True),
+        sa.Column("pending", sa.JSON(), nullable=True),
         sa.Column("lease_ends_at", sa.Double(), nullable=True),
         sa.Column("crashes", INTEGER, nullable=False),
         sa.Column("lost_leases", INTEGER, nullable=False),
@@ -225,7 +226,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
     op.create_index("ix_jobs_league_id", "jobs", ["league_id"], unique=False)
-    op.create_index("ix_jobs_state", "jobs", ["state"], unique=False)
+    op.create_index("ix_jobs_state_kind_league_id", "jobs", ["state", "kind", "league_id"])
     op.create_index(
         "uq_jobs_one_trainer",
         "jobs",

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 
 from sqlalchemy.orm import Session
 
@@ -15,6 +16,10 @@ from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.leagues import Purpose
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
+
+# A part is planned from the ratings before it. It grows with the evidence, since each part costs
+# the server and its worker a fixed time, and a large one plays in larger batches.
+_FIRST_ROUNDS, _MOST_ROUNDS = 50, 1000
 
 
 def order(session: Session, job: JobRow) -> EvaluateOrder:
@@ -33,7 +38,15 @@ def order(session: Session, job: JobRow) -> EvaluateOrder:
         for role in leagues.spec(league).roles
         if job.role in ("", role.name)
     }
-    return rounds.order(session, job, *_groups(job, fields, mode, rng), mode, rng)
+    role, groups = _groups(job, fields, mode, rng)
+    order = rounds.order(session, job, role, groups, mode, rng)
+    job.pending = Counter(
+        id
+        for round in order.rounds
+        for fixture in round
+        for id in {fixture.lineup[seat] for seat in fixture.rated}
+    )
+    return order
 
 
 def _groups(
@@ -52,7 +65,8 @@ def _groups(
     size = min(rating.contenders, sides, len(field))
     wanted = job.budget.matches or 0
     left = min(wanted - job.saved.matches, wanted / len(roles))
-    count = min(rounds.most_in_a_part(job.league, size), math.ceil(left / size))
+    grown = min(max(_FIRST_ROUNDS, job.saved.matches // size), _MOST_ROUNDS)
+    count = min(rounds.most_in_a_part(job.league, size, grown), math.ceil(left / size))
     if size == 1:
         return role, [(field[0].id,)] * count
     if job.snapshot_id:

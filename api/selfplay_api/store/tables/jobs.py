@@ -33,6 +33,7 @@ class JobRow(Base):
         one_of("kind", JobKind),
         one_of("state", JobState),
         CheckConstraint("lease_ends_at IS NULL OR state = 'running'", name="leased_while_running"),
+        Index(None, "state", "kind", "league_id"),
         Index(
             "uq_jobs_one_trainer",
             "player_id",
@@ -55,7 +56,7 @@ class JobRow(Base):
     held: Mapped[list[int]] = mapped_column(JSON, default=list)  # snapshots whose files it keeps
     seed: Mapped[int]
 
-    state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)
+    state: Mapped[JobState] = mapped_column(Text, default="queued")
     error: Mapped[str | None]
     result: Mapped[AnyResult | None] = mapped_column(RecordColumn(JobResult))
     saved: Mapped[Progress] = mapped_column(RecordColumn(Progress), default=Progress())
@@ -64,7 +65,9 @@ class JobRow(Base):
     attempt: Mapped[int] = mapped_column(default=0)
     reported_attempt: Mapped[int | None]  # the last whose outcome was taken
     worker: Mapped[str | None]
-    order: Mapped[Order | None] = mapped_column(RecordColumn(Order))
+    order: Mapped[Order | None] = mapped_column(RecordColumn(Order), deferred=True)
+    # How many of an evaluate order's matches each contender is in.
+    pending: Mapped[dict[int, int] | None] = mapped_column(RecordColumn(dict[int, int]))
     lease_ends_at: Mapped[float | None]
     crashes: Mapped[int] = mapped_column(default=0)  # in a row
     lost_leases: Mapped[int] = mapped_column(default=0)  # in a row
