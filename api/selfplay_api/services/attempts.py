@@ -32,7 +32,7 @@ _RENEW = (
     .where(JobRow.lease_ends_at.is_not(None))
     .values(
         lease_ends_at=now() + bindparam("seconds"),
-        progress=func.coalesce(bindparam("reported", type_=JobRow.progress.type), JobRow.progress),
+        progress=func.coalesce(bindparam("so_far", type_=JobRow.progress.type), JobRow.progress),
     )
     .returning(JobRow.worker)
     .execution_options(synchronize_session=False)
@@ -67,7 +67,7 @@ def heartbeat(session: Session, id: int, beat: work.Heartbeat, lease_seconds: fl
         "job": id,
         "number": beat.attempt,
         "seconds": lease_seconds,
-        "reported": beat.progress,
+        "so_far": beat.progress,
     }
     worker = session.scalar(_RENEW, renewal)
     if worker is None:
