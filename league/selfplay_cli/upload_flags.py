@@ -1,12 +1,10 @@
 """The flags with which an uploader says what a file does not."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from selfplay_cli import options
-from selfplay_league.user_files import read_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.checkpoints.uploads.options import UploadOptions
@@ -30,12 +28,6 @@ upload_options = options.stacked(
 
 def read_upload_options(flags: dict[str, str | None]) -> "tuple[UploadOptions, bytes | None]":
     """What the flags of `upload_options` say, and the normaliser's file if they name one."""
-    from selfplay_league.checkpoints.folder import digest_of
-    from selfplay_league.checkpoints.uploads.options import UploadOptions
-    from selfplay_league.records import parse
+    from selfplay_league.checkpoints.uploads.options import read_options
 
-    normaliser = None
-    if (path := flags["normaliser"]) and path != "none":
-        normaliser = read_bytes(Path(path))
-        flags = flags | {"normaliser": digest_of(normaliser)}
-    return parse(UploadOptions, flags, "the options"), normaliser
+    return read_options(flags)

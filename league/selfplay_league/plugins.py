@@ -8,16 +8,17 @@ import importlib.util
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, overload
 
 from selfplay_league.errors import BadInput
 from selfplay_league.games.faults import blamed
-from selfplay_league.names import check_name, unknown
+from selfplay_league.names import RANDOM_BOT, check_name, unknown
 
-ENTRY_POINTS = "selfplay.plugins"
+_ENTRY_POINTS = "selfplay.plugins"
 
 Kind = Literal["game", "network", "bot", "reward", "metrics", "algorithm", "sampler"]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,14 +61,17 @@ class Plugin:
         """An `nn.Module`, built as `module(shapes, **options)`, from leaves to features."""
         return self._add("network", module)
 
-    def bot(self, role: str | None = None) -> Callable[[F], F]:
+    @overload
+    def bot(self, role: str | None = None) -> Callable[[F], F]: ...
+
+    @overload
+    def bot(self, role: F) -> F: ...
+
+    def bot(self, role: str | F | None = None) -> Callable[[F], F] | F:
         """`act(observation, legal, rng)` returns an action. It joins `role`, or every role."""
-
-        def add(act: F) -> F:
-            self._bot_roles[check_name(act.__name__, "bot's name")] = role
-            return self._add("bot", act)
-
-        return add
+        if callable(role):  # written like the other decorators, without brackets
+            return self._add_bot(None, role)
+        return partial(self._add_bot, role)
 
     def reward(self, shape: F) -> F:
         """`shape(SeatStep)` returns the reward to learn from."""
@@ -84,6 +88,12 @@ class Plugin:
     def sampler(self, weigh: F) -> F:
         """`weigh(candidates, rng)` returns a weight for each `Candidate`."""
         return self._add("sampler", weigh)
+
+    def _add_bot(self, role: str | None, act: F) -> F:
+        if act.__name__ == RANDOM_BOT:
+            raise BadInput(f"every league has a bot called {RANDOM_BOT!r}; give yours another name")
+        self._bot_roles[check_name(act.__name__, "bot's name")] = role
+        return self._add("bot", act)
 
     def _add(self, kind: Kind, thing: F) -> F:
         self._things[kind, thing.__name__] = thing
@@ -113,7 +123,7 @@ def load_plugin(source: str) -> Plugin:
     with blamed(lambda: f"the plugin {source}"):
         if source.endswith(".py"):
             found = _run_file(Path(source).resolve())
-        elif named := entry_points(group=ENTRY_POINTS, name=source):
+        elif named := entry_points(group=_ENTRY_POINTS, name=source):
             found = next(iter(named)).load()
         else:
             found = import_module(source)

@@ -1,7 +1,7 @@
 """The base classes of every validated record, and their errors as sentences."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -37,6 +37,27 @@ class Form(Record):
             if key in getattr(field.annotation, "model_fields", ()):
                 return f"the setting {key!r} belongs under [{name}]"
         return None
+
+
+class Stored(Record):
+    """The record inside a file that outlives this release.
+
+    A field that older releases cannot pass over needs a new format. Any new field must be left out
+    while it has its default, or the same weights would no longer have the same digest.
+    """
+
+    format: Literal[1] = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_newer(cls, fields: Any) -> Any:
+        match fields:
+            case {"format": int(format)} if format > 1:
+                raise ValueError(
+                    f"it is in format {format}, which a newer release wrote; this one reads "
+                    "format 1, so upgrade selfplay-league"
+                )
+        return fields
 
 
 def _valid_name(name: str) -> str:

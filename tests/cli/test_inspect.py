@@ -7,7 +7,7 @@ from selfplay_cli.commands.checkpoints import inspect
 from selfplay_cli.upload_flags import FLAGS
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from tests.league.checkpoints.theirs import CARTPOLE, PENDULUM, converted, ppo_agent, saved
+from tests.support.theirs import CARTPOLE, PENDULUM, converted, ppo_agent, saved
 
 
 @pytest.fixture

@@ -183,10 +183,17 @@ def test_a_bot_joins_only_its_role():
     ]
 
 
+def test_a_bot_cannot_take_the_random_bots_name(plugin):
+    with pytest.raises(BadInput, match="every league has a bot called 'random'"):
+
+        @plugin.bot()
+        def random(observation, legal, rng): ...
+
+
 def test_a_bot_speaks_the_games_own_terms_and_must_act_legally(plugin):
     plugin.game(Nested)
 
-    @plugin.bot()
+    @plugin.bot
     def steady(observation, legal, rng):
         assert observation["pair"][0] in (-1, 0, 1)
         return {"aim": [3, rng.random()], "keys": ([0, 1], 7), "pick": [1, 2]}

@@ -88,7 +88,7 @@ def _report(found: "Findings", game: str | None) -> dict[str, Any]:
 
 
 def _show(report: dict[str, Any]) -> None:
-    from selfplay_league.checkpoints.uploads.conversion import printable
+    from selfplay_league.printable import printable
 
     rows = [(label, report[label]) for label in ("format", "network") if report[label]]
     shapes = [f"{name} {list(shape)}" for name, shape in report["shapes"].items()]

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from selfplay_league.checkpoints.foreign import Graph, Layers
 from selfplay_league.errors import BadInput
 from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, RoleSpec, describe_leaves
-from selfplay_league.records import Record
+from selfplay_league.records import Record, Stored
 from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
 UNKNOWN_EMBEDDING = (
@@ -54,7 +54,7 @@ class Architecture(Record):
         cls, role: RoleSpec, settings: NetworkSettings, embedding: str | None = None
     ) -> Self:
         inputs = {name: role.leaves[name] for name in role.encoding}
-        is_nmmo = "Move.Direction" in role.actions.labels
+        is_nmmo = role.actions.is_nmmo
         if settings.kind in ("nmmo", "starter_kit") and not is_nmmo:
             raise BadInput(f"network.kind = {settings.kind!r} is only for Neural MMO; use 'auto'")
         if is_nmmo and settings.kind not in ("mlp", "conv") and not settings.module:
@@ -85,10 +85,9 @@ class Architecture(Record):
         )
 
 
-class Manifest(Record):
+class Manifest(Stored):
     """Holds no name and no time, so the same weights always make the same bytes."""
 
-    format: Literal[1] = 1
     game: Annotated[str, Field(max_length=200)]
     architecture: Architecture
 

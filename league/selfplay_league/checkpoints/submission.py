@@ -13,11 +13,11 @@ from selfplay_league.checkpoints.pickles import Reading, read_pickle
 from selfplay_league.checkpoints.uploads.archive import Archive
 from selfplay_league.checkpoints.uploads.formats import container_of
 from selfplay_league.errors import BadInput
-from selfplay_league.records import Record, parse
+from selfplay_league.records import Stored, parse
 
 SubmissionForm = Literal["general", "neurips23"]
 
-SOURCE_CHARACTERS = 1_000_000
+_SOURCE_CHARACTERS = 1_000_000
 
 # The key `policy_src`, as pickle's protocols 4 and 5, 1 to 3, and 0 write it.
 _PICKLED_KEYS = (b"\x8c\x0apolicy_src", b"X\x0a\x00\x00\x00policy_src", b"Vpolicy_src\n")
@@ -25,10 +25,9 @@ _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _WHOLE = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
-class _Manifest(Record):
-    format: Literal[1] = 1
+class _Manifest(Stored):
     form: SubmissionForm
-    source: Annotated[str, Field(min_length=1, max_length=SOURCE_CHARACTERS)]
+    source: Annotated[str, Field(min_length=1, max_length=_SOURCE_CHARACTERS)]
 
 
 @dataclass(frozen=True)
@@ -83,4 +82,4 @@ def read_submission(data: bytes) -> Submission:
 def _unzipped(archive: Archive) -> object:
     if "data.pkl" not in archive.members:
         return None
-    return Reading(archive.size).load(archive.read("data.pkl"), lambda k: archive.read(f"data/{k}"))
+    return archive.unpickled(Reading(archive.size))

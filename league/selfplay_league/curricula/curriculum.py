@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, Self
+from functools import cached_property
+from typing import Annotated, Self
 
 import numpy as np
 import safetensors
@@ -15,7 +16,7 @@ from pydantic import Field, model_validator
 from selfplay_league.curricula.structural import STRUCTURAL, structural_vector
 from selfplay_league.curricula.tasks import Task, Text
 from selfplay_league.errors import BadInput
-from selfplay_league.records import Record, parse
+from selfplay_league.records import Stored, parse
 
 # A part's results name each task that it tried, and must fit one request.
 MOST_TASKS = 2500
@@ -24,10 +25,9 @@ _KEY = "selfplay-curriculum"
 Vectors = Mapping[str, NDArray[np.float16]]  # by the task's name
 
 
-class Syllabus(Record):
+class Syllabus(Stored):
     """All of a curriculum but its vectors."""
 
-    format: Literal[1] = 1
     tasks: Annotated[tuple[Task, ...], Field(min_length=1, max_length=MOST_TASKS)]
     held_out: Annotated[tuple[Task, ...], Field(max_length=256)] = ()
     """What evaluation deals. Empty: the game's own."""
@@ -52,7 +52,7 @@ class Curriculum:
     syllabus: Syllabus
     vectors: Vectors = field(default_factory=dict)  # none if the embedding is structural
 
-    @property
+    @cached_property
     def width(self) -> int:
         return max(map(len, self.vectors.values()), default=0)
 

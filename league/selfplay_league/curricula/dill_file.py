@@ -123,7 +123,8 @@ def _plain(value: Any) -> Any:
 
 def _check_source(custom: Sequence[Task], source: str | None) -> None:
     defined = _defined(source) if source else set()
-    lacking = [t.name for t in custom if not {t.predicate, t.kind} - {"Task"} & defined]
+    defined.discard("Task")  # the usual kind, which many files import
+    lacking = [task.name for task in custom if defined.isdisjoint({task.predicate, task.kind})]
     if lacking:
         more = [f"and {len(lacking) - _MOST_NAMED} more"] if lacking[_MOST_NAMED:] else []
         remedy = "the source does not define it" if source else "give its source with --source FILE"

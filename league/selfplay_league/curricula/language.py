@@ -62,7 +62,7 @@ class _Reader:
         try:
             import transformers
         except ImportError:
-            raise BadInput("this needs `pip install 'selfplay-league[embed]'`") from None
+            raise BadInput("a language model needs `pip install transformers`") from None
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:

@@ -27,6 +27,8 @@ class _Entry(Form):
     def tasks(self) -> Iterator[Task]:
         """One for every combination of the arguments that are lists."""
         choices = [each if isinstance(each, list) else [each] for each in self.arguments.values()]
+        if [] in choices:
+            raise BadInput(f"an argument of {self.predicate} is an empty list, which makes no task")
         fields = self.model_dump(exclude={"predicate", "arguments"})
         for count, values in enumerate(product(*choices)):
             if count == MOST_TASKS:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
-from selfplay_league.checkpoints.submission import is_submission, read_submission, write_submission
-from selfplay_league.checkpoints.uploads.capped import capped
-from selfplay_league.checkpoints.uploads.conversion import Upload, convert
+from selfplay_league.checkpoints.submission import is_submission, read_submission
+from selfplay_league.checkpoints.uploads.conversion import Upload, convert, convert_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
@@ -51,8 +50,7 @@ def admit(
         return evaluate(game, {**bots, key: member}, trial)
 
     if limits.source and is_submission(upload):
-        room = 2**30 + 12 * len(upload)
-        data = capped(lambda: write_submission(read_submission(upload)), room, 60 + room / 1e8)
+        data = convert_submission(upload)
         matches = tried(Confined(read_submission(data), role, limits))
         notes = ["it is source, and runs confined"]
         notes += [UNKNOWN_EMBEDDING.format(game.spec.embedding)] if game.spec.embedding else []

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from selfplay_league.checkpoints.folder import digest_of
-from selfplay_league.checkpoints.submission import is_submission, read_submission, write_submission
-from selfplay_league.checkpoints.uploads.conversion import Upload, convert
+from selfplay_league.checkpoints.submission import is_submission
+from selfplay_league.checkpoints.uploads.conversion import Upload, convert, convert_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.errors import BadInput
 from selfplay_league.games.game import Game
@@ -34,7 +34,7 @@ class Reader:
             return convert(upload, self.game.spec, self.role, self.game.plugin).checkpoint
         if not self.limits.source:
             raise BadInput("it holds source, which is run only with --source, and then confined")
-        return write_submission(read_submission(data))
+        return convert_submission(data)
 
     def member(self, file: Path) -> Member:
         return read_member(self.canonical(file), self.role, self.limits, self.game.plugin)

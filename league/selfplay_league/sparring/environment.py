@@ -14,6 +14,7 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.spec import Actions, Leaf
 from selfplay_league.matchmaking.lineups import Fixture, new_seed
 from selfplay_league.matchmaking.opponents import LEARNER
+from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.loop import Played, Table
 from selfplay_league.play.seating import open_table
 from selfplay_league.policies.policy import Choice, Turn, draw
@@ -70,7 +71,11 @@ class SparringEnv(gymnasium.Env[Any, Any]):
         raise BadInput(f"the seat had no turn in {_MOST_TRIES:,} matches")
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise gymnasium.error.ResetNeeded("no match is being played; call `reset` first")
         self._given.row = np.array(action, np.float32).reshape(-1)
+        if len(self._given.row) != self._role.actions.width:
+            raise BadInput(f"the action {action!r:.60} is not in {self.action_space}")
         reward, terminated, truncated = self._play_others(first=True)
         info = {"action_mask": self.action_masks()}
         return self._observation(), reward, terminated, truncated, info
@@ -105,24 +110,30 @@ class SparringEnv(gymnasium.Env[Any, Any]):
 
     def _play_others(self, first: bool = False) -> tuple[float, bool, bool]:
         """Until the user's seat acts or the match is over: its reward, and how it ended."""
-        cell, reward, truncated = (0, self._column), 0.0, False
+        cell, reward, terminated, truncated = (0, self._column), 0.0, False, False
         while first or not self._table.now.roles[self._role.name].acting[cell]:
             first, tick = False, self._table.step()
             shown = tick.after.roles[self._role.name]
             reward += float(shown.reward[cell])
-            truncated = bool(shown.truncated[cell] or (truncated and not shown.terminated[cell]))
+            if not (terminated or truncated):  # a match's end may flag the seat once more
+                terminated, truncated = bool(shown.terminated[cell]), bool(shown.truncated[cell])
             if tick.finished:
+                self._playing = False
                 self._report(tick.finished[0])
                 return reward, not truncated, truncated
         return reward, False, False
 
     def _report(self, match: Played) -> None:
-        self._playing, ours = False, match.scores[self._role.seats[self._column]]
-        for opponent, _ in self._drawn if self._role.competitive else ():
-            seats = [s for s in self._role.seats if match.fixture.lineup[s] == opponent.snapshot]
-            if seats:
-                theirs = fmean(match.scores[seat] for seat in seats)
-                self._sparring.report(opponent, win_share(ours, theirs))
+        """A result against each opponent that played for another side."""
+        if not self._role.competitive:
+            return
+        own = self._role.seats[self._column]
+        [scores] = forfeits_last([match.scores], [match.forfeits])
+        rivals = [seat for side in self._role.sides if own not in side for seat in side]
+        for opponent, _ in self._drawn:
+            if held := [seat for seat in rivals if match.fixture.lineup[seat] == opponent.snapshot]:
+                theirs = fmean(scores[seat] for seat in held)
+                self._sparring.report(opponent, win_share(scores[own], theirs))
 
     def _observation(self) -> Any:
         leaves = self._table.now.roles[self._role.name].observation
@@ -146,13 +157,10 @@ def _space(leaf: Leaf) -> spaces.Space[Any]:
 def _action_space(actions: Actions) -> spaces.Space[Any]:
     if actions.choices and actions.ranges:
         raise BadInput("the game's actions mix choices and numbers; use `opponents()` instead")
+    if len(actions.choices) == 1:
+        return spaces.Discrete(actions.choices[0])
     if actions.choices:
-        one = len(actions.choices) == 1
-        return (
-            spaces.Discrete(actions.choices[0])
-            if one
-            else spaces.MultiDiscrete(list(actions.choices))
-        )
+        return spaces.MultiDiscrete(list(actions.choices))
     low = [-np.inf if each is None else each for each, _ in actions.ranges]
     high = [np.inf if each is None else each for _, each in actions.ranges]
     return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))

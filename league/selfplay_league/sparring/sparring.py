@@ -3,14 +3,13 @@
 import io
 import random
 import time
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.errors import BadInput
 from selfplay_league.games.game import open_game
@@ -18,7 +17,6 @@ from selfplay_league.matchmaking.opponents import drawn
 from selfplay_league.play.members import read_member
 from selfplay_league.play.seating import Member
 from selfplay_league.plugins import NO_PLUGIN, Plugin
-from selfplay_league.records import parse
 from selfplay_league.sparring.opponent import Opponent
 from selfplay_league.wire.leagues import Snapshot
 
@@ -49,9 +47,7 @@ class Sparring:
         self.published = 0
         self.rng = random.Random(seed)
         self._results: list[tuple[int, float]] = []
-        self._load: Callable[[int, str, str, bool], Opponent] = lru_cache(_KEPT_LOADED)(
-            self._opponent
-        )
+        self._load = lru_cache(_KEPT_LOADED)(self._opponent)
 
     def opponents(self) -> list[tuple[Opponent, float]]:
         """Those that the league's sampler draws now, each with its share of its role's seats."""
@@ -79,7 +75,9 @@ class Sparring:
 
     def report(self, opponent: Opponent, result: float) -> None:
         """1 for a win, 0.5 for a draw, 0 for a loss. Results are sent in batches."""
-        self._results.append((opponent.snapshot, result))
+        if not 0 <= result <= 1:
+            raise BadInput(f"a result runs from 0, for a loss, to 1, and is not {result}")
+        self._results.append((opponent.snapshot, float(result)))
         if len(self._results) >= _RESULTS_AT_ONCE:
             self.flush()
 
@@ -88,17 +86,15 @@ class Sparring:
             self.client.report(self.league, self.player, self._results, self.role.name)
             self._results = []
 
-    def publish(self, model: Any, **options: str) -> Snapshot:
-        """A file, its bytes, a torch module, or a model with `save`. Waits for its trial."""
+    def publish(self, model: Any, normaliser: str | Path | None = None, **options: str) -> Snapshot:
+        """A file, its bytes, a torch module or state dict, or a model with `save`.
+
+        Waits for its trial. The options are `selfplay submit`'s: `normaliser` is a file or "none".
+        """
         self.flush()
-        if not isinstance(model, str | Path | bytes):
-            file = io.BytesIO()
-            torch.save(model, file) if isinstance(model, torch.nn.Module) else model.save(file)
-            model = file.getvalue()
+        stated, statistics = read_options({**options, "normaliser": normaliser})
         snapshot = self.client.submit(
-            *(self.league, self.player, Path(model) if isinstance(model, str) else model),
-            self.role.name,
-            parse(UploadOptions, options, "publish"),
+            self.league, self.player, _file_of(model), self.role.name, stated, statistics
         )
         while snapshot.state == "pending":
             time.sleep(POLL_SECONDS)
@@ -113,3 +109,18 @@ class Sparring:
         from selfplay_league.sparring.environment import SparringEnv
 
         return SparringEnv(self)
+
+
+def _file_of(model: Any) -> Path | bytes:
+    if isinstance(model, bytes):
+        return model
+    if isinstance(model, str | Path):
+        return Path(model)
+    file = io.BytesIO()
+    if isinstance(model, torch.nn.Module | dict):
+        torch.save(model, file)
+    elif hasattr(model, "save"):
+        model.save(file)
+    else:
+        raise BadInput(f"a {type(model).__name__} cannot be published; save it, and give the file")
+    return file.getvalue()

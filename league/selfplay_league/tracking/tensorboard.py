@@ -1,11 +1,11 @@
-"""TensorBoard's event files."""
+"""A train job's metrics as TensorBoard's event files."""
 
 from contextlib import ExitStack
 from pathlib import Path
 
 from selfplay_league.client import Client
 from selfplay_league.errors import BadInput
-from selfplay_league.tracking.follow import follow_metrics
+from selfplay_league.tracking.follow import follow_metrics, train_job
 
 
 def track(client: Client, job: int, folder: str) -> None:
@@ -15,7 +15,7 @@ def track(client: Client, job: int, folder: str) -> None:
     except ImportError:
         raise BadInput("TensorBoard needs `pip install tensorboardX`") from None
 
-    league, writer = client.job(job).league, None
+    league, writer = train_job(client, job).league, None
     with ExitStack() as stack:
         for metric in follow_metrics(client, job):
             if writer is None:

@@ -1,4 +1,4 @@
-"""Weights & Biases."""
+"""A train job's metrics and snapshots as a run in Weights & Biases."""
 
 import os
 import re
@@ -8,18 +8,18 @@ from pathlib import Path
 
 from selfplay_league.client import Client
 from selfplay_league.errors import BadInput, Forbidden, NotFound
-from selfplay_league.tracking.follow import follow_metrics
+from selfplay_league.tracking.follow import follow_metrics, train_job
 
 
 def track(client: Client, job: int, project: str) -> None:
     """A run per job, grouped by league, with each snapshot's checkpoint as an artifact."""
+    about = train_job(client, job)
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     try:
         import wandb
     except ImportError:
         raise BadInput("Weights & Biases needs `pip install wandb`") from None
 
-    about = client.job(job)
     league = client.league(about.league)
     config = league.model_dump(mode="json", include={"game", "options", "settings"})
     name = f"{about.player} (job {job})"

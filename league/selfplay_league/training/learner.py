@@ -1,6 +1,6 @@
 """A network in training, with all that it needs to go on elsewhere."""
 
-from typing import Literal, Self
+from typing import Self
 
 import torch
 
@@ -11,12 +11,11 @@ from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import CPU, Device
 from selfplay_league.policies.families import build_network
 from selfplay_league.policies.network import Network
-from selfplay_league.records import Record, parse
+from selfplay_league.records import Stored, parse
 from selfplay_league.training.reward_scale import RewardScale
 
 
-class _Saved(Record):
-    format: Literal[1] = 1
+class _Saved(Stored):
     architecture: Architecture
     reward_scale: RewardScale
     recent_returns: list[float]

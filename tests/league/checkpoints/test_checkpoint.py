@@ -43,7 +43,6 @@ def test_the_same_weights_give_the_same_bytes_however_they_were_saved(checkpoint
         (lambda t, m: t.pop("critic.bias"), "lacks critic.bias"),
         (lambda t, m: t.update(extra=torch.zeros(1)), "no place for extra"),
         (lambda t, m: m["architecture"].update(module="Mine"), "unknown plugin network 'Mine'"),
-        (lambda t, m: m.update(format=2), "manifest: format"),
         (lambda t, m: m["architecture"].update(hidden=[]), "architecture.hidden"),
         (
             lambda t, m: m["architecture"]["inputs"].update(seat={"shape": [2**31]}),

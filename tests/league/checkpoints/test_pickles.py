@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from selfplay_league.checkpoints.allowance import Allowance
 from selfplay_league.checkpoints.pickles import Call, Named, read_pickle
+from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.errors import BadInput
-from tests.league.checkpoints.theirs import Calls
+from tests.support.theirs import Calls
 
 PROTOCOLS = st.integers(0, pickle.HIGHEST_PROTOCOL)
 KEYS = st.none() | st.booleans() | st.integers() | st.text() | st.binary()

@@ -5,6 +5,7 @@ import struct
 import zipfile
 import zlib
 
+from selfplay_league.checkpoints.pickles import Reading
 from selfplay_league.errors import BadInput
 
 _GROWTH, _FREE_BYTES = 20, 1 << 24  # weights hardly compress at all
@@ -47,6 +48,12 @@ class Archive:
         if len({name.partition("/")[:2] for name in files}) == 1:
             files = {name.split("/", 1)[-1]: member for name, member in files.items()}
         self.members = files
+
+    def unpickled(self, reading: Reading) -> object:
+        """What `torch.save` put in it."""
+        if "byteorder" in self.members and self.read("byteorder") != b"little":
+            raise BadInput("the file was saved on a big-endian machine; use safetensors")
+        return reading.load(self.read("data.pkl"), lambda key: self.read(f"data/{key}"))
 
     def read(self, name: str) -> bytes:
         if name not in self.members:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from selfplay_league.checkpoints import tensor_file
-from selfplay_league.checkpoints.pickles import LEGACY_MAGIC, Reading
+from selfplay_league.checkpoints.pickles.reading import LEGACY_MAGIC, Reading
 from selfplay_league.checkpoints.uploads.archive import Archive
 from selfplay_league.checkpoints.uploads.formats import (
     ACCEPTED,
@@ -105,11 +105,8 @@ def _torch_zip(archive: Archive) -> object:
         raise BadInput(
             f"the file is TorchScript, which is a program; {SAVE_A_STATE_DICT}, or export to ONNX"
         )
-    if "byteorder" in archive.members and archive.read("byteorder") != b"little":
-        raise BadInput("the file was saved on a big-endian machine; use safetensors")
     reading = Reading(archive.size)
-    value = reading.load(archive.read("data.pkl"), lambda key: archive.read(f"data/{key}"))
-    return _screened(value, reading)
+    return _screened(archive.unpickled(reading), reading)
 
 
 def _sb3_settings(text: bytes) -> dict[str, Any]:

@@ -1,23 +1,26 @@
 """From an upload in any format to the canonical checkpoint, with a note for each liberty taken."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 
 from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.manifest import Manifest
+from selfplay_league.checkpoints.submission import read_submission, write_submission
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.contents import Format, open_contents
 from selfplay_league.checkpoints.uploads.formats import SourceSubmission, container_of
-from selfplay_league.checkpoints.uploads.normaliser import find_normaliser, read_normaliser
+from selfplay_league.checkpoints.uploads.normaliser import normaliser_beside, read_normaliser
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import try_out
 from selfplay_league.checkpoints.uploads.recognition import recognise
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
-from selfplay_league.checkpoints.uploads.weights import STATISTICS, find_weights
+from selfplay_league.checkpoints.uploads.weights import find_weights
 from selfplay_league.errors import BadInput, GameFault
 from selfplay_league.games.spec import GameSpec, RoleSpec
 from selfplay_league.plugins import NO_PLUGIN, Plugin
+from selfplay_league.printable import printable
 
 _MEMORY, _COPIES = 1 << 30, 12
 _LONGEST_MESSAGE = 1500
@@ -53,6 +56,11 @@ def convert(upload: Upload, game: GameSpec, role: RoleSpec, plugin: Plugin = NO_
     return findings
 
 
+def convert_submission(data: bytes) -> bytes:
+    """The canonical form of a file that `is_submission`. None of its source is run."""
+    return capped(lambda: write_submission(read_submission(data)), *_caps(len(data)))
+
+
 def examine(
     upload: Upload,
     game: GameSpec | None = None,
@@ -60,31 +68,34 @@ def examine(
     plugin: Plugin = NO_PLUGIN,
 ) -> Findings:
     """Without a game, it stops at what the file alone can tell."""
-    size = len(upload.data) + len(upload.normaliser or b"")
+    work = partial(examine_uncapped, upload, game, role, plugin)
     try:
         if _is_plainly_ours(upload):
-            return examine_uncapped(upload, game, role, plugin)
-        return capped(
-            lambda: examine_uncapped(upload, game, role, plugin),
-            _MEMORY + _COPIES * size,
-            _SECONDS + size / _BYTES_A_SECOND,
-        )
+            return work()
+        if container_of(upload.data) == "onnx":  # once here, and not again in each child
+            import_module("selfplay_league.checkpoints.uploads.onnx_model")
+        return capped(work, *_caps(len(upload.data) + len(upload.normaliser or b"")))
     except GameFault:
         raise
     except BadInput as error:
         return Findings(refusal=error)
 
 
+def _caps(size: int) -> tuple[int, float]:
+    """The bytes of memory and the seconds that reading so large a file may take."""
+    return _MEMORY + _COPIES * size, _SECONDS + size / _BYTES_A_SECOND
+
+
 def _is_plainly_ours(upload: Upload) -> bool:
-    """Such a file can ask for no more memory than its own size."""
-    container = container_of(upload.data)
-    if container == "onnx":  # once here, and not again in each child
-        import_module("selfplay_league.checkpoints.uploads.onnx_model")
-    if container != "safetensors" or upload.normaliser is not None:
+    """Such a file can ask for no more memory than its own size.
+
+    One for a plugin's network can: that is really built, with the options that the file gives.
+    """
+    if container_of(upload.data) != "safetensors" or upload.normaliser is not None:
         return False
     match tensor_file.read_record(upload.data):
         case {"architecture": dict(architecture)}:
-            return not architecture.get("foreign")
+            return not (architecture.get("foreign") or architecture.get("module"))
     return False
 
 
@@ -100,14 +111,14 @@ def examine_uncapped(
     except BadInput as error:
         if isinstance(error, SourceSubmission):
             findings.format = "source submission"
-        findings.refusal = type(error)(printable(str(error)))
-    findings.notes = [printable(note) for note in findings.notes]
+        findings.refusal = type(error)(_shown(str(error)))
+    findings.notes = [_shown(note) for note in findings.notes]
     return findings
 
 
-def printable(text: str) -> str:
-    """A file chooses its own names. They must not steer a terminal, or put NUL in a database."""
-    return "".join(each if each.isprintable() else "?" for each in text[:_LONGEST_MESSAGE])
+def _shown(message: str) -> str:
+    """It may quote names that the file chose."""
+    return printable(message[:_LONGEST_MESSAGE])[:_LONGEST_MESSAGE]
 
 
 def _examine(
@@ -132,8 +143,8 @@ def _examine(
         normaliser = read_normaliser(upload.normaliser, notes)
     elif options.normaliser:
         raise BadInput("`normaliser` names a file that did not come with the upload")
-    elif any(settings.get(name) is not None for name in STATISTICS):
-        normaliser = find_normaliser(settings, notes)
+    else:
+        normaliser = normaliser_beside(settings, notes)
     if game:
         role = role or game.role()
         _fit(recognised, Target(game, role, plugin, options, normaliser, notes, asked), found)

@@ -40,10 +40,20 @@ def read_normaliser(data: bytes, notes: list[str]) -> Normaliser:
             raise BadInput(f"the normaliser is not JSON ({not_json}); {_EXPECTED}") from None
         except BadInput as error:
             raise BadInput(f"the normaliser cannot be read: {error}") from None
-    return find_normaliser(value, notes)
+    return _find(value, notes)
 
 
-def find_normaliser(value: object, notes: list[str]) -> Normaliser:
+def normaliser_beside(settings: dict[Any, Any], notes: list[str]) -> Normaliser | None:
+    """One that was saved with the weights, among a training script's settings.
+
+    A `clip` or an `epsilon` there is the algorithm's own, and a `normalizer` may be only a switch.
+    """
+    found = {name: settings[name] for name in STATISTICS if _fields(settings.get(name))}
+    about = {name: settings[name] for name in ("norm_obs", "clip_obs") if name in settings}
+    return _find(found | about, notes) if found else None
+
+
+def _find(value: object, notes: list[str]) -> Normaliser:
     outer = _fields(value)
     if outer.get("norm_obs") is False:
         notes.append("the VecNormalize leaves observations as they are, so it changes nothing")

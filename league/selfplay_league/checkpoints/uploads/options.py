@@ -1,11 +1,15 @@
 """What an uploader may say where a file does not."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.foreign import Activation, Meaning
-from selfplay_league.records import Digest, Form
+from selfplay_league.records import Digest, Form, parse
+from selfplay_league.user_files import read_bytes
 
 _Text = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -33,3 +37,12 @@ class UploadOptions(Form):
     @property
     def normaliser_file(self) -> str | None:
         return None if self.normaliser == "none" else self.normaliser
+
+
+def read_options(given: Mapping[str, str | Path | None]) -> tuple[UploadOptions, bytes | None]:
+    """As a person gives them, with a path for the `normaliser`. That file's bytes come back too."""
+    fields, normaliser = dict(given), None
+    if (path := given.get("normaliser")) and path != "none":
+        normaliser = read_bytes(Path(path))
+        fields["normaliser"] = digest_of(normaliser)
+    return parse(UploadOptions, fields, "the options"), normaliser

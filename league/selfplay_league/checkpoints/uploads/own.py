@@ -75,7 +75,7 @@ def _lean(tensors: dict[str, Tensor], target: Target) -> Network:
 
 
 def _for_nmmo(target: Target, called: str, **settings: Any) -> Architecture:
-    if "Move.Direction" not in target.role.actions.labels:
+    if not target.role.actions.is_nmmo:
         raise BadInput(f"the file holds {called}, but {target} is another game")
     return Architecture.choose(target.role, parse(NetworkSettings, settings, called))
 

@@ -19,7 +19,7 @@ from selfplay_league.policies.foreign.feeds import Feeder
 _EXTRACTORS = ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
 _OTHERS = {
     "actor.latent_pi.": "SAC or TQC",
-    "actor.mu.": "TD3 or DDPG",
+    "actor.mu.0.": "TD3 or DDPG",
     "quantile_net.": "QR-DQN",
 }
 

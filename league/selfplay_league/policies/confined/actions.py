@@ -11,15 +11,11 @@ _LAST_DOES_NOTHING = (".Target", ".InventoryItem", ".MarketItem", ".Direction")
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def is_nmmo(actions: Actions) -> bool:
-    return "Move.Direction" in actions.labels
-
-
 def idle_actions(actions: Actions, legal: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Nothing, where the game has that; else the first legal option, and the number nearest 0."""
     rows, start = np.zeros((len(legal), actions.width), np.float32), 0
     for column, options in enumerate(actions.choices):
-        rests = is_nmmo(actions) and actions.labels[column].endswith(_LAST_DOES_NOTHING)
+        rests = actions.is_nmmo and actions.labels[column].endswith(_LAST_DOES_NOTHING)
         rows[:, column] = options - 1 if rests else legal[:, start : start + options].argmax(axis=1)
         start += options
     for column, (low, high) in enumerate(actions.ranges, len(actions.choices)):
@@ -41,7 +37,7 @@ def illegal_rows(
         chosen = rows[:, column]
         exists = (chosen >= 0) & (chosen < options) & (chosen == np.floor(chosen))
         allowed = legal[np.arange(len(rows)), start + np.where(exists, chosen, 0).astype(np.intp)]
-        for row in np.flatnonzero(~(exists & (allowed | is_nmmo(actions)))).tolist():
+        for row in np.flatnonzero(~(exists & (allowed | actions.is_nmmo))).tolist():
             name = actions.labels[column] if actions.labels else f"choice {column}"
             why = "was not legal then" if exists[row] else f"is not one of 0 to {options - 1}"
             wrong.setdefault(row, f"it gave {chosen[row]:.9g} for {name}, which {why}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from selfplay_league.checkpoints.submission import Submission
 from selfplay_league.errors import BadInput
 from selfplay_league.games.spec import RoleSpec
-from selfplay_league.policies.confined.actions import idle_actions, illegal_rows, is_nmmo
+from selfplay_league.policies.confined.actions import idle_actions, illegal_rows
 from selfplay_league.policies.confined.arrays import pack
 from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.confined.process import ConfinedProcess, Ended
@@ -40,7 +40,7 @@ class ConfinedPolicy:
     memory_size = 1
 
     def __init__(self, submission: Submission, role: RoleSpec, limits: SubmissionSettings) -> None:
-        if submission.form == "neurips23" and not is_nmmo(role.actions):
+        if submission.form == "neurips23" and not role.actions.is_nmmo:
             raise BadInput(
                 "the submission is in the Neural MMO competition's form, and this is another game; "
                 "write `make_policy(role, weights)` for it"

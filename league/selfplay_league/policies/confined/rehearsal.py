@@ -1,6 +1,5 @@
 """Playing a submission as a league would, to see that it stands alone."""
 
-from contextlib import closing
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,11 +9,9 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
 from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.play.loop import Table
-from selfplay_league.play.referee import Referee
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.play.seating import Confined, Roster, open_table
 from selfplay_league.policies.confined.limits import SubmissionSettings
-from selfplay_league.policies.confined.policy import ConfinedPolicy
-from selfplay_league.policies.policy import RandomBot
 
 _SUBMISSION, _RANDOM = 1, 2
 
@@ -33,10 +30,9 @@ def rehearse(
         Fixture(tuple(_SUBMISSION if s in side else _RANDOM for s in range(game.spec.seats)), seed)
         for seed, side in enumerate(sides)
     ]
-    referee, decisions, scores = Referee(game), 0, []
-    wants = Wants(role.encoding, referee.needs_infos, game.play.keeps_state)
-    with ConfinedPolicy(submission, role, limits) as policy, closing(game.arena(1, wants)) as arena:
-        table = Table(arena, {_SUBMISSION: policy, _RANDOM: RandomBot()}, referee)
+    roster: Roster = {_SUBMISSION: Confined(submission, role, limits), _RANDOM: RANDOM_BOT}
+    decisions, scores = 0, []
+    with open_table(game, roster, 1, Wants(fresh=game.play.keeps_state)) as table:
         for tick in table.play(fixtures):
             for key, turn, choice in tick.moves:
                 for row, reason in choice.forfeits.items():

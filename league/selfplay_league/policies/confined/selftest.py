@@ -23,9 +23,8 @@ def why_unconfined(private: Iterable[Path] = ()) -> str | None:
             closing(ConfinedProcess(limits.memory_mb)) as process,
             tempfile.NamedTemporaryFile() as file,
         ):
-            return process.ask({"do": "probe", "file": file.name}, b"", limits.start_seconds)[
-                0
-            ].error
+            reply, _ = process.ask({"do": "probe", "file": file.name}, b"", limits.start_seconds)
+            return reply.error
     except (Unavailable, OSError) as error:
         return str(error)
     except Ended as ended:

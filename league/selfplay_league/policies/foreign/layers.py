@@ -31,7 +31,9 @@ class LayersNetwork(Network):
         joined = sum(each.feed.features or math.prod(each.shape) for each in feeders)
         width, actions = (joined, *layers.shared)[-1], architecture.actions
         self.shared = _stack(joined, *layers.shared)
-        self.actor = _stack(width, *layers.actor, outputs.width_of(layers.meaning, actions) or -1)
+        if not (output_width := outputs.width_of(layers.meaning, actions)):
+            raise ValueError(f"{layers.meaning} cannot be played as these actions")
+        self.actor = _stack(width, *layers.actor, output_width)
         self.critic = _stack() if layers.critic is None else _stack(width, *layers.critic, 1)
         self.log_std = None
         if actions.ranges and layers.meaning == "logits":

@@ -10,7 +10,8 @@ from torch import nn
 from selfplay_league.checkpoints.checkpoint import read_trainable
 from selfplay_league.errors import BadInput
 from selfplay_league.policies.foreign import runtime
-from tests.league.checkpoints.theirs import (
+from tests.support.networks import edited
+from tests.support.theirs import (
     CARTPOLE,
     PENDULUM,
     close,
@@ -25,7 +26,6 @@ from tests.league.checkpoints.theirs import (
     ppo_agent,
     probabilities,
 )
-from tests.support.networks import edited
 
 ACTOR, BATCH = ppo_agent().actor, observations(4)
 MIDDLE = np.full((6, 1), 0.5)

@@ -10,16 +10,17 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from selfplay_league.checkpoints.allowance import Allowance
-from selfplay_league.checkpoints.inert import Call, Named
+from selfplay_league.checkpoints.pickles.allowance import Allowance
+from selfplay_league.checkpoints.pickles.inert import Call, Named
 from selfplay_league.errors import BadInput
 
-_LITERALS = frozenset(
-    opcode.name
-    for opcode in pickletools.opcodes
-    if opcode.name.endswith(("INT", "INT1", "INT2", "FLOAT", "STRING"))
-    or any(kind in opcode.name for kind in ("UNICODE", "BYTE"))
-) | {"LONG", "LONG1", "LONG4"}
+# The opcodes whose argument is their value.
+_LITERALS = {
+    *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT"),
+    *("STRING", "BINSTRING", "SHORT_BINSTRING"),
+    *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
+    *("BINBYTES", "SHORT_BINBYTES", "BINBYTES8", "BYTEARRAY8"),
+}
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _EMPTY = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
 _LARGEST_KEY, _LONGEST_NAME = 100, 500

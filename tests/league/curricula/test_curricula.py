@@ -145,6 +145,13 @@ def test_toml_gives_the_same_tasks_as_python(tmp_path, encoding):
     assert python.source is None
 
 
+def test_an_empty_list_in_toml_does_not_drop_its_entry_in_silence(tmp_path):
+    entries = '{predicate = "StayAlive"}, {predicate = "TickGE", arguments = {num_tick = []}}'
+    (tmp_path / "tasks.toml").write_text(f"tasks = [{entries}]")
+    with pytest.raises(BadInput, match="an argument of TickGE is an empty list"):
+        read_toml_tasks(tmp_path / "tasks.toml")
+
+
 def test_check_suggests_the_nearest_predicate_and_item():
     tasks = task("TickGe", {}), task("OwnItem", {"item": "Hatt", "level": 1, "quantity": 1})
     first, second = broken_tasks(Syllabus(tasks=tasks)).values()

@@ -1,23 +1,21 @@
-"""Reading any pickle as data. Nothing that it names is imported or called."""
+"""The pickles of one file, read within one allowance."""
 
 import io
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from selfplay_league.checkpoints import pickled_values
-from selfplay_league.checkpoints.allowance import Allowance
-from selfplay_league.checkpoints.inert import Call, Named
-from selfplay_league.checkpoints.pickle_machine import Machine
+from selfplay_league.checkpoints.pickles import values
+from selfplay_league.checkpoints.pickles.allowance import Allowance
+from selfplay_league.checkpoints.pickles.inert import Call, Named
+from selfplay_league.checkpoints.pickles.machine import Machine
 from selfplay_league.errors import BadInput
 
 if TYPE_CHECKING:
-    from selfplay_league.checkpoints.pickled_tensors import Storage
-
-__all__ = ["Call", "Named", "Reading", "read_pickle"]
+    from selfplay_league.checkpoints.pickles.tensors import Storage
 
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
-MOST_BYTES = 1 << 31
+_MOST_BYTES = 1 << 31
 _DEEPEST, _MOST_THINGS = 150, 10_000_000
 
 
@@ -30,11 +28,9 @@ def read_pickle(data: bytes) -> object:
 
 
 class Reading:
-    """The pickles of one file, which share one allowance."""
-
     def __init__(self, size: int) -> None:
-        if size > MOST_BYTES:
-            raise BadInput(f"the pickle has {size:,} bytes, and we read at most {MOST_BYTES:,}")
+        if size > _MOST_BYTES:
+            raise BadInput(f"the pickle has {size:,} bytes, and we read at most {_MOST_BYTES:,}")
         self._allowance, self._nested = Allowance(size), False
         self.named: dict[Named, None] = {}
         """Every class and function that they name, in order."""
@@ -67,7 +63,7 @@ class Reading:
         storages: dict[str, Storage] = {}
 
         def fetch(reference: Any) -> object:
-            from selfplay_league.checkpoints.pickled_tensors import allocate
+            from selfplay_league.checkpoints.pickles.tensors import allocate
 
             match reference:
                 case ("storage", Named() as kind, str(key), _, int(count), *view) if not any(view):
@@ -110,10 +106,10 @@ class Reading:
         if name == "torch.storage._load_from_bytes":
             return self._storage_in(*call.args)
         if name.startswith(("torch._utils._rebuild", "torch._tensor._rebuild")):
-            from selfplay_league.checkpoints import pickled_tensors
+            from selfplay_league.checkpoints.pickles import tensors  # which loads torch
 
-            return pickled_tensors.revive(call, name, self._allowance)
-        return pickled_values.revive(call, name, self._allowance)
+            return tensors.revive(call, name, self._allowance)
+        return values.revive(call, name, self._allowance)
 
     def _storage_in(self, data: bytes) -> object:
         """A plain pickle holds each storage as a whole legacy file."""

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from selfplay_league.checkpoints.checkpoint import read_trainable
 from selfplay_league.errors import BadInput
-from tests.league.checkpoints.theirs import (
+from tests.support.theirs import (
     CARTPOLE,
     PENDULUM,
     Calls,

@@ -1,4 +1,3 @@
-import json
 import math
 import pickle
 import tempfile
@@ -16,6 +15,7 @@ from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.confined.policy import ConfinedPolicy
 from selfplay_league.policies.confined.rehearsal import rehearse
 from selfplay_league.policies.nmmo.starter_kit import HEADS
+from tests.support.nmmo import KIT_REFERENCE, reference_weights
 from tests.support.servers import ROOT
 from tests.support.submissions import confined, role_of, turn_of
 
@@ -44,17 +44,6 @@ def turn_from(flat, **more):
     return turn_of(observation, role=ROLE, legal=legal > 0, **more)
 
 
-def reference_weights():
-    shapes = json.loads((ROOT / "tests/data/starter_kit_shapes.json").read_text())
-    rng = np.random.RandomState(0)
-    return {
-        name: torch.tensor(
-            rng.uniform(-1, 1, shape) / (math.sqrt(math.prod(shape[1:])) if shape[1:] else 10)
-        ).float()
-        for name, shape in sorted(shapes.items())
-    }
-
-
 def test_the_starter_kit_gives_its_own_logits_and_replays(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     telling = """
@@ -64,7 +53,7 @@ def test_the_starter_kit_gives_its_own_logits_and_replays(monkeypatch, tmp_path)
         nn.modules.module.register_module_forward_hook(tell)
     """
     entry = {"policy_src": KIT + textwrap.dedent(telling), "state_dict": reference_weights()}
-    with np.load(ROOT / "tests/data/starter_kit_reference.npz") as file:
+    with np.load(KIT_REFERENCE) as file:
         reference = dict(file)
     turn = turn_from(reference["observation"], copies=[0] * 8, seats=range(8))
     with ConfinedPolicy(read_submission(pickle.dumps(entry)), ROLE, SubmissionSettings()) as policy:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.checkpoints.allowance import Allowance
-from selfplay_league.checkpoints.inert import Call, Named
-from selfplay_league.checkpoints.pickle_machine import keys
+from selfplay_league.checkpoints.pickles.allowance import Allowance
+from selfplay_league.checkpoints.pickles.inert import Call, Named
+from selfplay_league.checkpoints.pickles.machine import keys
 
 _PLAIN_DTYPE = re.compile(r"[biufcSU][1-9]\d{0,5}")
 
@@ -42,14 +42,12 @@ def revive(call: Call, name: str, allowance: Allowance) -> object:
             return Call(kind, ())
         case "numpy._core.multiarray.scalar", (kind, data) if dtype := _dtype(kind):
             return _array(data, dtype, (), False, allowance)[()]
-        case "numpy._core.numeric._frombuffer", (data, kind, shape, "C" | "F" as order) if (
-            dtype := _dtype(kind)
-        ):
-            return _array(data, dtype, shape, order == "F", allowance)
-        case "numpy._core.numeric._frombuffer", (data, kind, shape, "K", axes) if dtype := _dtype(
-            kind
-        ):
-            return _array(data, dtype, shape, False, allowance).transpose(axes)
+        case "numpy._core.numeric._frombuffer", (data, kind, shape, "C" | "F" as order):
+            if dtype := _dtype(kind):
+                return _array(data, dtype, shape, order == "F", allowance)
+        case "numpy._core.numeric._frombuffer", (data, kind, shape, "K", axes):
+            if dtype := _dtype(kind):
+                return _array(data, dtype, shape, False, allowance).transpose(axes)
         case "numpy._core.multiarray._reconstruct", _:
             return _from_state(call, call.state, allowance)
         case "dill._dill._create_array", (_, _, state, *_):

@@ -5,7 +5,7 @@ from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.errors import BadInput
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.admission import admit
-from tests.league.checkpoints.theirs import Agent, converted, exported, mlp, ppo_agent, saved
+from tests.support.theirs import Agent, converted, exported, mlp, ppo_agent, saved
 
 TRIAL = [Fixture((1, 2), 0), Fixture((2, 1), 1)]
 

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from selfplay_league.checkpoints.allowance import Allowance
-from selfplay_league.checkpoints.inert import Call, Named
+from selfplay_league.checkpoints.pickles.allowance import Allowance
+from selfplay_league.checkpoints.pickles.inert import Call, Named
 from selfplay_league.errors import BadInput
 
 _DTYPES = {

@@ -15,11 +15,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import fuzz
+from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, examine
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy, SourceSubmission
 from selfplay_league.errors import BadInput
-from tests.league.checkpoints.theirs import (
+from selfplay_league.games.game import open_game
+from selfplay_league.plugins import Plugin
+from tests.support.networks import edited, new_learner
+from tests.support.theirs import (
     CARTPOLE,
     Calls,
     converted,
@@ -69,7 +73,7 @@ def torchscript():
         (zipped(members_of(saved(STATE)) | {"archive/data/0": b"ab"}), "has 2 of its 128 bytes"),
         (saved(STATE | {"actor.0.bias": torch.ones(1).expand(10**6, 10**6)}), "far larger"),
         (torchscript(), "TorchScript"),
-        (saved({"a\0\x1b.weight": torch.ones(1)}), r"a\?\?.weight"),
+        (saved({"a\0\x1b.weight": torch.ones(1)}), r"a\\x00\\x1b.weight"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -142,6 +146,29 @@ def test_what_is_no_checkpoint_has_an_error_of_its_own(data, kind):
 def test_reading_is_capped(work, seconds, cause):
     with pytest.raises(BadInput, match=cause):
         capped(work, 1 << 26, seconds)
+
+
+def test_a_plugins_network_is_built_under_the_caps_since_the_file_gives_its_options():
+    plugin = Plugin()
+
+    @plugin.network
+    class Padded(torch.nn.Module):
+        def __init__(self, shapes, padding):
+            super().__init__()
+            self.padding = torch.empty(padding, dtype=torch.uint8)
+
+        def forward(self, leaves):
+            return leaves["observation"]
+
+    def enlarge(_, manifest):
+        manifest["architecture"]["options"]["padding"] = 1 << 31
+
+    game = open_game(CARTPOLE, plugin=plugin)
+    network = new_learner(game, module="Padded", options={"padding": 1}).network
+    data, target = write_checkpoint(network, CARTPOLE), (game.spec, game.spec.role(), plugin)
+    assert convert(Upload(data), *target).checkpoint == data
+    with pytest.raises(BadInput, match="allocate memory"):
+        convert(Upload(edited(data, enlarge)), *target)
 
 
 @pytest.fixture(scope="module")

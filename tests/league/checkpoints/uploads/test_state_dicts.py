@@ -26,7 +26,8 @@ from selfplay_league.settings import LeagueSettings, PPOSettings
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import train_part
 from selfplay_league.training.progress import Budget
-from tests.league.checkpoints.theirs import (
+from tests.support.networks import new_learner
+from tests.support.theirs import (
     CARTPOLE,
     PENDULUM,
     Agent,
@@ -43,7 +44,6 @@ from tests.league.checkpoints.theirs import (
     probabilities,
     saved,
 )
-from tests.support.networks import new_learner
 
 AGENT = ppo_agent()
 STATE = AGENT.state_dict()
@@ -178,6 +178,22 @@ def test_the_activation_comes_from_the_file_or_else_the_uploader():
     ):
         close(probabilities(found, batch), agent.actor(batch).softmax(1))
         assert not noted(found, "we took")
+
+
+def test_a_scripts_settings_are_not_taken_for_its_normalisers(clean):
+    statistics, batch = {"mean": np.ones(4), "var": np.full(4, 4.0)}, observations(4)
+    settings = {"clip": 0.2, "epsilon": 5, "normalizer": True}
+    found = converted(saved({"model": STATE, "obs_rms": statistics, "args": settings}))
+    close(probabilities(found, batch), AGENT.actor((batch - 1) / 2).softmax(1))
+    assert converted(saved({"model": STATE, "args": settings})).checkpoint == clean.checkpoint
+
+
+def test_a_head_named_mu_is_not_taken_for_td3s():
+    actor, batch = Agent(fc=nn.Linear(3, 8), mu=nn.Linear(8, 1)), observations(3)
+    data = saved(Agent(actor=actor).state_dict())
+    found = converted(data, PENDULUM, activation="relu", meaning="actions")
+    ours = judged(found, batch).distribution.sample(np.full((6, 1), 0.5))
+    close(ours, actor.mu(actor.fc(batch).relu()))
 
 
 def test_a_plain_mlp_needs_its_activation_named():

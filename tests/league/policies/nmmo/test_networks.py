@@ -1,6 +1,4 @@
-import json
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,26 +13,11 @@ from selfplay_league.training.part import train_part
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
-from tests.support.nmmo import TINY
-
-DATA = Path(__file__).parents[2] / "data"
-
-
-def reference_weights():
-    shapes, rng = (
-        json.loads((DATA / "starter_kit_shapes.json").read_text()),
-        np.random.RandomState(0),
-    )
-    return {
-        key: torch.tensor(
-            rng.uniform(-1, 1, shape) / (math.sqrt(math.prod(shape[1:])) if shape[1:] else 10)
-        ).float()
-        for key, shape in sorted(shapes.items())
-    }
+from tests.support.nmmo import KIT_REFERENCE, TINY, reference_weights
 
 
 def test_the_starter_kit_network_computes_the_kits_function():
-    game, reference = open_game("nmmo:neurips23"), np.load(DATA / "starter_kit_reference.npz")
+    game, reference = open_game("nmmo:neurips23"), np.load(KIT_REFERENCE)
     role, network = game.spec.role(), new_learner(game, kind="starter_kit").network
     network.load_state_dict(reference_weights())
     flat, start = reference["observation"], sum(role.actions.choices)

@@ -7,9 +7,9 @@ from torch import nn
 
 from selfplay_league.checkpoints.checkpoint import read_trainable, write_checkpoint
 from selfplay_league.errors import BadInput
-from tests.league.checkpoints.theirs import Agent, converted, named_game, noted, saved
 from tests.support.networks import new_learner
 from tests.support.servers import ROOT
+from tests.support.theirs import Agent, converted, named_game, noted, saved
 
 GAME = "nmmo:neurips23"
 
