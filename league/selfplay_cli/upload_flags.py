@@ -15,7 +15,7 @@ FLAGS = {
     "activation": "The function between the layers, like tanh or relu.",
     "observation": "The observation leaves that the network reads, with commas between.",
     "pixels": "raw if the network takes an image from 0 to 255, or unit for 0 to 1.",
-    "output": "The name of the ONNX output that decides the action.",
+    "onnx_output": "The name of the ONNX output that decides the action.",
     "meaning": "The outputs: logits, probabilities, q_values, actions or gaussian.",
     "action_range": "game if continuous actions are in the game's own units, or unit for -1 to 1.",
     "normaliser": "A file with a saved VecNormalize or a mean and variance, or `none`.",

@@ -129,7 +129,10 @@ def load_plugin(source: str) -> Plugin:
             found = import_module(source)
     plugin = getattr(found, "plugin", found)
     if not isinstance(plugin, Plugin):
-        raise BadInput(f"{source} needs the line `plugin = Plugin()`")
+        raise BadInput(
+            f"{source} needs the line `plugin = Plugin()`, after `from selfplay_league.plugins "
+            "import Plugin`, and then a decorator such as `@plugin.game` on each thing that it adds"
+        )
     return plugin
 
 

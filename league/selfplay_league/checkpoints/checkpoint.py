@@ -1,4 +1,4 @@
-"""A network as bytes, and back."""
+"""A new network for a game, and any network as bytes and back."""
 
 import io
 from collections import OrderedDict
@@ -10,10 +10,19 @@ from torch import Tensor
 from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.manifest import Architecture, Manifest
 from selfplay_league.errors import BadInput
+from selfplay_league.games.game import Game
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.families import build_network
 from selfplay_league.policies.network import Network
 from selfplay_league.records import parse
+from selfplay_league.settings import NetworkSettings
+
+
+def new_network(game: Game, role: str | None = None, **settings: object) -> Network:
+    """With random weights. `settings` are those of a league's `[network]`."""
+    chosen = parse(NetworkSettings, settings, "network")
+    architecture = Architecture.choose(game.spec.role(role), chosen, game.spec.embedding)
+    return build_network(architecture, game.plugin)
 
 
 def write_checkpoint(network: Network, game: str) -> bytes:

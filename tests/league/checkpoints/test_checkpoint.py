@@ -1,4 +1,5 @@
 import contextlib
+import re
 
 import pytest
 import safetensors.torch
@@ -13,6 +14,7 @@ from selfplay_league.errors import BadInput
 from selfplay_league.games.game import open_game
 from selfplay_league.settings import NetworkSettings
 from tests.support.networks import edited, new_checkpoint
+from tests.support.servers import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +100,14 @@ def test_the_network_is_chosen_from_the_observations_shape(connect_four):
     assert not Architecture.choose(poker, NetworkSettings()).channels
     with pytest.raises(BadInput, match=r"information_state \[11\]"):
         Architecture.choose(poker, NetworkSettings(kind="conv"))
+
+
+def test_the_manuals_recipe_writes_a_file_that_fits_its_game(connect_four, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/checkpoints.md").read_text(), re.S)[1], {})
+    _, manifest = read_checkpoint((tmp_path / "mine.safetensors").read_bytes())
+    assert manifest.check_fits(connect_four.spec, connect_four.spec.role()) == []
+    assert manifest.architecture.hidden == (64,)
 
 
 def test_a_folder_notices_a_changed_file_and_keeps_no_unfinished_one(tmp_path):

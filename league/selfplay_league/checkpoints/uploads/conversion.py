@@ -11,7 +11,11 @@ from selfplay_league.checkpoints.submission import read_submission, write_submis
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.contents import Format, open_contents
 from selfplay_league.checkpoints.uploads.formats import SourceSubmission, container_of
-from selfplay_league.checkpoints.uploads.normaliser import normaliser_beside, read_normaliser
+from selfplay_league.checkpoints.uploads.normaliser import (
+    Normaliser,
+    normaliser_beside,
+    read_normaliser,
+)
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import try_out
 from selfplay_league.checkpoints.uploads.recognition import recognise
@@ -136,7 +140,7 @@ def _examine(
         recognised, settings = recognise(weights, notes), weights.settings
     found.network, found.shapes = recognised.name, recognised.shapes
 
-    normaliser = None
+    normaliser: Normaliser | None
     if options.normaliser == "none":
         normaliser = {}
     elif upload.normaliser is not None:

@@ -47,6 +47,7 @@ _OTHER_THINGS = {
 _ONNX = re.compile(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]")
 # Protocols 0 and 1 have no mark of their own, so these are how they begin a dict or an object.
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp\d|}q|c(collections|copy_reg)\n")
+_MAKER, _LONGEST_SOURCE = re.compile(rb"^def make_policy\(", re.MULTILINE), 1 << 20
 
 
 def container_of(data: bytes) -> Container:
@@ -71,6 +72,8 @@ def container_of(data: bytes) -> Container:
     for pattern, what in _OTHER_THINGS.items():
         if re.match(pattern, text):
             raise NotAPolicy(f"the file is {what}, not a checkpoint; send {ACCEPTED}")
+    if _MAKER.search(data, 0, _LONGEST_SOURCE):
+        raise NotAPolicy("the file is a policy's source; `selfplay pack` makes a submission of it")
     if len(data) <= 8:
         raise BadInput(f"the file is cut off, or is no checkpoint: it has only {len(data)} bytes")
     if not any(start):

@@ -94,9 +94,10 @@ def _batches(
 
 
 def _choose(found: dict[str, NDArray[Any] | None], target: Target) -> tuple[str, Meaning]:
-    actions, named, stated = target.role.actions, target.option("output"), target.option("meaning")
+    actions = target.role.actions
+    named, stated = target.option("onnx_output"), target.option("meaning")
     if named and named not in found:
-        raise BadInput(unknown("ONNX `output`", named, found))
+        raise BadInput(unknown("`onnx_output`", named, found))
     offered = {name: each for name, each in found.items() if name == named or not named}
     fitting: dict[str, Meaning] = {}
     for name, values in offered.items():
@@ -110,7 +111,7 @@ def _choose(found: dict[str, NDArray[Any] | None], target: Target) -> tuple[str,
         raise BadInput(f"the ONNX model gives {listed(gives)}, {hint} {target} has {actions}")
     likely = [n for n in fitting if _Q_VALUES.search(n) or not _NO_POLICY.search(n)] or [*fitting]
     if len(likely) > 1:
-        raise BadInput(f"the ONNX outputs {listed(likely)} each fit; set `output` to one of them")
+        raise BadInput(f"the ONNX outputs {listed(likely)} each fit; set `onnx_output` to one")
     [output] = likely
     if not stated:
         target.notes.append(

@@ -25,7 +25,7 @@ class UploadOptions(Form):
     """The observation leaves that the network reads, in order, with commas between."""
     pixels: Literal["raw", "unit"] | None = None
     """Whether the network takes an image from 0 to 255, or from 0 to 1."""
-    output: _Text | None = None
+    onnx_output: _Text | None = None
     """The name of the ONNX output that decides the action."""
     meaning: Meaning | None = None
     """What the network's outputs are."""

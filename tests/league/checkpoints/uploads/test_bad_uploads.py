@@ -65,6 +65,7 @@ def torchscript():
         (b"\xef\xbb\xbf" + LFS.replace(b"\n", b"\r\n"), "Git LFS pointer"),
         (b"\n\n  <!doctype HTML><html>", "HTML page"),
         (b'<?xml version="1.0"?><Error>', "failed download"),
+        (b"import numpy\r\ndef make_policy(role, weights): ...", "source; `selfplay pack`"),
         (bytes(5000), "unfinished download"),
         (gzip.compress(saved(STATE), mtime=0), "compressed; unpack"),
         (zipped({"model.pt": saved(STATE)}), r"holds \['model.pt'\]; unpack"),

@@ -88,9 +88,9 @@ def test_probabilities_actions_and_q_values_are_told_apart():
 
 def test_two_outputs_that_fit_need_one_named():
     data = after_actor(lambda y: (y, -y, y.sum(1)), outputs=("a", "b", "value"))
-    with pytest.raises(BadInput, match="a, b each fit; set `output`"):
+    with pytest.raises(BadInput, match="a, b each fit; set `onnx_output`"):
         converted(data)
-    close(probabilities(converted(data, output="b"), BATCH), (-ACTOR(BATCH)).softmax(1))
+    close(probabilities(converted(data, onnx_output="b"), BATCH), (-ACTOR(BATCH)).softmax(1))
 
 
 def test_stable_baselines3s_recipe_plays_its_deterministic_actions():

@@ -321,7 +321,7 @@ def test_a_downloaded_foreign_network_needs_no_options_again():
 
 
 def test_an_option_that_changes_nothing_is_noted(clean):
-    assert noted(converted(clean.checkpoint, output="x"), "`output` makes no difference")
+    assert noted(converted(clean.checkpoint, onnx_output="x"), "`onnx_output` makes no difference")
     with pytest.raises(BadInput, match="leave out the `normaliser`"):
         converted(clean.checkpoint, CARTPOLE, json.dumps({"mean": [0], "var": [1]}).encode())
 
