@@ -3,22 +3,23 @@
 python -m benchmarks.dashboard [MATCHES]
 """
 
-import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
-from sqlalchemy import insert, select
+import numpy as np
+from sqlalchemy import insert
 
+from benchmarks.made_up import STEPS_EACH, add_lineage, add_matches
 from selfplay_api.config import Config
-from selfplay_api.services import fits, leagues, players, ratings, snapshots
-from selfplay_api.store.tables import JobRow, MatchRow, MetricRow, RoundRow
+from selfplay_api.services import leagues, snapshots
+from selfplay_api.store.tables import MetricRow
 from tests.dashboard.chromium import chromium, sign_in
 from tests.support.service import ADMIN, Service
 
-SNAPSHOTS, STEPS_EACH, LOADS = 1000, 200_000, 3
+SNAPSHOTS, LOADS = 1000, 3
 METRICS = ("return", "policy_loss", "value_loss", "entropy", "kl", "steps_per_second")
 CHARTS_DRAWN = "[...document.querySelectorAll('canvas')].every(c => window.Chart?.getChart(c))"
 
@@ -27,32 +28,15 @@ def fill(service, matches, rng):
     """Return the id of the last snapshot."""
     with service.database.write() as session:
         league = leagues.find(session, "big")
-        role, job = league.spec.role().name, session.scalar(select(JobRow.id))
-        learner, ids = players.named(session, league, role, "main", "learner"), []
-        for n in range(1, SNAPSHOTS + 1):
-            parent = ids[-1] if ids else None
-            row = snapshots.add(session, league, learner, steps=n * STEPS_EACH, parent_id=parent)
-            row.state = "active"
-            ratings.enter(session, row)
-            ids.append(row.id)
-        skill = {id: 6 * (n / SNAPSHOTS) ** 0.5 for n, id in enumerate(ids)} | {1: 0}
-        pairs = [rng.sample([1, *ids], 2) for _ in range(matches // 2)]
-        round = {"league_id": league.id, "role": role, "purpose": "rated", "mode": "pvp"}
-        rounds = session.scalars(insert(RoundRow).returning(RoundRow.id), [round] * len(pairs))
-        rows = []
-        for id, pair in zip(sorted(rounds), pairs, strict=True):
-            for a, b in (pair, pair[::-1]):
-                won = 1 if rng.gauss(skill[a] - skill[b], 1.7) > 0 else -1
-                rows.append({"round_id": id, "lineup": [a, b], "scores": [won, -won]})
-        session.execute(insert(MatchRow), [row | {"rated": [0, 1]} for row in rows])
-        ratings.rate(session, [{a: [0, 0], b: [0, 0]} for a, b in pairs[:5000]])
+        ids = add_lineage(session, league, SNAPSHOTS)
+        strengths = {1: 0} | {id: 6 * (n / SNAPSHOTS) ** 0.5 for n, id in enumerate(ids)}
+        add_matches(session, league, league.spec.role().name, strengths, matches, rng)
         points = [
             {"steps": n * STEPS_EACH // 20, "values": {name: rng.random() for name in METRICS}}
             for n in range(20 * SNAPSHOTS)
         ]
-        whose = {"job_id": job, "player_id": learner.id}
+        whose = {"job_id": 1, "player_id": snapshots.find(session, ids[0]).player_id}
         session.execute(insert(MetricRow), [point | whose for point in points])
-        fits.outdate(session, league.id, role)
     return ids[-1]
 
 
@@ -77,7 +61,7 @@ def open_cold(browser, service, signed_in, path):
 def main(matches):
     with tempfile.TemporaryDirectory() as folder, Service(Config(Path(folder))) as service:
         service.league("big")
-        last = fill(service, matches, random.Random(0))
+        last = fill(service, matches, np.random.default_rng(0))
         while service.client.analysis("big").matches < matches:
             time.sleep(1)
         with chromium() as browser:

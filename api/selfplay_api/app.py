@@ -32,10 +32,10 @@ from selfplay_api.store.storage import Storage
 
 def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     """The scheduler and the refitter run for as long as the application does."""
+    refitter = Refitter(storage.database, lambda: not scheduler or scheduler.leading)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        refitter = Refitter(storage, lambda: not scheduler or scheduler.leading)
         scheduling = scheduler.running() if scheduler else nullcontext()
         with relaying(storage.database), scheduling, refitter.running():
             yield
@@ -50,6 +50,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         redoc_url=None,
     )
     app.state.storage = storage
+    app.state.refitter = refitter
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     problems.answer_errors(app)
     app.add_middleware(Observed)

@@ -1,121 +1,129 @@
-"""The loop that keeps fitted ratings up with the matches, so that no request has to."""
+"""The loops that keep fitted ratings up with the matches, so that no request has to."""
 
 import logging
-import multiprocessing
-import signal
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import partial
 
-from sqlalchemy import func, select
-
-from selfplay_api.services.refitting import Ledger, refit_role
+from selfplay_api.services import fits
+from selfplay_api.services.apart import Apart
+from selfplay_api.services.fits import Key, Stage
+from selfplay_api.services.ledger import Ledgers
+from selfplay_api.services.refitting import Spent, refit_role
 from selfplay_api.store.database import Database
-from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import FitRow, RatingRow, SnapshotRow
 from selfplay_league.errors import Unavailable
-from selfplay_league.processes import die_with_parent
 
-_POLL_SECONDS = 0.25
-# From this many rated seats on, a league's fits would hold the interpreter's lock for long
-# enough to slow requests down, and go to a process of their own.
-_LARGE = 50_000
-_LEDGERS = 16
-# After work that took a second, so many pass before the same is done again.
-_FIT_REST, _ANALYSIS_REST = 2, 5
-
-Key = tuple[int, str]  # a league's id, and a role
+_POLL_SECONDS = 3  # changes wake a loop, so this is only for those that it did not hear of
+_RETRY_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
 class Refitter:
-    def __init__(self, storage: Storage, on_duty: Callable[[], bool] = lambda: True) -> None:
-        self._database, self._on_duty = storage.database, on_duty
-        self._ledger = lru_cache(_LEDGERS)(Ledger)
-        self._fit_at: dict[Key, float] = defaultdict(float)
-        self._analyse_at: dict[Key, float] = defaultdict(float)
-        self._process: ProcessPoolExecutor | None = None
-        self._stopping = threading.Event()
+    """Small leagues take turns in a thread, and large ones in a process of their own."""
 
-    def tick(self) -> None:
-        behind = select(FitRow.league_id, FitRow.role, FitRow.fitted < FitRow.changes)
-        with self._database.read() as session:
-            rows = session.execute(behind.where(FitRow.analysed < FitRow.changes)).all()
-        for league_id, role, unfitted in rows:
-            key, started = (league_id, role), time.monotonic()
-            analysing = started >= self._analyse_at[key]
-            if started < self._fit_at[key] or not (unfitted or analysing):
-                continue
-            try:
-                self._refit(key, analysing)
-            except Unavailable:
-                raise
-            except Exception:
-                if not self._stopping.is_set():  # one league must not keep the others waiting
-                    log.exception("a refit failed", extra={"league": league_id, "role": role})
-                self._fit_at[key] = time.monotonic() + 10
-                continue
-            ended = time.monotonic()
-            spent = min(max(0, ended - started - 0.5), 10)
-            self._fit_at[key] = ended + _FIT_REST * spent * (not analysing)
-            if analysing:
-                self._analyse_at[key] = ended + _ANALYSIS_REST * spent
+    def __init__(self, database: Database, on_duty: Callable[[], bool]) -> None:
+        self._apart = Apart(database)
+        self._small = _Loop(database, on_duty, partial(refit_role, database, Ledgers()), False)
+        self._large = _Loop(database, on_duty, self._refit_large, True)
 
-    def _refit(self, key: Key, analysing: bool) -> None:
-        size = select(func.sum(RatingRow.matches)).join(SnapshotRow).filter_by(league_id=key[0])
-        with self._database.read() as session:
-            large = (session.scalar(size) or 0) >= _LARGE
-        if not large:
-            return refit_role(self._database, self._ledger(*key), analysing)
-        if self._process is None:
-            self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start)
-        url = self._database.engine.url.render_as_string(hide_password=False)
+    def _refit_large(self, key: Key, analysing: bool) -> Spent:
+        return self._apart.submit(_refit_apart, key, analysing).result()
+
+    def hurry(self, key: Key, stage: Stage) -> None:
+        """A request is waiting, so this role gets no rest."""
+        self._small.hurry(key, stage)
+        self._large.hurry(key, stage)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self._apart, self._small.running(), self._large.running():
+            yield
+
+
+_LEDGERS_APART = Ledgers()
+
+
+def _refit_apart(database: Database, key: Key, analysing: bool) -> Spent:
+    return refit_role(database, _LEDGERS_APART, key, analysing)
+
+
+class _Loop:
+    def __init__(
+        self,
+        database: Database,
+        on_duty: Callable[[], bool],
+        refit: Callable[[Key, bool], Spent],
+        large: bool,
+    ) -> None:
+        self._database, self._on_duty, self._refit, self._large = database, on_duty, refit, large
+        self._rests_until: dict[tuple[Key, Stage], float] = defaultdict(float)
+        self._awaited: set[tuple[Key, Stage]] = set()
+        self._woken, self._stopping = threading.Event(), threading.Event()
+
+    def hurry(self, key: Key, stage: Stage) -> None:
+        # Off duty a process serves its own requests, but it would take long to read a large ledger.
+        if self._on_duty() or not self._large:
+            self._awaited.add((key, stage))
+            self._woken.set()
+
+    def _tick(self) -> float:
+        """Do what is due, and say when to look again."""
+        awaited, on_duty = self._awaited.copy(), self._on_duty()
+        self._awaited -= awaited
+        due, next_look = defaultdict(set), time.monotonic() + _POLL_SECONDS
+        if on_duty or awaited:
+            with self._database.read() as session:
+                behind = fits.behind(session, self._large)
+            for key, stage in behind:
+                rest_ends = self._rests_until[key, stage]
+                if (key, stage) in awaited or (on_duty and rest_ends <= time.monotonic()):
+                    due[key].add(stage)
+                elif on_duty:
+                    next_look = min(next_look, rest_ends)
+        for key, stages in due.items():
+            self._refit_and_rest(key, "analysed" in stages)
+        return next_look
+
+    def _refit_and_rest(self, key: Key, analysing: bool) -> None:
         try:
-            return self._process.submit(_refit_apart, url, key, analysing).result()
-        except BrokenExecutor:
-            self._process = None
+            fit, analysis = self._refit(key, analysing)
+            fit_rest, analysis_rest = _rest(fit), 2 * _rest(fit + analysis)
+        except Unavailable:
             raise
+        except Exception:
+            if not self._stopping.is_set():  # one league must not keep the others waiting
+                log.exception("a refit failed", extra={"league": key.league_id, "role": key.role})
+            fit_rest = analysis_rest = _RETRY_SECONDS
+        self._rests_until[key, "fitted"] = time.monotonic() + fit_rest
+        if analysing:
+            self._rests_until[key, "analysed"] = time.monotonic() + analysis_rest
 
     @contextmanager
     def running(self) -> Iterator[None]:
         thread = threading.Thread(target=self._run, name="refitter", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
-            self._database.fits_outdated.set()
-            if process := self._process:
-                for child in list(process._processes.values()):
-                    child.kill()
-                process.shutdown()
-            thread.join(timeout=1)
+        with self._database.waiting_on(fits.OUTDATED, self._woken.set):
+            thread.start()
+            try:
+                yield
+            finally:
+                self._stopping.set()
+                self._woken.set()
+                thread.join(timeout=1)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
-            self._database.fits_outdated.clear()
             try:
-                if self._on_duty():
-                    self.tick()
+                self._woken.wait(self._tick() - time.monotonic())
+                self._woken.clear()
             except Unavailable as error:
                 log.warning("the refitter will try again: %s", error)
                 self._stopping.wait(1)
-            self._stopping.wait(0.02)  # results come in bursts
-            self._database.fits_outdated.wait(_POLL_SECONDS)
 
 
-def _start() -> None:
-    die_with_parent()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-_database, _ledger = cache(Database), lru_cache(_LEDGERS)(Ledger)
-
-
-def _refit_apart(url: str, key: Key, analysing: bool) -> None:
-    refit_role(_database(url), _ledger(*key), analysing)
+def _rest(seconds: float) -> float:
+    """Quick work takes 2% of a core, or else waits 3 s. Slow work takes a third."""
+    return min(50 * seconds, max(3, 2 * seconds))

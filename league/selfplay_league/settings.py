@@ -156,7 +156,7 @@ class RatingSettings(Form):
     mode: Literal["pvp", "pve"] = "pvp"
     """In `pvp` contenders share a match. In `pve` each has all of its role's seats in turn."""
     anchor: Annotated[str, Field(max_length=100)] | None = None
-    """The snapshot whose `elo` is 0, or `mean`. Unset: `random`, or with no game the mean."""
+    """The snapshot whose `elo` is 0, or `mean`. Unset: `random`, if it has played."""
 
 
 class RetentionSettings(Form):

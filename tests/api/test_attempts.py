@@ -5,6 +5,7 @@ import pytest
 from selfplay_api.services import attempts, leagues, ratings
 from selfplay_api.store.tables import JobRow
 from selfplay_league.errors import BadInput, Conflict
+from selfplay_league.ratings import online
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed, Finish, HandedBack, Heartbeat
@@ -101,7 +102,7 @@ def test_the_matches_of_a_part_count_as_pending_until_it_ends(service, job):
 
 def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job, monkeypatch):
     report, before = service.perform(service.api.claim(job, "hand")), client.leaderboard("ttt")
-    rate, calls = ratings.rate_round, []
+    rate, calls = online.rate_round, []
 
     def fail_on_the_second_round(*arguments):
         calls.append(1)
@@ -109,7 +110,7 @@ def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job,
             raise BadInput("provoked")
         return rate(*arguments)
 
-    monkeypatch.setattr(ratings, "rate_round", fail_on_the_second_round)
+    monkeypatch.setattr(online, "rate_round", fail_on_the_second_round)
     with pytest.raises(BadInput, match="provoked"):
         service.api.finish(job, report)
     assert (matches_of(service, job), client.leaderboard("ttt")) == ([], before)

@@ -3,16 +3,21 @@
 import csv
 import io
 import json
+import multiprocessing
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from selfplay_api import refitter
-from selfplay_league.errors import BadInput, Conflict
+from selfplay_api.services import fits, imports, refitting
+from selfplay_api.services.fits import Key
+from selfplay_league.errors import BadInput, Conflict, Unavailable
 from selfplay_league.wire.jobs import EvaluateRequest, GateRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
+from tests.support.waiting import until
 
 
 def games(*records):
@@ -112,7 +117,7 @@ def test_anyone_can_refit_a_public_league_from_its_export(service, client, tic_t
     client.start("ttt", EvaluateRequest(matches=20))
     service.drain()
     export = service.http_as(None).get(f"/v1/leagues/ttt/matches.{format}")
-    client.create_league(LeagueRequest(name="copy", rating={"anchor": "random"}))
+    client.create_league(LeagueRequest(name="copy"))
     client.import_results("copy", export.content)
     ours, theirs = (
         {r.name: (round(r.elo), round(r.elo_low), r.matches) for r in client.leaderboard(name)}
@@ -139,12 +144,38 @@ def test_a_retired_snapshot_gives_up_its_rank_and_its_chance(lite):
     assert best.p_best > 0.9 > rows["b"].p_best
 
 
-def test_a_large_league_is_fitted_in_a_process_of_its_own(lite, monkeypatch):
-    matches = games(("a", "b", 3), ("b", "a", 1))
+def test_a_large_league_is_imported_and_fitted_in_processes_that_may_die(lite, monkeypatch):
+    matches, others = games(("a", "b", 3), ("b", "a", 1)), set(multiprocessing.active_children())
     small = imported(lite.client, "small", matches)
-    monkeypatch.setattr(refitter, "_LARGE", 0)
-    monkeypatch.setattr(refitter, "refit_role", None)
-    assert imported(lite.client, "large", matches)["a"].elo == small["a"].elo != 0
+    monkeypatch.setattr(fits, "LARGE_SEATS", 0)
+    monkeypatch.setattr(imports, "read_results", None)  # in this process
+    monkeypatch.setattr(refitting, "refit", None)
+    lite.client.create_league(LeagueRequest(name="large"))
+
+    with ThreadPoolExecutor(1) as sender:
+        sent = sender.submit(lite.client.import_results, "large", b"a,b\n1,0")
+        until(lambda: set(multiprocessing.active_children()) - others).pop().kill()
+        with pytest.raises(Unavailable, match="was killed"):
+            sent.result()
+    with pytest.raises(BadInput, match="row 2"):
+        lite.client.import_results("large", b"a,b\n1,lots")
+    lite.client.import_results("large", json.dumps(matches).encode())
+    assert lite.client.leaderboard("large")[0].elo == small["a"].elo != 0
+
+
+def test_fits_catch_up_unasked_but_rest_unless_a_request_waits(lite, monkeypatch):
+    def state():
+        with lite.database.read() as session:
+            return fits.state(session, Key(1, ""))
+
+    rows = imported(lite.client, "club", games(("a", "b", 1), ("b", "c", 1), ("c", "d", 1)))
+    monkeypatch.setattr(refitter, "_rest", lambda _: 3600)
+    lite.client.retire(rows["a"].snapshot)
+    until(lambda: state().fitted == 2)
+    lite.client.retire(rows["b"].snapshot)
+    imported(lite.client, "other", games(("a", "b", 1)))  # so the refitter has looked since
+    assert state()[:2] == (3, 2)
+    assert lite.client.analysis("club").nash.keys() == {"c", "d"}
 
 
 def test_the_gate_stops_early_and_leaves_the_ratings_alone(service, client):

@@ -1,43 +1,71 @@
 """Matches, in and out."""
 
-from fastapi import APIRouter, Request
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import BrokenExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import APIRouter, FastAPI, Request
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import FILE_BODY, received_file
-from selfplay_api.http.freshness import caught_up
+from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.services import fits, imports, leagues, matches
-from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.results.reading import read_results
+from selfplay_api.services.apart import Apart
+from selfplay_api.store.tables import LeagueRow
+from selfplay_league.errors import Unavailable
+from selfplay_league.results.reading import MOST_BYTES
 from selfplay_league.wire.leagues import Match, Page
 from selfplay_league.wire.ratings import Import
 
-router = APIRouter(prefix="/v1", tags=["matches"])
+LARGE_BYTES = 2**15  # of a file that would slow requests down
+
+
+@asynccontextmanager
+async def _with_importer(app: FastAPI) -> AsyncIterator[None]:
+    with Apart(app.state.storage.database) as app.state.importer:
+        yield
+
+
+router = APIRouter(prefix="/v1", tags=["matches"], lifespan=_with_importer)
 
 
 @router.post("/leagues/{league}/matches", dependencies=[ADMIN], openapi_extra=FILE_BODY)
 async def import_matches(league: str, request: Request, storage: StorageOf) -> Import:
     """Rate matches played elsewhere, from JSON, JSON Lines or CSV, in a league with no game."""
 
-    def check() -> None:
+    def look() -> tuple[LeagueRow, bool]:
         with storage.database.read() as session:
-            imports.check(session, league)
-
-    def add(draft: Draft) -> Import:
-        draft.sync()
-        return imports.add(storage.database, league, read_results(draft.path.read_bytes()))
+            row = imports.league_for(session, league)
+            return row, fits.is_large(session, row.id)
 
     def roles() -> list[str]:
         with storage.database.read() as session:
-            return fits.roles(session, leagues.find(session, league))
+            return fits.roles(session, row)
 
-    await run_in_threadpool(check)
-    async with received_file(request, storage, imports.MOST_BYTES) as draft:
-        done = await run_in_threadpool(add, draft)
+    row, large = await run_in_threadpool(look)
+    async with received_file(request, storage, MOST_BYTES) as draft:
+        await run_in_threadpool(draft.sync)
+        if large or draft.size >= LARGE_BYTES:
+            done = await _add_apart(request.app.state.importer, row.id, draft.path)
+        else:
+            done = await run_in_threadpool(imports.add, storage.database, row.id, draft.path)
     for role in await run_in_threadpool(roles):
-        await caught_up(storage, league, role, "fitted", insist=True)
+        await read_fitted(request, row, role, "fitted", lambda *_: None, insist=True)
     return done
+
+
+async def _add_apart(importer: Apart, league_id: int, file: Path) -> Import:
+    try:
+        return await asyncio.wrap_future(importer.submit(imports.add, league_id, file))
+    except BrokenExecutor:
+        raise Unavailable(
+            "the process that imports files was killed, perhaps for want of memory; "
+            "send the file again, or in parts"
+        ) from None
 
 
 @router.get("/leagues/{league}/matches", dependencies=[READER])

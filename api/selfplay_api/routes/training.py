@@ -1,13 +1,15 @@
 """A league's training: running it, its health, and trainers of one's own."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER, Entrant, require_own
 from selfplay_api.http.bodies import JsonRoute
-from selfplay_api.http.freshness import caught_up
+from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Role, StorageOf
 from selfplay_api.services import health, jobs, leagues, menagerie, players, steering
+from selfplay_api.store.tables import LeagueRow
 from selfplay_league.wire.health import Finding
 from selfplay_league.wire.jobs import Job
 from selfplay_league.wire.leagues import Page
@@ -25,17 +27,20 @@ def run_league(league: str, request: RunRequest, storage: StorageOf) -> Page[Job
 
 
 @router.get("/health", dependencies=[READER])
-async def read_health(league: str, storage: StorageOf, role: Role = None) -> Page[Finding]:
+async def read_health(
+    request: Request, league: str, storage: StorageOf, role: Role = None
+) -> Page[Finding]:
     """What may be wrong with its training, each with a remedy."""
 
-    def read() -> Page[Finding]:
+    def find() -> LeagueRow:
         with storage.database.read() as session:
-            row = leagues.find(session, league)
-            found = health.findings(session, row, leagues.role_name(session, row, role))
-        return Page(items=found, next=None)
+            return leagues.find(session, league)
 
-    await caught_up(storage, league, role, "analysed", insist=False)
-    return await run_in_threadpool(read)
+    def read(session: Session, role: str) -> Page[Finding]:
+        return Page(items=health.findings(session, row, role), next=None)
+
+    row = await run_in_threadpool(find)
+    return await read_fitted(request, row, role, "analysed", read)
 
 
 @router.get("/players/{player}/opponents")

@@ -1,12 +1,46 @@
 """Whether a role's fitted ratings and analysis have caught up with its matches."""
 
-from sqlalchemy import select
+from typing import Literal, NamedTuple
+
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.columns import upsert
-from selfplay_api.store.database import wake_refitter
-from selfplay_api.store.tables import FitRow, LeagueRow
+from selfplay_api.store.database import wake
+from selfplay_api.store.tables import FitRow, LeagueRow, RatingRow, SnapshotRow
 from selfplay_league.wire.ratings import Analysis
+
+Stage = Literal["fitted", "analysed"]
+
+OUTDATED = "fits outdated"  # the topic that wakes the refitter
+# Work on a league with so many rated seats, or so many snapshots, would slow requests down.
+LARGE_SEATS, LARGE_SNAPSHOTS = 50_000, 300
+
+_COUNTS = select(FitRow.changes, FitRow.fitted, FitRow.analysed, FitRow.seconds)
+_STATE = _COUNTS.filter_by(league_id=bindparam("league_id"), role=bindparam("role"))
+_ROLES = select(FitRow.role).filter_by(league_id=bindparam("league_id")).order_by(FitRow.role)
+_BEHIND = select(FitRow.league_id, FitRow.role, FitRow.fitted < FitRow.changes).where(
+    FitRow.analysed < FitRow.changes
+)
+_SIZE = (
+    select(func.coalesce(func.sum(RatingRow.matches), 0), func.count())
+    .join(SnapshotRow)
+    .filter_by(league_id=bindparam("league_id"))
+)
+
+
+class Key(NamedTuple):
+    league_id: int
+    role: str
+
+
+class State(NamedTuple):
+    """How many changes a role has had, and how many of them each stage includes."""
+
+    changes: int = 0
+    fitted: int = 0
+    analysed: int = 0
+    seconds: float = 0  # that the last fit took
 
 
 def outdate(session: Session, league_id: int, role: str) -> None:
@@ -16,18 +50,31 @@ def outdate(session: Session, league_id: int, role: str) -> None:
     session.execute(
         insert.on_conflict_do_update(index_elements=key, set_={"changes": FitRow.changes + 1})
     )
-    wake_refitter(session)
+    wake(session, OUTDATED)
 
 
-def find(session: Session, league: LeagueRow, role: str) -> FitRow:
-    blank = FitRow(changes=0, fitted=0, analysed=0, seconds=0)
-    return session.get(FitRow, (league.id, role)) or blank
+def state(session: Session, key: Key) -> State:
+    return State(*session.execute(_STATE, key._asdict()).first() or ())
+
+
+def behind(session: Session, large: bool) -> list[tuple[Key, Stage]]:
+    """What is left to do in the large leagues, or in the others."""
+    found: list[tuple[Key, Stage]] = []
+    for league_id, role, unfitted in session.execute(_BEHIND).all():
+        if is_large(session, league_id) == large:
+            found.append((Key(league_id, role), "analysed"))
+            if unfitted:
+                found.append((Key(league_id, role), "fitted"))
+    return found
+
+
+def is_large(session: Session, league_id: int) -> bool:
+    seats, snapshots = session.execute(_SIZE, {"league_id": league_id}).one()
+    return bool(seats >= LARGE_SEATS or snapshots >= LARGE_SNAPSHOTS)
 
 
 def roles(session: Session, league: LeagueRow) -> list[str]:
-    return list(
-        session.scalars(select(FitRow.role).filter_by(league_id=league.id).order_by(FitRow.role))
-    )
+    return list(session.scalars(_ROLES, {"league_id": league.id}))
 
 
 def analysis(session: Session, league: LeagueRow, role: str) -> Analysis:

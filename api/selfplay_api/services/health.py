@@ -4,7 +4,6 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services import fits, ratings
-from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import FrozenUseRow, LeagueRow, MetricRow, PlayerRow, SnapshotRow
 from selfplay_league.training.health import History, diagnose
 from selfplay_league.wire.health import Finding
@@ -18,7 +17,7 @@ def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:
     learners = session.scalars(query.order_by(PlayerRow.id)).all()
     if not learners:
         return []
-    standings = ratings.leaderboard(session, league, role, True, Window(2**31)).items
+    standings = ratings.leaderboard(session, league, role, retired=True).items
     rated = sorted((each for each in standings if each.matches), key=lambda each: each.snapshot)
     histories = [
         _history(session, league, player, [each for each in rated if each.player == player.name])

@@ -1,29 +1,35 @@
 """The live ratings, which move with each round, and the leaderboard."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
-from typing import NamedTuple, TypeVarTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVarTuple
 
-from sqlalchemy import Select, select
-from sqlalchemy.orm import Session, contains_eager
+from sqlalchemy import Row, Select, bindparam, func, select, update
+from sqlalchemy.orm import Bundle, Session
 
 from selfplay_api.services import fits, queueing
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.matchmaking.schedule import Contender
-from selfplay_league.ratings.online import Skill, rate_round
+from selfplay_league.ratings.online import Live, RoundScores, advanced
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.ratings import Standing
 
 Columns = TypeVarTuple("Columns")
-RoundScores = Mapping[int, Sequence[float]]  # each contender's score in each of its matches
 
-
-class Live(NamedTuple):
-    mu: float = Skill().mu
-    sigma: float = Skill().sigma
-    matches: int = 0
-    score_sum: float = 0
+LIVE = [getattr(RatingRow, name) for name in Live._fields]
+# Takes rows of an `id` and the columns to set.
+UPDATE_EACH = update(RatingRow).where(RatingRow.snapshot_id == bindparam("id"))
+_STANDING: Bundle[Row[*tuple[Any, ...]]] = Bundle(
+    "standing",
+    SnapshotRow.name,
+    PlayerRow.name.label("player"),
+    SnapshotRow.id.label("snapshot"),
+    SnapshotRow.steps,
+    SnapshotRow.forfeits,
+    (RatingRow.score_sum / func.nullif(RatingRow.matches, 0)).label("score"),
+    *(column for column in RatingRow.__table__.c if column.name in Standing.model_fields),
+)
+_EVERYONE = Window(2**31)
 
 
 def enter(session: Session, snapshot: SnapshotRow) -> None:
@@ -31,26 +37,15 @@ def enter(session: Session, snapshot: SnapshotRow) -> None:
     fits.outdate(session, snapshot.league_id, snapshot.player.role)
 
 
-def live(row: RatingRow) -> Live:
-    return Live(row.mu, row.sigma, row.matches, row.score_sum)
-
-
-def advanced(before: Mapping[int, Live], rounds: Iterable[RoundScores]) -> dict[int, Live]:
-    now = dict(before)
-    for scores in rounds:
-        skills = {id: Skill(now[id].mu, now[id].sigma) for id in scores}
-        for id, skill in rate_round(skills, {id: fmean(own) for id, own in scores.items()}).items():
-            was, own = now[id], scores[id]
-            now[id] = Live(*skill, was.matches + len(own), was.score_sum + sum(own))
-    return now
-
-
 def rate(session: Session, rounds: Sequence[RoundScores]) -> None:
     ids = {id for scores in rounds for id in scores}
-    rows = session.scalars(select(RatingRow).where(RatingRow.snapshot_id.in_(ids))).all()
-    after = advanced({row.snapshot_id: live(row) for row in rows}, rounds)
-    for row in rows:
-        row.mu, row.sigma, row.matches, row.score_sum = after[row.snapshot_id]
+    query = select(RatingRow.snapshot_id, *LIVE).where(RatingRow.snapshot_id.in_(ids))
+    store(session, advanced({id: Live(*own) for id, *own in session.execute(query)}, rounds))
+
+
+def store(session: Session, ratings: Mapping[int, Live]) -> None:
+    rows = [{"id": id, **rating._asdict()} for id, rating in ratings.items()]
+    session.connection().execute(UPDATE_EACH, rows)
 
 
 def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
@@ -78,39 +73,23 @@ def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender
 
 
 def leaderboard(
-    session: Session, league: LeagueRow, role: str, retired: bool, window: Window
+    session: Session, league: LeagueRow, role: str, retired: bool, window: Window = _EVERYONE
 ) -> Page[Standing]:
     """By `elo`, with snapshots that have yet to play at the end."""
-    query = _joined(select(RatingRow), league, role, ["active", "retired"][: 1 + retired])
-    query = query.options(contains_eager(RatingRow.snapshot).contains_eager(SnapshotRow.player))
+    states = ["active", "retired"] if retired else ["active"]
     unplayed = RatingRow.caveat.is_not_distinct_from("unplayed")
-    return window.by_place(
-        session, query.order_by(unplayed, RatingRow.elo.desc(), SnapshotRow.id), _standing
-    )
+    query = _joined(select(_STANDING), league, role, states)
+    query = query.order_by(unplayed, RatingRow.elo.desc(), SnapshotRow.id)
+    return window.by_place(session, query, lambda rank, row: Standing(rank=rank, **row._asdict()))
 
 
 def _joined(
     query: Select[*Columns], league: LeagueRow, role: str, states: list[str]
 ) -> Select[*Columns]:
     return (
-        query.join(SnapshotRow, RatingRow.snapshot)
+        query.select_from(RatingRow)
+        .join(SnapshotRow, RatingRow.snapshot)
         .join(PlayerRow, SnapshotRow.player)
         .where(SnapshotRow.league_id == league.id, PlayerRow.role == role)
         .where(SnapshotRow.state.in_(states))
     )
-
-
-def _standing(rank: int, rating: RatingRow) -> Standing:
-    snapshot = rating.snapshot
-    return Standing(
-        **{name: getattr(rating, name) for name in _AS_STORED},
-        rank=rank,
-        name=snapshot.name,
-        player=snapshot.player.name,
-        snapshot=snapshot.id,
-        steps=snapshot.steps,
-        score=rating.score_sum / rating.matches if rating.matches else None,
-    )
-
-
-_AS_STORED = Standing.model_fields.keys() - {"rank", "name", "player", "snapshot", "steps", "score"}

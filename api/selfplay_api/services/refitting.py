@@ -1,106 +1,60 @@
 """Fitting one role's ratings to all of its rated matches, and analysing those."""
 
-import json
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Text, cast, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import leagues, matches
+from selfplay_api.services import fits, leagues, ratings
+from selfplay_api.services.fits import Key
+from selfplay_api.services.ledger import Ledgers
 from selfplay_api.store.database import Database
-from selfplay_api.store.tables import (
-    FitRow,
-    LeagueRow,
-    MatchRow,
-    PlayerRow,
-    RatingRow,
-    RoundRow,
-    SnapshotRow,
-)
-from selfplay_league.names import RANDOM_BOT
+from selfplay_api.store.tables import FitRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.ratings.analysis import analyse
-from selfplay_league.ratings.entries import NONE, Entries, seat_number
+from selfplay_league.ratings.arrays import numbered
+from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import Fit, refit
+from selfplay_league.ratings.standings import anchor_among
 from selfplay_league.wire import ratings as wire
 
-_PAGE = 20_000  # matches, each page in a transaction of its own
 _MOST_IN_TABLE = 200
 
 
-@dataclass
-class Ledger:
-    """A role's rated matches as far as they have been read. They are append-only, and a league's
-    lock numbers them in the order of their commits, so only the new ones are read each time."""
+class Spent(NamedTuple):
+    """Seconds."""
 
-    league_id: int
-    role: str
-    since: int = 0
-    last_match: int = 0
-    entries: Entries = field(default_factory=lambda: Entries.join([]))
-    seat_names: dict[int, str] = field(default_factory=dict)
-
-    def catch_up(self, database: Database, since: int) -> None:
-        if since != self.since:
-            self.since, self.last_match, self.entries = since, 0, Entries.join([])
-        texts = (
-            cast(getattr(MatchRow, name), Text) for name in ("lineup", "rated", "scores", "labels")
-        )
-        query = select(MatchRow.round_id, MatchRow.id, *texts).join(RoundRow)
-        query = query.where(matches.counted(self.league_id, since), RoundRow.role == self.role)
-        parts, last = [self.entries], self.last_match
-        while True:
-            with database.read() as session:
-                page = query.where(MatchRow.id > last).order_by(MatchRow.id).limit(_PAGE)
-                rows = session.execute(page).all()
-            if not rows:
-                break
-            parts.append(Entries.from_rows(self._seats(rows)))
-            last = rows[-1][1]
-        self.entries, self.last_match = Entries.join(parts) if parts[1:] else self.entries, last
-
-    def _seats(self, rows: Any) -> Iterator[tuple[int, int, int, float, int, int]]:
-        null = "null"
-        # One parse for the whole page is several times quicker than one for each cell.
-        parsed = json.loads(
-            f"[{','.join(f'[{a},{b},{c},{d or null}]' for _, _, a, b, c, d in rows)}]"
-        )
-        for (round, match, *_), (lineup, rated, scores, labels) in zip(rows, parsed, strict=True):
-            for place in rated:
-                seat, team = place, NONE
-                if labels is not None:  # an imported match
-                    name, side = labels[place] if labels else (None, None)
-                    seat, team = seat_number(name), seat_number(side)
-                    self.seat_names[seat] = name or ""
-                yield round, match, lineup[place], scores[place], seat, team
+    fit: float
+    analysis: float = 0
 
 
-def refit_role(database: Database, ledger: Ledger, with_analysis: bool) -> None:
+def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) -> Spent:
     """Safe to do twice, and at any time: a fit never replaces a later one."""
-    key = {"league_id": ledger.league_id, "role": ledger.role}
     with database.read() as session:
-        league = session.get_one(LeagueRow, ledger.league_id)
-        changes = session.get_one(FitRow, key).changes
-        names, active = _snapshots(session, league, ledger.role)
-    ledger.catch_up(database, league.rated_since)
+        league = session.get_one(LeagueRow, key.league_id)
+        changes = fits.state(session, key).changes
+        names, active = _snapshots(session, league, key.role)
+    ledger = ledgers.caught_up(database, key, league.rated_since)
     started = time.monotonic()
-    anchor = league.settings.rating.anchor or (RANDOM_BOT if league.game else None)
-    fit = refit(ledger.entries, active, next((id for id in names if names[id] == anchor), None))
+    fit = refit(ledger.entries, active, anchor_among(names, league.settings.rating.anchor))
+    seconds = time.monotonic() - started
     with database.write() as session:
         leagues.lock(session, league.id)
         row = session.get_one(FitRow, key)
         if row.fitted < changes:
-            row.fitted, row.seconds = changes, time.monotonic() - started
+            row.fitted, row.seconds = changes, seconds
             _store(session, fit)
-    if with_analysis:
-        seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
-        analysis = _analysis(ledger.entries, fit, active, names, seats)
-        with database.write() as session:
-            behind = update(FitRow).filter_by(**key).where(FitRow.analysed < changes)
-            session.execute(behind.values(analysed=changes, analysis=analysis))
+    if not analysing:
+        return Spent(seconds)
+    started = time.monotonic()
+    seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
+    analysis = _analysis(ledger.entries, fit, active, names, seats)
+    with database.write() as session:
+        behind = update(FitRow).filter_by(**key._asdict()).where(FitRow.analysed < changes)
+        session.execute(behind.values(analysed=changes, analysis=analysis))
+    return Spent(seconds, time.monotonic() - started)
 
 
 def _snapshots(session: Session, league: LeagueRow, role: str) -> tuple[dict[int, str], list[int]]:
@@ -113,11 +67,11 @@ def _snapshots(session: Session, league: LeagueRow, role: str) -> tuple[dict[int
 def _store(session: Session, fit: Fit) -> None:
     fitted = ("elo_low", "elo_high", "error", "caveat", "rank_low", "rank_high", "p_best")
     rows = [
-        {"snapshot_id": id, "elo": round(each.elo, 6) + 0} | {n: getattr(each, n) for n in fitted}
+        {"id": id, "elo": round(each.elo, 6) + 0} | {n: getattr(each, n) for n in fitted}
         for id, each in fit.ratings.items()
     ]
     if rows:
-        session.execute(update(RatingRow), rows)
+        session.connection().execute(ratings.UPDATE_EACH, rows)
 
 
 def _analysis(
@@ -133,7 +87,7 @@ def _analysis(
     ids = [id for id in best_first if id in shown]
     table = found.payoffs.only(np.searchsorted(found.payoffs.snapshots, np.array(ids, np.int64)))
     return wire.Analysis(
-        matches=len(np.unique(entries.match)),
+        matches=len(numbered(entries.match)[0]),
         anchor=names.get(fit.anchor or 0),
         nash={names[id]: round(found.nash[id], 9) for id in best_first},
         nash_elo={names[id]: found.nash_elo[id] for id in best_first},

@@ -3,15 +3,16 @@
 import random
 from collections.abc import Iterable, Sequence
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import leagues, ratings, snapshots
-from selfplay_api.store.tables import JobRow, LeagueRow
+from selfplay_api.services import leagues, ratings
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.games.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
 from selfplay_league.training.progress import Progress
-from selfplay_league.wire.work import Evaluated, EvaluateOrder
+from selfplay_league.wire.work import Entrant, Evaluated, EvaluateOrder
 
 _ROUNDS_A_PART = 50
 # A part's results come back as one JSON body. These are generous sizes, in bytes.
@@ -48,13 +49,15 @@ def order(
     for group in groups:
         partners = {name: schedule.partner(field, rng) for name, field in fields.items()}
         rounds.append(plan_round(spec, role, group, new_seed(rng), partners, mode))
-    ids = sorted({id for round in rounds for fixture in round for id in fixture.lineup})
+    ids = {id for round in rounds for fixture in round for id in fixture.lineup}
+    seated = select(SnapshotRow.id, SnapshotRow.name, PlayerRow.role, SnapshotRow.digest)
+    seated = seated.join(SnapshotRow.player).where(SnapshotRow.id.in_(ids)).order_by(SnapshotRow.id)
     return EvaluateOrder(
         **leagues.for_order(league),
         role=role.name,
         budget=job.budget,
         done=job.saved,
-        entrants=[snapshots.entrant(snapshots.find(session, id)) for id in ids],
+        entrants=[Entrant(**row._asdict()) for row in session.execute(seated)],
         rounds=rounds,
         mode=mode,
     )

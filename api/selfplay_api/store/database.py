@@ -15,7 +15,7 @@ from selfplay_league.errors import BadInput, Unavailable
 
 CHANNEL = "selfplay"  # on which Postgres carries wake-ups between processes
 
-_JOBS_READY, _FITS_OUTDATED = "jobs ready", "fits outdated"
+_JOBS_READY = "jobs ready"
 _TOPICS = "topics"
 _WAIT_SECONDS = 30
 
@@ -40,20 +40,13 @@ def wake_scheduler(session: Session) -> None:
     wake(session, _JOBS_READY)
 
 
-def wake_refitter(session: Session) -> None:
-    wake(session, _FITS_OUTDATED)
-
-
 class Database:
     def __init__(self, url: str | URL) -> None:
         self.engine = _engine(url)
         self.is_postgres = self.engine.dialect.name == "postgresql"
         self.sender = uuid.uuid4().hex  # tells our own wake-ups from other processes'
-        self.jobs_ready, self.fits_outdated = threading.Event(), threading.Event()
-        self._waiters: set[tuple[str, Callable[[], object]]] = {
-            (_JOBS_READY, self.jobs_ready.set),
-            (_FITS_OUTDATED, self.fits_outdated.set),
-        }
+        self.jobs_ready = threading.Event()
+        self._waiters: set[tuple[str, Callable[[], object]]] = {(_JOBS_READY, self.jobs_ready.set)}
         self._reader = self.engine.execution_options(
             **({"isolation_level": "REPEATABLE READ"} if self.is_postgres else {"read_only": True})
         )

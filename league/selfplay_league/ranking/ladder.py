@@ -2,10 +2,9 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
-from statistics import fmean
 
 from pydantic import ValidationError
 
@@ -19,9 +18,8 @@ from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.seating import Member
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.online import Skill, rate_round
-from selfplay_league.ratings.refit import Fit, refit
-from selfplay_league.ratings.rounds import snapshot_scores
+from selfplay_league.ratings.refit import refit
+from selfplay_league.ratings.standings import standings
 from selfplay_league.records import Record
 from selfplay_league.settings import RatingSettings
 from selfplay_league.wire.ratings import Standing
@@ -33,6 +31,8 @@ class _Match(Record):
     lineup: list[int]
     scores: list[float]
     rated: list[int]
+    forfeited: list[int]
+    """One seat of each policy that forfeited."""
 
 
 class _Line(Record):
@@ -60,11 +60,6 @@ class Ladder:
             [m.model_copy(update={"lineup": [ids[n] for n in m.lineup]}) for m in line.matches]
         )
 
-    def _fit(self, policies: Iterable[str]) -> Fit:
-        return refit(
-            Entries.from_rounds(self._rounds), map(self._id, policies), self._id(RANDOM_BOT)
-        )
-
     def matches(self) -> Counter[str]:
         names = {id: policy for policy, id in self._ids.items()}
         matches = (match for round in self._rounds for match in round)
@@ -74,7 +69,8 @@ class Ladder:
         self, newcomer: str, field: Collection[str], load: Callable[[str], Member], most: int
     ) -> int:
         """Some more rounds of its placement, which ends at `most` matches. Says how many were."""
-        role, counts, fit = self._role, self.matches(), self._fit(field)
+        role, counts = self._role, self.matches()
+        fit = refit(Entries.from_rounds(self._rounds), map(self._id, field))
         meets = role.competitive and self._rules.mode == "pvp"
         size = min(self._rules.contenders, len(role.sides) if meets else 2, len(field))
         a_round = size if meets else 1
@@ -105,6 +101,7 @@ class Ladder:
                     lineup=list(map(ids.index, m.fixture.lineup)),
                     scores=s,
                     rated=list(m.fixture.rated),
+                    forfeited=[each.seats[0] for each in m.forfeits],
                 )
                 for m, s in zip(round, settled, strict=True)
             ]
@@ -118,24 +115,11 @@ class Ladder:
 
     def standings(self, names: dict[str, str]) -> list[Standing]:
         """Of these policies. The matches of others that once stood among them still count."""
-        fit = self._fit(names)
-        skills = dict.fromkeys(self._ids.values(), Skill())
-        scores: dict[int, list[float]] = {id: [] for id in skills}
-        for own in map(snapshot_scores, self._rounds):
-            skills |= rate_round(skills, {id: fmean(each) for id, each in own.items()})
-            for id, each in own.items():
-                scores[id] += each
         shown = {self._id(policy): name for policy, name in names.items()}
+        entries = Entries.from_rounds(self._rounds)
+        matches = (match for round in self._rounds for match in round)
+        forfeits = Counter(match.lineup[seat] for match in matches for seat in match.forfeited)
         return [
-            Standing(
-                **vars(rating),
-                **skills[id]._asdict(),
-                name=shown[id],
-                player=shown[id],
-                steps=None,
-                matches=len(scores[id]),
-                score=fmean(scores[id]) if scores[id] else None,
-            )
-            for id, rating in fit.ratings.items()
-            if id in shown
+            each.model_copy(update={"forfeits": forfeits[each.snapshot]})
+            for each in standings(entries, self._rounds, shown, self._rules.anchor)
         ]

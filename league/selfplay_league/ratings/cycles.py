@@ -9,6 +9,7 @@ import numpy as np
 from selfplay_league.ratings.arrays import Floats
 from selfplay_league.ratings.payoffs import Payoffs
 
+_MOST = 5
 _FALSE_ALARM = 0.05  # the most that equal snapshots should show any cycle
 
 
@@ -36,20 +37,20 @@ def cyclicity(payoffs: Payoffs) -> float:
     return float(cyclic / (cyclic + ladder))
 
 
-def strongest_cycles(payoffs: Payoffs, most: int = 5) -> list[Cycle]:
+def strongest_cycles(payoffs: Payoffs) -> list[Cycle]:
     """Triples whose every edge is beyond chance, by the surest lower bound on the weakest edge."""
     sure = _lower_bounds(payoffs)
     found: list[tuple[float, tuple[int, int, int]]] = []
     for a in range(len(sure)):
-        floor = found[-1][0] if found and len(found) == most else 0.5
+        floor = found[-1][0] if len(found) == _MOST else 0.5
         beaten = a + np.flatnonzero(sure[a, a:] > floor)
         beating = a + np.flatnonzero(sure[a:, a] > floor)
         outer = np.minimum.outer(sure[a, beaten], sure[beating, a])
         weakest = np.minimum(outer, sure[np.ix_(beaten, beating)])
         b, c = np.nonzero(weakest > floor)
-        for at in np.argsort(-weakest[b, c], kind="stable")[:most]:
+        for at in np.argsort(-weakest[b, c], kind="stable")[:_MOST]:
             found.append((weakest[b[at], c[at]], (a, beaten[b[at]], beating[c[at]])))
-        found = heapq.nlargest(most, found, key=lambda each: each[0])
+        found = heapq.nlargest(_MOST, found, key=lambda each: each[0])
     rates = payoffs.win_rates
     return [
         Cycle(

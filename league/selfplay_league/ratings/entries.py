@@ -65,11 +65,11 @@ class Entries:
         return entries
 
     @classmethod
-    def from_rounds(cls, rounds: Iterable[Iterable[Scored]], seats: bool = True) -> Self:
-        """From played rounds, numbered from 0. With `seats`, a place in a lineup is a seat."""
+    def from_rounds(cls, rounds: Iterable[Iterable[Scored]]) -> Self:
+        """From played rounds, numbered from 0. A place in a lineup is a seat."""
         matches = ((number, match) for number, round in enumerate(rounds) for match in round)
         return cls.from_rows(
-            (round, number, match.lineup[seat], match.scores[seat], seat if seats else NONE, NONE)
+            (round, number, match.lineup[seat], match.scores[seat], seat, NONE)
             for number, (round, match) in enumerate(matches)
             for seat in match.rated
         )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 
 class Scored(Protocol):
@@ -16,6 +16,14 @@ class Scored(Protocol):
     @property
     def rated(self) -> Sequence[int]:
         """The contenders' seats. Partners' scores count for nobody."""
+
+
+class Scores(NamedTuple):
+    """A match that is no more than `Scored`."""
+
+    lineup: Sequence[int]
+    scores: Sequence[float]
+    rated: Sequence[int]
 
 
 def snapshot_scores(matches: Iterable[Scored]) -> dict[int, list[float]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 _PLAYER = ("player", "playername", "snapshot", "policy", "agent", "model", "bot", "name")
@@ -45,6 +46,7 @@ class Side(NamedTuple):
     seat: int | None
 
 
+@lru_cache(2**15)
 def word(heading: str) -> str:
     """`Player A`, `player_a` and `PLAYER-A` are one word."""
     return re.sub(r"[\W_]", "", heading.casefold())
@@ -68,19 +70,29 @@ def is_long(header: Sequence[str]) -> bool:
 
 def two_sides(header: Sequence[str]) -> tuple[Side, Side] | None:
     """The sides of a pairwise table: two players, with two scores or a winner."""
+    if len(header) < 2:
+        return None
     words = [word(heading) for heading in header]
 
     def side(mark: str) -> Side | None:
-        player, score, seat = (
-            _find(words, [each for stem in stems for each in (stem + mark, mark + stem) if each])
-            for stems in ((*_PLAYER, "p", "team", ""), _SCORE, ("seat",))
-        )
-        return None if player is None else Side(mark, player, score, seat)
+        players, scores, seats = _marked(mark)
+        if (player := _find(words, players)) is None:
+            return None
+        return Side(mark, player, _find(words, scores), _find(words, seats))
 
     for one, other in (map(side, marks) for marks in _SIDES):
         if one and other and (None not in (one.score, other.score) or "winner" in meanings(header)):
             return one, other
     return None
+
+
+@cache
+def _marked(mark: str) -> list[list[str]]:
+    """The words for one side's player, for its score and for its seat."""
+    return [
+        [each for stem in stems for each in (stem + mark, mark + stem) if each]
+        for stems in ((*_PLAYER, "p", "team", ""), _SCORE, ("seat",))
+    ]
 
 
 def _find(words: list[str], choices: Sequence[str]) -> int | None:

@@ -4,6 +4,7 @@ import datetime
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from selfplay_league.results.lines import Line
 from selfplay_league.results.text import MONTHS
@@ -18,18 +19,13 @@ def fingerprint(rounds: Sequence[Sequence[Sequence[Line]]]) -> str:
     by_round = _telling({context.round for context in contexts})
 
     def describe(match: Sequence[Line]) -> str:
-        context = match[0].context
-        # Spreadsheets keep only 15 digits.
-        places = sorted(
-            repr((line.player, f"{line.score + 0:.12g}", line.seat, line.team)).casefold()
-            for line in match
-        )
-        labels = (context.match * by_match, context.round * by_round, context.role)
-        return repr(
-            ([label.lstrip("0").casefold() for label in labels], _date(context.date), places)
-        )
+        _, label, round, role, date = match[0].context
+        label, round = label.lstrip("0") * by_match, round.lstrip("0") * by_round
+        # Spreadsheets keep only 15 digits. No label has a control character.
+        places = [f"{e.player}\t{e.score + 0:.12g}\t{e.seat}\t{e.team}".casefold() for e in match]
+        return "\t".join([f"{label}\t{round}\t{role}".casefold(), _date(date), *sorted(places)])
 
-    described = sorted(repr(sorted(map(describe, round))) for round in rounds)
+    described = sorted("\r".join(sorted(map(describe, round))) for round in rounds)
     return hashlib.sha256("\n".join(described).encode()).hexdigest()
 
 
@@ -38,7 +34,8 @@ def _telling(labels: set[str]) -> bool:
     return {label.lstrip("0") for label in labels} != {str(n + 1) for n in range(len(labels))}
 
 
-def _date(cell: str) -> list[int]:
+@lru_cache(2**12)
+def _date(cell: str) -> str:
     """A date's parts, which spreadsheets write in any order, by name, or as a count of days."""
     if re.fullmatch(r"\d{5}", cell):
         cell = str(_DAY_ZERO + datetime.timedelta(int(cell)))
@@ -46,4 +43,4 @@ def _date(cell: str) -> list[int]:
         int(digits[-2:] if len(digits) == 4 else digits[:18]) for digits in re.findall(r"\d+", cell)
     ]
     parts += [number for number, month in enumerate(MONTHS, 1) if month in cell.lower()]
-    return sorted(filter(None, parts))
+    return str(sorted(filter(None, parts)))

@@ -10,10 +10,12 @@ from selfplay_league.results.numbers import is_number, read_numbers
 from selfplay_league.results.table import Row, Table
 from selfplay_league.results.text import label
 from selfplay_league.results.winners import first_players_points
+from selfplay_league.results.writing import ExportedMatch, ExportedSeat
 
 _CONTEXT = Context._fields[1:]
 _ABSENT = {"", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "null", "none"}
 _SUMMARIES = {"total", "totals", "sum", "mean", "average", "grandtotal"}
+_EXPORTED = {*ExportedMatch._fields, *ExportedSeat._fields}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -38,11 +40,13 @@ def read_lines(table: Table) -> Lines:
     for column in read:
         if column is not None and words.count(words[column]) > 1:
             raise BadInput(f"{table.header.where}: two columns are named {headings[column]!r}")
-    return Lines(lines, _ignored(table, read), exact_names="rated" in known)
+    ignored, is_export = _ignored(table, read), "rated" in known
+    return Lines(lines, [h for h in ignored if not (is_export and h in _EXPORTED)], is_export)
 
 
 def context_of(row: Row, known: dict[str, int], number: int) -> Context:
-    return Context(number, *(label(row.cell(known.get(name))) for name in _CONTEXT))
+    cells = [label(row.cell(known[name])) if name in known else "" for name in _CONTEXT]
+    return Context(number, *cells)
 
 
 def _ignored(table: Table, read: Iterable[int | None]) -> list[str]:
@@ -126,7 +130,8 @@ def _agreed(row: Row, scores: list[float], points: float) -> list[float]:
 
 
 def _is_true(row: Row, known: dict[str, int], meaning: str, if_blank: bool) -> bool:
-    cell = row.cell(known.get(meaning))
-    if cell and label(cell.lower()) not in _TRUTHS:
+    if not (cell := row.cell(known.get(meaning))):
+        return if_blank
+    if label(cell.lower()) not in _TRUTHS:
         raise BadInput(f"{row.where}: `{meaning}` must be true or false, not {cell[:40]!r}")
-    return _TRUTHS.get(label(cell.lower()), if_blank)
+    return _TRUTHS[label(cell.lower())]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from selfplay_league.errors import BadInput, TooLarge
-from selfplay_league.ratings.entries import Entries, seat_number
+from selfplay_league.ratings.rounds import Scores
 from selfplay_league.results.fingerprint import fingerprint
 from selfplay_league.results.layouts import read_lines
 from selfplay_league.results.lines import Line
@@ -15,6 +15,7 @@ from selfplay_league.results.objects import is_json, read_objects
 from selfplay_league.results.table import read_table
 from selfplay_league.results.text import decode
 
+MOST_BYTES = 2**27
 _LONGEST = 100
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # A refit's memory grows with the square of the first two, and in step with the last.
@@ -34,6 +35,13 @@ class Round(NamedTuple):
     role: str  # empty where the file names none
     matches: list[list[Place]]
 
+    def numbered(self, ids: Mapping[str, int]) -> list[Scores]:
+        """Its matches, with these ids for its players' names."""
+        return [
+            Scores([ids[p.player] for p in match], [p.score for p in match], [*range(len(match))])
+            for match in self.matches
+        ]
+
 
 @dataclass(frozen=True)
 class Imported:
@@ -43,23 +51,11 @@ class Imported:
     ignored: list[str]
     """The headings of columns that were not read."""
 
-    def players(self, role: str = "") -> list[str]:
-        matches = (match for round in self.rounds if round.role == role for match in round.matches)
-        return sorted({place.player for match in matches for place in match})
-
-    def entries(self, ids: Mapping[str, int], role: str = "") -> Entries:
-        """For a refit with no server. `ids` numbers the role's players."""
-        rounds = (round.matches for round in self.rounds if round.role == role)
-        matches = ((number, match) for number, round in enumerate(rounds) for match in round)
-        return Entries.from_rows(
-            (round, number, ids[player], score, seat_number(seat), seat_number(team))
-            for number, (round, match) in enumerate(matches)
-            for player, score, seat, team in match
-        )
-
 
 def read_results(data: bytes) -> Imported:
     """Raises `BadInput` that names the row, if anything is broken or could mean two things."""
+    if len(data) > MOST_BYTES:
+        raise TooLarge(f"the file is too large: the limit is {MOST_BYTES:,} bytes")
     text = decode(data)
     lines, ignored, exact_names = (
         read_objects(text) if is_json(text) else read_lines(read_table(text))
@@ -68,6 +64,7 @@ def read_results(data: bytes) -> Imported:
         raise BadInput("the file has no matches to rate")
     rounds = _rounds(lines)
     _check_size(lines, rounds)
+    _check_labels(lines)
     for round in rounds:
         _check_round(round)
     matches = [match for round in rounds for match in round]
@@ -75,7 +72,7 @@ def read_results(data: bytes) -> Imported:
     roles = {line.context.role.casefold(): line.context.role for line in reversed(lines)}
 
     def place(line: Line) -> Place:
-        seat, team = (label.casefold() or None for label in (line.seat, line.team))
+        seat, team = line.seat.casefold() or None, line.team.casefold() or None
         return Place(name[line.player], line.score, seat, team)
 
     read = [
@@ -87,11 +84,12 @@ def read_results(data: bytes) -> Imported:
 
 def _rounds(lines: list[Line]) -> list[list[list[Line]]]:
     """A match with several roles becomes one match for each, as scores never cross roles."""
-    rounds: dict[object, dict[object, list[Line]]] = defaultdict(lambda: defaultdict(list))
+    rounds: dict[object, dict[object, list[Line]]] = defaultdict(dict)
     for line in lines:
         context = line.context
         match = context.number or context.match.casefold()
-        rounds[context.role.casefold(), context.round.casefold() or (match,)][match].append(line)
+        round = rounds[context.role.casefold(), context.round.casefold() or (match,)]
+        round.setdefault(match, []).append(line)
     return [list(round.values()) for round in rounds.values()]
 
 
@@ -108,6 +106,21 @@ def _check_size(lines: list[Line], rounds: list[list[list[Line]]]) -> None:
             raise TooLarge(f"{round[0][0].where}: the file passes {_MOST_PAIRS:,} pairs of rivals")
 
 
+def _check_labels(lines: list[Line]) -> None:
+    sound: set[str] = set()
+    for where, context, player, _, seat, team in lines:
+        if not player:
+            raise BadInput(f"{where}: a player's name is missing")
+        for text in (player, seat, team, context.match, context.round, context.role):
+            if text in sound:
+                continue
+            if len(text) > _LONGEST:
+                raise BadInput(f"{where}: {text[:40]!r}... is over {_LONGEST} characters")
+            if _UNPRINTABLE.search(text):
+                raise BadInput(f"{where}: {text!r} has a control character")
+            sound.add(text)
+
+
 def _check_round(round: list[list[Line]]) -> None:
     if len(round) == len(round[0]) == 1:
         [[line]] = round
@@ -115,13 +128,6 @@ def _check_round(round: list[list[Line]]) -> None:
     for match in round:
         taken: dict[tuple[str, str], Line] = {}
         for line in match:
-            if not line.player:
-                raise BadInput(f"{line.where}: a player's name is missing")
-            for text in (line.player, line.seat, line.team, *line.context[1:4]):
-                if len(text) > _LONGEST:
-                    raise BadInput(f"{line.where}: {text[:40]!r}... is over {_LONGEST} characters")
-                if _UNPRINTABLE.search(text):
-                    raise BadInput(f"{line.where}: {text!r} has a control character")
             # A team may be given one seat, as a colour, so only a player's repeats are suspect.
             earlier = taken.setdefault((line.player, line.seat), line)
             if earlier is not line:

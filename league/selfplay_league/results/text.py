@@ -53,7 +53,7 @@ def tidy(cell: str) -> str:
 
 def label(cell: str) -> str:
     """A match, round, seat or team, which a spreadsheet may have turned from 7 into 7.0."""
-    return whole[1] if (whole := _WHOLE.fullmatch(cell)) else cell
+    return whole[1] if cell and (whole := _WHOLE.fullmatch(cell)) else cell
 
 
 def guard(text: str) -> str:

@@ -7,8 +7,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from selfplay_league.records import Record
 from selfplay_league.results.text import guard
+from selfplay_league.wire.ratings import Standing
 
 Format = Literal["csv", "json"]
 
@@ -45,14 +45,11 @@ def write_matches(matches: Iterable[ExportedMatch], format: Format) -> Iterator[
     return _csv([*shared, *ExportedSeat._fields], rows)
 
 
-def write_leaderboard(
-    kind: type[Record], rows: Iterable[Record], format: Format
-) -> Iterator[bytes]:
-    """A column, or a key, for each of the fields of `kind`."""
+def write_leaderboard(rows: Iterable[Standing], format: Format) -> Iterator[bytes]:
     fields = (row.model_dump(mode="json") for row in rows)
     if format == "json":
         return _json(fields)
-    header = list(kind.model_fields)
+    header = list(Standing.model_fields)
     return _csv(header, ([each[name] for name in header] for each in fields))
 
 

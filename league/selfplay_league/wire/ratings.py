@@ -17,6 +17,8 @@ class Standing(Record):
     steps: int | None
     """How long its learner had trained."""
     matches: int
+    forfeits: int = 0
+    """Matches in which its policy failed, and so lost."""
     score: float | None
     """Its mean over its rated matches."""
     mu: float

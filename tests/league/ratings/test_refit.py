@@ -2,7 +2,6 @@ import json
 import math
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import choix
 import numpy as np
@@ -15,6 +14,7 @@ from selfplay_league.ratings import likelihood
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.refit import refit
+from selfplay_league.ratings.rounds import Scores
 from tests.league.ratings.leagues import at_random, play, record
 
 META_MMO = Path(__file__).parents[4] / "shared" / "data" / "meta-mmo"
@@ -29,7 +29,12 @@ def width(rating):
 
 
 def match(lineup, scores, rated=None):
-    return SimpleNamespace(lineup=lineup, scores=scores, rated=rated or range(len(lineup)))
+    return Scores(lineup, scores, rated or range(len(lineup)))
+
+
+def seatless(rounds):
+    entries = Entries.from_rounds(rounds)
+    return replace(entries, seat=entries.team)
 
 
 def team_matches(elo, matches, rng):
@@ -47,8 +52,9 @@ def test_ratings_agree_with_choix():
     ranked = np.argsort(-entries.score.reshape(-1, 2))
     wins = np.take_along_axis(entries.snapshot.reshape(-1, 2), ranked, axis=1)
     theirs = choix.ilsr_pairwise(12, wins.tolist()) * ELO
-    seatless = replace(entries, seat=entries.team)
-    assert elos(refit(seatless)) == pytest.approx(theirs - theirs.mean(), abs=1e-3)
+    assert elos(refit(replace(entries, seat=entries.team))) == pytest.approx(
+        theirs - theirs.mean(), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("shape", ["all meet", "a chain", "teams"])
@@ -78,7 +84,7 @@ def test_meta_mmos_logs_give_the_reference_ratings(game, published):
     logs = [each for file in (META_MMO / game).iterdir() for each in json.loads(file.read_text())]
     names = sorted(logs[0])
     rounds = [[match(range(8), [log[name] for name in names])] for log in logs]
-    fit = refit(Entries.from_rounds(rounds, seats=False))
+    fit = refit(seatless(rounds))
     best = {names[id]: rating.elo for id, rating in list(fit.ratings.items())[: len(published)]}
     # The reference takes rounding errors for wins, which in mini_rc is worth 0.2 Elo.
     assert best == pytest.approx(published, abs=0.25)
@@ -134,7 +140,7 @@ def test_a_seats_advantage_is_not_credited_to_whoever_sat_there():
     fit = refit(Entries.from_rounds(rounds), anchor=2)
     assert fit.ratings[1].elo_low < 0 < fit.ratings[1].elo_high < 40
     assert 50 < fit.seats[0].elo_low < 75 < fit.seats[0].elo_high
-    assert refit(Entries.from_rounds(rounds, seats=False), anchor=2).ratings[1].elo_low > 80
+    assert refit(seatless(rounds), anchor=2).ratings[1].elo_low > 80
 
 
 def test_teammates_are_told_apart_by_their_other_teams():
@@ -155,7 +161,7 @@ def test_teammates_who_never_part_are_equal_and_unsure():
 
 def test_a_snapshot_with_several_seats_is_one_side():
     won, lost = match((1, 2, 1, 2), (9, 3, 0, 4)), match((1, 2, 1, 2), (5, 3, 0, 4))
-    fit = refit(Entries.from_rounds([[won], [won], [lost]], seats=False), anchor=2)
+    fit = refit(seatless([[won], [won], [lost]]), anchor=2)
     assert fit.ratings[1].elo == pytest.approx(ELO * math.log(2))
 
 
@@ -173,8 +179,7 @@ def test_repeating_each_match_within_its_round_adds_no_certainty():
     for scale in (2, 100):
         games = [won, won, lost] * scale
         once, tenfold = (
-            refit(Entries.from_rounds([[game] * times for game in games], seats=False)).ratings[1]
-            for times in (1, 10)
+            refit(seatless([[game] * times for game in games])).ratings[1] for times in (1, 10)
         )
         assert width(tenfold) == pytest.approx(width(once), rel=0.02)
 

@@ -7,7 +7,7 @@ import pytest
 
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import refit
-from selfplay_league.records import Record
+from selfplay_league.results.rating import rate_results
 from selfplay_league.results.reading import read_results
 from selfplay_league.results.writing import (
     ExportedMatch,
@@ -15,14 +15,15 @@ from selfplay_league.results.writing import (
     write_leaderboard,
     write_matches,
 )
+from selfplay_league.wire.ratings import Standing
 
 NAMES = ["=1+1", "007", "MAR-1", "true", "'t Hooft", 'Zoë, "Z"', "main@1", "Main@1"]
 
 
-class Standing(Record):
-    name: str
-    elo: float
-    score: float | None = None
+def standing(name):
+    blank = dict.fromkeys(("steps", "score", "rank_low", "rank_high", "caveat"))
+    numbers = dict.fromkeys(Standing.model_fields, 1)
+    return Standing(**numbers | blank | {"name": name, "player": name, "elo": -1.5})
 
 
 def mixed_league():
@@ -44,16 +45,18 @@ def mixed_league():
 
 @pytest.mark.parametrize("format", ["csv", "json"])
 def test_importing_an_export_gives_the_same_fit(format):
-    matches, ids = list(mixed_league()), {name: id for id, name in enumerate(NAMES)}
+    matches, ids = list(mixed_league()), {name: id for id, name in enumerate(sorted(NAMES), 1)}
     own = Entries.from_rows(
         (match.round, match.match, ids[name], score, seat, -1 if team is None else team)
         for match in matches
         for name, score, seat, team, rated, _ in match.seats
         if rated
     )
-    imported = read_results(b"".join(write_matches(matches, format)))
-    assert imported.players("player") == sorted(NAMES)
-    assert refit(imported.entries(ids, "player")) == refit(own)
+    file = b"".join(write_matches(matches, format))
+    assert [(ids[r.name], r.elo, r.elo_low, r.p_best) for r in rate_results(file)] == [
+        (id, r.elo, r.elo_low, r.p_best) for id, r in refit(own).ratings.items()
+    ]
+    assert read_results(file).ignored == []
 
 
 def test_both_formats_of_an_export_have_one_key():
@@ -62,18 +65,16 @@ def test_both_formats_of_an_export_have_one_key():
 
 
 def test_names_stay_text_in_a_spreadsheet_and_numbers_stay_numbers():
-    rows = [Standing(name=name, elo=-1.5) for name in NAMES]
-    text = b"".join(write_leaderboard(Standing, rows, "csv")).decode()
-    header, *cells = csv.reader(text.splitlines())
-    assert (header, cells[0]) == (["name", "elo", "score"], ["'=1+1", "-1.5", ""])
-    assert [row[0] for row in cells] == [f"'{name}" for name in NAMES[:5]] + NAMES[5:]
+    text = b"".join(write_leaderboard(map(standing, NAMES), "csv")).decode()
+    rows = list(csv.DictReader(text.splitlines()))
+    assert (rows[0]["player"], rows[0]["elo"], rows[0]["score"]) == ("'=1+1", "-1.5", "")
+    assert [row["name"] for row in rows] == [f"'{name}" for name in NAMES[:5]] + NAMES[5:]
 
 
 @pytest.mark.parametrize("count", [0, 1, 2001])
 def test_json_is_one_list_of_any_length(count):
-    rows = [Standing(name="=x", elo=1)] * count
-    written = json.loads(b"".join(write_leaderboard(Standing, rows, "json")))
-    assert written == [{"name": "=x", "elo": 1, "score": None}] * count
+    written = json.loads(b"".join(write_leaderboard([standing("=x")] * count, "json")))
+    assert written == [standing("=x").model_dump()] * count
 
 
 @pytest.mark.parametrize("format", ["csv", "json"])

@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 from selfplay_api.dashboard.charts import Chart, Point, Series
 from selfplay_api.dashboard.rendering import league_path
 from selfplay_api.services import ratings
-from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.wire.ratings import Standing
 
@@ -37,7 +36,7 @@ class Standings:
 
 def of_role(session: Session, league: LeagueRow, role: str) -> Standings:
     retired = select(SnapshotRow.id).filter_by(league_id=league.id, state="retired")
-    everyone = ratings.leaderboard(session, league, role, True, Window(2**31)).items
+    everyone = ratings.leaderboard(session, league, role, retired=True).items
     return Standings(everyone, set(session.scalars(retired)))
 
 

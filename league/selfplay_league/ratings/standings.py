@@ -1,0 +1,41 @@
+"""A whole leaderboard from rounds in memory, as a server would show it."""
+
+from collections.abc import Iterable, Mapping
+
+from selfplay_league.names import RANDOM_BOT
+from selfplay_league.ratings.entries import Entries
+from selfplay_league.ratings.online import Live, advanced
+from selfplay_league.ratings.refit import refit
+from selfplay_league.ratings.rounds import Scored, snapshot_scores
+from selfplay_league.wire.ratings import Standing
+
+MEAN = "mean"  # as an anchor
+
+
+def anchor_among(names: Mapping[int, str], anchor: str | None) -> int | None:
+    """Unset, it is `random`. None stands for the mean, which serves if nobody has the name."""
+    named = (id for id, name in names.items() if name == (anchor or RANDOM_BOT))
+    return None if anchor == MEAN else next(named, None)
+
+
+def standings(
+    entries: Entries,
+    rounds: Iterable[Iterable[Scored]],
+    names: Mapping[int, str],
+    anchor: str | None,
+) -> list[Standing]:
+    """Of those with `names`, best first. `entries` and `rounds` hold the same matches."""
+    fit = refit(entries, names, anchor_among(names, anchor))
+    live = advanced(dict.fromkeys(fit.ratings, Live()), map(snapshot_scores, rounds))
+    return [
+        Standing(
+            **vars(rating),
+            **live[id]._asdict(),
+            name=names[id],
+            player=names[id],
+            steps=None,
+            score=live[id].score_sum / live[id].matches if live[id].matches else None,
+        )
+        for id, rating in fit.ratings.items()
+        if id in names
+    ]
