@@ -104,6 +104,7 @@ _FORMULAS = {
     "original": config.original_combat_damage_formula,
     "alt": config.alt_combat_damage_formula,
 }
+_COUNTS = ("PLAYER_N", "MAP_N", "HORIZON", "_N_OBS", "_DIM", "_SIZE", "_CENTER", "_VISION_RADIUS")
 # These would name files or code on a worker.
 _NOT_OPTIONS = {
     "CURRICULUM_FILE_PATH": "use `selfplay curriculum import`",
@@ -192,17 +193,13 @@ def _checked(key: str, value: Any) -> Any:
         if not isinstance(value, str) or value not in _FORMULAS:
             raise BadInput(unknown("damage formula", str(value), _FORMULAS))
         return _FORMULAS[value]
-    if usual is None and value in (None, False):  # TOML has no null
+    if usual is None and (value is None or value is False):  # TOML has no null
         return None
-    if _kind(value) != _kind(usual):
-        raise BadInput(f"{key} should be {_kind(usual)}, not {value!r:.60}")
-    counts = key.endswith(("_N_OBS", "_DIM", "_SIZE", "_CENTER", "HORIZON")) or key in _COUNTS
-    if counts and not (isinstance(value, int) and 0 < value < 2**15):
+    if _kind(value) != (kind := _kind(0 if usual is None else usual)):
+        raise BadInput(f"{key} should be {kind}, not {value!r:.60}")
+    if key.endswith(_COUNTS) and not (isinstance(value, int) and 0 < value < 2**15):
         raise BadInput(f"{key} should be a whole number from 1 to 32,767, not {value}")
     return value
-
-
-_COUNTS = ("PLAYER_N", "MAP_N")
 
 
 def _kind(value: object) -> str:
@@ -210,4 +207,4 @@ def _kind(value: object) -> str:
         return "true or false"
     if isinstance(value, list) and all(_kind(each) == "a number" for each in value):
         return "a list of numbers"
-    return "a number" if isinstance(value, int | float | None) else "something else"
+    return "a number" if isinstance(value, int | float) else "something else"

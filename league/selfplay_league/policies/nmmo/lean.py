@@ -62,7 +62,9 @@ class LeanNetwork(Network):
         shapes = {name: leaf.shape for name, leaf in architecture.inputs.items()}
         tiles, tile_columns = shapes["Tile"]
         self._side = math.isqrt(tiles)
-        readings = 2 * min(_NEAR, self._side // 2) * (_NEAR + 1) + 1 + 4 * len(_REACHES)
+        steps = [abs(place - self._side // 2) for place in range(self._side)]
+        near = sum(down + across <= _NEAR for down in steps for across in steps)
+        readings = near + 4 * len(_REACHES)
         entity = shapes["Entity"][1] + 11
         self.tiles = nn.Linear(len(_PLANES) * tiles, _MAP)
         self.task = nn.Linear(shapes["Task"][0], _ROW)

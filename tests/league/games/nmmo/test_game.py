@@ -25,6 +25,7 @@ from selfplay_league.play.seating import open_table
 from selfplay_league.policies.nmmo import columns
 from selfplay_league.policies.policy import random_actions
 from selfplay_league.settings import PlaySettings
+from tests.support.networks import new_learner
 from tests.support.nmmo import TINY, play
 
 MINIGAMES = ["team_battle", "protect_the_king", "race_to_center", "king_of_the_hill", "sandwich"]
@@ -216,14 +217,19 @@ def test_a_closed_arena_lets_its_game_go():
         {"PROVIDE_NOOP_ACTION_TARGET": False},
         {"COMMUNICATION_SYSTEM_ENABLED": True, "EXCHANGE_SYSTEM_ENABLED": False},
         {"PLAYER_VISION_RADIUS": 2, "COMBAT_DAMAGE_FORMULA": "original", "TASK_EMBED_DIM": 8},
+        {"PLAYER_VISION_RADIUS": 1},
     ],
 )
 def test_other_settings_play_with_the_default_network(options):
-    from tests.support.networks import new_learner
-
     game = open_game("nmmo:small", TINY | options)
     assert play(game, member=new_learner(game).network).steps >= 12
     assert play(game, member="forager").steps >= 12
+
+
+@pytest.mark.parametrize(("given", "onset"), [(0, 0), (False, None)])
+def test_false_lifts_the_fog_but_zero_starts_it_at_once(given, onset):
+    rules = open_game("nmmo:team_battle", {"DEATH_FOG_ONSET": given}).adapter.rules
+    assert onset == rules.config("pvp").DEATH_FOG_ONSET
 
 
 @pytest.mark.parametrize(
@@ -232,6 +238,8 @@ def test_other_settings_play_with_the_default_network(options):
         ("neurips32", {}, "did you mean 'neurips23'"),
         ("small", {"HORIZEN": 5}, "did you mean 'HORIZON'"),
         ("small", {"HORIZON": "long"}, "HORIZON should be a number"),
+        ("small", {"NPC_N": None}, "NPC_N should be a number"),
+        ("small", {"PLAYER_VISION_RADIUS": 0}, "RADIUS should be a whole number from 1"),
         ("small", {"PLAYER_N": 0}, "PLAYER_N should be a whole number"),
         ("small", {"MAP_BORDER": 3}, "follows from"),
         ("small", {"CURRICULUM_FILE_PATH": "x.pkl"}, "selfplay curriculum import"),
