@@ -120,7 +120,7 @@ def plugin_name(source: str) -> str:
 
 
 def load_plugin(source: str) -> Plugin:
-    with blamed(lambda: f"the plugin {source}"):
+    with blamed(f"the plugin {source}"):
         if source.endswith(".py"):
             found = _run_file(Path(source).resolve())
         elif named := entry_points(group=_ENTRY_POINTS, name=source):

@@ -15,23 +15,30 @@ class _Hung(BaseException):
 
 
 @contextmanager
-def blamed(where: Callable[[], str], seconds: float | None = None) -> Iterator[None]:
-    """Raise any failure in the block as a `GameFault` that starts with `where()`."""
+def blamed(where: str | Callable[[], str], seconds: float | None = None) -> Iterator[None]:
+    """Raise any failure in the block as a `GameFault` that starts with `where`.
+
+    A function is asked only on failure, so it can tell how far the block had come.
+    """
+
+    def fault(cause: object) -> GameFault:
+        return GameFault(f"{where() if callable(where) else where}: {cause}")
+
     try:
         with _time_limit(seconds):
             yield
     except GameFault:
         raise
     except BadInput as error:
-        raise GameFault(f"{where()}: {error}") from None
+        raise fault(error) from None
     except MemoryError:
         raise
     except _Hung as error:
         cause = f"no answer in {seconds:g} s{_place(error, -2)}; if it is only slow, raise"
-        raise GameFault(f"{where()}: {cause} play.step_seconds") from error
+        raise fault(f"{cause} play.step_seconds") from error
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {' '.join(str(error).split())}{_place(error, -1)}"
-        raise GameFault(f"{where()}: {cause}") from error
+        raise fault(cause) from error
 
 
 def _place(error: BaseException, depth: int) -> str:

@@ -133,7 +133,7 @@ class ProcessArena:
                         arena.step(actions)
                     else:
                         arena.reset([copy for copy, _ in command], [seed for _, seed in command])
-                    with blamed(lambda: "sending the game's infos between processes"):
+                    with blamed("sending the game's infos between processes"):
                         pipe.send(step.infos)
                     step.infos.clear()
                 except GameFault as fault:

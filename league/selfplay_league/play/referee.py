@@ -64,7 +64,7 @@ class Referee:
 
     def _from_info(self, after: Step, copy: int, seat: int) -> float:
         info = after.infos.get((copy, seat), {})
-        with blamed(lambda: f"seat {self._spec.seat_names[seat]!r}, at the end of a match"):
+        with blamed(f"seat {self._spec.seat_names[seat]!r}, at the end of a match"):
             if self._key not in info:
                 raise BadInput(
                     f"play.score needs info[{self._key!r}], but its keys are {list(info)}"

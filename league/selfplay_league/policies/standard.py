@@ -55,7 +55,7 @@ class StandardNetwork(Network):
         leaves, module = self.prepared(observation), self.architecture.module
         with (
             self.reduced_precision(),
-            blamed(lambda: f"the network {module!r}") if module else nullcontext(),
+            blamed(f"the network {module!r}") if module else nullcontext(),
         ):
             hidden = self.body(leaves)
         hidden = hidden.float()
@@ -80,7 +80,7 @@ def _users_body(
     name: str, architecture: Architecture, shapes: dict[str, tuple[int, ...]], plugin: Plugin
 ) -> tuple[nn.Module, int]:
     make = plugin.find("network", name)
-    with blamed(lambda: f"the network {name!r}, given the shapes {shapes}"), torch.no_grad():
+    with blamed(f"the network {name!r}, given the shapes {shapes}"), torch.no_grad():
         body = make(shapes, **architecture.options).eval()
         for rows in (2, 1):
             features = body({leaf: torch.zeros(rows, *shape) for leaf, shape in shapes.items()})

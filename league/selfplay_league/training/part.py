@@ -159,7 +159,7 @@ def _update(
     arguments = network.train(), learner.optimiser, batch, tuning, generator
     if name:
         algorithm = game.plugin.find("algorithm", name)
-        with blamed(lambda: f"the algorithm {name!r}"):
+        with blamed(f"the algorithm {name!r}"):
             metrics = named_numbers(algorithm(*arguments) or {})
     else:
         metrics = ppo.update(*arguments)

@@ -107,7 +107,7 @@ def _plugin_weights(
     if not candidates:
         return None
     [name] = order.settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS)
-    with blamed(lambda: f"the sampler {name!r}", game.play.step_seconds):
+    with blamed(f"the sampler {name!r}", game.play.step_seconds):
         given = game.plugin.find("sampler", name)(candidates, random.Random(order.seed))
         weights = [finite(each, "a weight") for each in given]
         if len(weights) != len(candidates) or min(weights) < 0:

@@ -24,13 +24,13 @@ from selfplay_league.settings import PlaySettings
 
 class EnvironmentAdapter(Adapter):
     def __init__(self, make: Callable[[], Driver], version: str, play: PlaySettings) -> None:
-        with blamed(lambda: "making the game", play.step_seconds):
+        with blamed("making the game", play.step_seconds):
             driver = make()
             close_driver(driver)
         self.version = version
         seats, codecs = {}, []
         for agent, (observation_space, action_space) in driver.spaces.items():
-            with blamed(lambda agent=agent: f"seat {str(agent)!r}"):  # type: ignore[misc]
+            with blamed(f"seat {str(agent)!r}"):
                 sees, does = ObservationCodec(observation_space), ActionCodec(action_space)
             codecs.append((sees, does))
             seats[str(agent)] = Spaces(

@@ -119,7 +119,7 @@ class EnvironmentArena:
         self._step.stop(copies)
 
     def close(self) -> None:
-        with blamed(lambda: "closing the game", self._blueprint.play.step_seconds):
+        with blamed("closing the game", self._blueprint.play.step_seconds):
             while self._drivers:
                 close_driver(self._drivers.popitem()[1])
 

@@ -41,7 +41,7 @@ class Camera:
         caption = _by_seat(self._moves, ", ", 60)
         while self._modes:
             try:
-                with blamed(lambda: f"drawing the game as {self._modes[0]}", self._seconds):
+                with blamed(f"drawing the game as {self._modes[0]}", self._seconds):
                     drawn = self._env.render()
                     if isinstance(drawn, str):
                         return Picture("text", drawn, caption)

@@ -38,7 +38,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
     # Some families hand the name to `gym.make`, which would import what stands before a colon.
     if not re.fullmatch(r"[\w.-]+", game) or ":" in str(list(options.values())):
         raise BadInput("a name reads like 'pufferlib:ocean/squared', and options hold no colon")
-    with blamed(lambda: f"pufferlib:{name}"):
+    with blamed(f"pufferlib:{name}"):
         try:
             package = import_module(f"pufferlib.environments.{family}")
             if family == "ocean":

@@ -24,7 +24,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin
     def build() -> Any:
         return make(dict(options)) if as_one else make(**options)
 
-    with blamed(lambda: "making the game", play.step_seconds):
+    with blamed("making the game", play.step_seconds):
         sample = build()
         drive = _driver_for(sample)
         getattr(sample, "close", lambda: None)()

@@ -29,7 +29,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
     if play.roles or play.teams:
         raise BadInput("Neural MMO sets its own roles and teams; see the option `teams`")
     rules = rules_of(name, options)
-    with blamed(lambda: f"nmmo:{name}"):
+    with blamed(f"nmmo:{name}"):
         return NmmoAdapter(rules, play)
 
 

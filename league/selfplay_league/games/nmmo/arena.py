@@ -147,4 +147,4 @@ class NmmoArena:
             match.replay.finish()
 
     def _blamed(self, when: str) -> AbstractContextManager[None]:
-        return blamed(lambda: f"the game, {when}", self._play.step_seconds)
+        return blamed(f"the game, {when}", self._play.step_seconds)

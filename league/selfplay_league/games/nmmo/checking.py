@@ -37,7 +37,7 @@ def broken_tasks(
 
     def attempt(name: str, when: str, act: Callable[[], object]) -> None:
         try:
-            with blamed(lambda: when, _SECONDS):
+            with blamed(when, _SECONDS):
                 act()
         except BadInput as error:
             broken[name] = str(error)

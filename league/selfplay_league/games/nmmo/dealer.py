@@ -40,7 +40,7 @@ class Dealer:
         for task, vector in zip(
             self._tasks, curriculum.vectors_of(self._tasks, width), strict=True
         ):
-            with blamed(lambda task=task: task.name):  # type: ignore[misc]
+            with blamed(task.name):
                 self._specs.append(source.spec(task, vector))
 
     def deal(self, seats: int, seed: int) -> Deal:

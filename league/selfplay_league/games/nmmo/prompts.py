@@ -14,7 +14,7 @@ def prompts(tasks: Iterable[Task], source: str | None) -> dict[str, str]:
     """By the task's name. The arguments come first, since a short model cuts off the end."""
     built, found = Source(source), {}
     for task in tasks:
-        with blamed(lambda task=task: task.name):  # type: ignore[misc]
+        with blamed(task.name):
             spec = built.spec(task)
             code = _code(spec.eval_fn, {}) if spec.eval_fn else [spec.predicate.get_source_code()]
         arguments = ", ".join(f"{key}={value!r}" for key, value in task.arguments.items())

@@ -37,6 +37,7 @@ _CLASSES = {
     for module in (item, skill, material)
 }
 _MODULE, _FILE = "selfplay_curriculum", "curriculum.py"
+_NOT_DATA = "(see the source)"
 
 
 class Source:
@@ -47,7 +48,7 @@ class Source:
         self.names = vars(module)
         if text:
             linecache.cache[_FILE] = (len(text), None, text.splitlines(keepends=True), _FILE)
-            with blamed(lambda: "the curriculum's source"):
+            with blamed("the curriculum's source"):
                 exec(compile(text, _FILE, "exec"), self.names)
         self.lists = {
             name: value
@@ -113,8 +114,7 @@ def read_python(text: str) -> Syllabus:
 
 
 def _task(spec: Any) -> Task:
-    predicate = (spec.eval_fn or spec.predicate).__class__.__name__
-    predicate = getattr(spec.eval_fn, "__name__", predicate)
+    predicate = getattr(spec.eval_fn, "__name__", type(spec.eval_fn or spec.predicate).__name__)
     arguments = {key: _data(key, value) for key, value in spec.eval_fn_kwargs.items()}
     kind_arguments = {key: _data(key, value) for key, value in spec.task_kwargs.items()}
     built_in = (
@@ -136,9 +136,6 @@ def _task(spec: Any) -> Task:
         )
     except ValidationError as error:
         raise BadInput(f"{spec.name:.300}: {explain(error.errors())}") from None
-
-
-_NOT_DATA = "(see the source)"
 
 
 def _data(key: str, value: Any) -> Any:

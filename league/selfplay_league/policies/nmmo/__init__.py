@@ -1,1 +1,1 @@
-"""Networks and a bot that know what Neural MMO's observations mean. None imports nmmo."""
+"""Networks that know what Neural MMO's observations mean. None imports nmmo."""
