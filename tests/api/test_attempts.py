@@ -102,7 +102,7 @@ def test_the_matches_of_a_part_count_as_pending_until_it_ends(service, job):
 
 def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job, monkeypatch):
     report, before = service.perform(service.api.claim(job, "hand")), client.leaderboard("ttt")
-    rate, calls = online.rate_round, []
+    rate, calls = online._after_round, []
 
     def fail_on_the_second_round(*arguments):
         calls.append(1)
@@ -110,7 +110,7 @@ def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job,
             raise BadInput("provoked")
         return rate(*arguments)
 
-    monkeypatch.setattr(online, "rate_round", fail_on_the_second_round)
+    monkeypatch.setattr(online, "_after_round", fail_on_the_second_round)
     with pytest.raises(BadInput, match="provoked"):
         service.api.finish(job, report)
     assert (matches_of(service, job), client.leaderboard("ttt")) == ([], before)

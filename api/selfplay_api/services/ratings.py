@@ -65,7 +65,7 @@ def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender
     columns = (RatingRow.snapshot_id, RatingRow.matches, RatingRow.elo, RatingRow.error)
     query = _joined(select(*columns, RatingRow.caveat, PlayerRow.kind), league, role, ["active"])
     return [
-        Contender(id, matches, pending=pending.get(id, 0), anchor=kind == "bot")
+        Contender(id, matches, pending=pending.get(id, 0), bot=kind == "bot")
         if caveat == "unplayed"
         else Contender(id, matches, elo, error, pending.get(id, 0), kind == "bot")
         for id, matches, elo, error, caveat, kind in session.execute(query.order_by(SnapshotRow.id))

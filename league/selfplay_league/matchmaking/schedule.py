@@ -20,7 +20,7 @@ _ANY_OPPONENT = 0.15  # far pairs find cycles, and keep a long lineage from drif
 # stronger opponents, which stretches the fitted scale past what its intervals allow for.
 _LENIENCE = 3
 _UNRATED_ERROR = 200.0
-_ROUNDS_AN_ANCHOR = 2
+_ROUNDS_A_BOT = 2
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,14 @@ class Contender:
     """`elo` and `error` are the latest fit's, or None if that has not rated it."""
     pending: int = 0
     """Matches that have been ordered and are not among `matches` yet."""
-    anchor: bool = False
-    """A bot, which every new snapshot meets."""
+    bot: bool = False
+    """Every new snapshot meets these."""
 
     @classmethod
-    def rated(
-        cls, id: int, rating: Rating | None, matches: int, pending: int = 0, anchor: bool = False
-    ) -> Self:
+    def rated(cls, id: int, rating: Rating | None, matches: int, bot: bool = False) -> Self:
         if rating is None or rating.caveat == "unplayed":
-            return cls(id, matches, pending=pending, anchor=anchor)
-        return cls(id, matches, rating.elo, rating.error, pending, anchor)
+            return cls(id, matches, bot=bot)
+        return cls(id, matches, rating.elo, rating.error, bot=bot)
 
 
 def spread(
@@ -65,7 +63,7 @@ def spread(
 def place(
     newcomer: int, field: Sequence[Contender], done: int, rounds: int, size: int, rng: random.Random
 ) -> list[tuple[int, ...]]:
-    """The next rounds of a placement that has had `done`: each anchor twice, then its equals.
+    """The next rounds of a placement that has had `done`: each bot twice, then its equals.
 
     The newcomer comes first in each round. `field` need not hold it.
     """
@@ -73,9 +71,9 @@ def place(
         field = [*field, Contender(newcomer)]
     plan = _Plan(field, size, rng)
     own = plan.ids.index(newcomer)
-    anchors = [at for at, each in enumerate(plan.field) if each.anchor and at != own]
-    tables = [anchors[at : at + size - 1] for at in range(0, len(anchors), size - 1)]
-    due = (tables * _ROUNDS_AN_ANCHOR)[done:]
+    bots = [at for at, each in enumerate(plan.field) if each.bot and at != own]
+    tables = [bots[at : at + size - 1] for at in range(0, len(bots), size - 1)]
+    due = (tables * _ROUNDS_A_BOT)[done:]
     return [plan.fill([own, *(due[at] if at < len(due) else ())]) for at in range(rounds)]
 
 
@@ -89,7 +87,7 @@ def partner(field: Sequence[Contender], rng: random.Random) -> int:
 def _expected_elo(field: Sequence[Contender]) -> Floats:
     """A snapshot with no rating is new, and a new one is usually about as good as the best."""
     rated = [each for each in field if each.elo is not None]
-    learned = [each for each in rated if not each.anchor] or rated
+    learned = [each for each in rated if not each.bot] or rated
     best = max((each.elo or 0.0 for each in learned), default=0.0)
     return np.array([best if each.elo is None else each.elo for each in field])
 

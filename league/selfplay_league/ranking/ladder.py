@@ -75,7 +75,7 @@ class Ladder:
         size = min(self._rules.contenders, len(role.sides) if meets else 2, len(field))
         a_round = size if meets else 1
         contenders = [
-            Contender.rated(self._id(p), fit.ratings[self._id(p)], counts[p], anchor=p in role.bots)
+            Contender.rated(self._id(p), fit.ratings[self._id(p)], counts[p], bot=p in role.bots)
             for p in field
         ]
         rng, done = random.Random(len(self._rounds)), counts[newcomer] // a_round

@@ -13,11 +13,6 @@ _MODEL = PlackettLuce(tau=0.0)
 RoundScores = Mapping[int, Sequence[float]]  # each contender's score in each of its matches
 
 
-class Skill(NamedTuple):
-    mu: float = _MODEL.mu
-    sigma: float = _MODEL.sigma
-
-
 class Live(NamedTuple):
     """All that moves with each round."""
 
@@ -31,10 +26,7 @@ def advanced(before: Mapping[int, Live], rounds: Iterable[RoundScores]) -> dict[
     """The ratings after these rounds, whose contenders `before` must all have."""
     now = dict(before)
     for scores in rounds:
-        skills = {id: Skill(now[id].mu, now[id].sigma) for id in scores}
-        for id, skill in rate_round(skills, {id: fmean(own) for id, own in scores.items()}).items():
-            was, own = now[id], scores[id]
-            now[id] = Live(*skill, was.matches + len(own), was.score_sum + sum(own))
+        now |= _after_round(now, scores)
     return now
 
 
@@ -45,18 +37,20 @@ class _Teams(list[list[PlackettLuceRating]]):
         return self
 
 
-def rate_round(skills: Mapping[int, Skill], scores: Mapping[int, float]) -> dict[int, Skill]:
-    """The new skill of each snapshot, given its mean score over one round."""
-    if not all(map(math.isfinite, scores.values())):
-        raise ValueError(f"openskill would take these scores and rate them as NaN: {scores}")
-    snapshots = sorted(scores)
-    if len(snapshots) < 2:
-        return {snapshot: skills[snapshot] for snapshot in snapshots}
+def _after_round(before: Mapping[int, Live], scores: RoundScores) -> dict[int, Live]:
+    """Contenders are ranked by their mean scores."""
+    ids = sorted(scores)
     # Rounding keeps a tie a tie when the same scores were summed in another order.
-    rounded = [round(scores[snapshot], 9) for snapshot in snapshots]
-    # openskill cuts ranks to whole numbers, so scores cannot stand in for them.
-    best_first = sorted(rounded, reverse=True)
-    ranks: list[float] = [best_first.index(own) for own in rounded]
-    teams = _Teams([_MODEL.rating(*skills[snapshot])] for snapshot in snapshots)
-    rated = zip(snapshots, _MODEL.rate(teams, ranks=ranks), strict=True)
-    return {snapshot: Skill(rating.mu, rating.sigma) for snapshot, [rating] in rated}
+    means = [round(fmean(scores[id]), 9) for id in ids]
+    if not all(map(math.isfinite, means)):
+        raise ValueError(f"openskill would take these scores and rate them as NaN: {scores}")
+    teams: list[list[PlackettLuceRating]] = _Teams([_MODEL.rating(*before[id][:2])] for id in ids)
+    if len(ids) > 1:
+        # openskill cuts ranks to whole numbers, so scores cannot stand in for them.
+        best_first = sorted(means, reverse=True)
+        teams = _MODEL.rate(teams, ranks=[best_first.index(own) for own in means])
+    after = {}
+    for id, [rating] in zip(ids, teams, strict=True):
+        was, own = before[id], scores[id]
+        after[id] = Live(rating.mu, rating.sigma, was.matches + len(own), was.score_sum + sum(own))
+    return after

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.priors import choose_priors
 from selfplay_league.ratings.ranks import DRAWS, rank_odds
-
-Caveat = Literal["unplayed", "unconnected", "unbeaten", "winless", "one-sided"]
+from selfplay_league.wire.ratings import Caveat
 
 _Z = 1.959964
 _UNKNOWN = 400.0  # the deviation in Elo that stands for a gap which no match has measured
@@ -36,7 +35,7 @@ class Rating:
     p_best: float = 0.0
 
 
-class SeatBias(NamedTuple):
+class SeatAdvantage(NamedTuple):
     """What a seat is worth beside the mean of all seats, with its 95% interval."""
 
     seat: int
@@ -49,7 +48,7 @@ class SeatBias(NamedTuple):
 class Fit:
     ratings: dict[int, Rating]
     """By snapshot, best first, with the unplayed last."""
-    seats: list[SeatBias]
+    seats: list[SeatAdvantage]
     anchor: int | None
     """The snapshot at 0, or None where the mean is."""
 
@@ -148,9 +147,9 @@ def _largest(label: Ints, comparisons: Floats) -> Bools:
     return np.asarray(label == np.lexsort((-np.bincount(label, comparisons), -size))[0])
 
 
-def _seats(seats: Ints, elo: Floats, causes: Floats) -> list[SeatBias]:
+def _seats(seats: Ints, elo: Floats, causes: Floats) -> list[SeatAdvantage]:
     if len(seats) < 2:
         return []
     elo, reach = elo - elo.mean(), _Z * np.linalg.norm(causes - causes.mean(axis=0), axis=1)
     columns = (column.tolist() for column in (seats, elo, elo - reach, elo + reach))
-    return list(map(SeatBias, *columns))
+    return list(map(SeatAdvantage, *columns))

@@ -42,7 +42,7 @@ def test_matches_already_ordered_count_as_played():
 
 
 def test_a_bot_that_never_wins_does_not_take_every_round():
-    field = [Contender(99, 500, -900.0, 400.0, anchor=True), *LINEAGE]
+    field = [Contender(99, 500, -900.0, 400.0, bot=True), *LINEAGE]
     assert turns(spread(field, 400, 2, random.Random(0)))[99] < 40
 
 
@@ -55,8 +55,8 @@ def test_a_league_under_the_scheduler_finds_its_best_and_starves_nobody():
     assert matches.min() > matches.mean() / 2
 
 
-def test_a_placement_meets_each_anchor_twice_and_resumes_where_it_stopped():
-    field = [Contender(98, anchor=True), Contender(99, anchor=True), *LINEAGE]
+def test_a_placement_meets_each_bot_twice_and_resumes_where_it_stopped():
+    field = [Contender(98, bot=True), Contender(99, bot=True), *LINEAGE]
     assert place(50, field, 0, 4, 2, random.Random(0)) == [(50, 98), (50, 99)] * 2
     assert place(50, field, 3, 1, 2, random.Random(0)) == [(50, 99)]
     [table] = place(50, field, 0, 1, 8, random.Random(0))
@@ -71,7 +71,7 @@ def test_a_newcomer_meets_the_strong_until_a_fit_says_otherwise():
 
 
 def test_the_first_snapshot_is_placed_against_the_only_bot():
-    assert place(2, [Contender(1, anchor=True)], 0, 5, 2, random.Random(0)) == [(2, 1)] * 5
+    assert place(2, [Contender(1, bot=True)], 0, 5, 2, random.Random(0)) == [(2, 1)] * 5
 
 
 def test_a_fits_placeholder_for_the_unplayed_is_not_taken_for_a_rating():
