@@ -1,5 +1,6 @@
 """The entry point: every error and interruption ends as one line."""
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -25,6 +26,8 @@ for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
 
 
 def main() -> None:
+    # NumPy's threads wait by spinning, which on busy cores doubles the time of a refit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     interrupts.install()
     try:
         selfplay(prog_name="selfplay")
