@@ -99,6 +99,15 @@ def test_the_analysis_finds_the_cycle_and_the_better_seat(lite):
     assert "rock beats (88%) scissors" in lite.command("analyse", "rps")
 
 
+def test_a_large_leagues_analysis_keeps_to_its_best(lite, monkeypatch):
+    monkeypatch.setattr(refitting, "_MOST_ANALYSED", 3)
+    monkeypatch.setattr(refitting, "_MOST_IN_TABLE", 2)
+    imported(lite.client, "club", games(("d", "c", 3), ("c", "b", 3), ("b", "a", 3)))
+    analysis = lite.client.analysis("club")
+    assert (list(analysis.nash), analysis.payoffs.names) == (["d", "c", "b"], ["d", "c"])
+    assert analysis.payoffs.win_rates == [[None, 1], [0, None]]
+
+
 def test_roles_are_imported_apart(lite):
     client, head = lite.client, "match,role,player,score\n"
     client.create_league(LeagueRequest(name="tag"))
@@ -106,6 +115,9 @@ def test_roles_are_imported_apart(lite):
     assert [client.leaderboard("tag", role)[0].name for role in ("cat", "mouse")] == ["a", "b"]
     with pytest.raises(BadInput, match="name one as `role`"):
         client.leaderboard("tag")
+    assert [b"cat" in client.export("tag", "matches", role=r) for r in (None, "mouse")] == [1, 0]
+    with pytest.raises(BadInput, match="unknown role 'dog'"):
+        client.export("tag", "matches", role="dog")
     with pytest.raises(BadInput, match="the roles cat, mouse"):
         client.import_results("tag", b"a,b\n1,0")
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.http.access import Watched
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Paged, Role, StorageOf
-from selfplay_api.services import exports, fits, ratings
+from selfplay_api.services import exports, fits, leagues, ratings
 from selfplay_league.results.writing import Format, write_leaderboard, write_matches
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.ratings import Analysis, Standing
@@ -65,9 +65,13 @@ async def export_leaderboard(
 
 
 @router.get("/matches.{format}", response_class=StreamingResponse)
-def export_matches(league: Watched, format: Format, storage: StorageOf) -> StreamingResponse:
-    """Every match as `csv` or `json`. Importing that gives the same gaps in `elo`."""
-    matches = exports.exported(storage.database, league)
+def export_matches(
+    league: Watched, format: Format, storage: StorageOf, role: Role = None
+) -> StreamingResponse:
+    """Every match, or one role's, as `csv` or `json`. An import of it has the same Elo gaps."""
+    with storage.database.read() as session:
+        role = role and leagues.role_name(session, league, role)
+    matches = exports.exported(storage.database, league, role)
     return _file(write_matches(matches, format), f"{league.name}-matches", format)
 
 

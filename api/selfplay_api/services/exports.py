@@ -13,7 +13,7 @@ from selfplay_league.results.writing import ExportedMatch, ExportedSeat
 _PAGE = 2000
 
 
-def exported(database: Database, league: LeagueRow) -> Iterator[ExportedMatch]:
+def exported(database: Database, league: LeagueRow, role: str | None) -> Iterator[ExportedMatch]:
     """As they were when it began. No transaction stays open while a slow reader reads."""
     with database.read() as session:
         end = session.scalar(select(func.max(MatchRow.id))) or 0
@@ -24,6 +24,8 @@ def exported(database: Database, league: LeagueRow) -> Iterator[ExportedMatch]:
         select(MatchRow).join(RoundRow).where(RoundRow.league_id == league.id, MatchRow.id <= end)
     )
     query = query.options(contains_eager(MatchRow.round)).order_by(MatchRow.id).limit(_PAGE)
+    if role:
+        query = query.where(RoundRow.role == role)
     last = 0
     while True:
         with database.read() as session:

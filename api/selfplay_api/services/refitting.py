@@ -20,7 +20,8 @@ from selfplay_league.ratings.refit import Fit, refit
 from selfplay_league.ratings.standings import anchor_among
 from selfplay_league.wire import ratings as wire
 
-_MOST_IN_TABLE = 200
+# The Nash average takes time with the cube of the snapshots, and fits wait behind it.
+_MOST_ANALYSED, _MOST_IN_TABLE = 2000, 200
 
 
 class Spent(NamedTuple):
@@ -50,7 +51,7 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
         return Spent(seconds)
     started = time.monotonic()
     seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
-    analysis = _analysis(ledger.entries, fit, active, names, seats)
+    analysis = _analysis(ledger.entries, fit, names, seats)
     with database.write() as session:
         behind = update(FitRow).filter_by(**key._asdict()).where(FitRow.analysed < changes)
         session.execute(behind.values(analysed=changes, analysis=analysis))
@@ -75,14 +76,11 @@ def _store(session: Session, fit: Fit) -> None:
 
 
 def _analysis(
-    entries: Entries,
-    fit: Fit,
-    active: list[int],
-    names: Mapping[int, str],
-    seats: Mapping[int, str],
+    entries: Entries, fit: Fit, names: Mapping[int, str], seats: Mapping[int, str]
 ) -> wire.Analysis:
-    found = analyse(entries, active)
-    best_first = [id for id in fit.ratings if id in found.nash]
+    ranked = [id for id, rating in fit.ratings.items() if rating.rank][:_MOST_ANALYSED]
+    found = analyse(entries, ranked)
+    best_first = [id for id in ranked if id in found.nash]
     shown = set(sorted(best_first, key=lambda id: found.nash[id] < 1e-3)[:_MOST_IN_TABLE])
     ids = [id for id in best_first if id in shown]
     table = found.payoffs.only(np.searchsorted(found.payoffs.snapshots, np.array(ids, np.int64)))

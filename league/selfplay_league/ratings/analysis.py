@@ -27,9 +27,7 @@ class Analysis:
 
 def analyse(entries: Entries, ranked: Iterable[int] | None = None) -> Analysis:
     """Covers the `ranked` snapshots (by default all) that have met anyone."""
-    payoffs = payoff_table(entries)
-    if ranked is not None:
-        payoffs = payoffs.only(np.flatnonzero(np.isin(payoffs.snapshots, list(ranked))))
+    payoffs = payoff_table(entries, ranked)
     ids, log_odds = payoffs.snapshots.tolist(), payoffs.log_odds
     weights = nash_mixture(log_odds) if ids else np.zeros(0)
     return Analysis(

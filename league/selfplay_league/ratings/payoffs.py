@@ -1,5 +1,6 @@
 """How each snapshot has done against each other one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,8 +46,8 @@ class Payoffs:
         return Payoffs(self.snapshots[rows], counts, points, rounds, expected, self.strengths[rows])
 
 
-def payoff_table(entries: Entries) -> Payoffs:
-    """For every snapshot in `entries` that has met another, in order of id."""
+def payoff_table(entries: Entries, ranked: Iterable[int] | None) -> Payoffs:
+    """For those of the `ranked` (by default all) that have met anyone, in order of id."""
     comparisons = compare(entries)
     ids, count, points = comparisons.sides.snapshots, comparisons.count, comparisons.points
     if not len(count):
@@ -58,15 +59,24 @@ def payoff_table(entries: Entries) -> Payoffs:
     expected = count * win_chance(comparisons.gaps(strengths))
     rounds = _rounds(comparisons)
     own, group = strengths[: len(ids)], priors.group
-    table = Payoffs(
-        snapshots=ids,
-        counts=_by_snapshot(comparisons, count, count),
-        points=_by_snapshot(comparisons, points, count - points),
-        rounds=_by_snapshot(comparisons, rounds, rounds),
-        expected=_by_snapshot(comparisons, expected, count - expected),
-        strengths=own - (np.bincount(group, own) / np.bincount(group))[group],
+    wanted = comparisons.members.T @ comparisons.by_kind(count, count) > 0
+    rows = np.flatnonzero(wanted if ranked is None else wanted & np.isin(ids, list(ranked)))
+    members = comparisons.members[:, rows].sign()
+
+    def by_snapshot(of_first: Floats, of_second: Floats) -> Floats:
+        first, second = (members.T @ comparisons.table(v) @ members for v in (of_first, of_second))
+        table = np.asarray((first + second.T).toarray())
+        np.fill_diagonal(table, 0)
+        return table
+
+    return Payoffs(
+        snapshots=ids[rows],
+        counts=by_snapshot(count, count),
+        points=by_snapshot(points, count - points),
+        rounds=by_snapshot(rounds, rounds),
+        expected=by_snapshot(expected, count - expected),
+        strengths=(own - (np.bincount(group, own) / np.bincount(group))[group])[rows],
     )
-    return table.only(np.flatnonzero(table.counts.any(axis=1)))
 
 
 def _rounds(comparisons: Comparisons) -> Floats:
@@ -75,14 +85,3 @@ def _rounds(comparisons: Comparisons) -> Floats:
     couples, couple = numbered(np.minimum(a, b) * len(comparisons.lead) + np.maximum(a, b))
     meeting = numbered(comparisons.round * len(couples) + couple[comparisons.pair])[1]
     return sums(comparisons.pair, on_grid(1 / np.bincount(meeting))[meeting], len(a))
-
-
-def _by_snapshot(comparisons: Comparisons, of_first: Floats, of_second: Floats) -> Floats:
-    from scipy.sparse import coo_array
-
-    members, pairs = comparisons.members.sign(), (comparisons.first, comparisons.second)
-    shape = (members.shape[0],) * 2
-    by_kind = coo_array((of_first, pairs), shape) + coo_array((of_second, pairs), shape).T
-    table = np.asarray((members.T @ by_kind @ members).toarray())
-    np.fill_diagonal(table, 0)
-    return table

@@ -61,7 +61,7 @@ class SeatAdvantage(Record):
 
 
 class Analysis(Record):
-    """Of a role's active snapshots that have played."""
+    """Of a role's active snapshots that have played, up to the best 2,000."""
 
     matches: int = 0
     anchor: str | None = None
