@@ -16,6 +16,7 @@ class Fleet(ExitStack):
     def __init__(self, folder, workers=3, processes=2, lease=3, **environment):
         super().__init__()
         self.folder, self.lease, self.workers = folder, lease, {}
+        self.postgres = None
         self._count, self._processes, self._extra = workers, processes, environment
 
     def __enter__(self):
@@ -26,13 +27,15 @@ class Fleet(ExitStack):
         return self
 
     def _start(self):
-        self.postgres = self.enter_context(servers.Postgres())
+        if not (database := self._extra.get("SELFPLAY_DATABASE_URL")):
+            self.postgres = self.enter_context(servers.Postgres())
+            database = self.postgres.new_database()
         self.redis = self.enter_context(servers.Redis())
         self.port = servers.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = self.enter_context(Client(self.url, ADMIN))
         self.environment = {
-            "SELFPLAY_DATABASE_URL": self.postgres.new_database(),
+            "SELFPLAY_DATABASE_URL": database,
             "SELFPLAY_BROKER_URL": self.redis.url,
             "SELFPLAY_LEASE_SECONDS": str(self.lease),
             "SELFPLAY_TOKEN": ADMIN,
