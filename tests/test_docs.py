@@ -21,9 +21,9 @@ from tests.support.service import Service
 
 
 def settings_rows():
-    for key, default, help in list_settings():
-        shown = default if default in ("required", "unset") else f"`{default}`"
-        yield f"| `{key}` | {shown} | {help} |"
+    for each in list_settings():
+        shown = each.default if each.default in ("required", "unset") else f"`{each.default}`"
+        yield f"| `{each.key}` | {shown} | {each.help} |"
 
 
 def defaults_rows():

@@ -2,7 +2,8 @@
 
 import click
 
-from selfplay_cli.tables import print_table, printable
+from selfplay_cli.tables import print_table
+from selfplay_league.printable import printable
 from selfplay_league.wire.ratings import Analysis
 
 _SHOWN = 12
@@ -11,20 +12,17 @@ _SHOWN = 12
 def show_analysis(analysis: Analysis) -> None:
     table = analysis.payoffs
     if not table.names:
-        return click.echo("Nothing is rated yet.")
+        click.echo("Nothing is rated yet.")
+        return
     shown = range(min(_SHOWN, len(table.names)))
     more = f" The best {_SHOWN}; --json has more." if table.names[_SHOWN:] else ""
     click.echo(f"Each row's win rate against each column, and their comparisons.{more}")
-    rows = [
-        [row + 1, table.names[row]]
-        + [
-            None
-            if (rate := table.win_rates[row][n]) is None
-            else f"{rate:.0%} ({table.counts[row][n]:,.0f})"
-            for n in shown
-        ]
-        for row in shown
-    ]
+
+    def payoff(row: int, column: int) -> str | None:
+        rate = table.win_rates[row][column]
+        return None if rate is None else f"{rate:.0%} ({table.counts[row][column]:,.0f})"
+
+    rows = [[row + 1, table.names[row], *(payoff(row, n) for n in shown)] for row in shown]
     print_table(["", "name", *(str(n + 1) for n in shown)], rows)
 
     click.echo(f"\nThe Nash mixture. {analysis.measured:.0%} of the pairs have met.")
@@ -45,4 +43,3 @@ def show_analysis(analysis: Analysis) -> None:
         seats = sorted(analysis.seats, key=lambda each: -abs(each.elo))[:_SHOWN]
         rows = [[s.seat, round(s.elo), f"{s.elo_low:.0f} to {s.elo_high:.0f}"] for s in seats]
         print_table(["seat", "elo", "95%"], rows)
-    return None

@@ -1,28 +1,106 @@
-"""The entry point: every error and interruption ends as one line."""
+"""The entry point: the commands by section, and every error and interruption as one line."""
 
 import os
-import pkgutil
 import sys
-from importlib import import_module
 
 import click
 
-from selfplay_cli import commands, interrupts
+from selfplay_cli import interrupts
+from selfplay_cli.commands import (
+    checkpoints,
+    curricula,
+    database,
+    games,
+    gate,
+    jobs,
+    leagues,
+    metrics,
+    pack,
+    ratings,
+    replays,
+    servers,
+    snapshots,
+    tokens,
+    training,
+)
 from selfplay_league.errors import SelfplayError
 
+SECTIONS: dict[str, list[click.Command]] = {
+    "Starting": [servers.demo, servers.up, servers.dashboard, games.install],
+    "Leagues": [
+        leagues.init,
+        leagues.settings,
+        games.check,
+        leagues.create,
+        leagues.leagues,
+        leagues.retune,
+        leagues.pause,
+        leagues.resume,
+        leagues.publish,
+    ],
+    "Training": [
+        training.train,
+        training.run,
+        training.health,
+        metrics.metrics,
+        metrics.track,
+        curricula.curriculum,
+    ],
+    "Checkpoints and snapshots": [
+        snapshots.submit,
+        snapshots.snapshots,
+        snapshots.download,
+        snapshots.retire,
+        checkpoints.inspect,
+        pack.pack,
+    ],
+    "Ratings and matches": [
+        ratings.leaderboard,
+        ratings.evaluate,
+        ratings.analyse,
+        gate.gate,
+        training.exploit,
+        checkpoints.rank,
+        ratings.import_results,
+        ratings.export,
+        replays.record,
+        replays.replay,
+    ],
+    "Running a service": [
+        servers.serve,
+        servers.worker,
+        jobs.workers,
+        jobs.jobs,
+        tokens.token,
+        database.db,
+    ],
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+
+class _InSections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{each.name:11}", each.get_short_help_str(limit=200)) for each in commands]
+                )
+
+
+@click.group(
+    cls=_InSections,
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 110,
+    },
+)
 @click.version_option(package_name="selfplay-league")
 def selfplay() -> None:
     """Train policies by self-play, snapshot them and rate them.
 
-    Start with `selfplay demo`, or with `selfplay up` and `selfplay create`.
+    Start with `selfplay demo`, or with `selfplay up`, `selfplay init` and `selfplay create`.
     """
-
-
-for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    for command in import_module(module.name).COMMANDS:
-        selfplay.add_command(command)
 
 
 def main() -> None:

@@ -22,8 +22,12 @@ def from_environment(flag: str, help: str, **more: Any) -> Callable[[Command], C
 
 
 url = from_environment("--url", "The server. Unset: your running `selfplay up`.")
-token = from_environment("--token", "Unset: the token of your running `selfplay up`.")
-broker_url = from_environment("--broker-url", "Like redis://:password@host:6379/0.", required=True)
+token = from_environment(
+    "--token", "Sent to the server. Unset: that of your running `selfplay up`."
+)
+broker_url = from_environment(
+    "--broker-url", "The queue, like redis://:password@host:6379/0.", required=True
+)
 data_dir = click.option(
     "--data-dir", type=PATH, default="selfplay-data", help="Where the database and files are kept."
 )
@@ -33,6 +37,9 @@ game = click.option(
     "--game", required=True, help="A name like openspiel:connect_four, or a league file."
 )
 league = click.option("--league", help="Needed only if several leagues have that snapshot.")
+mode = click.option(
+    "--mode", type=click.Choice(["pvp", "pve"]), help="Unset: the one that is rated."
+)
 seed = click.option("--seed", type=int, help="Unset: a random one.")
 detach = click.option("--detach", is_flag=True, help="Do not wait for the outcome.")
 port = click.option(
@@ -41,7 +48,14 @@ port = click.option(
 
 
 def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(lambda c, option: option(c), reversed(options), command)
+    """Several options as one decorator."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 stores = stacked(
@@ -69,11 +83,11 @@ limits = stacked(
         default=Config.lease_seconds,
     ),
     from_environment(
-        "--max-upload-bytes", "The largest file.", type=POSITIVE, default=Config.max_upload_bytes
+        "--max-upload-bytes", "The largest upload.", type=POSITIVE, default=Config.max_upload_bytes
     ),
     from_environment(
         "--requests-per-minute",
-        "For each token.",
+        "The rate limit of each token.",
         type=POSITIVE,
         default=Config.requests_per_minute,
     ),

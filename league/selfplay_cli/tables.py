@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from selfplay_league.printable import printable
 from selfplay_league.records import Record
 from selfplay_league.wire.ratings import Standing
 
@@ -31,12 +32,13 @@ def show(items: Sequence[Record], columns: Columns, as_json: bool, if_empty: str
 
 
 def show_leaderboard(standings: Sequence[Standing], as_json: bool = False) -> None:
+    trained = ["steps"] if any(row.steps for row in standings) else []
     columns = {
         **fields("rank", "name"),
         "elo": lambda row: round(row.elo),
         "95%": lambda row: f"{round(row.elo_low)} to {round(row.elo_high)}",
         "ranks": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
-        **fields("p_best", "mu", "sigma", "score", "matches"),
+        **fields("p_best", "mu", "sigma", "score", "matches", *trained),
         "": lambda row: row.caveat or "",
     }
     show(standings, columns, as_json, "Nothing is rated yet.")
@@ -70,8 +72,3 @@ def _text(cell: object) -> str:
         case list():
             return ", ".join(map(_text, cell)) or "-"
     return printable(str(cell))
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so it cannot drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,7 +1,7 @@
 """Results by task, as tables."""
 
 from collections.abc import Sequence
-from operator import attrgetter
+from functools import partial
 
 import click
 
@@ -15,7 +15,8 @@ _NONE_YET = "No match of that kind has ended yet."
 
 def show_over_time(results: Sequence[TaskResults], periods: int, as_json: bool) -> None:
     if as_json or not results:
-        return show(results, {}, as_json, _NONE_YET)
+        show(results, {}, as_json, _NONE_YET)
+        return
     results = sorted(results, key=lambda each: (each.steps or 0, each.snapshot or 0))
     count = min(periods, len(results))
     runs = [
@@ -27,7 +28,7 @@ def show_over_time(results: Sequence[TaskResults], periods: int, as_json: bool) 
         progress = [_percent(run, task, "progress") for run in runs]
         rows.append([_short(task), tries, *progress, _percent(runs[-1], task, "completion")])
     ends = [f"% to {run[-1].steps:,} steps" if run[-1].steps else "% progress" for run in runs]
-    return print_table(["task", "tries", *ends, "% completed lately"], rows)
+    print_table(["task", "tries", *ends, "% completed lately"], rows)
 
 
 def _percent(results: Sequence[TaskResults], task: str, measure: str) -> float | None:
@@ -40,19 +41,22 @@ def show_scores(scores: Sequence[SnapshotTasks], as_json: bool) -> None:
     columns = dict(fields("name", "weighted_score", "tries", "lifespan"))
     columns["% completed"] = lambda each: 100 * each.completion
     for group in sorted({group for each in scores for group in each.groups}):
-        columns[group] = lambda each, g=group: (  # type: ignore[misc]
-            100 * each.groups[g].progress if g in each.groups else None
-        )
+        columns[group] = partial(_progress, group)
     show(scores, columns, as_json, _NONE_YET)
 
 
+def _progress(group: str, snapshot: SnapshotTasks) -> float | None:
+    return 100 * snapshot.groups[group].progress if group in snapshot.groups else None
+
+
 def show_snapshot(scores: Sequence[SnapshotTasks], name: str, as_json: bool) -> None:
-    by_name = dict(zip(map(attrgetter("name"), scores), scores, strict=True))
+    by_name = {each.name: each for each in scores}
     if name not in by_name:
         raise NotFound(unknown("evaluated snapshot", name, by_name))
     found = by_name[name]
     if as_json:
-        return click.echo(found.model_dump_json(indent=2))
+        click.echo(found.model_dump_json(indent=2))
+        return
     click.echo(f"{name}: weighted score {found.weighted_score:.2f}, lifespan {found.lifespan:.1f}")
     for title, listed in (("group", found.groups), ("task", found.tasks)):
         click.echo()
@@ -61,7 +65,7 @@ def show_snapshot(scores: Sequence[SnapshotTasks], name: str, as_json: bool) -> 
         ]
         print_table([title, "tries", "% progress", "% completed"], rows)
     click.echo()
-    return print_table(["event", "in a life"], list(found.events.items()))
+    print_table(["event", "in a life"], list(found.events.items()))
 
 
 def _short(task: str) -> str:

@@ -1,13 +1,8 @@
 """The flags with which an uploader says what a file does not."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from selfplay_cli import options
-
-if TYPE_CHECKING:
-    from selfplay_league.checkpoints.uploads.options import UploadOptions
 
 # Spelled out here, since importing `UploadOptions` would slow every command's start.
 FLAGS = {
@@ -24,10 +19,3 @@ FLAGS = {
 upload_options = options.stacked(
     *(click.option(f"--{name.replace('_', '-')}", help=help) for name, help in FLAGS.items())
 )
-
-
-def read_upload_options(flags: dict[str, str | None]) -> "tuple[UploadOptions, bytes | None]":
-    """What the flags of `upload_options` say, and the normaliser's file if they name one."""
-    from selfplay_league.checkpoints.uploads.options import read_options
-
-    return read_options(flags)

@@ -2,32 +2,66 @@
 
 import math
 import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from datetime import timedelta
+from pathlib import Path
 
 import click
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import (
+    BarColumn,
+    DownloadColumn,
+    Progress,
+    ProgressColumn,
+    TextColumn,
+    TransferSpeedColumn,
+)
 
+from selfplay_cli.interrupts import farewell
+from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.errors import BadInput, SelfplayError
-from selfplay_league.wire.jobs import Job
-from selfplay_league.wire.leagues import League
+from selfplay_league.wire.jobs import AnyRequest, Job
+from selfplay_league.wire.leagues import League, Snapshot
 
 _SECONDS_BETWEEN_LINES = 5
 
 
+def start(client: Client, league: str, request: AnyRequest) -> int:
+    job = client.start(league, request)
+    click.echo(f"Started job {job.id}.")
+    return job.id
+
+
+def see_through(client: Client, id: int) -> None:
+    """Follow a job, and say what it left."""
+    with _leaving(id):
+        job = follow(client, id)
+    took = f" with {client.snapshot(job.snapshot).name}" if job.snapshot else ""
+    click.echo(f"Job {id} succeeded{took}.")
+
+
+def finished(client: Client, league: str, request: AnyRequest) -> Job:
+    """Start a job and follow it. Nothing goes to standard output, which is for its result."""
+    job = client.start(league, request)
+    with _leaving(job.id):
+        return follow(client, job.id)
+
+
+def _leaving(id: int) -> AbstractContextManager[None]:
+    return farewell(f"Job {id} goes on. To end it: selfplay jobs cancel {id}")
+
+
 def follow(client: Client, id: int) -> Job:
     """Show a bar, or a line now and then where there is no terminal, until the job succeeds."""
-    console = Console(stderr=True)
-    columns = BarColumn(bar_width=20), TextColumn("{task.description}", markup=False)
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    text = TextColumn("{task.description}", markup=False)
+    with progress_bar(BarColumn(bar_width=20), text) as bar:
         task, printed_at = bar.add_task("", total=1), -math.inf
         for job in client.watch(id):
             bar.update(task, completed=job.progress.fraction, description=status(job))
             due = time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
-            if job.open and due and not console.is_terminal:
+            if job.open and due and bar.disable:
                 click.echo(status(job), err=True)
                 printed_at = time.monotonic()
     if job.state != "succeeded":
@@ -36,6 +70,31 @@ def follow(client: Client, id: int) -> Job:
         )
     click.echo(status(job), err=True)
     return job
+
+
+def upload(
+    client: Client,
+    league: str,
+    player: str,
+    file: Path,
+    role: str | None,
+    flags: Mapping[str, str | None],
+) -> Snapshot:
+    """`flags` are those of `upload_options`."""
+    stated, normaliser = read_options(flags)
+    with progress_bar(BarColumn(), DownloadColumn(), TransferSpeedColumn()) as bar:
+        task = bar.add_task("")
+
+        def advance(sent: int, size: int) -> None:
+            bar.update(task, completed=sent, total=size)
+
+        return client.submit(league, player, file, role, stated, normaliser, advance)
+
+
+def progress_bar(*columns: ProgressColumn) -> Progress:
+    """On standard error, and only if that is a terminal."""
+    console = Console(stderr=True)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 def status(job: Job) -> str:

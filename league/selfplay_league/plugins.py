@@ -101,10 +101,13 @@ class Plugin:
 
     def find(self, kind: Kind, name: str) -> Callable[..., Any]:
         if (kind, name) not in self._things:
-            known = [each for of_kind, each in self._things if of_kind == kind]
+            known = self.names(kind)
             hint = "" if known else f"; the league needs a `plugin` that has that {kind}"
             raise BadInput(unknown(f"plugin {kind}", name, known) + hint)
         return self._things[kind, name]
+
+    def names(self, kind: Kind) -> list[str]:
+        return [name for of_kind, name in self._things if of_kind == kind]
 
     def bots(self, role: str) -> list[str]:
         return [name for name, only in self._bot_roles.items() if only in (None, role)]

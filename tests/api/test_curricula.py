@@ -66,7 +66,8 @@ def test_a_checkpoint_must_know_the_leagues_embedding_or_none(service, mmo, tmp_
     assert "selfplay curriculum import" in service.named("ada@1", mmo).notes[0]
 
     (tmp_path / "old.pkl").write_bytes(DILL)
-    said = service.command("curriculum", "import", tmp_path / "old.pkl", "--league", mmo)
+    service.command("curriculum", "import", tmp_path / "old.pkl", "-o", tmp_path / "old")
+    said = service.command("curriculum", "add", mmo, tmp_path / "old")
     assert "the ratings start again" in said
     assert {row.matches for row in client.leaderboard(mmo)} == {0}
     assert client.task_scores(mmo) == []

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from selfplay_cli import main
 from selfplay_league.client import Client
+from selfplay_league.errors import SelfplayError
 from tests.support.servers import Process
 
 SELFPLAY = Path(sys.executable).with_name("selfplay")
@@ -26,6 +30,16 @@ def selfplay(*arguments, status=0, env=None, **popen):
     assert done.returncode == status, done.stdout
     assert "Traceback" not in done.stdout
     return done.stdout
+
+
+def in_process(*arguments, status=0, env=None):
+    """The same, with no process to start."""
+    done = CliRunner().invoke(main.selfplay, list(map(str, arguments)), env=env)
+    if isinstance(done.exception, Exception) and not isinstance(done.exception, SelfplayError):
+        raise done.exception
+    said = done.output + (str(done.exception) if isinstance(done.exception, Exception) else "")
+    assert done.exit_code == status, said
+    return said
 
 
 class Up(Process):

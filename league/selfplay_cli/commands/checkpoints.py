@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_cli.upload_flags import read_upload_options, upload_options
+from selfplay_cli.upload_flags import upload_options
 from selfplay_league.errors import BadInput
+from selfplay_league.printable import printable
 from selfplay_league.user_files import read_bytes
 
 if TYPE_CHECKING:
@@ -35,9 +36,11 @@ def inspect(
 ) -> None:
     """Say what a checkpoint file holds, and what a league would make of it. Nothing in it is run.
 
-    The status is 1 if a league would reject it.
+    Exits 1 if a league would reject it.
     """
-    data, stated = read_bytes(file), read_upload_options(flags)
+    from selfplay_league.checkpoints.uploads.options import read_options
+
+    data, stated = read_bytes(file), read_options(flags)  # a mistake shows before torch loads
 
     from selfplay_cli.local_games import game_of, league_of
     from selfplay_league.checkpoints.submission import is_submission, read_submission
@@ -45,15 +48,13 @@ def inspect(
 
     if is_submission(data):
         submission = read_submission(data)
-        found, game = (
-            Findings(
-                format="source submission",
-                network=f"{len(submission.source.splitlines())} lines, {submission.form} form",
-                shapes={name: tuple(each.shape) for name, each in submission.tensors.items()},
-                notes=["a league must allow source to take it; `selfplay pack` tries it"],
-            ),
-            None,
+        found = Findings(
+            format="source submission",
+            network=f"{len(submission.source.splitlines())} lines, {submission.form} form",
+            shapes={name: tuple(each.shape) for name, each in submission.tensors.items()},
+            notes=["a league must allow source to take it; `selfplay pack` tries it"],
         )
+        game = None  # whether source fits cannot be told without running it
     elif game:
         opened = game_of(league_of(game, pairs, plugin), plugin)
         found = examine(Upload(data, *stated), opened.spec, opened.spec.role(role), opened.plugin)
@@ -88,8 +89,6 @@ def _report(found: "Findings", game: str | None) -> dict[str, Any]:
 
 
 def _show(report: dict[str, Any]) -> None:
-    from selfplay_league.printable import printable
-
     rows = [(label, report[label]) for label in ("format", "network") if report[label]]
     shapes = [f"{name} {list(shape)}" for name, shape in report["shapes"].items()]
     if len(shapes) > _MOST_SHAPES:
@@ -114,7 +113,7 @@ def _show(report: dict[str, Any]) -> None:
 @options.role
 @options.game_options
 @click.option("--matches", type=options.POSITIVE, help="For each. Unset: rating.placement_matches.")
-@click.option("--source", is_flag=True, help="Also run source submissions, confined.")
+@click.option("--allow-source", is_flag=True, help="Also run source submissions, confined.")
 @upload_options
 @options.as_json
 def rank(
@@ -124,7 +123,7 @@ def rank(
     pairs: tuple[str, ...],
     plugin: str | None,
     matches: int | None,
-    source: bool,
+    allow_source: bool,
     as_json: bool,
     **flags: str | None,
 ) -> None:
@@ -132,20 +131,20 @@ def rank(
     import torch
 
     from selfplay_cli.local_games import game_of, league_of
-    from selfplay_cli.tables import printable, show_leaderboard
+    from selfplay_cli.tables import show_leaderboard
+    from selfplay_league.checkpoints.uploads.options import read_options
     from selfplay_league.ranking.folder import Reader
     from selfplay_league.ranking.ranking import rank_folder
 
     torch.set_num_threads(1)  # its batches are small
     league = league_of(game, pairs, plugin)
     opened = game_of(league, plugin)
-    limits = league.submissions.model_copy(update={"source": source or league.submissions.source})
-    reader = Reader(opened, opened.spec.role(role), limits, *read_upload_options(flags))
+    limits = league.submissions
+    if allow_source:
+        limits = limits.model_copy(update={"source": True})
+    reader = Reader(opened, opened.spec.role(role), limits, *read_options(flags))
+    matches = matches or league.rating.placement_matches
     standings = rank_folder(
-        *(folder, league, reader, matches or league.rating.placement_matches),
-        lambda line: click.echo(printable(line), err=True),
+        folder, league, reader, matches, lambda line: click.echo(printable(line), err=True)
     )
     show_leaderboard(standings, as_json)
-
-
-COMMANDS = [inspect, rank]

@@ -7,6 +7,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_league.errors import BadInput
+from selfplay_league.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -69,21 +70,15 @@ def embed(file: Path, model: str | None, device: str, output: Path | None) -> No
 @click.option("--held-out", type=options.PATH, help="A second dill file, of evaluation tasks.")
 @click.option("--source", type=options.PATH, help="A Python file that has the custom functions.")
 @click.option("--embedding", help="What made the vectors. Unset: they go by their hash.")
-@click.option("--league", help="Add it to this league, instead of writing a file.")
 @_output
-@options.url
-@options.token
 def import_dill(
     file: Path,
     held_out: Path | None,
     source: Path | None,
     embedding: str | None,
-    league: str | None,
     output: Path | None,
-    **server: Any,
 ) -> None:
     """Convert a dill curriculum with its embeddings. Nothing in it is run."""
-    from selfplay_league.client import Client
     from selfplay_league.curricula import dill_file
     from selfplay_league.user_files import read_bytes, read_text
 
@@ -93,11 +88,7 @@ def import_dill(
         read_text(source) if source else None,
         embedding,
     )
-    if output or not league:
-        _save(imported, file, output)
-    if league:
-        with Client(**server) as client:
-            _add(client, league, imported)
+    _save(imported, file, output)
 
 
 @curriculum.command()
@@ -106,7 +97,12 @@ def import_dill(
 @options.with_client
 def add(client: "Client", league: str, file: Path) -> None:
     """Check the tasks, and make them the league's next curriculum. Needs an admin token."""
-    _add(client, league, _read(file))
+    tasks, known = _read(file), client.league(league)
+    _check(tasks, known.game, known.options)
+    added = client.add_curriculum(league, tasks.to_bytes())
+    click.echo(f"{league} uses curriculum {added.version}, embedded by {added.embedding}.")
+    for note in added.notes:
+        click.echo(f"Note: {note}")
 
 
 @curriculum.command()
@@ -145,7 +141,7 @@ def stats(
 @curriculum.command()
 @click.argument("league")
 @click.argument("snapshot", required=False)
-@click.option("--mode", type=click.Choice(["pvp", "pve"]), help="Unset: the one that is rated.")
+@options.mode
 @options.as_json
 @options.with_client
 def scores(client: "Client", league: str, snapshot: str | None, mode: Any, as_json: bool) -> None:
@@ -177,7 +173,6 @@ def _read(file: Path) -> "Curriculum":
 
 
 def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") -> None:
-    from selfplay_cli.tables import printable
     from selfplay_league.games import libraries
 
     if not game:
@@ -195,15 +190,6 @@ def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") 
     click.echo(f"All {count} tasks run.")
 
 
-def _add(client: "Client", name: str, curriculum: "Curriculum") -> None:
-    league = client.league(name)
-    _check(curriculum, league.game, league.options)
-    added = client.add_curriculum(name, curriculum.to_bytes())
-    click.echo(f"{name} uses curriculum {added.version}, embedded by {added.embedding}.")
-    for note in added.notes:
-        click.echo(f"Note: {note}")
-
-
 def _save(curriculum: "Curriculum", file: Path, output: Path | None) -> None:
     from selfplay_league.user_files import write_bytes
 
@@ -213,6 +199,3 @@ def _save(curriculum: "Curriculum", file: Path, output: Path | None) -> None:
     vectors = f", {curriculum.width:,} wide" if curriculum.width else ""
     click.echo(f"Saved {output}: {len(syllabus.tasks)} tasks, by {syllabus.embedding}{vectors}.")
     click.echo(f"Next: selfplay curriculum add LEAGUE {output}")
-
-
-COMMANDS = [curriculum]

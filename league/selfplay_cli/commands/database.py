@@ -89,6 +89,3 @@ def _open(**config: Any) -> "Storage":
     from selfplay_api.store.storage import Storage
 
     return Storage.open(Config(**config))
-
-
-COMMANDS = [db]

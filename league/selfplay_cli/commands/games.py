@@ -36,6 +36,3 @@ def install(library: str) -> None:
 
     installing.install(library)
     click.echo(f"Installed {library}. Workers that are running must be restarted to play it.")
-
-
-COMMANDS = [check, install]

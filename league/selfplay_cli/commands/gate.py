@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.errors import SelfplayError
+from selfplay_cli.upload_flags import FLAGS, upload_options
+from selfplay_league.errors import NotFound, SelfplayError
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -40,16 +41,17 @@ class _Gate(click.Command):
 
 @click.command(cls=_Gate)
 @click.argument("candidate")
-@click.option("--against", required=True, help="The snapshot to beat.")
+@click.option("--against", required=True, metavar="SNAPSHOT", help="The one to beat.")
 @options.league
 @click.option("--player", default="candidate", help="Whose upload a file becomes.")
-@click.option("--elo0", default=0.0, help="A candidate this far ahead, or less, should fail.")
-@click.option("--elo1", default=30.0, help="One this far ahead, or more, should pass.")
-@click.option("--alpha", default=0.05, help="The chance that one at --elo0 passes.")
-@click.option("--beta", default=0.05, help="The chance that one at --elo1 fails.")
-@click.option("--max-pairs", default=2000, help="Pairs of games after which it is undecided.")
+@click.option("--elo0", type=float, help="A candidate this far ahead, or less, should fail.")
+@click.option("--elo1", type=float, help="One this far ahead, or more, should pass.")
+@click.option("--alpha", type=float, help="The chance that one at --elo0 passes.")
+@click.option("--beta", type=float, help="The chance that one at --elo1 fails.")
+@click.option("--max-pairs", type=int, help="Pairs of games after which it is undecided.")
 @options.role
 @options.seed
+@upload_options
 @options.as_json
 @options.with_client
 def gate(
@@ -60,26 +62,34 @@ def gate(
     player: str,
     role: str | None,
     as_json: bool,
-    **test: Any,
+    **flags: Any,
 ) -> None:
-    """Test whether CANDIDATE is better, in as few games as that takes. They are not rated.
+    """Test whether CANDIDATE is better, in as few unrated games as that takes.
 
     Exits 0 if it passes, 1 if it fails, 2 if undecided, and 3 on an error. A snapshot is named
     like main@12, by its id, or by its player for the newest. CANDIDATE may also be a file.
+    The test's own flags default to the league's [gate] table.
     """
     from selfplay_cli import waiting
     from selfplay_cli.lookup import find_snapshot
     from selfplay_league.records import parse
     from selfplay_league.wire.jobs import GateRequest, GateResult
 
+    upload_flags = {name: flags.pop(name) for name in FLAGS}
     baseline = find_snapshot(client, against, league, role)
+    league, role = baseline.league, baseline.role
     if Path(candidate).is_file():
-        snapshot = client.submit(baseline.league, player, Path(candidate), baseline.role)
+        snapshot = waiting.upload(client, league, player, Path(candidate), role, upload_flags)
     else:
-        snapshot = find_snapshot(client, candidate, baseline.league, baseline.role)
-    fields = {"candidate": snapshot.name, "against": baseline.name, "role": baseline.role, **test}
-    job = client.start(baseline.league, parse(GateRequest, fields, "gate"))
-    result = waiting.follow(client, job.id).result
+        try:
+            snapshot = find_snapshot(client, candidate, league, role)
+        except NotFound as error:
+            raise NotFound(f"no such file, and {error}") from None
+    fields = client.league(league).settings.gate.model_dump()
+    fields |= {name: value for name, value in flags.items() if value is not None}
+    fields |= {"candidate": snapshot.name, "against": baseline.name, "role": role}
+    test = parse(GateRequest, fields, "gate")
+    result = waiting.finished(client, league, test).result
     assert isinstance(result, GateResult)
     click.echo(
         result.model_dump_json(indent=2)
@@ -87,10 +97,7 @@ def gate(
         else f"{result.verdict}: {result.candidate} against {result.against}, "
         f"{result.elo:+.0f} Elo over {result.pairs:,} pairs of games\n"
         f"log-likelihood ratio {result.llr:.2f} (fails at {result.fail_at:.2f}, "
-        f"passes at {result.pass_at:.2f}), for {test['elo1']:g} Elo against {test['elo0']:g}\n"
+        f"passes at {result.pass_at:.2f}), for {test.elo1:g} Elo against {test.elo0:g}\n"
         f"pairs in which it scored 0, 0.5, 1, 1.5 and 2: {', '.join(map(str, result.bins))}"
     )
     raise SystemExit(_STATUS[result.verdict])
-
-
-COMMANDS = [gate]

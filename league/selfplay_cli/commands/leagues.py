@@ -1,15 +1,44 @@
-"""Commands about leagues."""
+"""Commands that write, create, list and change leagues."""
 
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
+from selfplay_league.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
+
+
+@click.command()
+@click.argument("file", type=options.PATH, required=False)
+@click.option("--game", help="Unset: the plugin's only game, or openspiel:connect_four.")
+@click.option("--plugin", help="The .py file, module or entry point that has the game.")
+@click.option("--example", help="Write this example's files instead, like nim.")
+def init(file: Path | None, game: str | None, plugin: str | None, example: str | None) -> None:
+    """Write a league file that explains every setting, or an example. It overwrites nothing.
+
+    FILE is league.toml unless given, and the league is named after it.
+    """
+    from selfplay_cli import new_files
+
+    if example and (file or game or plugin):
+        raise BadInput("--example stands alone: an example has its own files, game and plugin")
+    if example:
+        files = new_files.example(example)
+    else:
+        files = new_files.league(file or Path("league"), game, plugin)
+    new_files.write(files)
+    click.echo(f"Wrote {', '.join(map(str, files))}.")
+    by_suffix = {path.suffix.lower(): str(path) for path in files}
+    if ".toml" in by_suffix:
+        plugin = plugin or by_suffix.get(".py")
+        up = shlex.join(["selfplay", "up", "--plugin", plugin]) if plugin else "selfplay up"
+        click.echo(f"Next, beside `{up}`: selfplay create {shlex.quote(by_suffix['.toml'])}")
 
 
 @click.command()
@@ -17,7 +46,7 @@ if TYPE_CHECKING:
 @options.detach
 @options.with_client
 def create(client: "Client", file: Path, detach: bool) -> None:
-    """Create a league from a TOML file. `selfplay settings` lists what it may hold."""
+    """Create a league from a TOML file. `selfplay init` writes one."""
     from selfplay_cli import waiting
     from selfplay_league.league_file import read_league_file
 
@@ -25,20 +54,21 @@ def create(client: "Client", file: Path, detach: bool) -> None:
     if not detach:
         with farewell(f"Stopped waiting. {league.name} is created, and waits for a worker."):
             waiting.described(client, league.name)
-    verb = "run" if league.settings.learners else "train"
-    then = f"{verb} {league.name}" if league.game else f"import {league.name} FILE"
-    click.echo(
-        f"Created {league.name}{'' if league.game else ', with no game'}. Next: selfplay {then}"
-    )
+    if league.game:
+        verb = "run" if league.settings.learners else "train"
+        click.echo(f"Created {league.name}. Next: selfplay {verb} {league.name}")
+    else:
+        click.echo(f"Created {league.name}, with no game. Next: selfplay import {league.name} FILE")
 
 
 @click.command()
-def settings() -> None:
+@options.as_json
+def settings(as_json: bool) -> None:
     """List every setting of a league file, with its default."""
-    from selfplay_cli.tables import print_table
+    from selfplay_cli.tables import fields, show
     from selfplay_league.league_file import list_settings
 
-    print_table(["setting", "default", "help"], list(list_settings()))
+    show(list_settings(), fields("key", "default", "help"), as_json, if_empty="")
 
 
 @click.command()
@@ -54,6 +84,60 @@ def leagues(client: "Client", as_json: bool) -> None:
 
 @click.command()
 @click.argument("league")
+@options.with_client
+def pause(client: "Client", league: str) -> None:
+    """Hold all of a league's jobs. Parts that are under way finish and are saved."""
+    client.pause(league)
+    click.echo(f"{league} is paused. Next: selfplay resume {league}")
+
+
+@click.command()
+@click.argument("league")
+@options.with_client
+def resume(client: "Client", league: str) -> None:
+    """Let a paused league's jobs go on."""
+    client.pause(league, paused=False)
+    click.echo(f"{league} goes on.")
+
+
+@click.command()
+@click.argument("league")
+@click.argument("changes", nargs=-1, required=True)
+@options.with_client
+def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
+    """Change settings as the league runs. Each change is like ppo.clip=0.1, or a league file."""
+    from selfplay_league.league_file import read_setting
+    from selfplay_league.presets import overlaid
+    from selfplay_league.user_files import read_toml
+
+    known = client.league(league)
+    settings: dict[str, Any] = {}
+    for change in changes:
+        if "=" in change:
+            key, fields = read_setting(change)
+            for part in reversed(key.strip().split(".")):
+                fields = {part: fields}
+        else:
+            fields = read_toml(Path(change))
+        for fixed in fields.keys() & {"game", "options", "plugin"}:
+            if fields.pop(fixed) != getattr(known, fixed):
+                raise BadInput(f"a league's `{fixed}` cannot change; make a new league")
+        settings = overlaid(
+            settings, {k: v for k, v in fields.items() if k not in ("name", "public")}
+        )
+    now = client.retune(league, settings).settings
+    click.echo(f"Retuned {league}. Its jobs take that up with their next parts.")
+    for name, learner in now.learners.items():
+        for section, own in learner.model_dump(exclude={"role"}).items():
+            for key in own.keys() & settings.get(section, {}).keys():
+                click.echo(f"Note: {name} has its own; change learners.{name}.{section}.{key}")
+    players = {"*", *now.learners, *(each.player for each in client.snapshots(league))}
+    for name in sorted(set(now.opponents.players) - players):
+        click.echo(f"Note: opponents.players has {name!r}, who has no snapshot yet")
+
+
+@click.command()
+@click.argument("league")
 @click.option("--undo", is_flag=True, help="Ask for a token again.")
 @options.with_client
 def publish(client: "Client", league: str, undo: bool) -> None:
@@ -61,6 +145,3 @@ def publish(client: "Client", league: str, undo: bool) -> None:
     client.publish(league, not undo)
     address = f"{client.url}/v1/leagues/{league}/leaderboard"
     click.echo(f"{address} {'needs a token' if undo else 'is public'}.")
-
-
-COMMANDS = [create, settings, leagues, publish]

@@ -54,6 +54,3 @@ def track(client: "Client", job: int, **targets: str | None) -> None:
         raise
     except Exception as error:
         raise SelfplayError(f"{type(error).__name__}: {' '.join(str(error).split())}") from error
-
-
-COMMANDS = [metrics, track]

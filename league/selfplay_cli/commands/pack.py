@@ -55,6 +55,3 @@ def pack(
         f"for a mean score of {played.score:,.2f}."
     )
     click.echo(f"Wrote {output}: {len(submission.tensors):,} tensors, {len(data):,} bytes.")
-
-
-COMMANDS = [pack]

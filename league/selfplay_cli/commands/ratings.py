@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
+from selfplay_league.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -24,6 +25,26 @@ def leaderboard(
     from selfplay_cli.tables import show_leaderboard
 
     show_leaderboard(client.leaderboard(league, role, retired), as_json)
+
+
+@click.command()
+@click.argument("league")
+@click.option("--matches", type=int, default=200, help="How many to play.")
+@options.mode
+@click.option("--snapshot", "snapshots", multiple=True, help="Only these play. May be repeated.")
+@options.role
+@options.seed
+@options.detach
+@options.with_client
+def evaluate(client: "Client", league: str, detach: bool, **request: Any) -> None:
+    """Play more rated matches, where they teach most."""
+    from selfplay_cli import waiting
+    from selfplay_league.records import parse
+    from selfplay_league.wire.jobs import EvaluateRequest
+
+    job = waiting.start(client, league, parse(EvaluateRequest, request, "evaluate"))
+    if not detach:
+        waiting.see_through(client, job)
 
 
 @click.command()
@@ -51,7 +72,6 @@ def import_results(client: "Client", league: str, files: tuple[Path, ...]) -> No
 
     If any file is broken, none is imported.
     """
-    from selfplay_cli.tables import printable
     from selfplay_league.errors import BadInput
     from selfplay_league.records import parse
     from selfplay_league.results.reading import read_results
@@ -97,6 +117,3 @@ def export(
         click.echo(f"Saved {output}.")
     else:
         sys.stdout.buffer.write(data)
-
-
-COMMANDS = [leaderboard, analyse, import_results, export]

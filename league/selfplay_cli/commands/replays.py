@@ -19,7 +19,7 @@ _output = click.option("--output", "-o", type=options.PATH, help="Unset: JOB.rep
 @click.argument("league")
 @click.argument("snapshots", nargs=-1, required=True)
 @click.option("--task", help="Give every seat this Neural MMO task. A part of its name will do.")
-@click.option("--mode", type=click.Choice(["pvp", "pve"]), help="Unset: the one that is rated.")
+@options.mode
 @options.role
 @options.seed
 @_output
@@ -50,7 +50,7 @@ def _play(client: "Client", league: str, output: Path | None, request: dict[str,
     from selfplay_league.user_files import write_bytes
     from selfplay_league.wire.jobs import Replay, ReplayRequest
 
-    job = waiting.follow(client, client.start(league, parse(ReplayRequest, request, "replay")).id)
+    job = waiting.finished(client, league, parse(ReplayRequest, request, "replay"))
     result = job.result
     assert isinstance(result, Replay)
     rows = []
@@ -63,6 +63,3 @@ def _play(client: "Client", league: str, output: Path | None, request: dict[str,
         write_bytes(output, client.replay(job.id))
         click.echo(f"Saved {output}.")
     return result
-
-
-COMMANDS = [record, replay]

@@ -32,10 +32,10 @@ _logging = options.stacked(
 
 @click.command()
 @click.option("--data-dir", type=options.PATH, default="selfplay-demo", help="Where it is kept.")
-@click.option("--steps", type=options.POSITIVE, help="Train for this long, not the default.")
+@click.option("--steps", type=options.POSITIVE, help="How long to train. Unset: training.steps.")
 @click.option("--seed", type=click.IntRange(0, 2**53 - 1), help="Makes the training repeatable.")
 def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
-    """Train and rate a connect-four league, in about two minutes."""
+    """Train and rate a connect-four league, and print its leaderboard."""
     from selfplay_api.config import Config
     from selfplay_cli import logs
     from selfplay_cli.demo import LEAGUE, play_demo
@@ -157,7 +157,9 @@ def serve(
     help="Take only these kinds of job. May be repeated.",
 )
 @click.option("--cache-dir", type=options.PATH, help="Unset: selfplay in your cache folder.")
-@click.option("--cache-bytes", type=options.POSITIVE, default=4 * 2**30, help="Its size.")
+@click.option(
+    "--cache-bytes", type=options.POSITIVE, default=4 * 2**30, help="The size of that cache."
+)
 @click.option(
     "--grace-seconds",
     type=click.FloatRange(min=1),
@@ -209,6 +211,3 @@ def _command(*arguments: str) -> str:
         return shlex.join(["selfplay", *arguments])
     shortest = script.relative_to(Path.cwd()) if Path.cwd() in script.parents[1:] else script
     return shlex.join([str(shortest), *arguments])
-
-
-COMMANDS = [demo, up, dashboard, serve, worker]

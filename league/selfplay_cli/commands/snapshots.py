@@ -8,8 +8,9 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
-from selfplay_cli.upload_flags import read_upload_options, upload_options
+from selfplay_cli.upload_flags import upload_options
 from selfplay_league.errors import BadInput
+from selfplay_league.printable import printable
 from selfplay_league.user_files import write_bytes
 
 if TYPE_CHECKING:
@@ -34,22 +35,10 @@ def submit(
     **flags: str | None,
 ) -> None:
     """Upload a checkpoint, and wait for its trial. Exits 1 if it is rejected."""
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TransferSpeedColumn
-
-    from selfplay_cli.tables import printable
+    from selfplay_cli import waiting
     from selfplay_league.client.client import POLL_SECONDS
 
-    stated, console = read_upload_options(flags), Console(stderr=True)
-    columns = BarColumn(), DownloadColumn(), TransferSpeedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("")
-        snapshot = client.submit(
-            *(league, player, file, role, *stated),
-            on_progress=lambda sent, size: bar.update(task, completed=sent, total=size),
-        )
+    snapshot = waiting.upload(client, league, player, file, role, flags)
     click.echo(f"Uploaded as {snapshot.name}.")
     with farewell(f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."):
         while snapshot.state == "pending" and not detach:
@@ -129,6 +118,3 @@ def retire(client: "Client", league: str, snapshot: str, role: str | None) -> No
     from selfplay_cli.lookup import find_snapshot
 
     click.echo(f"Retired {client.retire(find_snapshot(client, snapshot, league, role).id).name}.")
-
-
-COMMANDS = [submit, snapshots, download, retire]

@@ -48,6 +48,3 @@ def revoke(client: "Client", id: int) -> None:
     """Refuse a token from now on."""
     client.revoke_token(id)
     click.echo(f"Revoked token {id}.")
-
-
-COMMANDS = [token]

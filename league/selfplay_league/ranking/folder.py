@@ -33,7 +33,7 @@ class Reader:
             upload = Upload(data, self.options, self.normaliser)
             return convert(upload, self.game.spec, self.role, self.game.plugin).checkpoint
         if not self.limits.source:
-            raise BadInput("it holds source, which is run only with --source, and then confined")
+            raise BadInput("it holds source, which only --allow-source runs, and then confined")
         return convert_submission(data)
 
     def member(self, file: Path) -> Member:
