@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 NEURAL_MMO := UV_CONSTRAINT=constraints.txt $(BIN)/selfplay install nmmo
 
-.PHONY: demo test lint format waterworld
+.PHONY: demo test lint format reference waterworld
 
 demo: .venv/installed
 	@$(BIN)/selfplay demo
@@ -20,6 +20,10 @@ lint: .venv/for-development
 format: .venv/for-development
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+reference: .venv/for-development
+	$(BIN)/python -m tests.command_reference
+	$(BIN)/python -m tests.promises
 
 waterworld: .venv-waterworld/installed
 

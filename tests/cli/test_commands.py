@@ -8,16 +8,24 @@ import sys
 import click
 import psutil
 import pytest
+import torch
 
-from selfplay_cli.main import selfplay as command_group
 from selfplay_league.client import Client
 from selfplay_league.errors import Unauthorized
-from tests.support.commands import SELFPLAY, Up, selfplay
+from tests.promises import commands
+from tests.support.commands import SELFPLAY, Up, in_process, selfplay
 from tests.support.networks import new_checkpoint
 from tests.support.servers import free_port, program
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("up")
+
+LEAGUE = """
+game = "openspiel:tic_tac_toe"
+training = { snapshot_every = 2000, copies = 32 }
+rating = { placement_matches = 8 }
+gate = { elo1 = 200, max_pairs = 1 }
+"""
 
 
 @pytest.fixture(scope="module")
@@ -28,25 +36,29 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def up(folder):
     with Up(folder) as up:
-        text = 'game = "openspiel:tic_tac_toe"\n[training]\nsnapshot_every = 5000\n'
-        (folder / "ttt.toml").write_text(text)
-        assert "Created ttt" in selfplay("create", folder / "ttt.toml")
+        (folder / "ttt.toml").write_text(LEAGUE)
+        assert "Created ttt" in in_process("create", folder / "ttt.toml")
         yield up
 
 
+@pytest.fixture(autouse=True)
+def _in_the_users_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
 def test_train_download_submit_and_read_the_leaderboard(up, folder):
-    assert "succeeded with main@2" in selfplay("train", "ttt", "--steps", 10_000)
-    selfplay("download", "ttt", "main@2", cwd=folder)
-    assert "ada@1 is active" in selfplay("submit", "ttt", "ada", folder / "main@2.safetensors")
-    assert "20 matches" in selfplay("evaluate", "ttt", "--matches", 20)
-    selfplay("retire", "ttt", "main@1")
+    assert "succeeded with main@2" in in_process("train", "ttt", "--steps", 4000)
+    in_process("download", "ttt", "main@2")
+    assert "ada@1 is active" in in_process("submit", "ttt", "ada", folder / "main@2.safetensors")
+    assert "20 matches" in in_process("evaluate", "ttt", "--matches", 20)
+    in_process("retire", "ttt", "main@1")
     until(lambda: not any(job.open for job in up.client.jobs()), "a quiet league")
-    board = json.loads(selfplay("leaderboard", "ttt", "--json"))
+    board = json.loads(in_process("leaderboard", "ttt", "--json"))
     assert {"main@2", "ada@1", "random", "mcts-100"} <= {row["name"] for row in board}
-    assert selfplay("leaderboard", "ttt").splitlines()[1].split()[:2] == ["1", board[0]["name"]]
-    assert "retired by hand" in selfplay("snapshots", "ttt")
-    assert "openspiel:tic_tac_toe" in selfplay("leagues")
-    assert "cpu, cpu" in selfplay("workers")
+    assert in_process("leaderboard", "ttt").splitlines()[1].split()[:2] == ["1", board[0]["name"]]
+    assert "retired by hand" in in_process("snapshots", "ttt")
+    assert "openspiel:tic_tac_toe" in in_process("leagues")
+    assert "cpu, cpu" in in_process("workers")
 
 
 def test_one_curl_posts_a_checkpoint_that_gets_rated(up, folder, tic_tac_toe):
@@ -55,7 +67,7 @@ def test_one_curl_posts_a_checkpoint_that_gets_rated(up, folder, tic_tac_toe):
     url = f"{up.url}/v1/leagues/ttt/players/curled/checkpoints"
     curl = [program("curl"), "-sSf", "--noproxy", "*", "-H", header, "--data-binary", "@mine", url]
     id = json.loads(subprocess.check_output(curl, cwd=folder))["id"]
-    until(lambda: any(r.snapshot == id and r.matches >= 20 for r in up.client.leaderboard("ttt")))
+    until(lambda: any(r.snapshot == id and r.matches >= 8 for r in up.client.leaderboard("ttt")))
 
 
 def test_a_checkpoint_can_come_through_a_pipe(up, tic_tac_toe):
@@ -65,25 +77,38 @@ def test_a_checkpoint_can_come_through_a_pipe(up, tic_tac_toe):
     )
 
 
+def test_the_gate_takes_the_leagues_test_and_an_uploads_options(up):
+    layers = torch.nn.Linear(27, 4), torch.nn.ReLU(), torch.nn.Linear(4, 9)
+    torch.save(torch.nn.Sequential(*layers).state_dict(), "stack.pt")
+    gate = "gate", "stack.pt", "--against", "random", "--league", "ttt"
+    assert "activation" in in_process(*gate, status=3)
+    said = in_process(*gate, "--activation", "relu", "--elo0", 150, status=2)
+    assert "over 1 pairs" in said
+    assert "for 200 Elo against 150" in said
+    assert "no such file" in in_process("gate", "typo.pt", *gate[2:], status=3)
+
+
 def test_jobs_are_listed_watched_and_cancelled(up):
-    started = selfplay("train", "ttt", "--player", "long", "--steps", 10**9, "--detach")
+    started = in_process("train", "ttt", "--player", "long", "--steps", 10**9, "--detach")
     id = int(started.split()[-1].strip("."))
     until(lambda: up.client.log(id), "the job's first output")
-    assert id in [job["id"] for job in json.loads(selfplay("jobs", "--state", "running", "--json"))]
-    selfplay("jobs", "cancel", id)
-    assert f"job {id} was cancelled" in selfplay("jobs", "watch", id, status=1)
-    assert "from step 0 on cpu" in selfplay("jobs", "log", id)
-    assert "cancelled" in selfplay("jobs")
+    assert id in [
+        job["id"] for job in json.loads(in_process("jobs", "--state", "running", "--json"))
+    ]
+    in_process("jobs", "cancel", id)
+    assert f"job {id} was cancelled" in in_process("jobs", "watch", id, status=1)
+    assert "from step 0 on cpu" in in_process("jobs", "log", id)
+    assert "cancelled" in in_process("jobs")
 
 
 def test_tokens_are_created_listed_as_text_and_revoked(up):
     label = "[bold]\x1b[2J"
-    secret = selfplay("token", "create", "read", "--label", label).strip()
-    assert "[bold]\\x1b[2J" in selfplay("token", "list")
-    assert "ttt" in selfplay("leagues", "--token", secret)
-    assert "scope admin, not read" in selfplay("publish", "ttt", "--token", secret, status=1)
-    selfplay("token", "revoke", up.client.tokens()[-1].id)
-    assert "revoked" in selfplay("leagues", env={"SELFPLAY_TOKEN": secret}, status=1)
+    secret = in_process("token", "create", "read", "--label", label).strip()
+    assert "[bold]\\x1b[2J" in in_process("token", "list")
+    assert "ttt" in in_process("leagues", "--token", secret)
+    assert "scope admin, not read" in in_process("publish", "ttt", "--token", secret, status=1)
+    in_process("token", "revoke", up.client.tokens()[-1].id)
+    assert "revoked" in in_process("leagues", env={"SELFPLAY_TOKEN": secret}, status=1)
 
 
 def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
@@ -96,6 +121,7 @@ def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
         "submit ttt a/b empty": "a slash",
         "submit ttt eve empty": "the file is empty",
         "submit ttt eve missing": "cannot read missing",
+        "check mine.py": "plugin:NAME, with --plugin mine.py",
         f"leagues --url 127.0.0.1:{free_port()}": "no answer from",
         "up --port 0 --data-dir data": "already serving",
         f"up --port {up.url.rpartition(':')[2]} --data-dir second": "cannot listen on",
@@ -104,9 +130,11 @@ def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
         "up --data-dir empty": "cannot use empty",
     }
     for line, cause in causes.items():
-        [error] = selfplay(*shlex.split(line), status=1, cwd=folder).splitlines()
+        # `up` takes over the process's logging, so it gets a process of its own.
+        run = selfplay if line.startswith("up") else in_process
+        [error] = run(*shlex.split(line), status=1).splitlines()
         assert cause in error
-    assert "was rejected" in selfplay("submit", "ttt", "eve", "typo.toml", status=1, cwd=folder)
+    assert "was rejected" in in_process("submit", "ttt", "eve", "typo.toml", status=1)
 
 
 def test_up_listens_on_loopback_and_its_token_stays_with_its_owner(up, folder):
@@ -132,15 +160,12 @@ def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path
         assert len(up.client.leaderboard("connect-four")) == 3
 
 
-def test_every_command_and_option_has_help():
-    def walk(command):
-        yield command
-        for each in getattr(command, "commands", {}).values():
-            yield from walk(each)
-
-    for command in walk(command_group):
-        assert command.help, command.name
-        assert all(p.help for p in command.params if isinstance(p, click.Option)), command.name
+def test_every_command_and_option_has_help_and_every_command_is_in_the_overview():
+    for name, command in commands():
+        assert command.help, name
+        assert all(p.help for p in command.params if isinstance(p, click.Option)), name
+    overview = in_process("--help")
+    assert all(f"\n  {name.split()[0]} " in overview for name, _ in commands())
 
 
 def test_help_loads_nothing_heavy():

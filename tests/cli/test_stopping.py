@@ -14,50 +14,59 @@ from tests.support.servers import Process, living
 from tests.support.service import SMALL
 from tests.support.waiting import until
 
-STEPS = 40_000
+EVERY = 5000
 
 
-def busy(client):
-    """Start training, and return once it has two snapshots."""
-    settings = SMALL | {"training": {"snapshot_every": 5000, "copies": 16}}
-    client.create_league(LeagueRequest(name="ttt", **settings))
-    job = client.start("ttt", TrainRequest(steps=STEPS)).id
-    until(lambda: len(client.snapshots("ttt")) >= 4, "two snapshots")
-    return job
+def trained(client):
+    return [each.steps // EVERY for each in client.snapshots("ttt") if each.player == "main"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
-def test_a_signal_ends_everything_and_the_next_up_resumes(tmp_path, number, tic_tac_toe):
-    checkpoint = new_checkpoint(tic_tac_toe)
+def train_on(client):
+    before = len(trained(client))
+    until(lambda: len(trained(client)) > before, "another snapshot")
+
+
+def stop(up, number):
+    family, said = up.family(), up.output()
+    assert len(family) == 3
+    if number == signal.SIGINT:  # a terminal signals the whole group, and people press twice
+        os.killpg(up.popen.pid, number)
+    up.popen.send_signal(number)
+    status = up.popen.wait(timeout=10)
+    until(lambda: not living(family), "every process to end", seconds=10)
+    if number != signal.SIGKILL:
+        farewell = "Stopped. The next `selfplay up` goes on from here.\n"
+        assert (status, up.output().removeprefix(said)) == (0, farewell)
+    with Client() as client:
+        assert client.url != up.url
+
+
+def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_toe):
+    settings = SMALL | {"training": {"snapshot_every": EVERY, "copies": 16}}
+    matches, snapshots, uploads = [], [], {}
     # The lease is so long that resuming cannot be owed to its expiry.
-    with Up(tmp_path, "--lease-seconds", 10_000) as up:
-        job = busy(up.client)
-        matches, snapshots = up.client.matches("ttt"), up.client.snapshots("ttt")
-        upload = up.client.submit("ttt", "ada", checkpoint)
-        family, said = up.family(), up.output()
-        assert len(family) == 3
-        assert up.client.job(job).open
-        if number == signal.SIGINT:  # a terminal signals the whole group, and people press twice
-            os.killpg(up.popen.pid, number)
-        up.popen.send_signal(number)
-        status = up.popen.wait(timeout=10)
-        until(lambda: not living(family), "every process to end", seconds=10)
-        if number != signal.SIGKILL:
-            farewell = "Stopped. The next `selfplay up` goes on from here.\n"
-            assert (status, up.output().removeprefix(said)) == (0, farewell)
-        with Client() as client:
-            assert client.url != up.url
-
-    with Up(tmp_path) as up:
-        client = up.client
-        until(lambda: not any(each.open for each in client.jobs()), "every job to end")
-        assert {each.state for each in client.jobs()} == {"succeeded"}
-        assert client.matches("ttt")[: len(matches)] == matches
-        assert [client.snapshot(s.id).digest for s in snapshots] == [s.digest for s in snapshots]
-        assert client.checkpoint(upload.id) == checkpoint
-        taken = [each.steps // 5000 for each in client.snapshots("ttt") if each.player == "main"]
-        assert taken == list(range(1, 9))
-        assert_ratings_follow_from_matches(client, "ttt")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, None):
+        with Up(tmp_path, "--lease-seconds", 10_000) as up:
+            client = up.client
+            if not client.leagues():
+                client.create_league(LeagueRequest(name="ttt", **settings))
+                job = client.start("ttt", TrainRequest(steps=10**9)).id
+            train_on(client)
+            assert client.matches("ttt")[: len(matches)] == matches
+            assert all(client.snapshot(s.id).digest == s.digest for s in snapshots if s.digest)
+            if number:
+                matches, snapshots = client.matches("ttt"), client.snapshots("ttt")
+                checkpoint = new_checkpoint(tic_tac_toe, seed=int(number))
+                uploads[client.submit("ttt", "ada", checkpoint).id] = checkpoint
+                stop(up, number)
+            else:
+                client.cancel(job)
+                until(lambda: not any(each.open for each in up.client.jobs()), "every job to end")
+                assert {each.state for each in client.jobs() if each.id != job} == {"succeeded"}
+                assert {id: client.checkpoint(id) for id in uploads} == uploads
+                assert trained(client) == list(range(1, len(trained(client)) + 1))
+                assert matches
+                assert_ratings_follow_from_matches(client, "ttt")
 
 
 @pytest.mark.parametrize("moment", ["Training a learner", "steps"])
