@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from nmmo.core.terrain import MapGenerator
+from nmmo.core.terrain import MapGenerator, Terrain
+from nmmo.lib import material
 from numpy.typing import NDArray
 
 from selfplay_league.folders import cache_folder
@@ -20,12 +21,19 @@ Map = dict[str, NDArray[Any]]  # its `map` of materials, and the `fractal` of he
 _SHAPING = ("TERRAIN_", "PROGRESSION_SPAWN_", "PROFESSION_SYSTEM_", "MAP_SIZE", "MAP_CENTER")
 
 
+class _Generator(MapGenerator):  # type: ignore[misc]
+    def load_textures(self) -> None:
+        """Tell nmmo's terrain its materials, without reading the pictures that previews need."""
+        for each in material.All:
+            setattr(Terrain, each.tex.upper(), each.index)
+
+
 class Maps:
     """A map depends on its number and the terrain's settings, and so is the same everywhere."""
 
     def __init__(self, config: Any) -> None:
         self._config = config
-        self._generator = MapGenerator(config)  # which also tells nmmo's terrain its materials
+        self._generator = _Generator(config)
         settings = sorted(item for item in config.items() if item[0].startswith(_SHAPING))
         key = repr([version("nmmo"), config.MAP_N, settings])
         self.folder = cache_folder() / "maps" / hashlib.sha256(key.encode()).hexdigest()[:16]
