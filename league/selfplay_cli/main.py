@@ -1,5 +1,7 @@
 """The entry point: the commands by section, and every error and interruption as one line."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -106,6 +108,9 @@ def selfplay() -> None:
 def main() -> None:
     # NumPy's threads wait by spinning, which on busy cores doubles the time of a refit.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Searching them costs a fifth of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     interrupts.install()
     try:
         selfplay(prog_name="selfplay")

@@ -32,10 +32,12 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
     # Python writes each signal's number there at once, even while native code holds it up.
     signal.set_wakeup_fd(alarms, warn_on_full_buffer=False)
 
+    gc.disable()
     from selfplay_workers.jobs.bench import Bench
     from selfplay_workers.jobs.dispatch import carry_out
 
     gc.freeze()  # or every full collection would walk all of torch
+    gc.enable()
     reported_at = 0.0
 
     def go_on(progress: Progress) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,8 @@ from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.problems import Problem, error_for
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+# It trusts nobody. Reading the usual authorities takes longer than most requests.
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 T = TypeVar("T")
 
@@ -37,6 +40,7 @@ class Connection:
                 timeout=httpx.Timeout(60, connect=5),
                 # A proxy named in the environment cannot reach this machine's loopback.
                 trust_env=httpx.URL(self.url).host not in ("127.0.0.1", "::1"),
+                verify=NO_TLS if httpx.URL(self.url).scheme == "http" else True,
             )
         except httpx.InvalidURL as error:
             raise BadInput(f"{self.url!r} is not a server's address: {error}") from None
