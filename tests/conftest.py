@@ -1,3 +1,5 @@
+import compileall
+import gc
 import os
 
 import pytest
@@ -10,6 +12,18 @@ from tests.support import servers
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+gc.set_threshold(20_000)
+
+
+def pytest_sessionstart(session):
+    """Where Python is told to write no bytecode, each process that we start would compile it."""
+    if not hasattr(session.config, "workerinput"):
+        for root in ("api", "league", "migrations", "workers"):
+            compileall.compile_dir(servers.ROOT / root, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all that the tests import
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,14 +1,26 @@
+from functools import cache
+
 import pytest
 
 from selfplay_api.config import Config
-from tests.support.service import Service
+from tests.support.service import Service, migrate
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def config(request, tmp_path):
-    """Whatever uses this runs on both databases."""
-    url = None if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
-    return Config(tmp_path / "data", url)
+def server(request):
+    """Postgres, or None for SQLite. Whatever uses this runs on both."""
+    return request.getfixturevalue("postgres") if request.param == "postgres" else None
+
+
+@cache
+def _migrated(server):
+    migrate(url := server.new_database())
+    return url
+
+
+@pytest.fixture
+def config(server, tmp_path):
+    return Config(tmp_path / "data", server and server.new_database(_migrated(server)))
 
 
 @pytest.fixture

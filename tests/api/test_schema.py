@@ -3,6 +3,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import exc, inspect, text, update
 
+from selfplay_api.config import Config
 from selfplay_api.store import schema
 from selfplay_api.store.database import Database
 from selfplay_api.store.storage import Storage
@@ -13,8 +14,8 @@ from tests.support.servers import free_port
 
 
 @pytest.fixture
-def database(config):
-    with Storage.open(config) as storage:
+def database(server, tmp_path):
+    with Storage.open(Config(tmp_path, server and server.new_database())) as storage:
         yield storage.database
 
 

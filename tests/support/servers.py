@@ -148,10 +148,11 @@ class Postgres(_Server):
     def url(self, database="postgres"):
         return f"postgresql://selfplay@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
-        name = f"test{next(self._names)}"
+    def new_database(self, like="template1"):
+        """An empty one, or a copy of the one at the URL `like`."""
+        name, template = f"test{next(self._names)}", like.rpartition("/")[2]
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     def _answers(self):

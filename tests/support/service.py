@@ -1,7 +1,10 @@
 """The real API on a real port, with a worker that a test moves by hand."""
 
+import tempfile
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
 
 import httpx
 from click.testing import CliRunner
@@ -10,12 +13,14 @@ from sqlalchemy import select, update
 from selfplay_api.app import create_app
 from selfplay_api.services import queueing, tokens
 from selfplay_api.store import schema
+from selfplay_api.store.database import Database, sqlite_path, sqlite_url
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import JobRow
 from selfplay_cli.listening import serving
 from selfplay_cli.main import selfplay
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client import Client
+from selfplay_league.client.connection import NO_TLS
 from selfplay_league.errors import Conflict, SelfplayError
 from selfplay_league.plugins import NO_PLUGIN
 from selfplay_league.policies.device import CPU
@@ -38,11 +43,26 @@ SMALL = {
 }
 
 
+def migrate(url):
+    with closing(Database(url)) as database:
+        schema.upgrade(database)
+
+
+@cache
+def _migrated_sqlite():
+    """Migrating takes longer than many a test, so new databases are copies of one."""
+    with tempfile.TemporaryDirectory() as folder:
+        migrate(sqlite_url(Path(folder)))
+        return sqlite_path(Path(folder)).read_bytes()
+
+
 class Service(ExitStack):
     def __init__(self, config):
         super().__init__()
         self.storage = self.enter_context(Storage.open(config))
         self.database = self.storage.database
+        if not config.database_url and not sqlite_path(config.data_dir).exists():
+            sqlite_path(config.data_dir).write_bytes(_migrated_sqlite())
         schema.upgrade(self.database)
         with self.database.write() as session:
             tokens.bootstrap(session, "admin", ADMIN)
@@ -56,7 +76,8 @@ class Service(ExitStack):
 
     def http_as(self, secret):
         headers = {"Authorization": f"Bearer {secret}"} if secret else {}
-        return self.enter_context(httpx.Client(base_url=self.url, headers=headers, trust_env=False))
+        http = httpx.Client(base_url=self.url, headers=headers, trust_env=False, verify=NO_TLS)
+        return self.enter_context(http)
 
     def token(self, scope, **bound):
         return self.client.create_token(TokenRequest(scope=scope, **bound)).secret
