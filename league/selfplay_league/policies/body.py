@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from itertools import pairwise
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 _LARGEST_BOARD = 32
 _IMAGE_CHANNELS = 32
+_MOST_PATCH_VALUES = 2**14  # of one board
 
 
 class Body(nn.Module):
@@ -39,6 +41,36 @@ class Body(nn.Module):
         return torch.cat(features, dim=1) if features[1:] else features[0]
 
 
+class PatchConv(nn.Conv2d):
+    """A convolution, a ReLU and `FlattenPlaces`, as one product with all of a board's patches.
+
+    On a CPU that is several times faster than torch's kernels, which are made for images.
+    """
+
+    def patches(self, boards: Tensor) -> Tensor:
+        """`[boards * places, a patch's values]`"""
+        cells = _patch_cells(boards.shape[1:], self.kernel_size, boards.device)
+        return boards.flatten(1).index_select(1, cells.view(-1)).view(-1, cells.shape[1])
+
+    def forward(self, boards: Tensor) -> Tensor:
+        outputs = nn.functional.linear(self.patches(boards), self.weight.flatten(1), self.bias)
+        return outputs.relu_().view(len(boards), -1)
+
+
+class FlattenPlaces(nn.Module):
+    """Place by place, with each place's channels together."""
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes.permute(0, 2, 3, 1).flatten(1)
+
+
+@cache
+def _patch_cells(board: torch.Size, kernel: tuple[int, int], device: torch.device) -> Tensor:
+    cells = torch.arange(board.numel(), device=device).view(board)
+    patches = cells.unfold(1, kernel[0], 1).unfold(2, kernel[1], 1).permute(1, 2, 0, 3, 4)
+    return patches.flatten(2).flatten(0, 1).contiguous()
+
+
 def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:
     if layer.bias is not None and not layer.weight.is_meta:
         nn.init.orthogonal_(layer.weight, gain)
@@ -57,8 +89,10 @@ def _encoder(shape: tuple[int, ...], channels: tuple[int, ...]) -> tuple[nn.Modu
             layers.extend([halve, nn.ReLU(inplace=True)])
             planes, rows, columns = _IMAGE_CHANNELS, rows // 2, columns // 2
     kernel = (min(4, rows), min(4, columns))
+    places = (rows - kernel[0] + 1) * (columns - kernel[1] + 1)
+    if not (layers or channels[1:]) and places * planes * math.prod(kernel) <= _MOST_PATCH_VALUES:
+        return nn.Sequential(PatchConv(planes, channels[0], kernel)), channels[0] * places
     layers.extend([nn.Conv2d(planes, channels[0], kernel), nn.ReLU(inplace=True)])
     for inputs, outputs in pairwise(channels):
         layers.extend([nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)])
-    layers.append(nn.Flatten())
-    return layers, channels[-1] * (rows - kernel[0] + 1) * (columns - kernel[1] + 1)
+    return layers.append(FlattenPlaces()), channels[-1] * places

@@ -19,18 +19,23 @@ class Distribution:
 
     def __init__(self, actions: Actions, outputs: Tensor, log_std: Tensor, legal: Tensor) -> None:
         self._actions, self._legal, self.log_std = actions, legal, log_std
-        logits, self.mean = torch.split(outputs, [legal.shape[1], len(actions.ranges)], dim=1)
+        # Around a small network each operation costs more than its arithmetic, so none is idle.
+        logits, self.mean = outputs, outputs.new_empty(len(outputs), 0)
+        if actions.ranges:
+            logits, self.mean = torch.split(outputs, [legal.shape[1], len(actions.ranges)], dim=1)
         logits = torch.where(legal, logits, torch.finfo(logits.dtype).min)
-        heads = [
-            head.log_softmax(dim=1)
-            for head in torch.split(logits, list(actions.choices) or [0], dim=1)
-        ]
-        self.log_probs = torch.cat(heads, dim=1)  # [rows, all choices' options]
+        if len(actions.choices) > 1:
+            heads = torch.split(logits, list(actions.choices), dim=1)
+            self.log_probs = torch.cat([head.log_softmax(dim=1) for head in heads], dim=1)
+        else:
+            self.log_probs = logits.log_softmax(dim=1)  # [rows, all choices' options]
 
     def log_prob(self, actions: Tensor) -> Tensor:
         choices = self._actions.choices
-        starts = actions.new_tensor([0, *accumulate(choices)][:-1])
-        total = self.log_probs.gather(1, (actions[:, : len(choices)] + starts).long()).sum(dim=1)
+        options = actions[:, : len(choices)].long()
+        if len(choices) > 1:
+            options = options + options.new_tensor([0, *accumulate(choices[:-1])])
+        total = self.log_probs.gather(1, options).sum(dim=1)
         if self._actions.ranges:
             middle, half = self._scale()
             z = ((actions[:, len(choices) :] - middle) / half - self.mean) * (-self.log_std).exp()
@@ -38,8 +43,8 @@ class Distribution:
         return total
 
     def entropy(self) -> Tensor:
-        of_choices = -(self.log_probs.exp() * self.log_probs.where(self._legal, 0)).sum(dim=1)
-        return of_choices + (self.log_std + 0.5 + _LOG_ROOT_2PI).sum()
+        total = -(self.log_probs.exp() * self.log_probs.where(self._legal, 0)).sum(dim=1)
+        return total + (self.log_std + 0.5 + _LOG_ROOT_2PI).sum() if self._actions.ranges else total
 
     def sample(self, noise: NDArray[np.float64]) -> NDArray[np.float32]:
         """The actions at these quantiles, `[rows, action width]`."""

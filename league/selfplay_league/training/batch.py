@@ -53,8 +53,10 @@ class Batch:
         count = min(len(sequences), max(1, len(self.actions) // size))
         shuffled = torch.randperm(len(sequences), generator=generator).to(sequences.device)
         for chosen in sequences[shuffled].tensor_split(count):
-            present = chosen >= 0
-            rows = chosen[present]
-            shown = {leaf: values[rows] for leaf, values in observation.items()}
-            distribution, values, _ = network(shown, legal[rows], memory[chosen[:, 0]], present)
-            yield Minibatch(distribution, values, *(column[rows] for column in columns))
+            present = chosen >= 0 if network.memory_size else None
+            rows = chosen[:, 0] if present is None else chosen[present]
+            shown = {leaf: values.index_select(0, rows) for leaf, values in observation.items()}
+            distribution, values, _ = network(
+                shown, legal.index_select(0, rows), memory.index_select(0, chosen[:, 0]), present
+            )
+            yield Minibatch(distribution, values, *(each.index_select(0, rows) for each in columns))

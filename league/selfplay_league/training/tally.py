@@ -12,6 +12,7 @@ from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.loop import Played, Tick
 from selfplay_league.policies.policy import Turn
+from selfplay_league.ratings.wins import win_share
 from selfplay_league.training.progress import Measurement, RecentResults, SeatUsage
 from selfplay_league.training.variety import Repeats
 
@@ -88,7 +89,7 @@ class Tally:
             )
             ours = _mean(scores, own)
             for key, seats in rivals.items():
-                result = 1 if ours > (theirs := _mean(scores, seats)) else 0.5 * (ours == theirs)
+                result = win_share(ours, _mean(scores, seats))
                 self._results[key].append(result)
                 values["win_rate"].append(result)
 

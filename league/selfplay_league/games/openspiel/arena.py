@@ -1,6 +1,7 @@
 """A batch of OpenSpiel states behind the Arena protocol."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,25 +38,20 @@ class OpenSpielArena:
         self._pays_early = kind.reward_model == pyspiel.GameType.RewardModel.REWARDS
         self._in_turns = kind.dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
         self._caption: str | None = None  # the first copy's last moves, once it is watched
-        self._dice = [
-            0
-        ] * copies  # a generator's whole state: seeding `random` outlasts a hand of poker
+        # A generator's whole state, since seeding `random` takes longer than a hand of poker.
+        self._dice = [0] * copies
         self._actions = np.zeros((copies, spec.seats), np.int64)
         everyone = spec.roles[0].model_copy(update={"seats": range(spec.seats)})
         self._seats = RoleStep.empty(everyone, copies, leaves)
         self._step = Step({}, np.zeros(copies, np.bool_), np.zeros((copies, spec.seats)))
-        self._readers = [
-            (reader.fill, reader.tensor, self._seats.observation[leaf])
-            for leaf, reader in readers.items()
-            if leaf in leaves
-        ]
+        self._readers = {leaf: reader for leaf, reader in readers.items() if leaf in leaves}
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         for copy, seed in zip(copies, seeds, strict=True):
             self.states[copy] = self._game.new_initial_state()
             self._dice[copy] = seed
         self._step.returns[copies] = 0
-        self._advance(copies)
+        self._advance(list(copies))
         return self._by_role()
 
     def step(self, actions: RoleActions) -> Step:
@@ -104,33 +100,42 @@ class OpenSpielArena:
                 state.apply_action(joint[copy][mover])
         return running
 
-    def _advance(self, copies: Sequence[int]) -> None:
+    def _advance(self, copies: list[int]) -> None:
         """Play chance moves until a seat must act or the match is over, and show that."""
-        seats, step = self._seats, self._step
-        cells: list[tuple[int, int, int]] = []  # copy, seat, and how many legal actions it has
-        legal: list[int] = []
-        for copy in copies:
-            state = self.states[copy]
-            while (mover := state.current_player()) == _CHANCE:
-                state.apply_action(self._roll(copy, state.chance_outcomes()))
-            if mover == _TERMINAL or (self._has_chance and state.is_terminal()):
-                step.over[copy] = True
-                step.returns[copy] = state.returns()
-                continue
-            if self._pays_early:
-                step.returns[copy] = state.returns()
-            for seat in range(self.spec.seats) if mover == _EVERYONE else (mover,):
-                if actions := state.legal_actions(seat):
-                    for fill, tensor, leaf in self._readers:
-                        fill(state, seat)
-                        leaf[copy, seat] = tensor
-                    cells.append((copy, seat, len(actions)))
-                    legal += actions
-        if cells:
-            rows, columns, counts = np.array(cells).T
-            seats.acting[rows, columns] = True
-            seats.legal[rows, columns] = False
-            seats.legal[rows.repeat(counts), columns.repeat(counts), legal] = True
+        states, step = self.states, self._step
+        rows = np.array(copies, np.intp)
+        if self._has_chance:
+            movers = np.array([self._past_chance(copy) for copy in copies], np.intp)
+        else:
+            movers = np.array([states[copy].current_player() for copy in copies], np.intp)
+        over = movers == _TERMINAL
+        step.over[rows[over]] = True
+        if len(paid := rows if self._pays_early else rows[over]):
+            step.returns[paid] = [states[copy].returns() for copy in paid.tolist()]
+        asked = (movers[:, None] == np.arange(self.spec.seats)) | (movers[:, None] == _EVERYONE)
+        places, seats = np.nonzero(asked)
+        self._show(rows[places], seats)
+
+    def _show(self, copies: NDArray[np.intp], seats: NDArray[np.intp]) -> None:
+        """These seats act, unless they have no legal action."""
+        states, shown = [self.states[copy] for copy in copies.tolist()], self._seats
+        numbers = seats.tolist()
+        legal = [state.legal_actions(seat) for state, seat in zip(states, numbers, strict=True)]
+        counts = np.fromiter(map(len, legal), np.intp, len(legal))
+        if not counts.all():
+            return self._show(copies[counts > 0], seats[counts > 0])
+        masks = np.zeros((len(legal), shown.legal.shape[2]), np.bool_)
+        masks[np.arange(len(legal)).repeat(counts), np.fromiter(chain(*legal), np.intp)] = True
+        shown.acting[copies, seats], shown.legal[copies, seats] = True, masks
+        for leaf, reader in self._readers.items():
+            shown.observation[leaf][copies, seats] = reader.read(states, numbers)
+
+    def _past_chance(self, copy: int) -> int:
+        """Who moves, once chance has."""
+        state = self.states[copy]
+        while (mover := state.current_player()) == _CHANCE:
+            state.apply_action(self._roll(copy, state.chance_outcomes()))
+        return _TERMINAL if state.is_terminal() else int(mover)
 
     def _roll(self, copy: int, outcomes: list[tuple[int, float]]) -> int:
         """By SplitMix64, with another increment than the seats' noise has."""
