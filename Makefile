@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 NEURAL_MMO := UV_CONSTRAINT=constraints.txt $(BIN)/selfplay install nmmo
 
-.PHONY: demo test lint format reference waterworld
+.PHONY: demo test lint format reference waterworld bench
 
 demo: .venv/installed
 	@$(BIN)/selfplay demo
@@ -23,9 +23,14 @@ format: .venv/for-development
 
 reference: .venv/for-development
 	$(BIN)/python -m tests.command_reference
+	$(BIN)/python -m tests.module_tree
 	$(BIN)/python -m tests.promises
 
 waterworld: .venv-waterworld/installed
+
+bench: .venv/for-development .venv-waterworld/installed .venv-ray/installed
+	$(BIN)/python -m benchmarks.speed
+	.venv-waterworld/bin/python -m benchmarks.speed waterworld
 
 # pip installs torch, because it honours the machine's own choice of wheels, such as a CPU build.
 .venv/installed: pyproject.toml constraints.txt
@@ -45,5 +50,11 @@ waterworld: .venv-waterworld/installed
 .venv-waterworld/installed: pyproject.toml constraints.txt examples/waterworld.txt
 	$(PYTHON) -m venv .venv-waterworld
 	.venv-waterworld/bin/pip install --quiet --constraint constraints.txt torch uv
-	.venv-waterworld/bin/uv pip install --quiet --compile-bytecode --python .venv-waterworld/bin/python --editable . --requirement examples/waterworld.txt
+	.venv-waterworld/bin/uv pip install --quiet --compile-bytecode --python .venv-waterworld/bin/python --editable . psutil --requirement examples/waterworld.txt
+	@touch $@
+
+.venv-ray/installed: constraints.txt
+	$(PYTHON) -m venv .venv-ray
+	.venv-ray/bin/pip install --quiet --constraint constraints.txt torch uv open_spiel
+	.venv-ray/bin/uv pip install --quiet --compile-bytecode --python .venv-ray/bin/python 'ray[rllib]==2.61.*'
 	@touch $@

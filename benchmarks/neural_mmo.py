@@ -1,4 +1,4 @@
-"""Neural MMO on one core: `python -m benchmarks.neural_mmo speed`, `memory` or `learning`.
+"""Neural MMO on one core: `python -m benchmarks.neural_mmo flattening`, `memory` or `learning`.
 
 Times are the process's own CPU time, so that other work on the machine does not count.
 """
@@ -6,7 +6,6 @@ Times are the process's own CPU time, so that other work on the machine does not
 import resource
 import time
 from contextlib import closing, contextmanager
-from statistics import median
 
 import click
 import nmmo
@@ -14,7 +13,7 @@ import numpy as np
 import psutil
 import torch
 
-from selfplay_league.checkpoints.manifest import Architecture
+from benchmarks.speed.served import new_learner
 from selfplay_league.curricula.results import task_scores
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
@@ -37,14 +36,9 @@ def league(**settings):
     return LeagueRequest(name="benchmark", game=GAME, **settings)
 
 
-def learner_for(game, settings, seed=0):
-    role = game.spec.role()
-    return Learner.fresh(Architecture.choose(role, settings.network, game.spec.embedding), seed)
-
-
 @contextmanager
 def timed(owner=nmmo.Env):
-    """Seconds in all, and inside `step`, which is the raw game on the very same matches."""
+    """Seconds inside `step`."""
     spent, step = {"step": 0.0}, owner.step
 
     def timed_step(env, actions):
@@ -53,56 +47,20 @@ def timed(owner=nmmo.Env):
         spent["step"] += time.process_time() - started
         return result
 
-    owner.step, started = timed_step, time.process_time()
+    owner.step = timed_step
     try:
         yield spent
     finally:
-        owner.step, spent["all"] = step, time.process_time() - started
-
-
-def training(game, kind, seed):
-    settings = league(
-        network={"kind": kind},
-        opponents={"mirror": 1},
-        ppo={"epochs": 3, "minibatch": 1024, "learning_rate": 1.5e-4, "clip": 0.1},
-        training={"part_seconds": 3600},
-    )
-    learner, role = learner_for(game, settings, seed), game.spec.role()
-    return train_part(
-        game, role, learner, {}, settings, Budget(matches=2), seed=seed
-    ).progress.steps
-
-
-def evaluation(game, kind, seed):
-    settings = league(network={"kind": kind})
-    roster = {key: learner_for(game, settings, key).network for key in (1, 2, 3, 4)}
-    fixtures = plan_round(game.spec, game.spec.role(), list(roster), seed)
-    return sum(match.steps for match in evaluate(game, roster, fixtures))
+        owner.step = step
 
 
 @main.command()
-@click.option("--runs", default=3)
-def speed(runs):
-    """Live seat-steps a second, with every copy's making and every reset counted."""
-    game = open_game(GAME)
-    for kind in ("starter_kit", "nmmo"):
-        for work in (training, evaluation):
-            rates = []
-            for seed in range(runs):
-                with timed() as spent:
-                    steps = work(game, kind, seed)
-                rates.append(
-                    (spent["step"] / spent["all"], steps / spent["all"], steps / spent["step"])
-                )
-            share, ours, raw = map(median, zip(*rates, strict=True))
-            print(f"{kind} {work.__name__}: {ours:,.0f}/s, raw {raw:,.0f}/s, {share:.0%} of raw")
-    for name, seconds in flattening(game).items():
-        print(f"{name} adds {seconds:.0%} to env.step")
-
-
-def flattening(game, ticks=24):
+@click.option("--ticks", default=24)
+def flattening(ticks):
+    """What it costs to turn the game's observations into arrays."""
     from selfplay_league.games.environments.pufferlib import pufferlib
 
+    game = open_game(GAME)
     role, rng = game.spec.role(), np.random.default_rng(0)
     with closing(game.arena(1)) as arena:
         now, rows = arena.reset([0], [0]).roles[role.name], []
@@ -115,10 +73,8 @@ def flattening(game, ticks=24):
     with timed(type(emulated)) as theirs, timed() as their_raw:
         for row in rows:
             emulated.step(dict(enumerate(row.astype(int), 1)))
-    return {
-        "our arena": ours["step"] / raw["step"] - 1,
-        "pufferlib's emulation": theirs["step"] / their_raw["step"] - 1,
-    }
+    print(f"our arena adds {ours['step'] / raw['step'] - 1:.0%} to env.step")
+    print(f"pufferlib's emulation adds {theirs['step'] / their_raw['step'] - 1:.0%}")
 
 
 @main.command()
@@ -131,7 +87,7 @@ def memory():
         ppo={"epochs": 1, "minibatch": 1024},
         training={"part_seconds": 86_400},
     )
-    learner, peaks = learner_for(game, settings), []
+    learner, peaks = new_learner(game, settings, 0), []
 
     def watch(_):
         peaks[-1] = max(peaks[-1], process.memory_info().rss)
@@ -159,7 +115,7 @@ def memory():
 def learning(steps, points):
     """The default network and settings. At each point it shares a round with the random bot."""
     game, settings = open_game(GAME), league(training={"part_seconds": 86_400})
-    role, learner, done, seconds = game.spec.role(), learner_for(game, settings), Progress(), 0
+    role, learner, done, seconds = game.spec.role(), new_learner(game, settings, 0), Progress(), 0
     frozen = {1: "random"}
     print("steps, minutes, lifespan, random's, ratio, weighted score, random's")
     for point in range(1, points + 1):

@@ -8,6 +8,7 @@ from selfplay_league.games.game import open_game
 from selfplay_league.games.spec import Actions, Leaf
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.seating import open_table
+from selfplay_league.policies import body
 from selfplay_league.policies.distribution import Distribution
 from selfplay_league.policies.inputs import Input
 from selfplay_league.training import ppo
@@ -15,6 +16,27 @@ from selfplay_league.training.progress import Budget
 from tests.league.training.test_part import train
 from tests.support.games import open_ours
 from tests.support.networks import new_learner
+
+
+@pytest.mark.parametrize("shape", [(3, 6, 7), (3, 3, 3), (2, 9, 3)])
+def test_a_small_board_is_convolved_as_torch_would(shape, monkeypatch):
+    fast = body.Body({"board": shape}, hidden=(8,), channels=(5,))
+    monkeypatch.setattr(body, "_MOST_PATCH_VALUES", 0)
+    plain = body.Body({"board": shape}, hidden=(8,), channels=(5,))
+    assert [type(each.encoders[0][0]) for each in (fast, plain)] == [
+        body.PatchConv,
+        torch.nn.Conv2d,
+    ]
+    generator = torch.Generator().manual_seed(0)
+    torch.nn.init.normal_(fast.encoders[0][0].bias, generator=generator)
+    plain.load_state_dict(fast.state_dict())
+
+    boards = {"board": torch.randn(4, *shape, generator=generator)}
+    torch.testing.assert_close(fast(boards), plain(boards))
+    gradients = [
+        torch.autograd.grad(each(boards).sum(), each.parameters()) for each in (fast, plain)
+    ]
+    torch.testing.assert_close(*gradients)
 
 
 def test_the_distribution_agrees_with_torchs_and_with_its_own_samples():

@@ -13,6 +13,12 @@ from selfplay_league.wire.work import LOG_CHARACTERS, Crashed, Refused
 from selfplay_workers.messages import FromChild, ToChild
 
 _MOST_ALARMS = 3
+_TUNING = {
+    "OMP_NUM_THREADS": "1",
+    # Or glibc hands each update's tensors back to the kernel, and the next faults them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+}
 
 
 class Child:
@@ -25,7 +31,6 @@ class Child:
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         # Neither tokens nor the broker's password are any of a job's business.
         env = {k: v for k, v in os.environ.items() if not k.startswith(("SELFPLAY_", "CELERY_"))}
-        env.setdefault("OMP_NUM_THREADS", "1")
         ours, theirs = socket.socketpair()
         self._alarms, bell = socket.socketpair()
         self._alarms.setblocking(False)
@@ -40,7 +45,7 @@ class Child:
                 stdout=self._output,
                 stderr=self._output,
                 pass_fds=descriptors,
-                env=env,
+                env=_TUNING | env,
                 start_new_session=True,  # Ctrl-C reaches the supervisor alone
             )
         self._pipe = Connection(ours.detach())

@@ -123,7 +123,8 @@ class OpenSpielArena:
         legal = [state.legal_actions(seat) for state, seat in zip(states, numbers, strict=True)]
         counts = np.fromiter(map(len, legal), np.intp, len(legal))
         if not counts.all():
-            return self._show(copies[counts > 0], seats[counts > 0])
+            self._show(copies[counts > 0], seats[counts > 0])
+            return
         masks = np.zeros((len(legal), shown.legal.shape[2]), np.bool_)
         masks[np.arange(len(legal)).repeat(counts), np.fromiter(chain(*legal), np.intp)] = True
         shown.acting[copies, seats], shown.legal[copies, seats] = True, masks
