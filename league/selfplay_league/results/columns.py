@@ -1,9 +1,11 @@
 """What a header's words mean, and so which layout a table has."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
+
+from selfplay_league.errors import BadInput
 
 _PLAYER = ("player", "playername", "snapshot", "policy", "agent", "model", "bot", "name")
 _SCORE = ("score", "points", "pts", "goals", "return", "reward")
@@ -54,6 +56,17 @@ def word(heading: str) -> str:
 
 def may_be_player(heading: str) -> bool:
     return heading not in ("", "#") and word(heading) not in _NOT_PLAYERS
+
+
+def refuse_scores_as_players(where: str, headings: Iterable[str]) -> None:
+    """`match,user,score` over numbers must not pass for a match between `user` and `score`."""
+    marked = (each for sides in _SIDES for mark in sides for each in _marked(mark)[1])
+    scores = {*marked, *_WORDS["rank"]}
+    if heading := next((each for each in headings if word(each) in scores), None):
+        raise BadInput(
+            f"{where}: nothing says whose {heading!r} this is; name the columns match, player and "
+            "score, or player_a, player_b, score_a and score_b"
+        )
 
 
 def meanings(header: Sequence[str]) -> dict[str, int]:

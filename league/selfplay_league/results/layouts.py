@@ -4,7 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from selfplay_league.errors import BadInput
-from selfplay_league.results.columns import Side, is_long, may_be_player, meanings, two_sides, word
+from selfplay_league.results.columns import (
+    Side,
+    is_long,
+    may_be_player,
+    meanings,
+    refuse_scores_as_players,
+    two_sides,
+    word,
+)
 from selfplay_league.results.lines import Context, Line, Lines
 from selfplay_league.results.numbers import is_number, read_numbers
 from selfplay_league.results.table import Row, Table
@@ -65,6 +73,7 @@ def _holds_scores(table: Table, sides: tuple[Side, Side]) -> bool:
 
 def _wide(table: Table, known: dict[str, int]) -> Lines:
     headings = table.header.cells
+    refuse_scores_as_players(table.header.where, headings)
     players = [at for at, heading in enumerate(headings) if may_be_player(heading)]
     # An unnamed column before the first player numbers the rows.
     unnamed = [at for at in range(min(players, default=0), len(headings)) if not headings[at]]

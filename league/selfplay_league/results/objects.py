@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from selfplay_league.errors import BadInput
-from selfplay_league.results.columns import is_long, may_be_player, meanings, two_sides
+from selfplay_league.results.columns import (
+    is_long,
+    may_be_player,
+    meanings,
+    refuse_scores_as_players,
+    two_sides,
+)
 from selfplay_league.results.layouts import context_of, read_lines
 from selfplay_league.results.lines import Line, Lines
 from selfplay_league.results.numbers import read_numbers
@@ -94,6 +100,8 @@ def _text(where: str, key: str, value: Any) -> str:
 
 def _scores_by_name(objects: list[Flat]) -> Lines:
     keys = dict.fromkeys(key for _, fields in objects for key in fields)
+    if objects:
+        refuse_scores_as_players(objects[0][0], objects[0][1])
     asides = [key for key in keys if key and not may_be_player(key)]
     known, others = meanings(asides), set(asides)
     scored = []
