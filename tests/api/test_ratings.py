@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from selfplay_api import refitter
+from selfplay_api.http import freshness
 from selfplay_api.services import fits, imports, refitting
 from selfplay_api.services.fits import Key
 from selfplay_league.errors import BadInput, Conflict, Unavailable
@@ -188,6 +189,16 @@ def test_fits_catch_up_unasked_but_rest_unless_a_request_waits(lite, monkeypatch
     imported(lite.client, "other", games(("a", "b", 1)))  # so the refitter has looked since
     assert state()[:2] == (3, 2)
     assert lite.client.analysis("club").nash.keys() == {"c", "d"}
+
+
+def test_an_export_never_gives_a_fit_that_is_behind(lite, monkeypatch):
+    rows = imported(lite.client, "club", games(("a", "b", 1)))
+    monkeypatch.setattr(fits, "behind", lambda *_: [])  # the refitter is busy
+    monkeypatch.setattr(freshness, "_WAIT_SECONDS", {"long": 0, "strict": 0})
+    assert lite.client.import_results("club", b"a,b\n0,1").new
+    assert lite.client.leaderboard("club")[0].elo == rows["a"].elo
+    with pytest.raises(Unavailable, match="are being rated"):
+        lite.client.export("club", "leaderboard")
 
 
 def test_the_gate_stops_early_and_leaves_the_ratings_alone(service, client):

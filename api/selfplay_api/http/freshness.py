@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from fastapi import Request
 from sqlalchemy.orm import Session
@@ -12,11 +12,14 @@ from starlette.concurrency import run_in_threadpool
 from selfplay_api.services import fits, leagues
 from selfplay_api.services.fits import Key, Stage
 from selfplay_api.store.tables import LeagueRow
+from selfplay_league.errors import Unavailable
 
 T = TypeVar("T")
 
+Patience = Literal["short", "long", "strict"]
+
 _QUICK_SECONDS = 0.15
-_SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 2, 30
+_WAIT_SECONDS: dict[Patience, float] = {"short": 2, "long": 30, "strict": 30}
 
 
 async def read_fitted(
@@ -25,13 +28,14 @@ async def read_fitted(
     role: str | None,
     stage: Stage,
     read: Callable[[Session, str], T],
-    insist: bool = False,
+    patience: Patience = "short",
 ) -> T:
     """What `read` gives for the role, once `stage` includes its changes so far.
 
-    Unless it insists, a request waits only in a league whose fits take no time.
+    With `short` patience it waits only in a league whose fits take no time. When the time is up it
+    reads the fit that there is, or with `strict` refuses to.
     """
-    deadline = time.monotonic() + (_LONG_WAIT_SECONDS if insist else _SHORT_WAIT_SECONDS)
+    deadline = time.monotonic() + _WAIT_SECONDS[patience]
     wanted: int | None = None
 
     def attempt() -> list[T]:
@@ -41,8 +45,10 @@ async def read_fitted(
             key = Key(league.id, leagues.role_name(session, league, role))
             state = fits.state(session, key)
             first, wanted = wanted is None, state.changes if wanted is None else wanted
-            may_wait = insist or state.seconds < _QUICK_SECONDS
-            if getattr(state, stage) >= wanted or not may_wait or time.monotonic() > deadline:
+            behind, late = getattr(state, stage) < wanted, time.monotonic() > deadline
+            if behind and late and patience == "strict":
+                raise Unavailable(f"the latest matches of {league.name} are being rated; ask again")
+            if not behind or late or (patience == "short" and state.seconds >= _QUICK_SECONDS):
                 return [read(session, key.role)]
         if first:
             request.app.state.refitter.hurry(key, stage)

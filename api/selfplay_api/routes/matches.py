@@ -54,7 +54,7 @@ async def import_matches(league: str, request: Request, storage: StorageOf) -> I
         else:
             done = await run_in_threadpool(imports.add, storage.database, row.id, draft.path)
     for role in await run_in_threadpool(roles):
-        await read_fitted(request, row, role, "fitted", lambda *_: None, insist=True)
+        await read_fitted(request, row, role, "fitted", lambda *_: None, "long")
     return done
 
 

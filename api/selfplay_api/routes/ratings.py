@@ -18,7 +18,7 @@ from selfplay_league.wire.ratings import Analysis, Standing
 
 router = APIRouter(prefix="/v1/leagues/{league}", tags=["ratings"])
 
-Fresh = Annotated[bool, Query(description="Wait for a fit of all matches so far, however large.")]
+Fresh = Annotated[bool, Query(description="Wait up to 30 s for a fit of all matches so far.")]
 _MEDIA = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
 
 
@@ -36,7 +36,7 @@ async def read_leaderboard(
     def read(session: Session, role: str) -> Page[Standing]:
         return ratings.leaderboard(session, league, role, retired, window)
 
-    return await read_fitted(request, league, role, "fitted", read, fresh)
+    return await read_fitted(request, league, role, "fitted", read, "long" if fresh else "short")
 
 
 @router.get("/analysis")
@@ -48,7 +48,7 @@ async def read_analysis(
     def read(session: Session, role: str) -> Analysis:
         return fits.analysis(session, league, role)
 
-    return await read_fitted(request, league, role, "analysed", read, fresh)
+    return await read_fitted(request, league, role, "analysed", read, "long" if fresh else "short")
 
 
 @router.get("/leaderboard.{format}", response_class=StreamingResponse)
@@ -60,7 +60,7 @@ async def export_leaderboard(
     def read(session: Session, role: str) -> list[Standing]:
         return ratings.leaderboard(session, league, role, retired).items
 
-    standings = await read_fitted(request, league, role, "fitted", read, insist=True)
+    standings = await read_fitted(request, league, role, "fitted", read, "strict")
     return _file(write_leaderboard(standings, format), f"{league.name}-leaderboard", format)
 
 
