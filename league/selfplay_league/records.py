@@ -3,10 +3,21 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from selfplay_league.errors import BadInput
 from selfplay_league.names import check_name, unknown
+
+# The context in which a server's answer is validated. A later server may know more settings.
+ANSWER = "answer"
 
 
 class Record(BaseModel):
@@ -22,14 +33,20 @@ class Form(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _suggest_nearest(cls, fields: Any) -> Any:
+    def _suggest_nearest(cls, fields: Any, info: ValidationInfo) -> Any:
         if isinstance(fields, dict):
+            if info.context == ANSWER:
+                return cls.known(fields)
             for key in fields:
                 if key not in cls.model_fields:
                     raise ValueError(
                         cls._misplaced(key) or unknown("setting", key, cls.model_fields)
                     )
         return fields
+
+    @classmethod
+    def known(cls, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in fields.items() if key in cls.model_fields}
 
     @classmethod
     def _misplaced(cls, key: str) -> str | None:

@@ -2,14 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from selfplay_league.errors import BadInput
 from selfplay_league.games.spec import Options
 from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.presets import overlaid
 from selfplay_league.ratings.gate import GateSettings
-from selfplay_league.records import Form, Name, parse
+from selfplay_league.records import ANSWER, Form, Name, parse
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -178,6 +178,12 @@ class LearnerSettings(Form):
     training: Options = Field(default={})
     ppo: Options = Field(default={})
     opponents: Options = Field(default={})
+
+    @field_validator("network", "training", "ppo", "opponents")
+    @classmethod
+    def _known_in_an_answer(cls, own: Options, info: ValidationInfo) -> Options:
+        table: Form = LeagueSettings.model_fields[str(info.field_name)].default
+        return table.known(own) if info.context == ANSWER else own
 
 
 class LeagueSettings(Form):

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from selfplay_league import local_servers
 from selfplay_league.errors import BadInput, Unavailable
-from selfplay_league.records import R, Record
+from selfplay_league.records import ANSWER, R, Record, explain
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.problems import Problem, error_for
 
@@ -82,10 +82,14 @@ class Connection:
     def _ask(
         self, answer: type[R], method: str, path: str, body: Record | None = None, **request: Any
     ) -> R:
+        text = self._send(method, path, body, **request)
         try:
-            return answer.model_validate_json(self._send(method, path, body, **request))
-        except ValidationError:
-            raise BadInput(f"{self.url} does not answer like a selfplay server") from None
+            return answer.model_validate_json(text, context=ANSWER)
+        except ValidationError as error:
+            raise BadInput(
+                f"{self.url} does not answer like a selfplay server; if it is a later one, "
+                f"upgrade selfplay-league ({explain(error.errors()[:1])})"
+            ) from None
 
     def _all(self, page: type[Page[T]], path: str, **filters: str | int | None) -> list[T]:
         params = {key: value for key, value in filters.items() if value} | {"limit": "1000"}

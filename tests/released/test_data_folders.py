@@ -1,0 +1,96 @@
+"""The data folder of each release opens whole, and its work goes on."""
+
+import json
+import shutil
+
+import pytest
+from sqlalchemy import select
+
+from selfplay_api.config import Config
+from selfplay_api.services import attempts, backup, files
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import Base, PlayerRow
+from selfplay_league.curricula.curriculum import Curriculum
+from selfplay_league.training.learner import Learner
+from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
+from tests.released.data_folder import FOLDERS, answers
+from tests.support.ledger import assert_ratings_follow_from_matches
+from tests.support.service import Service
+
+# These go by the clock, or by who holds a lease now.
+PASSING = {"waiting_for"}
+
+
+@pytest.fixture(params=sorted(FOLDERS.iterdir()), ids=lambda folder: folder.name)
+def folder(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "released")
+
+
+@pytest.fixture
+def service(folder):
+    with Service(Config(folder)) as service:
+        yield service
+
+
+def without_additions(now, then):
+    if isinstance(now, dict) and isinstance(then, dict):
+        kept = {key: without_additions(now[key], then[key]) for key in then.keys() & now.keys()}
+        return kept | {key: then[key] for key in then.keys() & PASSING}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(without_additions, now, then))
+    return now
+
+
+def assert_answers_as_it_did(service, folder):
+    then = json.loads((folder / "answers.json").read_text())
+    assert without_additions(answers(service), then) == then
+
+
+def test_every_row_and_file_is_read_and_the_api_answers_as_it_did(service, folder):
+    with service.database.read() as session:
+        # Reading a row validates each record that it holds.
+        empty = {
+            t.name for t in Base.metadata.sorted_tables if not session.execute(select(t)).all()
+        }
+        assert files.in_use(session) == {each.name for each in folder.glob("files/" + "?" * 64)}
+    assert not empty & {"jobs", "matches", "curricula", "workers"}
+    assert_answers_as_it_did(service, folder)
+    assert Curriculum.from_bytes(service.http.get("/v1/leagues/mmo/curricula/1").content).vectors
+
+
+def test_it_restores_into_postgres(folder, postgres, tmp_path):
+    config = Config(tmp_path / "fleet", postgres.new_database())
+    with Storage.open(config) as target:
+        backup.restore_folder(folder, target)
+    with Service(config) as service:
+        assert_answers_as_it_did(service, folder)
+
+
+def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(service):
+    def updates():
+        with service.database.read() as session:
+            digest = session.scalar(select(PlayerRow.learner).filter_by(name="main"))
+        learner = Learner.from_bytes(service.storage.blobs.spool.read(digest))
+        return int(next(iter(learner.optimiser.state.values()))["step"])
+
+    client, before = service.client, updates()
+    [unfinished] = [job for job in client.jobs("ttt", "running") if job.kind == "train"]
+    old = {service.named(name).id for name in ("ada@1", "main@1")}
+    matches = [next(m for m in client.matches("ttt") if id in m.lineup) for id in old]
+    with service.database.write() as session:
+        attempts.release_all(session)
+    replays = [client.start("ttt", ReplayRequest(match=match.id)).id for match in matches]
+    service.drain()
+
+    assert client.job(unfinished.id).state == "succeeded"
+    assert client.snapshot(client.job(unfinished.id).snapshot).steps >= 4000
+    assert updates() > before > 0
+    assert [client.job(id).result.confirmed for id in replays] == [True, True]
+    assert_ratings_follow_from_matches(client, "ttt")
+
+
+def test_a_new_learner_trains_on_its_curriculum(service):
+    service.run(service.client.start("mmo", TrainRequest(matches=1)).id)
+    [trained] = service.client.task_results("mmo", "training")
+    assert trained.curriculum == 1
+    assert any("TravelLight" in name for name in trained.tasks)
