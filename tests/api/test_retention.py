@@ -59,7 +59,7 @@ def test_retiring_by_hand_does_not_break_the_job_that_holds_the_snapshot(service
     assert_ratings_follow_from_matches(client, "ttt")
 
     later = service.run(client.start("ttt", EvaluateRequest(matches=20)).id)
-    assert snapshot.id not in {entrant.id for entrant in later.order.entrants}
+    assert snapshot.id not in {each.id for each in later.order.snapshots}
 
 
 def test_a_retired_snapshot_keeps_its_checkpoint_by_default_and_bots_stay(service, client):

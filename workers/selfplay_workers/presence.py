@@ -39,8 +39,10 @@ def describe_worker(
         queue_name(kind, *need, gpu, confined)
         for kind in kinds
         for need in needs
-        for gpu in (False, True)[: 1 + (has_gpu and kind == "train")]
-        for confined in (False, True)[: 1 + (not unconfined and kind != "describe")]
+        for gpu in (False, True)
+        for confined in (False, True)
+        if not gpu or (has_gpu and kind == "train")
+        if not confined or (not unconfined and kind != "describe")
     ]
     return WorkerReport(
         version=version("selfplay-league"),

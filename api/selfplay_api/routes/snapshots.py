@@ -10,11 +10,9 @@ from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, require_ow
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
-from selfplay_api.services import files, leagues, snapshots, uploads
+from selfplay_api.services import leagues, snapshots, uploads
 from selfplay_api.store.blobs import store_errors
-from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.errors import BadInput
 from selfplay_league.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot
 
@@ -41,30 +39,13 @@ async def post_checkpoint(
     query: Annotated[_Query, Query()],
 ) -> Snapshot:
     """Upload a checkpoint. A worker checks it, and it is then rated or rejected."""
-
-    def check(sent: uploads.Sent | None = None) -> None:
-        with storage.database.write() as session:
-            uploads.check(session, league, player, query.role, token, sent)
-
-    def accept(draft: Draft, normaliser: Draft) -> Snapshot:
-        stated = query.model_dump(exclude={"role"})
-        if normaliser.size:
-            stated["normaliser"] = normaliser.digest
-        elif query.normaliser_file:
-            raise BadInput("send the normaliser itself, as the multipart field `normaliser`")
-        sent = uploads.Sent(draft.digest, UploadOptions(**stated))
-        if token.daily_uploads:
-            check(sent)
-        for file in (draft, normaliser)[: 1 + bool(normaliser.size)]:
-            files.store(storage, file)
-        with storage.database.write() as session:
-            return snapshots.view(uploads.accept(session, league, player, query.role, token, sent))
-
     require_own(token, league, player)
-    await run_in_threadpool(check)
-    with store_errors(), storage.blobs.spool.draft() as normaliser:
-        async with received_file(request, storage, beside={"normaliser": normaliser}) as draft:
-            return await run_in_threadpool(accept, draft, normaliser)
+    sender = uploads.Sender(league, player, query.role, token)
+    options = UploadOptions(**query.model_dump(exclude={"role"}))
+    await run_in_threadpool(uploads.check, storage, sender)
+    with store_errors(), storage.blobs.spool.draft() as norm:
+        async with received_file(request, storage, beside={"normaliser": norm}) as file:
+            return await run_in_threadpool(uploads.accept, storage, sender, options, file, norm)
 
 
 @router.get("/leagues/{league}/snapshots")

@@ -118,8 +118,8 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
 
 def _refuse(session: Session, job: JobRow, outcome: work.Refused) -> None:
     """One snapshot that cannot play must not stop the others from being rated."""
-    entrants = job.order.entrants if isinstance(job.order, work.EvaluateOrder) else []
-    if outcome.snapshot in {entrant.id for entrant in entrants if entrant.digest}:
+    seated = job.order.snapshots if isinstance(job.order, work.EvaluateOrder) else []
+    if outcome.snapshot in {each.id for each in seated if each.digest}:
         culprit = snapshots.find(session, outcome.snapshot or 0)
         snapshots.reject(culprit, f"it failed in a match: {outcome.error}")
         fits.outdate(session, job.league_id, culprit.player.role)

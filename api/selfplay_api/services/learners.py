@@ -35,7 +35,7 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
     """Take in a part, and return the learner's steps before it."""
     player = job.player
     assert player is not None
-    if not {used.snapshot for used in outcome.usage} <= {entrant.id for entrant in order.opponents}:
+    if not {used.snapshot for used in outcome.usage} <= {each.id for each in order.opponents}:
         raise BadInput("the outcome reports seats for a snapshot that was not in the order")
     for used in (each for each in outcome.usage if each.steps):
         opponent = snapshots.find(session, used.snapshot)

@@ -196,8 +196,8 @@ def view(session: Session, league: LeagueRow, player: PlayerRow, only_own: bool)
         rates = {each.id: each.win_rate for each in found.candidates}
         for id, weight in found.frozen().items():
             if weight > 0:
-                entrant = snapshots.entrant(snapshots.find(session, id))
+                named = snapshots.ref(snapshots.find(session, id))
                 listed.append(
-                    Opponent(**dict(entrant), snapshot=id, weight=weight, win_rate=rates.get(id))
+                    Opponent(**dict(named), snapshot=id, weight=weight, win_rate=rates.get(id))
                 )
     return Mixture(mirror=mirror, opponents=listed)

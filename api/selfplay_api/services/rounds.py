@@ -12,7 +12,7 @@ from selfplay_league.games.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
 from selfplay_league.training.progress import Progress
-from selfplay_league.wire.work import Entrant, Evaluated, EvaluateOrder
+from selfplay_league.wire.work import Evaluated, EvaluateOrder, SnapshotRef
 
 _ROUNDS_A_PART = 50
 # A part's results come back as one JSON body. These are generous sizes, in bytes.
@@ -57,7 +57,7 @@ def order(
         role=role.name,
         budget=job.budget,
         done=job.saved,
-        entrants=[Entrant(**row._asdict()) for row in session.execute(seated)],
+        snapshots=[SnapshotRef(**row._asdict()) for row in session.execute(seated)],
         rounds=rounds,
         mode=mode,
     )

@@ -12,7 +12,7 @@ from selfplay_league.matchmaking.samplers import equilibrium
 from selfplay_league.names import unknown
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import Page, Snapshot
-from selfplay_league.wire.work import Entrant
+from selfplay_league.wire.work import SnapshotRef
 
 
 def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: object) -> SnapshotRow:
@@ -113,12 +113,12 @@ def check_playable(snapshot: SnapshotRow) -> None:
         raise BadInput(f"{snapshot.name} is {snapshot.state}, and has no checkpoint to play")
 
 
-def held_by(job: JobRow, snapshot: SnapshotRow) -> Entrant:
+def held_by(job: JobRow, snapshot: SnapshotRow) -> SnapshotRef:
     """For a job that goes on with it to the end, even if it is retired meanwhile."""
     if snapshot.id not in (job.snapshot_id, *job.held) or snapshot.state == "rejected":
         check_playable(snapshot)
         job.held = [*job.held, snapshot.id]
-    return entrant(snapshot)
+    return ref(snapshot)
 
 
 def find(session: Session, id: int) -> SnapshotRow:
@@ -154,8 +154,8 @@ def page(session: Session, league: LeagueRow, player: str | None, window: Window
     return window.by_key(session, query, SnapshotRow.id, view)
 
 
-def entrant(snapshot: SnapshotRow) -> Entrant:
-    return Entrant(
+def ref(snapshot: SnapshotRow) -> SnapshotRef:
+    return SnapshotRef(
         id=snapshot.id, name=snapshot.name, role=snapshot.player.role, digest=snapshot.digest
     )
 

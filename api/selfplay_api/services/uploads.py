@@ -1,70 +1,76 @@
-"""From a stored upload to a pending snapshot."""
+"""From an uploaded file to a pending snapshot, whose admit job a worker will take."""
 
 from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import leagues, players, queueing, snapshots
+from selfplay_api.services import files, leagues, players, queueing, snapshots
 from selfplay_api.store.columns import now
-from selfplay_api.store.tables import PlayerRow, SnapshotRow, TokenRow
-from selfplay_league.checkpoints.folder import digest_of
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow, TokenRow
+from selfplay_league.checkpoints.folder import Draft, digest_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.errors import Throttled
+from selfplay_league.errors import BadInput, Throttled
+from selfplay_league.wire.leagues import Snapshot
 
 _DAY = 86_400
 
 
-class Sent(NamedTuple):
-    digest: str
-    options: UploadOptions
-
-    @property
-    def key(self) -> str:
-        return digest_of(
-            f"{self.digest} {self.options.model_dump_json(exclude_none=True)}".encode()
-        )
+class Sender(NamedTuple):
+    league: str
+    player: str
+    role: str | None
+    token: TokenRow
 
 
-def check(
-    session: Session,
-    league: str,
-    player: str,
-    role: str | None,
-    token: TokenRow,
-    upload: Sent | None,
-) -> None:
+def check(storage: Storage, sender: Sender, key: str | None = None) -> None:
     """Raise what `accept` would, so that no file is read or stored only to be refused.
 
-    The quota waits for the file's digest, since sending a file again uses none of it.
+    The quota waits for the upload's `key`, since sending a file again uses none of it.
     """
-    if upload:
-        accept(session, league, player, role, token, upload)
-    else:
-        _entrant(session, league, player, role)
-    session.rollback()
+    with storage.database.write() as session:
+        _, entrant = _entrant(session, sender)
+        if key and not _sent_before(session, entrant, key):
+            _check_quota(session, sender.token)
+        session.rollback()
 
 
 def accept(
-    session: Session, league: str, player: str, role: str | None, token: TokenRow, upload: Sent
-) -> SnapshotRow:
-    """The same file and options from the same player give the same snapshot."""
-    entrant = _entrant(session, league, player, role)
-    if known := session.scalar(
-        select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=upload.key)
-    ):
-        return known
-    _check_quota(session, token)
-    row = leagues.lock(session, entrant.league_id)
-    sent = {"upload": upload.digest, "upload_options": upload.options, "upload_key": upload.key}
-    snapshot = snapshots.add(session, row, entrant, token_id=token.id, **sent)
-    queueing.enqueue(session, row, "admit", role=entrant.role, player=entrant, snapshot=snapshot)
-    return snapshot
+    storage: Storage, sender: Sender, options: UploadOptions, file: Draft, normaliser: Draft
+) -> Snapshot:
+    """The same files and options from the same player give the same snapshot."""
+    if normaliser.size:
+        options = options.model_copy(update={"normaliser": normaliser.digest})
+    elif options.normaliser_file:
+        raise BadInput("send the normaliser itself, as the multipart field `normaliser`")
+    key = digest_of(f"{file.digest} {options.model_dump_json(exclude_none=True)}".encode())
+    check(storage, sender, key)
+    files.store(storage, file)
+    if normaliser.size:
+        files.store(storage, normaliser)
+
+    with storage.database.write() as session:
+        league, entrant = _entrant(session, sender)
+        if known := _sent_before(session, entrant, key):
+            return snapshots.view(known)
+        _check_quota(session, sender.token)
+        sent = {"upload": file.digest, "upload_options": options, "upload_key": key}
+        snapshot = snapshots.add(session, league, entrant, token_id=sender.token.id, **sent)
+        queueing.enqueue(
+            session, league, "admit", role=entrant.role, player=entrant, snapshot=snapshot
+        )
+        return snapshots.view(snapshot)
 
 
-def _entrant(session: Session, league: str, player: str, role: str | None) -> PlayerRow:
-    row = leagues.lock_usable(session, league)
-    return players.named(session, row, leagues.role_name(session, row, role), player, "entrant")
+def _entrant(session: Session, sender: Sender) -> tuple[LeagueRow, PlayerRow]:
+    league = leagues.lock_usable(session, sender.league)
+    role = leagues.role_name(session, league, sender.role)
+    return league, players.named(session, league, role, sender.player, "entrant")
+
+
+def _sent_before(session: Session, entrant: PlayerRow, key: str) -> SnapshotRow | None:
+    return session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key))
 
 
 def _check_quota(session: Session, token: TokenRow) -> None:

@@ -17,7 +17,7 @@ from selfplay_league.training.progress import Budget, Margin, Measurement, Progr
 LOG_CHARACTERS = 32_000
 
 
-class Entrant(Record):
+class SnapshotRef(Record):
     """A snapshot, as a worker needs to know it. A bot has no digest, and goes by its name."""
 
     id: int
@@ -73,7 +73,7 @@ class TrainOrder(_Order):
     previous: Digest | None = None
     """Its last snapshot's, to see how far it has moved."""
     player: str = ""
-    opponents: list[Entrant]
+    opponents: list[SnapshotRef]
     shares: dict[int, float] = Field(default={})
     """Of their roles' frozen seats. Empty: even."""
     candidates: list[Candidate] | None = None
@@ -99,23 +99,23 @@ class EvaluateOrder(_Order):
     role: str
     budget: Budget
     done: Progress
-    entrants: list[Entrant]
+    snapshots: list[SnapshotRef]
     rounds: list[list[Fixture]]
     mode: Mode = "pvp"
 
     def _reads(self) -> list[str | None]:
-        return [entrant.digest for entrant in self.entrants]
+        return [each.digest for each in self.snapshots]
 
 
 class ReplayOrder(_Order):
     kind: Literal["replay"] = "replay"
-    entrants: list[Entrant]
+    snapshots: list[SnapshotRef]
     fixture: Fixture
     mode: Mode
     task: str | None
 
     def _reads(self) -> list[str | None]:
-        return [entrant.digest for entrant in self.entrants]
+        return [each.digest for each in self.snapshots]
 
 
 Order = Annotated[

@@ -13,7 +13,7 @@ from selfplay_league.play.seating import Member, Roster
 from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.policies.device import Device
 from selfplay_league.training.progress import Progress
-from selfplay_league.wire.work import Entrant, Order, Result
+from selfplay_league.wire.work import Order, Result, SnapshotRef
 
 
 class DiskFault(Exception):
@@ -60,12 +60,12 @@ class Bench:
         except OSError as error:
             raise DiskFault(error) from error
 
-    def roster(self, order: Order, entrants: Iterable[Entrant]) -> Roster:
-        return {entrant.id: self._member(order, entrant) for entrant in entrants}
+    def roster(self, order: Order, snapshots: Iterable[SnapshotRef]) -> Roster:
+        return {snapshot.id: self._member(order, snapshot) for snapshot in snapshots}
 
-    def _member(self, order: Order, entrant: Entrant) -> Member:
-        if not entrant.digest:
-            return entrant.name
+    def _member(self, order: Order, snapshot: SnapshotRef) -> Member:
+        if not snapshot.digest:
+            return snapshot.name
         assert order.spec is not None  # a league has snapshots to play only once it is described
-        data, role = self.read(entrant.digest), order.spec.role(entrant.role)
+        data, role = self.read(snapshot.digest), order.spec.role(snapshot.role)
         return read_member(data, role, order.settings.submissions, self.plugin(), self.device)

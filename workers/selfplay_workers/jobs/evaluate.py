@@ -17,9 +17,9 @@ def evaluate(order: EvaluateOrder, bench: Bench) -> Evaluated:
         return bench.go_on(order.done.model_copy(update={"fraction": fraction, "matches": matches}))
 
     seconds = _SHARE_OF_PART * training.part_seconds
-    roster = bench.roster(order, order.entrants)
+    roster = bench.roster(order, order.snapshots)
     matches = evaluate_part(
         game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode
     )
-    print(f"played {len(matches)} matches among {', '.join(e.name for e in order.entrants)}")
+    print(f"played {len(matches)} matches among {', '.join(e.name for e in order.snapshots)}")
     return Evaluated(**bench.played(game, matches), tasks=task_reports(matches))

@@ -7,10 +7,10 @@ from selfplay_workers.jobs.bench import Bench
 
 
 def replay(order: ReplayOrder, bench: Bench) -> Replayed:
-    game, roster = bench.game(order), bench.roster(order, order.entrants)
+    game, roster = bench.game(order), bench.roster(order, order.snapshots)
     film = Film()
     match, native = record_match(game, roster, order.fixture, order.mode, order.task, film)
-    print(f"played {match.steps:,} steps among {', '.join(e.name for e in order.entrants)}")
+    print(f"played {match.steps:,} steps among {', '.join(e.name for e in order.snapshots)}")
     frames = film.to_bytes()
     return Replayed(
         **bench.played(game, [match]),

@@ -54,7 +54,8 @@ def _groups(
 ) -> tuple[RoleSpec, list[tuple[int, ...]]]:
     """The role that this part rates, and the contenders in each of its rounds."""
     rating = job.league.settings.rating
-    fewest = 1 if mode == "pve" != rating.mode else 2
+    # Matches that will not be rated need no rival, if they are played apart.
+    fewest = 1 if mode == "pve" and rating.mode != "pve" else 2
     roles = [role for role in fields if len(fields[role]) >= fewest]
     if not roles:
         raise BadInput("rating needs two active snapshots; train a learner or post a checkpoint")
@@ -76,7 +77,7 @@ def _groups(
 
 
 def apply(session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated) -> Progress:
-    if not outcome.tasks.keys() <= {entrant.id for entrant in order.entrants}:
+    if not outcome.tasks.keys() <= {each.id for each in order.snapshots}:
         raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
     purpose: Purpose = "rated" if order.mode == job.league.settings.rating.mode else "trial"
     matches.record(session, job, order, purpose, rounds.played(order, outcome), outcome, order.mode)

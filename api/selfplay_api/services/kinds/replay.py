@@ -26,8 +26,8 @@ def order(session: Session, job: JobRow) -> ReplayOrder:
     else:
         fixture = _new_fixture(session, job, request)
         common, mode = leagues.for_order(league), request.mode or league.settings.rating.mode
-    entrants = [snapshots.held_by(job, snapshots.find(session, id)) for id in set(fixture.lineup)]
-    return ReplayOrder(**common, entrants=entrants, fixture=fixture, mode=mode, task=request.task)
+    seated = [snapshots.held_by(job, snapshots.find(session, id)) for id in set(fixture.lineup)]
+    return ReplayOrder(**common, snapshots=seated, fixture=fixture, mode=mode, task=request.task)
 
 
 def _new_fixture(session: Session, job: JobRow, request: ReplayRequest) -> Fixture:

@@ -47,8 +47,7 @@ def order(session: Session, job: JobRow) -> TrainOrder:
         start=start.digest if start and not player.learner else None,
         previous=previous.digest if previous and previous.keeps_files else None,
         opponents=[
-            snapshots.entrant(snapshots.find(session, id))
-            for id in sorted({*shares, *own.population})
+            snapshots.ref(snapshots.find(session, id)) for id in sorted({*shares, *own.population})
         ],
         shares=shares,
         candidates=own.candidates if rules.shares.keys() - SAMPLERS.keys() else None,
