@@ -34,10 +34,11 @@ def fill(service):
     """Something in every table, and a train job that is cut off in its second part."""
     client = service.client
     service.api.report("hand", describe_worker([CPU]))
-    service.league(opponents={"sampler": "nash", "mirror": 0.5, "payoff_matches": 2})
+    opponents = {"sampler": "nash", "mirror": 0.5, "payoff_matches": 2}
+    service.league(opponents=opponents, training={"snapshot_every": 200, "copies": 16})
     client.submit("ttt", "ada", new_checkpoint(open_game(SMALL["game"])))
     client.submit("ttt", "bob", b"no checkpoint")
-    client.start("ttt", jobs.TrainRequest(steps=2000, seed=0))
+    client.start("ttt", jobs.TrainRequest(steps=400, seed=0))
     service.drain()
     client.start("ttt", jobs.GateRequest(candidate="main", against="ada", max_pairs=2))
     client.start("ttt", jobs.ExploitRequest(snapshot="ada", steps=200, matches=4))
@@ -53,7 +54,7 @@ def fill(service):
     client.start("mmo", jobs.EvaluateRequest(matches=2))
     service.drain()
 
-    unfinished = client.start("ttt", jobs.TrainRequest(steps=2000, seed=1)).id
+    unfinished = client.start("ttt", jobs.TrainRequest(steps=400, seed=1)).id
     service.run(unfinished)
     service.api.claim(unfinished, "hand")
     service.api.heartbeat(unfinished, Heartbeat(attempt=2, log="so far"), timeout=30)

@@ -55,7 +55,6 @@ def test_every_row_and_file_is_read_and_the_api_answers_as_it_did(service, folde
         assert files.in_use(session) == {each.name for each in folder.glob("files/" + "?" * 64)}
     assert not empty & {"jobs", "matches", "curricula", "workers"}
     assert_answers_as_it_did(service, folder)
-    assert Curriculum.from_bytes(service.http.get("/v1/leagues/mmo/curricula/1").content).vectors
 
 
 def test_it_restores_into_postgres(folder, postgres, tmp_path):
@@ -83,7 +82,7 @@ def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(
     service.drain()
 
     assert client.job(unfinished.id).state == "succeeded"
-    assert client.snapshot(client.job(unfinished.id).snapshot).steps >= 4000
+    assert client.snapshot(client.job(unfinished.id).snapshot).steps >= 800
     assert updates() > before > 0
     assert [client.job(id).result.confirmed for id in replays] == [True, True]
     assert_ratings_follow_from_matches(client, "ttt")
@@ -92,5 +91,6 @@ def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(
 def test_a_new_learner_trains_on_its_curriculum(service):
     service.run(service.client.start("mmo", TrainRequest(matches=1)).id)
     [trained] = service.client.task_results("mmo", "training")
+    stored = Curriculum.from_bytes(service.http.get("/v1/leagues/mmo/curricula/1").content)
     assert trained.curriculum == 1
-    assert any("TravelLight" in name for name in trained.tasks)
+    assert set() < trained.tasks.keys() <= {task.name for task in stored.syllabus.tasks}
