@@ -12,6 +12,7 @@ from selfplay_league.client import Client
 from selfplay_league.errors import BadInput, Conflict, Throttled
 from selfplay_league.wire.fleet import TokenRequest
 from tests.support.networks import new_checkpoint
+from tests.support.servers import on_one_database
 from tests.support.service import ADMIN, Service
 
 
@@ -65,6 +66,7 @@ def test_tokens_are_stored_hashed_and_can_be_revoked(service, client):
         client.revoke_token(1)
 
 
+@on_one_database
 def test_an_entrant_never_gets_anothers_weights(service, client, tic_tac_toe):
     service.league("other")
     service.league(public=True)

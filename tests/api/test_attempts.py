@@ -10,6 +10,7 @@ from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed, Finish, HandedBack, Heartbeat
 from tests.support.ledger import assert_ratings_follow_from_matches
+from tests.support.servers import on_one_database
 
 
 @pytest.fixture
@@ -118,6 +119,7 @@ def test_matches_and_ratings_commit_together_or_not_at_all(service, client, job,
     assert_ratings_follow_from_matches(client, "ttt")
 
 
+@on_one_database
 def test_an_outcome_must_answer_its_order(service, client, job):
     report = service.perform(service.api.claim(job, "hand"))
     short = report.outcome.model_copy(update={"results": report.outcome.results[1:]})
@@ -140,6 +142,7 @@ def test_a_job_that_keeps_crashing_stops_with_its_logs(service, client, job):
     assert [entry.text for entry in client.log(job)] == [f"traceback {n}" for n in range(3)]
 
 
+@on_one_database
 def test_crashes_are_forgiven_by_a_finished_part_and_handing_back_is_none(service, client):
     job = client.start(service.league(), TrainRequest(steps=1500)).id
     for _ in range(2):

@@ -16,6 +16,7 @@ from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import EvaluateRequest, ReplayRequest, TrainRequest
 from tests.support.networks import edited, new_learner
 from tests.support.nmmo import EXAMPLE, TINY
+from tests.support.servers import on_one_database
 
 DILL = dill.dumps([TaskSpec(TickGE, {"num_tick": 9}, embedding=np.ones(8))])
 
@@ -57,6 +58,7 @@ def test_a_league_trains_on_its_curriculum_and_is_judged_on_held_out_tasks(servi
     assert client.leaderboard(mmo) == before
 
 
+@on_one_database
 def test_a_checkpoint_must_know_the_leagues_embedding_or_none(service, mmo, tmp_path):
     client, game = service.client, open_game("nmmo:small")
     ours = write_checkpoint(new_learner(game).network, game.spec.name)
@@ -82,6 +84,7 @@ def test_a_checkpoint_must_know_the_leagues_embedding_or_none(service, mmo, tmp_
     assert client.job(first.id).result.confirmed  # with the curriculum of its own time
 
 
+@on_one_database
 def test_a_snapshot_that_knows_the_embedding_keeps_it_from_changing(service, mmo):
     client, game = service.client, open_game("nmmo:small")
     client.retune(mmo, {"training": {"reset": 1}})
@@ -102,6 +105,7 @@ def test_a_snapshot_that_knows_the_embedding_keeps_it_from_changing(service, mmo
     assert "this league's is 'imported:" in service.named("bob@1", mmo).reason
 
 
+@on_one_database
 def test_a_replay_is_recorded_on_request(service, mmo):
     request = ReplayRequest(snapshots=["forager", "random"], task="TickGE_(num_tick:128", seed=1)
     job = service.client.start(mmo, request)
@@ -112,6 +116,7 @@ def test_a_replay_is_recorded_on_request(service, mmo):
     assert lzma.decompress(service.client.replay(job.id)).startswith(b'{"map": [[')
 
 
+@on_one_database
 def test_only_an_admin_adds_a_curriculum_and_only_to_a_game_with_tasks(service, mmo):
     file = DEFAULT_CURRICULUM.to_bytes()
     entrant = service.http_as(service.token("submit", league=mmo, player="ada"))

@@ -15,7 +15,7 @@ from selfplay_league.policies.device import CPU
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_workers import presence
 from tests.support.networks import new_checkpoint
-from tests.support.servers import give_up
+from tests.support.servers import give_up, on_one_database
 from tests.support.service import ADMIN
 
 POLE = {"game": "gymnasium:CartPole-v1", "rating": {"placement_matches": 2}}
@@ -31,6 +31,7 @@ def mlp():
     return torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.ReLU(), torch.nn.Linear(8, 2))
 
 
+@on_one_database
 def test_the_option_that_a_rejection_names_settles_it(service):
     service.league(**POLE)
     file = saved(mlp().state_dict())

@@ -1,6 +1,7 @@
 """Findings that real training provokes."""
 
 from selfplay_league.wire.jobs import TrainRequest
+from tests.support.servers import on_one_database
 
 
 def kinds(service, steps, **fields):
@@ -15,6 +16,7 @@ def test_a_healthy_league_has_no_finding(lite):
     assert "Nothing looks wrong" in lite.command("health", "ttt")
 
 
+@on_one_database
 def test_a_learner_that_stands_still_in_the_mirror_is_found(service):
     found = kinds(service, 4000, opponents={"mirror": 1}, ppo={"learning_rate": 1e-7, "batch": 128})
     assert found == {"alike", "unused"}

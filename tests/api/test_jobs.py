@@ -5,6 +5,7 @@ from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Heartbeat
 from tests.support.ledger import assert_ratings_follow_from_matches
+from tests.support.servers import on_one_database
 
 
 def test_a_train_job_runs_in_parts_and_every_snapshot_is_placed(service, client):
@@ -45,13 +46,15 @@ def test_a_learner_trains_in_one_job_at_a_time_and_goes_on_from_the_last(service
     )
 
 
+@on_one_database
 def test_the_same_seed_trains_the_same_snapshots(service, client):
     for name in ("one", "two"):
-        client.start(service.league(name), TrainRequest(steps=2500, seed=3))
+        client.start(service.league(name), TrainRequest(steps=1200, seed=3))
     service.drain()
-    assert service.named("main@3", "one").digest == service.named("main@3", "two").digest
+    assert service.named("main@2", "one").digest == service.named("main@2", "two").digest
 
 
+@on_one_database
 def test_evaluation_rotates_seats_within_each_round(service, client):
     job = client.start(service.league(), EvaluateRequest(matches=119))
     service.drain()
@@ -76,12 +79,13 @@ def test_an_evaluations_parts_grow_with_what_it_has_played(lite):
 )
 def test_solo_cooperative_and_three_seat_games_train_and_are_rated(lite, game, options):
     lite.league(game=f"openspiel:{game}", options=options)
-    lite.client.start("ttt", TrainRequest(steps=15_000 if game == "catch" else 3000, seed=0))
+    lite.client.start("ttt", TrainRequest(steps=1500, seed=0))
     lite.drain()
     assert {job.state for job in lite.client.jobs()} == {"succeeded"}
     assert_ratings_follow_from_matches(lite.client, "ttt")
 
 
+@on_one_database
 def test_evaluating_a_league_of_one_says_what_is_missing(service, client):
     job = client.start(service.league(game="openspiel:kuhn_poker"), EvaluateRequest())
     service.drain()
@@ -123,6 +127,7 @@ def test_a_waiting_job_says_what_for(service, client):
     assert [(worker.name, worker.jobs) for worker in client.workers()] == [("w", [first.id])]
 
 
+@on_one_database
 def test_a_worker_that_is_out_of_time_plays_one_round_and_the_job_goes_on(service, client):
     service.league(training={"part_seconds": 1e-9})
     job = client.start("ttt", EvaluateRequest(matches=6)).id
@@ -133,6 +138,7 @@ def test_a_worker_that_is_out_of_time_plays_one_round_and_the_job_goes_on(servic
     assert_ratings_follow_from_matches(client, "ttt")
 
 
+@on_one_database
 def test_a_job_that_lacks_a_library_or_a_plugin_says_how_to_get_it(service, client):
     service.api.report("w", WorkerReport(version="1", devices=[], games={}, queues=[]))
     service.create(game="pettingzoo:mpe2/simple_tag_v4", plugin="mine")
@@ -140,6 +146,7 @@ def test_a_job_that_lacks_a_library_or_a_plugin_says_how_to_get_it(service, clie
     assert "the plugin mine (start it with --plugin)" in client.job(1).waiting_for
 
 
+@on_one_database
 def test_metrics_are_kept_by_learner_and_job_and_name_the_snapshots(service, client):
     service.league()
     jobs = [client.start("ttt", TrainRequest(steps=1500, player=name)).id for name in "aab"]

@@ -3,8 +3,10 @@ import pytest
 from selfplay_league.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from tests.support.networks import new_checkpoint
+from tests.support.servers import on_one_database
 
 
+@on_one_database
 def test_a_league_needs_only_a_name_and_a_game(service, client):
     body = {"name": "c4", "game": "openspiel:connect_four"}
     answer = service.http.post("/v1/leagues", json=body)
@@ -15,6 +17,7 @@ def test_a_league_needs_only_a_name_and_a_game(service, client):
     assert board == [(1, "mcts-100", 40), (2, "random", 40)]
 
 
+@on_one_database
 def test_uploads_and_jobs_wait_until_the_game_is_described(service, client, tic_tac_toe):
     service.create(game="openspiel:tic_tac_toe")
     upload = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
@@ -28,6 +31,7 @@ def test_uploads_and_jobs_wait_until_the_game_is_described(service, client, tic_
     assert [client.job(job.id).state for job in jobs] == ["succeeded", "succeeded"]
 
 
+@on_one_database
 def test_a_role_that_turns_out_not_to_exist_fails_only_what_named_it(service, client):
     service.create()
     wrong = client.start("ttt", TrainRequest(steps=100, role="playr"))

@@ -5,6 +5,7 @@ from selfplay_api.store.tables import FileRow
 from selfplay_league.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from tests.support.ledger import assert_ratings_follow_from_matches
+from tests.support.servers import on_one_database
 
 
 def collect(service):
@@ -13,6 +14,7 @@ def collect(service):
     return {path.name for path in service.storage.blobs.spool.root.iterdir() if path.is_file()}
 
 
+@on_one_database
 def test_nothing_is_retired_without_a_rule_and_only_unused_files_are_collected(service, client):
     client.start(service.league(), TrainRequest(steps=2500))
     client.submit("ttt", "ada", b"rejected")
@@ -27,6 +29,7 @@ def test_nothing_is_retired_without_a_rule_and_only_unused_files_are_collected(s
     assert client.job(job.id).state == "succeeded"
 
 
+@on_one_database
 def test_a_rule_retires_the_oldest_and_keeps_their_history(service, client):
     service.league(retention={"keep_last": 2, "delete_files": True})
     job = client.start("ttt", TrainRequest(steps=4500))
@@ -62,6 +65,7 @@ def test_retiring_by_hand_does_not_break_the_job_that_holds_the_snapshot(service
     assert snapshot.id not in {each.id for each in later.order.snapshots}
 
 
+@on_one_database
 def test_a_retired_snapshot_keeps_its_checkpoint_by_default_and_bots_stay(service, client):
     client.start(service.league(), TrainRequest(steps=300))
     service.drain()

@@ -6,10 +6,12 @@ from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from tests.support import games
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
+from tests.support.servers import on_one_database
 
 TAG = {"game": "pettingzoo:mpe2/simple_tag_v4", "options": {"max_cycles": 3}}
 
 
+@on_one_database
 def test_each_role_has_its_own_players_menagerie_and_leaderboard(service, client):
     service.league(**TAG)
     for role in ("agent", "adversary"):
@@ -40,6 +42,7 @@ def test_each_role_has_its_own_players_menagerie_and_leaderboard(service, client
     assert_ratings_follow_from_matches(client, "ttt")
 
 
+@on_one_database
 def test_an_upload_must_fit_the_role_that_it_is_posted_to(service, client):
     service.create(**TAG)
     checkpoint = new_checkpoint(open_game(TAG["game"]), role="agent")
@@ -58,6 +61,7 @@ def test_an_upload_must_fit_the_role_that_it_is_posted_to(service, client):
     assert (client.snapshot(again.id).state, client.snapshot(again.id).role) == ("active", "agent")
 
 
+@on_one_database
 def test_a_plugins_bots_are_rated_and_its_metrics_are_kept(service, client):
     service.plugin = games.plugin
     service.league(game="plugin:Relay", plugin="games", play={"metrics": "lifespan"})

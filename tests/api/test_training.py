@@ -3,7 +3,7 @@
 import pytest
 
 from selfplay_api.services import files, leagues, ratings
-from selfplay_api.store.tables import PlayerRow, SnapshotRow
+from selfplay_api.store.tables import PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.errors import BadInput
 from selfplay_league.plugins import Plugin
@@ -11,6 +11,7 @@ from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, ReplayReq
 from selfplay_league.wire.training import RunRequest
 from selfplay_league.wire.work import Finish, HandedBack
 from tests.support.networks import new_checkpoint
+from tests.support.servers import on_one_database
 
 QUICK = {"placement_matches": 2}
 KUHN = {"game": "openspiel:kuhn_poker", "rating": QUICK}
@@ -28,6 +29,7 @@ def of(client, player, league="ttt"):
     return [each for each in client.snapshots(league) if each.player == player]
 
 
+@on_one_database
 def test_alphastars_three_learners_train_reset_and_record_their_lineage(service, client):
     service.league(**KUHN, preset="alphastar", training={"snapshot_every": 400, "copies": 8})
     jobs = client.run("ttt", RunRequest(steps=1700, seed=0))
@@ -72,6 +74,7 @@ def test_only_a_snapshot_that_passes_the_gate_joins(lite):
     assert "against main@2" in failed.reason
 
 
+@on_one_database
 def test_psro_measures_each_pair_once_and_trains_on_their_equilibrium(service, client):
     opponents = {"payoff_matches": 200, "at_once": 3, "players": ["random"]}
     service.league(**KUHN, preset="psro", opponents=opponents)
@@ -120,6 +123,7 @@ def test_a_run_has_a_learner_in_each_role(lite):
     }
 
 
+@on_one_database
 def test_a_league_is_paused_retuned_and_resumed_between_parts(service, client):
     service.league(**KUHN)
     job = client.start("ttt", TrainRequest(steps=2000))
@@ -163,6 +167,7 @@ def test_a_learner_starts_from_a_snapshot(lite, tic_tac_toe):
     assert "it is a bot" in client.job(jobs[2].id).error
 
 
+@on_one_database
 def test_an_attacker_finds_most_of_what_random_poker_gives_away(service, client):
     service.league(
         **KUHN,
@@ -227,6 +232,7 @@ def test_a_new_preset_undoes_the_old_and_a_retune_says_what_it_cannot_reach(lite
     assert settings.training.snapshot_every == 1000
 
 
+@on_one_database
 def test_retention_spares_the_files_that_a_learner_or_a_job_still_needs(service, client):
     retention = {"keep_last": 1, "delete_files": True}
     service.league(**KUHN, retention=retention, learners={"heir": {"training": {"reset": 1}}})
@@ -273,7 +279,8 @@ def test_a_part_loads_no_more_snapshots_among_a_thousand_than_among_ten(lite, pr
                     "digest": f"{n:064}",
                     "state": "active",
                 }
-                ratings.enter(session, SnapshotRow(league_id=league.id, player=main, **columns))
+                snapshot = SnapshotRow(league_id=league.id, player=main, **columns)
+                session.add(RatingRow(snapshot=snapshot, **ratings.Live()._asdict()))
         claim = lite.api.claim(job.id, "hand")
         loaded.append(len(claim.order.files()))
         lite.api.finish(job.id, Finish(attempt=claim.attempt, outcome=HandedBack()))

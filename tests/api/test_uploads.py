@@ -8,6 +8,7 @@ from selfplay_league.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Finish, Refused
 from tests.support.networks import edited, new_checkpoint, overflowing
+from tests.support.servers import on_one_database
 from tests.support.service import ADMIN
 from tests.support.waiting import until
 
@@ -23,6 +24,7 @@ def stored_files(service):
     return [path for path in service.storage.blobs.spool.root.rglob("*") if path.is_file()]
 
 
+@on_one_database
 def test_an_upload_is_tried_activated_and_rated_unasked(service, client, checkpoint):
     service.league(rating={})
     answer = service.http.post(POST, content=edited(checkpoint, lambda *_: None))
@@ -53,6 +55,7 @@ def test_the_same_file_again_is_the_same_snapshot_however_it_is_sent(service, ch
     assert service.http.post(POST, content=checkpoint + b" ").json()["name"] == "ada@2"
 
 
+@on_one_database
 def test_a_learners_checkpoint_can_be_posted_to_another_league(service, client):
     client.start(service.league(), TrainRequest(steps=200))
     service.league("other")
@@ -150,6 +153,7 @@ def test_a_player_either_learns_or_uploads(service, client, checkpoint):
         client.submit("ttt", "main", checkpoint)
 
 
+@on_one_database
 def test_a_file_whose_trial_was_cancelled_can_be_posted_again(service, client, checkpoint):
     first = client.submit(service.league(), "ada", checkpoint)
     client.cancel(service.claimable()[0])

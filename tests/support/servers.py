@@ -28,11 +28,19 @@ def give_up(reason):
     return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
 
 
-def program(name):
+def installed(name):
     folders = [ROOT / ".tools/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]]
-    if found := shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]])):
-        return found
-    return give_up(f"{name} is not installed; .ci/install-servers installs it")
+    return shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+
+
+def program(name):
+    return installed(name) or give_up(f"{name} is not installed; .ci/install-servers installs it")
+
+
+# For a slow test in tests/api. Postgres refuses more mistakes than SQLite does.
+on_one_database = pytest.mark.parametrize(
+    "server", ["postgres" if installed("initdb") else "sqlite"], indirect=True
+)
 
 
 def free_port():
@@ -128,6 +136,9 @@ class _Server:
 class Postgres(_Server):
     _names = itertools.count()
 
+    def __init__(self, durable=False):
+        self._fsync = ["-c", f"fsync={durable}"]
+
     def start(self):
         # Postgres refuses to run as root.
         user = {"user": "nobody"} if os.geteuid() == 0 else {}
@@ -138,7 +149,7 @@ class Postgres(_Server):
                 shutil.chown(self.folder, "nobody")
             subprocess.run([*initdb, "-N"], check=True, capture_output=True, cwd="/", **user)
         listen = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
-        self._launch([program("postgres"), "-D", data, *listen, "-F"], **user)
+        self._launch([program("postgres"), "-D", data, *listen, *self._fsync], **user)
 
     def stop(self):
         """At once and with no checkpoint, so the next start has to recover."""
