@@ -4,14 +4,13 @@ import argparse
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
 import psutil
 
-from benchmarks.simulated_workers import SimulatedWorkers
+from benchmarks.simulated_workers import REPORT, SimulatedWorkers
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.games.game import open_game
 from selfplay_league.training.progress import Progress
@@ -22,115 +21,111 @@ from selfplay_workers.api import WorkerApi
 from tests.support.commands import SELFPLAY, Up
 from tests.support.fleet import Fleet
 from tests.support.networks import new_learner
+from tests.support.servers import Postgres
 from tests.support.waiting import until
 
 GAME = "openspiel:connect_four"
-LEARNERS, SHORT_JOBS, SHORT_MATCHES, LONG_MATCHES, HOLDERS, BEATS = 20, 200, 40, 3200, 20, 15
+LEARNERS, SHORT_JOBS, SHORT_MATCHES, LONG_MATCHES, BEATS = 10, 200, 40, 3200, 100
 SNAPSHOTS_A_MINUTE = 8
 
 
 @contextmanager
 def started(database, workers):
-    """One API process, with the default lease."""
-    with tempfile.TemporaryDirectory() as folder:
-        url = {"SELFPLAY_DATABASE_URL": f"sqlite:///{folder}/selfplay.db"}
-        settings = url if database == "sqlite" else {}
-        with Fleet(Path(folder), workers, processes=1, lease=30, **settings) as fleet:
-            yield fleet
+    """One API process with the default lease, and a function that gives the server's CPU time."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        postgres = stack.enter_context(Postgres(durable=True)) if database == "postgres" else None
+        url = postgres.new_database() if postgres else f"sqlite:///{folder}/selfplay.db"
+        fleet = Fleet(folder, workers, processes=1, lease=30, SELFPLAY_DATABASE_URL=url)
+
+        def cpu_seconds():
+            total = 0
+            for process in fleet.api.family() + (postgres.process.family() if postgres else []):
+                with suppress(psutil.NoSuchProcess):
+                    total += sum(process.cpu_times()[:4])  # with the children that it has ended
+            return total
+
+        yield stack.enter_context(fleet), cpu_seconds
 
 
-def cpu_seconds(fleet):
-    """Of the API, and of Postgres if there is one, with the processes that they have ended."""
-    total = 0
-    for process in fleet.api.family() + (fleet.postgres.process.family() if fleet.postgres else []):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return total
+class Load:
+    def __init__(self, fleet, cpu_seconds):
+        self._fleet, self._client, self._cpu_seconds = fleet, fleet.client, cpu_seconds
 
+    def timed(self, work):
+        """Seconds on the clock, and of the server's CPU time."""
+        clock, cpu = time.monotonic(), self._cpu_seconds()
+        work()
+        return time.monotonic() - clock, self._cpu_seconds() - cpu
 
-def timed(fleet, work):
-    """Seconds on the clock, and of the server's CPU time."""
-    clock, cpu = time.monotonic(), cpu_seconds(fleet)
-    work()
-    return time.monotonic() - clock, cpu_seconds(fleet) - cpu
+    def drain(self, workers, league, requests, parts):
+        """Time a backlog, from the moment that its league is resumed."""
+        self._client.pause(league)
+        for request in requests:
+            self._client.start(league, request)
+        due = len(workers.finished) + parts
 
+        def work():
+            self._client.pause(league, False)
+            until(lambda: len(workers.finished) >= due or workers.failures, "the backlog", 600)
 
-def drain(fleet, workers, league, requests, parts):
-    """Time a backlog, from the moment that its league is resumed."""
-    fleet.client.pause(league)
-    for request in requests:
-        fleet.client.start(league, request)
-    due = len(workers.finished) + parts
+        spent = self.timed(work)
+        assert not workers.failures, workers.failures
+        assert not self._client.jobs(league, "queued") + self._client.jobs(league, "running")
+        return spent
 
-    def work():
-        fleet.client.pause(league, False)
-        until(lambda: len(workers.finished) >= due or workers.failures, "the backlog", 600)
-
-    spent = timed(fleet, work)
-    assert not workers.failures, workers.failures
-    assert not fleet.client.jobs(league, "queued") + fleet.client.jobs(league, "running")
-    return spent
-
-
-def heartbeats(fleet, league):
-    """With no worker live, nobody else takes these jobs."""
-    jobs = [fleet.client.start(league, EvaluateRequest(matches=2)).id for _ in range(HOLDERS)]
-    with closing(WorkerApi(fleet.url, fleet.worker_token)) as api:
-        beats = {
-            job: Heartbeat(attempt=api.claim(job, "holder").attempt, progress=Progress())
-            for job in jobs
+    def run(self, workers, league):
+        client = self._client
+        client.create_league(LeagueRequest(name=league, game=GAME))
+        until(lambda: [job.open for job in client.jobs(league)] == [False] * 2, "the bots' rating")
+        training = [TrainRequest(player=f"learner-{n}", steps=1000) for n in range(LEARNERS)]
+        _, train_cpu = self.drain(workers, league, training, 2 * LEARNERS)  # with their placements
+        short = [EvaluateRequest(matches=SHORT_MATCHES)] * SHORT_JOBS
+        seconds, cpu = self.drain(workers, league, short, SHORT_JOBS)
+        long = EvaluateRequest(matches=LONG_MATCHES)
+        long_seconds, _ = self.timed(lambda: client.wait(client.start(league, long).id))
+        return {
+            f"jobs of {SHORT_MATCHES} matches a second": SHORT_JOBS / seconds,
+            "  their results a second": SHORT_JOBS * SHORT_MATCHES / seconds,
+            "  CPU ms a job": 1000 * cpu / SHORT_JOBS,
+            f"results a second from one job of {LONG_MATCHES:,}": LONG_MATCHES / long_seconds,
+            "CPU ms a train part, with its snapshot and placement": 1000 * train_cpu / LEARNERS,
         }
-        with ThreadPoolExecutor(4) as pool:
-            sent = jobs * BEATS
-            _, cpu = timed(
-                fleet, lambda: list(pool.map(lambda job: api.heartbeat(job, beats[job], 30), sent))
-            )
-    for job in jobs:
-        fleet.client.cancel(job)
-    return cpu / len(sent)
+
+    def upkeep(self, league):
+        """What a worker costs while it is busy. None is live, so nobody else takes the job."""
+        job = self._client.start(league, EvaluateRequest(matches=2)).id
+        with WorkerApi(self._fleet.url, self._fleet.worker_token) as api:
+            beat = Heartbeat(attempt=api.claim(job, "holder").attempt, progress=Progress())
+            _, beats = self.timed(lambda: [api.heartbeat(job, beat, 30) for _ in range(BEATS)])
+            _, reports = self.timed(lambda: [api.report("holder", REPORT) for _ in range(BEATS)])
+            self._client.cancel(job)
+            api.leave("holder")
+        return {
+            "CPU ms a heartbeat": 1000 * beats / BEATS,
+            "CPU ms a report": 1000 * reports / BEATS,
+        }
 
 
-def load_run(fleet, workers, league):
-    fleet.client.create_league(LeagueRequest(name=league, game=GAME))
-    until(
-        lambda: [job.open for job in fleet.client.jobs(league)] == [False] * 2, "the bots' rating"
-    )
-    training = [TrainRequest(player=f"learner-{n}", steps=1000) for n in range(LEARNERS)]
-    _, train_cpu = drain(fleet, workers, league, training, 2 * LEARNERS)  # and their placements
-    short = [EvaluateRequest(matches=SHORT_MATCHES)] * SHORT_JOBS
-    seconds, cpu = drain(fleet, workers, league, short, SHORT_JOBS)
-    long = EvaluateRequest(matches=LONG_MATCHES)
-    long_seconds, long_cpu = timed(
-        fleet, lambda: fleet.client.wait(fleet.client.start(league, long).id)
-    )
-    return {
-        f"jobs of {SHORT_MATCHES} matches a second": SHORT_JOBS / seconds,
-        "  their results a second": SHORT_JOBS * SHORT_MATCHES / seconds,
-        "  CPU ms a job": 1000 * cpu / SHORT_JOBS,
-        f"results a second from one job of {LONG_MATCHES:,}": LONG_MATCHES / long_seconds,
-        "  CPU ms a result": 1000 * long_cpu / LONG_MATCHES,
-        "CPU ms a train part, with its snapshot and placement": 1000 * train_cpu / LEARNERS,
-    }
+def print_medians(title, runs):
+    print(title)
+    for name in runs[0]:
+        print(f"  {name}: {median(run[name] for run in runs):,.1f}", flush=True)
 
 
 def load(arguments):
     """Backlogs of made-up connect-four jobs. CPU time is the API's and the database's."""
-    spec = open_game(GAME).spec
+    spec, runs = open_game(GAME).spec, range(arguments.runs)
     for database in arguments.databases:
-        with started(database, workers=0) as fleet:
+        with started(database, workers=0) as (fleet, cpu_seconds):
+            load = Load(fleet, cpu_seconds)
             for count in arguments.workers:
                 with SimulatedWorkers(fleet, count, spec) as workers:
                     until(lambda count=count: len(fleet.client.workers()) == count, "the workers")
-                    runs = [
-                        load_run(fleet, workers, league := f"{count}-{run}")
-                        for run in range(arguments.runs)
-                    ]
-                print(f"{database}, {count} workers")
-                for name in runs[0]:
-                    print(f"  {name}: {median(run[name] for run in runs):,.2f}", flush=True)
-            beat = median(heartbeats(fleet, league) for _ in range(arguments.runs))
-            print(f"{database}: CPU ms a heartbeat: {1000 * beat:.2f}")
-            print(f"{database}: leases lost: {fleet.api.output().count('lease lost')}")
+                    figures = [load.run(workers, f"{count}-{run}") for run in runs]
+                print_medians(f"{database}, {count} workers", figures)
+            print_medians(database, [load.upkeep(f"{count}-0") for _ in runs])
+            print(f"  leases lost: {fleet.api.output().count('lease lost')}")
 
 
 def first_rating(arguments):
@@ -155,7 +150,6 @@ def first_rating(arguments):
 
 
 def help_time(arguments):
-    """`selfplay --help`."""
     seconds = []
     for _ in range(arguments.runs):
         before = time.monotonic()
@@ -164,12 +158,18 @@ def help_time(arguments):
     print(f"selfplay --help: {median(seconds):.3f} s")
 
 
+def speed(arguments):
+    for work in (help_time, first_rating, load):
+        work(arguments)
+
+
 def memory(arguments):
     """Resident megabytes of each process, in a real league with a steady flow of work."""
     game = open_game(GAME)
-    with started("postgres", workers=1) as fleet:
+    with started("postgres", workers=1) as (fleet, _):
         client = fleet.client
-        client.create_league(LeagueRequest(name="c4", game=GAME))
+        retention = {"keep_last": arguments.keep_last}
+        client.create_league(LeagueRequest(name="c4", game=GAME, retention=retention))
         fleet.await_quiet()
         processes = fleet.api.family()[0], *fleet.workers["w0"].family()
         print("minute", "server", "Celery", "supervisor", "child", "jobs", "snapshots", sep="\t")
@@ -187,13 +187,15 @@ def memory(arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    works = {"load": load, "first-rating": first_rating, "help": help_time, "memory": memory}
-    parser.add_argument("work", choices=works)
+    works = {"help": help_time, "first-rating": first_rating, "load": load}
+    works |= {"speed": speed, "memory": memory}
+    parser.add_argument("work", choices=works, nargs="?", default="speed", help="speed: first 3")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--workers", type=int, nargs="+", default=[20, 200])
     databases = ["sqlite", "postgres"]
     parser.add_argument("--databases", nargs="+", choices=databases, default=databases)
     parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("--keep-last", type=int, help="for memory; unset, the league only grows")
     arguments = parser.parse_args()
     works[arguments.work](arguments)
 
