@@ -10,7 +10,8 @@ from selfplay_league.play.evaluation import evaluate
 from tests.support.servers import ROOT
 
 # Matches of a few milliseconds.
-TINY = {"PLAYER_N": 6, "NPC_N": 2, "HORIZON": 12, "MAP_N": 2}
+TINY = {"PLAYER_N": 6, "NPC_N": 2, "HORIZON": 12, "MAP_N": 2, "MAP_SIZE": 32, "MAP_CENTER": 16}
+TINY |= {"PROGRESSION_SPAWN_UNIFORMS": 0}  # there is too little water for the fish
 EXAMPLE = ROOT / "examples" / "curriculum.py"
 KIT_REFERENCE = ROOT / "tests/data/starter_kit_reference.npz"
 

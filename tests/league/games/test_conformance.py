@@ -209,12 +209,14 @@ def test_processes_change_nothing(name):
 @pytest.mark.parametrize("name", [*CASES, *OPENSPIEL])
 def test_every_role_trains_and_its_snapshot_plays_as_the_learner_did(name):
     game = open_case(name)
-    settings = LeagueSettings(ppo={"batch": 32, "minibatch": 16, "epochs": 1})
+    settings = LeagueSettings(
+        ppo={"batch": 32, "minibatch": 16, "epochs": 1}, training={"copies": 4}
+    )
     for role in game.spec.roles:
         learner = new_learner(game, role=role.name, hidden=(8,), channels=(4,), memory="gru")
         before = write_checkpoint(learner.network, name)
         bots = {each.name: {9: "random"} for each in game.spec.roles}
-        train_part(game, role, learner, bots, settings, Budget(steps=300), seed=0)
+        train_part(game, role, learner, bots, settings, Budget(steps=100), seed=0)
         after = write_checkpoint(learner.network, name)
         assert after != before
 

@@ -68,7 +68,7 @@ class Martyr(Pair, ParallelEnv):
 
 
 def test_the_dead_act_no_more_but_learn_from_what_they_are_paid():
-    assert train(open_made(Martyr), "hero", 15_000).mean_return > 9
+    assert train(open_made(Martyr), "hero", 8000).mean_return > 9
 
 
 def test_a_match_can_be_cut_short_before_a_seat_has_joined():
@@ -155,6 +155,23 @@ def test_a_game_may_reuse_its_observation_buffer():
 
     step = open_made(Reusing).arena(3).reset([0, 1, 2], [4, 5, 6])
     assert step.roles["player"].observation["observation"].ravel().tolist() == [4, 5, 6]
+
+
+@pytest.mark.parametrize("terminated", [False, True])
+def test_an_end_that_falls_on_the_time_limit_is_still_an_end(terminated):
+    class Brief(gymnasium.Env):
+        observation_space, action_space = Discrete(1), Discrete(1)
+
+        def reset(self, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, 0, terminated, False, {}
+
+    arena = open_made(lambda: gymnasium.wrappers.TimeLimit(Brief(), 1)).arena(1)
+    arena.reset([0], [0])
+    seats = arena.step({"player": np.zeros((1, 1, 1), np.float32)}).roles["player"]
+    assert (seats.terminated.item(), seats.truncated.item()) == (terminated, not terminated)
 
 
 def test_an_aec_game_that_hides_its_rewards_is_told_so():

@@ -11,7 +11,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 from nmmo.entity.entity import EntityState
-from nmmo.lib import material
+from nmmo.lib import astar, material
 from nmmo.render.replay_helper import FileReplayHelper
 from nmmo.systems.item import ItemState
 
@@ -89,12 +89,22 @@ def test_our_columns_are_nmmos():
 
 
 def test_a_seed_gives_one_match_in_a_used_copy_and_in_another_process():
-    options = {"HORIZON": 40}
-    fixtures = [Fixture((1,) * 16, seed) for seed in (1, 2, 1)]
+    options = TINY | {"HORIZON": 40, "NPC_N": 8}
+    fixtures = [Fixture((1,) * 6, seed) for seed in (1, 2, 1)]
     first, other, again = evaluate(open_game("nmmo:small", options), {1: "forager"}, fixtures, 1)
     assert first.tries == again.tries != other.tries
     spread = open_game("nmmo:small", options, PlaySettings(processes=2))
     assert evaluate(spread, {1: "forager"}, fixtures[:2], 2)[0].tries == first.tries
+
+
+def test_a_used_copy_forgets_the_paths_of_its_last_map():
+    with closing(open_game("nmmo:small", TINY).arena(1)) as arena:
+        arena.reset([0], [0])
+        land, start, goal = arena.worlds[0].env.realm.map, (10, 10), (20, 20)
+        astar.aStar(land, start, goal)
+        assert (start, goal) in land.pathfinding_cache
+        arena.reset([0], [1])
+        assert (start, goal) not in land.pathfinding_cache
 
 
 def test_the_dead_are_asked_nothing_and_fined_once():
@@ -110,7 +120,8 @@ def test_the_dead_are_asked_nothing_and_fined_once():
 
 
 def test_the_forager_outlives_the_random_bot():
-    game = open_game("nmmo:small", {"COMBAT_SPAWN_IMMUNITY": 500, "NPC_N": 0, "HORIZON": 80})
+    options = {"PLAYER_N": 8, "COMBAT_SPAWN_IMMUNITY": 500, "NPC_N": 0, "HORIZON": 80}
+    game = open_game("nmmo:small", options)
     lives = {
         bot: fmean(t.lifespan for t in play(game, 0, bot).tries) for bot in ("forager", "random")
     }
@@ -119,7 +130,7 @@ def test_the_forager_outlives_the_random_bot():
 
 @pytest.mark.parametrize("bonus", ["heal_bonus", "meander_bonus", "explore_bonus"])
 def test_a_bonus_is_paid_only_in_training_and_changes_no_return(bonus):
-    none = {"HORIZON": 40, "heal_bonus": 0, "meander_bonus": 0, "explore_bonus": 0}
+    none = TINY | {"HORIZON": 40, "heal_bonus": 0, "meander_bonus": 0, "explore_bonus": 0}
 
     def surplus(options, mode):
         paid = 0
@@ -184,6 +195,15 @@ def test_a_minigame_is_won_by_whole_teams(name):
     assert match.tries == again.tries
 
 
+@pytest.mark.parametrize(("horizon", "won"), [(60, True), (2, False)])
+def test_a_minigames_win_terminates_the_living_and_its_horizon_truncates_them(horizon, won):
+    options = {"PLAYER_N": 4, "MAP_SIZE": 64, "MAP_CENTER": 40, "HORIZON": horizon, "MAP_N": 1}
+    *_, last = ticks(open_game("nmmo:race_to_center", options), member="forager")
+    seats = last.after.roles["player"]
+    assert (any(last.finished[0].scores), seats.terminated.any()) == (won, won)
+    assert seats.truncated.any() != won
+
+
 def test_a_replay_loads_in_nmmo_with_every_seat_on_one_task(tmp_path):
     game = open_game("nmmo:small", TINY)
     match, native = record_match(
@@ -194,7 +214,7 @@ def test_a_replay_loads_in_nmmo_with_every_seat_on_one_task(tmp_path):
     }
     (tmp_path / "match.replay.lzma").write_bytes(native)
     replay = FileReplayHelper.load(str(tmp_path / "match.replay.lzma"))
-    assert np.shape(replay.map) == (64, 64)
+    assert np.shape(replay.map) == (32, 32)
     assert len(replay) == 13
     assert all(len(packet["player"]) == 6 for packet in replay)
     with pytest.raises(BadInput, match=r"\d+ tasks match 'tickge'"):
