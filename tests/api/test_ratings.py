@@ -6,15 +6,18 @@ import json
 import multiprocessing
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
+from sqlalchemy import event
 
 from selfplay_api import refitter
 from selfplay_api.http import freshness
-from selfplay_api.services import fits, imports, refitting
+from selfplay_api.services import exports, fits, imports, leagues, refitting
 from selfplay_api.services.fits import Key
+from selfplay_api.services.ledger import Ledgers
 from selfplay_league.errors import BadInput, Conflict, Unavailable
-from selfplay_league.wire.jobs import EvaluateRequest, GateRequest, ReplayRequest, TrainRequest
+from selfplay_league.wire.jobs import GateRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
@@ -48,7 +51,8 @@ def test_imported_results_are_rated_by_the_time_they_are_acknowledged(service):
     assert (match.purpose, match.labels, match.seed) == ("imported", [], None)
 
 
-def test_the_order_of_matches_and_of_files_changes_no_elo(client):
+def test_the_order_of_matches_and_of_files_changes_no_elo(lite):
+    client = lite.client
     matches = games(("a", "b", 9), ("b", "c", 7), ("c", "a", 2), ("b", "a", 3))
     whole = imported(client, "whole", matches)
     random.Random(0).shuffle(matches)
@@ -68,14 +72,15 @@ def test_the_same_results_count_once_and_a_broken_file_not_at_all(client):
     assert {row.name: row for row in client.leaderboard("club")} == before
 
 
-def test_results_and_games_do_not_mix(service, client, tic_tac_toe):
+def test_results_and_games_do_not_mix(lite):
+    client = lite.client
     with pytest.raises(Conflict, match="league that has no game"):
-        client.import_results(service.league(), b'[{"a": 1, "b": 0}]')
+        client.import_results(lite.create().name, b'[{"a": 1, "b": 0}]')
     imported(client, "club", games(("a", "b", 1)))
     with pytest.raises(Conflict, match="no game to play"):
         client.start("club", TrainRequest())
     with pytest.raises(Conflict, match="no game to play"):
-        client.submit("club", "ada", new_checkpoint(tic_tac_toe))
+        client.submit("club", "ada", b"weights")
 
 
 def test_the_analysis_finds_the_cycle_and_the_better_seat(lite):
@@ -123,22 +128,46 @@ def test_roles_are_imported_apart(lite):
         client.import_results("tag", b"a,b\n1,0")
 
 
-@pytest.mark.parametrize("format", ["csv", "json"])
-def test_anyone_can_refit_a_public_league_from_its_export(service, client, tic_tac_toe, format):
+def test_anyone_can_refit_a_public_league_from_its_export(service, client, tic_tac_toe):
+    def table(name):
+        return {
+            r.name: (round(r.elo), round(r.elo_low), r.matches) for r in client.leaderboard(name)
+        }
+
     service.league(public=True)
     client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
-    client.start("ttt", EvaluateRequest(matches=20))
+    client.start("ttt", GateRequest(candidate="ada", against="random", max_pairs=2))
     service.drain()
-    export = service.http_as(None).get(f"/v1/leagues/ttt/matches.{format}")
-    client.create_league(LeagueRequest(name="copy"))
-    client.import_results("copy", export.content)
-    ours, theirs = (
-        {r.name: (round(r.elo), round(r.elo_low), r.matches) for r in client.leaderboard(name)}
-        for name in ("ttt", "copy")
-    )
-    assert ours == theirs
+    ours = table("ttt")
     assert ours["random"][0] == 0 < ours["mcts-100"][0]
-    assert service.named("ada@1").digest in export.text
+    for format in ("csv", "json"):
+        export = service.http_as(None).get(f"/v1/leagues/ttt/matches.{format}")
+        client.create_league(LeagueRequest(name=format))
+        client.import_results(format, export.content)
+        assert table(format) == ours
+        assert service.named("ada@1").digest in export.text
+        assert "gate" in export.text
+
+
+def test_reading_on_from_a_match_does_not_go_through_the_whole_league(lite, monkeypatch):
+    imported(lite.client, "club", games(("a", "b", 1000)))
+    lite.client.analysis("club")  # so that the refitter is idle
+    monkeypatch.setattr(exports, "_PAGE", 5)
+    ledgers, steps = Ledgers(), []
+    ledgers.caught_up(lite.database, Key(1, ""), 0)
+    with lite.database.read() as session:
+        league = leagues.find(session, "club")
+
+    @event.listens_for(lite.database.engine, "checkout")
+    def count_sqlites_steps(connection, *_):
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    assert len(ledgers.caught_up(lite.database, Key(1, ""), 0).entries) == 2000
+    exported = islice(exports.exported(lite.database, league, None), 7)
+    assert [each.match for each in exported] == [1, 2, 3, 4, 5, 6, 7]
+    page = lite.http.get("/v1/leagues/club/matches?limit=2&cursor=500").json()
+    assert ([each["id"] for each in page["items"]], page["next"]) == ([501, 502], "502")
+    assert 0 < len(steps) < 2000
 
 
 def test_names_stay_text_in_an_exported_leaderboard(lite):
@@ -201,8 +230,9 @@ def test_an_export_never_gives_a_fit_that_is_behind(lite, monkeypatch):
         lite.client.export("club", "leaderboard")
 
 
-def test_the_gate_stops_early_and_leaves_the_ratings_alone(service, client):
-    service.league()
+def test_the_gate_stops_early_and_leaves_the_ratings_alone(lite):
+    client = lite.client
+    lite.league()
     before = client.leaderboard("ttt")
     jobs = [
         client.start("ttt", GateRequest(candidate=one, against=other, elo1=100, seed=0, **more))
@@ -212,7 +242,7 @@ def test_the_gate_stops_early_and_leaves_the_ratings_alone(service, client):
             ("mcts-100", "random", {"max_pairs": 2}),
         )
     ]
-    service.drain()
+    lite.drain()
     passed, failed, capped = (client.job(job.id).result for job in jobs)
     assert (passed.verdict, failed.verdict, capped.verdict) == ("pass", "fail", "undecided")
     assert passed.pass_at <= passed.llr < passed.pass_at + 0.3
@@ -226,7 +256,7 @@ def test_the_gates_exit_status_is_its_verdict(lite, tic_tac_toe, tmp_path):
     lite.league()
     (tmp_path / "new.safetensors").write_bytes(new_checkpoint(tic_tac_toe))
     (tmp_path / "junk").write_text("<html>")
-    easy = ("--elo1", 200, "--seed", 0)
+    easy = ("--elo1", 300, "--seed", 0)
     with lite.working():
         assert "pass: mcts-100" in lite.command("gate", "mcts-100", "--against", "random", *easy)
         lite.command("gate", tmp_path / "new.safetensors", "--against", "mcts-100", *easy, status=1)

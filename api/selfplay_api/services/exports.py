@@ -23,13 +23,13 @@ def exported(database: Database, league: LeagueRow, role: str | None) -> Iterato
     query = (
         select(MatchRow).join(RoundRow).where(RoundRow.league_id == league.id, MatchRow.id <= end)
     )
-    query = query.options(contains_eager(MatchRow.round)).order_by(MatchRow.id).limit(_PAGE)
+    query = query.options(contains_eager(MatchRow.round)).limit(_PAGE)
     if role:
         query = query.where(RoundRow.role == role)
     last = 0
     while True:
         with database.read() as session:
-            page = session.scalars(query.where(MatchRow.id > last)).all()
+            page = session.scalars(matches.following(query, last)).all()
         if not page:
             return
         yield from (_match(each, league, snapshots) for each in page)

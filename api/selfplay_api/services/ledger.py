@@ -22,8 +22,7 @@ _AS_TEXT = [
 
 
 class Ledger:
-    """A role's matches as far as they have been read. They are append-only, and a league's lock
-    numbers them in the order of their commits, so only the new ones are read each time."""
+    """A role's matches as far as they have been read. Only new ones are read each time."""
 
     def __init__(self, key: Key, since: int) -> None:
         self.entries = Entries.join([])
@@ -33,7 +32,6 @@ class Ledger:
             select(MatchRow.round_id, MatchRow.id, *_AS_TEXT)
             .join(RoundRow)
             .where(matches.counted(key.league_id, since), RoundRow.role == key.role)
-            .order_by(MatchRow.id)
             .limit(_PAGE)
         )
 
@@ -41,7 +39,7 @@ class Ledger:
         parts, last = [], self._last_match
         while True:
             with database.read() as session:
-                rows = session.execute(self._query.where(MatchRow.id > last)).all()
+                rows = session.execute(matches.following(self._query, last)).all()
             if not rows:
                 break
             parts.append(Entries.from_rows(self._seats(rows)))

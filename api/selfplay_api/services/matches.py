@@ -1,10 +1,10 @@
 """Recording rounds of matches, and reading them back."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVarTuple
 
-from sqlalchemy import ColumnElement, insert, select
-from sqlalchemy.orm import Session, contains_eager
+from sqlalchemy import ColumnElement, Select, func, insert, select
+from sqlalchemy.orm import Session, aliased, contains_eager
 
 from selfplay_api.services import fits, ratings
 from selfplay_api.store.paging import Window
@@ -16,6 +16,8 @@ from selfplay_league.play.forfeits import Forfeit, forfeits_last
 from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.wire.leagues import Match, Page, Purpose
 from selfplay_league.wire.work import AdmitOrder, EvaluateOrder, Played
+
+Columns = TypeVarTuple("Columns")
 
 COUNTED: tuple[Purpose, ...] = ("rated", "imported")
 
@@ -95,6 +97,18 @@ def counted(league_id: int, since: int) -> ColumnElement[bool]:
     return own & RoundRow.purpose.in_(COUNTED) & (RoundRow.curriculum >= since)
 
 
+def following(query: Select[*Columns], last: int) -> Select[*Columns]:
+    """Of one league's matches, joined to their rounds: those after `last`, in order.
+
+    Its lock numbers both in the order of their commits. Only rounds are indexed by league, so in
+    order of matches alone, each page would sort the whole league.
+    """
+    known = aliased(MatchRow)
+    round = select(known.round_id).where(known.id == last).scalar_subquery()
+    later = query.where(RoundRow.id >= func.coalesce(round, 0), MatchRow.id > last)
+    return later.order_by(RoundRow.id, MatchRow.id)
+
+
 def find(session: Session, id: int, league: LeagueRow | None = None) -> MatchRow:
     match = session.get(MatchRow, id)
     if match is None or (league and match.round.league_id != league.id):
@@ -104,7 +118,7 @@ def find(session: Session, id: int, league: LeagueRow | None = None) -> MatchRow
 
 def page(session: Session, league: LeagueRow, window: Window) -> Page[Match]:
     query = select(MatchRow).join(RoundRow).filter_by(league_id=league.id)
-    query = query.options(contains_eager(MatchRow.round))
+    query = following(query.options(contains_eager(MatchRow.round)), window.cursor)
     return window.by_key(session, query, MatchRow.id, lambda match: view(session, match))
 
 
