@@ -17,7 +17,7 @@ from selfplay_api.services import tokens
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli import logs
-from selfplay_cli.listening import listen
+from selfplay_cli.listening import favour_short_requests, listen
 from selfplay_league.errors import BadInput
 from selfplay_league.processes import die_with_parent
 from selfplay_workers.celery_app import CeleryBroker, check_broker
@@ -73,4 +73,5 @@ def _app(config: Config, broker_url: str, logging: tuple[str, str], is_child: bo
         die_with_parent()  # or it would keep the port from the next `serve`
     logs.configure(*logging)
     storage = Storage.open(config)
+    favour_short_requests()
     return create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))

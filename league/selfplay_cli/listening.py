@@ -1,7 +1,9 @@
 """Listening on a port, and serving from a thread."""
 
+import gc
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +27,14 @@ def listen(host: str, port: int) -> socket.socket:
         raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}; try --port") from None
     listener.listen(2048)
     return listener
+
+
+def favour_short_requests() -> None:
+    """For a server's process, once it has imported what it needs."""
+    # A query gives up the interpreter's lock for each row, and by default waits 5 ms to have it
+    # back from a thread that is rating a worker's results.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()  # or each full collection would stop every request to walk our modules
 
 
 @contextmanager

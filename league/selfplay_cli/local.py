@@ -13,7 +13,7 @@ from selfplay_api.scheduler import Scheduler
 from selfplay_api.services import attempts, election, files, tokens, workers
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
-from selfplay_cli.listening import serving
+from selfplay_cli.listening import favour_short_requests, serving
 from selfplay_league.errors import Conflict
 from selfplay_league.local_servers import LocalServer
 from selfplay_league.policies.device import Device
@@ -43,6 +43,7 @@ def local_server(
         _keep_token(storage, token_file, "admin", first_token)
 
         pool = LocalPool()
+        favour_short_requests()
         url = stack.enter_context(serving(create_app(storage, Scheduler(storage, pool)), port))
         if devices:
             secret = _keep_token(storage, config.data_dir / "worker-token", "worker")

@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
@@ -47,6 +48,7 @@ class Apart:
 
 def _start() -> None:
     die_with_parent()
+    os.nice(5)  # on a machine of few cores, requests go first
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
