@@ -15,8 +15,10 @@ import psutil
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.client import Client
+from selfplay_league.errors import Conflict
 from selfplay_league.training.learner import Learner
 from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.leagues import LeagueRequest
 
 
 class Pair(NamedTuple):
@@ -32,8 +34,8 @@ class Speed(NamedTuple):
 
 
 class Served:
-    def __init__(self, client, process, league):
-        self.client, self._process, self.league = client, process, league
+    def __init__(self, client, process, league, workers):
+        self.client, self._process, self.league, self._workers = client, process, league, workers
 
     def cpu_seconds(self):
         total = 0
@@ -53,11 +55,21 @@ class Served:
         return Speed(steps / cpu, steps / clock)
 
     def settle(self):
-        """Wait until no job is open. Placements still to come are cancelled."""
+        """Cancel placements. That may end a worker's child, so small jobs then warm them all."""
+        self._drain(cancel=True)
+        twin = f"twin{len(self.client.leagues())}"
+        self.client.create_league(self.league.model_copy(update={"name": f"{twin}-described"}))
+        self.client.create_league(LeagueRequest(name=twin, game="openspiel:kuhn_poker"))
+        for number in range(self._workers):
+            self.client.start(twin, TrainRequest(player=f"learner{number}", steps=20_000))
+        self._drain(cancel=False)
+
+    def _drain(self, cancel):
         while jobs := [job for job in self.client.jobs() if job.open]:
             for job in jobs:
-                if job.kind == "evaluate":
-                    self.client.cancel(job.id)
+                if cancel and job.kind == "evaluate":
+                    with suppress(Conflict):  # it has just ended
+                        self.client.cancel(job.id)
             time.sleep(0.2)
 
     def enter(self, game, count):
@@ -76,35 +88,22 @@ def new_learner(game, league, seed):
 
 @contextmanager
 def served(league, workers=1, plugin=None):
-    """Its workers are warm: a short job in a twin league has made them load all that they need."""
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--port", "0", "--data-dir", folder, "--workers", str(workers)]
         flags += ["--plugin", str(plugin)] if plugin else []
         command = [sys.executable, "-m", "selfplay_cli", "up", *flags]
         env = os.environ | {"PYTHONUNBUFFERED": "1"}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as server:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=env
+        ) as server:
             try:
                 url = next(
                     m[1] for line in server.stdout if (m := re.match(r"Serving (\S+)", line))
                 )
                 with Client(url, Path(folder, "token").read_text()) as client:
-                    process = psutil.Process(server.pid)
-                    _warm(
-                        Served(client, process, league.model_copy(update={"name": "warm"})), workers
-                    )
                     client.create_league(league)
-                    own = Served(client, process, league)
-                    own.settle()
-                    yield own
+                    service = Served(client, psutil.Process(server.pid), league, workers)
+                    service.settle()
+                    yield service
             finally:
                 server.terminate()
-
-
-def _warm(twin, workers):
-    twin.client.create_league(twin.league)
-    requests = [TrainRequest(player=f"learner{n}", steps=256) for n in range(workers)]
-    jobs = [twin.client.start(twin.league.name, request) for request in requests]
-    for job in jobs:
-        twin.client.wait(job.id)
-        twin.client.pause(twin.league.name, job is jobs[-1])
-    twin.settle()

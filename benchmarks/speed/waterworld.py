@@ -32,7 +32,7 @@ def waterworld(seed):
     with served(league, plugin=FILE.with_suffix(".py")) as service:
         for _ in range(3):
             service.run(TrainRequest(steps=500, seed=seed))
-            service.settle()
+        service.settle()
         before = _raw_speed(league.options, seed)
         speed = service.run(TrainRequest(steps=32_000, seed=seed))
     return Pair(speed.per_core, (before + _raw_speed(league.options, seed)) / 2)
