@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from selfplay_league.errors import PolicyFault
+from selfplay_league.policies.body import Body, PatchConv
 from selfplay_league.policies.distribution import Distribution
 from selfplay_league.policies.neural import OVERFLOW
 from selfplay_league.policies.policy import Choice, Turn
@@ -22,14 +23,7 @@ class FrozenGroup:
     def __init__(self, members: Mapping[int, StandardNetwork]) -> None:
         self.members = members
         self._first = next(iter(members.values()))
-        self._layers = {
-            key: [
-                (layer.bias.detach(), layer.weight.detach().T)
-                for layer in (*network.body.trunk, network.actor)  # type: ignore[misc]
-                if isinstance(layer, nn.Linear)
-            ]
-            for key, network in members.items()
-        }
+        self._layers = {key: _layers(network) for key, network in members.items()}
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
@@ -39,15 +33,14 @@ class FrozenGroup:
         leaves = first.prepared(
             {n: first.tensor(turn.observation[n][order]) for n in architecture.inputs}
         )
-        flat = None if architecture.channels else first.body.features(leaves)  # type: ignore[operator]
-        outputs, start = [], 0
+        shared, outputs, start = _shared_features(_body(first), leaves), [], 0
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
             own, start = slice(start, start + count), start + count
-            if flat is None:
+            if shared is None:
                 shown = {name: leaf[own] for name, leaf in leaves.items()}
-                outputs.append(self._logits(key, self.members[key].body.features(shown)))  # type: ignore[operator]
+                outputs.append(self._logits(key, _body(self.members[key]).features(shown)))
             else:
-                outputs.append(self._logits(key, flat[own]))
+                outputs.append(self._logits(key, shared[own]))
         logits = torch.cat(outputs)
         if not (finite := logits.isfinite().all(dim=1)).all():
             raise PolicyFault(OVERFLOW, int(turn.policies[order[int(finite.int().argmin())]]))
@@ -58,9 +51,38 @@ class FrozenGroup:
 
     def _logits(self, key: int, hidden: Tensor) -> Tensor:
         *trunk, (bias, weight) = self._layers[key]
-        for each in trunk:
-            hidden = torch.addmm(each[0], hidden, each[1]).relu_()
+        for own_bias, own in trunk:
+            hidden = torch.addmm(own_bias, hidden.reshape(-1, own.shape[0]), own).relu_()
         return torch.addmm(bias, hidden, weight)
+
+
+def _body(network: StandardNetwork) -> Body:
+    assert isinstance(network.body, Body)
+    return network.body
+
+
+def _lone_conv(body: Body) -> PatchConv | None:
+    """The body's only encoder, if that is one more product."""
+    [_, *layers] = body.encoders.modules()
+    return layers[1] if len(layers) == 2 and isinstance(layers[1], PatchConv) else None
+
+
+def _shared_features(body: Body, leaves: Mapping[str, Tensor]) -> Tensor | None:
+    """What the first product reads, if no weights go into it."""
+    if conv := _lone_conv(body):
+        [boards] = leaves.values()
+        return conv.patches(boards).view(len(boards), -1)
+    return None if list(body.encoders.parameters()) else body.features(leaves)
+
+
+def _layers(network: StandardNetwork) -> list[tuple[Tensor, Tensor]]:
+    """The bias and the matrix of each product that follows the features."""
+    body = _body(network)
+    return [
+        (layer.bias.detach(), layer.weight.detach().flatten(1).T)
+        for layer in (_lone_conv(body), *body.trunk, network.actor)
+        if isinstance(layer, nn.Linear | PatchConv) and layer.bias is not None
+    ]
 
 
 def frozen_groups(roster: Mapping[int, object]) -> list[FrozenGroup]:

@@ -16,7 +16,7 @@ def played(game, roster, grouped):
     return ticks[0][0], [match for _, finished in ticks for match in finished]
 
 
-@pytest.mark.parametrize("name", ["leduc_poker", "connect_four"])
+@pytest.mark.parametrize("name", ["leduc_poker", "connect_four", "tic_tac_toe"])
 def test_a_group_plays_as_its_members_would_in_one_turn(name):
     game = open_game(f"openspiel:{name}")
     roster = {key: new_learner(game, key, hidden=(8 + key // 4, 8)).network for key in (1, 2, 3, 4)}
