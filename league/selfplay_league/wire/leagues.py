@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from selfplay_league.errors import BadInput
 from selfplay_league.games.defaults import league_defaults
@@ -23,9 +23,11 @@ Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 
 
 class Page(Record, Generic[T]):
+    # `Page[X]` has no source, and pydantic's search for it took a fifth of the API's start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    next: str | None
-    """Pass it as `cursor` to get the next page."""
+    next: str | None = Field(description="Pass it as `cursor` to get the next page.")
 
 
 class LeagueRequest(LeagueSettings):
