@@ -22,6 +22,11 @@ def pytest_sessionstart(session):
             compileall.compile_dir(servers.ROOT / root, quiet=2)
 
 
+def pytest_collection_modifyitems(items):
+    """The library's tests are short, so with them last no process waits long for the other."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/league/"))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection would walk all that the tests import
 
