@@ -22,7 +22,7 @@ LIBRARIES = {
     # The pins of these two are years old, and they do not need them.
     "nmmo": Library("nmmo", "nmmo", "selfplay install nmmo"),
     "pufferlib": Library("environments.pufferlib", "pufferlib", "selfplay install pufferlib"),
-    "plugin": Library("environments.users", "selfplay-league", "pip install ."),
+    "plugin": Library("environments.plugin", "selfplay-league", "pip install ."),
 }
 _PREFIXES = [library for library in LIBRARIES if library != "mpe2"]
 

@@ -11,8 +11,8 @@ from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.environments.actions import ActionCodec
-from selfplay_league.games.environments.arena import Blueprint, EnvironmentArena, close_driver
-from selfplay_league.games.environments.driver import Driver
+from selfplay_league.games.environments.arena import Blueprint, EnvironmentArena
+from selfplay_league.games.environments.driver import Driver, close_env
 from selfplay_league.games.environments.observations import ObservationCodec
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.processes import spread_arena
@@ -26,7 +26,7 @@ class EnvironmentAdapter(Adapter):
     def __init__(self, make: Callable[[], Driver], version: str, play: PlaySettings) -> None:
         with blamed("making the game", play.step_seconds):
             driver = make()
-            close_driver(driver)
+            close_env(driver.env)
         self.version = version
         seats, codecs = {}, []
         for agent, (observation_space, action_space) in driver.spaces.items():

@@ -14,7 +14,7 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.camera import Camera
-from selfplay_league.games.environments.driver import Agent, Driver, Frame
+from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
 from selfplay_league.games.environments.observations import ObservationCodec
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.pictures import Picture
@@ -41,10 +41,6 @@ class _Seat(NamedTuple):
     arrays: RoleStep
     sees: ObservationCodec
     does: ActionCodec
-
-
-def close_driver(driver: Driver) -> None:
-    getattr(driver.env, "close", lambda: None)()
 
 
 class EnvironmentArena:
@@ -75,7 +71,7 @@ class EnvironmentArena:
                 self._step.infos[copy, seat] = {}
             with self._blamed():
                 if self._wants.fresh and copy in self._drivers:
-                    close_driver(self._drivers.pop(copy))
+                    close_env(self._drivers.pop(copy).env)
                 if copy not in self._drivers:
                     self._drivers[copy] = self._blueprint.make()
                 if self._wants.replay:
@@ -121,7 +117,7 @@ class EnvironmentArena:
     def close(self) -> None:
         with blamed("closing the game", self._blueprint.play.step_seconds):
             while self._drivers:
-                close_driver(self._drivers.popitem()[1])
+                close_env(self._drivers.popitem()[1].env)
 
     def picture(self) -> Picture:
         return self._cameras[0].picture()

@@ -43,6 +43,10 @@ class Departures:
         return [agent for agent in present if agent not in self._lingering]
 
 
+def close_env(env: Any) -> None:
+    getattr(env, "close", lambda: None)()
+
+
 def unpack(returned: Any, call: str, *names: str) -> tuple[Any, ...]:
     if not (isinstance(returned, tuple | list) and len(returned) == len(names)):
         found = f"{len(returned)} values" if isinstance(returned, tuple) else f"{returned!r:.60}"

@@ -14,8 +14,7 @@ import numpy as np
 from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
-from selfplay_league.games.environments.arena import close_driver
-from selfplay_league.games.environments.driver import Agent, Driver, Frame
+from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
 from selfplay_league.games.environments.gymnasium import SingleDriver
 from selfplay_league.games.environments.pettingzoo import ParallelDriver
 from selfplay_league.games.faults import blamed
@@ -46,7 +45,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
                 if game not in known:
                     raise BadInput(unknown("ocean game", game, known))
             make = package.env_creator(game)
-            close_driver(drive(make(**options)))
+            close_env(drive(make(**options)).env)
         except (ImportError, pufferlib.exceptions.EnvironmentSetupError) as error:
             # Its own advice is to install an extra, which would bring in its old pins.
             missing = getattr(error.__cause__ or error, "name", None) or "the game's own packages"

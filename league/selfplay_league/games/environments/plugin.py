@@ -9,7 +9,7 @@ from selfplay_league.errors import BadInput
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments import gymnasium, pettingzoo, rllib
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
-from selfplay_league.games.environments.driver import Driver
+from selfplay_league.games.environments.driver import Driver, close_env
 from selfplay_league.games.faults import blamed
 from selfplay_league.games.spec import Options
 from selfplay_league.plugins import Plugin
@@ -27,7 +27,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin
     with blamed("making the game", play.step_seconds):
         sample = build()
         drive = _driver_for(sample)
-        getattr(sample, "close", lambda: None)()
+        close_env(sample)
     version = str(getattr(make, "version", "unversioned"))
     return EnvironmentAdapter(lambda: drive(build()), version, play)
 
