@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from selfplay_api.config import Config
 from selfplay_api.http.access import Allow
+from selfplay_api.services import files
 from selfplay_api.store.tables import SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.client import Client
@@ -119,6 +120,20 @@ def test_a_submit_token_has_a_daily_quota_that_a_repeated_file_does_not_use(serv
         assert not service.storage.blobs.spool.path(digest_of(b"c")).exists()
         service.age(SnapshotRow.created_at, 86_401)
         assert entrant.submit("ttt", "ada", b"c").name == "ada@3"
+
+
+def test_two_uploads_at_once_do_not_share_the_last_of_a_quota(lite, monkeypatch):
+    def overtaken(storage, draft):
+        monkeypatch.undo()
+        assert entrant.submit("ttt", "ada", b"second").name == "ada@1"
+        files.store(storage, draft)
+
+    lite.create()
+    secret = lite.token("submit", league="ttt", player="ada", daily_uploads=1)
+    monkeypatch.setattr(files, "store", overtaken)
+    with Client(lite.url, secret) as entrant, pytest.raises(Throttled):
+        entrant.submit("ttt", "ada", b"first")
+    assert len(lite.client.snapshots("ttt")) == 1
 
 
 def test_only_a_submit_token_is_bound_to_a_player(lite):

@@ -157,3 +157,14 @@ def test_a_job_that_keeps_taking_its_worker_down_stops_too(service, client, job)
         service.api.claim(job, "hand")
         lose_lease(service, job)
     assert client.job(job).error == "its worker fell silent in 10 attempts in a row"
+
+
+def test_lost_leases_are_forgiven_by_a_finished_part(lite, monkeypatch):
+    monkeypatch.setattr(attempts, "MOST_LOST_LEASES", 2)
+    lite.league(training={"part_seconds": 1e-9})
+    job = lite.client.start("ttt", EvaluateRequest(matches=4)).id
+    for _ in range(2):
+        lite.api.claim(job, "pre-empted")
+        lose_lease(lite, job)
+        lite.run(job)
+    assert lite.client.job(job).state == "succeeded"

@@ -73,3 +73,18 @@ def test_a_retired_snapshot_keeps_its_checkpoint_by_default_and_bots_stay(servic
     assert snapshot.digest in collect(service)
     with pytest.raises(Conflict, match="is a bot"):
         client.retire(service.named("random").id)
+
+
+def test_a_file_that_is_taken_up_while_the_collector_runs_is_spared(service, monkeypatch):
+    def then_posted(session):
+        monkeypatch.undo()
+        used = files.in_use(session)
+        service.client.submit("ttt", "ada", b"wanted again")
+        return used
+
+    service.create()
+    wanted, unwanted = (service.folder.write(each) for each in (b"wanted again", b"unwanted"))
+    for digest in (wanted, unwanted):
+        service.api.upload(digest, service.folder)
+    monkeypatch.setattr(files, "in_use", then_posted)
+    assert collect(service) == {wanted}

@@ -41,6 +41,8 @@ def read(storage: Storage, digest: str) -> tuple[int, Iterator[bytes]]:
 
 def touch(session: Session, *digests: str | None) -> set[str]:
     """Restart these files' time before collection, and return those that are stored."""
+    if not any(digests):
+        return set()
     stored = update(FileRow).where(FileRow.digest.in_(digests), FileRow.size.is_not(None))
     return set(session.scalars(stored.values(used_at=now()).returning(FileRow.digest)))
 
