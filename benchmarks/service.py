@@ -177,7 +177,7 @@ def memory(arguments):
             client.submit("c4", "ada", write_checkpoint(new_learner(game, minute).network, GAME))
             for _ in range(SNAPSHOTS_A_MINUTE):
                 due = time.monotonic() + 60 / SNAPSHOTS_A_MINUTE
-                job = client.wait(client.start("c4", TrainRequest(steps=10_000)).id)
+                job = client.wait(client.start("c4", TrainRequest(steps=3000)).id)
                 assert job.state == "succeeded", job
                 time.sleep(max(0, due - time.monotonic()))
             counts = len(client.jobs()), len(client.leaderboard("c4"))
