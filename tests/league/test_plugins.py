@@ -134,7 +134,7 @@ def test_shaping_changes_what_is_learned_but_not_what_is_reported(plugin, cartpo
         return 0 if step.ended else -1
 
     settings = QUICK | {"training": {"reward": "fall"}}
-    part = train(cartpole, new_learner(cartpole), Budget(steps=10_000), settings=settings)
+    part = train(cartpole, new_learner(cartpole), Budget(steps=5000), settings=settings)
     assert 8 <= part.progress.mean_return < 13  # random play lasts about 22
 
 

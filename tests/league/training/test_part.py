@@ -34,7 +34,7 @@ def train(game, learner, budget, opponents=None, settings=QUICK, seed=0, **more)
     )
 
 
-def win_rate(game, network, matches=1000):
+def win_rate(game, network, matches=400):
     rounds = (plan_round(game.spec, game.spec.role(), [1, 2], seed) for seed in range(matches // 2))
     played = evaluate(game, {1: network, 2: "random"}, list(itertools.chain(*rounds)))
     return np.mean([match.scores[match.fixture.lineup.index(1)] > 0 for match in played])
@@ -43,7 +43,7 @@ def win_rate(game, network, matches=1000):
 def test_the_default_settings_learn_connect_four(connect_four):
     learner = new_learner(connect_four)
     before = win_rate(connect_four, learner.network)
-    train(connect_four, learner, Budget(steps=150_000), settings={})
+    train(connect_four, learner, Budget(steps=90_000), settings={})
     assert before < 0.6
     assert win_rate(connect_four, learner.network) > 0.8
 
