@@ -63,6 +63,8 @@ def _starter_kit(found: dict[str, Tensor], prefix: str) -> Recognised:
         try:
             return restore(architecture, tensors, target.plugin, called)
         except BadInput as error:
+            if not all(each.isfinite().all() for each in tensors.values()):
+                raise  # source would not help weights that have diverged
             raise BadInput(f"{error}; send a changed network with its source") from None
 
     return Recognised(called, shapes_of(found), build)

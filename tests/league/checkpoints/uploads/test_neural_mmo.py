@@ -57,6 +57,12 @@ def test_a_changed_kit_or_another_game_is_named(kit):
         converted(saved(state | {"policy.task_encoder.fc.weight": torch.ones(256, 7)}), GAME)
 
 
+def test_a_kit_that_has_diverged_is_not_told_to_send_its_source(kit):
+    state = Agent(policy=kit).state_dict() | {"policy.value_head.bias": torch.tensor([torch.nan])}
+    with pytest.raises(BadInput, match=r"value_head\.bias has NaN or infinite weights: 1 of 1$"):
+        converted(saved(state), GAME)
+
+
 def test_our_own_networks_state_dict_is_recognised():
     game = named_game("nmmo:small")
     ours = new_learner(game, hidden=(8, 6), memory="gru", memory_width=5).network
