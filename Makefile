@@ -24,7 +24,8 @@ format: .venv/for-development
 reference: .venv/for-development
 	$(BIN)/python -m tests.command_reference
 	$(BIN)/python -m tests.module_tree
-	$(BIN)/python -m tests.promises
+	$(BIN)/python -m tests.released.promises
+	$(BIN)/python -m tests.released.openapi
 
 waterworld: .venv-waterworld/installed
 

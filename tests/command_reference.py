@@ -7,7 +7,7 @@ import click
 
 from selfplay_cli.main import SECTIONS
 from selfplay_cli.upload_flags import FLAGS
-from tests.promises import commands
+from tests.released.promises import commands
 from tests.support.servers import ROOT
 
 PAGE = ROOT / "docs/commands.md"

@@ -13,10 +13,10 @@ from uvicorn.supervisors import Multiprocess
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.scheduler import Scheduler
-from selfplay_api.services import tokens
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli import logs
+from selfplay_cli.first_tokens import adopt_first_tokens
 from selfplay_cli.listening import favour_short_requests, listen
 from selfplay_league.errors import BadInput
 from selfplay_league.processes import die_with_parent
@@ -26,9 +26,9 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    config: Config, broker_url: str, host: str, port: int, processes: int, logging: tuple[str, str]
+    config: Config, broker_url: str, host: str, port: int, processes: int, log_style: logs.Style
 ) -> None:
-    logs.configure(*logging)
+    logs.configure(log_style)
     check_broker(broker_url)
     with Storage.open(config) as storage:
         schema.require_current(storage.database)
@@ -39,7 +39,7 @@ def serve(
             )
 
     settings = uvicorn.Config(
-        partial(_app, config, broker_url, logging, processes > 1),
+        partial(_app, config, broker_url, log_style, processes > 1),
         factory=True,
         workers=processes,
         log_config=None,
@@ -60,18 +60,10 @@ def serve(
             Multiprocess(settings, sockets=[listener]).run()
 
 
-def adopt_first_tokens(storage: Storage) -> bool:
-    """Give a new database the tokens in the environment, and say whether it has an admin's."""
-    with storage.database.write() as session:
-        has_admin = tokens.bootstrap(session, "admin", os.environ.get("SELFPLAY_TOKEN"))
-        tokens.bootstrap(session, "worker", os.environ.get("SELFPLAY_WORKER_TOKEN"))
-    return has_admin
-
-
-def _app(config: Config, broker_url: str, logging: tuple[str, str], is_child: bool) -> FastAPI:
+def _app(config: Config, broker_url: str, log_style: logs.Style, is_child: bool) -> FastAPI:
     if is_child:
         die_with_parent()  # or it would keep the port from the next `serve`
-    logs.configure(*logging)
+    logs.configure(log_style)
     storage = Storage.open(config)
     favour_short_requests()
     return create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))

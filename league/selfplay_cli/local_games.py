@@ -31,6 +31,6 @@ def game_of(league: LeagueRequest, plugin: str | None = None) -> Game:
     if not league.game:
         raise BadInput(f"the league {league.name} names no `game`")
     if league.plugin and not plugin:
-        raise BadInput(f"the league needs the plugin {league.plugin!r}; say where with --plugin")
+        raise BadInput(f"the league needs its plugin; say where, like --plugin {league.plugin}.py")
     loaded = load_plugin(plugin) if plugin else NO_PLUGIN
     return open_game(league.game, league.options, league.play, loaded)

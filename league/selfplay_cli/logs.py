@@ -3,8 +3,17 @@
 import json
 import logging
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message", "data"}
+
+
+class Style(NamedTuple):
+    level: str
+    format: str
+
+
+QUIET = Style("warning", "text")
 
 
 class _Formatter(logging.Formatter):
@@ -25,9 +34,9 @@ class _Formatter(logging.Formatter):
         return json.dumps(line | {"message": record.getMessage()} | fields, default=str)
 
 
-def configure(level: str, format: str) -> None:
+def configure(style: Style) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(format == "json"))
+    handler.setFormatter(_Formatter(style.format == "json"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in ("selfplay_api", "selfplay_workers", "selfplay_cli"):
-        logging.getLogger(name).setLevel(level.upper())
+        logging.getLogger(name).setLevel(style.level.upper())

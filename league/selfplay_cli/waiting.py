@@ -57,13 +57,14 @@ def follow(client: Client, id: int) -> Job:
     """Show a bar, or a line now and then where there is no terminal, until the job succeeds."""
     text = TextColumn("{task.description}", markup=False)
     with progress_bar(BarColumn(bar_width=20), text) as bar:
-        task, printed_at = bar.add_task("", total=1), -math.inf
+        task, printed, printed_at = bar.add_task("", total=1), "", -math.inf
         for job in client.watch(id):
-            bar.update(task, completed=job.progress.fraction, description=status(job))
+            line = status(job)
+            bar.update(task, completed=job.progress.fraction, description=line)
             due = time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
-            if job.open and due and bar.disable:
-                click.echo(status(job), err=True)
-                printed_at = time.monotonic()
+            if job.open and due and bar.disable and line != printed:
+                click.echo(line, err=True)
+                printed, printed_at = line, time.monotonic()
     if job.state != "succeeded":
         raise SelfplayError(
             f"job {id} failed: {job.error}" if job.error else f"job {id} was cancelled"
@@ -111,6 +112,8 @@ def status(job: Job) -> str:
         parts.append(f"{done.matches:,} matches")
     if job.waiting_for:
         parts.append(f"waiting for {job.waiting_for}")
+    elif job.state == "running" and len(parts) == 1:
+        parts.append("starting")
     return "  ".join(parts)
 
 

@@ -17,7 +17,7 @@ from selfplay_league.wire.leagues import LeagueRequest
 
 _PREFACE = """\
 ## A league. Each setting is shown with its default for this game: to change one, remove its "# ".
-## Those that are unset by default are only named. `selfplay check FILE` tries it, with no server.
+## Those that are unset by default are only named. `selfplay check` tries it, with no server.
 """
 
 

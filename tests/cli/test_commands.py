@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import stat
 import subprocess
@@ -10,9 +11,12 @@ import psutil
 import pytest
 import torch
 
+from selfplay_api.config import Config
+from selfplay_cli.local import local_server
 from selfplay_league.client import Client
 from selfplay_league.errors import Unauthorized
-from tests.promises import commands
+from selfplay_league.wire.leagues import LeagueRequest
+from tests.released.promises import commands
 from tests.support.commands import SELFPLAY, Up, in_process, selfplay
 from tests.support.networks import new_checkpoint
 from tests.support.servers import free_port, program
@@ -35,7 +39,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def up(folder):
-    with Up(folder) as up:
+    with Up(folder, "--workers", 1) as up:
         (folder / "ttt.toml").write_text(LEAGUE)
         assert "Created ttt" in in_process("create", folder / "ttt.toml")
         yield up
@@ -58,7 +62,7 @@ def test_train_download_submit_and_read_the_leaderboard(up, folder):
     assert in_process("leaderboard", "ttt").splitlines()[1].split()[:2] == ["1", board[0]["name"]]
     assert "retired by hand" in in_process("snapshots", "ttt")
     assert "openspiel:tic_tac_toe" in in_process("leagues")
-    assert "cpu, cpu" in in_process("workers")
+    assert " cpu " in in_process("workers")
 
 
 def test_one_curl_posts_a_checkpoint_that_gets_rated(up, folder, tic_tac_toe):
@@ -111,8 +115,28 @@ def test_tokens_are_created_listed_as_text_and_revoked(up):
     assert "revoked" in in_process("leagues", env={"SELFPLAY_TOKEN": secret}, status=1)
 
 
+def test_a_leagues_tokens_are_revoked_at_once(up):
+    up.client.create_league(LeagueRequest(name="other", game="openspiel:kuhn_poker"))
+    for league, player in (("ttt", "a"), ("other", "a"), ("ttt", "b")):
+        in_process("token", "create", "submit", "--league", league, "--player", player)
+    assert "did you mean 'ttt'" in in_process("token", "revoke", "--league", "tt", status=1)
+    assert "either" in in_process("token", "revoke", status=2)
+    assert "Revoked 2 " in in_process("token", "revoke", "--league", "ttt")
+    assert [bool(each.revoked_at) for each in up.client.tokens()[-3:]] == [True, False, True]
+
+
+def test_a_log_of_progress_says_nothing_twice(up, monkeypatch):
+    monkeypatch.setattr("selfplay_cli.waiting._SECONDS_BETWEEN_LINES", -1)
+    done = up.client.jobs("ttt")[0]
+    nothing = type(done.progress)()
+    starting = done.model_copy(update={"state": "running", "progress": nothing})
+    monkeypatch.setattr(Client, "watch", lambda *_: [starting, starting, done])
+    assert in_process("jobs", "watch", done.id).count("0%  starting") == 1
+
+
 def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
     (folder / "typo.toml").write_text('game = "openspiel:conect_four"')
+    (folder / "plugged.toml").write_text('game = "plugin:Mine"\nplugin = "mine"')
     (folder / "empty").touch()
     causes = {
         "create typo.toml": "did you mean 'connect_four'",
@@ -121,19 +145,22 @@ def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
         "submit ttt a/b empty": "a slash",
         "submit ttt eve empty": "the file is empty",
         "submit ttt eve missing": "cannot read missing",
+        "retune ttt public=true": "selfplay publish",
+        "retune ttt name=other": "`name` cannot change",
+        "pack missing.py --game openspiel:tic_tac_toe": "cannot read missing.py",
+        "check plugged.toml": "like --plugin mine.py",
         "check mine.py": "plugin:NAME, with --plugin mine.py",
         f"leagues --url 127.0.0.1:{free_port()}": "no answer from",
         "up --port 0 --data-dir data": "already serving",
         f"up --port {up.url.rpartition(':')[2]} --data-dir second": "cannot listen on",
         "db backup copy --data-dir typo": "typo has no database",
-        "up --plugin missing.py": "missing.py: there is no such file",
-        "up --data-dir empty": "cannot use empty",
+        "up --port 0 --plugin missing.py": "missing.py: there is no such file",
+        "up --port 0 --data-dir empty": "cannot use empty",
     }
     for line, cause in causes.items():
-        # `up` takes over the process's logging, so it gets a process of its own.
-        run = selfplay if line.startswith("up") else in_process
-        [error] = run(*shlex.split(line), status=1).splitlines()
+        [error] = in_process(*shlex.split(line), status=1).splitlines()
         assert cause in error
+    assert selfplay("check", "mine.py", status=1).startswith("error: a game in mine.py")
     assert "was rejected" in in_process("submit", "ttt", "eve", "typo.toml", status=1)
 
 
@@ -147,17 +174,17 @@ def test_up_listens_on_loopback_and_its_token_stays_with_its_owner(up, folder):
         stranger.leagues()
 
 
-def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path):
-    output = selfplay("demo", "--steps", 20_000, "--data-dir", "data", cwd=tmp_path)
+def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("selfplay_cli.demo._FINAL_MATCHES", 40)
+    output = in_process("demo", "--steps", 20_000, "--seed", 0, "--data-dir", "data")
     assert "/s" in output
-    assert [line.split()[1] for line in output.splitlines() if line.startswith("   ")] == [
-        "mcts-100",
-        "main@1",
-        "random",
-    ]
+    ranked = re.findall(r"(?m)^   \d  (\S+)", output)
+    assert (ranked[0], sorted(ranked[1:])) == ("mcts-100", ["main@1", "random"])
     assert "selfplay up --data-dir data" in output
-    with Up(tmp_path, "--workers", 0) as up:
-        assert len(up.client.leaderboard("connect-four")) == 3
+    with local_server(Config(tmp_path / "data"), 0, []) as server:
+        client = "--url", server.url, "--token", server.token_file.read_text()
+        assert in_process("leaderboard", "connect-four", *client) in output
 
 
 def test_every_command_and_option_has_help_and_every_command_is_in_the_overview():

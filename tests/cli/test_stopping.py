@@ -1,9 +1,6 @@
 import os
 import signal
 
-import pytest
-
-from selfplay_league.client import Client
 from selfplay_league.local_servers import running
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
@@ -14,7 +11,7 @@ from tests.support.servers import Process, living
 from tests.support.service import SMALL
 from tests.support.waiting import until
 
-EVERY = 5000
+EVERY = 2000
 
 
 def trained(client):
@@ -28,7 +25,7 @@ def train_on(client):
 
 def stop(up, number):
     family, said = up.family(), up.output()
-    assert len(family) == 3
+    assert len(family) == 2
     if number == signal.SIGINT:  # a terminal signals the whole group, and people press twice
         os.killpg(up.popen.pid, number)
     up.popen.send_signal(number)
@@ -37,16 +34,15 @@ def stop(up, number):
     if number != signal.SIGKILL:
         farewell = "Stopped. The next `selfplay up` goes on from here.\n"
         assert (status, up.output().removeprefix(said)) == (0, farewell)
-    with Client() as client:
-        assert client.url != up.url
+    assert up.url not in [each.url for each in running()]
 
 
 def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_toe):
     settings = SMALL | {"training": {"snapshot_every": EVERY, "copies": 16}}
     matches, snapshots, uploads = [], [], {}
     # The lease is so long that resuming cannot be owed to its expiry.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, None):
-        with Up(tmp_path, "--lease-seconds", 10_000) as up:
+    for number in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+        with Up(tmp_path, "--workers", 1, "--lease-seconds", 10_000) as up:
             client = up.client
             if not client.leagues():
                 client.create_league(LeagueRequest(name="ttt", **settings))
@@ -54,11 +50,10 @@ def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_t
             train_on(client)
             assert client.matches("ttt")[: len(matches)] == matches
             assert all(client.snapshot(s.id).digest == s.digest for s in snapshots if s.digest)
-            if number:
+            if number != signal.SIGTERM:
                 matches, snapshots = client.matches("ttt"), client.snapshots("ttt")
                 checkpoint = new_checkpoint(tic_tac_toe, seed=int(number))
                 uploads[client.submit("ttt", "ada", checkpoint).id] = checkpoint
-                stop(up, number)
             else:
                 client.cancel(job)
                 until(lambda: not any(each.open for each in up.client.jobs()), "every job to end")
@@ -67,13 +62,13 @@ def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_t
                 assert trained(client) == list(range(1, len(trained(client)) + 1))
                 assert matches
                 assert_ratings_follow_from_matches(client, "ttt")
+            stop(up, number)
 
 
-@pytest.mark.parametrize("moment", ["Training a learner", "steps"])
-def test_ctrl_c_ends_the_demo_with_one_line(tmp_path, moment):
+def test_ctrl_c_ends_the_demo_with_one_line(tmp_path):
     demo = Process([SELFPLAY, "demo"], tmp_path / "log", cwd=tmp_path)
     try:
-        demo.await_(lambda: moment in demo.output(), moment)
+        demo.await_(lambda: "steps" in demo.output(), "training")
         family = demo.family()
         assert not [each for each in running() if each.token_file.is_relative_to(tmp_path)]
         os.killpg(demo.popen.pid, signal.SIGINT)

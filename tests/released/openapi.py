@@ -21,6 +21,7 @@ if __name__ == "__main__":
 
     document = todays()
     if DOCUMENT.exists():
-        for change in breaking_changes(json.loads(DOCUMENT.read_text()), document):
-            print("this breaks a promise:", change)
+        broken = list(breaking_changes(json.loads(DOCUMENT.read_text()), document))
+        if broken:
+            raise SystemExit("\n".join(["These changes break a promise:", *broken]))
     DOCUMENT.write_text(json.dumps(document, indent=1) + "\n")

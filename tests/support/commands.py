@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 from click.testing import CliRunner
 
@@ -34,7 +35,8 @@ def selfplay(*arguments, status=0, env=None, **popen):
 
 def in_process(*arguments, status=0, env=None):
     """The same, with no process to start."""
-    done = CliRunner().invoke(main.selfplay, list(map(str, arguments)), env=env)
+    with mock.patch("selfplay_cli.logs.configure"):  # it would take over pytest's logging
+        done = CliRunner().invoke(main.selfplay, list(map(str, arguments)), env=env)
     if isinstance(done.exception, Exception) and not isinstance(done.exception, SelfplayError):
         raise done.exception
     said = done.output + (str(done.exception) if isinstance(done.exception, Exception) else "")

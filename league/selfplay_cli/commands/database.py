@@ -22,7 +22,7 @@ def db() -> None:
 def upgrade(**config: Any) -> None:
     """Create the schema, or bring it up to date."""
     from selfplay_api.store import schema
-    from selfplay_cli.fleet import adopt_first_tokens
+    from selfplay_cli.first_tokens import adopt_first_tokens
 
     with _open(**config) as storage:
         schema.upgrade(storage.database)

@@ -119,12 +119,13 @@ def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
                 fields = {part: fields}
         else:
             fields = read_toml(Path(change))
-        for fixed in fields.keys() & {"game", "options", "plugin"}:
+            fields.pop("name", None)  # another league's file may lend its settings
+        if fields.pop("public", known.public) != known.public:
+            raise BadInput("`public` is changed by `selfplay publish`, and its --undo")
+        for fixed in fields.keys() & {"name", "game", "options", "plugin"}:
             if fields.pop(fixed) != getattr(known, fixed):
                 raise BadInput(f"a league's `{fixed}` cannot change; make a new league")
-        settings = overlaid(
-            settings, {k: v for k, v in fields.items() if k not in ("name", "public")}
-        )
+        settings = overlaid(settings, fields)
     now = client.retune(league, settings).settings
     click.echo(f"Retuned {league}. Its jobs take that up with their next parts.")
     for name, learner in now.learners.items():

@@ -6,13 +6,12 @@ import click
 
 from selfplay_cli import options
 from selfplay_league.errors import BadInput
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from selfplay_league.user_files import read_bytes, write_bytes
 
 
 @click.command()
-@click.argument("source", type=_FILE)
-@click.option("--weights", type=_FILE, help="A torch, safetensors or .npz file.")
+@click.argument("source", type=options.PATH)
+@click.option("--weights", type=options.PATH, help="A torch, safetensors or .npz file.")
 @click.option("--key", help="Which network in that file, if it holds several.")
 @options.game
 @options.role
@@ -38,14 +37,13 @@ def pack(
     from selfplay_league.checkpoints.submission import read_submission, write_submission
     from selfplay_league.policies.confined.packing import make_submission
     from selfplay_league.policies.confined.rehearsal import rehearse
-    from selfplay_league.user_files import write_bytes
 
+    text, tensors = read_bytes(source), read_bytes(weights) if weights else None
     output = output or Path(f"{source.stem}.submission.safetensors")
     if output.exists() and any(output.samefile(file) for file in (source, weights) if file):
         raise BadInput(f"{output} is one of the inputs; name another file with --output")
     league = league_of(game, pairs, plugin)
-    tensors = weights.read_bytes() if weights else None
-    submission = make_submission(source.read_bytes(), tensors, key)
+    submission = make_submission(text, tensors, key)
     data = write_submission(submission)
     opened, limits = game_of(league, plugin), league.submissions
     played = rehearse(opened, opened.spec.role(role), read_submission(data), limits, matches)

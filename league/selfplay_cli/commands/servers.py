@@ -43,7 +43,7 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
     from selfplay_league.client import Client
     from selfplay_league.policies.device import CPU
 
-    logs.configure("warning", "text")
+    logs.configure(logs.QUIET)
     reopen = _command("up", "--data-dir", str(data_dir))
     with (
         farewell(f"Stopped. To go on: {_command('demo', '--data-dir', str(data_dir))}"),
@@ -84,7 +84,7 @@ def up(
     from selfplay_workers.devices import choose_devices
     from selfplay_workers.plugins import check_plugins
 
-    logs.configure("warning", "text")
+    logs.configure(logs.QUIET)
     devices = choose_devices(device, workers, bf16) if workers else []
     with (
         farewell("Stopped. The next `selfplay up` goes on from here.", status=0),
@@ -134,10 +134,11 @@ def serve(
 ) -> None:
     """Serve the API for a fleet of `selfplay worker`s."""
     from selfplay_api.config import Config
-    from selfplay_cli import fleet
+    from selfplay_cli import fleet, logs
 
+    log_style = logs.Style(log_level, log_format)
     with farewell("Stopped.", status=0):
-        fleet.serve(Config(**config), broker_url, host, port, processes, (log_level, log_format))
+        fleet.serve(Config(**config), broker_url, host, port, processes, log_style)
 
 
 @click.command()
@@ -191,7 +192,7 @@ def worker(
     from selfplay_workers.plugins import check_plugins
     from selfplay_workers.presence import ALL_KINDS
 
-    logs.configure(log_level, log_format)
+    logs.configure(logs.Style(log_level, log_format))
     run_worker(
         WorkerConfig(
             name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),

@@ -42,9 +42,18 @@ def list_tokens(client: "Client", as_json: bool) -> None:
 
 
 @token.command()
-@click.argument("id", type=options.POSITIVE)
+@click.argument("id", type=options.POSITIVE, required=False)
+@click.option("--league", help="In place of ID: all of that league's submit tokens.")
 @options.with_client
-def revoke(client: "Client", id: int) -> None:
+def revoke(client: "Client", id: int | None, league: str | None) -> None:
     """Refuse a token from now on."""
-    client.revoke_token(id)
-    click.echo(f"Revoked token {id}.")
+    if league and not id:
+        name = client.league(league).name  # so that a typo is an error
+        ids = [each.id for each in client.tokens() if each.league == name and not each.revoked_at]
+    elif id and not league:
+        ids = [id]
+    else:
+        raise click.UsageError("give either a token's ID or --league")
+    for each in ids:
+        client.revoke_token(each)
+    click.echo(f"Revoked token {id}." if id else f"Revoked {len(ids)} of {league}'s tokens.")

@@ -6,7 +6,14 @@ import click
 import pytest
 
 from selfplay_league.client import Client
-from tests.promises import broken, command_facts, facts, python_facts, python_names, recorded
+from tests.released.promises import (
+    broken,
+    command_facts,
+    facts,
+    python_facts,
+    python_names,
+    recorded,
+)
 from tests.support.servers import ROOT
 
 

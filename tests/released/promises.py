@@ -18,7 +18,7 @@ from selfplay_league.league_file import list_settings
 from selfplay_league.settings import BUILT_IN_SAMPLERS, LearnerSettings
 from tests.support.servers import ROOT
 
-RECORD = ROOT / "tests/data/promises.txt"
+RECORD = ROOT / "tests/released/promises.txt"
 
 
 def commands(group=None, prefix=""):
