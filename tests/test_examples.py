@@ -7,6 +7,7 @@ import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from selfplay_cli import trackers, waiting
 from selfplay_league.games.game import open_game
 from selfplay_league.league_file import read_league_file
 from selfplay_league.plugins import NO_PLUGIN, load_plugin
@@ -14,55 +15,59 @@ from selfplay_league.training.part import train_part
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
-from tests.support.commands import Up, selfplay
+from tests.support.commands import Up, in_process
 from tests.support.fleet import Fleet
 from tests.support.networks import new_learner
-from tests.support.servers import ROOT, give_up
+from tests.support.servers import ROOT, give_up, living
 from tests.support.waiting import until
 
 EXAMPLES = ROOT / "examples"
 
 
 def trained(name, budget, role=None, **network):
-    """The mean return at the end, by library calls alone."""
+    """Its progress at the end, by library calls alone."""
     league = read_league_file(EXAMPLES / f"{name}.toml")
     plugin = load_plugin(str(EXAMPLES / f"{league.plugin}.py")) if league.plugin else NO_PLUGIN
     game = open_game(league.game, league.options, league.play, plugin)
     learner = new_learner(game, role=role, **league.network.model_dump() | network)
     bots = {each.name: {1: "random"} for each in game.spec.roles}
     part = train_part(game, game.spec.role(role), learner, bots, league, budget, seed=0)
-    return part.progress.mean_return
+    return part.progress
 
 
 def test_cartpole_reaches_475():
-    assert trained("cartpole", Budget(steps=300_000, target_return=475)) >= 475
+    assert trained("cartpole", Budget(steps=300_000, target_return=475)).mean_return >= 475
 
 
 def test_the_pendulum_learns_continuous_actions():
-    assert trained("pendulum", Budget(steps=300_000, target_return=-900)) >= -900  # random: -1230
+    budget = Budget(steps=300_000, target_return=-900)
+    assert trained("pendulum", budget).mean_return >= -900  # random: -1230
 
 
 def test_memory_solves_what_an_mlp_cannot():
-    assert trained("recall", Budget(steps=60_000, target_return=0.9)) >= 0.9
-    assert trained("recall", Budget(steps=60_000, target_return=0.9), memory="none") < 0.45
+    solved = trained("recall", Budget(steps=60_000, target_return=0.9))
+    assert solved.mean_return >= 0.9
+    assert trained("recall", Budget(steps=solved.steps), memory="none").mean_return < 0.45
 
 
 def test_the_first_of_two_different_agents_learns():
-    assert trained("different_spaces", Budget(steps=40_000, target_return=16), "first") >= 16
+    budget = Budget(steps=40_000, target_return=16)
+    assert trained("different_spaces", budget, "first").mean_return >= 16
 
 
 def test_the_listener_learns():
     budget = Budget(steps=100_000, target_return=-30)
-    assert trained("speaker_listener", budget, "listener") >= -30  # random: -40
+    assert trained("speaker_listener", budget, "listener").mean_return >= -30  # random: -40
 
 
 def test_the_extras_learn():
-    assert trained("extras", Budget(steps=100_000, target_return=60)) >= 60  # random: 22
+    budget = Budget(steps=100_000, target_return=60)
+    assert trained("extras", budget).mean_return >= 60  # random: 22
 
 
 def test_check_reports_a_league_or_its_fault():
-    report = selfplay(
-        "check", "different_spaces.toml", "--plugin", "different_spaces.py", cwd=EXAMPLES
+    report = in_process(
+        "check", EXAMPLES / "different_spaces.toml", "--plugin", EXAMPLES / "different_spaces.py"
     )
     for line in (
         "role second: second",
@@ -72,28 +77,29 @@ def test_check_reports_a_league_or_its_fault():
     ):
         assert line in report
     faulty = ["plugin:Faulty", "--plugin", ROOT / "tests/support/games.py", "-O", "fault={kind=9}"]
-    [error] = selfplay("check", *faulty, status=1).splitlines()
+    [error] = in_process("check", *faulty, status=1).splitlines()
     assert "seat 'b', at step 3 with seed 0: observation/body/kind should be from 0 to 3" in error
 
 
 @pytest.fixture(scope="module")
 def money(tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("money"), "--plugin", EXAMPLES / "money.py") as up:
-        selfplay("create", EXAMPLES / "money.toml", "--url", up.url)
+    with Up(
+        tmp_path_factory.mktemp("money"), "--workers", 1, "--plugin", EXAMPLES / "money.py"
+    ) as up:
+        in_process("create", EXAMPLES / "money.toml", "--url", up.url)
         yield up
 
 
 @pytest.mark.xdist_group("money")
-def test_money_reaches_the_database_tensorboard_and_wandb(money, tmp_path):
+def test_money_reaches_the_database_tensorboard_and_wandb(money, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     env = {"SELFPLAY_URL": money.url, "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
     env |= {f"WANDB_{name}DIR": str(tmp_path) for name in ("", "DATA_", "CACHE_", "CONFIG_")}
-    trackers = "--tensorboard", "board", "--wandb", "money"
-    output = selfplay(
-        "train", "money", "--steps", 25_000, "--seed", 0, *trackers, env=env, cwd=tmp_path
-    )
+    flags = "--tensorboard", "board", "--wandb", "money"
+    output = in_process("train", "money", "--steps", 25_000, "--seed", 0, *flags, env=env)
     assert "tracker" not in output
 
-    metrics = json.loads(selfplay("metrics", "money", "--json", env=env))
+    metrics = json.loads(in_process("metrics", "money", "--json", env=env))
     assert metrics[0]["values"]["return"] < -0.8 < -0.3 < metrics[-1]["values"]["return"]
     events = EventAccumulator(str(tmp_path / "board/money/player/main")).Reload()
     [record] = tmp_path.glob("wandb/offline-run-*/*.wandb")
@@ -107,13 +113,25 @@ def test_money_reaches_the_database_tensorboard_and_wandb(money, tmp_path):
 
 
 @pytest.mark.xdist_group("money")
-def test_trackers_that_stall_or_fail_hold_up_neither_training_nor_exit(money, tmp_path):
-    stall = f"import os, time\nopen({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid()))\n"
-    (tmp_path / "wandb.py").write_text(stall + "time.sleep(3600)")
+def test_trackers_that_stall_or_fail_hold_up_neither_training_nor_exit(
+    money, tmp_path, monkeypatch
+):
+    stall = "import os, time\nopen('pid', 'w').write(str(os.getpid()))\ntime.sleep(3600)"
+    (tmp_path / "wandb.py").write_text(stall)
     (tmp_path / "board").touch()
-    env = {"SELFPLAY_URL": money.url, "PYTHONPATH": str(tmp_path)}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(trackers, "_PATIENCE_SECONDS", 0)
+    see_through, others = waiting.see_through, set(psutil.Process().children())
+
+    def with_time_to_fail(client, job):
+        see_through(client, job)
+        until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text(), "the stall")
+        until(lambda: len(living(set(psutil.Process().children()) - others)) == 1, "the failure")
+
+    monkeypatch.setattr(waiting, "see_through", with_time_to_fail)
     arguments = "--player", "other", "--steps", 2000, "--tensorboard", "board", "--wandb", "money"
-    output = selfplay("train", "money", *arguments, env=env, cwd=tmp_path)
+    output = in_process("train", "money", *arguments, "--url", money.url)
     assert "succeeded with other@1" in output
     assert "The tensorboard tracker failed (NotADirectoryError" in output
     assert "The wandb tracker was too slow" in output
