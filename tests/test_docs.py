@@ -2,10 +2,8 @@
 
 import os
 import re
+import shlex
 import subprocess
-import sys
-
-import pytest
 
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
@@ -14,7 +12,7 @@ from selfplay_league.games.defaults import DEFAULTS
 from selfplay_league.league_file import list_settings, read_league_file
 from selfplay_league.plugins import load_plugin
 from selfplay_league.wire.jobs import TrainRequest
-from tests import module_tree
+from tests import command_reference, module_tree
 from tests.api.test_access import declared
 from tests.support.commands import SELFPLAY, Up
 from tests.support.servers import ROOT
@@ -64,25 +62,33 @@ def test_the_route_table_is_the_codes(tmp_path):
     assert_table("docs/http-api.md", route_rows(tmp_path))
 
 
-def test_the_example_league_file_is_valid(tmp_path):
-    (tmp_path / "league.toml").write_text(blocks("docs/league-file.md", "toml")[0])
-    assert read_league_file(tmp_path / "league.toml").options == {"rows": 5, "columns": 6}
-
-
-@pytest.mark.xdist_group("up")
-def test_the_quick_start_and_the_python_examples_run(tmp_path):
-    env = os.environ | {"PATH": f"{SELFPLAY.parent}{os.pathsep}{os.environ['PATH']}"}
-    with Up(tmp_path) as up:
+def test_the_readmes_commands_and_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{SELFPLAY.parent}{os.pathsep}{os.environ['PATH']}")
+    _, first, *rest = (
+        block.replace("source .venv/bin/activate", "") for block in blocks("README.md", "sh")
+    )
+    *before, last = first.splitlines()
+    subprocess.run(["sh", "-ec", "\n".join(before)], check=True)
+    _, command, *flags = shlex.split(last, comments=True)
+    assert command == "up"
+    with Up(tmp_path, "--workers", 1, *flags) as up:
         (tmp_path / "selfplay-data").symlink_to("data")
-        script = "".join(blocks("README.md", "sh")[2:]).replace("http://127.0.0.1:8000", up.url)
-        script = script.replace("--steps 300000", "--steps 3000").replace("curl", "curl -f")
-        subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, check=True)
-        for page in ("docs/checkpoints.md", "docs/http-api.md"):
-            subprocess.run(
-                [sys.executable, "-c", blocks(page, "python")[0]], cwd=tmp_path, check=True
-            )
-        assert [league.name for league in up.client.leagues()] == ["ttt", "poker"]
+        script = "".join(rest).replace("http://127.0.0.1:8000", up.url)
+        script = script.replace("curl", "curl -f --noproxy '*'")
+        subprocess.run(["sh", "-ec", script], check=True)
+        curve = {row.steps: row.elo for row in up.client.leaderboard("nim") if row.steps}
+        assert len(curve) > 3
+        assert curve[max(curve)] > curve[min(curve)]
+
+        for page in ("docs/checkpoints.md", "docs/python.md"):
+            exec(blocks(page, "python")[0], {})
+        assert "ada@1" in [each.name for each in up.client.snapshots("poker")]
         assert (tmp_path / "mine.safetensors").exists()
+
+
+def test_the_command_reference_is_the_codes():
+    assert command_reference.PAGE.read_text() == command_reference.page(), "run `make reference`"
 
 
 def test_the_table_of_games_own_defaults_is_the_codes():
