@@ -58,7 +58,6 @@ class Served:
         """Cancel placements. That may end a worker's child, so small jobs then warm them all."""
         self._drain(cancel=True)
         twin = f"twin{len(self.client.leagues())}"
-        self.client.create_league(self.league.model_copy(update={"name": f"{twin}-described"}))
         self.client.create_league(LeagueRequest(name=twin, game="openspiel:kuhn_poker"))
         for number in range(self._workers):
             self.client.start(twin, TrainRequest(player=f"learner{number}", steps=20_000))
@@ -70,7 +69,7 @@ class Served:
                 if cancel and job.kind == "evaluate":
                     with suppress(Conflict):  # it has just ended
                         self.client.cancel(job.id)
-            time.sleep(0.2)
+            time.sleep(0.5)
 
     def enter(self, game, count):
         """Post so many new networks as the player `rival`, and return their snapshots' names."""
