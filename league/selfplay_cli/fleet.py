@@ -17,7 +17,7 @@ from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli import logs
 from selfplay_cli.first_tokens import adopt_first_tokens
-from selfplay_cli.listening import favour_short_requests, listen
+from selfplay_cli.listening import KEEP_ALIVE_SECONDS, favour_short_requests, listen
 from selfplay_league.errors import BadInput
 from selfplay_league.processes import die_with_parent
 from selfplay_workers.celery_app import CeleryBroker, check_broker
@@ -45,6 +45,7 @@ def serve(
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=5,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         # A new process answers only once it has imported us, which a busy machine is slow at.
         timeout_worker_healthcheck=60,
     )

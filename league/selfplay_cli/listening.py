@@ -13,6 +13,10 @@ from fastapi import FastAPI
 
 from selfplay_league.errors import BadInput
 
+# Longer than clients and proxies keep an idle connection. uvicorn's 5 s is also httpx's, so a
+# request could leave on a connection just as the server closed it.
+KEEP_ALIVE_SECONDS = 75
+
 
 def listen(host: str, port: int) -> socket.socket:
     """Bound here, not by uvicorn, so that a taken port is one line and port 0 is known at once."""
@@ -41,7 +45,13 @@ def favour_short_requests() -> None:
 def serving(app: FastAPI, port: int) -> Iterator[str]:
     # Off the main thread, uvicorn leaves signals alone.
     server = uvicorn.Server(
-        uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+        uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=1,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        )
     )
     with listen("127.0.0.1", port) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
