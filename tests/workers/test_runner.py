@@ -10,11 +10,15 @@ import pytest
 from selfplay_api.config import Config
 from selfplay_league.policies.device import CPU
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.work import Crashed
 from selfplay_workers.cache import Cache
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
+from tests.api.test_attempts import end
 from tests.support.service import Service
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.xdist_group("runner")
 
 ENDLESS = {"snapshot_every": 10**12, "part_seconds": 10_000, "copies": 16}
 
@@ -30,11 +34,28 @@ def stop():
     return Stop(grace=60)
 
 
+@pytest.fixture(scope="module")
+def spare():
+    """The child that the last test left, since a new one takes seconds to start."""
+    children = []
+    yield children
+    for child in children:
+        child.close()
+
+
 @pytest.fixture
-def runner(service, stop, tmp_path, monkeypatch):
+def runner(service, stop, spare, tmp_path, monkeypatch):
     monkeypatch.setenv("SELFPLAY_TOKEN", "secret")
-    with closing(Runner(service.api, "w", CPU, Cache(tmp_path / "cache", 10**6), stop)) as runner:
+    with closing(Cache(tmp_path / "cache", 10**6)) as cache:
+        runner = Runner(service.api, "w", CPU, cache, stop)
+        if spare:
+            runner._child.close()
+            runner._child = spare.pop()
         yield runner
+    if runner._child.alive:
+        spare.append(runner._child)
+    else:
+        runner._child.close()
 
 
 def child_of(runner):
@@ -86,13 +107,15 @@ def test_asked_to_stop_training_saves_and_hands_back(service, runner, stop):
     assert order.learner
 
 
-def test_a_child_that_dies_costs_one_attempt_and_leaves_its_log(service, runner):
+def test_a_child_that_dies_costs_an_attempt_and_leaves_its_cause_and_its_log(service, runner):
     job = service.client.start(service.league(training=ENDLESS), TrainRequest(steps=10**12)).id
+    for _ in range(2):
+        end(service, job, Crashed(error="earlier"))
     after = run_until_then(
         service, runner, job, lambda: child_of(runner).send_signal(signal.SIGSEGV)
     )
-    assert (after.state, after.progress.steps, service.claimable()) == ("running", 0, [job])
-    assert "Segmentation fault" in service.client.log(job)[0].text
+    assert "Segmentation fault; see its log (3 attempts)" in after.error
+    assert (after.progress.steps, "Segmentation fault" in service.client.log(job)[0].text) == (0, 1)
 
 
 def test_out_of_memory_fails_the_job_with_advice_and_the_runner_goes_on(service, runner):
