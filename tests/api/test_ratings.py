@@ -13,10 +13,11 @@ from sqlalchemy import event
 
 from selfplay_api import refitter
 from selfplay_api.http import freshness
-from selfplay_api.services import exports, fits, imports, leagues, refitting
+from selfplay_api.services import exports, fits, imports, leagues, ratings, refitting
 from selfplay_api.services.fits import Key
 from selfplay_api.services.ledger import Ledgers
 from selfplay_league.errors import BadInput, Conflict, Unavailable
+from selfplay_league.ratings.refit import refit
 from selfplay_league.wire.jobs import GateRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.ledger import assert_ratings_follow_from_matches
@@ -70,6 +71,48 @@ def test_the_same_results_count_once_and_a_broken_file_not_at_all(client):
     with pytest.raises(BadInput, match="row 3"):
         client.import_results("club", b"ada,carol\n1,0\n1,lots\n")
     assert {row.name: row for row in client.leaderboard("club")} == before
+
+
+def test_a_file_that_arrives_while_another_is_being_rated_counts_too(lite, monkeypatch):
+    imported(lite.client, "club", games(("a", "b", 1)))
+    rate = imports._rated
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(imports, "_rated", rate)
+        lite.client.import_results("club", b"a,b\n2,0")
+        return rate(*arguments)
+
+    monkeypatch.setattr(imports, "_rated", interrupted)
+    lite.client.import_results("club", b"a,b\n6,0")
+    best = lite.client.leaderboard("club")[0]
+    assert (best.matches, best.score) == (3, 3)
+
+
+def test_a_slow_fit_does_not_replace_a_later_one(lite, monkeypatch):
+    imported(lite.client, "club", games(("a", "b", 1)))
+    lite.client.analysis("club")  # so that the refitter is idle
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(refitting, "refit", refit)
+        lite.client.import_results("club", json.dumps(games(("b", "a", 3))).encode())
+        monkeypatch.setattr(fits, "behind", lambda *_: [])  # nobody would mend it
+        return refit(*arguments)
+
+    monkeypatch.setattr(refitting, "refit", overtaken)
+    refitting.refit_role(lite.database, Ledgers(), Key(1, ""), analysing=False)
+    with lite.database.read() as session:
+        page = ratings.leaderboard(session, leagues.find(session, "club"), "", retired=False)
+    assert page.items[0].name == "b"
+
+
+def test_imported_teammates_are_not_rivals(lite):
+    lite.client.create_league(LeagueRequest(name="club"))
+    lite.client.import_results("club", b"match,player,team,score\n1,a,x,9\n1,b,x,0\n1,c,y,2")
+    assert {row.name: row.caveat for row in lite.client.leaderboard("club")} == {
+        "a": "unbeaten",
+        "b": "unbeaten",
+        "c": "winless",
+    }
 
 
 def test_results_and_games_do_not_mix(lite):
