@@ -1,5 +1,4 @@
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from selfplay_league.errors import BadInput
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.gate import GateSettings, judge, pair_bins
+from selfplay_league.ratings.rounds import Scores
 from selfplay_league.records import parse
 from tests.league.ratings.leagues import pair_chances, record, run_gate
 
@@ -45,17 +45,17 @@ def test_the_cap_ends_the_test_undecided_unless_the_evidence_is_in():
     assert judge([0, 0, 0, 0, 40], capped).verdict == "pass"
 
 
-@pytest.mark.parametrize("game", [{}, {"draws": 0.6}, {"repeated": True}])
-@pytest.mark.parametrize(("elo", "wrong"), [(0, "pass"), (100, "fail")])
+@pytest.mark.parametrize("game", [{}, {"draws": 0.5}, {"repeated": True}])
+@pytest.mark.parametrize(("elo", "wrong"), [(0, "pass"), (160, "fail")])
 def test_error_rates_hold(game, elo, wrong):
-    rng, settings = np.random.default_rng(0), GateSettings(elo1=100)
+    rng, settings = np.random.default_rng(0), GateSettings(elo1=160)
     runs = [run_gate(pair_chances(elo, **game), settings, 8, rng) for _ in range(200)]
     assert np.mean([run.verdict == wrong for run in runs]) <= 0.07
 
 
 def test_rounds_fall_into_bins_whether_contenders_meet_or_play_apart():
     def match(lineup, scores):
-        return SimpleNamespace(lineup=lineup, scores=scores, rated=range(len(lineup)))
+        return Scores(lineup, scores, range(len(lineup)))
 
     rounds = [
         [match((7, 3), (1, -1)), match((3, 7), (0, 0))],

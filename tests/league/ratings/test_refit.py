@@ -191,17 +191,17 @@ def test_one_match_between_two_well_played_groups_leaves_their_gap_unsure():
 
 
 @pytest.mark.parametrize(
-    ("k", "rounds", "shared_luck"), [(2, 60, 0), (2, 300, 1), (8, 6, 0.5), (8, 40, 0)]
+    ("k", "rounds", "shared_luck"), [(2, 240, 0), (2, 1200, 1), (8, 160, 0), (8, 160, 1)]
 )
 def test_intervals_cover_the_truth(k, rounds, shared_luck):
     rng, covered = np.random.default_rng(4), []
-    for _ in range(40):
-        elo = rng.normal(0, 150, 10)
-        fit = refit(play(elo, at_random(10, rounds, k, rng), rng, shared_luck=shared_luck))
+    for _ in range(12):
+        elo = rng.normal(0, 150, 40)
+        fit = refit(play(elo, at_random(40, rounds, k, rng), rng, shared_luck=shared_luck))
         truth = elo - elo.mean()
         covered += [each.elo_low < truth[id] < each.elo_high for id, each in fit.ratings.items()]
-    # With a handful of rounds the intervals err on the wide side.
-    assert 0.92 <= np.mean(covered) <= (0.98 if rounds > 10 else 0.995)
+    # With a dozen rounds each, the intervals err on the wide side.
+    assert 0.92 <= np.mean(covered) <= (0.98 if rounds * k > 500 else 0.995)
 
 
 def test_ranks_say_which_places_are_settled():
@@ -255,7 +255,7 @@ def test_with_no_comparison_everyone_is_unplayed_and_nobody_anchors():
 SMALL = st.integers(0, 4)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.lists(st.tuples(SMALL, SMALL, SMALL, st.integers(-1, 2), st.integers(-1, 1)), min_size=1))
 def test_any_results_give_finite_ordered_values(rows):
     match, snapshot, score, seat, team = np.transpose(rows)

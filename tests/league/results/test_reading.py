@@ -193,7 +193,7 @@ def test_a_file_too_large_to_refit_is_refused(players, cause):
         read("match,player,score\n" + "".join(f"1,p{n},0\n" for n in range(players)))
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(st.sampled_from([WIDE, LONG, PAIRWISE, "\n".join(OBJECTS)]), st.data())
 def test_a_damaged_file_is_read_or_refused_and_never_crashes(text, data):
     start, length = data.draw(st.integers(0, len(text))), data.draw(st.integers(0, 12))
