@@ -35,9 +35,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 def favour_short_requests() -> None:
     """For a server's process, once it has imported what it needs."""
-    # A query gives up the interpreter's lock for each row, and by default waits 5 ms to have it
+    # A query gives up the interpreter's lock for each cell, and by default waits 5 ms to have it
     # back from a thread that is rating a worker's results.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
     gc.freeze()  # or each full collection would stop every request to walk our modules
 
 

@@ -21,7 +21,7 @@ from selfplay_league.results.reading import MOST_BYTES
 from selfplay_league.wire.leagues import Match, Page
 from selfplay_league.wire.ratings import Import
 
-LARGE_BYTES = 2**15  # of a file that would slow requests down
+_LARGE_BYTES = 2**15  # of a file that would slow requests down
 
 
 @asynccontextmanager
@@ -49,7 +49,7 @@ async def import_matches(league: str, request: Request, storage: StorageOf) -> I
     row, large = await run_in_threadpool(look)
     async with received_file(request, storage, MOST_BYTES) as draft:
         await run_in_threadpool(draft.sync)
-        if large or draft.size >= LARGE_BYTES:
+        if large or draft.size >= _LARGE_BYTES:
             done = await _add_apart(request.app.state.importer, row.id, draft.path)
         else:
             done = await run_in_threadpool(imports.add, storage.database, row.id, draft.path)

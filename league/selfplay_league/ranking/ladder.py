@@ -19,6 +19,7 @@ from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.seating import Member
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import refit
+from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.ratings.standings import standings
 from selfplay_league.records import Record
 from selfplay_league.settings import RatingSettings
@@ -61,9 +62,8 @@ class Ladder:
         )
 
     def matches(self) -> Counter[str]:
-        names = {id: policy for policy, id in self._ids.items()}
-        matches = (match for round in self._rounds for match in round)
-        return Counter(names[id] for m in matches for id in {m.lineup[seat] for seat in m.rated})
+        played = snapshot_scores(match for round in self._rounds for match in round)
+        return Counter({policy: len(played.get(id, ())) for policy, id in self._ids.items()})
 
     def play(
         self, newcomer: str, field: Collection[str], load: Callable[[str], Member], most: int

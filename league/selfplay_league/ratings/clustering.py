@@ -28,8 +28,8 @@ class Solution(NamedTuple):
     """The first-order bias: from few matches, the most likely gaps are too wide on average."""
     causes: Floats
     """A square root of the covariance: the errors are `causes @ standard normal noise`."""
-    alone: Floats
-    """`[snapshots]`: what each one's error would be if all the others were known."""
+    error: Floats
+    """`[snapshots]`: each one's standard error, were all the others known."""
 
 
 def solve(comparisons: Comparisons, priors: Priors) -> Solution:
@@ -50,13 +50,13 @@ def solve(comparisons: Comparisons, priors: Priors) -> Solution:
     weight *= comparisons.count + priors.draws
     curvature = comparisons.members.power(2).T @ comparisons.by_kind(weight, weight)
     curvature += priors.precision[: len(curvature)]
-    alone = np.sqrt(middle.diagonal()[: len(curvature)]) / np.maximum(curvature, 1e-9)
+    error = np.sqrt(middle.diagonal()[: len(curvature)]) / np.maximum(curvature, 1e-9)
 
     # Shifting a whole group changes no result, so the matrix is singular without this.
     middle[np.diag_indices_from(middle)] += 1e-9 * (middle.diagonal() + 1)
     root = cholesky(middle.T, lower=True, overwrite_a=True, check_finite=False)
     causes = blas.dtrmm(ELO, root, inverse, lower=1, trans_a=1, overwrite_b=True).T
-    return Solution(strengths * ELO, stretch * ELO, causes, alone * ELO)
+    return Solution(strengths * ELO, stretch * ELO, causes, error * ELO)
 
 
 def _scatter(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from selfplay_league.errors import BadInput
+from selfplay_league.ratings.wins import win_share
 from selfplay_league.results.columns import (
     Side,
     is_long,
@@ -133,7 +134,7 @@ def _pairwise(table: Table, known: dict[str, int], sides: tuple[Side, Side]) -> 
 
 def _agreed(row: Row, scores: list[float], points: float) -> list[float]:
     """The row's scores if it has any, which must give the first player those points."""
-    if scores and (scores[0] > scores[1]) + (scores[0] == scores[1]) / 2 != points:
+    if scores and win_share(scores[0], scores[1]) != points:
         raise BadInput(f"{row.where}: the scores say one thing, and the winner another")
     return scores or [points, 1 - points]
 
