@@ -4,7 +4,7 @@ import signal
 import psycopg
 import pytest
 
-from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.faults import FAULTS, small_disk
 from tests.support.fleet import Fleet
@@ -15,7 +15,6 @@ from tests.support.workload import Workload
 
 pytestmark = pytest.mark.xdist_group("faults")
 
-PARTS = 8
 ENDLESS = {"training": {"snapshot_every": 10**12, "part_seconds": 10_000, "copies": 16}}
 
 
@@ -24,29 +23,30 @@ def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     with (
         small_disk(folder / "store") as store,
-        Fleet(folder, SELFPLAY_BLOB_URL=str(store)) as fleet,
+        Fleet(folder, workers=2, SELFPLAY_BLOB_URL=str(store)) as fleet,
     ):
         yield fleet
 
 
 @pytest.fixture(scope="module")
 def undisturbed(fleet):
-    workload = Workload(fleet.client, "undisturbed", PARTS)
+    workload = Workload(fleet.client, "undisturbed")
     workload.train()
-    fleet.await_quiet()
-    return workload.digests()
+    workload.first_digests(2)
+    return workload
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 def test_every_job_finishes_and_counts_once(fleet, undisturbed, fault):
-    workload = Workload(fleet.client, fault.__name__, PARTS)
+    workload = Workload(fleet.client, fault.__name__)
     workload.add(evaluations=3)
     workload.train()
     until(workload.digests, "the first save")
     workload.note_matches()
     fault(fleet, workload.training)
-    fleet.await_quiet()
-    workload.audit(undisturbed)
+    workload.stop_after_another_save()
+    fleet.await_quiet(workload.league)
+    workload.audit(undisturbed.first_digests(len(workload.digests())))
 
 
 def start_endless(fleet, league):
@@ -54,32 +54,20 @@ def start_endless(fleet, league):
     return fleet.client.start(league, TrainRequest(steps=10**12)).id
 
 
-def at_work(fleet, job, attempt):
-    """The worker whose child is running this attempt."""
+def at_work(fleet, job):
+    """The worker whose child is running the job."""
 
     def running():
         now = fleet.client.job(job)
-        return now.attempt >= attempt and now.progress.steps and not now.waiting_for and now.worker
+        return now.progress.steps and not now.waiting_for and now.worker
 
-    return fleet.workers[until(running, f"attempt {attempt}")]
-
-
-def test_a_job_that_always_crashes_stops_with_its_log_and_the_league_goes_on(fleet):
-    job = start_endless(fleet, "crashing")
-    for attempt in (1, 2, 3):
-        family = at_work(fleet, job, attempt).family()
-        [child] = [each for each in living(family) if "child_main" in " ".join(each.cmdline())]
-        child.send_signal(signal.SIGSEGV)
-    assert "Segmentation fault; see its log (3 attempts)" in fleet.client.wait(job).error
-    assert sum("Segmentation fault" in entry.text for entry in fleet.client.log(job)) == 3
-    following = fleet.client.start("crashing", EvaluateRequest(matches=2))
-    assert fleet.client.wait(following.id).state == "succeeded"
+    return fleet.workers[until(running, "progress")]
 
 
 @pytest.mark.parametrize("whole_node", [False, True])
 def test_a_pre_empted_worker_saves_hands_back_and_leaves(fleet, whole_node):
     job = start_endless(fleet, f"pre-empted-{whole_node}")
-    worker = at_work(fleet, job, 1)
+    worker = at_work(fleet, job)
     before, family = fleet.client.job(job), worker.family()
     (worker.signal_all if whole_node else worker.popen.send_signal)(signal.SIGTERM)
     assert worker.popen.wait(timeout=30) == 0

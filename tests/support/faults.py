@@ -6,8 +6,10 @@ import subprocess
 import time
 from contextlib import closing, contextmanager
 
+from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_workers.celery_app import CeleryBroker
 from tests.support.servers import give_up, living
+from tests.support.service import SMALL
 from tests.support.waiting import until
 
 
@@ -42,15 +44,32 @@ def freeze_a_worker_past_its_lease(fleet, job):
     until(lambda: worker.output().count("attempt abandoned") > abandoned, "it to be refused")
 
 
+@contextmanager
+def _frozen(*senders):
+    """Each sends a signal to a process. A fault that fails must not leave the fleet frozen."""
+    try:
+        for send in senders:
+            send(signal.SIGSTOP)
+        yield
+    finally:
+        for send in senders:
+            send(signal.SIGCONT)
+
+
+def _give_the_scheduler_work(fleet, job):
+    """While workers still count as live, and more than those that were waiting can swallow."""
+    league = fleet.client.job(job).league
+    for _ in range(len(fleet.workers) + 1):
+        fleet.client.start(league, EvaluateRequest(matches=SMALL["rating"]["placement_matches"]))
+
+
 def wipe_redis(fleet, job):
-    # Workers that are asked for nothing more leave the next message in Redis, to be lost there.
-    for worker in fleet.workers.values():
-        worker.popen.send_signal(signal.SIGSTOP)
-    with fleet.redis.client() as redis:
-        until(lambda: _queued(redis), "a message to lose")
-    fleet.redis.restart()
-    for worker in fleet.workers.values():
-        worker.popen.send_signal(signal.SIGCONT)
+    # Workers that ask for nothing more leave the next message in Redis, to be lost there.
+    with _frozen(*(worker.popen.send_signal for worker in fleet.workers.values())):
+        _give_the_scheduler_work(fleet, job)
+        with fleet.redis.client() as redis:
+            until(lambda: _queued(redis), "a message to lose")
+        fleet.redis.restart()
 
 
 def _queued(redis):
@@ -58,12 +77,15 @@ def _queued(redis):
 
 
 def freeze_redis(fleet, job):
-    noticed = fleet.api.output().count("the broker is not available")
-    fleet.redis.process.signal_all(signal.SIGSTOP)
-    until(lambda: fleet.api.output().count("the broker is not available") > noticed, "a timeout")
-    assert fleet.client.job(job).open  # the API goes on answering
-    time.sleep(fleet.lease)
-    fleet.redis.process.signal_all(signal.SIGCONT)
+    def timeouts():
+        return fleet.api.output().count("the broker is not available")
+
+    before = timeouts()
+    with _frozen(fleet.redis.process.signal_all):
+        _give_the_scheduler_work(fleet, job)
+        until(lambda: timeouts() > before, "a timeout")
+        assert fleet.client.job(job).open  # the API goes on answering
+        time.sleep(fleet.lease)
 
 
 def restart_the_api(fleet, job):

@@ -7,8 +7,8 @@ from selfplay_league.client import Client
 from selfplay_league.errors import Unavailable
 from selfplay_league.wire.fleet import TokenRequest
 from tests.support import servers
-from tests.support.commands import SELFPLAY, selfplay
-from tests.support.service import ADMIN
+from tests.support.commands import SELFPLAY
+from tests.support.service import ADMIN, migrate
 from tests.support.waiting import until
 
 
@@ -41,7 +41,7 @@ class Fleet(ExitStack):
             "SELFPLAY_TOKEN": ADMIN,
             **self._extra,
         }
-        selfplay("db", "upgrade", env=self.environment, cwd=self.folder)
+        migrate(database)
         self.start_api()
         self.worker_token = self.client.create_token(TokenRequest(scope="worker")).secret
         for number in range(self._count):
@@ -79,5 +79,5 @@ class Fleet(ExitStack):
         self.workers[name] = self._launch(name, words, environment, home, command)
         return self.workers[name]
 
-    def await_quiet(self, seconds=180):
-        until(lambda: not any(job.open for job in self.client.jobs()), "every job to end", seconds)
+    def await_quiet(self, league=None, seconds=180):
+        until(lambda: not any(job.open for job in self.client.jobs(league)), "quiet", seconds)

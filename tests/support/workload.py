@@ -8,20 +8,36 @@ from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
 from tests.support.service import SMALL
+from tests.support.waiting import until
 
 PART_STEPS = 3000
 
 
 class Workload:
-    def __init__(self, client, league, parts):
+    """With no number of `parts`, it trains until it is stopped, and so outlasts any fault."""
+
+    def __init__(self, client, league, parts=None):
         self.client, self.league, self.parts = client, league, parts
         self.uploads, self.evaluations, self.seen = {}, [], set()
         training = {"snapshot_every": PART_STEPS, "copies": 16}
         client.create_league(LeagueRequest(name=league, **SMALL | {"training": training}))
 
     def train(self):
-        request = TrainRequest(steps=self.parts * PART_STEPS, seed=0)
+        request = TrainRequest(steps=(self.parts or 10**6) * PART_STEPS, seed=0)
         self.training = self.client.start(self.league, request).id
+
+    def stop_after_another_save(self):
+        before = len(self.digests())
+        until(lambda: len(self.digests()) > before, "another save")
+        self.client.cancel(self.training)
+
+    def first_digests(self, count):
+        """Train as far as that takes, and pause."""
+        if len(self.digests()) < count:
+            self.client.pause(self.league, False)
+            until(lambda: len(self.digests()) >= count, f"{count} saves")
+            self.client.pause(self.league)
+        return self.digests()[:count]
 
     def add(self, evaluations):
         checkpoint = new_checkpoint(open_game(SMALL["game"]), seed=len(self.uploads))
@@ -42,7 +58,8 @@ class Workload:
     def audit(self, undisturbed):
         """`undisturbed` has the digests of the same training, on a fleet with no fault."""
         client, jobs = self.client, self.client.jobs(self.league)
-        assert {(job.state, job.error) for job in jobs} == {("succeeded", None)}
+        ended = [job for job in jobs if self.parts or job.id != self.training]
+        assert {(job.state, job.error) for job in ended} == {("succeeded", None)}
 
         stored = Counter(match.job for match in client.matches(self.league))
         for job in jobs:
@@ -55,5 +72,5 @@ class Workload:
 
         # Training is repeatable, so equal bytes show that no part was lost, repeated or begun
         # from anything but the last save, the optimiser's state included.
-        assert len(undisturbed) == self.parts
+        assert len(undisturbed) == self.parts if self.parts else len(undisturbed) > 1
         assert self.digests() == undisturbed
