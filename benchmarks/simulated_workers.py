@@ -2,6 +2,7 @@
 
 import base64
 import json
+import logging
 import random
 import threading
 from contextlib import ExitStack, suppress
@@ -27,7 +28,10 @@ class SimulatedWorkers(ExitStack):
 
     def __init__(self, fleet, count, spec):
         super().__init__()
-        self.finished, self.failures = [], []
+        self.finished, self.failures, self.late_reports = [], [], []
+        presence = logging.getLogger(present.__module__)
+        presence.addFilter(self.late_reports.append)  # which keeps them from being printed
+        self.callback(presence.removeFilter, self.late_reports.append)
         self._spec, self._leaving = spec, threading.Event()
         self._redis = self.enter_context(
             redis.Redis.from_url(fleet.redis.url, max_connections=count)
