@@ -124,7 +124,7 @@ def load(arguments):
                     until(lambda count=count: len(fleet.client.workers()) == count, "the workers")
                     figures = [load.run(workers, f"{count}-{run}") for run in runs]
                 print_medians(f"{database}, {count} workers", figures)
-                print(f"  reports not answered in 5 s: {len(workers.late_reports)}")
+                print(f"  reports not answered: {len(workers.late_reports)}")
             print_medians(database, [load.upkeep(f"{count}-0") for _ in runs])
             print(f"  leases lost: {fleet.api.output().count('lease lost')}")
 

@@ -61,3 +61,11 @@ def test_another_process_hears_of_a_commit_and_not_of_a_rollback(postgres):
         committed.clear()
         until(commit, "the next wake-up")
         assert not undone.is_set()
+
+
+def test_a_worker_waits_a_whole_lease_for_the_answer_to_its_report(lite):
+    """Giving up and sending it again kept a server of 200 workers overloaded."""
+    sent = []
+    lite.api._http.event_hooks["request"].append(sent.append)
+    told = lite.api.report("w", WorkerReport(version="1", devices=[], games={}, queues=[]))
+    assert sent[0].extensions["timeout"]["read"] >= told.live_seconds

@@ -8,7 +8,8 @@ from selfplay_league.wire.work import Claim, ClaimRequest, Finish, Heartbeat
 
 class WorkerApi(Connection):
     def report(self, name: str, report: WorkerReport) -> Presence:
-        return self._ask(Presence, "PUT", f"/v1/workers/{name}", report, timeout=5)
+        # No short timeout: a busy server still handles a report that we gave up on and sent again.
+        return self._ask(Presence, "PUT", f"/v1/workers/{name}", report)
 
     def leave(self, name: str) -> None:
         self._send("DELETE", f"/v1/workers/{name}", timeout=1)
