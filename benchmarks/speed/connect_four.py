@@ -20,7 +20,7 @@ from selfplay_league.wire.leagues import LeagueRequest
 
 GAME = "openspiel:connect_four"
 STEPS = 1_000_000
-TUNED = {"width": 128, "epochs": 2, "minibatch": 512, "batch": 4096, "copies": 64}
+TUNED = {"width": 128, "epochs": 2, "minibatch": 512, "batch": 16_384, "copies": 512}
 EXAMPLE = {"width": 512, "epochs": 20, "minibatch": 128, "batch": 4000, "copies": 1}
 PATIENCE = 21  # RLlib gets so many times our time to reach the target
 

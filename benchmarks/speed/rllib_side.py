@@ -39,6 +39,8 @@ def algorithm(given):
         config.callbacks(functools.partial(SelfPlayCallback, win_rate_threshold=0.95))
     config.env_runners(num_env_runners=0, num_envs_per_env_runner=given.copies)
     config.multi_agent(policies=set(modules), policy_mapping_fn=seat, policies_to_train=["main"])
+    tuned = given.copies > 1
+    config.training(use_kl_loss=not tuned)  # ours has no such term
     config.rl_module(
         model_config=DefaultModelConfig(fcnet_hiddens=[given.width] * 2),
         rl_module_spec=MultiRLModuleSpec(rl_module_specs=modules),
