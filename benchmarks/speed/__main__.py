@@ -18,7 +18,6 @@ ROWS = {
     "two_workers": "connect_four",
     "two_workers_no_search": "connect_four",
     "nmmo_training": "neural_mmo",
-    "nmmo_training_ours": "neural_mmo",
     "nmmo_evaluation": "neural_mmo",
     "waterworld": "waterworld",  # runs only when named, with its own environment's Python
 }

@@ -22,7 +22,7 @@ GAME = "openspiel:connect_four"
 STEPS = 1_000_000
 TUNED = {"width": 128, "epochs": 2, "minibatch": 512, "batch": 16_384, "copies": 512}
 EXAMPLE = {"width": 512, "epochs": 20, "minibatch": 128, "batch": 4000, "copies": 1}
-PATIENCE = 21  # RLlib gets so many times our time to reach the target
+PATIENCE = 11  # RLlib gets so many times our time to reach the target
 
 
 def league(**settings):
@@ -141,9 +141,9 @@ def _two_workers(seed, bots, matches):
 
 def two_workers(seed):
     """Two evaluate jobs in a league of four networks and its bots."""
-    return _two_workers(seed, ["random", "mcts-100"], 3000)
+    return _two_workers(seed, ["random", "mcts-100"], 1500)
 
 
 def two_workers_no_search(seed):
     """The same without the bots, where storing a match costs about as much as playing it."""
-    return _two_workers(seed, [], 10_000)
+    return _two_workers(seed, [], 6000)

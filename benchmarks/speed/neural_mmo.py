@@ -26,9 +26,9 @@ def _raw_speed(seed, matches=2):
     return steps / spent["step"]
 
 
-def _training(kind, seed):
+def nmmo_training(seed):
     settings = league(
-        network={"kind": kind},
+        network={"kind": "starter_kit"},
         opponents={"mirror": 1},
         ppo={"epochs": 3, "minibatch": 1024, "learning_rate": 1.5e-4, "clip": 0.1},
         training={"part_seconds": 3600},
@@ -36,14 +36,6 @@ def _training(kind, seed):
     with served(settings) as service:
         speed = service.run(TrainRequest(matches=2, seed=seed))
     return Pair(speed.per_core, _raw_speed(seed))
-
-
-def nmmo_training(seed):
-    return _training("starter_kit", seed)
-
-
-def nmmo_training_ours(seed):
-    return _training("nmmo", seed)
 
 
 def nmmo_evaluation(seed):
