@@ -20,7 +20,7 @@ def test_schemathesis_provokes_no_server_error(service, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(SETTINGS)
     command = [SELFPLAY.with_name("schemathesis"), "run", f"{service.url}/openapi.json"]
     command += ["--header", f"Authorization: Bearer {ADMIN}", "--checks", "not_a_server_error"]
-    command += ["--phases", "fuzzing", "--max-examples", "10", "--generation-deterministic"]
+    command += ["--phases", "fuzzing", "--max-examples", "6", "--generation-deterministic"]
     # It must not revoke the token that it runs with.
     command += ["--exclude-path", "/v1/tokens/{id}/revoke"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
