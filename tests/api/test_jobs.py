@@ -1,5 +1,6 @@
 import pytest
 
+from selfplay_api.services.kinds import evaluate
 from selfplay_league.errors import Conflict
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
@@ -160,3 +161,15 @@ def test_metrics_are_kept_by_learner_and_job_and_name_the_snapshots(service, cli
     }
     taken = [(each.id, each.steps) for each in client.snapshots("ttt") if each.player == "a"]
     assert [(m.snapshot, m.steps) for m in own if m.snapshot] == taken
+
+
+@on_one_database
+@pytest.mark.parametrize(("most_seated", "rounds"), [(200, 50), (2, 1)])
+def test_a_part_of_a_large_field_seats_only_so_many(
+    service, client, monkeypatch, most_seated, rounds
+):
+    monkeypatch.setattr(evaluate, "_MOST_SEATED", most_seated)
+    client.start(service.league(), TrainRequest(steps=100))
+    service.drain()
+    job = client.start("ttt", EvaluateRequest(matches=1000))
+    assert len(service.api.claim(job.id, "hand").order.rounds) == rounds
