@@ -25,7 +25,7 @@ def test_a_learner_that_stands_still_in_the_mirror_is_found(service):
 
 def test_a_collapsed_learner_is_found(lite):
     training = {"snapshot_every": 10_000, "copies": 64, "random_opening": 0}
-    ppo = {"learning_rate": 0.02, "clip": 1, "entropy_weight": 0, "batch": 256, "anneal": False}
-    ppo |= {"epochs": 4}
+    ppo = {"learning_rate": 0.02, "clip": 1, "entropy_weight": 0, "anneal": False}
+    ppo |= {"batch": 256, "epochs": 4}
     found = kinds(lite, 30_000, opponents={"mirror": 1}, training=training, ppo=ppo)
     assert {"collapse", "repeats"} <= found
