@@ -35,8 +35,9 @@ def algorithm(given):
     register_env(GAME, lambda _: OpenSpielEnv(pyspiel.load_game(GAME)))
     modules = {"main": RLModuleSpec(), "random": RLModuleSpec(module_class=RandomRLModule)}
     config = PPOConfig().environment(GAME).debugging(seed=given.seed)
-    if given.target:  # the callback costs time, and fails where many games are cut short at once
+    if given.target:  # the callback costs time, and fails on a game that spans two batches
         config.callbacks(functools.partial(SelfPlayCallback, win_rate_threshold=0.95))
+        config.env_runners(batch_mode="complete_episodes")
     config.env_runners(num_env_runners=0, num_envs_per_env_runner=given.copies)
     config.multi_agent(policies=set(modules), policy_mapping_fn=seat, policies_to_train=["main"])
     tuned = given.copies > 1
