@@ -9,7 +9,7 @@ demo: .venv/installed
 	@$(BIN)/selfplay demo
 
 test: .venv/for-development
-	$(BIN)/pytest --numprocesses 3
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/for-development
 	$(BIN)/ruff check

@@ -254,7 +254,8 @@ def test_fits_catch_up_unasked_but_rest_unless_a_request_waits(lite, monkeypatch
             return fits.state(session, Key(1, ""))
 
     rows = imported(lite.client, "club", games(("a", "b", 1), ("b", "c", 1), ("c", "d", 1)))
-    monkeypatch.setattr(refitter, "_rest", lambda _: 3600)
+    # The first fit may be stored before the refitter has chosen its rest.
+    monkeypatch.setattr(refitter, "_rest", lambda _: 3600 * (state().fitted >= 2))
     lite.client.retire(rows["a"].snapshot)
     until(lambda: state().fitted == 2)
     lite.client.retire(rows["b"].snapshot)
