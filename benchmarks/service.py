@@ -4,11 +4,9 @@ import argparse
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
-
-import psutil
 
 from benchmarks.simulated_workers import REPORT, SimulatedWorkers
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
@@ -39,11 +37,7 @@ def started(database, workers):
         fleet = Fleet(folder, workers, processes=1, lease=30, SELFPLAY_DATABASE_URL=url)
 
         def cpu_seconds():
-            total = 0
-            for process in fleet.api.family() + (postgres.process.family() if postgres else []):
-                with suppress(psutil.NoSuchProcess):
-                    total += sum(process.cpu_times()[:4])  # with the children that it has ended
-            return total
+            return fleet.api.cpu_seconds() + (postgres.process.cpu_seconds() if postgres else 0)
 
         yield stack.enter_context(fleet), cpu_seconds
 

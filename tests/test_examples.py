@@ -18,7 +18,8 @@ from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import Up, in_process
 from tests.support.fleet import Fleet
 from tests.support.networks import new_learner
-from tests.support.servers import ROOT, give_up, living
+from tests.support.processes import living
+from tests.support.servers import ROOT, give_up
 from tests.support.waiting import until
 
 EXAMPLES = ROOT / "examples"

@@ -10,13 +10,14 @@ from pathlib import Path
 import pyspiel
 
 from benchmarks.demo import win_rate
-from benchmarks.speed.served import Pair, new_learner, served
+from benchmarks.speed.served import Pair, served
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.games.game import open_game
 from selfplay_league.training.part import train_part
 from selfplay_league.training.progress import Budget
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.networks import new_learner
 
 GAME = "openspiel:connect_four"
 STEPS = 1_000_000
@@ -104,9 +105,9 @@ def time_to_95(seed):
 def bare_library(seed):
     """On the clock, with the two workers that `selfplay up` has by default."""
     game, settings = open_game(GAME), league(training={"part_seconds": 86_400})
-    role, started = game.spec.role(), time.monotonic()
-    frozen = {key: new_learner(game, settings, key).network for key in range(1, 5)}
-    learner, budget = new_learner(game, settings, seed), Budget(steps=STEPS)
+    role, network, started = game.spec.role(), dict(settings.network), time.monotonic()
+    frozen = {key: new_learner(game, key, **network).network for key in range(1, 5)}
+    learner, budget = new_learner(game, seed, **network), Budget(steps=STEPS)
     part = train_part(game, role, learner, {role.name: frozen}, settings, budget, seed=seed)
     bare = part.progress.steps / (time.monotonic() - started)
     with served(league(), workers=2) as service:

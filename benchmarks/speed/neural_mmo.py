@@ -1,17 +1,18 @@
 """Neural MMO with new networks, beside the time inside `env.step`."""
 
 from benchmarks.neural_mmo import GAME, league, timed
-from benchmarks.speed.served import Pair, new_learner, served
+from benchmarks.speed.served import Pair, served
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from tests.support.networks import new_learner
 
 
 def _raw_speed(settings, networks, mode, seed):
     """Over a match of the same kind, since a step's cost depends on how many seats are alive."""
     game = open_game(GAME)
-    roster = {key + 1: new_learner(game, settings, key).network for key in networks}
+    roster = {key + 1: new_learner(game, key, **dict(settings.network)).network for key in networks}
     [fixture, *_] = plan_round(game.spec, game.spec.role(), list(roster), seed)
     with timed() as spent:
         [match] = evaluate(game, roster, [fixture], mode=mode)

@@ -1,24 +1,17 @@
 """A league under `selfplay up`, and what its jobs cost."""
 
-import os
-import re
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
-from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.client import Client
 from selfplay_league.errors import Conflict
-from selfplay_league.training.learner import Learner
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.commands import Up
+from tests.support.networks import new_learner
 
 
 class Pair(NamedTuple):
@@ -34,15 +27,9 @@ class Speed(NamedTuple):
 
 
 class Served:
-    def __init__(self, client, process, league, workers):
-        self.client, self._process, self.league, self._workers = client, process, league, workers
-
-    def cpu_seconds(self):
-        total = 0
-        for process in (self._process, *self._process.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                total += sum(process.cpu_times()[:4])  # with the children that have ended
-        return total
+    def __init__(self, up, league, workers):
+        self.client, self.cpu_seconds = up.client, up.cpu_seconds
+        self.league, self._workers = league, workers
 
     def run(self, *requests):
         """From the first request to the last job's end, with all else that the service does."""
@@ -74,35 +61,17 @@ class Served:
     def enter(self, game, count):
         """Post so many new networks as the player `rival`, and return their snapshots' names."""
         for seed in range(count):
-            network = new_learner(game, self.league, seed).network
+            network = new_learner(game, seed, **dict(self.league.network)).network
             self.client.submit(self.league.name, "rival", write_checkpoint(network, game.spec.name))
         self.settle()
         return [f"rival@{number + 1}" for number in range(count)]
 
 
-def new_learner(game, league, seed):
-    role = game.spec.role()
-    return Learner.fresh(Architecture.choose(role, league.network, game.spec.embedding), seed)
-
-
 @contextmanager
 def served(league, workers=1, plugin=None):
-    with tempfile.TemporaryDirectory() as folder:
-        flags = ["--port", "0", "--data-dir", folder, "--workers", str(workers)]
-        flags += ["--plugin", str(plugin)] if plugin else []
-        command = [sys.executable, "-m", "selfplay_cli", "up", *flags]
-        env = os.environ | {"PYTHONUNBUFFERED": "1"}
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=env
-        ) as server:
-            try:
-                url = next(
-                    m[1] for line in server.stdout if (m := re.match(r"Serving (\S+)", line))
-                )
-                with Client(url, Path(folder, "token").read_text()) as client:
-                    client.create_league(league)
-                    service = Served(client, psutil.Process(server.pid), league, workers)
-                    service.settle()
-                    yield service
-            finally:
-                server.terminate()
+    flags = ["--workers", workers, *(["--plugin", plugin] if plugin else [])]
+    with tempfile.TemporaryDirectory() as folder, Up(Path(folder), *flags) as up:
+        up.client.create_league(league)
+        service = Served(up, league, workers)
+        service.settle()
+        yield service

@@ -7,7 +7,7 @@ from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import SELFPLAY, Up
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
-from tests.support.servers import Process, living
+from tests.support.processes import Process, living
 from tests.support.service import SMALL
 from tests.support.waiting import until
 

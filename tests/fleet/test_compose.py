@@ -14,7 +14,8 @@ from selfplay_league.client import Client
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import SELFPLAY
-from tests.support.servers import ROOT, Postgres, Process, free_port, program
+from tests.support.processes import Process
+from tests.support.servers import ROOT, Postgres, free_port, program
 from tests.support.service import SMALL
 
 SECRETS = {

@@ -8,7 +8,7 @@ from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.faults import FAULTS, small_disk
 from tests.support.fleet import Fleet
-from tests.support.servers import living
+from tests.support.processes import living
 from tests.support.service import SMALL
 from tests.support.waiting import until
 from tests.support.workload import Workload

@@ -8,7 +8,7 @@ from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import selfplay
 from tests.support.fleet import Fleet
-from tests.support.servers import living
+from tests.support.processes import living
 from tests.support.service import ADMIN, SMALL
 from tests.support.waiting import until
 

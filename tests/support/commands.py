@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from selfplay_cli import main
 from selfplay_league.client import Client
 from selfplay_league.errors import SelfplayError
-from tests.support.servers import Process
+from tests.support.processes import Process
 
 SELFPLAY = Path(sys.executable).with_name("selfplay")
 

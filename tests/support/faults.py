@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_workers.celery_app import CeleryBroker
-from tests.support.servers import give_up, living
+from tests.support.processes import living
+from tests.support.servers import give_up
 from tests.support.service import SMALL
 from tests.support.waiting import until
 

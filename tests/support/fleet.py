@@ -8,6 +8,7 @@ from selfplay_league.errors import Unavailable
 from selfplay_league.wire.fleet import TokenRequest
 from tests.support import servers
 from tests.support.commands import SELFPLAY
+from tests.support.processes import Process
 from tests.support.service import ADMIN, migrate
 from tests.support.waiting import until
 
@@ -50,7 +51,7 @@ class Fleet(ExitStack):
 
     def _launch(self, name, arguments, environment, cwd, command=SELFPLAY):
         log, env = self.folder / f"{name}.log", os.environ | environment
-        process = servers.Process([command, *arguments], log, env=env, cwd=cwd)
+        process = Process([command, *arguments], log, env=env, cwd=cwd)
         self.callback(process.kill)
         return process
 

@@ -13,12 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
-import psutil
 import psycopg
 import pytest
 import redis
 
-from tests.support.waiting import until
+from tests.support.processes import Process
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,58 +49,6 @@ def free_port():
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port
-
-
-class Process:
-    """A program that we started, and may signal, with its output in a file."""
-
-    def __init__(self, command, log, **popen):
-        self.log = log
-        with log.open("ab") as output:
-            self.popen = subprocess.Popen(
-                [str(word) for word in command],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                **popen,
-            )
-
-    def output(self):
-        return self.log.read_text(errors="replace")
-
-    def family(self):
-        """It and its descendants."""
-        try:
-            head = psutil.Process(self.popen.pid)
-            return [head, *head.children(recursive=True)] if self.popen.poll() is None else []
-        except psutil.NoSuchProcess:
-            return []
-
-    def signal_all(self, number):
-        for member in self.family():
-            with suppress(psutil.NoSuchProcess):
-                member.send_signal(number)
-
-    def kill(self):
-        self.signal_all(signal.SIGKILL)
-        self.popen.wait()
-
-    def await_(self, condition, what):
-        def check():
-            assert self.popen.poll() is None, f"it ended before {what}:\n{self.output()[-3000:]}"
-            return condition()
-
-        return until(check, what)
-
-
-def living(processes):
-    found = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                found.append(process)
-    return found
 
 
 class _Server:

@@ -14,7 +14,7 @@ from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, r
 from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Evaluated, EvaluateOrder, SnapshotRef
 
-_ROUNDS_A_PART = 50
+_ROUNDS_A_PART, _MOST_ROUNDS, _MOST_SEATED = 50, 1000, 200
 # A part's results come back as one JSON body. These are generous sizes, in bytes.
 _RESULTS, _MATCH, _SCORE, _METRICS, _FORFEIT = 800_000, 80, 30, 3000, 4000
 
@@ -24,6 +24,17 @@ def most_in_a_part(league: LeagueRow, size: int, most: int = _ROUNDS_A_PART) -> 
     match = _MATCH + seats * (_SCORE + _METRICS * bool(settings.play.metrics))
     match += size * _FORFEIT * settings.submissions.source
     return max(1, min(most, _RESULTS // (size * match)))
+
+
+def most_in_a_rated_part(league: LeagueRow, size: int, matches_done: int, field: int) -> int:
+    """A part is planned from the ratings before it. It grows with the evidence, since each costs
+    the server and its worker a fixed time, and a large one plays in larger batches."""
+    most = min(max(_ROUNDS_A_PART, matches_done // size), _MOST_ROUNDS)
+    # In a large field it would only seat more snapshots, which its worker must load, and planning
+    # and storing it would hold up the leaderboard's readers.
+    if field > _MOST_SEATED:
+        most = min(most, _MOST_SEATED // size)
+    return most_in_a_part(league, size, most)
 
 
 def chance(job: JobRow) -> random.Random:

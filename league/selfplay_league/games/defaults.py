@@ -50,6 +50,7 @@ DEFAULTS = [
             },
         },
     ),
+    Defaults("openspiel:connect_four", {"training": {"copies": 1024}}),
     # Where cards are hidden, self-play settles only with small steps and much entropy, while a
     # response to frozen opponents needs large ones.
     Defaults(_KUHN, _poker([64], 5e-4, 0.1)),

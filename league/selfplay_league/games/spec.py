@@ -25,6 +25,7 @@ Options = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
 # What a match is for: learning, or judging policies that share it, or one that has it to itself.
 Mode = Literal["training", "pvp", "pve"]
 
+UNVERSIONED = "unversioned"
 SEAT = "seat"  # the leaf that tells a policy which seat it has
 
 
@@ -41,8 +42,10 @@ class Leaf(Record):
     """Whether a board or an image is (rows, columns, planes)."""
 
     def __str__(self) -> str:
-        counts = f" of {[count for _, count in self.classes]} classes" if self.classes else ""
-        return f"{list(self.shape)}{counts}"
+        counts = [count for _, count in self.classes]
+        if counts and not self.shape:
+            return f"one of {counts[0]} classes"
+        return f"{list(self.shape)} of {counts} classes" if counts else str(list(self.shape))
 
 
 class Actions(Record):

@@ -11,7 +11,7 @@ from typing import get_args
 from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import Mode, RoleSpec, describe_leaves
+from selfplay_league.games.spec import UNVERSIONED, Mode, RoleSpec, describe_leaves
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.loop import Played, Table, Tick
 from selfplay_league.play.referee import Referee
@@ -54,7 +54,8 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
     """A report in lines. A fault in the game is raised, naming the seat and the field."""
     spec = game.spec
     played, traces = _traced(game, matches, fresh=True)
-    lines = [f"{spec.name}, version {spec.version}, {spec.seats} seat{'s' * (spec.seats > 1)}"]
+    version = "" if spec.version == UNVERSIONED else f", version {spec.version}"
+    lines = [f"{spec.name}{version}, {spec.seats} seat{'s' * (spec.seats > 1)}"]
     for role in spec.roles:
         names = [spec.seat_names[seat] for seat in role.seats]
         score = fmean(match.scores[seat] for match in played for seat in role.seats)

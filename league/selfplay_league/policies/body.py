@@ -48,13 +48,14 @@ class PatchConv(nn.Conv2d):
     """
 
     def patches(self, boards: Tensor) -> Tensor:
-        """`[boards * places, a patch's values]`"""
+        """`[boards, places * a patch's values]`"""
         cells = _patch_cells(boards.shape[1:], self.kernel_size, boards.device)
-        return boards.flatten(1).index_select(1, cells.view(-1)).view(-1, cells.shape[1])
+        return boards.flatten(1).index_select(1, cells)
 
     def forward(self, boards: Tensor) -> Tensor:
-        outputs = nn.functional.linear(self.patches(boards), self.weight.flatten(1), self.bias)
-        return outputs.relu_().view(len(boards), -1)
+        weight = self.weight.flatten(1)
+        rows = self.patches(boards).view(-1, weight.shape[1])
+        return nn.functional.linear(rows, weight, self.bias).relu_().view(len(boards), -1)
 
 
 class FlattenPlaces(nn.Module):
@@ -67,8 +68,7 @@ class FlattenPlaces(nn.Module):
 @cache
 def _patch_cells(board: torch.Size, kernel: tuple[int, int], device: torch.device) -> Tensor:
     cells = torch.arange(board.numel(), device=device).view(board)
-    patches = cells.unfold(1, kernel[0], 1).unfold(2, kernel[1], 1).permute(1, 2, 0, 3, 4)
-    return patches.flatten(2).flatten(0, 1).contiguous()
+    return cells.unfold(1, kernel[0], 1).unfold(2, kernel[1], 1).permute(1, 2, 0, 3, 4).flatten()
 
 
 def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:

@@ -1,7 +1,7 @@
 """Frozen networks of one shape as one policy, which prepares and samples for all at once."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -24,6 +24,7 @@ class FrozenGroup:
         self.members = members
         self._first = next(iter(members.values()))
         self._layers = {key: _layers(network) for key, network in members.items()}
+        self._shared = _shared_features(_body(self._first))
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
@@ -33,7 +34,7 @@ class FrozenGroup:
         leaves = first.prepared(
             {n: first.tensor(turn.observation[n][order]) for n in architecture.inputs}
         )
-        shared, outputs, start = _shared_features(_body(first), leaves), [], 0
+        shared, outputs, start = self._shared(leaves), [], 0
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
             own, start = slice(start, start + count), start + count
             if shared is None:
@@ -67,12 +68,11 @@ def _lone_conv(body: Body) -> PatchConv | None:
     return layers[1] if len(layers) == 2 and isinstance(layers[1], PatchConv) else None
 
 
-def _shared_features(body: Body, leaves: Mapping[str, Tensor]) -> Tensor | None:
-    """What the first product reads, if no weights go into it."""
+def _shared_features(body: Body) -> Callable[[Mapping[str, Tensor]], Tensor | None]:
+    """From the leaves to what the first product reads, if no weights go into that."""
     if conv := _lone_conv(body):
-        [boards] = leaves.values()
-        return conv.patches(boards).view(len(boards), -1)
-    return None if list(body.encoders.parameters()) else body.features(leaves)
+        return lambda leaves: conv.patches(*leaves.values())
+    return (lambda _: None) if list(body.encoders.parameters()) else body.features
 
 
 def _layers(network: StandardNetwork) -> list[tuple[Tensor, Tensor]]:

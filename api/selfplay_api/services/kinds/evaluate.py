@@ -17,13 +17,6 @@ from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.leagues import Purpose
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
-# A part is planned from the ratings before it. It grows with the evidence, since each part costs
-# the server and its worker a fixed time, and a large one plays in larger batches.
-_FIRST_ROUNDS, _MOST_ROUNDS = 50, 1000
-# In a large field it would only seat more snapshots, which its worker must load, and planning
-# and storing it would hold up the leaderboard's readers.
-_MOST_SEATED = 200
-
 
 def order(session: Session, job: JobRow) -> EvaluateOrder:
     league, rng = job.league, rounds.chance(job)
@@ -69,9 +62,8 @@ def _groups(
     size = min(rating.contenders, sides, len(field))
     wanted = job.budget.matches or 0
     left = min(wanted - job.saved.matches, wanted / len(roles))
-    grown = min(max(_FIRST_ROUNDS, job.saved.matches // size), _MOST_ROUNDS)
-    most = min(grown, _MOST_SEATED // size) if len(field) > _MOST_SEATED else grown
-    count = min(rounds.most_in_a_part(job.league, size, most), math.ceil(left / size))
+    most = rounds.most_in_a_rated_part(job.league, size, job.saved.matches, len(field))
+    count = min(most, math.ceil(left / size))
     if size == 1:
         return role, [(field[0].id,)] * count
     if job.snapshot_id:

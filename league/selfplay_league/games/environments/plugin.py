@@ -11,7 +11,7 @@ from selfplay_league.games.environments import gymnasium, pettingzoo, rllib
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Driver, close_env
 from selfplay_league.games.faults import blamed
-from selfplay_league.games.spec import Options
+from selfplay_league.games.spec import UNVERSIONED, Options
 from selfplay_league.plugins import Plugin
 from selfplay_league.settings import PlaySettings
 
@@ -28,7 +28,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin
         sample = build()
         drive = _driver_for(sample)
         close_env(sample)
-    version = str(getattr(make, "version", "unversioned"))
+    version = str(getattr(make, "version", UNVERSIONED))
     return EnvironmentAdapter(lambda: drive(build()), version, play)
 
 

@@ -1,7 +1,7 @@
 """A batch of OpenSpiel states behind the Arena protocol."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -122,11 +122,11 @@ class OpenSpielArena:
         numbers = seats.tolist()
         legal = [state.legal_actions(seat) for state, seat in zip(states, numbers, strict=True)]
         counts = np.fromiter(map(len, legal), np.intp, len(legal))
-        if not counts.all():
-            self._show(copies[counts > 0], seats[counts > 0])
-            return
-        masks = np.zeros((len(legal), shown.legal.shape[2]), np.bool_)
-        masks[np.arange(len(legal)).repeat(counts), np.fromiter(chain(*legal), np.intp)] = True
+        if not (able := counts > 0).all():
+            copies, seats, counts = copies[able], seats[able], counts[able]
+            states, numbers = list(compress(states, able)), seats.tolist()
+        masks = np.zeros((len(counts), shown.legal.shape[2]), np.bool_)
+        masks[np.arange(len(counts)).repeat(counts), np.fromiter(chain(*legal), np.intp)] = True
         shown.acting[copies, seats], shown.legal[copies, seats] = True, masks
         for leaf, reader in self._readers.items():
             shown.observation[leaf][copies, seats] = reader.read(states, numbers)
