@@ -1,12 +1,14 @@
 import compileall
 import gc
 import os
+import random
 
 import pytest
 import torch
 from hypothesis import settings
 
 from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import new_seed
 from tests.support import servers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -40,6 +42,13 @@ def _own_home(tmp_path_factory):
         for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME"):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _seeded_jobs(monkeypatch):
+    """In a server that runs in this process, a job that names no seed gets the same in each run."""
+    rng = random.Random(0)
+    monkeypatch.setattr("selfplay_api.services.queueing.new_seed", lambda _: new_seed(rng))
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import psutil
 import pytest
@@ -77,6 +78,7 @@ def test_check_reports_a_league_or_its_fault():
         "determinism: yes",
     ):
         assert line in report
+    assert not re.search(r"unversioned|\[\] of", report)
     faulty = ["plugin:Faulty", "--plugin", ROOT / "tests/support/games.py", "-O", "fault={kind=9}"]
     [error] = in_process("check", *faulty, status=1).splitlines()
     assert "seat 'b', at step 3 with seed 0: observation/body/kind should be from 0 to 3" in error

@@ -9,9 +9,9 @@ os.environ["OMP_NUM_THREADS"] = "1"  # as in a worker
 
 # By row: its module.
 ROWS = {
+    "time_to_95": "connect_four",
     "rllib_tuned": "connect_four",
     "rllib_example": "connect_four",
-    "time_to_95": "connect_four",
     "raw_game": "connect_four",
     "bare_library": "connect_four",
     "many_opponents": "connect_four",

@@ -23,7 +23,7 @@ GAME = "openspiel:connect_four"
 STEPS = 1_000_000
 TUNED = {"width": 128, "epochs": 2, "minibatch": 512, "batch": 16_384, "copies": 512}
 EXAMPLE = {"width": 512, "epochs": 20, "minibatch": 128, "batch": 4000, "copies": 1}
-PATIENCE = 11  # RLlib gets so many times our time to reach the target
+PATIENCE = 20  # RLlib gets so many times our time to reach the target
 
 
 def league(**settings):
@@ -98,7 +98,7 @@ def time_to_95(seed):
                 break
     assert ours, "training ended below 95%"
     theirs = rllib(**EXAMPLE, seed=seed, seconds=PATIENCE * ours, target=0.95)
-    print(f"  RLlib's best in {theirs['seconds']:.0f} s: {theirs['win_rate']:.1%}", flush=True)
+    print(f"  Ours in {ours:.0f} s. RLlib's best: {theirs}", flush=True)
     return Pair(ours, theirs["seconds"])
 
 

@@ -1,6 +1,5 @@
 import pytest
 
-from selfplay_api.services.kinds import evaluate
 from selfplay_league.errors import Conflict
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
@@ -168,7 +167,7 @@ def test_metrics_are_kept_by_learner_and_job_and_name_the_snapshots(service, cli
 def test_a_part_of_a_large_field_seats_only_so_many(
     service, client, monkeypatch, most_seated, rounds
 ):
-    monkeypatch.setattr(evaluate, "_MOST_SEATED", most_seated)
+    monkeypatch.setattr("selfplay_api.services.rounds._MOST_SEATED", most_seated)
     client.start(service.league(), TrainRequest(steps=100))
     service.drain()
     job = client.start("ttt", EvaluateRequest(matches=1000))

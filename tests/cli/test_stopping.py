@@ -66,7 +66,7 @@ def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_t
 
 
 def test_ctrl_c_ends_the_demo_with_one_line(tmp_path):
-    demo = Process([SELFPLAY, "demo"], tmp_path / "log", cwd=tmp_path)
+    demo = Process([SELFPLAY, "demo", "--steps", 400_000], tmp_path / "log", cwd=tmp_path)
     try:
         demo.await_(lambda: "steps" in demo.output(), "training")
         family = demo.family()
