@@ -25,6 +25,7 @@ from tests.support.waiting import until
 GAME = "openspiel:connect_four"
 LEARNERS, SHORT_JOBS, SHORT_MATCHES, LONG_MATCHES, BEATS = 10, 200, 40, 3200, 100
 SNAPSHOTS_A_MINUTE = 8
+POLL = 0.05  # seconds
 
 
 @contextmanager
@@ -61,7 +62,9 @@ class Load:
 
         def work():
             self._client.pause(league, False)
-            until(lambda: len(workers.finished) >= due or workers.failures, "the backlog", 600)
+            until(
+                lambda: len(workers.finished) >= due or workers.failures, "the backlog", 600, POLL
+            )
 
         spent = self.timed(work)
         assert not workers.failures, workers.failures
@@ -139,7 +142,7 @@ def first_rating(arguments):
             until(lambda: not any(job.open for job in client.jobs()), "a quiet league")
             posted = time.monotonic()
             id = client.submit("c4", "ada", checkpoint).id
-            until(lambda id=id: is_rated(id), "its rating")
+            until(lambda id=id: is_rated(id), "its rating", longest_pause=POLL)
             seconds.append(time.monotonic() - posted)
     print(f"POST to first rating: {median(seconds):.2f} s; the slowest took {max(seconds):.2f} s")
 
