@@ -1,8 +1,13 @@
 """From what a person calls a snapshot to the snapshot."""
 
+from collections.abc import Iterable
+
+import click
+
 from selfplay_league.client import Client
 from selfplay_league.errors import BadInput, NotFound
 from selfplay_league.names import unknown
+from selfplay_league.printable import printable
 from selfplay_league.wire.leagues import Snapshot
 
 
@@ -10,17 +15,28 @@ def find_snapshot(client: Client, name: str, league: str | None, role: str | Non
     """By its name, its id, or its player for the newest. With no league, in any that has it."""
     leagues = [league] if league else [each.name for each in client.leagues()]
     known = [s for each in leagues for s in client.snapshots(each) if role in (None, s.role)]
-    newest = {
-        (each.league, each.role): each
-        for each in known
-        if each.player == name and each.state in ("pending", "active")
-    }
-    found = [each for each in known if each.name == name] or list(newest.values())
+    found = [each for each in known if each.name == name] or list(in_play(known, name).values())
     found = found or [each for each in known if str(each.id) == name]
+    own = [each for each in known if each.player == name]
+    if own and not found:
+        raise NotFound(f"{name} has no active snapshot: {own[-1].fate}")
     if not found:
         raise NotFound(unknown("snapshot", name, {each.name for each in known}))
     if len({each.league for each in found}) > 1:
         raise BadInput(f"several leagues have a {name}; choose one with --league")
     if len(found) > 1:
         raise BadInput(f"several roles have a {name}; choose one with --role")
-    return found[0]
+    [meant] = found
+    last = [each for each in own if (each.league, each.role) == (meant.league, meant.role)][-1:]
+    if last and last[0].state == "rejected":
+        click.echo(printable(f"Note: {name} means {meant.name}, since {last[0].fate}"), err=True)
+    return meant
+
+
+def in_play(known: Iterable[Snapshot], player: str) -> dict[tuple[str, str | None], Snapshot]:
+    """By league and role, the player's newest that is pending or active."""
+    return {
+        (each.league, each.role): each
+        for each in known
+        if each.player == player and each.state in ("pending", "active")
+    }

@@ -80,6 +80,7 @@ def upload(
     file: Path,
     role: str | None,
     flags: Mapping[str, str | None],
+    again: bool = False,
 ) -> Snapshot:
     """`flags` are those of `upload_options`."""
     stated, normaliser = read_options(flags)
@@ -89,7 +90,7 @@ def upload(
         def advance(sent: int, size: int) -> None:
             bar.update(task, completed=sent, total=size)
 
-        return client.submit(league, player, file, role, stated, normaliser, advance)
+        return client.submit(league, player, file, role, stated, normaliser, advance, again=again)
 
 
 def progress_bar(*columns: ProgressColumn) -> Progress:
@@ -109,7 +110,7 @@ def status(job: Job) -> str:
         if done.mean_return is not None:
             parts.append(f"return {done.mean_return:.2f}")
     elif done.matches:
-        parts.append(f"{done.matches:,} matches")
+        parts.append(f"{done.matches:,} match{'es' * (done.matches > 1)}")
     if job.waiting_for:
         parts.append(f"waiting for {job.waiting_for}")
     elif job.state == "running" and len(parts) == 1:

@@ -88,3 +88,12 @@ def test_the_results_of_a_game_with_very_many_seats_fit_in_a_request(lite):
         ("random", 50),
         ("zero", 50),
     ]
+
+
+def test_a_league_of_several_roles_is_told_to_run_and_each_job_names_its_role(lite, tmp_path):
+    (tmp_path / "tag.toml").write_text(f'game = "{TAG["game"]}"')
+    with lite.working():
+        assert "Next: selfplay run tag" in lite.command("create", tmp_path / "tag.toml")
+    started = lite.command("run", "tag", "--detach")
+    assert "for main as agent" in started
+    assert "for main as adversary" in started

@@ -1,4 +1,5 @@
 import hashlib
+import re
 import socket
 
 import pytest
@@ -53,6 +54,42 @@ def test_the_same_file_again_is_the_same_snapshot_however_it_is_sent(service, ch
     ]
     assert [answer.json()["name"] for answer in answers] == ["ada@1"] * 3
     assert service.http.post(POST, content=checkpoint + b" ").json()["name"] == "ada@2"
+
+
+@pytest.mark.parametrize("retention", [{}, {"keep_last": 1}])
+def test_going_back_to_an_earlier_file_must_be_asked_for(service, tic_tac_toe, tmp_path, retention):
+    service.league(retention=retention)
+    for seed in (0, 1):
+        (tmp_path / str(seed)).write_bytes(new_checkpoint(tic_tac_toe, seed))
+        service.client.submit("ttt", "ada", tmp_path / str(seed))
+        service.drain()
+    submit = ("submit", "ttt", "ada", "--detach")
+    assert "ada@2 is active" in service.command(*submit, tmp_path / "1", "--again")
+    assert "ada@1, and ada@2 has taken its place" in service.command(
+        *submit, tmp_path / "0", status=1
+    )
+    for flags in (["--again"], ["--again"], []):
+        assert "ada@3 is pending" in service.command(*submit, tmp_path / "0", *flags)
+    service.drain()
+    assert service.named("ada@3").digest == service.named("ada@1").digest
+
+
+def test_a_players_name_tells_of_its_rejected_upload(service, client, checkpoint, tmp_path):
+    download = ("download", service.league(), "ada", "-o", tmp_path / "file")
+    client.submit("ttt", "ada", checkpoint[:-50])
+    service.drain()
+    none = "ada has no active snapshot: ada@1 was rejected: .*cut off"
+    assert re.search(none, service.command(*download, status=1))
+    with pytest.raises(NotFound, match=none):
+        client.start("ttt", EvaluateRequest(snapshots=["ada", "random"]))
+
+    for file in (checkpoint, checkpoint[:-60]):
+        client.submit("ttt", "ada", file)
+    service.drain()
+    assert "ada means ada@2, since ada@3 was rejected" in service.command(*download)
+    job = client.start("ttt", EvaluateRequest(matches=2, snapshots=["ada", "random"]))
+    service.drain()
+    assert client.job(job.id).state == "succeeded"
 
 
 @on_one_database

@@ -22,6 +22,8 @@ router = APIRouter(prefix="/v1", tags=["snapshots"])
 class _Query(UploadOptions):
     role: Name | None = None
     """May be left out in a game with one role."""
+    again: bool = False
+    """Go back to a file: if its snapshot is retired or no longer the newest, make a new one."""
 
 
 # `:path` lets a name with a slash reach the check that explains it.
@@ -40,8 +42,8 @@ async def post_checkpoint(
 ) -> Snapshot:
     """Upload a checkpoint. A worker checks it, and it is then rated or rejected."""
     require_own(token, league, player)
-    sender = uploads.Sender(league, player, query.role, token)
-    options = UploadOptions(**query.model_dump(exclude={"role"}))
+    sender = uploads.Sender(league, player, query.role, token, query.again)
+    options = UploadOptions(**query.model_dump(exclude={"role", "again"}))
     await run_in_threadpool(uploads.check, storage, sender)
     with store_errors(), storage.blobs.spool.draft() as norm:
         async with received_file(request, storage, beside={"normaliser": norm}) as file:

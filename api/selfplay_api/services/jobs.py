@@ -160,6 +160,7 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
         fields
         | {
             "league": job.league.name,
+            "role": job.role or None,
             "player": job.player and job.player.name,
             "snapshot": job.snapshot_id,
             "waiting_for": _waiting_for(session, job, served) if waits else None,

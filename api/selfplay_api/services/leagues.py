@@ -101,7 +101,9 @@ def role_name(session: Session, league: LeagueRow, role: str | None) -> str:
         return league.spec.role(role).name
     known = [] if league.game else fits.roles(session, league)
     if not role and len(known) > 1:
-        raise BadInput(f"{league.name} has the roles {', '.join(known)}; name one as `role`")
+        raise BadInput(
+            f"{league.name} has the roles {', '.join(known)}; name one as `role`, or with --role"
+        )
     if role and known and role not in known:
         raise BadInput(unknown("role", role, filter(None, known)))
     return role or next(iter(known), "")

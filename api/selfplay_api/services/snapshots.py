@@ -14,6 +14,8 @@ from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
 
+_IN_PLAY = SnapshotRow.state.in_(("pending", "active"))
+
 
 def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: object) -> SnapshotRow:
     """The player's next snapshot, pending."""
@@ -88,6 +90,12 @@ def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
     return list(session.scalars(query.order_by(SnapshotRow.number)))
 
 
+def newest(session: Session, player: PlayerRow) -> SnapshotRow | None:
+    """Of those that are pending or active."""
+    query = select(SnapshotRow).filter_by(player_id=player.id).where(_IN_PLAY)
+    return session.scalar(query.order_by(SnapshotRow.number.desc()).limit(1))
+
+
 def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
     query = select(SnapshotRow).filter_by(league_id=league.id, name=name)
     return session.scalars(query.join(PlayerRow).where(PlayerRow.role == role)).one()
@@ -96,15 +104,15 @@ def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRo
 def named(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
     """By a name like `main@12`. A player's name stands for its newest snapshot."""
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
-    matching = (SnapshotRow.name == name) | (
-        (PlayerRow.name == name) & SnapshotRow.state.in_(("pending", "active"))
-    )
-    newest = query.where(matching).order_by(SnapshotRow.id.desc()).limit(1)
-    found = session.scalar(newest) if name.isprintable() else None
+    matching = (SnapshotRow.name == name) | (PlayerRow.name == name)
+    best = query.where(matching).order_by(_IN_PLAY.desc(), SnapshotRow.id.desc()).limit(1)
+    found = session.scalar(best) if name.isprintable() else None
     if not found:
         raise NotFound(
             unknown("snapshot", name, session.scalars(query.with_only_columns(SnapshotRow.name)))
         )
+    if found.name != name and found.state not in ("pending", "active"):
+        raise NotFound(f"{name} has no active snapshot: {view(found).fate}")
     return found
 
 

@@ -22,6 +22,7 @@ class Sender(NamedTuple):
     player: str
     role: str | None
     token: TokenRow
+    again: bool = False
 
 
 def check(storage: Storage, sender: Sender, key: str | None = None) -> None:
@@ -31,7 +32,7 @@ def check(storage: Storage, sender: Sender, key: str | None = None) -> None:
     """
     with storage.database.write() as session:
         _, entrant = _entrant(session, sender)
-        if key and not _sent_before(session, entrant, key):
+        if key and not _sent_before(session, entrant, key, sender.again):
             _check_quota(session, sender.token)
         session.rollback()
 
@@ -52,7 +53,7 @@ def accept(
 
     with storage.database.write() as session:
         league, entrant = _entrant(session, sender)
-        if known := _sent_before(session, entrant, key):
+        if known := _sent_before(session, entrant, key, sender.again):
             return snapshots.view(known)
         _check_quota(session, sender.token)
         sent = {"upload": file.digest, "upload_options": options, "upload_key": key}
@@ -69,8 +70,16 @@ def _entrant(session: Session, sender: Sender) -> tuple[LeagueRow, PlayerRow]:
     return league, players.named(session, league, role, sender.player, "entrant")
 
 
-def _sent_before(session: Session, entrant: PlayerRow, key: str) -> SnapshotRow | None:
-    return session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key))
+def _sent_before(session: Session, entrant: PlayerRow, key: str, again: bool) -> SnapshotRow | None:
+    """With `again`, a snapshot that is retired or no longer the newest gives up its key."""
+    known = session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key))
+    if not (known and again) or known.state == "rejected":
+        return known
+    if known is snapshots.newest(session, entrant):
+        return known
+    known.upload_key = None
+    session.flush()
+    return None
 
 
 def _check_quota(session: Session, token: TokenRow) -> None:

@@ -86,6 +86,8 @@ def workers(client: "Client", as_json: bool) -> None:
     columns = {
         **fields("name", "live", "version", "devices"),
         "games": lambda worker: [f"{name} {version}" for name, version in worker.games.items()],
-        **fields("plugins", "jobs", "seen_at"),
+        **fields("plugins"),
+        "running": lambda worker: [f"job {id}" for id in worker.jobs],
+        **fields("seen_at"),
     }
     show(client.workers(), columns, as_json, "No workers. Start one with `selfplay worker`.")

@@ -53,10 +53,11 @@ def create(client: "Client", file: Path, detach: bool) -> None:
     league = client.create_league(read_league_file(file))
     if not detach:
         with farewell(f"Stopped waiting. {league.name} is created, and waits for a worker."):
-            waiting.described(client, league.name)
+            league = waiting.described(client, league.name)
     if league.game:
-        verb = "run" if league.settings.learners else "train"
-        click.echo(f"Created {league.name}. Next: selfplay {verb} {league.name}")
+        several = league.settings.learners or (league.spec and league.spec.roles[1:])
+        train, name = "run" if several else "train", league.name
+        click.echo(f"Created {name}. Next: selfplay {train} {name}, or selfplay submit {name} ...")
     else:
         click.echo(f"Created {league.name}, with no game. Next: selfplay import {league.name} FILE")
 
@@ -144,5 +145,4 @@ def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
 def publish(client: "Client", league: str, undo: bool) -> None:
     """Let anyone read a league's leaderboard without a token."""
     client.publish(league, not undo)
-    address = f"{client.url}/v1/leagues/{league}/leaderboard"
-    click.echo(f"{address} {'needs a token' if undo else 'is public'}.")
+    click.echo(f"{client.url}/leagues/{league} {'needs a token' if undo else 'is public'}.")

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from selfplay_league.client import Client
     from selfplay_league.wire.jobs import Replay
 
-_output = click.option("--output", "-o", type=options.PATH, help="Unset: JOB.replay.lzma.")
+_output = click.option(
+    "--output", "-o", type=options.PATH, help="Unset: N.replay.lzma, for match N or else job N."
+)
 
 
 @click.command()
@@ -59,7 +61,7 @@ def _play(client: "Client", league: str, output: Path | None, request: dict[str,
         rows.append([client.snapshot(id).name, len(own), fmean(own)])
     print_table(["snapshot", "seats", "score"], rows)
     if result.native:
-        output = output or Path(f"{job.id}.replay.lzma")
+        output = output or Path(f"{request.get('match', job.id)}.replay.lzma")
         write_bytes(output, client.replay(job.id))
         click.echo(f"Saved {output}.")
     return result

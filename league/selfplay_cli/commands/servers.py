@@ -95,7 +95,8 @@ def up(
         if sys.stdout.isatty():  # a link that signs in has no place in a log file
             link = sign_in_link(server.url, server.token_file.read_text())
         click.echo(
-            f"Serving {server.url} with {len(devices)} workers. Ctrl-C stops it.\n"
+            f"Serving {server.url} with {len(devices)} worker{'s' * (len(devices) != 1)}. "
+            "Ctrl-C stops it.\n"
             f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}\n"
             f"Dashboard: {link}"
         )

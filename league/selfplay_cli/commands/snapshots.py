@@ -15,12 +15,14 @@ from selfplay_league.user_files import write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
+    from selfplay_league.wire.leagues import Snapshot
 
 
 @click.command()
 @click.argument("league")
 @click.argument("player")
 @click.argument("file", type=options.PATH)
+@click.option("--again", is_flag=True, help="Go back to a file that was sent before.")
 @options.role
 @upload_options
 @options.detach
@@ -30,6 +32,7 @@ def submit(
     league: str,
     player: str,
     file: Path,
+    again: bool,
     role: str | None,
     detach: bool,
     **flags: str | None,
@@ -38,17 +41,28 @@ def submit(
     from selfplay_cli import waiting
     from selfplay_league.client.client import POLL_SECONDS
 
-    snapshot = waiting.upload(client, league, player, file, role, flags)
+    snapshot = waiting.upload(client, league, player, file, role, flags, again)
+    if snapshot.state in ("active", "retired"):
+        _refuse_if_replaced(client, snapshot)
     click.echo(f"Uploaded as {snapshot.name}.")
     with farewell(f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."):
         while snapshot.state == "pending" and not detach:
             time.sleep(POLL_SECONDS)
             snapshot = client.snapshot(snapshot.id)
     if snapshot.state == "rejected":
-        raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+        raise BadInput(snapshot.fate)
     click.echo(f"{snapshot.name} is {snapshot.state}.")
     for note in snapshot.notes:
         click.echo("\n".join(map(printable, f"Note: {note}".splitlines())))
+
+
+def _refuse_if_replaced(client: "Client", known: "Snapshot") -> None:
+    from selfplay_cli.lookup import in_play
+
+    newest = in_play(client.snapshots(known.league), known.player).get((known.league, known.role))
+    if not newest or newest.id != known.id:
+        now = f"{newest.name} has taken its place" if newest else "is retired"
+        raise BadInput(f"this file is already {known.name}, and {now}; --again goes back to it")
 
 
 @click.command()
@@ -63,9 +77,13 @@ def snapshots(client: "Client", league: str, as_json: bool) -> None:
         **fields("id", "name", "role", "state"),
         "digest": lambda snapshot: snapshot.digest and snapshot.digest[:8],
         **fields("steps", "frozen_seats", "frozen_steps", "forfeits"),
-        "reason": lambda snapshot: snapshot.reason or snapshot.last_forfeit,
+        "reason": lambda snapshot: _one_line(snapshot.reason or snapshot.last_forfeit),
     }
     show(client.snapshots(league), columns, as_json, "No snapshots yet.")
+
+
+def _one_line(text: str | None) -> str | None:
+    return text and " ".join(text.split())
 
 
 @click.command()

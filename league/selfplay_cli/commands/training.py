@@ -58,10 +58,11 @@ def run(client: "Client", league: str, detach: bool, **request: Any) -> None:
     from selfplay_league.wire.training import RunRequest
 
     asked = parse(RunRequest, request, "run")
-    waiting.described(client, league)
+    spec = waiting.described(client, league).spec
     jobs = client.run(league, asked)
     for job in jobs:
-        click.echo(f"Started job {job.id}, for {job.player}.")
+        role = f" as {job.role}" if spec and spec.roles[1:] else ""
+        click.echo(f"Started job {job.id}, for {job.player}{role}.")
     if detach:
         return
     with farewell(f"The league goes on. To hold it: selfplay pause {league}"):

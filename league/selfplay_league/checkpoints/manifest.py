@@ -12,7 +12,7 @@ from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
 UNKNOWN_EMBEDDING = (
     "the file does not say what made its task vectors, so this league's ({}) may not be those "
-    "that it learned; to give it those, import its curriculum with `selfplay curriculum import`"
+    "that it learned; an admin can give it those, with `selfplay curriculum import` and `add`"
 )
 
 

@@ -110,12 +110,16 @@ class Client(Connection):
         options: UploadOptions = UploadOptions(),  # noqa: B008
         normaliser: bytes | None = None,
         on_progress: Callable[[int, int], object] = lambda sent, size: None,
+        *,
+        again: bool = False,
     ) -> Snapshot:
         """Upload a checkpoint. The snapshot is pending until a worker has checked it.
 
-        The same file gives the same snapshot, so an upload that breaks off is simply sent again.
+        The same file gives the same snapshot, so an upload that breaks off is simply repeated.
+        With `again`, it gives a new one if that is retired or no longer the player's newest.
         """
         params = options.model_dump(exclude_none=True) | ({"role": role} if role else {})
+        params |= {"again": True} if again else {}
         path, pauses = f"{_player(league, player)}/checkpoints", list(self.retry_seconds)
         with Upload(checkpoint, on_progress) as file:
             while True:

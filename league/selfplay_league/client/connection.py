@@ -69,9 +69,11 @@ class Connection:
 
     def _detail(self, response: httpx.Response) -> str:
         try:
-            return Problem.model_validate_json(response.read()).detail
+            detail = Problem.model_validate_json(response.read()).detail
         except ValidationError:
             return f"{self.url} answered {response.status_code} {response.reason_phrase}"
+        # The commonest cause is a good token at another server.
+        return f"{self.url}: {detail}" if response.status_code == 401 else detail
 
     def _send(self, method: str, path: str, body: Record | None = None, **request: Any) -> bytes:
         if body is not None:

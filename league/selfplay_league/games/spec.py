@@ -114,7 +114,10 @@ class GameSpec(Record):
         roles = {role.name: role for role in self.roles}
         if not name:
             if len(roles) > 1:
-                raise BadInput(f"{self.name} has the roles {', '.join(roles)}; name one as `role`")
+                raise BadInput(
+                    f"{self.name} has the roles {', '.join(roles)}; "
+                    "name one as `role`, or with --role"
+                )
             return self.roles[0]
         if name not in roles:
             raise BadInput(unknown("role", name, roles))

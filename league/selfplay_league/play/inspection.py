@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import count
 from statistics import fmean
@@ -70,6 +70,8 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
             f"  rated    {rated}",
             f"  scores   {', '.join([f'random {score:,.2f}', *bots])}",
         ]
+    if _alike(spec.roles) and not game.play.roles:
+        lines.append("note: seats of other names are other roles; for self-play, set play.roles")
     speed = _speed(game, copies)
     spreadable = game.play.processes == 1 and not spec.name.startswith("openspiel:")
     slow = spreadable and speed < _SLOW_STEPS_PER_SECOND
@@ -80,6 +82,11 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
         f"speed: {speed:,.0f} steps/s in {copies} copies{hint}",
         f"determinism: {_determinism(game, traces)}",
     ]
+
+
+def _alike(roles: Sequence[RoleSpec]) -> bool:
+    """Whether some have the same spaces."""
+    return len({(describe_leaves(role.leaves), role.actions) for role in roles}) < len(roles)
 
 
 def _bot_score(game: Game, role: RoleSpec, name: str) -> float:

@@ -145,6 +145,7 @@ class Job(Record):
     league: str
     kind: JobKind
     state: JobState
+    role: str | None = None
     player: str | None
     snapshot: int | None
     """The one that it admits or places, or the last that it took."""

@@ -144,6 +144,11 @@ class Snapshot(Record):
     """Why it last did."""
     created_at: datetime
 
+    @property
+    def fate(self) -> str:
+        """Of one that was rejected or retired."""
+        return f"{self.name} was {self.state}: {self.reason}"
+
 
 class Match(Record):
     id: int

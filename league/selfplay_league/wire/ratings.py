@@ -18,7 +18,7 @@ class Standing(Record):
     """How long its learner had trained."""
     matches: int
     forfeits: int = 0
-    """Matches in which its policy failed, and so lost."""
+    """Matches in which its policy failed, and so lost. Its trial counts too."""
     score: float | None
     """Its mean over its rated matches."""
     mu: float
