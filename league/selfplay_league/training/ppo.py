@@ -1,8 +1,10 @@
 """Proximal policy optimisation: one update from one batch."""
 
+from collections.abc import Sequence
+
 import torch
+from torch import Tensor
 from torch.nn.functional import mse_loss
-from torch.nn.utils import clip_grad_norm_
 
 from selfplay_league.policies.network import Network
 from selfplay_league.settings import PPOSettings
@@ -29,9 +31,7 @@ def update(
                 policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
             )
 
-            optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            clip_grad_norm_(parameters, settings.max_grad_norm, foreach=True)
+            _set_gradients(parameters, loss, settings.max_grad_norm)
             optimiser.step()
 
             with torch.no_grad():
@@ -40,3 +40,15 @@ def update(
 
     means = torch.stack(measured).mean(dim=0).tolist()
     return dict(zip(("policy_loss", "value_loss", "entropy", "kl"), means, strict=True))
+
+
+def _set_gradients(parameters: Sequence[Tensor], loss: Tensor, longest: float) -> None:
+    """`zero_grad`, `backward` and `clip_grad_norm_`, whose wrappers outweigh a small network."""
+    for parameter in parameters:
+        parameter.grad = None
+    loss.backward()  # type: ignore[no-untyped-call]
+    gradients = [each.grad for each in parameters if each.grad is not None]
+    length = torch.linalg.vector_norm(torch.cat([each.flatten() for each in gradients]))
+    scale = (longest / length).clamp(max=1)
+    for gradient in gradients:
+        gradient.mul_(scale)
