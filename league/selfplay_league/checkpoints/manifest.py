@@ -10,6 +10,7 @@ from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, RoleSpe
 from selfplay_league.records import Record, Stored
 from selfplay_league.settings import MemoryKind, NetworkSettings, Width
 
+# Stored in snapshots' notes, and found there by its text: a new wording needs a migration.
 UNKNOWN_EMBEDDING = (
     "the file does not say what made its task vectors, so this league's ({}) may not be those "
     "that it learned; an admin can give it those, with `selfplay curriculum import` and `add`"
