@@ -8,7 +8,7 @@ from selfplay_league.client import Client
 from selfplay_league.errors import BadInput, NotFound
 from selfplay_league.names import unknown
 from selfplay_league.printable import printable
-from selfplay_league.wire.leagues import Snapshot
+from selfplay_league.wire.leagues import IN_PLAY, Snapshot
 
 
 def find_snapshot(client: Client, name: str, league: str | None, role: str | None) -> Snapshot:
@@ -38,5 +38,5 @@ def in_play(known: Iterable[Snapshot], player: str) -> dict[tuple[str, str | Non
     return {
         (each.league, each.role): each
         for each in known
-        if each.player == player and each.state in ("pending", "active")
+        if each.player == player and each.state in IN_PLAY
     }

@@ -30,14 +30,13 @@ def mmo(service):
 def test_a_league_trains_on_its_curriculum_and_is_judged_on_held_out_tasks(service, mmo):
     client = service.client
     assert "uses curriculum 1" in service.command("curriculum", "add", mmo, EXAMPLE)
-    job = client.start(mmo, TrainRequest(matches=4))
+    client.start(mmo, TrainRequest(matches=4))
     service.drain()
     assert {row.name for row in client.leaderboard(mmo)} == {"main@1", "forager", "random"}
     assert len(set(client.matches(mmo)[-1].lineup)) == 3
 
     [trained] = client.task_results(mmo, "training")
-    assert (trained.curriculum, trained.player) == (1, "main")
-    assert trained.steps == client.job(job.id).progress.steps > 0
+    assert (trained.curriculum, trained.player, trained.steps) == (1, "main", 4 * 6 * 12)
     assert "PracticeEating" in service.command("curriculum", "stats", mmo)
     scores = {each.name: each for each in client.task_scores(mmo)}
     assert len(scores["main@1"].groups) == 6

@@ -12,7 +12,7 @@ from selfplay_league.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
 from selfplay_league.curricula.curriculum import Curriculum
 from selfplay_league.errors import BadInput, Conflict, NotFound
 from selfplay_league.wire.jobs import OPEN_STATES
-from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.leagues import IN_PLAY, Page
 from selfplay_league.wire.tasks import CurriculumVersion
 
 
@@ -29,7 +29,7 @@ def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
     learners = select(PlayerRow.name).where(
         PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training)
     )
-    in_play = SnapshotRow.state.in_(("pending", "active"))
+    in_play = SnapshotRow.state.in_(IN_PLAY)
     for query in (learners, select(SnapshotRow.name).where(in_play, SnapshotRow.knows_embedding)):
         if name := session.scalar(query.filter_by(league_id=league.id).limit(1)):
             raise Conflict(

@@ -11,10 +11,8 @@ from selfplay_league.matchmaking.retention import to_retire
 from selfplay_league.matchmaking.samplers import equilibrium
 from selfplay_league.names import unknown
 from selfplay_league.training.progress import Budget
-from selfplay_league.wire.leagues import Page, Snapshot
+from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
-
-_IN_PLAY = SnapshotRow.state.in_(("pending", "active"))
 
 
 def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: object) -> SnapshotRow:
@@ -92,7 +90,7 @@ def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
 
 def newest(session: Session, player: PlayerRow) -> SnapshotRow | None:
     """Of those that are pending or active."""
-    query = select(SnapshotRow).filter_by(player_id=player.id).where(_IN_PLAY)
+    query = select(SnapshotRow).filter_by(player_id=player.id).where(SnapshotRow.state.in_(IN_PLAY))
     return session.scalar(query.order_by(SnapshotRow.number.desc()).limit(1))
 
 
@@ -105,13 +103,14 @@ def named(session: Session, league: LeagueRow, role: str, name: str) -> Snapshot
     """By a name like `main@12`. A player's name stands for its newest snapshot."""
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
     matching = (SnapshotRow.name == name) | (PlayerRow.name == name)
-    best = query.where(matching).order_by(_IN_PLAY.desc(), SnapshotRow.id.desc()).limit(1)
+    in_play = SnapshotRow.state.in_(IN_PLAY)
+    best = query.where(matching).order_by(in_play.desc(), SnapshotRow.id.desc()).limit(1)
     found = session.scalar(best) if name.isprintable() else None
     if not found:
         raise NotFound(
             unknown("snapshot", name, session.scalars(query.with_only_columns(SnapshotRow.name)))
         )
-    if found.name != name and found.state not in ("pending", "active"):
+    if found.name != name and found.state not in IN_PLAY:
         raise NotFound(f"{name} has no active snapshot: {view(found).fate}")
     return found
 

@@ -100,7 +100,7 @@ class Sparring:
             time.sleep(POLL_SECONDS)
             snapshot = self.client.snapshot(snapshot.id)
         if snapshot.state == "rejected":
-            raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+            raise BadInput(snapshot.fate)
         self.published += 1
         return snapshot
 

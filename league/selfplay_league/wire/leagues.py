@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 LeagueState = Literal["pending", "ready", "rejected"]
 SnapshotState = Literal["pending", "active", "rejected", "retired"]
+IN_PLAY: tuple[SnapshotState, ...] = ("pending", "active")
 Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 
 
