@@ -23,7 +23,6 @@ format: .venv/for-development
 
 reference: .venv/for-development
 	$(BIN)/python -m tests.command_reference
-	$(BIN)/python -m tests.module_tree
 	$(BIN)/python -m tests.released.promises
 	$(BIN)/python -m tests.released.openapi
 

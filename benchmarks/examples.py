@@ -13,9 +13,9 @@ from statistics import fmean
 from selfplay_api.config import Config
 from selfplay_cli.local import local_server
 from selfplay_league.client import Client
-from selfplay_league.league_file import read_league_file
-from selfplay_league.policies.device import CPU
+from selfplay_league.core.device import CPU
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.league_file import read_league_file
 
 FOLDER = Path(__file__).parents[1] / "examples"
 

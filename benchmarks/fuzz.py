@@ -27,7 +27,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from selfplay_league.checkpoints.checkpoint import write_state_dict
 from selfplay_league.checkpoints.uploads.conversion import Upload, examine_uncapped
-from selfplay_league.policies.foreign.runtime import parts_of
+from selfplay_league.networks.foreign.runtime import parts_of
 from tests.support import theirs
 from tests.support.networks import edited, new_learner
 

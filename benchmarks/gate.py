@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selfplay_league.ratings.gate import GateSettings
+from selfplay_league.core.settings import GateSettings
 from tests.league.ratings.leagues import pair_chances, run_gate
 
 RUNS = 2000

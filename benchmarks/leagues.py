@@ -14,10 +14,10 @@ from selfplay_api.config import Config
 from selfplay_cli.local import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.client import Client
+from selfplay_league.core.device import CPU
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.policies.device import CPU
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 

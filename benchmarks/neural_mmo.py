@@ -14,14 +14,14 @@ import psutil
 import torch
 
 from benchmarks.speed.served import new_learner
-from selfplay_league.curricula.results import task_scores
+from selfplay_league.core.progress import Budget, Progress
+from selfplay_league.core.task_results import task_scores
+from selfplay_league.core.turns import random_actions
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.play.evaluation import evaluate, task_reports
-from selfplay_league.policies.policy import random_actions
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget, Progress
 from selfplay_league.wire.leagues import LeagueRequest
 
 GAME = "nmmo:neurips23"

@@ -6,7 +6,7 @@ from open_spiel.python.algorithms import exploitability as exact
 from open_spiel.python.policy import TabularPolicy
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.games.spec import SEAT
+from selfplay_league.core.spec import SEAT
 from selfplay_league.policies.neural import NeuralPolicy
 
 
@@ -30,7 +30,7 @@ class Poker:
         shown = np.array([state.information_state_tensor() for state in states], np.float32)
         observation = {leaf: shown, SEAT: np.array([state.current_player() for state in states])}
         legal, memory = self.table.legal_actions_mask != 0, np.zeros((len(states), 0), np.float32)
-        judged = NeuralPolicy(network).judge(observation, legal, memory)
+        judged = NeuralPolicy(network).infer(observation, legal, memory)
         return judged.distribution.log_probs.exp().double().numpy() * legal
 
     def exploitability(self, checkpoints, weights):

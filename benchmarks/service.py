@@ -10,8 +10,8 @@ from statistics import median
 
 from benchmarks.simulated_workers import REPORT, SimulatedWorkers
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
+from selfplay_league.core.progress import Progress
 from selfplay_league.games.game import open_game
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_league.wire.work import Heartbeat

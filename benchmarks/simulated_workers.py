@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 import redis
 
 from selfplay_league.checkpoints.folder import digest_of
-from selfplay_league.errors import Conflict
-from selfplay_league.training.progress import Measurement, Progress
+from selfplay_league.core.errors import Conflict
+from selfplay_league.core.progress import Measurement, Progress
 from selfplay_league.wire import work
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_workers.api import WorkerApi

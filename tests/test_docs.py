@@ -8,11 +8,11 @@ import subprocess
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.store.storage import Storage
-from selfplay_league.games.defaults import DEFAULTS
-from selfplay_league.league_file import list_settings, read_league_file
-from selfplay_league.plugins import load_plugin
+from selfplay_league.core.defaults import DEFAULTS
+from selfplay_league.core.plugins import load_plugin
 from selfplay_league.wire.jobs import TrainRequest
-from tests import command_reference, module_tree
+from selfplay_league.wire.league_file import list_settings, read_league_file
+from tests import command_reference
 from tests.api.test_access import declared
 from tests.support.commands import SELFPLAY, Up
 from tests.support.servers import ROOT
@@ -48,10 +48,6 @@ def blocks(page, language):
 def assert_table(page, rows):
     table = "---|\n" + "".join(f"{row}\n" for row in rows) + "\n"
     assert table in (ROOT / page).read_text() + "\n", f"{page} should have these rows:\n{table}"
-
-
-def test_the_tree_of_modules_is_the_codes():
-    assert module_tree.PAGE.read_text() == module_tree.page(), "run `make reference`"
 
 
 def test_the_settings_table_is_the_codes():

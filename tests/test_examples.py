@@ -9,12 +9,12 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from selfplay_cli import trackers, waiting
+from selfplay_league.core.plugins import NO_PLUGIN, load_plugin
+from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
-from selfplay_league.league_file import read_league_file
-from selfplay_league.plugins import NO_PLUGIN, load_plugin
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget
 from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.league_file import read_league_file
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import Up, in_process
 from tests.support.fleet import Fleet

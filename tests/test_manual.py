@@ -8,8 +8,8 @@ import click
 import pytest
 
 from selfplay_cli import main
-from selfplay_league.league_file import list_settings
-from selfplay_league.records import parse
+from selfplay_league.core.records import parse
+from selfplay_league.wire.league_file import list_settings
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.servers import ROOT
 

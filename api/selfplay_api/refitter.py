@@ -14,7 +14,7 @@ from selfplay_api.services.fits import Key, Stage
 from selfplay_api.services.ledger import Ledgers
 from selfplay_api.services.refitting import Spent, refit_role
 from selfplay_api.store.database import Database
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
 
 _POLL_SECONDS = 3  # changes wake a loop, so this is only for those that it did not hear of
 _RETRY_SECONDS = 10

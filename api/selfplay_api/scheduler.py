@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from selfplay_api.services import attempts, election, files, outbox, workers
 from selfplay_api.store.storage import Storage
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
 
 _TIDY_SECONDS = 60
 

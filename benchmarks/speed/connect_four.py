@@ -12,9 +12,9 @@ import pyspiel
 from benchmarks.demo import win_rate
 from benchmarks.speed.served import Pair, served
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner

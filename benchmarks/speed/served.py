@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
-from selfplay_league.errors import Conflict
+from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import Up

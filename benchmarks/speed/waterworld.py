@@ -7,9 +7,9 @@ import numpy as np
 from pettingzoo.sisl import waterworld_v4
 
 from benchmarks.speed.served import Pair, served
-from selfplay_league.league_file import read_league_file
-from selfplay_league.settings import PlaySettings
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.league_file import read_league_file
 
 FILE = Path(__file__).parents[2] / "examples" / "waterworld.toml"
 

@@ -3,8 +3,8 @@
 import click
 
 from selfplay_cli.tables import print_table
-from selfplay_league.printable import printable
-from selfplay_league.wire.ratings import Analysis
+from selfplay_league.core.leaderboard import Analysis
+from selfplay_league.core.printable import printable
 
 _SHOWN = 12
 

@@ -18,8 +18,8 @@ from selfplay_api.store.storage import Storage
 from selfplay_cli import logs
 from selfplay_cli.first_tokens import adopt_first_tokens
 from selfplay_cli.listening import KEEP_ALIVE_SECONDS, favour_short_requests, listen
-from selfplay_league.errors import BadInput
-from selfplay_league.processes import die_with_parent
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.processes import die_with_parent
 from selfplay_workers.celery_app import CeleryBroker, check_broker
 
 log = logging.getLogger(__name__)

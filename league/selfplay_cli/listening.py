@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 # Longer than clients and proxies keep an idle connection. uvicorn's 5 s is also httpx's, so a
 # request could leave on a connection just as the server closed it.

@@ -14,9 +14,9 @@ from selfplay_api.services import attempts, election, files, tokens, workers
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli.listening import favour_short_requests, serving
-from selfplay_league.errors import Conflict
-from selfplay_league.local_servers import LocalServer
-from selfplay_league.policies.device import Device
+from selfplay_league.client.local_servers import LocalServer
+from selfplay_league.core.device import Device
+from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.fleet import Scope, TokenRequest
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.local_pool import LocalPool

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import library_of
+from selfplay_league.core.plugins import NO_PLUGIN, load_plugin, plugin_name
+from selfplay_league.core.records import parse
 from selfplay_league.games.game import Game, open_game
-from selfplay_league.games.libraries import library_of
-from selfplay_league.league_file import read_league_file, read_setting
-from selfplay_league.plugins import NO_PLUGIN, load_plugin, plugin_name
-from selfplay_league.records import parse
+from selfplay_league.wire.league_file import read_league_file, read_setting
 from selfplay_league.wire.leagues import LeagueRequest
 
 

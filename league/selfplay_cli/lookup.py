@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import click
 
 from selfplay_league.client import Client
-from selfplay_league.errors import BadInput, NotFound
-from selfplay_league.names import unknown
-from selfplay_league.printable import printable
+from selfplay_league.core.errors import BadInput, NotFound
+from selfplay_league.core.names import unknown
+from selfplay_league.core.printable import printable
 from selfplay_league.wire.leagues import IN_PLAY, Snapshot
 
 

@@ -25,7 +25,7 @@ from selfplay_cli.commands import (
     tokens,
     training,
 )
-from selfplay_league.errors import SelfplayError
+from selfplay_league.core.errors import SelfplayError
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Starting": [servers.demo, servers.up, servers.dashboard, games.install],

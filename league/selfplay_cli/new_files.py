@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from selfplay_league.errors import BadInput
-from selfplay_league.league_file import commented_league_file
-from selfplay_league.plugins import load_plugin, plugin_name
-from selfplay_league.records import parse
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import load_plugin, plugin_name
+from selfplay_league.core.records import parse
+from selfplay_league.wire.league_file import commented_league_file
 from selfplay_league.wire.leagues import LeagueRequest
 
 # The wheel has the examples in this package, and a checkout at its top.

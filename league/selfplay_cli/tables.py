@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from selfplay_league.printable import printable
-from selfplay_league.records import Record
-from selfplay_league.wire.ratings import Standing
+from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.printable import printable
+from selfplay_league.core.records import Record
 
 Columns = Mapping[str, Callable[[Any], object]]
 

@@ -6,8 +6,8 @@ from functools import partial
 import click
 
 from selfplay_cli.tables import fields, print_table, show
-from selfplay_league.errors import NotFound
-from selfplay_league.names import unknown
+from selfplay_league.core.errors import NotFound
+from selfplay_league.core.names import unknown
 from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
 
 _NONE_YET = "No match of that kind has ended yet."

@@ -21,7 +21,7 @@ from rich.progress import (
 from selfplay_cli.interrupts import farewell
 from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
-from selfplay_league.errors import BadInput, SelfplayError
+from selfplay_league.core.errors import BadInput, SelfplayError
 from selfplay_league.wire.jobs import AnyRequest, Job
 from selfplay_league.wire.leagues import League, Snapshot
 

@@ -10,7 +10,7 @@ from selfplay_api.services import files
 from selfplay_api.store.tables import SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.client import Client
-from selfplay_league.errors import BadInput, Conflict, Throttled
+from selfplay_league.core.errors import BadInput, Conflict, Throttled
 from selfplay_league.wire.fleet import TokenRequest
 from tests.support.networks import new_checkpoint
 from tests.support.servers import on_one_database

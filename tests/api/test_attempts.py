@@ -4,9 +4,9 @@ import pytest
 
 from selfplay_api.services import attempts, leagues, ratings
 from selfplay_api.store.tables import JobRow
-from selfplay_league.errors import BadInput, Conflict
+from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.progress import Progress
 from selfplay_league.ratings import online
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed, Finish, HandedBack, Heartbeat
 from tests.support.ledger import assert_ratings_follow_from_matches

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from selfplay_api.store.blobs import open_blobs
-from selfplay_league.errors import BadInput, NotFound, Unavailable
+from selfplay_league.core.errors import BadInput, NotFound, Unavailable
 from tests.support.servers import free_port
 
 pytestmark = pytest.mark.xdist_group("s3")

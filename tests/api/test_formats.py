@@ -9,9 +9,9 @@ import torch
 from selfplay_league.checkpoints.submission import Submission, write_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client import Client
-from selfplay_league.errors import Conflict, Unavailable
+from selfplay_league.core.device import CPU
+from selfplay_league.core.errors import Conflict, Unavailable
 from selfplay_league.policies.confined.selftest import why_unconfined
-from selfplay_league.policies.device import CPU
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_workers import presence
 from tests.support.networks import new_checkpoint

@@ -1,6 +1,6 @@
 import pytest
 
-from selfplay_league.errors import Conflict
+from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Heartbeat

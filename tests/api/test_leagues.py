@@ -1,6 +1,6 @@
 import pytest
 
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from tests.support.networks import new_checkpoint
 from tests.support.servers import on_one_database

@@ -16,7 +16,7 @@ from selfplay_api.http import freshness
 from selfplay_api.services import exports, fits, imports, leagues, ratings, refitting
 from selfplay_api.services.fits import Key
 from selfplay_api.services.ledger import Ledgers
-from selfplay_league.errors import BadInput, Conflict, Unavailable
+from selfplay_league.core.errors import BadInput, Conflict, Unavailable
 from selfplay_league.ratings.refit import refit
 from selfplay_league.wire.jobs import GateRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest

@@ -2,7 +2,7 @@ import pytest
 
 from selfplay_api.services import files
 from selfplay_api.store.tables import FileRow
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.servers import on_one_database

@@ -1,6 +1,6 @@
 import pytest
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from tests.support import games

@@ -2,7 +2,7 @@ import pytest
 
 from selfplay_api.scheduler import Scheduler
 from selfplay_api.store.tables import JobRow, OfficeRow, WorkerRow
-from selfplay_league.policies.device import CPU
+from selfplay_league.core.device import CPU
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_workers.local_pool import LocalPool
 from selfplay_workers.presence import describe_worker

@@ -8,7 +8,7 @@ from selfplay_api.store import schema
 from selfplay_api.store.database import Database
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, JobRow
-from selfplay_league.errors import BadInput, Conflict, Unavailable
+from selfplay_league.core.errors import BadInput, Conflict, Unavailable
 from selfplay_league.wire.jobs import TrainRequest
 from tests.support.servers import free_port
 

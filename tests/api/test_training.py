@@ -5,8 +5,8 @@ import pytest
 from selfplay_api.services import files, leagues, ratings
 from selfplay_api.store.tables import PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.errors import BadInput
-from selfplay_league.plugins import Plugin
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import Plugin
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.training import RunRequest
 from selfplay_league.wire.work import Finish, HandedBack

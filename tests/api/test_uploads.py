@@ -5,7 +5,7 @@ import socket
 import pytest
 import torch
 
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Finish, Refused
 from tests.support.networks import edited, new_checkpoint, overflowing

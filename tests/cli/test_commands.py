@@ -14,7 +14,7 @@ import torch
 from selfplay_api.config import Config
 from selfplay_cli.local import local_server
 from selfplay_league.client import Client
-from selfplay_league.errors import Unauthorized
+from selfplay_league.core.errors import Unauthorized
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.released.promises import commands
 from tests.support.commands import SELFPLAY, Up, in_process, selfplay

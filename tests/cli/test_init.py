@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from selfplay_league.league_file import list_settings, read_league_file
+from selfplay_league.wire.league_file import list_settings, read_league_file
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import in_process
 from tests.support.servers import ROOT

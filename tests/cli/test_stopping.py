@@ -1,7 +1,7 @@
 import os
 import signal
 
-from selfplay_league.local_servers import running
+from selfplay_league.client.local_servers import running
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import SELFPLAY, Up

@@ -3,12 +3,12 @@ import json
 
 import pytest
 
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
 from selfplay_league.games.pictures import Picture
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.film import Film
 from selfplay_league.play.replays import record_match
-from selfplay_league.settings import PlaySettings
 from tests.support.games import Nested, open_made
 from tests.support.nmmo import TINY, play
 

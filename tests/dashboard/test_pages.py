@@ -11,10 +11,10 @@ from selfplay_api.config import Config
 from selfplay_api.dashboard.queries import encounters, learning, payoffs
 from selfplay_api.services import jobs, snapshots
 from selfplay_api.store.tables import JobLogRow, MatchRow, MetricRow, SnapshotRow
+from selfplay_league.core.leaderboard import Analysis, PayoffTable
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.wire.jobs import ExploitRequest, GateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
-from selfplay_league.wire.ratings import Analysis, PayoffTable
 from tests.api.test_access import declared
 from tests.support.networks import new_checkpoint
 from tests.support.service import Service

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfplay_league.games.spec import Actions, GameSpec, RoleSpec
+from selfplay_league.core.settings import OpponentSettings
+from selfplay_league.core.spec import Actions, GameSpec, RoleSpec
 from selfplay_league.matchmaking.lineups import plan_round, training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
-from selfplay_league.settings import OpponentSettings
 
 
 def game_of(competitive=True, **sides_by_role):

@@ -3,14 +3,14 @@ import torch
 from torch import nn
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
-from selfplay_league.errors import BadInput, GameFault
+from selfplay_league.core.errors import BadInput, GameFault
+from selfplay_league.core.plugins import Plugin, load_plugin, plugin_name
+from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.inspection import inspect_game
-from selfplay_league.plugins import Plugin, load_plugin, plugin_name
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.progress import Budget
 from tests.league.training.test_part import QUICK, train
 from tests.support.games import Nested, open_ours
 from tests.support.networks import new_learner

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from selfplay_league.core.progress import RecentResults
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS, OpponentSettings, RetentionSettings
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate, drawn, lowered_quality
 from selfplay_league.matchmaking.retention import to_retire
 from selfplay_league.matchmaking.samplers import SAMPLERS, equilibrium, mixture
-from selfplay_league.settings import BUILT_IN_SAMPLERS, OpponentSettings, RetentionSettings
-from selfplay_league.training.progress import RecentResults
 
 
 def own(*win_rates, **fields):

@@ -9,8 +9,8 @@ from gymnasium.error import ResetNeeded
 from selfplay_api.config import Config
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.submission import Submission, write_submission
-from selfplay_league.errors import BadInput
-from selfplay_league.plugins import Plugin
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import Plugin
 from selfplay_league.sparring import Sparring
 from tests.support.games import Crowd
 from tests.support.networks import new_checkpoint

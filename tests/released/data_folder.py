@@ -15,8 +15,8 @@ from selfplay_api.config import Config
 from selfplay_api.services import files
 from selfplay_api.store.database import sqlite_path
 from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.core.device import CPU
 from selfplay_league.games.game import open_game
-from selfplay_league.policies.device import CPU
 from selfplay_league.wire import jobs
 from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_league.wire.work import Heartbeat

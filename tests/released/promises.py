@@ -14,8 +14,8 @@ import click
 from pydantic import BaseModel
 
 from selfplay_cli.main import SECTIONS
-from selfplay_league.league_file import list_settings
-from selfplay_league.settings import BUILT_IN_SAMPLERS, LearnerSettings
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LearnerSettings
+from selfplay_league.wire.league_file import list_settings
 from tests.support.servers import ROOT
 
 RECORD = ROOT / "tests/released/promises.txt"

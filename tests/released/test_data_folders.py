@@ -10,7 +10,7 @@ from selfplay_api.config import Config
 from selfplay_api.services import attempts, backup, files
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, PlayerRow
-from selfplay_league.curricula.curriculum import Curriculum
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
 from selfplay_league.training.learner import Learner
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from tests.released.data_folder import FOLDERS, answers

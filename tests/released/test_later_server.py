@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from selfplay_api.config import Config
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, ReplayRequest, TrainRequest
 from selfplay_workers.messages import ToChild

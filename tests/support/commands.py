@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from selfplay_cli import main
 from selfplay_league.client import Client
-from selfplay_league.errors import SelfplayError
+from selfplay_league.core.errors import SelfplayError
 from tests.support.processes import Process
 
 SELFPLAY = Path(sys.executable).with_name("selfplay")

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, suppress
 
 from selfplay_league.client import Client
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
 from selfplay_league.wire.fleet import TokenRequest
 from tests.support import servers
 from tests.support.commands import SELFPLAY

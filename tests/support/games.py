@@ -12,9 +12,9 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from pettingzoo import ParallelEnv
 
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
-from selfplay_league.plugins import Plugin
-from selfplay_league.settings import PlaySettings
 
 plugin = Plugin()
 

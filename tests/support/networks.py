@@ -3,8 +3,8 @@ import json
 import safetensors.torch
 
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
-from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.settings import NetworkSettings
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.training.learner import Learner
 
 

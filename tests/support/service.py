@@ -21,14 +21,14 @@ from selfplay_cli.main import selfplay
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client import Client
 from selfplay_league.client.connection import NO_TLS
-from selfplay_league.errors import Conflict, SelfplayError
-from selfplay_league.plugins import NO_PLUGIN
-from selfplay_league.policies.device import CPU
+from selfplay_league.core.device import CPU
+from selfplay_league.core.errors import Conflict, SelfplayError
+from selfplay_league.core.plugins import NO_PLUGIN
 from selfplay_league.wire.fleet import TokenRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_league.wire.work import Finish
 from selfplay_workers.api import WorkerApi
-from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.context import JobContext
 from selfplay_workers.jobs.dispatch import carry_out
 
 ADMIN = "the-admin-token"
@@ -101,7 +101,7 @@ class Service(ExitStack):
         for digest in claim.order.files():
             self.api.download(digest, self.folder)
         outcome = carry_out(
-            claim.order, Bench(self.folder, CPU, lambda _: True, lambda: self.plugin)
+            claim.order, JobContext(self.folder, CPU, lambda _: True, lambda: self.plugin)
         )
         for digest in outcome.files():
             self.api.upload(digest, self.folder)

@@ -5,10 +5,10 @@ import textwrap
 import numpy as np
 
 from selfplay_league.checkpoints.submission import Submission
-from selfplay_league.games.spec import Actions, Leaf, RoleSpec
-from selfplay_league.policies.confined.limits import SubmissionSettings
+from selfplay_league.core.settings import SubmissionSettings
+from selfplay_league.core.spec import Actions, Leaf, RoleSpec
+from selfplay_league.core.turns import Turn
 from selfplay_league.policies.confined.policy import ConfinedPolicy
-from selfplay_league.policies.policy import Turn
 
 
 def role_of(leaves, actions, seats=2):

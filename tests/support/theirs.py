@@ -12,8 +12,8 @@ from torch import nn
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.uploads.conversion import Upload, examine_uncapped
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.plugins import Plugin
 from selfplay_league.games.game import open_game
-from selfplay_league.plugins import Plugin
 from selfplay_league.policies.neural import NeuralPolicy
 
 CARTPOLE, PENDULUM = "gymnasium:CartPole-v1", "gymnasium:Pendulum-v1"
@@ -128,7 +128,7 @@ def judged(found, observation, legal=None):
     if legal is None:
         legal = np.ones((rows, sum(network.architecture.actions.choices)), bool)
     memory = np.zeros((rows, network.memory_size), np.float32)
-    return NeuralPolicy(network).judge(leaves, np.asarray(legal), memory)
+    return NeuralPolicy(network).infer(leaves, np.asarray(legal), memory)
 
 
 def probabilities(found, observation, legal=None):

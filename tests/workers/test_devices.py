@@ -4,8 +4,8 @@ import sys
 import pytest
 import torch
 
-from selfplay_league.errors import BadInput
-from selfplay_league.policies.device import CPU, Device
+from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.errors import BadInput
 from selfplay_workers.devices import choose_devices, count_gpus
 from selfplay_workers.presence import describe_worker
 

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from selfplay_api.config import Config
-from selfplay_league.errors import BadInput
-from selfplay_league.policies.device import CPU
+from selfplay_league.core.device import CPU
+from selfplay_league.core.errors import BadInput
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_workers.cache import Cache
 from selfplay_workers.plugins import check_plugins

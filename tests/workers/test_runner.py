@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from selfplay_api.config import Config
-from selfplay_league.policies.device import CPU
+from selfplay_league.core.device import CPU
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed
 from selfplay_workers.cache import Cache

@@ -7,7 +7,7 @@ import redis
 from celery import Celery
 from kombu.exceptions import KombuError
 
-from selfplay_league.errors import BadInput, Unavailable
+from selfplay_league.core.errors import BadInput, Unavailable
 
 TASK = "selfplay.run_job"
 

@@ -12,8 +12,8 @@ from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
-from selfplay_league.errors import BadInput, SelfplayError
-from selfplay_league.policies.device import Device
+from selfplay_league.core.device import Device
+from selfplay_league.core.errors import BadInput, SelfplayError
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache

@@ -10,9 +10,9 @@ from functools import cache, partial
 from multiprocessing.connection import Connection
 
 from selfplay_league.checkpoints.folder import DigestFolder
-from selfplay_league.plugins import NO_PLUGIN, Plugin, load_plugin
-from selfplay_league.processes import die_with_parent
-from selfplay_league.training.progress import Progress
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin, load_plugin
+from selfplay_league.core.processes import die_with_parent
+from selfplay_league.core.progress import Progress
 from selfplay_workers.messages import FromChild, ToChild
 
 _REPORT_SECONDS = 0.2
@@ -33,7 +33,7 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
     signal.set_wakeup_fd(alarms, warn_on_full_buffer=False)
 
     gc.disable()
-    from selfplay_workers.jobs.bench import Bench
+    from selfplay_workers.jobs.context import JobContext
     from selfplay_workers.jobs.dispatch import carry_out
 
     gc.freeze()  # or every full collection would walk all of torch
@@ -52,13 +52,13 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
         while True:
             message = ToChild.model_validate_json(pipe.recv_bytes())
             if message.order:
-                bench = Bench(
+                context = JobContext(
                     DigestFolder(message.folder),
                     message.device,
                     go_on,
                     partial(_plugin, message.plugin),
                 )
-                outcome = carry_out(message.order, bench)
+                outcome = carry_out(message.order, context)
                 pipe.send_bytes(FromChild(outcome=outcome).model_dump_json().encode())
 
 

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from selfplay_league.errors import BadInput
-from selfplay_league.policies.device import Device
+from selfplay_league.core.device import Device
+from selfplay_league.core.errors import BadInput
 
 
 def count_gpus() -> int:

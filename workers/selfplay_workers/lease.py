@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from selfplay_league.errors import SelfplayError, Unavailable
-from selfplay_league.training.progress import Progress
+from selfplay_league.core.errors import SelfplayError, Unavailable
+from selfplay_league.core.progress import Progress
 from selfplay_league.wire.work import Claim, Heartbeat
 from selfplay_workers.api import WorkerApi
 

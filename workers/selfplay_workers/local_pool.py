@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from selfplay_league.policies.device import Device
+from selfplay_league.core.device import Device
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.presence import describe_worker, present

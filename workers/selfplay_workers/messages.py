@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from selfplay_league.policies.device import Device
-from selfplay_league.records import Record
-from selfplay_league.training.progress import Progress
+from selfplay_league.core.device import Device
+from selfplay_league.core.progress import Progress
+from selfplay_league.core.records import Record
 from selfplay_league.wire.work import Order, Outcome
 
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from selfplay_league.errors import BadInput
-from selfplay_league.plugins import load_plugin, plugin_name
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import load_plugin, plugin_name
 
 
 def check_plugins(sources: Iterable[str]) -> dict[str, str]:

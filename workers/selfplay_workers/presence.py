@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
-from selfplay_league.errors import SelfplayError, Throttled, Unavailable
-from selfplay_league.games import libraries
+from selfplay_league.core import libraries
+from selfplay_league.core.device import Device
+from selfplay_league.core.errors import SelfplayError, Throttled, Unavailable
 from selfplay_league.policies.confined.selftest import why_unconfined
-from selfplay_league.policies.device import Device
 from selfplay_league.wire.fleet import WorkerReport, queue_name
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi

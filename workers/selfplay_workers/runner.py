@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from selfplay_league.errors import BadInput, Conflict, NotFound, SelfplayError, Unavailable
-from selfplay_league.policies.device import Device
+from selfplay_league.core.device import Device
+from selfplay_league.core.errors import BadInput, Conflict, NotFound, SelfplayError, Unavailable
 from selfplay_league.wire import work
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache

@@ -3,7 +3,7 @@
 from urllib.parse import urlencode
 
 from selfplay_league.client.connection import Connection
-from selfplay_league.records import Record
+from selfplay_league.core.records import Record
 
 
 class Ticket(Record):

@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from selfplay_api.dashboard.formats import FILTERS
 from selfplay_api.dashboard.viewer import Viewer
-from selfplay_league.errors import SelfplayError, Unauthorized
-from selfplay_league.records import explain
+from selfplay_league.core.errors import SelfplayError, Unauthorized
+from selfplay_league.core.records import explain
 from selfplay_league.wire.problems import status_of
 
 _HEADERS = {

@@ -13,7 +13,7 @@ from selfplay_api.http import cookies
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services import leagues, tokens
 from selfplay_api.store.tables import LeagueRow, TokenRow
-from selfplay_league.errors import Forbidden, Throttled, Unauthorized
+from selfplay_league.core.errors import Forbidden, Throttled, Unauthorized
 from selfplay_league.wire.fleet import Scope
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]

@@ -17,7 +17,7 @@ from selfplay_api.store.blobs import store_errors
 from selfplay_api.store.storage import Storage
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.errors import BadInput, TooLarge
+from selfplay_league.core.errors import BadInput, TooLarge
 
 MOST_JSON_BYTES = 2**20
 MOST_JSON_DEPTH = 32

@@ -4,7 +4,7 @@ from urllib.parse import quote, unquote
 
 from fastapi import Request, Response
 
-from selfplay_league.errors import Forbidden
+from selfplay_league.core.errors import Forbidden
 
 _SECONDS = 30 * 86_400
 

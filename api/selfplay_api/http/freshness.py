@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from selfplay_api.services import fits, leagues
 from selfplay_api.services.fits import Key, Stage
 from selfplay_api.store.tables import LeagueRow
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from selfplay_league.errors import SelfplayError, Throttled, Unauthorized
-from selfplay_league.records import explain
+from selfplay_league.core.errors import SelfplayError, Throttled, Unauthorized
+from selfplay_league.core.records import explain
 from selfplay_league.wire.problems import MEDIA_TYPE, Problem, status_of
 
 DOCUMENTED = {

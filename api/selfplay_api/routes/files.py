@@ -11,8 +11,8 @@ from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services import files
 from selfplay_api.store.storage import Storage
-from selfplay_league.errors import BadInput
-from selfplay_league.records import Digest
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import Digest
 
 router = APIRouter(prefix="/v1/files", tags=["work"], dependencies=[WORKER])
 

@@ -9,7 +9,7 @@ from selfplay_api.http import metrics
 from selfplay_api.http.access import PROBE, READER
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.store import schema
-from selfplay_league.errors import SelfplayError, Unavailable
+from selfplay_league.core.errors import SelfplayError, Unavailable
 
 _PATIENCE_SECONDS = 3
 

@@ -16,10 +16,10 @@ from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.services import fits, imports, leagues, matches
 from selfplay_api.services.apart import Apart
 from selfplay_api.store.tables import LeagueRow
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
 from selfplay_league.results.reading import MOST_BYTES
+from selfplay_league.wire.imports import Import
 from selfplay_league.wire.leagues import Match, Page
-from selfplay_league.wire.ratings import Import
 
 _LARGE_BYTES = 2**15  # of a file that would slow requests down
 

@@ -12,9 +12,9 @@ from selfplay_api.http.access import Watched
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Paged, Role, StorageOf
 from selfplay_api.services import exports, fits, leagues, ratings
+from selfplay_league.core.leaderboard import Analysis, Standing
 from selfplay_league.results.writing import Format, write_leaderboard, write_matches
 from selfplay_league.wire.leagues import Page
-from selfplay_league.wire.ratings import Analysis, Standing
 
 router = APIRouter(prefix="/v1/leagues/{league}", tags=["ratings"])
 

@@ -13,7 +13,7 @@ from selfplay_api.routes.files import file_response
 from selfplay_api.services import leagues, snapshots, uploads
 from selfplay_api.store.blobs import store_errors
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.records import Name
+from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot
 
 router = APIRouter(prefix="/v1", tags=["snapshots"])

@@ -12,9 +12,9 @@ from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services import curricula, files, leagues, task_results
 from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.curricula.curriculum import Curriculum
-from selfplay_league.games.spec import Mode
-from selfplay_league.records import Name
+from selfplay_league.core.records import Name
+from selfplay_league.core.spec import Mode
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 

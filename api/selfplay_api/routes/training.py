@@ -10,7 +10,7 @@ from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Role, StorageOf
 from selfplay_api.services import health, jobs, leagues, menagerie, players, steering
 from selfplay_api.store.tables import LeagueRow
-from selfplay_league.wire.health import Finding
+from selfplay_league.training.health import Finding
 from selfplay_league.wire.jobs import Job
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.training import Encounters, Mixture, RunRequest

@@ -6,7 +6,7 @@ from selfplay_api.http.access import WORKER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import RowId, StorageOf
 from selfplay_api.services import attempts
-from selfplay_league.errors import Conflict
+from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.work import Claim, ClaimRequest, Finish, Heartbeat
 
 router = APIRouter(prefix="/v1/jobs", tags=["work"], dependencies=[WORKER], route_class=JsonRoute)

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Self, TypeVar, TypeVarTuple
 
 from selfplay_api.store.database import Database
-from selfplay_league.processes import die_with_parent
+from selfplay_league.core.processes import die_with_parent
 
 Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from selfplay_api.services import files, fits, jobs, queueing, snapshots
 from selfplay_api.services.kinds import KINDS
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.tables import JobLogRow, JobRow
-from selfplay_league.errors import BadInput, Conflict, NotFound
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.wire import work
 
 MOST_CRASHES = 3

@@ -17,7 +17,7 @@ from selfplay_api.store.columns import upsert
 from selfplay_api.store.database import sqlite_path
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, FileRow, LeagueRow, TokenRow
-from selfplay_league.errors import BadInput, Conflict
+from selfplay_league.core.errors import BadInput, Conflict
 
 # Who is running now means nothing in a copy, and the files' rows are written with the files.
 _NOT_COPIED = {"workers", "offices", "files"}

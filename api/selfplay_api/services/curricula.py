@@ -8,9 +8,9 @@ from selfplay_api.store.paging import Window
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
-from selfplay_league.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
-from selfplay_league.curricula.curriculum import Curriculum
-from selfplay_league.errors import BadInput, Conflict, NotFound
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
+from selfplay_league.nmmo.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
 from selfplay_league.wire.jobs import OPEN_STATES
 from selfplay_league.wire.leagues import IN_PLAY, Page
 from selfplay_league.wire.tasks import CurriculumVersion

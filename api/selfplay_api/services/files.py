@@ -11,7 +11,7 @@ from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.errors import NotFound
+from selfplay_league.core.errors import NotFound
 from selfplay_league.wire.jobs import OPEN_STATES, Replay
 
 _MOST_AT_ONCE = 1000  # the scheduler has other things to do

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.database import wake
 from selfplay_api.store.tables import FitRow, LeagueRow, RatingRow, SnapshotRow
-from selfplay_league.wire.ratings import Analysis
+from selfplay_league.core.leaderboard import Analysis
 
 Stage = Literal["fitted", "analysed"]
 

@@ -5,9 +5,8 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import fits, ratings
 from selfplay_api.store.tables import FrozenUseRow, LeagueRow, MetricRow, PlayerRow, SnapshotRow
-from selfplay_league.training.health import History, diagnose
-from selfplay_league.wire.health import Finding
-from selfplay_league.wire.ratings import Standing
+from selfplay_league.core.leaderboard import Standing
+from selfplay_league.training.health import Finding, History, diagnose
 
 _FIRST, _RECENT = 20, 5  # measurements
 

@@ -19,11 +19,11 @@ from selfplay_api.store.tables import (
     RoundRow,
     SnapshotRow,
 )
-from selfplay_league.errors import BadInput, Conflict, TooLarge
+from selfplay_league.core.errors import BadInput, Conflict, TooLarge
 from selfplay_league.ratings.online import Live, advanced
 from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.results.reading import MOST_PLAYERS, Place, Round, read_results
-from selfplay_league.wire.ratings import Import
+from selfplay_league.wire.imports import Import
 
 _ROUNDS_AT_ONCE = 5000
 

@@ -8,9 +8,9 @@ from selfplay_api.services import leagues, matches, players, queueing, snapshots
 from selfplay_api.services.kinds import KINDS
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
-from selfplay_league.errors import Conflict, NotFound
-from selfplay_league.games.libraries import LIBRARIES, library_of
-from selfplay_league.training.progress import Budget
+from selfplay_league.core.errors import Conflict, NotFound
+from selfplay_league.core.libraries import LIBRARIES, library_of
+from selfplay_league.core.progress import Budget
 from selfplay_league.wire.jobs import (
     OPEN_STATES,
     AnyRequest,

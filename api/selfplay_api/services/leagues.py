@@ -9,11 +9,11 @@ from selfplay_api.services import fits, queueing
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow
-from selfplay_league.curricula.structural import STRUCTURAL
-from selfplay_league.errors import BadInput, Conflict, NotFound
-from selfplay_league.games.spec import GameSpec
-from selfplay_league.names import check_name, unknown
-from selfplay_league.settings import LeagueSettings
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
+from selfplay_league.core.names import check_name, unknown
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.spec import GameSpec
+from selfplay_league.nmmo.curricula.structural import STRUCTURAL
 from selfplay_league.wire.leagues import League, LeagueRequest, Page
 
 

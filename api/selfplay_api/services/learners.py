@@ -6,9 +6,9 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import files, leagues, menagerie, queueing, snapshots, task_results
 from selfplay_api.store.tables import FrozenUseRow, JobRow, PlayerRow, SnapshotRow
-from selfplay_league.errors import BadInput
-from selfplay_league.settings import TrainingSettings
-from selfplay_league.training.progress import Budget
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import TrainingSettings
 from selfplay_league.wire.jobs import GateRequest, TrainRequest
 from selfplay_league.wire.work import Trained, TrainOrder
 

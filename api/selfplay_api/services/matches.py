@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session, aliased, contains_eager
 from selfplay_api.services import fits, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, RoundRow, SnapshotRow
-from selfplay_league.errors import BadInput, NotFound
-from selfplay_league.games.spec import Mode
+from selfplay_league.core.errors import BadInput, NotFound
+from selfplay_league.core.spec import Mode
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.forfeits import Forfeit, forfeits_last
 from selfplay_league.ratings.rounds import snapshot_scores

@@ -17,12 +17,12 @@ from selfplay_api.store.tables import (
     RatingRow,
     SnapshotRow,
 )
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.progress import Margin, RecentResults
+from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.matchmaking import opponents, samplers
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate, Weights
-from selfplay_league.names import RANDOM_BOT
-from selfplay_league.settings import OpponentSettings
-from selfplay_league.training.progress import Margin, RecentResults
 from selfplay_league.wire.training import Encounters, Mixture, Opponent
 
 

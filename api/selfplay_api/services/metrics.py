@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, MetricRow, PlayerRow
-from selfplay_league.training.progress import Measurement
+from selfplay_league.core.progress import Measurement
 from selfplay_league.wire.leagues import Metric, Page
 
 

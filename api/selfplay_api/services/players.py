@@ -4,8 +4,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.tables import LeagueRow, PlayerRow
-from selfplay_league.errors import Conflict
-from selfplay_league.names import check_name, is_bot_name
+from selfplay_league.core.errors import Conflict
+from selfplay_league.core.names import check_name, is_bot_name
 
 _KINDS = {"learner": "a learner", "entrant": "an entrant, who uploads", "bot": "a bot"}
 

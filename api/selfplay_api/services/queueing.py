@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
 from selfplay_api.store.tables import JobRow, LeagueRow
-from selfplay_league.games.libraries import library_of
+from selfplay_league.core.libraries import library_of
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.wire.fleet import queue_name
 from selfplay_league.wire.jobs import OPEN_STATES, JobKind, JobState, WorkKind

@@ -9,10 +9,10 @@ from sqlalchemy.orm import Bundle, Session
 from selfplay_api.services import fits, queueing
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, RatingRow, SnapshotRow
+from selfplay_league.core.leaderboard import Standing
 from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.ratings.online import Live, RoundScores, advanced
 from selfplay_league.wire.leagues import Page
-from selfplay_league.wire.ratings import Standing
 
 Columns = TypeVarTuple("Columns")
 

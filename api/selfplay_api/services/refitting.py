@@ -13,12 +13,12 @@ from selfplay_api.services.fits import Key
 from selfplay_api.services.ledger import Ledgers
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import FitRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
+from selfplay_league.core import leaderboard as wire
 from selfplay_league.ratings.analysis import analyse
 from selfplay_league.ratings.arrays import numbered
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import Fit, refit
 from selfplay_league.ratings.standings import anchor_among
-from selfplay_league.wire import ratings as wire
 
 # The Nash average takes time with the cube of the snapshots, and fits wait behind it.
 _MOST_ANALYSED, _MOST_IN_TABLE = 2000, 200

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, ratings
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.games.spec import Mode, RoleSpec
+from selfplay_league.core.progress import Progress
+from selfplay_league.core.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Evaluated, EvaluateOrder, SnapshotRef
 
 _ROUNDS_A_PART, _MOST_ROUNDS, _MOST_SEATED = 50, 1000, 200

@@ -6,11 +6,11 @@ from sqlalchemy.orm import Session
 from selfplay_api.services import files, fits, leagues, queueing, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, MarginRow, PlayerRow, SnapshotRow
-from selfplay_league.errors import BadInput, Conflict, NotFound
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
+from selfplay_league.core.names import unknown
+from selfplay_league.core.progress import Budget
 from selfplay_league.matchmaking.retention import to_retire
 from selfplay_league.matchmaking.samplers import equilibrium
-from selfplay_league.names import unknown
-from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
 

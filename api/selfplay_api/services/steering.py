@@ -7,11 +7,11 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import fits, jobs, leagues, queueing
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
-from selfplay_league.errors import BadInput, Conflict
-from selfplay_league.names import DEFAULT_LEARNER, unknown
-from selfplay_league.presets import overlaid, with_preset_of
-from selfplay_league.records import parse
-from selfplay_league.settings import LeagueSettings
+from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.names import DEFAULT_LEARNER, unknown
+from selfplay_league.core.presets import overlaid, with_preset_of
+from selfplay_league.core.records import parse
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueChange, LeagueRequest
 from selfplay_league.wire.training import RunRequest

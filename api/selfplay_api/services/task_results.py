@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session, contains_eager
 from selfplay_api.services import snapshots
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, TaskReportRow
-from selfplay_league.curricula.results import TaskReport, task_scores
-from selfplay_league.games.spec import Mode
+from selfplay_league.core.spec import Mode
+from selfplay_league.core.task_results import TaskReport, task_scores
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
 

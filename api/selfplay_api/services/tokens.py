@@ -10,7 +10,7 @@ from selfplay_api.services import leagues
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import TokenRow
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.fleet import NewToken, Scope, Token, TokenRequest
 from selfplay_league.wire.leagues import Page
 

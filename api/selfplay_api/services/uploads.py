@@ -11,7 +11,7 @@ from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import Draft, digest_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.errors import BadInput, Throttled
+from selfplay_league.core.errors import BadInput, Throttled
 from selfplay_league.wire.leagues import Snapshot
 
 _DAY = 86_400

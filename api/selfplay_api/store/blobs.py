@@ -11,7 +11,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from selfplay_league.checkpoints.folder import DigestFolder, Draft
-from selfplay_league.errors import BadInput, NotFound, Unavailable
+from selfplay_league.core.errors import BadInput, NotFound, Unavailable
 
 _CHUNK = 2**20
 

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
-from selfplay_league.errors import BadInput, Unavailable
+from selfplay_league.core.errors import BadInput, Unavailable
 
 CHANNEL = "selfplay"  # on which Postgres carries wake-ups between processes
 

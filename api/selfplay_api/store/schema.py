@@ -10,7 +10,7 @@ from sqlalchemy import text
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.database import Database
-from selfplay_league.errors import Conflict
+from selfplay_league.core.errors import Conflict
 
 
 def alembic_config() -> Config:

@@ -6,7 +6,7 @@ from typing import Self
 from selfplay_api.config import Config
 from selfplay_api.store.blobs import Blobs, open_blobs
 from selfplay_api.store.database import Database, sqlite_url
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.upload_flags import upload_options
-from selfplay_league.errors import BadInput
-from selfplay_league.printable import printable
-from selfplay_league.user_files import read_bytes
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.printable import printable
+from selfplay_league.core.user_files import read_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.checkpoints.uploads.conversion import Findings

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.errors import BadInput
-from selfplay_league.printable import printable
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
-    from selfplay_league.curricula.curriculum import Curriculum
-    from selfplay_league.games.spec import Options
+    from selfplay_league.core.spec import Options
+    from selfplay_league.nmmo.curricula.curriculum import Curriculum
 
 _file = click.argument("file", type=options.PATH)
 _output = click.option("--output", "-o", type=options.PATH, help="Unset: NAME.curriculum.")
@@ -47,12 +47,12 @@ def embed(file: Path, model: str | None, device: str, output: Path | None) -> No
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from selfplay_league.curricula import language
-    from selfplay_league.curricula.built_in import HELD_OUT
-    from selfplay_league.curricula.curriculum import Curriculum
+    from selfplay_league.nmmo.curricula import language
+    from selfplay_league.nmmo.curricula.built_in import HELD_OUT
+    from selfplay_league.nmmo.curricula.curriculum import Curriculum
 
     syllabus = _read(file).syllabus
-    from selfplay_league.games.nmmo.prompts import prompts  # once `_read` has found nmmo
+    from selfplay_league.nmmo.game.prompts import prompts  # once `_read` has found nmmo
 
     held_out = syllabus.held_out or [task for tasks in HELD_OUT.values() for task in tasks]
     texts = prompts((*held_out, *syllabus.tasks), syllabus.source)
@@ -79,8 +79,8 @@ def import_dill(
     output: Path | None,
 ) -> None:
     """Convert a dill curriculum with its embeddings. Nothing in it is run."""
-    from selfplay_league.curricula import dill_file
-    from selfplay_league.user_files import read_bytes, read_text
+    from selfplay_league.core.user_files import read_bytes, read_text
+    from selfplay_league.nmmo.curricula import dill_file
 
     imported = dill_file.import_dill(
         read_bytes(file),
@@ -156,29 +156,29 @@ def scores(client: "Client", league: str, snapshot: str | None, mode: Any, as_js
 
 
 def _read(file: Path) -> "Curriculum":
-    from selfplay_league.curricula.curriculum import Curriculum
-    from selfplay_league.curricula.toml_file import read_toml_tasks
-    from selfplay_league.games import libraries
-    from selfplay_league.user_files import read_bytes, read_text
+    from selfplay_league.core import libraries
+    from selfplay_league.core.user_files import read_bytes, read_text
+    from selfplay_league.nmmo.curricula.curriculum import Curriculum
+    from selfplay_league.nmmo.curricula.toml_file import read_toml_tasks
 
     libraries.require("nmmo")
     match file.suffix.lower():
         case ".toml":
             return Curriculum(read_toml_tasks(file))
         case ".py":
-            from selfplay_league.games.nmmo.specs import read_python
+            from selfplay_league.nmmo.game.specs import read_python
 
             return Curriculum(read_python(read_text(file)))
     return Curriculum.from_bytes(read_bytes(file))
 
 
 def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") -> None:
-    from selfplay_league.games import libraries
+    from selfplay_league.core import libraries
 
     if not game:
         raise BadInput("a league with no game takes no curriculum")
     libraries.require("nmmo")
-    from selfplay_league.games.nmmo.checking import broken_tasks
+    from selfplay_league.nmmo.game.checking import broken_tasks
 
     syllabus = curriculum.syllabus
     broken = broken_tasks(syllabus, game, game_options)
@@ -191,7 +191,7 @@ def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") 
 
 
 def _save(curriculum: "Curriculum", file: Path, output: Path | None) -> None:
-    from selfplay_league.user_files import write_bytes
+    from selfplay_league.core.user_files import write_bytes
 
     output = output or Path(f"{file.stem}.curriculum")
     write_bytes(output, curriculum.to_bytes())

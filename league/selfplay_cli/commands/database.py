@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_api.store.storage import Storage

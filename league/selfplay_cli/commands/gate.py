@@ -9,7 +9,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.upload_flags import FLAGS, upload_options
-from selfplay_league.errors import NotFound, SelfplayError
+from selfplay_league.core.errors import NotFound, SelfplayError
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -72,7 +72,7 @@ def gate(
     """
     from selfplay_cli import waiting
     from selfplay_cli.lookup import find_snapshot
-    from selfplay_league.records import parse
+    from selfplay_league.core.records import parse
     from selfplay_league.wire.jobs import GateRequest, GateResult
 
     upload_flags = {name: flags.pop(name) for name in FLAGS}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.printable import printable
+from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client

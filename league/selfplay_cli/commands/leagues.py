@@ -8,7 +8,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -48,7 +48,7 @@ def init(file: Path | None, game: str | None, plugin: str | None, example: str |
 def create(client: "Client", file: Path, detach: bool) -> None:
     """Create a league from a TOML file. `selfplay init` writes one."""
     from selfplay_cli import waiting
-    from selfplay_league.league_file import read_league_file
+    from selfplay_league.wire.league_file import read_league_file
 
     league = client.create_league(read_league_file(file))
     if not detach:
@@ -67,7 +67,7 @@ def create(client: "Client", file: Path, detach: bool) -> None:
 def settings(as_json: bool) -> None:
     """List every setting of a league file, with its default."""
     from selfplay_cli.tables import fields, show
-    from selfplay_league.league_file import list_settings
+    from selfplay_league.wire.league_file import list_settings
 
     show(list_settings(), fields("key", "default", "help"), as_json, if_empty="")
 
@@ -107,9 +107,9 @@ def resume(client: "Client", league: str) -> None:
 @options.with_client
 def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
     """Change settings as the league runs. Each change is like ppo.clip=0.1, or a league file."""
-    from selfplay_league.league_file import read_setting
-    from selfplay_league.presets import overlaid
-    from selfplay_league.user_files import read_toml
+    from selfplay_league.core.presets import overlaid
+    from selfplay_league.core.user_files import read_toml
+    from selfplay_league.wire.league_file import read_setting
 
     known = client.league(league)
     settings: dict[str, Any] = {}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from selfplay_cli import options
-from selfplay_league.errors import BadInput, SelfplayError
+from selfplay_league.core.errors import BadInput, SelfplayError
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from selfplay_cli import options
-from selfplay_league.errors import BadInput
-from selfplay_league.user_files import read_bytes, write_bytes
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.user_files import read_bytes, write_bytes
 
 
 @click.command()
@@ -35,8 +35,8 @@ def pack(
     """
     from selfplay_cli.local_games import game_of, league_of
     from selfplay_league.checkpoints.submission import read_submission, write_submission
+    from selfplay_league.play.rehearsal import rehearse
     from selfplay_league.policies.confined.packing import make_submission
-    from selfplay_league.policies.confined.rehearsal import rehearse
 
     text, tensors = read_bytes(source), read_bytes(weights) if weights else None
     output = output or Path(f"{source.stem}.submission.safetensors")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.printable import printable
+from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -39,7 +39,7 @@ def leaderboard(
 def evaluate(client: "Client", league: str, detach: bool, **request: Any) -> None:
     """Play more rated matches, where they teach most."""
     from selfplay_cli import waiting
-    from selfplay_league.records import parse
+    from selfplay_league.core.records import parse
     from selfplay_league.wire.jobs import EvaluateRequest
 
     job = waiting.start(client, league, parse(EvaluateRequest, request, "evaluate"))
@@ -72,10 +72,10 @@ def import_results(client: "Client", league: str, files: tuple[Path, ...]) -> No
 
     If any file is broken, none is imported.
     """
-    from selfplay_league.errors import BadInput
-    from selfplay_league.records import parse
+    from selfplay_league.core.errors import BadInput
+    from selfplay_league.core.records import parse
+    from selfplay_league.core.user_files import read_bytes
     from selfplay_league.results.reading import read_results
-    from selfplay_league.user_files import read_bytes
     from selfplay_league.wire.leagues import LeagueRequest
 
     contents = {file: read_bytes(file) for file in files}
@@ -108,7 +108,7 @@ def export(
     """Write a league's matches, from which anyone can refit it, or its leaderboard."""
     import sys
 
-    from selfplay_league.user_files import write_bytes
+    from selfplay_league.core.user_files import write_bytes
 
     format = format or ("json" if output and output.suffix.lower() == ".json" else "csv")
     data = client.export(league, what, format, role)

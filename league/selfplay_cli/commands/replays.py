@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -48,8 +48,8 @@ def _play(client: "Client", league: str, output: Path | None, request: dict[str,
 
     from selfplay_cli import waiting
     from selfplay_cli.tables import print_table
-    from selfplay_league.records import parse
-    from selfplay_league.user_files import write_bytes
+    from selfplay_league.core.records import parse
+    from selfplay_league.core.user_files import write_bytes
     from selfplay_league.wire.jobs import Replay, ReplayRequest
 
     job = waiting.finished(client, league, parse(ReplayRequest, request, "replay"))

@@ -41,7 +41,7 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
     from selfplay_cli.demo import LEAGUE, play_demo
     from selfplay_cli.local import local_server
     from selfplay_league.client import Client
-    from selfplay_league.policies.device import CPU
+    from selfplay_league.core.device import CPU
 
     logs.configure(logs.QUIET)
     reopen = _command("up", "--data-dir", str(data_dir))
@@ -80,7 +80,7 @@ def up(
     from selfplay_api.dashboard.links import sign_in_link
     from selfplay_cli import logs
     from selfplay_cli.local import local_server
-    from selfplay_league.local_servers import advertised
+    from selfplay_league.client.local_servers import advertised
     from selfplay_workers.devices import choose_devices
     from selfplay_workers.plugins import check_plugins
 
@@ -186,8 +186,8 @@ def worker(
     import socket
 
     from selfplay_cli import logs
-    from selfplay_league.folders import cache_folder
-    from selfplay_league.names import check_name
+    from selfplay_league.core.folders import cache_folder
+    from selfplay_league.core.names import check_name
     from selfplay_workers.celery_worker import WorkerConfig, run_worker
     from selfplay_workers.devices import choose_devices
     from selfplay_workers.plugins import check_plugins

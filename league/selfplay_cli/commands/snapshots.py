@@ -9,9 +9,9 @@ import click
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
 from selfplay_cli.upload_flags import upload_options
-from selfplay_league.errors import BadInput
-from selfplay_league.printable import printable
-from selfplay_league.user_files import write_bytes
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.printable import printable
+from selfplay_league.core.user_files import write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -118,7 +118,7 @@ def download(
 def _state_dict(data: bytes, plugin: str | None) -> bytes:
     from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_state_dict
     from selfplay_league.checkpoints.submission import is_submission
-    from selfplay_league.plugins import NO_PLUGIN, load_plugin
+    from selfplay_league.core.plugins import NO_PLUGIN, load_plugin
 
     if is_submission(data):
         raise BadInput("it is source and weights; download it as it is")

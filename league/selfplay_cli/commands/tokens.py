@@ -24,7 +24,7 @@ def token() -> None:
 @options.with_client
 def create(client: "Client", **request: Any) -> None:
     """Print a new token. It cannot be shown again."""
-    from selfplay_league.records import parse
+    from selfplay_league.core.records import parse
     from selfplay_league.wire.fleet import TokenRequest
 
     click.echo(client.create_token(parse(TokenRequest, request, "token")).secret)

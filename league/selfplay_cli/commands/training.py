@@ -6,7 +6,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import farewell
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -33,7 +33,7 @@ def train(
     """Train a learner against its own snapshots, going on from where it last stopped."""
     from selfplay_cli import waiting
     from selfplay_cli.trackers import tracking
-    from selfplay_league.records import parse
+    from selfplay_league.core.records import parse
     from selfplay_league.wire.jobs import TrainRequest
 
     targets = {flag: to for flag, to in (("tensorboard", tensorboard), ("wandb", wandb)) if to}
@@ -54,7 +54,7 @@ def train(
 def run(client: "Client", league: str, detach: bool, **request: Any) -> None:
     """Train all of a league's learners, in every role, each to the budget."""
     from selfplay_cli import waiting
-    from selfplay_league.records import parse
+    from selfplay_league.core.records import parse
     from selfplay_league.wire.training import RunRequest
 
     asked = parse(RunRequest, request, "run")
@@ -112,7 +112,7 @@ def exploit(
     """Train a fresh attacker against a snapshot, and report how much it wins."""
     from selfplay_cli import waiting
     from selfplay_cli.lookup import find_snapshot
-    from selfplay_league.records import parse
+    from selfplay_league.core.records import parse
     from selfplay_league.wire.jobs import ExploitRequest, ExploitResult
 
     target = find_snapshot(client, snapshot, league, role)

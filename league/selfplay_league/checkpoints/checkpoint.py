@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from selfplay_league.checkpoints import tensor_file
-from selfplay_league.checkpoints.manifest import Architecture, Manifest
-from selfplay_league.errors import BadInput
+from selfplay_league.checkpoints.manifest import Manifest
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin
+from selfplay_league.core.records import parse
+from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.games.game import Game
-from selfplay_league.plugins import NO_PLUGIN, Plugin
-from selfplay_league.policies.families import build_network
-from selfplay_league.policies.network import Network
-from selfplay_league.records import parse
-from selfplay_league.settings import NetworkSettings
+from selfplay_league.networks.families import build_network
+from selfplay_league.networks.network import Network
 
 
 def new_network(game: Game, role: str | None = None, **settings: object) -> Network:

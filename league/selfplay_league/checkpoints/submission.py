@@ -12,8 +12,8 @@ from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.pickles import Reading, read_pickle
 from selfplay_league.checkpoints.uploads.archive import Archive
 from selfplay_league.checkpoints.uploads.formats import container_of
-from selfplay_league.errors import BadInput
-from selfplay_league.records import Stored, parse
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import Stored, parse
 
 SubmissionForm = Literal["general", "neurips23"]
 

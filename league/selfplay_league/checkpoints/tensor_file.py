@@ -8,8 +8,8 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from selfplay_league.errors import BadInput
-from selfplay_league.records import Record
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import Record
 
 # With a second metadata key, safetensors' bytes would differ from one run to the next.
 KEY = "selfplay"

@@ -9,12 +9,14 @@ from typing import Any, Literal
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.connection import Connection
 from selfplay_league.client.upload import Upload
-from selfplay_league.errors import Throttled, Unavailable
-from selfplay_league.games.spec import Mode, Options
-from selfplay_league.names import check_name
-from selfplay_league.records import parse
+from selfplay_league.core.errors import Throttled, Unavailable
+from selfplay_league.core.leaderboard import Analysis, Standing
+from selfplay_league.core.names import check_name
+from selfplay_league.core.records import parse
+from selfplay_league.core.spec import Mode, Options
+from selfplay_league.training.health import Finding
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
-from selfplay_league.wire.health import Finding
+from selfplay_league.wire.imports import Import
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
 from selfplay_league.wire.leagues import (
     League,
@@ -25,7 +27,6 @@ from selfplay_league.wire.leagues import (
     Page,
     Snapshot,
 )
-from selfplay_league.wire.ratings import Analysis, Import, Standing
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 from selfplay_league.wire.training import Encounters, Mixture, RunRequest
 

@@ -11,9 +11,9 @@ from typing import Any, Self, TypeVar
 import httpx
 from pydantic import ValidationError
 
-from selfplay_league import local_servers
-from selfplay_league.errors import BadInput, Unavailable
-from selfplay_league.records import ANSWER, R, Record, explain
+from selfplay_league.client import local_servers
+from selfplay_league.core.errors import BadInput, Unavailable
+from selfplay_league.core.records import ANSWER, R, Record, explain
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.problems import Problem, error_for
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 
 class Upload(ExitStack):

@@ -7,10 +7,10 @@ from typing import IO, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.curricula.curriculum import Curriculum
+from selfplay_league.core.spec import GameSpec, Mode, Spaces
+from selfplay_league.core.turns import Observation, Policy
 from selfplay_league.games.arena import Arena
-from selfplay_league.games.spec import GameSpec, Mode, Spaces
-from selfplay_league.policies.policy import Observation, Policy
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
 
 
 @dataclass(frozen=True)

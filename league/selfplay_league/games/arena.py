@@ -7,8 +7,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.games.spec import SEAT, GameSpec, RoleSpec
-from selfplay_league.policies.policy import Observation
+from selfplay_league.core.spec import SEAT, GameSpec, RoleSpec
+from selfplay_league.core.turns import Observation
 
 Allocate = Callable[[tuple[int, ...], Any], NDArray[Any]]
 Info = Mapping[str, Any]

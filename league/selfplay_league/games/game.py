@@ -6,15 +6,16 @@ from importlib import import_module
 
 import numpy as np
 
-from selfplay_league.curricula.curriculum import Curriculum
-from selfplay_league.errors import BadInput, GameFault
-from selfplay_league.games import libraries, roles
+from selfplay_league.core import libraries
+from selfplay_league.core.errors import BadInput, GameFault
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import GameSpec, Options, RoleSpec
+from selfplay_league.core.turns import random_actions
+from selfplay_league.games import roles
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
-from selfplay_league.games.spec import GameSpec, Options, RoleSpec
-from selfplay_league.plugins import NO_PLUGIN, Plugin
-from selfplay_league.policies.policy import random_actions
-from selfplay_league.settings import PlaySettings
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
 
 _PROBE_STEPS = 1000
 _PROBE_PAYMENTS = 5
@@ -42,7 +43,7 @@ def open_game(
     """With the league's `known` description, nothing is probed, and a game that differs fails."""
     library = libraries.library_of(name)
     libraries.require(library)
-    module = import_module(f"selfplay_league.games.{libraries.LIBRARIES[library].adapter}")
+    module = import_module(f"selfplay_league.{libraries.LIBRARIES[library].adapter}")
     adapter: Adapter = module.open_adapter(name.partition(":")[2], options or {}, play, plugin)
     if curriculum:
         if not adapter.curriculum:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _PUFFERLIB = ("pufferlib==1.0.1",), ("cython", "gym", "psutil", "setuptools", "wheel")
 # What goes in without its metadata, and what that really needs.

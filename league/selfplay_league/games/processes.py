@@ -18,12 +18,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import GameFault
+from selfplay_league.core.errors import GameFault
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.processes import die_with_parent
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.arena import Arena, RoleActions, Step
-from selfplay_league.games.faults import blamed
-from selfplay_league.games.spec import GameSpec
-from selfplay_league.processes import die_with_parent
-from selfplay_league.settings import PlaySettings
 
 Make = Callable[[Step], Arena]  # an arena that writes into those arrays
 

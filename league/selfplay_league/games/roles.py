@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import RANDOM_BOT, unknown
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import SEAT, Leaf, RoleSpec, Spaces, describe_leaves
 from selfplay_league.games.adapter import Adapter
-from selfplay_league.games.spec import SEAT, Leaf, RoleSpec, Spaces, describe_leaves
-from selfplay_league.names import RANDOM_BOT, unknown
-from selfplay_league.plugins import Plugin
-from selfplay_league.settings import PlaySettings
 
 # These name a place in the order of play, not a kind of player.
 _PLACES = {"", "first", "second", "third", "fourth", "white", "black"}

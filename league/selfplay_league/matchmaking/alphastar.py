@@ -5,6 +5,7 @@ Only snapshots fill frozen seats, so another learner's newest stands in for its 
 
 from collections.abc import Sequence
 
+from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.matchmaking.opponents import (
     LEARNER,
     Candidate,
@@ -13,7 +14,6 @@ from selfplay_league.matchmaking.opponents import (
     mixed,
     newest,
 )
-from selfplay_league.settings import OpponentSettings
 
 
 def main(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay_league.games.spec import GameSpec, Mode, RoleSpec
+from selfplay_league.core.settings import OpponentSettings
+from selfplay_league.core.spec import GameSpec, Mode, RoleSpec
 from selfplay_league.matchmaking.opponents import LEARNER, spaced
-from selfplay_league.settings import OpponentSettings
 
 Lineup = tuple[int, ...]
 

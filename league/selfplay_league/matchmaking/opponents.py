@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from selfplay_league.settings import OpponentSettings
+from selfplay_league.core.settings import OpponentSettings
 
 # Snapshots go by their ids, which are positive. As a weight's key, this is the learner itself.
 LEARNER = 0

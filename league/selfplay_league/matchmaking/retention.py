@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from selfplay_league.settings import RetentionSettings
+from selfplay_league.core.settings import RetentionSettings
 
 _UNLESS_SAID = 10
 

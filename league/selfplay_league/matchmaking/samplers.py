@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.matchmaking import alphastar, opponents
 from selfplay_league.matchmaking.opponents import Candidate, Sampler, Weights, mixed, normalised
 from selfplay_league.ratings.nash import nash_mixture
-from selfplay_league.settings import OpponentSettings
 
 _ANY_GAME: list[Sampler] = [opponents.latest, opponents.window, opponents.uniform]
 _BY_WINS: list[Sampler] = [

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.ratings.arrays import Floats
 from selfplay_league.ratings.likelihood import ELO, win_chance
 from selfplay_league.ratings.refit import Rating

@@ -7,22 +7,22 @@ from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
 from selfplay_league.checkpoints.submission import is_submission, read_submission
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, convert_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.settings import SubmissionSettings
+from selfplay_league.core.spec import RoleSpec
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.names import RANDOM_BOT
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.play.loop import Played
+from selfplay_league.play.loop import PlayedMatch
 from selfplay_league.play.seating import Confined, Member
-from selfplay_league.policies.confined.limits import SubmissionSettings
-from selfplay_league.policies.device import CPU, Device
 
 
 @dataclass(frozen=True)
 class Admission:
     checkpoint: bytes  # in canonical form
     notes: list[str]
-    trial: list[Played]
+    trial: list[PlayedMatch]
     why_untrainable: str | None = None
     is_source: bool = False
     knows_embedding: bool = False
@@ -45,7 +45,7 @@ def admit(
     Raises `BadInput` with the reason for a rejection.
     """
 
-    def tried(member: Member) -> list[Played]:
+    def tried(member: Member) -> list[PlayedMatch]:
         bots = {other: RANDOM_BOT for fixture in trial for other in fixture.lineup}
         return evaluate(game, {**bots, key: member}, trial)
 

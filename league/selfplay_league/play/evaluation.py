@@ -4,13 +4,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from selfplay_league.curricula.results import TaskReport, Try
+from selfplay_league.core.spec import Mode
+from selfplay_league.core.task_results import TaskReport, Try
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import Mode
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.play.loop import Played, Table
-from selfplay_league.play.seating import Roster, open_table
+from selfplay_league.play.loop import MatchRunner, PlayedMatch
+from selfplay_league.play.seating import Roster, open_runner
 
 
 def evaluate(
@@ -19,11 +19,11 @@ def evaluate(
     fixtures: Sequence[Fixture],
     copies: int | None = None,
     mode: Mode = "pvp",
-) -> list[Played]:
+) -> list[PlayedMatch]:
     """The matches, in the fixtures' order."""
     copies = min(len(fixtures), copies or game.adapter.copies)
-    with open_table(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as table:
-        return _play(table, fixtures)
+    with open_runner(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as runner:
+        return _play(runner, fixtures)
 
 
 def evaluate_part(
@@ -35,19 +35,19 @@ def evaluate_part(
     go_on: Callable[[int], bool] = lambda _: True,
     clock: Callable[[], float] = time.monotonic,
     mode: Mode = "pvp",
-) -> list[Played]:
+) -> list[PlayedMatch]:
     """The matches of as many first rounds as fit in about `seconds`, and at least of one.
 
     A round may take milliseconds or minutes, so they are played in growing batches. `go_on` is
     told how many matches are over after each.
     """
     started, done, size = clock(), 0, 1
-    matches: list[Played] = []
+    matches: list[PlayedMatch] = []
     copies = min(sum(map(len, rounds)), copies)
-    with open_table(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as table:
+    with open_runner(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as runner:
         while size:
             matches += _play(
-                table, [each for round in rounds[done : done + size] for each in round]
+                runner, [each for round in rounds[done : done + size] for each in round]
             )
             done, spent = done + size, max(clock() - started, 1e-9)
             fit = max(0, int((seconds - spent) * done / spent))
@@ -55,7 +55,7 @@ def evaluate_part(
     return matches
 
 
-def task_reports(matches: Sequence[Played]) -> dict[int, TaskReport]:
+def task_reports(matches: Sequence[PlayedMatch]) -> dict[int, TaskReport]:
     """By policy. Empty in a game without tasks."""
     tries: dict[int, list[Try]] = defaultdict(list)
     for match in matches:
@@ -64,6 +64,6 @@ def task_reports(matches: Sequence[Played]) -> dict[int, TaskReport]:
     return {policy: TaskReport.of(own) for policy, own in tries.items()}
 
 
-def _play(table: Table, fixtures: Sequence[Fixture]) -> list[Played]:
-    matches = [match for tick in table.play(fixtures) for match in tick.finished]
+def _play(runner: MatchRunner, fixtures: Sequence[Fixture]) -> list[PlayedMatch]:
+    matches = [match for tick in runner.play(fixtures) for match in tick.finished]
     return sorted(matches, key=lambda match: match.number)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from selfplay_league.records import Natural, Record
+from selfplay_league.core.records import Natural, Record
 
 
 class Forfeit(Record):

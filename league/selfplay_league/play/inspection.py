@@ -8,16 +8,17 @@ from itertools import count
 from statistics import fmean
 from typing import get_args
 
-from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
+from selfplay_league.core.spec import UNVERSIONED, Mode, RoleSpec, describe_leaves
+from selfplay_league.core.turns import Policy
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import UNVERSIONED, Mode, RoleSpec, describe_leaves
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.play.loop import Played, Table, Tick
+from selfplay_league.play.loop import MatchRunner, PlayedMatch, Tick
 from selfplay_league.play.referee import Referee
-from selfplay_league.policies.policy import Policy, RandomBot
+from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
-from selfplay_league.settings import BUILT_IN_SAMPLERS, LeagueSettings
 
 _SLOW_STEPS_PER_SECOND = 5000
 _TIMED_SECONDS = 1
@@ -45,7 +46,7 @@ def _check_learner(game: Game, settings: LeagueSettings, only: str | None) -> No
     for role in [game.spec.role(only)] if only else game.spec.roles:
         architecture = Architecture.choose(role, settings.network)
         if architecture.module or architecture.family != "standard":
-            from selfplay_league.policies.families import build_network  # torch is slow to import
+            from selfplay_league.networks.families import build_network  # torch is slow to import
 
             build_network(architecture, game.plugin)
 
@@ -119,10 +120,10 @@ def _determinism(game: Game, traces: list[str]) -> str:
 
 def _traced(
     game: Game, matches: int, at_once: bool = False, fresh: bool = False
-) -> tuple[list[Played], list[str]]:
+) -> tuple[list[PlayedMatch], list[str]]:
     """The matches, and for each a hash of all that it showed and paid."""
     traces = [hashlib.sha256() for _ in range(matches)]
-    played: list[Played] = []
+    played: list[PlayedMatch] = []
     for tick in _ticks(game, range(matches), matches if at_once else 1, fresh):
         for _, turn, _ in tick.moves:
             for row, copy in enumerate(turn.copies.tolist()):
@@ -148,4 +149,4 @@ def _ticks(
     lineup = tuple(keys[seat] for seat in range(game.spec.seats))
     fixtures = (Fixture(lineup, seed) for seed in seeds)
     with closing(game.arena(copies, Wants(leaves, referee.needs_infos, fresh))) as arena:
-        yield from Table(arena, policies, referee).play(fixtures)
+        yield from MatchRunner(arena, policies, referee).play(fixtures)

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.curricula.results import Try
-from selfplay_league.errors import BadInput, GameFault, PolicyFault
+from selfplay_league.core.errors import BadInput, GameFault, PolicyFault
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.task_results import Try
+from selfplay_league.core.turns import Choice, Policy, Turn
 from selfplay_league.games.arena import Arena, Step
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.play.noise import noise
 from selfplay_league.play.referee import Referee
 from selfplay_league.policies.confined.actions import idle_actions
-from selfplay_league.policies.policy import Choice, Policy, RandomBot, Turn
+from selfplay_league.policies.random_bot import RandomBot
 
 _OPENING = -1  # the key of whoever plays the random first moves
 _FORFEITED = -2  # and of whoever sits out a forfeited seat's match
@@ -35,7 +36,7 @@ class Move(NamedTuple):
     choice: Choice
 
 
-class Played(NamedTuple):
+class PlayedMatch(NamedTuple):
     number: int  # counts the fixtures, in the order given
     fixture: Fixture
     scores: list[float]  # by seat: what is rated
@@ -53,10 +54,10 @@ class Tick:
     moves: list[Move]
     after: Step
     memory: NDArray[np.float32]  # [copies, all seats, the largest memory size]
-    finished: list[Played]
+    finished: list[PlayedMatch]
 
 
-class Table:
+class MatchRunner:
     """Who sits where in each copy of an arena. That changes only between matches."""
 
     now: Step
@@ -127,14 +128,16 @@ class Table:
         columns = (over, after.returns[over], self._steps[over])
         for copy, returns, steps in zip(*(column.tolist() for column in columns), strict=True):
             if self._referee.goes_by_returns and not (after.infos or copy in self._forfeits):
-                finished.append(Played(*self._running.pop(copy), returns, returns, steps, []))
+                finished.append(PlayedMatch(*self._running.pop(copy), returns, returns, steps, []))
                 continue
             scores = self._referee.scores(after, copy, returns)
             metrics = self._referee.metrics(after, copy, scores, returns)
             tries = self._referee.tries(after, copy) if after.infos else ()
             forfeits = tuple(self._forfeits.pop(copy).values()) if copy in self._forfeits else ()
             finished.append(
-                Played(*self._running.pop(copy), scores, returns, steps, metrics, tries, forfeits)
+                PlayedMatch(
+                    *self._running.pop(copy), scores, returns, steps, metrics, tries, forfeits
+                )
             )
         return Tick(moves, after, self._memory, finished)
 

@@ -4,11 +4,11 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from selfplay_league.core.progress import Margin
+from selfplay_league.core.spec import RoleSpec
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round
-from selfplay_league.play.seating import Roster, open_table
-from selfplay_league.training.progress import Margin
+from selfplay_league.play.seating import Roster, open_runner
 
 
 def measure_margins(
@@ -30,8 +30,8 @@ def measure_margins(
             for _ in range(rounds):
                 yield from plan_round(game.spec, role, pair, new_seed(rng), partners)
 
-    with open_table(game, roster, min(copies, 2 * rounds * len(pairs))) as table:
-        for match in (each for tick in table.play(fixtures()) for each in tick.finished):
+    with open_runner(game, roster, min(copies, 2 * rounds * len(pairs))) as runner:
+        for match in (each for tick in runner.play(fixtures()) for each in tick.finished):
             number = match.number // (2 * rounds)
             first, lineup = pairs[number][0], match.fixture.lineup
             for seat in role.seats:

@@ -2,13 +2,13 @@
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.checkpoints.submission import is_submission, read_submission
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import RoleSpec
+from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.settings import SubmissionSettings
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.networks.network import Network
 from selfplay_league.play.seating import Confined
-from selfplay_league.plugins import Plugin
-from selfplay_league.policies.confined.limits import SubmissionSettings
-from selfplay_league.policies.device import CPU, Device
-from selfplay_league.policies.network import Network
 
 
 def read_member(

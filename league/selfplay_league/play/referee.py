@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.curricula.results import Try
-from selfplay_league.errors import BadInput, GameFault
+from selfplay_league.core.errors import BadInput, GameFault
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.plugins import SeatResult
+from selfplay_league.core.task_results import Try
 from selfplay_league.games.arena import TRY, Arena, Step
-from selfplay_league.games.faults import blamed
 from selfplay_league.games.game import Game
 from selfplay_league.games.roles import find_teams
-from selfplay_league.plugins import SeatResult
 
 NEVER_ENDS = 100_000
 _MOST_METRICS = 100

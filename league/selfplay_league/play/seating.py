@@ -6,19 +6,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from selfplay_league.checkpoints.submission import Submission
-from selfplay_league.errors import BadInput, PolicyFault
+from selfplay_league.core.errors import BadInput, PolicyFault
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.settings import SubmissionSettings
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.turns import Policy
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
-from selfplay_league.names import RANDOM_BOT
-from selfplay_league.play.loop import Table
+from selfplay_league.networks.network import Network
+from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
-from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.confined.policy import ConfinedPolicy
-from selfplay_league.policies.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
-from selfplay_league.policies.policy import Policy, RandomBot
+from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
 
 
@@ -35,13 +36,13 @@ Roster = Mapping[int, Member]  # whoever may fill a seat, by its key in lineups
 
 
 @contextmanager
-def open_table(
+def open_runner(
     game: Game,
     roster: Roster,
     copies: int,
     wants: Wants = Wants(),  # noqa: B008
     ready: Mapping[int, Policy] = {},
-) -> Iterator[Table]:
+) -> Iterator[MatchRunner]:
     """Each network is shown the encoding that it was trained on, and no other is computed.
 
     Policies that are `ready` take the place of the roster's under the same keys.
@@ -61,7 +62,7 @@ def open_table(
             else _policy(game, arena, each)
             for key, each in roster.items()
         }
-        yield Table(arena, {**policies, **ready}, referee)
+        yield MatchRunner(arena, {**policies, **ready}, referee)
 
 
 def _started(children: ExitStack, key: int, confined: Confined) -> Policy:

@@ -1,1 +1,1 @@
-"""Networks and bots: everything that can act in a seat."""
+"""Whatever acts in a seat: a network, a bot, or confined source."""

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from selfplay_league.errors import PolicyFault
-from selfplay_league.policies.body import Body, PatchConv
-from selfplay_league.policies.distribution import Distribution
+from selfplay_league.core.errors import PolicyFault
+from selfplay_league.core.turns import Choice, Turn
+from selfplay_league.networks.body import Body, PatchConv
+from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.standard import StandardNetwork
 from selfplay_league.policies.neural import OVERFLOW
-from selfplay_league.policies.policy import Choice, Turn
-from selfplay_league.policies.standard import StandardNetwork
 
 
 class FrozenGroup:

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
-from selfplay_league.policies.network import Judgement, Network
-from selfplay_league.policies.policy import Choice, Observation, Turn
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.turns import Choice, Observation, Turn
+from selfplay_league.networks.network import Network, NetworkOutput
 
 OVERFLOW = "the network's output is NaN or infinite; its weights are too large"
 
@@ -19,7 +19,7 @@ class NeuralPolicy:
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
-        distribution, values, memory = self.judge(turn.observation, turn.legal, turn.memory)
+        distribution, values, memory = self.infer(turn.observation, turn.legal, turn.memory)
         actions = distribution.sample(turn.noise)
         log_probs = distribution.log_prob(self.network.tensor(actions)).cpu().numpy()
         # An illegal option has the lowest float, and so can win only among broken outputs.
@@ -28,10 +28,10 @@ class NeuralPolicy:
         return Choice(actions, log_probs, values.cpu().numpy(), memory.cpu().numpy())
 
     @torch.inference_mode()
-    def judge(
+    def infer(
         self, observation: Observation, legal: NDArray[np.bool_], memory: NDArray[np.float32]
-    ) -> Judgement:
+    ) -> NetworkOutput:
         tensor = self.network.tensor
         leaves = {leaf: tensor(observation[leaf]) for leaf in self.network.architecture.inputs}
-        judgement: Judgement = self.network(leaves, tensor(legal), tensor(memory))
-        return judgement
+        output: NetworkOutput = self.network(leaves, tensor(legal), tensor(memory))
+        return output

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
-from selfplay_league.games.faults import blamed
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.spec import Actions
+from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import Actions
-from selfplay_league.policies.policy import Choice, Turn
 
 
 class ScriptedBot:

@@ -8,13 +8,13 @@ from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.submission import is_submission
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, convert_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.settings import SubmissionSettings
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.user_files import read_bytes
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.play.members import read_member
 from selfplay_league.play.seating import Member
-from selfplay_league.policies.confined.limits import SubmissionSettings
-from selfplay_league.user_files import read_bytes
 
 _STATE = "_state.pth"
 

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.records import Record
+from selfplay_league.core.settings import RatingSettings
+from selfplay_league.core.spec import RoleSpec
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import new_seed, plan_round
 from selfplay_league.matchmaking.schedule import Contender
-from selfplay_league.names import RANDOM_BOT
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.seating import Member
@@ -21,9 +24,6 @@ from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import refit
 from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.ratings.standings import standings
-from selfplay_league.records import Record
-from selfplay_league.settings import RatingSettings
-from selfplay_league.wire.ratings import Standing
 
 _ROUNDS_AT_ONCE = 10
 

@@ -6,13 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from selfplay_league.checkpoints.folder import digest_of
-from selfplay_league.errors import BadInput, PolicyFault
-from selfplay_league.folders import cache_folder
+from selfplay_league.core.errors import BadInput, PolicyFault
+from selfplay_league.core.folders import cache_folder
+from selfplay_league.core.leaderboard import Standing
 from selfplay_league.play.seating import Member
 from selfplay_league.ranking.folder import Reader, find_policies, names_of
 from selfplay_league.ranking.ladder import Ladder
 from selfplay_league.wire.leagues import LeagueRequest
-from selfplay_league.wire.ratings import Standing
 
 _KEPT_LOADED = 32
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Self
 
-from selfplay_league.records import Record
+from selfplay_league.core.records import Record
 
 
 class Estimate(Record):

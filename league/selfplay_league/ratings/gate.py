@@ -6,42 +6,21 @@ the generalised likelihood ratio, so it assumes nothing about draws or the luck 
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, model_validator
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import Record
+from selfplay_league.core.settings import GateSettings
 from selfplay_league.ratings.arrays import Floats, sums
 from selfplay_league.ratings.comparisons import compare
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
-from selfplay_league.records import Form, Record
 
 Verdict = Literal["pass", "fail", "undecided", "continue"]
-Gap = Annotated[float, Field(ge=-1000, le=1000)]
-Risk = Annotated[float, Field(gt=0, lt=0.5)]
 
 _SCORES = np.linspace(0, 1, 5)
-
-
-class GateSettings(Form):
-    elo0: Gap = 0.0
-    """A candidate this far ahead, or less, should fail."""
-    elo1: Gap = 30.0
-    """One this far ahead, or more, should pass."""
-    alpha: Risk = 0.05
-    """The chance that one at `elo0` passes."""
-    beta: Risk = 0.05
-    """The chance that one at `elo1` fails."""
-    max_pairs: Annotated[int, Field(ge=1, le=10**9)] = 2000
-    """Where the test ends undecided."""
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.elo0 >= self.elo1:
-            raise ValueError(f"elo0 ({self.elo0:g}) must be less than elo1 ({self.elo1:g})")
-        return self
 
 
 class Evidence(Record):

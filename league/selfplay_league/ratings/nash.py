@@ -8,7 +8,7 @@ solves. A linear programme would give a corner instead, and so choose between a 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.ratings.arrays import Floats
 
 _TEMPERATURES = np.geomspace(1, 1e-9, 28)  # in units of the largest payoff

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selfplay_league.core.leaderboard import Caveat
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
 from selfplay_league.ratings.clustering import solve
 from selfplay_league.ratings.comparisons import Comparisons, compare
@@ -13,7 +14,6 @@ from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.priors import choose_priors
 from selfplay_league.ratings.ranks import DRAWS, rank_odds
-from selfplay_league.wire.ratings import Caveat
 
 _Z = 1.959964
 _UNKNOWN = 400.0  # the deviation in Elo that stands for a gap which no match has measured

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.ratings.arrays import Bools, Floats, Ints, numbered, run_starts
 from selfplay_league.ratings.entries import NONE, Entries
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from selfplay_league.names import RANDOM_BOT
+from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.online import Live, advanced
 from selfplay_league.ratings.refit import refit
 from selfplay_league.ratings.rounds import Scored, snapshot_scores
-from selfplay_league.wire.ratings import Standing
 
 MEAN = "mean"  # as an anchor
 

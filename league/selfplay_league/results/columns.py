@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _PLAYER = ("player", "playername", "snapshot", "policy", "agent", "model", "bot", "name")
 _SCORE = ("score", "points", "pts", "goals", "return", "reward")

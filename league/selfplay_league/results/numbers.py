@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _SPELLINGS = {
     mark: re.compile(

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.results.columns import (
     is_long,
     may_be_player,

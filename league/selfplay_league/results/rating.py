@@ -1,11 +1,11 @@
 """From a file of results to its leaderboard, with no server."""
 
-from selfplay_league.errors import BadInput
-from selfplay_league.names import unknown
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.names import unknown
 from selfplay_league.ratings.entries import Entries, seat_number
 from selfplay_league.ratings.standings import MEAN, standings
 from selfplay_league.results.reading import read_results
-from selfplay_league.wire.ratings import Standing
 
 
 def rate_results(file: bytes, role: str | None = None, anchor: str | None = None) -> list[Standing]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from selfplay_league.errors import BadInput, TooLarge
+from selfplay_league.core.errors import BadInput, TooLarge
 from selfplay_league.ratings.rounds import Scores
 from selfplay_league.results.fingerprint import fingerprint
 from selfplay_league.results.layouts import read_lines

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.results.columns import is_long, two_sides
 from selfplay_league.results.numbers import is_number
 from selfplay_league.results.text import tidy, unguard

@@ -4,7 +4,7 @@ import codecs
 import re
 import unicodedata
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -1,6 +1,6 @@
 """The ways in which a pairwise table says who won."""
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.results.columns import Side, word
 from selfplay_league.results.table import Row
 

@@ -7,8 +7,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from selfplay_league.core.leaderboard import Standing
 from selfplay_league.results.text import guard
-from selfplay_league.wire.ratings import Standing
 
 Format = Literal["csv", "json"]
 

@@ -9,15 +9,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.spec import Actions, Leaf
+from selfplay_league.core.turns import Choice, Turn, draw
 from selfplay_league.games.adapter import Wants
-from selfplay_league.games.spec import Actions, Leaf
 from selfplay_league.matchmaking.lineups import Fixture, new_seed
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.forfeits import forfeits_last
-from selfplay_league.play.loop import Played, Table
-from selfplay_league.play.seating import open_table
-from selfplay_league.policies.policy import Choice, Turn, draw
+from selfplay_league.play.loop import MatchRunner, PlayedMatch
+from selfplay_league.play.seating import open_runner
 from selfplay_league.ratings.wins import win_share
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class _Given:
 class SparringEnv(gymnasium.Env[Any, Any]):
     """Each match seats the user anew, and its results go to the league."""
 
-    _table: Table
+    _runner: MatchRunner
 
     def __init__(self, sparring: "Sparring") -> None:
         self._sparring, self._role, self._given = sparring, sparring.role, _Given()
@@ -81,7 +81,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
         return self._observation(), reward, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return np.array(self._table.now.roles[self._role.name].legal[0, self._column])
+        return np.array(self._runner.now.roles[self._role.name].legal[0, self._column])
 
     def close(self) -> None:
         self._sparring.flush()
@@ -96,8 +96,8 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             self._drawn = sparring.opponents()
             roster = {each.snapshot: each.member for each, _ in self._drawn}
             wants = Wants(leaves=self._role.encoding, mode="training")
-            self._table = self._stack.enter_context(
-                open_table(sparring.game, roster, 1, wants, {LEARNER: self._given})
+            self._runner = self._stack.enter_context(
+                open_runner(sparring.game, roster, 1, wants, {LEARNER: self._given})
             )
         self._matches, self._playing = self._matches + 1, True
         self._column, lineup = rng.randrange(len(self._role.seats)), []
@@ -106,13 +106,13 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             own = {each.snapshot: share for each, share in self._drawn if each.role.name == role}
             ours = seat == self._role.seats[self._column]
             lineup += [LEARNER] if ours else rng.choices(list(own), list(own.values()))
-        self._table.seat({0: (0, Fixture(tuple(lineup), new_seed(rng)))})
+        self._runner.seat({0: (0, Fixture(tuple(lineup), new_seed(rng)))})
 
     def _play_others(self, first: bool = False) -> tuple[float, bool, bool]:
         """Until the user's seat acts or the match is over: its reward, and how it ended."""
         cell, reward, terminated, truncated = (0, self._column), 0.0, False, False
-        while first or not self._table.now.roles[self._role.name].acting[cell]:
-            first, tick = False, self._table.step()
+        while first or not self._runner.now.roles[self._role.name].acting[cell]:
+            first, tick = False, self._runner.step()
             shown = tick.after.roles[self._role.name]
             reward += float(shown.reward[cell])
             if not (terminated or truncated):  # a match's end may flag the seat once more
@@ -123,7 +123,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
                 return reward, not truncated, truncated
         return reward, False, False
 
-    def _report(self, match: Played) -> None:
+    def _report(self, match: PlayedMatch) -> None:
         """A result against each opponent that played for another side."""
         if not self._role.competitive:
             return
@@ -136,7 +136,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
                 self._sparring.report(opponent, win_share(scores[own], theirs))
 
     def _observation(self) -> Any:
-        leaves = self._table.now.roles[self._role.name].observation
+        leaves = self._runner.now.roles[self._role.name].observation
         shown = {name: leaves[name][0, self._column].copy() for name in self._role.encoding}
         return shown if len(shown) > 1 else shown[self.leaves]
 

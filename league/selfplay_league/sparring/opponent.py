@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.spec import SEAT, RoleSpec
+from selfplay_league.core.turns import Policy, Turn
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import SEAT, RoleSpec
-from selfplay_league.names import RANDOM_BOT
+from selfplay_league.networks.network import Network
 from selfplay_league.play.seating import Member
-from selfplay_league.policies.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
-from selfplay_league.policies.policy import Policy, RandomBot, Turn
+from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
 
 

@@ -11,12 +11,12 @@ import torch
 
 from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.opponents import drawn
 from selfplay_league.play.members import read_member
 from selfplay_league.play.seating import Member
-from selfplay_league.plugins import NO_PLUGIN, Plugin
 from selfplay_league.sparring.opponent import Opponent
 from selfplay_league.wire.leagues import Snapshot
 

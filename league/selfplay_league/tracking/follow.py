@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from selfplay_league.client import Client
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.wire.jobs import Job
 from selfplay_league.wire.leagues import Metric
 

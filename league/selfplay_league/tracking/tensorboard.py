@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from selfplay_league.client import Client
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.tracking.follow import follow_metrics, train_job
 
 

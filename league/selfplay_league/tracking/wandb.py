@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from selfplay_league.client import Client
-from selfplay_league.errors import BadInput, Forbidden, NotFound
+from selfplay_league.core.errors import BadInput, Forbidden, NotFound
 from selfplay_league.tracking.follow import follow_metrics, train_job
 
 

@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from selfplay_league.policies.distribution import Distribution
-from selfplay_league.policies.network import Network
-from selfplay_league.policies.policy import Observation
+from selfplay_league.core.turns import Observation
+from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.network import Network
 
 
 class Minibatch(NamedTuple):

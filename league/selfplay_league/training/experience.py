@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.games.faults import blamed
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.plugins import SeatStep
+from selfplay_league.core.spec import RoleSpec
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.opponents import LEARNER
+from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import Tick
 from selfplay_league.play.referee import finite
-from selfplay_league.plugins import SeatStep
-from selfplay_league.policies.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.training.trajectories import Trajectories
 
@@ -40,7 +40,7 @@ class Recorder:
         if len(copies):
             last = {leaf: array[cells] for leaf, array in shown.observation.items()}
             memory = tick.memory[copies, places[columns], : self._policy.memory_size]
-            values = self._policy.judge(last, shown.legal[cells], memory).values
+            values = self._policy.infer(last, shown.legal[cells], memory).values
             trajectories.end(copies, places[columns], values.cpu().numpy())
         trajectories.finish(tick.after.over, self._game.spec.late_rewards)
 

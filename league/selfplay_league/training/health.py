@@ -3,15 +3,25 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from selfplay_league.wire.health import Finding
-from selfplay_league.wire.ratings import Analysis, Standing
+from selfplay_league.core.leaderboard import Analysis, Standing
+from selfplay_league.core.records import Record
 
 _COLLAPSED = 0.05  # of what it was at first
 _ALIKE_NATS, _ALIKE_RUN = 1e-3, 3
 _STALLED_RUN, _STALLED_ELO = 5, 10
 _CYCLIC = 0.25
+
+
+FindingKind = Literal["forgetting", "cycling", "collapse", "repeats", "alike", "unused", "stalled"]
+
+
+class Finding(Record):
+    kind: FindingKind
+    player: str | None
+    message: str
+    remedy: str
 
 
 class History(NamedTuple):

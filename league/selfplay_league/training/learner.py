@@ -6,12 +6,12 @@ import torch
 
 from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.checkpoint import restore
-from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.plugins import NO_PLUGIN, Plugin
-from selfplay_league.policies.device import CPU, Device
-from selfplay_league.policies.families import build_network
-from selfplay_league.policies.network import Network
-from selfplay_league.records import Stored, parse
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin
+from selfplay_league.core.records import Stored, parse
+from selfplay_league.networks.families import build_network
+from selfplay_league.networks.network import Network
 from selfplay_league.training.reward_scale import RewardScale
 
 

@@ -9,24 +9,24 @@ from itertools import islice, takewhile
 
 import torch
 
-from selfplay_league.curricula.dealing import learnability_weights, remembered
-from selfplay_league.curricula.results import TaskReport
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.task_results import TaskReport
+from selfplay_league.core.turns import Turn
 from selfplay_league.games.adapter import Wants
-from selfplay_league.games.faults import blamed
 from selfplay_league.games.game import Game
-from selfplay_league.games.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
+from selfplay_league.nmmo.curricula.dealing import learnability_weights, remembered
 from selfplay_league.play.referee import named_numbers
-from selfplay_league.play.seating import Roster, open_table
+from selfplay_league.play.seating import Roster, open_runner
 from selfplay_league.policies.frozen import frozen_groups
-from selfplay_league.policies.policy import Turn
-from selfplay_league.settings import LeagueSettings
-from selfplay_league.training import ppo
+from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.training.tally import Tally
 from selfplay_league.training.trajectories import Trajectories
 
@@ -116,8 +116,8 @@ def train_part(
         weights = learnability_weights(curriculum.syllabus.tasks, learner.task_history)
     wants = Wants(infos=bool(training.reward), mode="training", task_weights=weights)
     grouped = {key: group for group in frozen_groups(others) for key in group.members}
-    with open_table(game, roster, copies, wants, grouped) as table:
-        for tick in table.play(takewhile(may_start, islice(fixtures, matches_left))):
+    with open_runner(game, roster, copies, wants, grouped) as runner:
+        for tick in runner.play(takewhile(may_start, islice(fixtures, matches_left))):
             tally.add(tick)
             recorder.record(tick, trajectories)
             if trajectories.closed >= settings.ppo.batch:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.records import Record
+from selfplay_league.core.records import Record
 
 
 class RewardScale(Record):

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial, reduce
 from statistics import fmean
 
-from selfplay_league.curricula.results import Try
-from selfplay_league.games.spec import RoleSpec
+from selfplay_league.core.progress import Measurement, RecentResults, SeatUsage
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.task_results import Try
+from selfplay_league.core.turns import Turn
 from selfplay_league.matchmaking.lineups import Lineup
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.forfeits import forfeits_last
-from selfplay_league.play.loop import Played, Tick
-from selfplay_league.policies.policy import Turn
+from selfplay_league.play.loop import PlayedMatch, Tick
 from selfplay_league.ratings.wins import win_share
-from selfplay_league.training.progress import Measurement, RecentResults, SeatUsage
 from selfplay_league.training.variety import Repeats
 
 RETURN_WINDOW = 100
@@ -45,7 +45,7 @@ class Tally:
         self._sides = lru_cache(1024)(partial(_sides, role))
         self._seats: Counter[int] = Counter()
         self._decisions: Counter[int] = Counter()
-        self._early: dict[int, Played] = {}
+        self._early: dict[int, PlayedMatch] = {}
         self._counted = 0
         self._values: dict[str, list[float]] = defaultdict(list)  # since the last update
         self._updates: list[tuple[int, dict[str, list[float]]]] = []
@@ -66,7 +66,7 @@ class Tally:
             self._counted += 1
             self._count(match)
 
-    def _count(self, match: Played) -> None:
+    def _count(self, match: PlayedMatch) -> None:
         own, rivals = self._sides(match.fixture.lineup)
         values = self._values
         values["match_steps"].append(match.steps)

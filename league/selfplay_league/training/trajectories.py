@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.policies.policy import Choice, Turn
+from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.training.batch import Batch
 
 _NONE = -1

@@ -4,10 +4,10 @@ from collections import deque
 
 import numpy as np
 
+from selfplay_league.core.turns import Turn
+from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import Tick
-from selfplay_league.policies.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
-from selfplay_league.policies.policy import Turn
 
 _MATCHES = 200
 
@@ -39,7 +39,7 @@ def divergence(old: Network, new: Network, turns: list[Turn]) -> float:
     total = rows = 0.0
     for turn in turns:
         then, now = (
-            NeuralPolicy(each).judge(turn.observation, turn.legal, turn.memory).distribution
+            NeuralPolicy(each).infer(turn.observation, turn.legal, turn.memory).distribution
             for each in (old, new)
         )
         gaps = (now.log_probs - then.log_probs).where(new.tensor(turn.legal), 0)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from selfplay_league.records import Form, Name, Record
+from selfplay_league.core.records import Form, Name, Record
 from selfplay_league.wire.jobs import WorkKind
 
 Scope = Literal["admin", "worker", "read", "submit"]

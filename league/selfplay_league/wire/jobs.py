@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from selfplay_league.names import DEFAULT_LEARNER
+from selfplay_league.core.names import DEFAULT_LEARNER
+from selfplay_league.core.progress import Budget, Progress
+from selfplay_league.core.records import Digest, Form, Id, Name, Natural, Record
+from selfplay_league.core.settings import Count, GateSettings
 from selfplay_league.ratings.estimate import Estimate
-from selfplay_league.ratings.gate import Evidence, GateSettings
-from selfplay_league.records import Digest, Form, Id, Name, Natural, Record
-from selfplay_league.settings import Count
-from selfplay_league.training.progress import Budget, Progress
+from selfplay_league.ratings.gate import Evidence
 
 # What a worker is asked to do. A job of another kind is made of these.
 WorkKind = Literal["describe", "admit", "train", "evaluate", "replay"]

@@ -5,15 +5,15 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from selfplay_league.errors import BadInput
-from selfplay_league.games.defaults import league_defaults
-from selfplay_league.games.libraries import library_of
-from selfplay_league.games.spec import GameSpec, Mode, Options
-from selfplay_league.names import unknown
+from selfplay_league.core.defaults import league_defaults
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import library_of
+from selfplay_league.core.names import unknown
+from selfplay_league.core.presets import PRESETS, overlaid
+from selfplay_league.core.records import Form, Name, Record
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
+from selfplay_league.core.spec import GameSpec, Mode, Options
 from selfplay_league.play.forfeits import Forfeit
-from selfplay_league.presets import PRESETS, overlaid
-from selfplay_league.records import Form, Name, Record
-from selfplay_league.settings import BUILT_IN_SAMPLERS, LeagueSettings
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 """Errors as HTTP statuses and `application/problem+json`, in both directions."""
 
-from selfplay_league import errors
-from selfplay_league.records import Record
+from selfplay_league.core import errors
+from selfplay_league.core.records import Record
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from selfplay_league.curricula.results import TaskScores
-from selfplay_league.games.spec import Mode
-from selfplay_league.records import Record
+from selfplay_league.core.records import Record
+from selfplay_league.core.spec import Mode
+from selfplay_league.core.task_results import TaskScores
 
 
 class CurriculumVersion(Record):

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from selfplay_league.records import Form, Id, Natural, Record
-from selfplay_league.training.progress import Budget
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.records import Form, Id, Natural, Record
 
 
 class RunRequest(Budget):

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.curricula.results import TaskReport
-from selfplay_league.games.spec import GameSpec, Mode, Options
+from selfplay_league.core.progress import Budget, Margin, Measurement, Progress, SeatUsage
+from selfplay_league.core.records import Digest, Id, Name, Natural, Record
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.spec import GameSpec, Mode, Options
+from selfplay_league.core.task_results import TaskReport
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.matchmaking.opponents import Candidate
 from selfplay_league.play.forfeits import Forfeit
-from selfplay_league.records import Digest, Id, Name, Natural, Record
-from selfplay_league.settings import LeagueSettings
-from selfplay_league.training.progress import Budget, Margin, Measurement, Progress, SeatUsage
 
 LOG_CHARACTERS = 32_000
 

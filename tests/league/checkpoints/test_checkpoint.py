@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
 from selfplay_league.checkpoints.folder import DigestFolder
-from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.errors import BadInput
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.games.game import open_game
-from selfplay_league.settings import NetworkSettings
 from tests.support.networks import edited, new_checkpoint
 from tests.support.servers import ROOT
 

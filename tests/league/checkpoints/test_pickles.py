@@ -17,7 +17,7 @@ from hypothesis.extra import numpy as arrays
 
 from selfplay_league.checkpoints.pickles import Call, Named, read_pickle
 from selfplay_league.checkpoints.pickles.allowance import Allowance
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from tests.support.theirs import Calls
 
 PROTOCOLS = st.integers(0, pickle.HIGHEST_PROTOCOL)

@@ -11,7 +11,7 @@ from selfplay_league.checkpoints.submission import (
     read_submission,
     write_submission,
 )
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from tests.support.networks import new_checkpoint
 
 

@@ -13,18 +13,18 @@ import pyspiel
 import pytest
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
+from selfplay_league.core.plugins import load_plugin
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import LeagueSettings, PlaySettings
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.play.loop import Table
+from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
-from selfplay_league.play.seating import open_table
-from selfplay_league.plugins import load_plugin
-from selfplay_league.policies.policy import RandomBot
-from selfplay_league.settings import LeagueSettings, PlaySettings
+from selfplay_league.play.seating import open_runner
+from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget
 from tests.support import games
 from tests.support.networks import new_learner
 from tests.support.servers import ROOT
@@ -160,10 +160,10 @@ def test_returns_are_the_games_own(name):
 @pytest.mark.parametrize("name", OPENSPIEL)
 def test_returns_are_openspiels_own(name):
     game = open_case(name)
-    with open_table(game, {1: "random"}, 3) as table:
-        matches = [m for tick in table.play(random_fixtures(game, 3)) for m in tick.finished]
+    with open_runner(game, {1: "random"}, 3) as runner:
+        matches = [m for tick in runner.play(random_fixtures(game, 3)) for m in tick.finished]
         for match in matches:
-            played = table.arena.states[match.number]
+            played = runner.arena.states[match.number]
             _, own = pyspiel.deserialize_game_and_state(
                 pyspiel.serialize_game_and_state(played.get_game(), played)
             )
@@ -177,7 +177,9 @@ def test_the_arena_keeps_its_contract(name):
     with contextlib.closing(game.arena(2, Wants(leaves))) as arena:
         paid, playing = np.zeros((2, game.spec.seats)), np.zeros((2, game.spec.seats), bool)
         finished = []
-        for tick in Table(arena, {1: RandomBot()}, Referee(game)).play(random_fixtures(game, 5)):
+        for tick in MatchRunner(arena, {1: RandomBot()}, Referee(game)).play(
+            random_fixtures(game, 5)
+        ):
             for _, turn, _ in tick.moves:
                 playing[turn.copies, turn.seats] = True
                 for leaf, values in turn.observation.items():

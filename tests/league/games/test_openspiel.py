@@ -2,15 +2,15 @@ import numpy as np
 import pyspiel
 import pytest
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture, plan_round
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.play.loop import Table
+from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
-from selfplay_league.policies.policy import RandomBot
-from selfplay_league.settings import PlaySettings
+from selfplay_league.policies.random_bot import RandomBot
 
 GAMES = sorted(
     kind.short_name
@@ -40,8 +40,8 @@ def test_every_game_shows_and_pays_what_openspiel_does(name):
             return super().act(turn)
 
     paid, matches = np.zeros((2, game.spec.seats)), []
-    table = Table(arena, {1: Checker()}, Referee(game))
-    for tick in table.play(Fixture((1,) * game.spec.seats, seed) for seed in range(2)):
+    runner = MatchRunner(arena, {1: Checker()}, Referee(game))
+    for tick in runner.play(Fixture((1,) * game.spec.seats, seed) for seed in range(2)):
         paid += tick.after.roles["player"].reward
         matches += tick.finished
     assert len(matches) == 2
@@ -56,8 +56,8 @@ def test_every_game_that_lists_the_search_bot_can_be_searched(name):
     assert game.spec.role().bots in (("random",), ("random", "mcts-100"))
     if "mcts-100" in game.spec.role().bots:
         arena = game.arena(1)
-        table = Table(arena, {1: game.adapter.bot("mcts-2", arena)}, Referee(game))
-        [tick] = table.play([Fixture((1,) * game.spec.seats, 0)])
+        runner = MatchRunner(arena, {1: game.adapter.bot("mcts-2", arena)}, Referee(game))
+        [tick] = runner.play([Fixture((1,) * game.spec.seats, 0)])
         [(_, turn, choice)] = tick.moves
         assert turn.legal[0, choice.actions[0, 0]]
 

@@ -1,10 +1,10 @@
 import pytest
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.settings import PlaySettings
 from tests.support.games import open_ours, plugin
 from tests.support.networks import new_learner
 

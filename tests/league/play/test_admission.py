@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.admission import admit
 from tests.support.theirs import Agent, converted, exported, mlp, ppo_agent, saved

@@ -1,9 +1,9 @@
 import pytest
 
-from selfplay_league.errors import PolicyFault
+from selfplay_league.core.errors import PolicyFault
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.play.seating import open_table
+from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.frozen import frozen_groups
 from tests.support.networks import new_learner
 
@@ -11,8 +11,8 @@ from tests.support.networks import new_learner
 def played(game, roster, grouped):
     fixtures = [Fixture((1 + seed % 3, 1 + seed % 4), seed) for seed in range(48)]
     ready = {key: g for g in frozen_groups(roster) for key in g.members} if grouped else {}
-    with open_table(game, roster, 48, ready=ready) as table:
-        ticks = [(len(tick.moves), tick.finished) for tick in table.play(fixtures)]
+    with open_runner(game, roster, 48, ready=ready) as runner:
+        ticks = [(len(tick.moves), tick.finished) for tick in runner.play(fixtures)]
     return ticks[0][0], [match for _, finished in ticks for match in finished]
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.errors import BadInput, PolicyFault
+from selfplay_league.core.errors import BadInput, PolicyFault
+from selfplay_league.core.turns import Choice, draw
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.play.loop import Table
+from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.noise import noise
 from selfplay_league.play.referee import Referee
-from selfplay_league.policies.policy import Choice, draw
 from tests.support.networks import edited, new_checkpoint, new_learner, overflowing
 
 
@@ -33,7 +33,9 @@ class Column:
 def test_each_policy_is_called_once_a_step_for_all_its_seats(connect_four):
     policies = {1: Column(0), 2: Column(1)}
     fixtures = [Fixture((1, 2), 0)] * 200 + [Fixture((2, 1), 0)] * 100
-    ticks = list(Table(connect_four.arena(300), policies, Referee(connect_four)).play(fixtures))
+    ticks = list(
+        MatchRunner(connect_four.arena(300), policies, Referee(connect_four)).play(fixtures)
+    )
     assert len(ticks) == 7
     assert policies[1].calls == [200, 100, 200, 100, 200, 100, 200]
     assert [(match.scores, match.steps) for match in ticks[-1].finished] == [([1, -1], 7)] * 300
@@ -57,7 +59,7 @@ def test_more_fixtures_than_copies_are_all_played_once(tic_tac_toe):
 def test_a_random_opening_is_played_by_no_policy(connect_four):
     policy = Column(0)
     ticks = list(
-        Table(connect_four.arena(1), {1: policy}, Referee(connect_four)).play(
+        MatchRunner(connect_four.arena(1), {1: policy}, Referee(connect_four)).play(
             [Fixture((1, 1), 5, opening=4)]
         )
     )

@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from selfplay_league.errors import GameFault
+from selfplay_league.core.errors import GameFault
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate, evaluate_part
 from selfplay_league.play.inspection import inspect_game
-from selfplay_league.settings import PlaySettings
 from tests.support.games import open_ours
 
 TEAMS = [["red_0", "red_1"], ["blue_0", "blue_1"]]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.ratings.analysis import analyse
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.nash import nash_mixture

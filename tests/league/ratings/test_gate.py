@@ -3,11 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import parse
+from selfplay_league.core.settings import GateSettings
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.gate import GateSettings, judge, pair_bins
+from selfplay_league.ratings.gate import judge, pair_bins
 from selfplay_league.ratings.rounds import Scores
-from selfplay_league.records import parse
 from tests.league.ratings.leagues import pair_chances, record, run_gate
 
 DEFAULT = GateSettings()

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.ratings import likelihood
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.matchmaking.schedule import Contender, partner, place, spread
 from selfplay_league.ratings.refit import refit
 from tests.league.ratings.leagues import record, scheduled

@@ -1,6 +1,6 @@
 import pytest
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.results.rating import rate_results
 
 THREE_TO_ONE = b"ada,random\n0.9,0.1\n0.9,0.1\n0.9,0.1\n0.1,0.9\n"

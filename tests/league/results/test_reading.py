@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfplay_league.errors import BadInput, TooLarge
+from selfplay_league.core.errors import BadInput, TooLarge
 from selfplay_league.results.reading import Place, read_results
 
 WIDE = "Ada,Bob,Zoë\n1.5,0,\n,1200.5,-2\n0.5,,0.5\n"

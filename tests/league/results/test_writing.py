@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from selfplay_league.core.leaderboard import Standing
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import refit
 from selfplay_league.results.rating import rate_results
@@ -15,7 +16,6 @@ from selfplay_league.results.writing import (
     write_leaderboard,
     write_matches,
 )
-from selfplay_league.wire.ratings import Standing
 
 NAMES = ["=1+1", "007", "MAR-1", "true", "'t Hooft", 'Zoë, "Z"', "main@1", "Main@1"]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from selfplay_league.core.leaderboard import Analysis, Cycle, PayoffTable, Standing
 from selfplay_league.training.health import History, diagnose
-from selfplay_league.wire.ratings import Analysis, Cycle, PayoffTable, Standing
 
 
 def rated(*elos):

@@ -7,17 +7,17 @@ import torch
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
 from selfplay_league.checkpoints.folder import digest_of
-from selfplay_league.checkpoints.manifest import Architecture
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.device import Device
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.policies.device import Device
 from selfplay_league.policies.neural import NeuralPolicy
-from selfplay_league.settings import NetworkSettings
-from selfplay_league.training import ppo
+from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
 
@@ -52,7 +52,7 @@ def test_training_on_leaves_every_earlier_snapshot_unchanged(connect_four):
     learner, boards = new_learner(connect_four), np.random.default_rng(0).random((8, 3, 6, 7))
 
     def outputs(network):
-        judged = NeuralPolicy(network).judge(
+        judged = NeuralPolicy(network).infer(
             {"egocentric": boards}, np.ones((8, 7), bool), np.zeros((8, 0))
         )
         return judged.distribution.log_probs.numpy()

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn.utils import clip_grad_norm_
 
-from selfplay_league.training.ppo import _set_gradients
+from selfplay_league.training.algorithms.ppo import _set_gradients
 
 
 @pytest.mark.parametrize(("longest", "size"), [(0.5, 1), (1000, 1), (0.5, 0)])

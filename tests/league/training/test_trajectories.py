@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfplay_league.policies.policy import Choice, Turn
+from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.training.trajectories import Trajectories
 
 GAMMA, LAMBDA = 0.9, 0.7

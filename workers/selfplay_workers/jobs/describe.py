@@ -2,11 +2,11 @@
 
 from selfplay_league.play.inspection import check_settings
 from selfplay_league.wire.work import Described, DescribeOrder
-from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.context import JobContext
 
 
-def describe(order: DescribeOrder, bench: Bench) -> Described:
-    game = bench.game(order)
+def describe(order: DescribeOrder, context: JobContext) -> Described:
+    game = context.game(order)
     check_settings(game, order.settings)
     print(f"roles: {', '.join(role.name for role in game.spec.roles)}")
     return Described(spec=game.spec)

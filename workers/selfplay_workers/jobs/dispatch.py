@@ -4,10 +4,10 @@ import traceback
 
 import torch
 
-from selfplay_league.errors import BadInput, GameFault, PolicyFault, Unavailable
+from selfplay_league.core.errors import BadInput, GameFault, PolicyFault, Unavailable
 from selfplay_league.wire import work
 from selfplay_workers.jobs.admit import admit
-from selfplay_workers.jobs.bench import Bench, DiskFault
+from selfplay_workers.jobs.context import DiskFault, JobContext
 from selfplay_workers.jobs.describe import describe
 from selfplay_workers.jobs.evaluate import evaluate
 from selfplay_workers.jobs.replay import replay
@@ -19,19 +19,19 @@ _LESS_MEMORY = (
 )
 
 
-def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
+def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
     try:
         match order:
             case work.DescribeOrder():
-                return describe(order, bench)
+                return describe(order, context)
             case work.AdmitOrder():
-                return admit(order, bench)
+                return admit(order, context)
             case work.TrainOrder():
-                return train(order, bench)
+                return train(order, context)
             case work.EvaluateOrder():
-                return evaluate(order, bench)
+                return evaluate(order, context)
             case work.ReplayOrder():
-                return replay(order, bench)
+                return replay(order, context)
     except DiskFault as error:
         return work.HandedBack(error=f"the worker's cache failed: {_line(error)}")
     except Unavailable as error:  # it could confine source when it started
@@ -40,7 +40,7 @@ def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
         traceback.print_exception(error.__cause__ or error)
         if not _is_out_of_memory(error.__cause__):
             return work.Refused(error=_line(error), input_at_fault=False)
-        return _out_of_memory(bench)
+        return _out_of_memory(context)
     except BadInput as error:
         print(error)
         culprit = error.policy if isinstance(error, PolicyFault) and error.policy > 0 else None
@@ -48,12 +48,12 @@ def carry_out(order: work.Order, bench: Bench) -> work.Outcome:
     except Exception as error:
         traceback.print_exc()
         if _is_out_of_memory(error):
-            return _out_of_memory(bench)
+            return _out_of_memory(context)
         return work.Crashed(error=f"{type(error).__name__}: {_line(error)}")
 
 
-def _out_of_memory(bench: Bench) -> work.Refused:
-    cause = f"out of memory on {bench.device.name}; {_LESS_MEMORY}"
+def _out_of_memory(context: JobContext) -> work.Refused:
+    cause = f"out of memory on {context.device.name}; {_LESS_MEMORY}"
     return work.Refused(error=cause, input_at_fault=False)
 
 

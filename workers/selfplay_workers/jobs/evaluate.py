@@ -2,24 +2,26 @@
 
 from selfplay_league.play.evaluation import evaluate_part, task_reports
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
-from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.context import JobContext
 
 # Unlike training, evaluation loses nothing by stopping often, so it gives way sooner.
 _SHARE_OF_PART = 0.25
 
 
-def evaluate(order: EvaluateOrder, bench: Bench) -> Evaluated:
-    game, training = bench.game(order), order.settings.training
+def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
+    game, training = context.game(order), order.settings.training
 
     def go_on(played: int) -> bool:
         matches = order.done.matches + played
         fraction = max(order.done.fraction, order.budget.spent(0, matches))
-        return bench.go_on(order.done.model_copy(update={"fraction": fraction, "matches": matches}))
+        return context.go_on(
+            order.done.model_copy(update={"fraction": fraction, "matches": matches})
+        )
 
     seconds = _SHARE_OF_PART * training.part_seconds
-    roster = bench.roster(order, order.snapshots)
+    roster = context.roster(order, order.snapshots)
     matches = evaluate_part(
         game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode
     )
     print(f"played {len(matches)} matches among {', '.join(e.name for e in order.snapshots)}")
-    return Evaluated(**bench.played(game, matches), tasks=task_reports(matches))
+    return Evaluated(**context.played(game, matches), tasks=task_reports(matches))

@@ -3,29 +3,31 @@
 import random
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainable, write_checkpoint
-from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.errors import BadInput
-from selfplay_league.games.faults import blamed
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS
 from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate
 from selfplay_league.play.margins import measure_margins
 from selfplay_league.play.referee import finite
-from selfplay_league.settings import BUILT_IN_SAMPLERS
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import Part, train_part
 from selfplay_league.training.variety import divergence
 from selfplay_league.wire.work import Trained, TrainOrder
-from selfplay_workers.jobs.bench import Bench
+from selfplay_workers.jobs.context import JobContext
 
 
-def train(order: TrainOrder, bench: Bench) -> Trained:
-    game, settings = bench.game(order), order.settings
-    role, learner = game.spec.role(order.role), _learner(order, bench, game)
+def train(order: TrainOrder, context: JobContext) -> Trained:
+    game, settings = context.game(order), order.settings
+    role, learner = game.spec.role(order.role), _learner(order, context, game)
     against = ", ".join(o.name for o in order.opponents if order.shares.get(o.id, not order.shares))
-    print(f"from step {order.done.steps:,} on {bench.device.name}, with {against or 'no snapshot'}")
+    print(
+        f"from step {order.done.steps:,} on {context.device.name}, with {against or 'no snapshot'}"
+    )
 
     frozen = {
-        each.name: bench.roster(order, (o for o in order.opponents if o.role == each.name))
+        each.name: context.roster(order, (o for o in order.opponents if o.role == each.name))
         for each in game.spec.roles
     }
     part = train_part(
@@ -35,14 +37,14 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
         shares=order.shares,
         life=order.life,
         pause_at=order.snapshot_in,
-        go_on=bench.go_on,
+        go_on=context.go_on,
     )
     print(part.progress)
 
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
-        checkpoint = bench.write(write_checkpoint(learner.network, game.spec.name))
-        _measure_change(order, bench, game, learner, part)
+        checkpoint = context.write(write_checkpoint(learner.network, game.spec.name))
+        _measure_change(order, context, game, learner, part)
     margins = []
     if pairs := [pair for pair in order.pairs if checkpoint or LEARNER not in pair]:
         roster = {key: each for own in frozen.values() for key, each in own.items()}
@@ -52,7 +54,7 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
             *(settings.opponents.payoff_matches, settings.training.copies, order.seed),
         )
     return Trained(
-        learner=bench.write(learner.to_bytes()),
+        learner=context.write(learner.to_bytes()),
         checkpoint=checkpoint,
         progress=part.progress,
         usage=part.usage,
@@ -63,27 +65,27 @@ def train(order: TrainOrder, bench: Bench) -> Trained:
     )
 
 
-def _learner(order: TrainOrder, bench: Bench, game: Game) -> Learner:
+def _learner(order: TrainOrder, context: JobContext, game: Game) -> Learner:
     if order.learner:
-        return Learner.from_bytes(bench.read(order.learner), bench.device, game.plugin)
+        return Learner.from_bytes(context.read(order.learner), context.device, game.plugin)
     embedding = game.spec.embedding
     if order.start:
-        network = read_trainable(bench.read(order.start), game.plugin)
+        network = read_trainable(context.read(order.start), game.plugin)
         network.architecture = network.architecture.model_copy(update={"embedding": embedding})
-        return Learner(network.place(bench.device))
+        return Learner(network.place(context.device))
     architecture = Architecture.choose(
         game.spec.role(order.role), order.settings.network, embedding
     )
-    return Learner.fresh(architecture, order.seed, bench.device, game.plugin)
+    return Learner.fresh(architecture, order.seed, context.device, game.plugin)
 
 
 def _measure_change(
-    order: TrainOrder, bench: Bench, game: Game, learner: Learner, part: Part
+    order: TrainOrder, context: JobContext, game: Game, learner: Learner, part: Part
 ) -> None:
     if order.previous and part.turns:
-        old, _ = read_checkpoint(bench.read(order.previous), game.plugin)
+        old, _ = read_checkpoint(context.read(order.previous), game.plugin)
         if old.architecture == learner.network.architecture:
-            change = divergence(old.place(bench.device), learner.network, part.turns)
+            change = divergence(old.place(context.device), learner.network, part.turns)
             part.measurements[-1].values["snapshot_kl"] = change
 
 

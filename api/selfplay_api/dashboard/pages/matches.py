@@ -12,7 +12,7 @@ from selfplay_api.http.parameters import RowId, StorageOf
 from selfplay_api.services import files, jobs, leagues, matches
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import MatchRow, SnapshotRow
-from selfplay_league.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import OPEN_STATES, ReplayRequest
 
 _PAGE = 25

@@ -12,7 +12,7 @@ from selfplay_api.http import cookies
 from selfplay_api.http.access import Allow, ReaderOrEntrant
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services import tokens
-from selfplay_league.errors import Forbidden, TooLarge
+from selfplay_league.core.errors import Forbidden, TooLarge
 
 _MOST_BYTES = 8192
 _ANYONE = [Depends(Allow("read", "submit", "worker", anyone=True))]

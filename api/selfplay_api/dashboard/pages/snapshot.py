@@ -9,7 +9,7 @@ from selfplay_api.http.access import Watched
 from selfplay_api.http.parameters import RowId, StorageOf
 from selfplay_api.services import task_results
 from selfplay_api.store.tables import SnapshotRow
-from selfplay_league.errors import NotFound
+from selfplay_league.core.errors import NotFound
 
 router = APIRouter(route_class=PageRoute)
 

@@ -7,9 +7,9 @@ from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import READER
 from selfplay_api.http.parameters import Role, StorageOf
 from selfplay_api.services import jobs, leagues
-from selfplay_league.errors import NotFound
-from selfplay_league.names import unknown
-from selfplay_league.records import Name
+from selfplay_league.core.errors import NotFound
+from selfplay_league.core.names import unknown
+from selfplay_league.core.records import Name
 
 router = APIRouter(route_class=PageRoute, dependencies=[READER])
 

@@ -9,8 +9,8 @@ from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.services import fits, jobs, leagues, queueing, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
+from selfplay_league.core.leaderboard import Standing
 from selfplay_league.wire.jobs import Job
-from selfplay_league.wire.ratings import Standing
 
 
 class Summary(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from selfplay_league.wire.ratings import Analysis
+from selfplay_league.core.leaderboard import Analysis
 
 _IN_MIXTURE = 0.005
 

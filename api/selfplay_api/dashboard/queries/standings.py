@@ -12,7 +12,7 @@ from selfplay_api.dashboard.charts import Chart, Point, Series
 from selfplay_api.dashboard.rendering import league_path
 from selfplay_api.services import ratings
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
-from selfplay_league.wire.ratings import Standing
+from selfplay_league.core.leaderboard import Standing
 
 Column = Literal["rank", "name", "elo", "p_best", "score", "matches", "steps"]
 

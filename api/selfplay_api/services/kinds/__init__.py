@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services.kinds import admit, describe, evaluate, exploit, gate, replay, train
 from selfplay_api.store.tables import JobRow
-from selfplay_league.training.progress import Progress
+from selfplay_league.core.progress import Progress
 from selfplay_league.wire.jobs import JobKind
 from selfplay_league.wire.work import Order
 

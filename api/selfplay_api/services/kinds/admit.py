@@ -5,9 +5,9 @@ from sqlalchemy.orm import Session
 from selfplay_api.services import leagues, matches, snapshots
 from selfplay_api.store.tables import JobRow
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.progress import Progress
 from selfplay_league.matchmaking.lineups import plan_round
-from selfplay_league.names import RANDOM_BOT
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import AdmitOrder, Admitted
 
 

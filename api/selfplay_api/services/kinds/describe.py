@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, players, queueing, snapshots
 from selfplay_api.store.tables import JobRow, PlayerRow
-from selfplay_league.errors import BadInput, Conflict
-from selfplay_league.training.progress import Progress
+from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.progress import Progress
 from selfplay_league.wire.work import Described, DescribeOrder
 
 

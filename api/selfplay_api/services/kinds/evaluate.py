@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, matches, ratings, rounds, snapshots, task_results
 from selfplay_api.store.tables import JobRow
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Mode, RoleSpec
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.progress import Progress
+from selfplay_league.core.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.schedule import Contender
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.leagues import Purpose
 from selfplay_league.wire.work import Evaluated, EvaluateOrder

@@ -4,10 +4,10 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, matches, rounds, snapshots
 from selfplay_api.store.tables import JobRow
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.progress import Progress
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.gate import judge, pair_bins
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import GateRequest, GateResult
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 

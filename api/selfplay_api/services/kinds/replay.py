@@ -6,10 +6,10 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, matches, snapshots
 from selfplay_api.store.tables import JobRow, MatchRow
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.progress import Progress
 from selfplay_league.matchmaking.lineups import Fixture, plan_round
-from selfplay_league.names import RANDOM_BOT
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.jobs import Replay, ReplayRequest
 from selfplay_league.wire.work import Replayed, ReplayOrder
 

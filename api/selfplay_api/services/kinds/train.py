@@ -6,13 +6,13 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services import leagues, learners, menagerie, metrics, snapshots
 from selfplay_api.store.tables import JobRow, SnapshotRow
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.presets import overlaid
+from selfplay_league.core.progress import Progress
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.matchmaking.opponents import LEARNER, drawn
 from selfplay_league.matchmaking.samplers import SAMPLERS
-from selfplay_league.presets import overlaid
-from selfplay_league.settings import LeagueSettings
-from selfplay_league.training.progress import Progress
 from selfplay_league.wire.work import Trained, TrainOrder
 
 

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import Base, one_of
 from selfplay_api.store.tables.leagues import LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.training.progress import Budget, Progress
+from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.wire.jobs import (
     AnyRequest,
     AnyResult,

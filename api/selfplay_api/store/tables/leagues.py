@@ -12,8 +12,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import Base, one_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.games.spec import GameSpec, Options
-from selfplay_league.settings import LeagueSettings
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.spec import GameSpec, Options
 from selfplay_league.wire.leagues import LeagueState, SnapshotState
 
 

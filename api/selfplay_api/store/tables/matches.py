@@ -13,10 +13,10 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import Base
 from selfplay_api.store.tables.leagues import LeagueRow, SnapshotRow
-from selfplay_league.games.spec import Mode
+from selfplay_league.core.leaderboard import Analysis, Caveat
+from selfplay_league.core.spec import Mode
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.wire.leagues import Purpose
-from selfplay_league.wire.ratings import Analysis, Caveat
 
 
 class ImportRow(Base):

@@ -10,8 +10,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import Base
 from selfplay_api.store.tables.leagues import PlayerRow, SnapshotRow
-from selfplay_league.curricula.results import TaskReport
-from selfplay_league.games.spec import Mode
+from selfplay_league.core.spec import Mode
+from selfplay_league.core.task_results import TaskReport
 
 
 class MetricRow(Base):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _MOST_STEPS = 1_000_000
 _SECONDS = 30

@@ -12,7 +12,7 @@ from typing import Any
 
 from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.checkpoints.pickles.inert import Call, Named
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 # The opcodes whose argument is their value.
 _LITERALS = {

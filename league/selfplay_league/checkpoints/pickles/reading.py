@@ -9,7 +9,7 @@ from selfplay_league.checkpoints.pickles import values
 from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.checkpoints.pickles.inert import Call, Named
 from selfplay_league.checkpoints.pickles.machine import Machine
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
     from selfplay_league.checkpoints.pickles.tensors import Storage

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.checkpoints.pickles.inert import Call, Named
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _DTYPES = {
     "DoubleStorage": torch.float64,

@@ -3,13 +3,13 @@
 from itertools import zip_longest
 from typing import get_args
 
-from selfplay_league.checkpoints.foreign import Activation
 from selfplay_league.checkpoints.pickles import Call, Named
 from selfplay_league.checkpoints.uploads.modules import activation_of
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.checkpoints.uploads.weights import Weights
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Activation
 
 _IDLE = ("Dropout", "Identity", "Flatten", "Softmax", "LogSoftmax", "Sequential")
 _CHOICES = ", ".join(get_args(Activation))

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 
 from selfplay_league.checkpoints.pickles import Reading
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _GROWTH, _FREE_BYTES = 20, 1 << 24  # weights hardly compress at all
 _MOST_MEMBERS = 100_000

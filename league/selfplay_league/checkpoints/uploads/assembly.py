@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from selfplay_league.checkpoints.checkpoint import restore
-from selfplay_league.checkpoints.foreign import Feed, Layers, Meaning
 from selfplay_league.checkpoints.uploads.activation import choose_activation
 from selfplay_league.checkpoints.uploads.layout import Layout, choose_leaves
 from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.checkpoints.uploads.weights import Weights
-from selfplay_league.errors import BadInput
-from selfplay_league.policies.foreign.feeds import Feeder
-from selfplay_league.policies.foreign.layers import SMALLEST_IMAGE
-from selfplay_league.policies.foreign.outputs import width_of
-from selfplay_league.policies.network import Network
-from selfplay_league.records import parse
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Feed, Layers, Meaning
+from selfplay_league.core.records import parse
+from selfplay_league.networks.foreign.feeds import Feeder
+from selfplay_league.networks.foreign.layers import SMALLEST_IMAGE
+from selfplay_league.networks.foreign.outputs import width_of
+from selfplay_league.networks.network import Network
 
 _IMAGE_LAYERS = (0, 2, 4, 7)  # their places in our encoder
 

@@ -13,8 +13,8 @@ from typing import TypeVar
 
 import torch
 
-from selfplay_league.errors import BadInput, SelfplayError
-from selfplay_league.processes import die_with_parent
+from selfplay_league.core.errors import BadInput, SelfplayError
+from selfplay_league.core.processes import die_with_parent
 
 T = TypeVar("T")
 

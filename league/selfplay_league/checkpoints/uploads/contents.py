@@ -19,7 +19,7 @@ from selfplay_league.checkpoints.uploads.formats import (
     container_of,
 )
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT, screen, screen_names
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 Format = Literal[
     "selfplay checkpoint",

@@ -21,10 +21,10 @@ from selfplay_league.checkpoints.uploads.probe import try_out
 from selfplay_league.checkpoints.uploads.recognition import recognise
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
 from selfplay_league.checkpoints.uploads.weights import find_weights
-from selfplay_league.errors import BadInput, GameFault
-from selfplay_league.games.spec import GameSpec, RoleSpec
-from selfplay_league.plugins import NO_PLUGIN, Plugin
-from selfplay_league.printable import printable
+from selfplay_league.core.errors import BadInput, GameFault
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin
+from selfplay_league.core.printable import printable
+from selfplay_league.core.spec import GameSpec, RoleSpec
 
 _MEMORY, _COPIES = 1 << 30, 12
 _LONGEST_MESSAGE = 1500

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 Container = Literal["safetensors", "zip", "pickle", "onnx"]
 

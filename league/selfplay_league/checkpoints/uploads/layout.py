@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from selfplay_league.checkpoints.checkpoint import checked
-from selfplay_league.checkpoints.foreign import Activation, Feed, Meaning
 from selfplay_league.checkpoints.uploads.target import Target, width
 from selfplay_league.checkpoints.uploads.weights import Weights, listed
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Leaf
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Activation, Feed, Meaning
+from selfplay_league.core.spec import Leaf
 
 
 @dataclass

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, get_args
 
-from selfplay_league.checkpoints.foreign import Activation
 from selfplay_league.checkpoints.pickles import Call, Named
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Activation
 
 _MOST_MODULES = 10_000
 _ACTIVATIONS: dict[str, Activation] = {name.replace("_", ""): name for name in get_args(Activation)}

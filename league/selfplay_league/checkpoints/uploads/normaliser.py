@@ -13,7 +13,7 @@ from selfplay_league.checkpoints.pickles import Call
 from selfplay_league.checkpoints.uploads.contents import open_contents
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy
 from selfplay_league.checkpoints.uploads.weights import STATISTICS, listed
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _EPSILON, _CLIP = 1e-8, 10.0
 _EXPECTED = "send a saved VecNormalize, or `mean` and `var` in JSON, .npz, a pickle or a torch file"

@@ -9,19 +9,19 @@ import torch
 from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.checkpoint import restore
-from selfplay_league.checkpoints.foreign import Graph, Meaning
 from selfplay_league.checkpoints.uploads.onnx_ports import Socket, connect
 from selfplay_league.checkpoints.uploads.probe import made_up_turn
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
 from selfplay_league.checkpoints.uploads.weights import listed
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Actions
-from selfplay_league.names import unknown
-from selfplay_league.policies.foreign.graph import GraphNetwork
-from selfplay_league.policies.foreign.outputs import width_of
-from selfplay_league.policies.foreign.runtime import Session, parse_model, parts_of
-from selfplay_league.policies.network import Network
-from selfplay_league.records import parse
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Graph, Meaning
+from selfplay_league.core.names import unknown
+from selfplay_league.core.records import parse
+from selfplay_league.core.spec import Actions
+from selfplay_league.networks.foreign.graph import GraphNetwork
+from selfplay_league.networks.foreign.outputs import width_of
+from selfplay_league.networks.foreign.runtime import Session, parse_model, parts_of
+from selfplay_league.networks.network import Network
 
 _REMARKS = ("doc_string", "metadata_props", "producer_name", "producer_version", "model_version")
 _Q_VALUES = re.compile(r"(^|[^a-z])q(s|_?val(ue)?s?|_?net)?([^a-z]|$)", re.IGNORECASE)

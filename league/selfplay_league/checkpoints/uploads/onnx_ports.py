@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import onnx
 
-from selfplay_league.checkpoints.foreign import Feed, Port
 from selfplay_league.checkpoints.uploads.target import Target, width
 from selfplay_league.checkpoints.uploads.weights import listed
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Leaf, describe_leaves
-from selfplay_league.records import parse
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Feed, Port
+from selfplay_league.core.records import parse
+from selfplay_league.core.spec import Leaf, describe_leaves
 
 _MASK = re.compile(r"mask|legal", re.IGNORECASE)
 _RLLIB_MEMORY = ("state_ins", "seq_lens")

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from selfplay_league.checkpoints.folder import digest_of
-from selfplay_league.checkpoints.foreign import Activation, Meaning
-from selfplay_league.records import Digest, Form, parse
-from selfplay_league.user_files import read_bytes
+from selfplay_league.core.foreign import Activation, Meaning
+from selfplay_league.core.records import Digest, Form, parse
+from selfplay_league.core.user_files import read_bytes
 
 _Text = Annotated[str, Field(min_length=1, max_length=1000)]
 

@@ -8,14 +8,14 @@ from typing import Any
 from torch import Tensor
 
 from selfplay_league.checkpoints.checkpoint import restore
-from selfplay_league.checkpoints.manifest import Architecture
 from selfplay_league.checkpoints.uploads.target import Recognised, Target, shapes_of
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import SEAT, Leaf, describe_leaves
-from selfplay_league.policies.inputs import prepared_shape
-from selfplay_league.policies.network import Network
-from selfplay_league.records import parse
-from selfplay_league.settings import NetworkSettings
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import parse
+from selfplay_league.core.settings import NetworkSettings
+from selfplay_league.core.spec import SEAT, Leaf, describe_leaves
+from selfplay_league.networks.inputs import prepared_shape
+from selfplay_league.networks.network import Network
 
 _KIT_MARK = "tile_encoder.tile_conv_1.weight"
 _KIT_MARKET = 1024

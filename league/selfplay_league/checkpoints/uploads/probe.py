@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from selfplay_league.checkpoints.manifest import Architecture
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Leaf
-from selfplay_league.policies.network import Network
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.spec import Leaf
+from selfplay_league.networks.network import Network
 
 _ROWS = 3
 

@@ -11,8 +11,8 @@ from selfplay_league.checkpoints.uploads.layout import Layout, check
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.checkpoints.uploads.target import Recognised, shapes_of
 from selfplay_league.checkpoints.uploads.weights import Weights, listed
-from selfplay_league.errors import BadInput
-from selfplay_league.records import parse
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import parse
 
 
 def recognise(weights: Weights, notes: list[str]) -> Recognised:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from selfplay_league.checkpoints.foreign import Feed
 from selfplay_league.checkpoints.pickles import Call, Named
 from selfplay_league.checkpoints.uploads.layout import Layout, choose_leaves, sequence
 from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.checkpoints.uploads.weights import Weights, listed
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import describe_leaves
-from selfplay_league.policies.foreign.feeds import Feeder
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Feed
+from selfplay_league.core.spec import describe_leaves
+from selfplay_league.networks.foreign.feeds import Feeder
 
 _EXTRACTORS = ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
 _OTHERS = {

@@ -5,7 +5,7 @@ that `torch.load` would have done more than load it.
 """
 
 from selfplay_league.checkpoints.pickles import Named, Reading
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 SAVE_A_STATE_DICT = "save the weights alone, with torch.save(model.state_dict(), path)"
 

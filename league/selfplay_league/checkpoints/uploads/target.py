@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from selfplay_league.checkpoints.foreign import Feed, Graph, Layers, Meaning
-from selfplay_league.checkpoints.manifest import Architecture, Manifest
+from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.uploads.normaliser import Normaliser, Statistics
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.weights import listed
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import SEAT, GameSpec, Leaf, RoleSpec, describe_leaves
-from selfplay_league.names import unknown
-from selfplay_league.plugins import Plugin
-from selfplay_league.policies.foreign.feeds import Feeder
-from selfplay_league.policies.network import Network
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Feed, Graph, Layers, Meaning
+from selfplay_league.core.names import unknown
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.spec import SEAT, GameSpec, Leaf, RoleSpec, describe_leaves
+from selfplay_league.networks.foreign.feeds import Feeder
+from selfplay_league.networks.network import Network
 
 _PLAYED_AS: dict[Meaning, str] = {
     "q_values": "its outputs are Q-values (see `meaning`), so it plays the best legal action",

@@ -16,7 +16,7 @@ from selfplay_league.checkpoints.uploads import modules
 from selfplay_league.checkpoints.uploads.contents import Contents
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 _WRAPPERS = ("module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _DEEPEST, _LONGEST_NAME = 4, 1000

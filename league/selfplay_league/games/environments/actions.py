@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.spec import Actions
 from selfplay_league.games.environments import spaces
 from selfplay_league.games.environments.observations import MASK, bounds_of
-from selfplay_league.games.spec import Actions
 
 _ROOT = "action"
 _MOST_OPTIONS = 100_000

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.names import unknown
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import GameSpec, Spaces
+from selfplay_league.core.turns import Observation, Policy
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.arena import Blueprint, EnvironmentArena
 from selfplay_league.games.environments.driver import Driver, close_env
 from selfplay_league.games.environments.observations import ObservationCodec
-from selfplay_league.games.faults import blamed
 from selfplay_league.games.processes import spread_arena
-from selfplay_league.games.spec import GameSpec, Spaces
-from selfplay_league.names import unknown
-from selfplay_league.policies.policy import Observation, Policy
-from selfplay_league.settings import PlaySettings
 
 
 class EnvironmentAdapter(Adapter):

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.names import unknown
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.camera import Camera
 from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
 from selfplay_league.games.environments.observations import ObservationCodec
-from selfplay_league.games.faults import blamed
 from selfplay_league.games.pictures import Picture
-from selfplay_league.games.spec import GameSpec
-from selfplay_league.names import unknown
-from selfplay_league.settings import PlaySettings
 
 # `np.random.seed`, which many games call, takes no larger seed.
 _SEEDS = 2**31

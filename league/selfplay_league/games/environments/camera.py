@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from selfplay_league.errors import GameFault
+from selfplay_league.core.errors import GameFault
+from selfplay_league.core.faults import blamed
 from selfplay_league.games.environments.driver import Agent, Frame
-from selfplay_league.games.faults import blamed
 from selfplay_league.games.pictures import Picture
 
 _LARGEST = (640, 640)

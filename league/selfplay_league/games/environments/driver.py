@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple, Protocol
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 Agent = Hashable
 

@@ -7,14 +7,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import unknown
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import Options
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import RESET, STEP, Agent, Frame, unpack
 from selfplay_league.games.environments.observations import MASK
-from selfplay_league.games.spec import Options
-from selfplay_league.names import unknown
-from selfplay_league.settings import PlaySettings
 
 _SEAT = "player"
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.spec import Leaf
+from selfplay_league.core.turns import Observation
 from selfplay_league.games.environments import spaces
-from selfplay_league.games.spec import Leaf
-from selfplay_league.policies.policy import Observation
 
 MASK = "action_mask"
 

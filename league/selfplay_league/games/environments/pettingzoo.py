@@ -8,7 +8,10 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import unknown
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import Options
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import (
@@ -21,9 +24,6 @@ from selfplay_league.games.environments.driver import (
     flagged,
     unpack,
 )
-from selfplay_league.games.spec import Options
-from selfplay_league.names import unknown
-from selfplay_league.settings import PlaySettings
 
 _FAMILIES = {
     **{family: f"pettingzoo.{family}" for family in ("atari", "butterfly", "classic", "sisl")},

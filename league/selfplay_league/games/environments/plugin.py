@@ -5,15 +5,15 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import UNVERSIONED, Options
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments import gymnasium, pettingzoo, rllib
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Driver, close_env
-from selfplay_league.games.faults import blamed
-from selfplay_league.games.spec import UNVERSIONED, Options
-from selfplay_league.plugins import Plugin
-from selfplay_league.settings import PlaySettings
 
 
 def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin) -> Adapter:

@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.names import unknown
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import Options
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
 from selfplay_league.games.environments.gymnasium import SingleDriver
 from selfplay_league.games.environments.pettingzoo import ParallelDriver
-from selfplay_league.games.faults import blamed
-from selfplay_league.games.spec import Options
-from selfplay_league.names import unknown
-from selfplay_league.settings import PlaySettings
 
 with redirect_stderr(io.StringIO()):  # it imports `gym`, which prints a notice about itself
     import pufferlib.emulation

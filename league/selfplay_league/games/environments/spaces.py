@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 Path = tuple[Any, ...]
 

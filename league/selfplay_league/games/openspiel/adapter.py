@@ -8,15 +8,15 @@ import numpy as np
 import pyspiel
 from numpy.typing import NDArray
 
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import unknown
+from selfplay_league.core.spec import Actions, GameSpec, Leaf, Options, Spaces
+from selfplay_league.core.turns import Observation, Policy
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.openspiel import leaves as encodings
 from selfplay_league.games.openspiel.arena import OpenSpielArena
 from selfplay_league.games.openspiel.mcts import MctsBot
-from selfplay_league.games.spec import Actions, GameSpec, Leaf, Options, Spaces
-from selfplay_league.names import unknown
-from selfplay_league.policies.policy import Observation, Policy
 
 _Type = pyspiel.GameType
 

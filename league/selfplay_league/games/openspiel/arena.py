@@ -8,11 +8,11 @@ import numpy as np
 import pyspiel
 from numpy.typing import NDArray
 
+from selfplay_league.core.spec import SEAT, GameSpec
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
 from selfplay_league.games.openspiel import camera
 from selfplay_league.games.openspiel.leaves import Reader
 from selfplay_league.games.pictures import Picture
-from selfplay_league.games.spec import SEAT, GameSpec
 
 _CHANCE = int(pyspiel.PlayerId.CHANCE)
 _EVERYONE = int(pyspiel.PlayerId.SIMULTANEOUS)

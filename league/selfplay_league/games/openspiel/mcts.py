@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from selfplay_league.policies.policy import Choice, Turn
+from selfplay_league.core.turns import Choice, Turn
 
 
 class MctsBot:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.games.spec import Actions
+from selfplay_league.core.spec import Actions
 
 # In Neural MMO the last target or item is none, and the last direction is to stay. The game
 # takes those at any time, although it masks the latter.

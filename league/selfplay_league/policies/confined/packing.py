@@ -15,7 +15,7 @@ from selfplay_league.checkpoints.submission import (
 )
 from selfplay_league.checkpoints.uploads.contents import open_contents
 from selfplay_league.checkpoints.uploads.weights import find_weights
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 
 
 def make_submission(source: bytes, weights: bytes | None, key: str | None = None) -> Submission:

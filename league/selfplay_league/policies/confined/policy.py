@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.submission import Submission
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import RoleSpec
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.settings import SubmissionSettings
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.policies.confined.actions import idle_actions, illegal_rows
 from selfplay_league.policies.confined.arrays import pack
-from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.confined.process import ConfinedProcess, Ended
 from selfplay_league.policies.confined.reasons import last_words, plain
-from selfplay_league.policies.policy import Choice, Turn
 
 RESTARTS = 3
 BATCH_ROWS = 256

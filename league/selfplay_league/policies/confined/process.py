@@ -13,7 +13,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
+from selfplay_league.core.records import Record
 from selfplay_league.policies.confined import libraries
 from selfplay_league.policies.confined.frames import LENGTHS, frame
 from selfplay_league.policies.confined.scratch import (
@@ -22,7 +23,6 @@ from selfplay_league.policies.confined.scratch import (
     FOLDER_FILES,
     Scratch,
 )
-from selfplay_league.records import Record
 
 _HEADER_BYTES = 2**16
 _OUTPUT_BYTES = 2**13

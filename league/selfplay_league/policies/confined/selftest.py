@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from selfplay_league.errors import Unavailable
+from selfplay_league.core.errors import Unavailable
+from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.policies.confined import libraries
-from selfplay_league.policies.confined.limits import SubmissionSettings
 from selfplay_league.policies.confined.process import ConfinedProcess, Ended
 
 

@@ -19,9 +19,9 @@ from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, examine
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy, SourceSubmission
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import Plugin
 from selfplay_league.games.game import open_game
-from selfplay_league.plugins import Plugin
 from tests.support.networks import edited, new_learner
 from tests.support.theirs import (
     CARTPOLE,

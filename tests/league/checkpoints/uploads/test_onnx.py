@@ -8,8 +8,8 @@ from stable_baselines3 import PPO
 from torch import nn
 
 from selfplay_league.checkpoints.checkpoint import read_trainable
-from selfplay_league.errors import BadInput
-from selfplay_league.policies.foreign import runtime
+from selfplay_league.core.errors import BadInput
+from selfplay_league.networks.foreign import runtime
 from tests.support.networks import edited
 from tests.support.theirs import (
     CARTPOLE,

@@ -14,7 +14,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from selfplay_league.checkpoints.checkpoint import read_trainable
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from tests.support.theirs import (
     CARTPOLE,
     PENDULUM,
@@ -67,12 +67,12 @@ def sampled(space):
 def assert_same_policy(found, model, theirs, ours):
     given, _ = model.policy.obs_to_tensor(theirs)
     actions, values, log_probs = model.policy(given)
-    judgement = judged(found, ours)
-    close(judgement.values, values.flatten())
+    output = judged(found, ours)
+    close(output.values, values.flatten())
     expected = log_probs.detach()
     if isinstance(space := model.action_space, spaces.Box):  # our density is over -1 to 1
         expected = expected + float(np.log((space.high - space.low) / 2).sum())
-    close(judgement.distribution.log_prob(actions.detach().reshape(6, -1).float()), expected)
+    close(output.distribution.log_prob(actions.detach().reshape(6, -1).float()), expected)
 
 
 @pytest.mark.parametrize(

@@ -21,11 +21,11 @@ from selfplay_league.checkpoints.checkpoint import (
     write_checkpoint,
     write_state_dict,
 )
-from selfplay_league.errors import BadInput
-from selfplay_league.settings import LeagueSettings, PPOSettings
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import LeagueSettings, PPOSettings
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget
 from tests.support.networks import new_learner
 from tests.support.theirs import (
     CARTPOLE,

@@ -6,13 +6,13 @@ import gymnasium
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, Text
 
-from selfplay_league.errors import BadInput, GameFault
-from selfplay_league.games import libraries
+from selfplay_league.core import libraries
+from selfplay_league.core.errors import BadInput, GameFault
+from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play import referee
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.settings import PlaySettings
 from tests.support.games import open_made, open_ours, plugin
 
 B = "seat 'b', at step 3 with seed 7: "

@@ -8,14 +8,14 @@ import pytest
 from gymnasium.spaces import Discrete
 from pettingzoo import AECEnv, ParallelEnv
 
-from selfplay_league.errors import GameFault
+from selfplay_league.core.errors import GameFault
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.plugins import Plugin
-from selfplay_league.settings import LeagueSettings
 from selfplay_league.training.part import train_part
-from selfplay_league.training.progress import Budget
 from tests.support.games import old_gym, open_made
 from tests.support.networks import new_learner
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from selfplay_cli.commands.pack import pack
 from selfplay_league.checkpoints.submission import read_submission, write_submission
-from selfplay_league.errors import BadInput
+from selfplay_league.core.errors import BadInput
 from selfplay_league.policies.confined.packing import make_submission
 from tests.support.servers import ROOT
 from tests.support.submissions import acting

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis.extra import numpy as strategies
 
-from selfplay_league.errors import BadInput
-from selfplay_league.games.spec import Actions, Leaf
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.spec import Actions, Leaf
 from selfplay_league.policies.confined import policy as module
 from selfplay_league.policies.confined.arrays import pack, unpack
 from selfplay_league.policies.confined.reasons import REASON_CHARACTERS

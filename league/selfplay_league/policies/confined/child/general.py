@@ -24,7 +24,7 @@ class Turn:
 
     def sample(self, logits: Any) -> NDArray[np.int64]:
         """A legal option for each choice, drawn by `noise` from logits laid out like `legal`."""
-        from selfplay_league.policies.policy import draw  # which is slow to import
+        from selfplay_league.core.turns import draw  # which is slow to import
 
         logits = np.asarray(logits, np.float64)
         if logits.shape != self.legal.shape:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from selfplay_league.core.processes import die_with_parent
 from selfplay_league.policies.confined.child.landlock import restrict_files
-from selfplay_league.processes import die_with_parent
 
 _OPEN_FILES = 64
 _PR_SET_NO_NEW_PRIVS = 38

@@ -45,6 +45,6 @@ def _load(header: Any, weights: Arrays) -> Player:
     if header["form"] == "general":
         return GeneralPlayer(header["source"], role, weights)
     # This imports torch, which takes longer than all else.
-    from selfplay_league.policies.confined.child.neurips23.player import CompetitionPlayer
+    from selfplay_league.nmmo.neurips23.player import CompetitionPlayer
 
     return CompetitionPlayer(header["source"], role, weights)

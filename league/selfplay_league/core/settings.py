@@ -1,0 +1,248 @@
+"""A league's settings. The docstring under each is its line of help."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.presets import overlaid
+from selfplay_league.core.records import ANSWER, Form, Name, parse
+from selfplay_league.core.spec import Options
+
+Count = Annotated[int, Field(ge=1, le=10**15)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=100)]
+Width = Annotated[int, Field(ge=1, le=8192)]
+Gap = Annotated[float, Field(ge=-1000, le=1000)]
+Risk = Annotated[float, Field(gt=0, lt=0.5)]
+MemoryKind = Literal["none", "gru", "lstm"]
+Seats = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class PlaySettings(Form):
+    score: Annotated[str, Field(pattern="^(return|win|info:.+)$")] | None = None
+    """What is rated: `return`, `win` or `info:KEY`. Unset: the game's own score, or `return`."""
+    max_steps: Count | None = None
+    """Steps of the game after which a match is cut short. Unset: it must end by itself."""
+    roles: dict[Name, Seats] = Field(default={})
+    """Each role's seats, like `{hunter = ["a", "b"], prey = ["c"]}`. Empty: inferred."""
+    teams: tuple[Seats, ...] = ()
+    """Seats that share their mean score, like `[["a", "b"], ["c", "d"]]`."""
+    cooperative: bool | None = None
+    """Compare a role's snapshots across matches, not within one. Unset: inferred."""
+    keeps_state: bool = False
+    """The game remembers earlier matches, so each rated match gets a fresh copy of it."""
+    metrics: Name | None = None
+    """The plugin's function that measures each seat after a match."""
+    check_bounds: bool = True
+    """Fail if an observation is outside the bounds of its Box."""
+    step_seconds: Annotated[float, Field(gt=0, le=86_400)] = 120
+    """How long one step of all the copies may take before the game counts as hung."""
+    processes: Annotated[int, Field(ge=1, le=256)] = 1
+    """Processes that a job spreads a slow game's copies over. OpenSpiel's use one."""
+
+
+class NetworkSettings(Form):
+    kind: Literal["auto", "mlp", "conv", "nmmo", "starter_kit"] = "auto"
+    """`conv` convolves boards and images, and `mlp` flattens them. The others suit Neural MMO."""
+    hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (128, 128)
+    """Widths of the fully connected layers."""
+    channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (48,)
+    """Channels of the convolutions: the first is 4 x 4, the others are 3 x 3."""
+    module: Name | None = None
+    """The plugin's network, in place of the three settings above."""
+    options: Options = Field(default={})
+    """Keyword arguments for that network."""
+    memory: MemoryKind = "none"
+    """`gru` or `lstm` lets each seat remember its match."""
+    memory_width: Width = 64
+    """Width of that memory."""
+    normalise: bool | None = None
+    """Standardise observations by running statistics. Unset: those with bounds wider than 2."""
+
+
+class TrainingSettings(Form):
+    steps: Count = 2_000_000
+    """Decisions, by any seat, that a train job plays unless it names its own limit."""
+    snapshot_every: Count = 200_000
+    """Steps between snapshots. A train job also ends with one."""
+    snapshot_rule: Literal["steps", "win_rate", "gate"] = "steps"
+    """`win_rate` waits until all opponents are beaten. With `gate`, it must beat the last one."""
+    snapshot_win_rate: Share = 0.7
+    """What `win_rate` waits for, up to twice `snapshot_every`."""
+    reset: Share = 0
+    """The chance that the learner starts afresh after a snapshot."""
+    copies: Annotated[int, Field(ge=1, le=65_536)] = 32
+    """Matches played at once."""
+    random_opening: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    """Most random moves that open a training match. Unset: up to 8 in board games, else none."""
+    part_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
+    """Time after which a job plays out its matches, saves, and lets other jobs have the worker."""
+    reward: Name | None = None
+    """The plugin's function that shapes the learner's rewards. Scores are never shaped."""
+    algorithm: Name | None = None
+    """The plugin's learning algorithm. Unset: PPO."""
+    tasks: Literal["weight", "learnability"] = "weight"
+    """How a curriculum's tasks are drawn: by their weights, or most those within reach."""
+    needs_gpu: bool = False
+    """Give train jobs only to workers that have a GPU."""
+
+
+class PPOSettings(Form):
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    """Adam's step size at the start of a train job."""
+    anneal: bool = True
+    """Lower the learning rate in a straight line to a tenth by the end of each train job."""
+    batch: Annotated[int, Field(ge=2, le=2**24)] = 2048
+    """Learner's decisions gathered for each update."""
+    minibatch: Annotated[int, Field(ge=2, le=2**24)] = 256
+    """Decisions in each gradient step."""
+    epochs: Annotated[int, Field(ge=1, le=100)] = 4
+    """Passes over each batch."""
+    sequence: Annotated[int, Field(ge=1, le=4096)] = 16
+    """Decisions in a row that a network with memory is trained through."""
+    gamma: Share = 0.99
+    """Discount from one decision of a seat to its next."""
+    gae_lambda: Share = 0.95
+    """How far advantages trust later rewards (1) rather than the value estimate (0)."""
+    clip: Annotated[float, Field(gt=0, le=1)] = 0.2
+    """How far an update may move an action's probability ratio from 1."""
+    entropy_weight: Weight = 0.01
+    """Bonus for varied play. Too little, and self-play collapses to a few lines."""
+    value_weight: Weight = 0.5
+    """Weight of the value loss beside the policy loss."""
+    max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
+    """Longer gradients are scaled down to this length."""
+
+
+BUILT_IN_SAMPLERS = (
+    *("latest", "window", "uniform", "prioritised", "quality", "nash", "rating"),
+    *("main", "main_exploiter", "league_exploiter"),
+)
+
+
+class OpponentSettings(Form):
+    sampler: (
+        Name | Annotated[dict[Name, Annotated[float, Field(gt=0, le=10**6)]], Field(min_length=1)]
+    ) = "window"
+    """What draws frozen snapshots: a sampler, or a mix like `{prioritised = 3, uniform = 1}`."""
+    priority: Literal["hard", "even", "capped"] = "hard"
+    """How `prioritised` weighs a win rate p: (1-p)^2, p(1-p) or min(0.5, 1-p)."""
+    players: Annotated[tuple[Annotated[str, Field(max_length=64)], ...], Field(max_length=256)] = ()
+    """Other players whose snapshots it meets: learners, entrants or bots. `*` is every learner."""
+    window: Annotated[int, Field(ge=1, le=10**6)] = 10
+    """How many of each player's newest snapshots the `window` sampler draws from."""
+    at_once: Annotated[int, Field(ge=1, le=256)] = 4
+    """Snapshots drawn for each part of a train job. Each costs a forward pass per step."""
+    mirror: Share = 0.8
+    """Share of training matches in which the learner takes every seat of its role."""
+    learner_seats: Annotated[int, Field(ge=1, le=10**6)] = 1
+    """Seats that it takes in the other matches; whole teams, where there are teams."""
+    learner_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The same as a share of its role's seats, in place of `learner_seats`."""
+    payoff_matches: Annotated[int, Field(ge=2, le=10**6)] = 100
+    """Matches in which the `nash` sampler measures each pair of snapshots."""
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {self.sampler: 1} if isinstance(self.sampler, str) else self.sampler
+
+
+class RatingSettings(Form):
+    placement_matches: Annotated[int, Field(ge=2, le=10**6)] = 40
+    """Rated matches that a new snapshot plays without anyone asking."""
+    contenders: Annotated[int, Field(ge=2, le=64)] = 2
+    """Snapshots in each round, where the game has that many sides."""
+    mode: Literal["pvp", "pve"] = "pvp"
+    """In `pvp` contenders share a match. In `pve` each has all of its role's seats in turn."""
+    anchor: Annotated[str, Field(max_length=100)] | None = None
+    """The snapshot whose `elo` is 0, or `mean`. Unset: `random`, if it has played."""
+
+
+class RetentionSettings(Form):
+    keep_last: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """Active snapshots that each player keeps; older ones are retired. Unset: all of them."""
+    thin: bool = False
+    """Beyond the last (10 unless set), keep ever fewer as they age."""
+    keep_nash: bool = False
+    """Beyond the last (10 unless set), keep those that a Nash mixture uses."""
+    delete_files: bool = False
+    """Delete a retired snapshot's checkpoint too. Its matches and its rating always stay."""
+
+
+class GateSettings(Form):
+    elo0: Gap = 0.0
+    """A candidate this far ahead, or less, should fail."""
+    elo1: Gap = 30.0
+    """One this far ahead, or more, should pass."""
+    alpha: Risk = 0.05
+    """The chance that one at `elo0` passes."""
+    beta: Risk = 0.05
+    """The chance that one at `elo1` fails."""
+    max_pairs: Annotated[int, Field(ge=1, le=10**9)] = 2000
+    """Where the test ends undecided."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.elo0 >= self.elo1:
+            raise ValueError(f"elo0 ({self.elo0:g}) must be less than elo1 ({self.elo1:g})")
+        return self
+
+
+class SubmissionSettings(Form):
+    source: bool = False
+    """Accept submissions that hold Python source, and run them confined."""
+    memory_mb: Annotated[int, Field(ge=128, le=2**20)] = 2048
+    """Memory that one submission may allocate, its weights included."""
+    step_seconds: Annotated[float, Field(gt=0, le=3600)] = 10
+    """How long it may take over one batch of decisions before it forfeits."""
+    start_seconds: Annotated[float, Field(gt=0, le=3600)] = 60
+    """How long it may take to load."""
+
+
+class LearnerSettings(Form):
+    """Where one learner differs from the league."""
+
+    role: Name | None = None
+    network: Options = Field(default={})
+    training: Options = Field(default={})
+    ppo: Options = Field(default={})
+    opponents: Options = Field(default={})
+
+    @field_validator("network", "training", "ppo", "opponents")
+    @classmethod
+    def _known_in_an_answer(cls, own: Options, info: ValidationInfo) -> Options:
+        table: Form = LeagueSettings.model_fields[str(info.field_name)].default
+        return table.known(own) if info.context == ANSWER else own
+
+
+class LeagueSettings(Form):
+    learners: Annotated[dict[Name, LearnerSettings], Field(max_length=64)] = Field(default={})
+    """Each learner's own `role`, `network`, `training`, `ppo` and `opponents`. Empty: `main`."""
+    play: PlaySettings = PlaySettings()
+    network: NetworkSettings = NetworkSettings()
+    training: TrainingSettings = TrainingSettings()
+    ppo: PPOSettings = PPOSettings()
+    opponents: OpponentSettings = OpponentSettings()
+    rating: RatingSettings = RatingSettings()
+    retention: RetentionSettings = RetentionSettings()
+    gate: GateSettings = GateSettings()
+    submissions: SubmissionSettings = SubmissionSettings()
+
+    def of_learner(self, name: str) -> "LeagueSettings":
+        if name not in self.learners:
+            return self
+        own = self.learners[name].model_dump(exclude={"role"})
+        fields = overlaid(
+            self.model_dump(include=LeagueSettings.model_fields.keys() - {"learners"}), own
+        )
+        return parse(LeagueSettings, fields, f"learners.{name}")
+
+    @model_validator(mode="after")
+    def _learners_are_valid(self) -> Self:
+        try:
+            for name in self.learners:
+                self.of_learner(name)
+        except BadInput as error:
+            raise ValueError(str(error)) from None
+        return self

@@ -1,0 +1,1 @@
+"""torch modules, and the distributions over actions that they give."""

@@ -1,0 +1,68 @@
+"""An ONNX model as a network. It computes on the CPU, wherever its inputs are."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.foreign import Graph
+from selfplay_league.networks.foreign import outputs
+from selfplay_league.networks.foreign.feeds import Feeder
+from selfplay_league.networks.network import Network, NetworkOutput
+
+if TYPE_CHECKING:
+    from selfplay_league.networks.foreign.runtime import Session
+
+
+class GraphNetwork(Network):
+    graph: Tensor
+
+    def __init__(self, architecture: Architecture, graph: Graph) -> None:
+        super().__init__(architecture)
+        self._graph = graph
+        self.register_buffer("graph", torch.zeros(graph.size, dtype=torch.uint8))
+        self._feeders = [
+            [Feeder(feed, architecture.inputs[feed.leaf]) for feed in port.feeds]
+            for port in graph.ports
+        ]
+        self.feeders = nn.ModuleList(feeder for each in self._feeders for feeder in each)
+
+    @cached_property
+    def _session(self) -> "Session":
+        from selfplay_league.networks.foreign.runtime import Session  # slow to import
+
+        return Session(self.graph.cpu().numpy().tobytes())
+
+    def forward(
+        self,
+        observation: Mapping[str, Tensor],
+        legal: Tensor,
+        memory: Tensor,
+        present: Tensor | None = None,
+    ) -> NetworkOutput:
+        graph, actions = self._graph, self.architecture.actions
+        found = self._session.rows(graph, self.arrays(observation, legal), [graph.output])[0]
+        if found is None or found.shape[1] != outputs.width_of(graph.meaning, actions):
+            raise BadInput(f"the ONNX output {graph.output!r} does not fit the game's {actions}")
+        scores = self.tensor(found).float()
+        distribution = outputs.distribution(
+            actions, graph.meaning, graph.unit_actions, scores, None, legal
+        )
+        return NetworkOutput(distribution, scores.new_zeros(len(scores)), memory)
+
+    def arrays(self, observation: Mapping[str, Tensor], legal: Tensor) -> list[NDArray[Any]]:
+        """What each port is given, a row for each decision."""
+        arrays = []
+        for port, feeders in zip(self._graph.ports, self._feeders, strict=True):
+            parts = [each(observation[each.feed.leaf]).flatten(1) for each in feeders]
+            otherwise = legal.new_zeros(len(legal), 1) if port.idle else legal
+            joined = torch.cat(parts or [otherwise], dim=1).reshape(len(legal), *port.shape)
+            with np.errstate(all="ignore"):
+                arrays.append(joined.cpu().numpy().astype(port.dtype))
+        return arrays

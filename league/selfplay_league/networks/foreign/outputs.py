@@ -1,0 +1,71 @@
+"""From a foreign network's outputs to a distribution over the game's actions."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from selfplay_league.core.foreign import Meaning
+from selfplay_league.core.spec import Actions
+from selfplay_league.networks.distribution import Distribution
+
+_NEVER = -1e4  # as a logit: its probability is zero, unless nothing better is legal
+_NO_NOISE = -20.0
+
+
+def width_of(meaning: Meaning, actions: Actions) -> int | None:
+    """How many outputs of this meaning the actions need. None if they cannot be played so."""
+    options, numbers = sum(actions.choices), len(actions.ranges)
+    match meaning:
+        case "logits":  # and for each number, its mean
+            return options + numbers
+        case "actions":
+            return actions.width
+        case "gaussian":
+            return None if options else 2 * numbers
+    return None if numbers else options
+
+
+def distribution(
+    actions: Actions,
+    meaning: Meaning,
+    unit_actions: bool,
+    outputs: Tensor,
+    log_std: Tensor | None,
+    legal: Tensor,
+) -> Distribution:
+    """Without a `log_std`, numbers are played as they are."""
+    count = len(actions.choices) if meaning == "actions" else legal.shape[1]
+    scores, mean = outputs[:, :count], outputs[:, count:]
+    if meaning == "gaussian":
+        mean, log_std = mean.chunk(2, dim=1)
+    if log_std is None:
+        log_std = outputs.new_full((len(actions.ranges),), _NO_NOISE)
+    if actions.ranges and not unit_actions:
+        spans = [
+            (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
+            for low, high in actions.ranges
+        ]
+        middle, half = outputs.new_tensor(spans).T
+        mean, log_std = (mean - middle) / half, log_std - half.log()
+    logits = _logits(actions.choices, meaning, scores, legal) if actions.choices else scores
+    return Distribution(actions, torch.cat([logits, mean], dim=1), log_std, legal)
+
+
+def _logits(choices: tuple[int, ...], meaning: Meaning, scores: Tensor, legal: Tensor) -> Tensor:
+    match meaning:
+        case "probabilities":
+            return scores.log().clamp(min=_NEVER)
+        case "q_values":
+            heads = torch.split(scores.where(legal, -torch.inf), list(choices), dim=1)
+            taken = torch.stack([head.argmax(dim=1) for head in heads], dim=1)
+        case "actions":
+            taken = scores.nan_to_num().round().long()
+        case _:
+            return scores
+    flags = [
+        one_hot(column.clamp(0, options - 1), options)
+        for column, options in zip(taken.T, choices, strict=True)
+    ]
+    # A NaN must come through, so that the policy is known to be broken.
+    logits = (1.0 - torch.cat(flags, dim=1)) * _NEVER
+    return logits.masked_fill(scores.isnan().any(dim=1, keepdim=True), torch.nan)

@@ -1,0 +1,142 @@
+"""Tasks to train on, tasks to be judged by, and their vectors, as one safetensors file."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import Stored, parse
+from selfplay_league.nmmo.curricula.structural import STRUCTURAL, structural_vector
+from selfplay_league.nmmo.curricula.tasks import Task, Text
+
+# A part's results name each task that it tried, and must fit one request.
+MOST_TASKS = 2500
+_KEY = "selfplay-curriculum"
+
+Vectors = Mapping[str, NDArray[np.float16]]  # by the task's name
+
+
+class Syllabus(Stored):
+    """All of a curriculum but its vectors."""
+
+    tasks: Annotated[tuple[Task, ...], Field(min_length=1, max_length=MOST_TASKS)]
+    held_out: Annotated[tuple[Task, ...], Field(max_length=256)] = ()
+    """What evaluation deals. Empty: the game's own."""
+    embedding: Text = STRUCTURAL
+    source: Annotated[str, Field(max_length=1_000_000)] | None = None
+    """The Python file that the custom tasks are built from."""
+
+    @model_validator(mode="after")
+    def _can_be_dealt(self) -> Self:
+        if not any(task.weight for task in self.tasks):
+            raise ValueError("every task has the weight 0, so none could be drawn")
+        for tasks in (self.tasks, self.held_out):
+            if len({task.name for task in tasks}) < len(tasks):
+                raise ValueError("two tasks have one name")
+            if not self.source and (custom := [task.name for task in tasks if task.custom]):
+                raise ValueError(f"{custom[0]} is custom, and the curriculum has no source")
+        return self
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    syllabus: Syllabus
+    vectors: Vectors = field(default_factory=dict)  # none if the embedding is structural
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(len, self.vectors.values()), default=0)
+
+    def check_width(self, width: int) -> None:
+        if self.width > width:
+            raise BadInput(
+                f"the curriculum's vectors are {self.width:,} wide, and the game's only {width:,}; "
+                f"give the league `options = {{TASK_EMBED_DIM = {self.width}}}`"
+            )
+
+    def vectors_of(self, tasks: Sequence[Task], width: int) -> list[NDArray[np.float16]]:
+        """Padded with zeros. A task that has no vector takes that of the task most like it."""
+        if not self.vectors:
+            return [structural_vector(task, width) for task in tasks]
+        self.check_width(width)
+        names = [task.name if task.name in self.vectors else None for task in tasks]
+        if None in names:
+            known = (*self.syllabus.tasks, *self.syllabus.held_out)
+            places = _places(known)
+            for n, place in enumerate(_places(tasks)):
+                names[n] = names[n] or known[np.square(places - place).sum(axis=1).argmin()].name
+        return [np.pad(self.vectors[name or ""], (0, width - self.width)) for name in names]
+
+    def conditions(self, own_held_out: Sequence[Task]) -> str:
+        """A digest of all that evaluation takes from it, in a game that has `own_held_out`."""
+        tasks = self.syllabus.held_out or own_held_out
+        source = self.syllabus.source if any(task.custom for task in tasks) else None
+        found = hashlib.sha256(json.dumps([self.syllabus.embedding, source]).encode())
+        for task, vector in zip(tasks, self.vectors_of(tasks, self.width or 1), strict=True):
+            described = task.model_dump(mode="json", exclude={"weight"})
+            found.update(json.dumps(described, sort_keys=True).encode() + vector.tobytes())
+        return found.hexdigest()
+
+    def notes(self, own_held_out: Sequence[Task]) -> list[str]:
+        """What whoever adds it should know."""
+        names = {task.name for task in self.syllabus.held_out or own_held_out}
+        notes = []
+        if shared := [t.name for t in self.syllabus.tasks if t.weight and t.name in names]:
+            notes.append(
+                f"{len(shared)} of the {len(names)} evaluation tasks are trained on too, and so "
+                f"are not held out, such as {shared[0]}"
+            )
+        if self.vectors and (missing := names - self.vectors.keys()):
+            notes.append(
+                f"{len(missing)} of the {len(names)} evaluation tasks have no vector in it, and "
+                "each takes that of the task most like it"
+            )
+        return notes
+
+    def to_bytes(self) -> bytes:
+        vectors = {name: np.ascontiguousarray(vector) for name, vector in self.vectors.items()}
+        return safetensors.numpy.save(vectors, {_KEY: self.syllabus.model_dump_json()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Nothing in the file is executed, its source included."""
+        try:
+            vectors = safetensors.numpy.load(data)
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            fields = json.loads(header["__metadata__"][_KEY])
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError):
+            raise BadInput(
+                "this is not a whole curriculum file; `selfplay curriculum add` makes one from "
+                "Python or TOML, and `selfplay curriculum import` from a dill file"
+            ) from None
+        return cls(parse(Syllabus, fields, "the curriculum"), vectors)
+
+    def __post_init__(self) -> None:
+        if self.syllabus.embedding == STRUCTURAL:
+            if self.vectors:
+                raise BadInput(f"a curriculum with the embedding {STRUCTURAL} stores no vectors")
+            return
+        for task in (*self.syllabus.tasks, *self.syllabus.held_out):
+            if task.name not in self.vectors:
+                raise BadInput(f"{task.name} has no vector")
+        shape = (self.width,) if all(each.ndim for each in self.vectors.values()) else None
+        for name, vector in self.vectors.items():
+            if vector.shape != shape or vector.dtype != np.float16 or not vector.size:
+                raise BadInput(
+                    f"the vector of {name:.300} is not float16 and as wide as the others"
+                )
+            if not np.isfinite(vector).all():
+                raise BadInput(f"the vector of {name:.300} has NaN or infinite numbers")
+
+
+def _places(tasks: Sequence[Task]) -> NDArray[np.float32]:
+    return np.array([structural_vector(task, 256) for task in tasks], np.float32)

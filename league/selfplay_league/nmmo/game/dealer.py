@@ -1,0 +1,65 @@
+"""The tasks of one arena's matches."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.names import unknown
+from selfplay_league.games.adapter import Wants
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
+from selfplay_league.nmmo.curricula.dealing import deal_by_group, deal_by_weight
+from selfplay_league.nmmo.curricula.tasks import Task
+from selfplay_league.nmmo.game.specs import Source
+
+
+class Deal(NamedTuple):
+    """By seat. Empty in a minigame."""
+
+    tasks: Sequence[Task] = ()
+    specs: Sequence[Any] = ()
+    counts: NDArray[np.float64] = np.ones(0)  # how much each seat's progress counts
+
+
+class Dealer:
+    def __init__(
+        self, curriculum: Curriculum, own_held_out: Sequence[Task], wants: Wants, width: int
+    ) -> None:
+        syllabus, self._weights = curriculum.syllabus, None
+        self._tasks = syllabus.held_out or own_held_out
+        if wants.task:
+            self._tasks = [_named(wants.task, (*self._tasks, *syllabus.tasks))]
+        elif wants.mode == "training":
+            self._tasks = syllabus.tasks
+            self._weights = wants.task_weights or [task.weight for task in syllabus.tasks]
+        source = Source(syllabus.source if any(task.custom for task in self._tasks) else None)
+        self._specs = []
+        for task, vector in zip(
+            self._tasks, curriculum.vectors_of(self._tasks, width), strict=True
+        ):
+            with blamed(task.name):
+                self._specs.append(source.spec(task, vector))
+
+    def deal(self, seats: int, seed: int) -> Deal:
+        rng = np.random.default_rng([seed, 1])  # not the stream that nmmo draws from
+        if self._weights:
+            dealt, counts = deal_by_weight(self._weights, seats, rng), np.ones(seats)
+        else:
+            dealt, counts = deal_by_group(self._tasks, seats, rng)
+        return Deal([self._tasks[n] for n in dealt], [self._specs[n] for n in dealt], counts)
+
+
+def _named(name: str, tasks: Sequence[Task]) -> Task:
+    """By its whole name, or by a part that no other has."""
+    by_name = {task.name: task for task in reversed(tasks)}
+    found = (
+        [name] if name in by_name else [each for each in by_name if name.lower() in each.lower()]
+    )
+    if not found:
+        raise BadInput(unknown("task", name, by_name))
+    if len(found) > 1:
+        raise BadInput(f"{len(found)} tasks match {name!r}, such as {' and '.join(found[-2:])}")
+    return by_name[found[0]]

@@ -1,0 +1,99 @@
+"""What a seat sees and does, in nmmo's form and in ours."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from nmmo.core.observation import Observation as Sight
+from numpy.typing import NDArray
+
+from selfplay_league.core.spec import Actions, Leaf, Spaces
+from selfplay_league.core.turns import Observation
+from selfplay_league.nmmo.columns import table_of
+
+_MASKS = "ActionTargets"
+
+
+class Codec:
+    """Leaves and choices are in the order of their names, as in the 2023 flat observation."""
+
+    def __init__(self, config: Any) -> None:
+        self._has_masks = config.PROVIDE_ACTION_TARGETS
+        config.set("PROVIDE_ACTION_TARGETS", True)
+        shown = Sight(config, 0).empty_obs
+        masks = shown.pop(_MASKS)
+        self._choices = sorted((verb, argument) for verb in masks for argument in masks[verb])
+        leaves = {
+            name: Leaf(
+                shape=np.shape(value), dtype=str(getattr(value, "dtype", "int16")), kind="real"
+            )
+            for name, value in sorted(shown.items())
+        }
+        actions = Actions(
+            choices=tuple(len(masks[verb][argument]) for verb, argument in self._choices),
+            labels=tuple(".".join(choice) for choice in self._choices),
+        )
+        self.spaces = Spaces(leaves=leaves, encoding=tuple(leaves), actions=actions)
+        self._starts = np.array([0, *accumulate(actions.choices)][:-1])
+        # From these on, an option is past its table's last row, and means to do nothing.
+        self._idle_from = np.array(
+            [
+                leaves[table].shape[0] if (table := table_of(label)) else options
+                for label, options in zip(actions.labels, actions.choices, strict=True)
+            ]
+        )
+        self._verbs = {
+            verb: [(argument, n) for n, (own, argument) in enumerate(self._choices) if own == verb]
+            for verb in masks
+        }
+
+    def write(
+        self, shown: Mapping[int, Any], leaves: Observation, legal: NDArray[np.bool_]
+    ) -> None:
+        """Copy what nmmo shows, by seat, into one copy's arrays `[seats, ...]`."""
+        for name in self.spaces.leaves:
+            array = leaves[name]
+            for seat, observation in shown.items():
+                array[seat] = observation[name]
+        for seat, observation in shown.items():
+            if self._has_masks:
+                masks = observation[_MASKS]
+                legal[seat] = np.concatenate([masks[verb][arg] for verb, arg in self._choices])
+            else:
+                legal[seat] = True
+        # Without the option to do nothing, a mask can be empty. nmmo then ignores the choice.
+        seats, choices = np.nonzero(~np.logical_or.reduceat(legal, self._starts, axis=1))
+        legal[seats, self._starts[choices]] = True
+
+    def actions(self, rows: NDArray[Any]) -> list[dict[str, dict[str, int]]]:
+        """Leaves out what does nothing, which nmmo would take time to find out."""
+        indices = rows.astype(np.int64)
+        return [
+            {
+                verb: {argument: row[n] for argument, n in arguments}
+                for verb, arguments in self._verbs.items()
+                if not (idle[arguments[0][1]] or idle[arguments[-1][1]])
+            }
+            for row, idle in zip(
+                indices.tolist(), (indices >= self._idle_from).tolist(), strict=True
+            )
+        ]
+
+    def nested(self, leaves: Observation, legal: NDArray[np.bool_]) -> dict[str, Any]:
+        masks: dict[str, dict[str, Any]] = {verb: {} for verb in self._verbs}
+        parts = np.split(legal.astype(np.int8), self._starts[1:])
+        for (verb, argument), mask in zip(self._choices, parts, strict=True):
+            masks[verb][argument] = mask
+        return {name: leaves[name] for name in self.spaces.leaves} | {_MASKS: masks}
+
+    def row(self, action: Mapping[str, Mapping[str, int]]) -> NDArray[np.float32]:
+        """What is left out takes its last option, which is to do nothing, or its first amount."""
+        actions = self.spaces.actions
+        return np.array(
+            [
+                action.get(verb, {}).get(argument, 0 if argument == "Price" else options - 1)
+                for (verb, argument), options in zip(self._choices, actions.choices, strict=True)
+            ],
+            np.float32,
+        )

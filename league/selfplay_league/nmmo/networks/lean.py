@@ -1,0 +1,176 @@
+"""Our own network for Neural MMO: small, with every input about as large as 1."""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.networks.body import initialise
+from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.memory import Memory
+from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.nmmo import columns
+from selfplay_league.nmmo.columns import ENTITY, ITEM, table_of
+from selfplay_league.nmmo.networks import rows
+from selfplay_league.nmmo.networks.rows import Rows
+
+_ROW = 32  # the width of an entity's, an item's or a task's vector
+_MAP = 64
+_PLANES = (
+    columns.IMPASSABLE,
+    columns.WATER,
+    columns.FOOD,
+    *((each,) for each in columns.RESOURCES),
+)
+_NEAR = 2  # tiles this close are given to the trunk as they are
+_REACHES = (1.0, 2.5, 6.0)
+_PLACE = slice(ENTITY["row"], ENTITY["col"] + 1)
+_VITALS = slice(ENTITY["health"], ENTITY["water"] + 1)
+
+
+def _squashed(values: Tensor) -> Tensor:
+    return values.float().clamp(min=0).log1p() / 3
+
+
+@cache
+@torch.inference_mode(False)
+def _senses(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """`[materials, planes]`, and `[tiles, readings]` that each weigh the tiles of one plane.
+
+    A reading is one near tile, or all that lies in one direction, fading with distance. A network
+    could learn these, but not in the minutes that a laptop has.
+    """
+    planes = torch.tensor(
+        [[each in plane for plane in _PLANES] for each in range(columns.MATERIALS)]
+    )
+    offsets = torch.cartesian_prod(*[torch.arange(side) - side // 2] * 2).float()
+    distance = offsets.abs().sum(dim=1, keepdim=True)
+    near = torch.eye(side**2)[:, distance[:, 0] <= _NEAR]
+    ahead = (offsets @ torch.tensor(columns.MOVES[:4]).float().T / distance.clamp(min=1)).relu()
+    fields = [ahead * (-distance / reach).exp() for reach in _REACHES]
+    readings = torch.cat([near, *(4 * field / field.sum(dim=0) for field in fields)], dim=1)
+    return planes.float().to(device), readings.to(device)
+
+
+class LeanNetwork(Network):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        shapes = {name: leaf.shape for name, leaf in architecture.inputs.items()}
+        tiles, tile_columns = shapes["Tile"]
+        self._side = math.isqrt(tiles)
+        steps = [abs(place - self._side // 2) for place in range(self._side)]
+        near = sum(down + across <= _NEAR for down in steps for across in steps)
+        readings = near + 4 * len(_REACHES)
+        entity = shapes["Entity"][1] + 11
+        self.tiles = nn.Linear(len(_PLANES) * tiles, _MAP)
+        self.task = nn.Linear(shapes["Task"][0], _ROW)
+        inputs = {"Entity": entity, "Inventory": 13 + columns.ITEM_TYPES, "Communication": 3 + 7}
+        inputs["Market"] = inputs["Inventory"]
+        self.tables = nn.ModuleDict(
+            {name: nn.Linear(inputs[name], _ROW) for name in sorted(inputs) if name in shapes}
+        )
+        fog = (tile_columns > 3) * readings
+        width = len(_PLANES) * readings + fog + _MAP + entity + 3 + _ROW * (1 + len(self.tables))
+        self.trunk = nn.Sequential()
+        for before, after in pairwise((width, *architecture.hidden)):
+            self.trunk.extend([nn.Linear(before, after), nn.ReLU(inplace=True)])
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                initialise(layer, math.sqrt(2))
+        initialise(self.tiles, 0.1)
+
+        width, self.memory = architecture.hidden[-1], None
+        if architecture.memory != "none":
+            self.memory = Memory(architecture.memory, width, architecture.memory_width)
+            self.memory_size, width = self.memory.size, width + architecture.memory_width
+        actions = architecture.actions
+        heads = [
+            nn.Linear(width, _ROW if table_of(label) else options)
+            for label, options in zip(actions.labels, actions.choices, strict=True)
+        ]
+        self.heads, self.critic = nn.ModuleList(heads), nn.Linear(width, 1)
+        for layer in (*heads, self.critic):
+            initialise(layer, 0.01)
+
+    def forward(
+        self,
+        observation: Mapping[str, Tensor],
+        legal: Tensor,
+        memory: Tensor,
+        present: Tensor | None = None,
+    ) -> NetworkOutput:
+        own = rows.own_row(observation["Entity"], observation["AgentId"])
+        tick = observation["CurrentTick"]
+        tables = {name: observation[name] for name in self.tables}
+
+        def encode(table: str, chosen: Rows) -> Tensor:
+            seen_by = own[chosen.decisions], tick[chosen.decisions]
+            vectors: Tensor = self.tables[table](_features(table, chosen.values, *seen_by))
+            return vectors.relu()
+
+        with self.reduced_precision():
+            parts = [
+                *self._surroundings(observation["Tile"]),
+                _features("Entity", own, own, tick),
+                own[:, _PLACE] / 80 - 1,
+                _squashed(tick[:, None]),
+                rows.once_each(self._task, observation["Task"]),
+            ]
+            for name, table in tables.items():
+                chosen = rows.filled(table)
+                count = torch.bincount(chosen.decisions, minlength=len(table))[:, None]
+                total = rows.summed(chosen, encode(name, chosen), len(table))
+                parts.append(total * (count + 3).rsqrt())
+            hidden = self.trunk(torch.cat(parts, dim=1))
+        hidden = hidden.float()
+        if self.memory is not None:
+            recalled, memory = self.memory(hidden, memory, present)
+            hidden = torch.cat([hidden, recalled], dim=1)
+        actions = self.architecture.actions
+        logits = rows.head_logits(actions, list(self.heads), hidden, legal, tables, encode)
+        distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
+        return NetworkOutput(distribution, self.critic(hidden).squeeze(1), memory)
+
+    def _surroundings(self, tiles: Tensor) -> list[Tensor]:
+        kinds, readings = _senses(self._side, tiles.device)
+        planes = functional.embedding(tiles[:, :, columns.MATERIAL_COLUMN].long(), kinds)
+        parts = [
+            (planes.transpose(1, 2) @ readings).flatten(1),
+            self.tiles(planes.flatten(1)).relu(),
+        ]
+        if tiles.shape[2] > 3:
+            parts.append((tiles[:, :, 3] / 8).tanh() @ readings)
+        return parts
+
+    def _task(self, vectors: Tensor) -> Tensor:
+        """Embeddings come in every size, so each is brought to one length."""
+        encoded: Tensor = self.task(4 * functional.normalize(vectors, dim=1))
+        return encoded
+
+
+def _features(table: str, values: Tensor, own: Tensor, tick: Tensor) -> Tensor:
+    """`[rows, features]`. `own` and `tick` are those of the seat that sees each row."""
+    if table == "Communication":  # id, row, column, message
+        offset = (values[:, 1:3] - own[:, _PLACE]) / 16
+        bits = (values[:, 3:] >> torch.arange(7, device=values.device)) & 1
+        return torch.cat([offset.tanh(), values[:, :1] == own[:, :1], bits], dim=1)
+    if table != "Entity":
+        kind = functional.one_hot(values[:, ITEM["type_id"]].long(), columns.ITEM_TYPES)
+        return torch.cat([kind, _squashed(values[:, ITEM["level"] :])], dim=1)
+    ids, offset = values[:, ENTITY["id"]], (values[:, _PLACE] - own[:, _PLACE]) / 4
+    fought = values[:, ENTITY["latest_combat_tick"]]
+    flags = [
+        ids > 0,
+        ids == own[:, ENTITY["attacker_id"]],
+        values[:, ENTITY["attacker_id"]] != 0,
+        (fought > 0) & (tick - fought < 3),
+    ]
+    numbers = _squashed(values)
+    numbers[:, [ENTITY["id"], ENTITY["attacker_id"]]] = 0  # which are names, not amounts
+    vitals = values[:, _VITALS] / 25 - 2
+    return torch.cat([numbers, offset, offset.abs(), vitals, torch.stack(flags, dim=1)], dim=1)

@@ -1,0 +1,206 @@
+"""The function of the NeurIPS 2023 starter kit's network, under its own parameter names.
+
+The kit embeds every tile, entity and market row for every decision. Most of its layers are linear
+and most rows are empty, so the same outputs follow from far less arithmetic.
+"""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
+from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.memory import Memory
+from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.nmmo.columns import table_of
+from selfplay_league.nmmo.networks import rows
+from selfplay_league.nmmo.networks.rows import Rows
+
+HEADS = {
+    "Attack.Style": "attack_style",
+    "Attack.Target": "attack_target",
+    "Buy.MarketItem": "market_buy",
+    "Destroy.InventoryItem": "inventory_destroy",
+    "Give.InventoryItem": "inventory_give_item",
+    "Give.Target": "inventory_give_player",
+    "GiveGold.Price": "gold_quantity",
+    "GiveGold.Target": "gold_target",
+    "Move.Direction": "move",
+    "Sell.InventoryItem": "inventory_sell",
+    "Sell.Price": "inventory_price",
+    "Use.InventoryItem": "inventory_use",
+}
+WIDTH = 256
+_CODES, _EMBEDDING, _SIDE = 256, 32, 15
+_TABLES = ("Entity", "Inventory", "Market")
+# The kit multiplies where it meant to divide, and its weights have learned to live with that.
+_ITEM_SCALES = (10, 10, 10, 100, 100, 100, 40, 40, 40, 100, 100, 100)
+
+
+def _codes(values: Tensor) -> Tensor:
+    return values.long().clamp(0, _CODES - 1)
+
+
+class _Tiles(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(3 * _CODES, _EMBEDDING)
+        self.tile_conv_1 = nn.Conv2d(3 * _EMBEDDING, 32, 3)
+        self.tile_conv_2 = nn.Conv2d(32, 8, 3)
+        self.tile_fc = nn.Linear(8 * 11 * 11, WIDTH)
+
+    def forward(self, tiles: Tensor) -> Tensor:
+        """The first convolution is the sum of one over places and one over materials."""
+        places = tiles[:, :, :2] - tiles[:, _SIDE**2 // 2, None, :2] + _SIDE // 2
+        if bool((places == places[:1]).all()):  # as it is for every living seat
+            places = places[:1]
+        by_place, by_material = torch.split(self.tile_conv_1.weight, 2 * _EMBEDDING, dim=1)
+        grid = self.embedding(_codes(places) + places.new_tensor([0, _CODES]))
+        first = functional.conv2d(_planes(grid), by_place, self.tile_conv_1.bias)
+
+        # There are fewer materials than channels, so the embedding is folded into the kernel.
+        materials = _codes(tiles[:, :, 2:3])
+        known = self.embedding.weight[2 * _CODES :][: int(materials.max()) + 1]
+        kernel = torch.einsum("oerc,me->omrc", by_material, known)
+        one_hot = known.new_zeros(*materials.shape[:2], len(known)).scatter_(2, materials, 1)
+        first = functional.conv2d(_planes(one_hot), kernel).add_(first).relu_()
+        vector: Tensor = self.tile_fc(self.tile_conv_2(first).relu_().flatten(1))
+        return vector.relu()
+
+
+def _planes(tiles: Tensor) -> Tensor:
+    return tiles.reshape(len(tiles), _SIDE, _SIDE, -1).permute(0, 3, 1, 2)
+
+
+class _Entities(nn.Module):
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(columns * _CODES, _EMBEDDING)
+        self.agent_fc = nn.Linear(columns * _EMBEDDING, WIDTH)
+        self.my_agent_fc = nn.Linear(columns * _EMBEDDING, WIDTH)
+
+    def features(self, entities: Tensor) -> Tensor:
+        starts = _CODES * torch.arange(entities.shape[1], device=entities.device)
+        joined: Tensor = self.embedding(_codes(entities) + starts).flatten(1)
+        return joined
+
+
+class _Items(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(_CODES, _EMBEDDING)
+        self.fc = nn.Linear(2 * _EMBEDDING + len(_ITEM_SCALES), WIDTH)
+
+    def features(self, items: Tensor) -> Tensor:
+        kinds = self.embedding(_codes(torch.stack([items[:, 1] + 2, items[:, 14]], dim=1)))
+        numbers = torch.cat([items[:, 3:14], items[:, 15:]], dim=1).float()
+        return torch.cat([kinds.flatten(1), numbers * numbers.new_tensor(_ITEM_SCALES)], dim=1)
+
+
+class _Layer(nn.Module):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.fc = nn.Linear(inputs, WIDTH)
+
+
+class _Policy(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        shapes = {name: leaf.shape for name, leaf in architecture.inputs.items()}
+        self.tile_encoder = _Tiles()
+        self.player_encoder = _Entities(shapes["Entity"][1])
+        self.item_encoder = _Items()
+        self.inventory_encoder = _Layer(shapes["Inventory"][0] * WIDTH)
+        self.market_encoder = _Layer(WIDTH)
+        self.task_encoder = _Layer(shapes["Task"][0])
+        self.proj_fc = nn.Linear(5 * WIDTH, WIDTH)
+        layers = {
+            name: nn.Linear(WIDTH, WIDTH if table_of(label) else options)
+            for (label, name), options in zip(
+                HEADS.items(), architecture.actions.choices, strict=True
+            )
+        }
+        self.heads = list(layers.values())
+        self.action_decoder = nn.ModuleDict({"layers": nn.ModuleDict(layers)})
+        self.value_head = nn.Linear(WIDTH, 1)
+
+    def forward(self, observation: Mapping[str, Tensor]) -> Tensor:
+        players = self.player_encoder
+        own = players.features(rows.own_row(observation["Entity"], observation["AgentId"]))
+        empty = self.item_encoder.features(torch.zeros_like(observation["Inventory"][0, :1]))
+        parts = [
+            self.tile_encoder(observation["Tile"]),
+            players.my_agent_fc(own).relu(),
+            self._inventory(observation["Inventory"], empty),
+            self._market(observation["Market"], empty),
+            rows.once_each(self.task_encoder.fc, observation["Task"]),
+        ]
+        hidden: Tensor = self.proj_fc(torch.cat(parts, dim=1))
+        return hidden
+
+    def _inventory(self, inventory: Tensor, empty: Tensor) -> Tensor:
+        """What an empty inventory gives, plus what each item changes."""
+        items, layer = self.item_encoder, self.inventory_encoder.fc
+        decisions, places, _ = inventory.shape
+        vector: Tensor = layer(items.fc(empty).repeat(1, places)).expand(decisions, -1)
+        held = rows.filled(inventory)
+        changes = functional.linear(items.features(held.values) - empty, items.fc.weight)
+        by_place = torch.split(layer.weight, WIDTH, dim=1)
+        for place in torch.unique(held.places).tolist():
+            there = held.places == place
+            change = functional.linear(changes[there], by_place[place])
+            vector = vector.index_add(0, held.decisions[there], change)
+        return vector
+
+    def _market(self, market: Tensor, empty: Tensor) -> Tensor:
+        """Both layers are linear, so the mean can be taken before them."""
+        items, listed = self.item_encoder, rows.filled(market)
+        total = rows.summed(listed, items.features(listed.values) - empty, len(market))
+        vector: Tensor = self.market_encoder.fc(items.fc(empty + total / market.shape[1]))
+        return vector
+
+    def row_vectors(self, table: str, chosen: Rows) -> Tensor:
+        players, items = self.player_encoder, self.item_encoder
+        vectors: Tensor = (
+            players.agent_fc(players.features(chosen.values))
+            if table == "Entity"
+            else items.fc(items.features(chosen.values))
+        )
+        return vectors
+
+
+class StarterKit(Network):
+    """Always in float32: its logits reach 10^4, where bfloat16 has no digits left."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        tiles = architecture.inputs.get("Tile")
+        if architecture.actions.labels != tuple(HEADS) or not tiles or tiles.shape != (225, 3):
+            raise BadInput(
+                "the starter kit's network needs the 2023 observation and actions: every system "
+                "but communication, a vision radius of 7, and no view of the death fog"
+            )
+        self.policy = _Policy(architecture)
+        self.memory = None
+        if architecture.memory != "none":
+            self.memory = Memory(architecture.memory, WIDTH, WIDTH)
+            self.memory_size = self.memory.size
+
+    def forward(
+        self,
+        observation: Mapping[str, Tensor],
+        legal: Tensor,
+        memory: Tensor,
+        present: Tensor | None = None,
+    ) -> NetworkOutput:
+        policy, actions = self.policy, self.architecture.actions
+        hidden = policy(observation)
+        if self.memory is not None:
+            hidden, memory = self.memory(hidden, memory, present)
+        tables = {name: observation[name] for name in _TABLES}
+        logits = rows.head_logits(actions, policy.heads, hidden, legal, tables, policy.row_vectors)
+        distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
+        return NetworkOutput(distribution, policy.value_head(hidden).squeeze(1), memory)

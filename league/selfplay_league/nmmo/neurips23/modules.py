@@ -1,0 +1,101 @@
+"""Stand-ins for `pufferlib` and `nmmo`. They tell the league's own spaces, and build no game."""
+
+import math
+import sys
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from selfplay_league.nmmo.neurips23 import layout, models
+from selfplay_league.policies.confined.child.requests import Role
+
+_SKILLS = "melee range mage fishing herbalism prospecting carving alchemy"
+COLUMNS = {
+    "Entity": "id npc_type row col damage time_alive freeze item_level attacker_id "
+    "latest_combat_tick message gold health food water "
+    + " ".join(f"{skill}_level {skill}_exp" for skill in _SKILLS.split()),
+    "Item": "id type_id owner_id level capacity quantity melee_attack range_attack mage_attack "
+    "melee_defense range_defense mage_defense health_restore resource_restore equipped "
+    "listed_price",
+    "Tile": "row col material_id",
+}
+
+
+class Env:
+    def __init__(self, config: Any = None, seed: int | None = None) -> None:
+        self.config = config
+
+
+class PufferEnv:
+    def __init__(self, role: Role, env: Env | None) -> None:
+        self.env = env
+        self.flat_observation_space = layout.flat_space(role)
+        self.flat_observation_structure = list(self.flat_observation_space)
+        self.structured_observation_space = layout.nest(self.flat_observation_space)
+        width = sum(math.prod(space.shape) for space in self.flat_observation_space.values())
+        self.single_observation_space = layout.Space((width,))
+        self.single_action_space = layout.Space((len(role.choices),), np.array(role.choices), int)
+
+    def unpack_batched_obs(self, batched_obs: Any) -> dict[str, Any]:
+        return layout.unpack_batched_obs(batched_obs, self.flat_observation_space, None)
+
+
+def install(role: Role) -> None:
+    """Whatever else the real packages have, installed or not, then fails to import."""
+    layout.flat_space(role)  # which says so if the game does not fit
+    config: dict[str, object] = {"Default": _config(role)}
+    contents: dict[str, dict[str, object]] = {
+        "pufferlib": {"__version__": "0.4.5"},
+        "pufferlib.emulation": {
+            "PettingZooPufferEnv": lambda env=None, *_, **__: PufferEnv(role, env),
+            "unpack_batched_obs": layout.unpack_batched_obs,
+        },
+        "pufferlib.models": {"Policy": models.Policy, "RecurrentWrapper": models.RecurrentWrapper},
+        "pufferlib.pytorch": {"layer_init": models.layer_init},
+        "pufferlib.frameworks.cleanrl": {
+            "Policy": models.Sampler,
+            "RecurrentPolicy": models.RecurrentSampler,
+            "sample_logits": models.sample_logits,
+        },
+        "nmmo": {"__version__": "2.0.3", "Env": Env},
+        "nmmo.config": config,
+        "nmmo.core.config": config,
+        "nmmo.core.tile": {"TileState": _table("Tile")},
+        "nmmo.entity.entity": {"EntityState": _table("Entity")},
+        "nmmo.systems.item": {"ItemState": _table("Item")},
+    }
+    for name, members in contents.items():
+        vars(_module(name)).update(members)
+
+
+def _config(role: Role) -> type:
+    side = math.isqrt(role.shapes["Tile"][0])
+    sizes = {
+        "PLAYER_N": len(role.seats),
+        "PLAYER_N_OBS": role.shapes["Entity"][0],
+        "PLAYER_VISION_RADIUS": side // 2,
+        "PLAYER_VISION_DIAMETER": side,
+        "MAP_N_OBS": side**2,
+        "ITEM_INVENTORY_CAPACITY": role.shapes["Inventory"][0],
+        "INVENTORY_N_OBS": role.shapes["Inventory"][0],
+        "MARKET_N_OBS": role.shapes["Market"][0],
+        "TASK_EMBED_DIM": role.shapes["Task"][0],
+    }
+    return type("Default", (), sizes)
+
+
+def _table(name: str) -> SimpleNamespace:
+    columns = {column: place for place, column in enumerate(COLUMNS[name].split())}
+    state = SimpleNamespace(attr_name_to_col=columns, num_attributes=len(columns))
+    return SimpleNamespace(State=state)
+
+
+def _module(name: str) -> ModuleType:
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__path__ = []
+        package, _, last = name.rpartition(".")
+        if package:
+            setattr(_module(package), last, module)
+    return sys.modules[name]

@@ -1,0 +1,1 @@
+"""The built-in algorithms, a module each. A module's name is its `training.algorithm`."""

@@ -1,0 +1,108 @@
+"""A league as TOML: reading it, listing what may be set in it, and writing it with comments."""
+
+import json
+import textwrap
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import Form, Record, parse
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.user_files import read_toml
+from selfplay_league.wire.leagues import LeagueRequest
+
+_PREFACE = """\
+## A league. Each setting is shown with its default for this game: to change one, remove its "# ".
+## Those that are unset by default are only named. `selfplay check` tries it, with no server.
+"""
+
+
+class Setting(Record):
+    key: str
+    default: str
+    """As TOML, or `required` or `unset`."""
+    choices: tuple[str, ...]
+    """Empty unless it is one of a few words."""
+    help: str
+
+
+def read_league_file(path: Path) -> LeagueRequest:
+    """A league with no `name` is named after its file."""
+    return parse(LeagueRequest, {"name": path.stem, **read_toml(path)}, str(path))
+
+
+def read_setting(pair: str) -> tuple[str, Any]:
+    """KEY=VALUE. The value is read as in a league file, and is text if that fails."""
+    key, equals, text = pair.partition("=")
+    if not equals:
+        raise BadInput(f"a setting reads KEY=VALUE, not {pair!r}")
+    written = text.lower() if text in ("True", "False") else text
+    try:
+        return key, tomllib.loads(f"value = {written}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, text
+
+
+def list_settings() -> list[Setting]:
+    """Every key of a league file, the top-level ones first."""
+    found = []
+    for table, name, field in _fields():
+        if field.is_required():
+            default = "required"
+        else:
+            default = "unset" if field.default is None else _toml(field.default)
+        key, help = f"{table}.{name}" if table else name, field.description or ""
+        choices = _choices(field.annotation)
+        found.append(Setting(key=key, default=default, choices=choices, help=help))
+    return found
+
+
+def commented_league_file(league: LeagueRequest) -> str:
+    """Only its game and plugin are set. Removing the `# ` before any other changes nothing."""
+    values, lines, current = league.model_dump(mode="json"), [_PREFACE], ""
+    for table, name, field in _fields():
+        if table != current:
+            lines.append(f"[{table}]\n")
+            current = table
+        value, help = values[table][name] if table else values[name], field.description or ""
+        if choices := _choices(field.annotation):
+            help += f" One of {', '.join(choices)}."
+        if value is None:
+            lines += _comment(f"{name}: {help}")
+        elif not table and name in ("game", "plugin"):
+            lines += [*_comment(help), f"{name} = {_toml(value)}"]
+        else:
+            lines += [*_comment(help), f"# {name} = {_toml(value)}"]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _fields() -> Iterator[tuple[str, str, FieldInfo]]:
+    """Each setting's table, name and field. What says which league it is comes first."""
+    fields = LeagueRequest.model_fields
+    tables = {name: type(f.default) for name, f in fields.items() if isinstance(f.default, Form)}
+    for name in sorted(fields, key=lambda name: name in LeagueSettings.model_fields):
+        if name not in tables:
+            yield "", name, fields[name]
+    for table, form in tables.items():
+        for name, field in form.model_fields.items():
+            yield table, name, field
+
+
+def _choices(annotation: object) -> tuple[str, ...]:
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(choice for part in get_args(annotation) for choice in _choices(part))
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, 100, initial_indent="## ", subsequent_indent="## ")
+
+
+def _toml(value: object) -> str:
+    """Defaults are numbers, strings, lists and empty tables, which JSON spells as TOML does."""
+    return json.dumps(value, ensure_ascii=False)

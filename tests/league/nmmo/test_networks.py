@@ -1,0 +1,90 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
+from selfplay_league.core.progress import Budget
+from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.seating import open_runner
+from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.training.part import train_part
+from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.networks import new_learner
+from tests.support.nmmo import KIT_REFERENCE, TINY, reference_weights
+
+
+def test_the_starter_kit_network_computes_the_kits_function():
+    game, reference = open_game("nmmo:neurips23"), np.load(KIT_REFERENCE)
+    role, network = game.spec.role(), new_learner(game, kind="starter_kit").network
+    network.load_state_dict(reference_weights())
+    flat, start = reference["observation"], sum(role.actions.choices)
+    legal, leaves = flat[:, :start] != 0, {}
+    for name in role.encoding:
+        leaf = role.leaves[name]
+        end = start + math.prod(leaf.shape)
+        leaves[name], start = flat[:, start:end].reshape(8, *leaf.shape).astype(leaf.dtype), end
+    distribution, values, _ = NeuralPolicy(network).infer(
+        leaves, legal, np.zeros((8, 0), "float32")
+    )
+    heads = torch.from_numpy(reference["logits"]).split(list(role.actions.choices), dim=1)
+    expected = torch.cat([head.log_softmax(dim=1) for head in heads], dim=1)
+    assert distribution.log_probs[legal].numpy() == pytest.approx(
+        expected[legal], abs=1e-3, rel=1e-5
+    )
+    assert values.numpy() == pytest.approx(reference["value"], abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def turn():
+    game = open_game("nmmo:small", {"HORIZON": 30})
+    with open_runner(game, {1: "forager"}, 1) as runner:
+        return [tick.moves[0].turn for tick in runner.play([Fixture((1,) * 16, 0)])][-1]
+
+
+def test_our_network_starts_near_uniform_and_reads_the_task(turn):
+    policy = NeuralPolicy(new_learner(open_game("nmmo:small")).network)
+    distribution, values, _ = policy.infer(turn.observation, turn.legal, turn.memory)
+    heads = np.split(turn.legal, np.cumsum(turn.role.actions.choices)[:-1], axis=1)
+    uniform = sum(np.log(head.sum(axis=1)) for head in heads)
+    assert distribution.entropy().numpy() == pytest.approx(uniform, abs=0.05)
+    assert values.abs().max() < 0.2
+    others = turn.observation | {"Task": -turn.observation["Task"]}
+    assert (policy.infer(others, turn.legal, turn.memory).values != values).all()
+
+
+@pytest.mark.parametrize("kind", ["nmmo", "starter_kit"])
+def test_a_seats_judgement_does_not_depend_on_its_batch(turn, kind):
+    policy = NeuralPolicy(new_learner(open_game("nmmo:small"), kind=kind).network)
+    whole = policy.infer(turn.observation, turn.legal, turn.memory)
+    for row in (0, len(turn.seats) - 1):
+        own = {name: leaf[[row]] for name, leaf in turn.observation.items()}
+        alone = policy.infer(own, turn.legal[[row]], turn.memory[[row]])
+        assert alone.values.item() == pytest.approx(whole.values[row].item(), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "network",
+    [{}, {"memory": "gru"}, {"kind": "starter_kit"}, {"kind": "starter_kit", "memory": "lstm"}],
+)
+def test_a_learner_trains_on_its_share_against_even_shares_of_the_rest(network):
+    league = LeagueRequest(
+        name="mmo",
+        game="nmmo:small",
+        network=network,
+        opponents={"learner_share": 1 / 3},
+        training={"tasks": "learnability"},
+    )
+    game = open_game(league.game, TINY)
+    learner = new_learner(game, **network)
+    before = write_checkpoint(learner.network, league.game)
+    frozen = {"player": {1: "forager", 2: read_checkpoint(before)[0]}}
+    part = train_part(game, game.spec.role(), learner, frozen, league, Budget(matches=3), seed=0)
+    assert [each.seats for each in part.usage] == [6, 6]
+    assert sum(totals.tries for totals in part.tasks.tasks.values()) == 6
+    assert sum(map(len, learner.task_history.values())) == 6
+    assert part.measurements[-1].values["lifespan"] == 12
+    assert write_checkpoint(learner.network, league.game) != before
+    assert write_checkpoint(frozen["player"][2], league.game) == before

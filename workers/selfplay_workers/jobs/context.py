@@ -1,0 +1,71 @@
+"""What a job has to work with."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.core.device import Device
+from selfplay_league.core.plugins import NO_PLUGIN, Plugin
+from selfplay_league.core.progress import Progress
+from selfplay_league.games.game import Game, open_game
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
+from selfplay_league.play.loop import PlayedMatch
+from selfplay_league.play.members import read_member
+from selfplay_league.play.seating import Member, Roster
+from selfplay_league.wire.work import Order, Result, SnapshotRef
+
+
+class DiskFault(Exception):
+    """The worker's own disk failed, which is no fault of the job."""
+
+
+@dataclass(frozen=True)
+class JobContext:
+    files: DigestFolder
+    """Holds every file that the order names, and takes those that the job writes."""
+    device: Device
+    go_on: Callable[[Progress], bool]
+    """Reports progress, and says whether to continue."""
+    plugin: Callable[[], Plugin] = lambda: NO_PLUGIN
+
+    def game(self, order: Order) -> Game:
+        curriculum = (
+            Curriculum.from_bytes(self.read(order.curriculum)) if order.curriculum else None
+        )
+        return open_game(
+            order.game, order.options, order.settings.play, self.plugin(), order.spec, curriculum
+        )
+
+    def played(self, game: Game, matches: Iterable[PlayedMatch]) -> dict[str, Any]:
+        """The fields of every outcome that has matches."""
+        return {
+            "game_version": game.spec.version,
+            "device": self.device.name.partition(":")[0] + " in bf16" * self.device.bf16,
+            "results": [
+                Result(scores=m.scores, metrics=m.metrics, steps=m.steps, forfeits=list(m.forfeits))
+                for m in matches
+            ],
+        }
+
+    def read(self, digest: str) -> bytes:
+        try:
+            return self.files.read(digest)
+        except OSError as error:
+            raise DiskFault(error) from error
+
+    def write(self, data: bytes) -> str:
+        try:
+            return self.files.write(data)
+        except OSError as error:
+            raise DiskFault(error) from error
+
+    def roster(self, order: Order, snapshots: Iterable[SnapshotRef]) -> Roster:
+        return {snapshot.id: self._member(order, snapshot) for snapshot in snapshots}
+
+    def _member(self, order: Order, snapshot: SnapshotRef) -> Member:
+        if not snapshot.digest:
+            return snapshot.name
+        assert order.spec is not None  # a league has snapshots to play only once it is described
+        data, role = self.read(snapshot.digest), order.spec.role(snapshot.role)
+        return read_member(data, role, order.settings.submissions, self.plugin(), self.device)
