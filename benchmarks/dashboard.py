@@ -14,7 +14,7 @@ from sqlalchemy import insert
 
 from benchmarks.made_up import STEPS_EACH, add_lineage, add_matches
 from selfplay_api.config import Config
-from selfplay_api.services import leagues, snapshots
+from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.store.tables import MetricRow
 from tests.dashboard.chromium import chromium, sign_in
 from tests.support.service import ADMIN, Service

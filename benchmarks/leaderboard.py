@@ -13,10 +13,10 @@ import numpy as np
 
 from benchmarks.made_up import add_lineage, add_matches, duels
 from selfplay_api.config import Config
-from selfplay_api.services import leagues
-from selfplay_api.services.fits import Key
-from selfplay_api.services.ledger import Ledgers
-from selfplay_api.services.refitting import refit_role
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.rating.fits import Key
+from selfplay_api.services.rating.ledger import Ledgers
+from selfplay_api.services.rating.refitting import refit_role
 from selfplay_api.store.database import Database, sqlite_path, sqlite_url
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.leagues import LeagueRequest

@@ -3,7 +3,8 @@
 import numpy as np
 from sqlalchemy import Text, bindparam, func, insert, select
 
-from selfplay_api.services import fits, players, ratings, snapshots
+from selfplay_api.services.leagues import players, snapshots
+from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.tables import MatchRow, RoundRow
 from selfplay_league.ratings.online import Live
 

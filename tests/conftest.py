@@ -48,7 +48,7 @@ def _own_home(tmp_path_factory):
 def _seeded_jobs(monkeypatch):
     """In a server that runs in this process, a job that names no seed gets the same in each run."""
     rng = random.Random(0)
-    monkeypatch.setattr("selfplay_api.services.queueing.new_seed", lambda _: new_seed(rng))
+    monkeypatch.setattr("selfplay_api.services.jobs.queueing.new_seed", lambda _: new_seed(rng))
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from selfplay_api.services import fits
-from selfplay_api.services.apart import Apart
-from selfplay_api.services.fits import Key, Stage
-from selfplay_api.services.ledger import Ledgers
-from selfplay_api.services.refitting import Spent, refit_role
+from selfplay_api.services.operations.process_pool import ProcessPool
+from selfplay_api.services.rating import fits
+from selfplay_api.services.rating.fits import Key, Stage
+from selfplay_api.services.rating.ledger import Ledgers
+from selfplay_api.services.rating.refitting import Spent, refit_role
 from selfplay_api.store.database import Database
 from selfplay_league.core.errors import Unavailable
 
@@ -26,12 +26,12 @@ class Refitter:
     """Small leagues take turns in a thread, and large ones in a process of their own."""
 
     def __init__(self, database: Database, on_duty: Callable[[], bool]) -> None:
-        self._apart = Apart(database)
+        self._pool = ProcessPool(database)
         self._small = _Loop(database, on_duty, partial(refit_role, database, Ledgers()), False)
         self._large = _Loop(database, on_duty, self._refit_large, True)
 
     def _refit_large(self, key: Key, analysing: bool) -> Spent:
-        return self._apart.submit(_refit_apart, key, analysing).result()
+        return self._pool.submit(_refit_apart, key, analysing).result()
 
     def hurry(self, key: Key, stage: Stage) -> None:
         """A request is waiting, so this role gets no rest."""
@@ -40,7 +40,7 @@ class Refitter:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self._apart, self._small.running(), self._large.running():
+        with self._pool, self._small.running(), self._large.running():
             yield
 
 

@@ -8,7 +8,8 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from selfplay_api.services import attempts, election, files, outbox, workers
+from selfplay_api.services.jobs import attempts, outbox, workers
+from selfplay_api.services.operations import election, files
 from selfplay_api.store.storage import Storage
 from selfplay_league.core.errors import Unavailable
 

@@ -2,7 +2,7 @@
 
 import os
 
-from selfplay_api.services import tokens
+from selfplay_api.services.operations import tokens
 from selfplay_api.store.storage import Storage
 
 

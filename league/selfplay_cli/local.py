@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.scheduler import Scheduler
-from selfplay_api.services import attempts, election, files, tokens, workers
+from selfplay_api.services.jobs import attempts, workers
+from selfplay_api.services.operations import election, files, tokens
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli.listening import favour_short_requests, serving

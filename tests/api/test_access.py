@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from selfplay_api.config import Config
 from selfplay_api.http.access import Allow
-from selfplay_api.services import files
+from selfplay_api.services.operations import files
 from selfplay_api.store.tables import SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.client import Client

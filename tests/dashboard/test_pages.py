@@ -9,7 +9,8 @@ from sqlalchemy import update
 
 from selfplay_api.config import Config
 from selfplay_api.dashboard.queries import encounters, learning, payoffs
-from selfplay_api.services import jobs, snapshots
+from selfplay_api.services.jobs import jobs
+from selfplay_api.services.leagues import snapshots
 from selfplay_api.store.tables import JobLogRow, MatchRow, MetricRow, SnapshotRow
 from selfplay_league.core.leaderboard import Analysis, PayoffTable
 from selfplay_league.play.forfeits import Forfeit

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from selfplay_api.config import Config
-from selfplay_api.services import files
+from selfplay_api.services.operations import files
 from selfplay_api.store.database import sqlite_path
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.core.device import CPU

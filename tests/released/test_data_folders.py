@@ -7,7 +7,8 @@ import pytest
 from sqlalchemy import select
 
 from selfplay_api.config import Config
-from selfplay_api.services import attempts, backup, files
+from selfplay_api.services.jobs import attempts
+from selfplay_api.services.operations import backup, files
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, PlayerRow
 from selfplay_league.nmmo.curricula.curriculum import Curriculum

@@ -11,7 +11,8 @@ from click.testing import CliRunner
 from sqlalchemy import select, update
 
 from selfplay_api.app import create_app
-from selfplay_api.services import queueing, tokens
+from selfplay_api.services.jobs import queueing
+from selfplay_api.services.operations import tokens
 from selfplay_api.store import schema
 from selfplay_api.store.database import Database, sqlite_path, sqlite_url
 from selfplay_api.store.storage import Storage

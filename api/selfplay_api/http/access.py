@@ -11,7 +11,8 @@ from limits.strategies import FixedWindowRateLimiter
 
 from selfplay_api.http import cookies
 from selfplay_api.http.parameters import StorageOf
-from selfplay_api.services import leagues, tokens
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations import tokens
 from selfplay_api.store.tables import LeagueRow, TokenRow
 from selfplay_league.core.errors import Forbidden, Throttled, Unauthorized
 from selfplay_league.wire.fleet import Scope

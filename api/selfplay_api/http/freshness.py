@@ -9,8 +9,9 @@ from fastapi import Request
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from selfplay_api.services import fits, leagues
-from selfplay_api.services.fits import Key, Stage
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.rating import fits
+from selfplay_api.services.rating.fits import Key, Stage
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.core.errors import Unavailable
 

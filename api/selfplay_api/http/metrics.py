@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Select, func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from selfplay_api.services import queueing, workers
+from selfplay_api.services.jobs import queueing, workers
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import FileRow, JobRow, LeagueRow, SnapshotRow

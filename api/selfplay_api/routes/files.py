@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from selfplay_api.http.access import WORKER
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import StorageOf
-from selfplay_api.services import files
+from selfplay_api.services.operations import files
 from selfplay_api.store.storage import Storage
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import Digest

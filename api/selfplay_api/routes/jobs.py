@@ -13,7 +13,8 @@ from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
-from selfplay_api.services import jobs, leagues, queueing
+from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.leagues import leagues
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
 

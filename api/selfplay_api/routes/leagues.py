@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query
 from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
-from selfplay_api.services import leagues, metrics, steering
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.training import metrics, steering
 from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import (
     League,

@@ -13,8 +13,9 @@ from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
-from selfplay_api.services import fits, imports, leagues, matches
-from selfplay_api.services.apart import Apart
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations.process_pool import ProcessPool
+from selfplay_api.services.rating import fits, imports, matches
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.core.errors import Unavailable
 from selfplay_league.results.reading import MOST_BYTES
@@ -26,7 +27,7 @@ _LARGE_BYTES = 2**15  # of a file that would slow requests down
 
 @asynccontextmanager
 async def _with_importer(app: FastAPI) -> AsyncIterator[None]:
-    with Apart(app.state.storage.database) as app.state.importer:
+    with ProcessPool(app.state.storage.database) as app.state.importer:
         yield
 
 
@@ -50,7 +51,7 @@ async def import_matches(league: str, request: Request, storage: StorageOf) -> I
     async with received_file(request, storage, MOST_BYTES) as draft:
         await run_in_threadpool(draft.sync)
         if large or draft.size >= _LARGE_BYTES:
-            done = await _add_apart(request.app.state.importer, row.id, draft.path)
+            done = await _add_in_pool(request.app.state.importer, row.id, draft.path)
         else:
             done = await run_in_threadpool(imports.add, storage.database, row.id, draft.path)
     for role in await run_in_threadpool(roles):
@@ -58,7 +59,7 @@ async def import_matches(league: str, request: Request, storage: StorageOf) -> I
     return done
 
 
-async def _add_apart(importer: Apart, league_id: int, file: Path) -> Import:
+async def _add_in_pool(importer: ProcessPool, league_id: int, file: Path) -> Import:
     try:
         return await asyncio.wrap_future(importer.submit(imports.add, league_id, file))
     except BrokenExecutor:

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 from selfplay_api.http.access import Watched
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Paged, Role, StorageOf
-from selfplay_api.services import exports, fits, leagues, ratings
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.rating import exports, fits, ratings
 from selfplay_league.core.leaderboard import Analysis, Standing
 from selfplay_league.results.writing import Format, write_leaderboard, write_matches
 from selfplay_league.wire.leagues import Page

@@ -10,7 +10,8 @@ from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, require_ow
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
-from selfplay_api.services import leagues, snapshots, uploads
+from selfplay_api.services.competition import uploads
+from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.store.blobs import store_errors
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.records import Name

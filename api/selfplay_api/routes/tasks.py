@@ -10,7 +10,9 @@ from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
-from selfplay_api.services import curricula, files, leagues, task_results
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations import files
+from selfplay_api.services.training import curricula, task_results
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.core.records import Name
 from selfplay_league.core.spec import Mode

@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from selfplay_api.http.access import ADMIN
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
-from selfplay_api.services import tokens
+from selfplay_api.services.operations import tokens
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest
 from selfplay_league.wire.leagues import Page
 

@@ -8,7 +8,9 @@ from selfplay_api.http.access import ADMIN, READER, Entrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Role, StorageOf
-from selfplay_api.services import health, jobs, leagues, menagerie, players, steering
+from selfplay_api.services.jobs import jobs
+from selfplay_api.services.leagues import leagues, players
+from selfplay_api.services.training import health, menagerie, steering
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.training.health import Finding
 from selfplay_league.wire.jobs import Job

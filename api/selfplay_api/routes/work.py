@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from selfplay_api.http.access import WORKER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import RowId, StorageOf
-from selfplay_api.services import attempts
+from selfplay_api.services.jobs import attempts
 from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.work import Claim, ClaimRequest, Finish, Heartbeat
 

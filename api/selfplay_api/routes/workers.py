@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from selfplay_api.http.access import READER, WORKER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
-from selfplay_api.services import workers
+from selfplay_api.services.jobs import workers
 from selfplay_league.core.records import Name
 from selfplay_league.wire.fleet import Presence, Worker, WorkerReport
 from selfplay_league.wire.leagues import Page

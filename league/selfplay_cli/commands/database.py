@@ -34,7 +34,7 @@ def upgrade(**config: Any) -> None:
 @options.stores
 def token(**config: Any) -> None:
     """Print a new admin token, as when the last one is lost."""
-    from selfplay_api.services import tokens
+    from selfplay_api.services.operations import tokens
     from selfplay_api.store import schema
     from selfplay_league.wire.fleet import TokenRequest
 
@@ -55,7 +55,7 @@ def backup(folder: Path, **config: Any) -> None:
     """
     import tempfile
 
-    from selfplay_api.services.backup import copy
+    from selfplay_api.services.operations.backup import copy
     from selfplay_api.store.database import sqlite_path
 
     if not (config["database_url"] or sqlite_path(config["data_dir"]).exists()):
@@ -77,7 +77,7 @@ def backup(folder: Path, **config: Any) -> None:
 @options.stores
 def restore(folder: Path, **config: Any) -> None:
     """Load a backup, or the folder of a `selfplay up`, into a database with no leagues."""
-    from selfplay_api.services.backup import restore_folder
+    from selfplay_api.services.operations.backup import restore_folder
 
     with _open(**config) as target:
         restore_folder(folder, target)

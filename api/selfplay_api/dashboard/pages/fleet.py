@@ -9,7 +9,7 @@ from selfplay_api.dashboard.queries import encounters, workload
 from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.parameters import MOST_ITEMS, RowId, StorageOf
-from selfplay_api.services import jobs, workers
+from selfplay_api.services.jobs import jobs, workers
 from selfplay_api.store.paging import Window
 from selfplay_league.wire.jobs import JobState, Replay
 

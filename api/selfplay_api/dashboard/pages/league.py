@@ -10,7 +10,8 @@ from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.dashboard.viewer import Viewing
 from selfplay_api.http.access import Watched
 from selfplay_api.http.parameters import Role, StorageOf
-from selfplay_api.services import fits, health
+from selfplay_api.services.rating import fits
+from selfplay_api.services.training import health
 
 router = APIRouter(route_class=PageRoute)
 

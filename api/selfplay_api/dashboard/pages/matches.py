@@ -9,7 +9,10 @@ from selfplay_api.dashboard.queries import encounters, replays
 from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
 from selfplay_api.http.access import ADMIN, READER, Watched
 from selfplay_api.http.parameters import RowId, StorageOf
-from selfplay_api.services import files, jobs, leagues, matches
+from selfplay_api.services.jobs import jobs
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations import files
+from selfplay_api.services.rating import matches
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import MatchRow, SnapshotRow
 from selfplay_league.core.errors import Conflict, NotFound

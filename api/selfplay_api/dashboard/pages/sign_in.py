@@ -11,7 +11,7 @@ from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.http import cookies
 from selfplay_api.http.access import Allow, ReaderOrEntrant
 from selfplay_api.http.parameters import StorageOf
-from selfplay_api.services import tokens
+from selfplay_api.services.operations import tokens
 from selfplay_league.core.errors import Forbidden, TooLarge
 
 _MOST_BYTES = 8192

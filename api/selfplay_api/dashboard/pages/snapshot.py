@@ -7,7 +7,7 @@ from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.dashboard.viewer import Viewing
 from selfplay_api.http.access import Watched
 from selfplay_api.http.parameters import RowId, StorageOf
-from selfplay_api.services import task_results
+from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import SnapshotRow
 from selfplay_league.core.errors import NotFound
 

@@ -6,7 +6,7 @@ from selfplay_api.dashboard.queries import entries, overview
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import Entrant, require_own
 from selfplay_api.http.parameters import StorageOf
-from selfplay_api.services import leagues
+from selfplay_api.services.leagues import leagues
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 
 # Each one's name, help and choices. A normaliser is a file, and has a field of its own.

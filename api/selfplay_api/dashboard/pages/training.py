@@ -6,7 +6,8 @@ from selfplay_api.dashboard.queries import learning, overview
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import READER
 from selfplay_api.http.parameters import Role, StorageOf
-from selfplay_api.services import jobs, leagues
+from selfplay_api.services.jobs import jobs
+from selfplay_api.services.leagues import leagues
 from selfplay_league.core.errors import NotFound
 from selfplay_league.core.names import unknown
 from selfplay_league.core.records import Name

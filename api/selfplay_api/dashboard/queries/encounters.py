@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Select, Text, cast, func, select
 from sqlalchemy.orm import Session, contains_eager
 
-from selfplay_api.services import matches
+from selfplay_api.services.rating import matches
 from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
 
 MOST_COUNTED = 2000  # of a snapshot's latest matches

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.queries import standings
-from selfplay_api.services import jobs, queueing
+from selfplay_api.services.jobs import jobs, queueing
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
 from selfplay_league.wire.jobs import Job

@@ -6,7 +6,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.viewer import Viewer
-from selfplay_api.services import fits, jobs, leagues, queueing, ratings
+from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.charts import Chart, Point, Series
 from selfplay_api.dashboard.rendering import league_path
-from selfplay_api.services import ratings
+from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services import jobs, workers
+from selfplay_api.services.jobs import jobs, workers
 from selfplay_api.store.columns import now
 from selfplay_api.store.tables import JobLogRow, JobRow
 from selfplay_league.wire.jobs import OPEN_STATES, Job, JobState

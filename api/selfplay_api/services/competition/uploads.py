@@ -1,0 +1,102 @@
+"""From an uploaded file to a pending snapshot, whose admit job a worker will take."""
+
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.jobs import queueing
+from selfplay_api.services.leagues import leagues, players, snapshots
+from selfplay_api.services.operations import files
+from selfplay_api.store.columns import now
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow, TokenRow
+from selfplay_league.checkpoints.folder import Draft, digest_of
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.errors import BadInput, Throttled
+from selfplay_league.wire.leagues import Snapshot
+
+_DAY = 86_400
+
+
+class Sender(NamedTuple):
+    league: str
+    player: str
+    role: str | None
+    token: TokenRow
+    again: bool = False
+
+
+def check(storage: Storage, sender: Sender, key: str | None = None) -> None:
+    """Raise what `accept` would, so that no file is read or stored only to be refused.
+
+    The quota waits for the upload's `key`, since sending a file again uses none of it.
+    """
+    with storage.database.write() as session:
+        _, entrant = _entrant(session, sender)
+        if key and not _sent_before(session, entrant, key, sender.again):
+            _check_quota(session, sender.token)
+        session.rollback()
+
+
+def accept(
+    storage: Storage, sender: Sender, options: UploadOptions, file: Draft, normaliser: Draft
+) -> Snapshot:
+    """The same files and options from the same player give the same snapshot."""
+    if normaliser.size:
+        options = options.model_copy(update={"normaliser": normaliser.digest})
+    elif options.normaliser_file:
+        raise BadInput("send the normaliser itself, as the multipart field `normaliser`")
+    key = digest_of(f"{file.digest} {options.model_dump_json(exclude_none=True)}".encode())
+    check(storage, sender, key)
+    files.store(storage, file)
+    if normaliser.size:
+        files.store(storage, normaliser)
+
+    with storage.database.write() as session:
+        league, entrant = _entrant(session, sender)
+        if known := _sent_before(session, entrant, key, sender.again):
+            return snapshots.view(known)
+        _check_quota(session, sender.token)
+        sent = {"upload": file.digest, "upload_options": options, "upload_key": key}
+        snapshot = snapshots.add(session, league, entrant, token_id=sender.token.id, **sent)
+        queueing.enqueue(
+            session, league, "admit", role=entrant.role, player=entrant, snapshot=snapshot
+        )
+        return snapshots.view(snapshot)
+
+
+def _entrant(session: Session, sender: Sender) -> tuple[LeagueRow, PlayerRow]:
+    league = leagues.lock_usable(session, sender.league)
+    role = leagues.role_name(session, league, sender.role)
+    return league, players.named(session, league, role, sender.player, "entrant")
+
+
+def _sent_before(session: Session, entrant: PlayerRow, key: str, again: bool) -> SnapshotRow | None:
+    """With `again`, a snapshot that is retired or no longer the newest gives up its key."""
+    known = session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key))
+    if not (known and again) or known.state == "rejected":
+        return known
+    if known is snapshots.newest(session, entrant):
+        return known
+    known.upload_key = None
+    session.flush()
+    return None
+
+
+def _check_quota(session: Session, token: TokenRow) -> None:
+    if token.daily_uploads is None:
+        return
+    wait = session.scalar(
+        select(SnapshotRow.created_at + _DAY - now())
+        .where(SnapshotRow.token_id == token.id)
+        .order_by(SnapshotRow.created_at.desc())
+        .offset(token.daily_uploads - 1)
+        .limit(1)
+    )
+    if wait is not None and wait > 0:
+        raise Throttled(
+            f"this token's quota of {token.daily_uploads} uploads a day is used; "
+            f"the next is allowed in {wait / 3600:.1f} hours",
+            wait,
+        )

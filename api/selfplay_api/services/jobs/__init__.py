@@ -1,0 +1,1 @@
+"""Jobs: their kinds, their queue, and the workers that run them."""

@@ -1,0 +1,169 @@
+"""Jobs as workers see them: claim, heartbeat, finish.
+
+A result counts once. Each claim raises the job's attempt number, and only the attempt that
+holds the lease is heard.
+"""
+
+import logging
+
+from sqlalchemy import bindparam, func, select, update
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.jobs.kinds import KINDS
+from selfplay_api.services.leagues import snapshots
+from selfplay_api.services.operations import files
+from selfplay_api.services.rating import fits
+from selfplay_api.store.columns import now, upsert
+from selfplay_api.store.tables import JobLogRow, JobRow
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
+from selfplay_league.wire import work
+
+MOST_CRASHES = 3
+# Nodes are pre-empted through no fault of the job, but a job may also be what kills them.
+MOST_LOST_LEASES = 10
+
+# Each worker beats once a second, until that would make more than this many in all.
+_HEARTBEATS_A_SECOND = 10
+
+_MAY_CLAIM = select(JobRow.id).where(JobRow.id == bindparam("job"), queueing.CLAIMABLE)
+_LEASES = select(func.count()).where(JobRow.state == "running", JobRow.lease_ends_at.is_not(None))
+_OVERDUE = select(JobRow.id).where(JobRow.state == "running", JobRow.lease_ends_at < now())
+_RENEW = (
+    update(JobRow)
+    .where(JobRow.id == bindparam("job"), JobRow.attempt == bindparam("number"))
+    .where(JobRow.lease_ends_at.is_not(None))
+    .values(
+        lease_ends_at=now() + bindparam("seconds"),
+        progress=func.coalesce(bindparam("so_far", type_=JobRow.progress.type), JobRow.progress),
+    )
+    .returning(JobRow.worker)
+    .execution_options(synchronize_session=False)
+)
+
+log = logging.getLogger(__name__)
+
+
+def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.Claim | None:
+    """None if the job is not waiting for a worker, as when its id was delivered twice."""
+    job = jobs.lock(session, id)
+    if not session.scalar(_MAY_CLAIM, {"job": id}):
+        return None
+    pace = max(1, session.scalars(_LEASES).one() / _HEARTBEATS_A_SECOND)
+    try:
+        order = KINDS[job.kind].order(session, job)
+    except (BadInput, NotFound) as error:
+        jobs.give_up(session, job, "failed", str(error))
+        return None
+    job.state, job.worker, job.order = "running", worker, order
+    job.attempt, job.lease_ends_at = job.attempt + 1, now() + lease_seconds
+    return work.Claim(
+        attempt=job.attempt,
+        lease_seconds=lease_seconds,
+        heartbeat_seconds=min(pace, lease_seconds / 4),
+        order=order,
+    )
+
+
+def heartbeat(session: Session, id: int, beat: work.Heartbeat, lease_seconds: float) -> None:
+    renewal = {
+        "job": id,
+        "number": beat.attempt,
+        "seconds": lease_seconds,
+        "so_far": beat.progress,
+    }
+    worker = session.scalar(_RENEW, renewal)
+    if worker is None:
+        raise _superseded(jobs.find(session, id), beat.attempt)
+    _keep_log(session, id, beat.attempt, worker, beat.log)
+
+
+def finish(session: Session, id: int, report: work.Finish) -> None:
+    """Sending the same report again, as after a lost answer, changes nothing."""
+    job, outcome = jobs.lock(session, id), report.outcome
+    if report.attempt == job.reported_attempt:
+        return
+    if report.attempt != job.attempt or job.lease_ends_at is None:
+        raise _superseded(job, report.attempt)
+    job.reported_attempt = report.attempt
+    _keep_log(session, id, job.attempt, job.worker or "", report.log)
+    log.info("attempt ended", extra={"job": id, "attempt": job.attempt, "outcome": outcome.kind})
+
+    match outcome:
+        case work.HandedBack():
+            _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
+            queueing.release(session, job)
+        case work.Crashed():
+            job.crashes += 1
+            if job.crashes < MOST_CRASHES:
+                queueing.release(session, job, delay=job.crashes)
+            else:
+                jobs.give_up(session, job, "failed", f"{outcome.error} ({job.crashes} attempts)")
+        case work.Refused():
+            _refuse(session, job, outcome)
+        case _:
+            _accept(session, job, outcome)
+
+
+def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
+    assert job.order is not None
+    if outcome.kind != job.order.kind:
+        raise BadInput(f"job {job.id} is of the kind {job.order.kind}, not {outcome.kind}")
+    if missing := set(outcome.files()) - files.touch(session, *outcome.files()):
+        raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")
+    job.saved = KINDS[job.kind].apply(session, job, job.order, outcome)
+    job.crashes = job.lost_leases = 0
+    if job.saved.fraction >= 1:
+        queueing.close(session, job, "succeeded")
+    else:
+        queueing.release(session, job)
+
+
+def _refuse(session: Session, job: JobRow, outcome: work.Refused) -> None:
+    """One snapshot that cannot play must not stop the others from being rated."""
+    seated = job.order.snapshots if isinstance(job.order, work.EvaluateOrder) else []
+    if outcome.snapshot in {each.id for each in seated if each.digest}:
+        culprit = snapshots.find(session, outcome.snapshot or 0)
+        snapshots.reject(culprit, f"it failed in a match: {outcome.error}")
+        fits.outdate(session, job.league_id, culprit.player.role)
+        if culprit.id != job.snapshot_id:
+            queueing.release(session, job)
+            return
+    jobs.give_up(session, job, "failed", outcome.error, outcome.input_at_fault)
+
+
+def overdue(session: Session) -> list[int]:
+    return list(session.scalars(_OVERDUE))
+
+
+def expire(session: Session, id: int) -> None:
+    job = jobs.lock(session, id)
+    if id not in overdue(session):
+        return
+    log.warning("lease lost", extra={"job": id, "attempt": job.attempt, "worker": job.worker})
+    job.lost_leases += 1
+    if job.lost_leases < MOST_LOST_LEASES:
+        queueing.release(session, job)
+    else:
+        reason = f"its worker fell silent in {job.lost_leases} attempts in a row"
+        jobs.give_up(session, job, "failed", reason)
+
+
+def release_all(session: Session) -> None:
+    """For a server that knows that its workers died with it."""
+    for job in queueing.open_jobs(session):
+        queueing.release(session, job)
+
+
+def _keep_log(session: Session, id: int, attempt: int, worker: str, text: str | None) -> None:
+    if text:
+        row = upsert(session, JobLogRow).values(
+            job_id=id, attempt=attempt, worker=worker, text=text
+        )
+        key = [JobLogRow.job_id, JobLogRow.attempt]
+        session.execute(row.on_conflict_do_update(index_elements=key, set_={"text": text}))
+
+
+def _superseded(job: JobRow, attempt: int) -> Conflict:
+    why = "the job was cancelled" if job.state == "cancelled" else "it does not hold the lease"
+    return Conflict(f"attempt {attempt} of job {job.id} is over: {why}")

@@ -1,0 +1,86 @@
+"""Ordering a part's rounds, whoever contends in them."""
+
+import random
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.leagues import leagues
+from selfplay_api.services.rating import ratings
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.core.progress import Progress
+from selfplay_league.core.spec import Mode, RoleSpec
+from selfplay_league.matchmaking import schedule
+from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
+from selfplay_league.wire.work import Evaluated, EvaluateOrder, SnapshotRef
+
+_ROUNDS_A_PART, _MOST_ROUNDS, _MOST_SEATED = 50, 1000, 200
+# A part's results come back as one JSON body. These are generous sizes, in bytes.
+_RESULTS, _MATCH, _SCORE, _METRICS, _FORFEIT = 800_000, 80, 30, 3000, 4000
+
+
+def most_in_a_part(league: LeagueRow, size: int, most: int = _ROUNDS_A_PART) -> int:
+    settings, seats = league.settings, leagues.spec(league).seats
+    match = _MATCH + seats * (_SCORE + _METRICS * bool(settings.play.metrics))
+    match += size * _FORFEIT * settings.submissions.source
+    return max(1, min(most, _RESULTS // (size * match)))
+
+
+def most_in_a_rated_part(league: LeagueRow, size: int, matches_done: int, field: int) -> int:
+    """A part is planned from the ratings before it. It grows with the evidence, since each costs
+    the server and its worker a fixed time, and a large one plays in larger batches."""
+    most = min(max(_ROUNDS_A_PART, matches_done // size), _MOST_ROUNDS)
+    # In a large field it would only seat more snapshots, which its worker must load, and planning
+    # and storing it would hold up the leaderboard's readers.
+    if field > _MOST_SEATED:
+        most = min(most, _MOST_SEATED // size)
+    return most_in_a_part(league, size, most)
+
+
+def chance(job: JobRow) -> random.Random:
+    """The same for every attempt at a part."""
+    return random.Random(f"{job.seed}:{job.saved.matches}")
+
+
+def order(
+    session: Session,
+    job: JobRow,
+    role: RoleSpec,
+    groups: Iterable[Sequence[int]],
+    mode: Mode,
+    rng: random.Random,
+) -> EvaluateOrder:
+    """A round for each group of contenders, with partners where the game needs them."""
+    league, spec = job.league, leagues.spec(job.league)
+    fields = {
+        each.name: ratings.contenders(session, league, each.name)
+        for each in roles_with_partners(spec, role)
+    }
+    rounds = []
+    for group in groups:
+        partners = {name: schedule.partner(field, rng) for name, field in fields.items()}
+        rounds.append(plan_round(spec, role, group, new_seed(rng), partners, mode))
+    ids = {id for round in rounds for fixture in round for id in fixture.lineup}
+    seated = select(SnapshotRow.id, SnapshotRow.name, PlayerRow.role, SnapshotRow.digest)
+    seated = seated.join(SnapshotRow.player).where(SnapshotRow.id.in_(ids)).order_by(SnapshotRow.id)
+    return EvaluateOrder(
+        **leagues.for_order(league),
+        role=role.name,
+        budget=job.budget,
+        done=job.saved,
+        snapshots=[SnapshotRef(**row._asdict()) for row in session.execute(seated)],
+        rounds=rounds,
+        mode=mode,
+    )
+
+
+def played(order: EvaluateOrder, outcome: Evaluated) -> list[list[Fixture]]:
+    """A worker that runs out of time plays only the first rounds."""
+    return order.rounds[: max(1, len(outcome.results) // len(order.rounds[0]))]
+
+
+def progress(job: JobRow, outcome: Evaluated) -> Progress:
+    steps = job.saved.steps + sum(result.steps for result in outcome.results)
+    count = job.saved.matches + len(outcome.results)
+    return Progress(fraction=job.budget.spent(steps, count), steps=steps, matches=count)

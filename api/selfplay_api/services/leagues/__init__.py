@@ -1,0 +1,1 @@
+"""Leagues, with their players and snapshots."""

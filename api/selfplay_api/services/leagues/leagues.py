@@ -1,0 +1,118 @@
+"""Creating and finding leagues."""
+
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.jobs import queueing
+from selfplay_api.services.rating import fits
+from selfplay_api.store.columns import upsert
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import LeagueRow
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
+from selfplay_league.core.names import check_name, unknown
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.spec import GameSpec
+from selfplay_league.nmmo.curricula.structural import STRUCTURAL
+from selfplay_league.wire.leagues import League, LeagueRequest, Page
+
+
+def create(session: Session, request: LeagueRequest) -> LeagueRow:
+    """A rejected league gives up its name, so a corrected file can simply be sent again."""
+    sections = {section: getattr(request, section) for section in LeagueSettings.model_fields}
+    columns = request.model_dump(exclude={*sections, "preset"}) | {
+        "settings": LeagueSettings(**sections),
+        "state": "pending" if request.game else "ready",
+        "reason": None,
+        "rated_since": 0,
+        "paused": False,
+    }
+    insert = upsert(session, LeagueRow).values(columns)
+    id = session.scalar(
+        insert.on_conflict_do_update(
+            index_elements=[LeagueRow.name], set_=columns, where=LeagueRow.state == "rejected"
+        ).returning(LeagueRow.id)
+    )
+    if id is None:
+        raise Conflict(f"there is already a league named {request.name!r}")
+    league = lock(session, id)
+    league.curricula.clear()  # a rejected namesake's
+    if league.game:
+        queueing.enqueue(session, league, "describe")
+    return league
+
+
+def find(session: Session, name: str) -> LeagueRow:
+    check_name(name, "league name")
+    league = session.scalar(select(LeagueRow).where(LeagueRow.name == name))
+    if league is None:
+        raise NotFound(unknown("league", name, session.scalars(select(LeagueRow.name))))
+    return league
+
+
+def find_public(session: Session, name: str) -> LeagueRow | None:
+    """Says nothing of whether a private league exists."""
+    check_name(name, "league name")
+    return session.scalar(select(LeagueRow).filter_by(name=name, public=True))
+
+
+def lock(session: Session, id: int) -> LeagueRow:
+    """Take the league's lock until the transaction ends. Read its other rows only afterwards."""
+    # FOR NO KEY UPDATE, which leaves rows that refer to the league free to be inserted.
+    lock_mode = {"key_share": True}
+    return session.get_one(LeagueRow, id, with_for_update=lock_mode, populate_existing=True)
+
+
+def lock_usable(session: Session, name: str) -> LeagueRow:
+    league = lock(session, find(session, name).id)
+    if not league.game:
+        raise Conflict(f"{name} has no game to play; it rates results that are imported")
+    if league.state == "rejected":
+        raise Conflict(f"the league {name!r} was rejected: {league.reason}")
+    return league
+
+
+def spec(league: LeagueRow) -> GameSpec:
+    """For jobs that are being claimed, which happens only once the game is described."""
+    assert league.spec is not None
+    return league.spec
+
+
+def embedding(league: LeagueRow) -> str:
+    return league.curricula[-1].embedding if league.curricula else STRUCTURAL
+
+
+def for_order(
+    league: LeagueRow, curriculum: int | None = None, settings: LeagueSettings | None = None
+) -> dict[str, Any]:
+    """The fields that every order has, with the newest curriculum unless another is named."""
+    version = len(league.curricula) if curriculum is None else curriculum
+    return {
+        **{name: getattr(league, name) for name in ("game", "options", "plugin", "spec")},
+        "settings": settings or league.settings,
+        "curriculum": league.curricula[version - 1].digest if version else None,
+        "curriculum_version": version,
+    }
+
+
+def role_name(session: Session, league: LeagueRow, role: str | None) -> str:
+    """Until the game is described, or a result imported, a role is taken on trust."""
+    if league.spec:
+        return league.spec.role(role).name
+    known = [] if league.game else fits.roles(session, league)
+    if not role and len(known) > 1:
+        raise BadInput(
+            f"{league.name} has the roles {', '.join(known)}; name one as `role`, or with --role"
+        )
+    if role and known and role not in known:
+        raise BadInput(unknown("role", role, filter(None, known)))
+    return role or next(iter(known), "")
+
+
+def page(session: Session, window: Window) -> Page[League]:
+    return window.by_key(session, select(LeagueRow), LeagueRow.id, view)
+
+
+def view(league: LeagueRow) -> League:
+    return League.model_validate(league, from_attributes=True)

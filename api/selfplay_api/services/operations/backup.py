@@ -1,0 +1,89 @@
+"""Copying everything from one storage to another, whichever database and store each has."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from sqlalchemy import Table, func, insert, select, text
+from sqlalchemy.orm import Session
+
+from selfplay_api.config import Config
+from selfplay_api.services.jobs import attempts
+from selfplay_api.services.operations import files
+from selfplay_api.store import schema
+from selfplay_api.store.blobs import store_errors
+from selfplay_api.store.columns import upsert
+from selfplay_api.store.database import sqlite_path
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import Base, FileRow, LeagueRow, TokenRow
+from selfplay_league.core.errors import BadInput, Conflict
+
+# Who is running now means nothing in a copy, and the files' rows are written with the files.
+_NOT_COPIED = {"workers", "offices", "files"}
+
+
+def copy(source: Storage, target: Storage) -> None:
+    """Copy one moment of `source`, which may be in use. `target` gets all of it or no rows."""
+    schema.require_current(source.database)
+    schema.upgrade(target.database)
+    tables = [table for table in Base.metadata.sorted_tables if table.name not in _NOT_COPIED]
+    with source.database.read() as reader, target.database.write() as writer:
+        if writer.scalar(select(LeagueRow.id).limit(1)):
+            raise Conflict("the database to write to already has leagues; use an empty one")
+        for session in (reader, writer):
+            if _is_postgres(session):  # both sit idle while files are copied
+                session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+        own_tokens = writer.execute(select(TokenRow.__table__)).mappings().all()
+        for table in reversed(tables):
+            writer.execute(table.delete())
+        for table in tables:
+            _copy_rows(reader, writer, table)
+        for token in own_tokens:  # whoever could use the target still can
+            columns = {name: value for name, value in token.items() if name != "id"}
+            writer.execute(upsert(writer, TokenRow).values(columns).on_conflict_do_nothing())
+        attempts.release_all(writer)
+        for digest in sorted(files.in_use(writer)):
+            _copy_file(source, target, writer, digest)
+
+
+def restore_folder(folder: Path, target: Storage) -> None:
+    """Copy from a data folder of this version or an older one, and leave that as it is."""
+    if not sqlite_path(folder).is_file():
+        raise BadInput(f"{folder} is no backup: it has no {sqlite_path(folder).name}")
+    with tempfile.TemporaryDirectory() as scratch:
+        with (
+            closing(sqlite3.connect(sqlite_path(folder))) as original,
+            closing(sqlite3.connect(sqlite_path(Path(scratch)))) as duplicate,
+        ):
+            try:
+                original.backup(duplicate)
+            except sqlite3.Error as error:
+                raise BadInput(f"cannot read {sqlite_path(folder)}: {error}") from None
+        with Storage.open(Config(Path(scratch), blob_url=str(folder / "files"))) as source:
+            schema.upgrade(source.database)
+            copy(source, target)
+
+
+def _copy_rows(reader: Session, writer: Session, table: Table) -> None:
+    rows = iter(reader.execute(select(table).execution_options(yield_per=1000)).mappings())
+    while batch := list(islice(rows, 1000)):
+        writer.execute(insert(table), [dict(row) for row in batch])
+    if _is_postgres(writer) and "id" in table.c:
+        sequence = func.pg_get_serial_sequence(table.name, "id")
+        writer.execute(select(func.setval(sequence, func.max(table.c.id))))
+
+
+def _copy_file(source: Storage, target: Storage, writer: Session, digest: str) -> None:
+    with store_errors(), target.blobs.spool.draft() as draft:
+        for chunk in source.blobs.read(digest):
+            draft.write(chunk)
+        if draft.digest != digest:
+            raise Conflict(f"the file {digest} is damaged: its SHA-256 is {draft.digest}")
+        target.blobs.put(draft)
+    writer.merge(FileRow(digest=digest, size=draft.size, used_at=0))
+
+
+def _is_postgres(session: Session) -> bool:
+    return session.get_bind().dialect.name == "postgresql"

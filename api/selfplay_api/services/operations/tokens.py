@@ -1,0 +1,68 @@
+"""Tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.leagues import leagues
+from selfplay_api.store.columns import now, upsert
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import TokenRow
+from selfplay_league.core.errors import Conflict, NotFound
+from selfplay_league.wire.fleet import NewToken, Scope, Token, TokenRequest
+from selfplay_league.wire.leagues import Page
+
+_DAILY_UPLOADS = 10
+_BY_HASH = select(TokenRow).filter_by(hash=bindparam("hash"), revoked_at=None)
+
+
+def create(session: Session, request: TokenRequest) -> NewToken:
+    secret = f"spl_{secrets.token_urlsafe(32)}"
+    token = TokenRow(hash=_hash(secret), **request.model_dump())
+    if request.league:
+        leagues.find(session, request.league)
+        token.daily_uploads = request.daily_uploads or _DAILY_UPLOADS
+    session.add(token)
+    session.flush()
+    return NewToken(**dict(view(token)), secret=secret)
+
+
+def bootstrap(session: Session, scope: Scope, secret: str | None) -> bool:
+    """Adopt `secret` if the database has never had a token of this scope; say if it now has."""
+    if session.scalar(select(TokenRow.id).filter_by(scope=scope).limit(1)):
+        return True
+    if secret:
+        row = {"hash": _hash(secret.strip()), "scope": scope, "label": f"first {scope} token"}
+        session.execute(upsert(session, TokenRow).values(row).on_conflict_do_nothing())
+    return bool(secret)
+
+
+def identify(session: Session, secret: str) -> TokenRow | None:
+    return session.scalar(_BY_HASH, {"hash": _hash(secret)})
+
+
+def revoke(session: Session, id: int) -> Token:
+    working = select(TokenRow.id).filter_by(scope="admin", revoked_at=None).order_by(TokenRow.id)
+    if session.scalars(working.with_for_update()).all() == [id]:
+        raise Conflict("that is the last admin token; create another first")
+    token = session.get(TokenRow, id)
+    if token is None:
+        raise NotFound(f"there is no token {id}")
+    token.revoked_at = token.revoked_at or now()
+    session.flush()
+    return view(token)
+
+
+def page(session: Session, window: Window) -> Page[Token]:
+    return window.by_key(session, select(TokenRow), TokenRow.id, view)
+
+
+def view(token: TokenRow) -> Token:
+    return Token.model_validate(token, from_attributes=True)
+
+
+def _hash(secret: str) -> str:
+    # Tokens are long and random, so a slow or salted hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()

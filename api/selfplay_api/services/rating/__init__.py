@@ -1,0 +1,1 @@
+"""Matches, and the ratings that follow from them."""

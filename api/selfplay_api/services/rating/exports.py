@@ -1,0 +1,54 @@
+"""All of a league's matches, a page at a time, for anyone to refit."""
+
+from collections.abc import Iterator, Mapping
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import contains_eager
+
+from selfplay_api.services.rating import matches
+from selfplay_api.store.database import Database
+from selfplay_api.store.tables import LeagueRow, MatchRow, RoundRow, SnapshotRow
+from selfplay_league.results.writing import ExportedMatch, ExportedSeat
+
+_PAGE = 2000
+
+
+def exported(database: Database, league: LeagueRow, role: str | None) -> Iterator[ExportedMatch]:
+    """As they were when it began. No transaction stays open while a slow reader reads."""
+    with database.read() as session:
+        end = session.scalar(select(func.max(MatchRow.id))) or 0
+        columns = select(SnapshotRow.id, SnapshotRow.name, SnapshotRow.digest)
+        rows = session.execute(columns.filter_by(league_id=league.id))
+        snapshots = {id: (name, digest) for id, name, digest in rows}
+    query = (
+        select(MatchRow).join(RoundRow).where(RoundRow.league_id == league.id, MatchRow.id <= end)
+    )
+    query = query.options(contains_eager(MatchRow.round)).limit(_PAGE)
+    if role:
+        query = query.where(RoundRow.role == role)
+    last = 0
+    while True:
+        with database.read() as session:
+            page = session.scalars(matches.following(query, last)).all()
+        if not page:
+            return
+        yield from (_match(each, league, snapshots) for each in page)
+        last = page[-1].id
+
+
+def _match(
+    match: MatchRow, league: LeagueRow, snapshots: Mapping[int, tuple[str, str | None]]
+) -> ExportedMatch:
+    round = match.round
+    counts = round.purpose in matches.COUNTED and round.curriculum >= league.rated_since
+    rated, seats = set(match.rated) if counts else set(), []
+    for place, (id, score) in enumerate(zip(match.lineup, match.scores, strict=True)):
+        seat: int | str | None = place
+        team = None
+        if match.labels is not None:
+            seat, team = match.labels[place] if match.labels else (None, None)
+        name, digest = snapshots[id]
+        seats.append(ExportedSeat(name, score, seat, team, place in rated, digest))
+    return ExportedMatch(
+        match.id, round.id, seats, round.role, round.purpose, match.seed, round.game_version
+    )

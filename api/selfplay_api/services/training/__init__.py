@@ -1,0 +1,1 @@
+"""Learners, their opponents and their curricula."""

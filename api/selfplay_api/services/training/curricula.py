@@ -1,0 +1,96 @@
+"""A league's curricula. The newest is the one in use."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.services.rating import ratings
+from selfplay_api.store.paging import Window
+from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import CurriculumRow, JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
+from selfplay_league.core.errors import BadInput, Conflict, NotFound
+from selfplay_league.nmmo.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
+from selfplay_league.nmmo.curricula.curriculum import Curriculum
+from selfplay_league.wire.jobs import OPEN_STATES
+from selfplay_league.wire.leagues import IN_PLAY, Page
+from selfplay_league.wire.tasks import CurriculumVersion
+
+
+def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
+    if league.game not in HELD_OUT:
+        raise BadInput(
+            f"only {' and '.join(HELD_OUT)} take a curriculum, not {league.game or 'this league'}"
+        )
+    if league.spec:
+        curriculum.check_width(league.spec.role().leaves["Task"].shape[0])
+    if curriculum.syllabus.embedding == leagues.embedding(league):
+        return
+    training = select(JobRow.player_id).filter_by(kind="train").where(JobRow.state.in_(OPEN_STATES))
+    learners = select(PlayerRow.name).where(
+        PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training)
+    )
+    in_play = SnapshotRow.state.in_(IN_PLAY)
+    for query in (learners, select(SnapshotRow.name).where(in_play, SnapshotRow.knows_embedding)):
+        if name := session.scalar(query.filter_by(league_id=league.id).limit(1)):
+            raise Conflict(
+                f"{name} knows tasks by the embedding {leagues.embedding(league)!r}, and this "
+                f"curriculum's is {curriculum.syllabus.embedding!r}; embed it as the league's "
+                "was, or add it to a new league"
+            )
+
+
+def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> CurriculumRow:
+    """Sending the curriculum that is in use changes nothing."""
+    league = leagues.lock_usable(session, name)
+    check(session, league, curriculum)
+    last, was = league.curricula[-1] if league.curricula else None, leagues.embedding(league)
+    if last and last.digest == digest:
+        return last
+    own_held_out, syllabus = HELD_OUT[league.game or ""], curriculum.syllabus
+    row = CurriculumRow(
+        version=len(league.curricula) + 1,
+        digest=digest,
+        embedding=syllabus.embedding,
+        tasks=len(syllabus.tasks),
+        conditions=curriculum.conditions(own_held_out),
+        notes=curriculum.notes(own_held_out),
+    )
+    league.curricula.append(row)
+    if row.embedding != was:
+        _withdraw_warnings(session, league, was, row.embedding)
+    if league.spec:
+        league.spec = league.spec.model_copy(update={"embedding": row.embedding})
+    if row.conditions != (last.conditions if last else DEFAULT_CURRICULUM.conditions(own_held_out)):
+        league.rated_since = row.version
+        if restarted := ratings.restart(session, league):
+            row.notes = [*row.notes, "evaluation has changed with it, so the ratings start again"]
+        for snapshot in restarted:
+            snapshots.place(session, snapshot)
+    session.flush()
+    return row
+
+
+def _withdraw_warnings(session: Session, league: LeagueRow, was: str, now: str) -> None:
+    old = UNKNOWN_EMBEDDING.format(was)
+    new = f"the file does not say what made its task vectors; it is now given those of {now}"
+    for snapshot in session.scalars(select(SnapshotRow).filter_by(league_id=league.id)):
+        if old in snapshot.notes:
+            snapshot.notes = [new if note == old else note for note in snapshot.notes]
+
+
+def file_of(storage: Storage, league_name: str, version: int) -> str:
+    with storage.database.read() as session:
+        known = leagues.find(session, league_name).curricula
+        if not 1 <= version <= len(known):
+            raise NotFound(f"{league_name} has {len(known)} curricula, and no version {version}")
+        return known[version - 1].digest
+
+
+def page(session: Session, league: LeagueRow, window: Window) -> Page[CurriculumVersion]:
+    query = select(CurriculumRow).filter_by(league_id=league.id)
+    return window.by_key(session, query, CurriculumRow.version, view)
+
+
+def view(row: CurriculumRow) -> CurriculumVersion:
+    return CurriculumVersion.model_validate(row, from_attributes=True)

@@ -1,0 +1,49 @@
+"""Gathering what a league's health is judged by."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.rating import fits, ratings
+from selfplay_api.store.tables import FrozenUseRow, LeagueRow, MetricRow, PlayerRow, SnapshotRow
+from selfplay_league.core.leaderboard import Standing
+from selfplay_league.training.health import Finding, History, diagnose
+
+_FIRST, _RECENT = 20, 5  # measurements
+
+
+def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:
+    query = select(PlayerRow).filter_by(league_id=league.id, role=role, kind="learner")
+    learners = session.scalars(query.order_by(PlayerRow.id)).all()
+    if not learners:
+        return []
+    standings = ratings.leaderboard(session, league, role, retired=True).items
+    rated = sorted((each for each in standings if each.matches), key=lambda each: each.snapshot)
+    histories = [
+        _history(session, league, player, [each for each in rated if each.player == player.name])
+        for player in learners
+    ]
+    return diagnose(histories, fits.analysis(session, league, role))
+
+
+def _history(
+    session: Session, league: LeagueRow, player: PlayerRow, own: list[Standing]
+) -> History:
+    measured = select(MetricRow.values).filter_by(player_id=player.id)
+    first = session.scalars(measured.order_by(MetricRow.id).limit(_FIRST)).all()
+    newest = measured.order_by(MetricRow.id.desc()).limit(_RECENT)
+    at_snapshots = session.scalars(newest.where(MetricRow.snapshot_id.is_not(None))).all()
+    used = (
+        select(func.sum(FrozenUseRow.steps))
+        .join(SnapshotRow)
+        .where(FrozenUseRow.player_id == player.id, SnapshotRow.digest.is_not(None))
+    )
+    shared = league.spec and len(league.spec.roles) + len(league.spec.role(player.role).sides) > 2
+    return History(
+        player=player.name,
+        snapshots=own,
+        first={name: value for values in reversed(first) for name, value in values.items()},
+        recent=session.scalars(newest).all()[::-1],
+        changes=[each["snapshot_kl"] for each in reversed(at_snapshots) if "snapshot_kl" in each],
+        frozen_steps=int(session.scalar(used) or 0) if shared else None,
+        resets=league.settings.of_learner(player.name).training.reset > 0,
+    )

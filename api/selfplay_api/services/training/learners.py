@@ -1,0 +1,107 @@
+"""A learner's life: its start, its saves, its snapshots and its resets."""
+
+import random
+
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.jobs import queueing
+from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.services.operations import files
+from selfplay_api.services.training import menagerie, task_results
+from selfplay_api.store.tables import FrozenUseRow, JobRow, PlayerRow, SnapshotRow
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import TrainingSettings
+from selfplay_league.wire.jobs import GateRequest, TrainRequest
+from selfplay_league.wire.work import Trained, TrainOrder
+
+_LOOKS = 4  # at its win rates, between the earliest snapshot and the forced one
+
+
+def begin(session: Session, job: JobRow) -> None:
+    """Before a job's first part, see to the snapshot that it was asked to start from."""
+    player, request = job.player, job.request
+    if not (player and isinstance(request, TrainRequest) and request.start) or job.saved.steps:
+        return
+    start = snapshots.named(session, job.league, job.role, request.start)
+    if player.steps:
+        raise BadInput(
+            f"{player.name} has trained already; name a new player to start from {start.name}"
+        )
+    if reason := start.why_untrainable or ("it is a bot" if start.player.kind == "bot" else None):
+        raise BadInput(f"a learner cannot start from {start.name}: {reason}")
+    snapshots.check_playable(start)
+    player.start_id = player.parent_id = start.id
+
+
+def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> int:
+    """Take in a part, and return the learner's steps before it."""
+    player = job.player
+    assert player is not None
+    if not {used.snapshot for used in outcome.usage} <= {each.id for each in order.opponents}:
+        raise BadInput("the outcome reports seats for a snapshot that was not in the order")
+    for used in (each for each in outcome.usage if each.steps):
+        opponent = snapshots.find(session, used.snapshot)
+        opponent.frozen_seats += used.seats
+        opponent.frozen_steps += used.steps
+        key = {"job_id": job.id, "snapshot_id": opponent.id}
+        row = session.get(FrozenUseRow, key) or FrozenUseRow(
+            **key, player_id=player.id, seats=0, steps=0
+        )
+        row.seats, row.steps = row.seats + used.seats, row.steps + used.steps
+        session.add(row)
+    files.touch(session, player.learner)  # a backup under way may still want the last save
+    start, player.learner = player.steps, outcome.learner
+    player.steps += outcome.progress.steps - job.saved.steps
+    task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
+    return start
+
+
+def steps_to_snapshot(player: PlayerRow, training: TrainingSettings) -> int:
+    every, since = training.snapshot_every, player.steps - player.snapshot_at
+    if training.snapshot_rule != "win_rate":
+        return every - player.steps % every
+    return max(1, every - since if since < every else min(every // _LOOKS, 2 * every - since))
+
+
+def is_due(session: Session, job: JobRow) -> bool:
+    """Whether a checkpoint that was written in mid-job becomes a snapshot."""
+    league, player = job.league, job.player
+    assert player is not None
+    training = league.settings.of_learner(player.name).training
+    if training.snapshot_rule == "gate":
+        return not queueing.open_jobs(session, JobRow.kind == "gate", JobRow.player_id == player.id)
+    if (
+        training.snapshot_rule == "steps"
+        or player.steps - player.snapshot_at >= 2 * training.snapshot_every
+    ):
+        return True
+    found = menagerie.of_role(session, league, player, job.role)
+    rates = [each.win_rate for each in found.candidates if found.weights.get(each.id)]
+    return all(rate is None or rate >= training.snapshot_win_rate for rate in rates)
+
+
+def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow:
+    """The snapshot first, and then the reset, if there is one."""
+    league, player = job.league, job.player
+    assert player is not None
+    training = league.settings.of_learner(player.name).training
+    earlier = snapshots.active(session, player)
+    job.snapshot = snapshot = snapshots.add(
+        session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
+    )
+    snapshot.knows_embedding = bool(leagues.spec(league).embedding)
+    player.parent_id, player.snapshot_at = snapshot.id, player.steps
+    if training.snapshot_rule == "gate" and earlier:
+        test = league.settings.gate
+        request = GateRequest(**dict(test), candidate=snapshot.name, against=earlier[-1].name)
+        budget = Budget(matches=2 * test.max_pairs)
+        columns = {"role": player.role, "player": player, "snapshot": snapshot, "budget": budget}
+        queueing.enqueue(session, league, "gate", None, request=request, **columns)
+    else:
+        snapshots.activate(session, snapshot)
+    if random.Random(f"{job.seed}:{snapshot.number}").random() < training.reset:
+        files.touch(session, player.learner)
+        player.learner, player.parent_id = None, player.start_id
+        menagerie.forget(session, player)
+    return snapshot

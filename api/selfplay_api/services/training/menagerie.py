@@ -1,0 +1,203 @@
+"""The opponents that a player is due, and what it has learned of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.store.columns import upsert
+from selfplay_api.store.tables import (
+    EncounterRow,
+    LeagueRow,
+    MarginRow,
+    PlayerRow,
+    RatingRow,
+    SnapshotRow,
+)
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.progress import Margin, RecentResults
+from selfplay_league.core.settings import OpponentSettings
+from selfplay_league.matchmaking import opponents, samplers
+from selfplay_league.matchmaking.opponents import LEARNER, Candidate, Weights
+from selfplay_league.wire.training import Encounters, Mixture, Opponent
+
+
+@dataclass(frozen=True)
+class Menagerie:
+    """Of one role, as one player sees it."""
+
+    candidates: list[Candidate]
+    weights: Weights  # may give the learner itself a share
+    population: list[int]  # those whose margins PSRO measures
+    unmeasured: list[tuple[int, int]]
+
+    def frozen(self) -> Weights:
+        return opponents.normalised({id: w for id, w in self.weights.items() if id != LEARNER})
+
+    def mirror(self, settings: OpponentSettings) -> float:
+        return settings.mirror + (1 - settings.mirror) * self.weights.get(LEARNER, 0)
+
+
+def of_role(
+    session: Session, league: LeagueRow, player: PlayerRow, role: str, only_own: bool = False
+) -> Menagerie:
+    """Until there is a snapshot, the random bot stands in for an untrained one."""
+    settings = league.settings.of_learner(player.name).opponents
+    candidates = _candidates(
+        session, league, player, role, () if only_own else settings.players, only_own
+    )
+    if not candidates:
+        bot = snapshots.bot(session, league, role, RANDOM_BOT)
+        return Menagerie([], {bot.id: 1}, [], [])
+    population: list[int] = []
+    margins: dict[tuple[int, int], float] = {}
+    if "nash" in settings.shares and candidates[0].win_rate is not None:
+        ids = [each.id for each in candidates]
+        rows = select(MarginRow).where(MarginRow.first_id.in_(ids), MarginRow.second_id.in_(ids))
+        margins = {(row.first_id, row.second_id): row.margin for row in session.scalars(rows)}
+        population = _population(ids, player.population or [], margins, settings.at_once)
+        nash = samplers.equilibrium(population, margins)
+        candidates = [each._replace(nash=nash.get(each.id, 0)) for each in candidates]
+    plugins = {int(id): weight for id, weight in (player.plugin_weights or {}).items()}
+    unmeasured = [(b, a) for a, b in combinations(population, 2) if (b, a) not in margins]
+    return Menagerie(
+        candidates, samplers.mixture(candidates, settings, plugins), population, unmeasured
+    )
+
+
+def _population(
+    ids: Sequence[int], last: Sequence[int], margins: Mapping[tuple[int, int], float], most: int
+) -> list[int]:
+    """The last one and all who have come since. When full, the oldest outside the mixture go."""
+    known, newest = set(last), max(last, default=0)
+    members = [id for id in ids if id in known or id > newest][-2 * most :]
+    if len(members) <= most:
+        return members
+    nash = samplers.equilibrium(members, margins)
+    return sorted(sorted(members, key=lambda id: (id == members[-1], nash.get(id, 0), id))[-most:])
+
+
+def _candidates(
+    session: Session,
+    league: LeagueRow,
+    player: PlayerRow,
+    role: str,
+    guests: Sequence[str],
+    only_own: bool,
+) -> list[Candidate]:
+    own_role = role == player.role
+    members = PlayerRow.id == player.id if own_role or only_own else PlayerRow.kind == "learner"
+    query = (
+        select(
+            SnapshotRow.id,
+            PlayerRow.name,
+            PlayerRow.kind,
+            RatingRow.elo,
+            RatingRow.matches,
+            EncounterRow,
+        )
+        .select_from(SnapshotRow)
+        .join(PlayerRow, SnapshotRow.player)
+        .join(RatingRow)
+        .outerjoin(
+            EncounterRow,
+            (EncounterRow.snapshot_id == SnapshotRow.id) & (EncounterRow.player_id == player.id),
+        )
+        .where(SnapshotRow.league_id == league.id, SnapshotRow.state == "active")
+        .where(PlayerRow.role == role)
+        .where(
+            members | PlayerRow.name.in_(guests) | ((PlayerRow.kind == "learner") & ("*" in guests))
+        )
+        .order_by(SnapshotRow.id)
+    )
+    rows = session.execute(query).all()
+    has_wins = own_role and leagues.spec(league).role(role).competitive
+    best = max((row[-1].quality for row in rows if row[-1]), default=0)
+    samplers_of = {
+        name: league.settings.of_learner(name).opponents.sampler if kind == "learner" else None
+        for name, kind in {row[1:3] for row in rows}
+    }
+    return [
+        Candidate(
+            id=id,
+            player=name,
+            own=own_role and name == player.name,
+            win_rate=(met.points / met.matches if met and met.matches else 0.5)
+            if has_wins
+            else None,
+            elo=elo if matches else None,
+            quality=met.quality if met else best,
+            trained_by=sampler if isinstance(sampler := samplers_of[name], str) else None,
+        )
+        for id, name, _, elo, matches, met in rows
+    ]
+
+
+def remember(
+    session: Session,
+    player: PlayerRow,
+    candidates: Sequence[Candidate],
+    records: Mapping[int, RecentResults],
+    shares: Weights,
+) -> None:
+    """Take in a player's latest results against snapshots that had those shares of the seats."""
+    query = select(EncounterRow).filter_by(player_id=player.id)
+    rows = {row.snapshot_id: row for row in session.scalars(query)}
+    for each in candidates:
+        if each.id not in rows:  # which fixes the quality that it entered at
+            rows[each.id] = EncounterRow(
+                player_id=player.id, snapshot_id=each.id, quality=each.quality, points=0, matches=0
+            )
+            session.add(rows[each.id])
+    for id in records.keys() & rows.keys():
+        row, record = rows[id], records[id]
+        row.points, row.matches = record.after(row.points, row.matches)
+        share = max(shares.get(id, 0), 1 / len(rows) / 10)
+        row.quality = opponents.lowered_quality(
+            row.quality, record.points, max(1, len(candidates)), share
+        )
+
+
+def forget(session: Session, player: PlayerRow) -> None:
+    """A learner that starts afresh has met nobody."""
+    for row in session.scalars(select(EncounterRow).filter_by(player_id=player.id)):
+        row.points = row.matches = 0
+
+
+def keep_margins(session: Session, margins: Sequence[Margin]) -> None:
+    for first, second, margin in margins:
+        row = upsert(session, MarginRow).values(first_id=first, second_id=second, margin=margin)
+        session.execute(row.on_conflict_do_nothing())
+
+
+def report(session: Session, league: LeagueRow, player: PlayerRow, encounters: Encounters) -> None:
+    """From a trainer of the player's own."""
+    records: dict[int, RecentResults] = {}
+    for id, result in encounters.results:
+        records[id] = records.get(id, RecentResults()).plus(result)
+    known = set(session.scalars(select(SnapshotRow.id).filter_by(league_id=league.id)))
+    if strangers := records.keys() - known:
+        raise BadInput(f"{league.name} has no snapshot {min(strangers)}")
+    now = of_role(session, league, player, player.role)
+    remember(session, player, now.candidates, records, now.frozen())
+
+
+def view(session: Session, league: LeagueRow, player: PlayerRow, only_own: bool) -> Mixture:
+    settings, listed, mirror = league.settings.of_learner(player.name).opponents, [], 0.0
+    for role in leagues.spec(league).roles:
+        if role.name == player.role and len(role.sides) == 1:
+            continue
+        found = of_role(session, league, player, role.name, only_own)
+        mirror = found.mirror(settings) if role.name == player.role else mirror
+        rates = {each.id: each.win_rate for each in found.candidates}
+        for id, weight in found.frozen().items():
+            if weight > 0:
+                named = snapshots.ref(snapshots.find(session, id))
+                listed.append(
+                    Opponent(**dict(named), snapshot=id, weight=weight, win_rate=rates.get(id))
+                )
+    return Mixture(mirror=mirror, opponents=listed)

@@ -1,0 +1,76 @@
+"""How learners and snapshots did at their tasks."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, contains_eager
+
+from selfplay_api.services.leagues import snapshots
+from selfplay_api.store.paging import Window
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, TaskReportRow
+from selfplay_league.core.spec import Mode
+from selfplay_league.core.task_results import TaskReport, task_scores
+from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
+
+
+def record_training(session: Session, job: JobRow, curriculum: int, report: TaskReport) -> None:
+    assert job.player is not None
+    if report.tasks:
+        where = {"job_id": job.id, "mode": "training", "curriculum": curriculum}
+        session.add(
+            TaskReportRow(**where, player=job.player, steps=job.player.steps, report=report)
+        )
+
+
+def record_evaluation(
+    session: Session, job: JobRow, curriculum: int, mode: Mode, reports: Mapping[int, TaskReport]
+) -> None:
+    where = {"job_id": job.id, "mode": mode, "curriculum": curriculum}
+    for id, report in reports.items():
+        snapshot = snapshots.find(session, id)
+        whose = {"player": snapshot.player, "snapshot": snapshot, "steps": snapshot.steps}
+        if report.tasks:
+            session.add(TaskReportRow(**where, **whose, report=report))
+
+
+def over_time(
+    session: Session, league: LeagueRow, mode: Mode | None, player: str | None, window: Window
+) -> Page[TaskResults]:
+    query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
+    query = query.where(TaskReportRow.mode == mode) if mode else query
+    query = query.where(PlayerRow.name == player) if player else query
+    query = query.options(contains_eager(TaskReportRow.player))
+    return window.by_key(session, query, TaskReportRow.id, _view)
+
+
+def _view(row: TaskReportRow) -> TaskResults:
+    return TaskResults(
+        **dict(task_scores(row.report)),
+        **{
+            name: getattr(row, name) for name in ("id", "mode", "curriculum", "steps", "created_at")
+        },
+        job=row.job_id,
+        player=row.player.name,
+        snapshot=row.snapshot_id,
+    )
+
+
+def by_snapshot(
+    session: Session, league: LeagueRow, mode: Mode, snapshot: int | None = None
+) -> list[SnapshotTasks]:
+    """Best first."""
+    query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
+    query = query.where(TaskReportRow.mode == mode, TaskReportRow.curriculum >= league.rated_since)
+    reports = defaultdict(list)
+    for row in session.scalars(
+        query.where(TaskReportRow.snapshot_id == snapshot) if snapshot else query
+    ):
+        reports[row.snapshot].append(row.report)
+    found = [
+        SnapshotTasks(**dict(task_scores(TaskReport.total(own))), snapshot=each.id, name=each.name)
+        for each, own in reports.items()
+        if each and (snapshot or each.state == "active")
+    ]
+    return sorted(found, key=lambda each: (-each.weighted_score, each.snapshot))
