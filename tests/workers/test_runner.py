@@ -14,7 +14,7 @@ from selfplay_league.wire.work import Crashed
 from selfplay_workers.cache import Cache
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
-from tests.api.test_attempts import end
+from tests.api.jobs.test_attempts import end
 from tests.support.service import Service
 from tests.support.waiting import until
 
