@@ -1,7 +1,6 @@
 """Running trackers beside `selfplay train`, each in a process that we can always end."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import click
 
 from selfplay_league.client import Client
+from selfplay_league.core.processes import kill_process_group
 
 _PATIENCE_SECONDS = 9
 
@@ -40,7 +40,7 @@ def tracking(client: Client, job: int, targets: Mapping[str, str]) -> Iterator[N
                 env=env,
                 start_new_session=True,
             )
-            stack.callback(_end, process)
+            stack.callback(kill_process_group, process)
             running.append((flag, process, output))
         try:
             yield
@@ -59,9 +59,3 @@ def tracking(client: Client, job: int, targets: Mapping[str, str]) -> Iterator[N
                     why = "was too slow" if process.returncode is None else f"failed ({last})"
                     again = f"`selfplay track {job} --{flag} ...` sends everything again"
                     click.echo(f"The {flag} tracker {why}; {again}.", err=True)
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()

@@ -9,6 +9,7 @@ import tempfile
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from selfplay_league.core.processes import kill_process_group
 from selfplay_league.wire.work import LOG_CHARACTERS, Crashed, Refused
 from selfplay_workers.messages import FromChild, ToChild
 
@@ -105,10 +106,7 @@ class Child:
         )
 
     def kill(self) -> None:
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+        kill_process_group(self._process)
 
     def close(self) -> None:
         self.kill()

@@ -1,12 +1,16 @@
 """Where this user's caches and state are kept."""
 
-import os
 from pathlib import Path
+
+from platformdirs.unix import Unix
+
+# The XDG layout on macOS too, where platformdirs would choose ~/Library: users' files are here.
+_FOLDERS = Unix("selfplay")
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "selfplay"
+    return _FOLDERS.user_cache_path
 
 
 def state_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "selfplay"
+    return _FOLDERS.user_state_path

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from selfplay_league.core.errors import GameFault
 from selfplay_league.core.faults import blamed
-from selfplay_league.core.processes import die_with_parent
+from selfplay_league.core.processes import kill_process, leave_ending_to_parent
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.arena import Arena, RoleActions, Step
@@ -84,8 +84,7 @@ class ProcessArena:
             pipe.close()
         for _, _, process in self._shards:
             process.join(timeout=1)
-            process.kill()
-            process.join()
+            kill_process(process)
             process.close()
         self._shards.clear()
 
@@ -115,8 +114,7 @@ class ProcessArena:
         return self._step
 
     def _serve(self, start: int, stop: int, pipe: Connection) -> None:
-        die_with_parent()
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        leave_ending_to_parent()
         signal.set_wakeup_fd(-1)
         for _, inherited, _ in self._shards:
             inherited.close()

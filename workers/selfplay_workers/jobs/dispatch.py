@@ -5,6 +5,7 @@ import traceback
 import torch
 
 from selfplay_league.core.errors import BadInput, GameFault, PolicyFault, Unavailable
+from selfplay_league.core.printable import printable
 from selfplay_league.wire import work
 from selfplay_workers.jobs.admit import admit
 from selfplay_workers.jobs.context import DiskFault, JobContext
@@ -65,4 +66,4 @@ def _is_out_of_memory(error: BaseException | None) -> bool:
 
 def _line(error: Exception) -> str:
     """Messages may quote an uploaded file, so they are cut to size and made printable."""
-    return "".join(c if c.isprintable() else " " for c in str(error)[:1000]).strip()
+    return printable(str(error)[:1000], " ").strip()

@@ -3,14 +3,13 @@
 import gc
 import multiprocessing
 import os
-import signal
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from functools import cache
 from typing import Self, TypeVar, TypeVarTuple
 
 from selfplay_api.store.database import Database
-from selfplay_league.core.processes import die_with_parent
+from selfplay_league.core.processes import kill_process, leave_ending_to_parent
 
 Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")
@@ -42,14 +41,13 @@ class ProcessPool:
         """What it was doing is lost, and has changed nothing."""
         if self._pool:
             for process in list(self._pool._processes.values()):
-                process.kill()
+                kill_process(process)
             self._pool.shutdown()
 
 
 def _start() -> None:
-    die_with_parent()
+    leave_ending_to_parent()
     os.nice(5)  # on a machine of few cores, requests go first
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 _database = cache(Database)

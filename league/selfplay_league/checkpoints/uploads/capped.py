@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import pickle
 import resource
-import signal
 import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -14,7 +13,7 @@ from typing import TypeVar
 import torch
 
 from selfplay_league.core.errors import BadInput, SelfplayError
-from selfplay_league.core.processes import die_with_parent
+from selfplay_league.core.processes import kill_process, leave_ending_to_parent
 
 T = TypeVar("T")
 
@@ -37,8 +36,7 @@ def capped(work: Callable[[], T], memory: int, seconds: float) -> T:
         ) from None
     finally:
         ours.close()
-        child.kill()
-        child.join()
+        kill_process(child)
         child.close()
     if isinstance(outcome, SelfplayError):
         raise outcome
@@ -46,8 +44,7 @@ def capped(work: Callable[[], T], memory: int, seconds: float) -> T:
 
 
 def _serve(work: Callable[[], object], memory: int, pipe: Connection) -> None:
-    die_with_parent()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it, and ends us
+    leave_ending_to_parent()
     torch.set_num_threads(1)  # the parent's thread pool did not come along
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":

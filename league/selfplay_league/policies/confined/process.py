@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from selfplay_league.core.errors import Unavailable
+from selfplay_league.core.processes import kill_process_group
 from selfplay_league.core.records import Record
 from selfplay_league.policies.confined import libraries
 from selfplay_league.policies.confined.frames import LENGTHS, frame
@@ -201,8 +202,7 @@ class ConfinedProcess:
         if self.ended:
             return
         self.ended = True
-        self._process.kill()
-        self._process.wait()
+        kill_process_group(self._process)
         while self._listen():
             pass
         for pipe in self._pipes:

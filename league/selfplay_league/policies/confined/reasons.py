@@ -2,6 +2,8 @@
 
 import re
 
+from selfplay_league.core.printable import printable
+
 FILE_NAME = "submission.py"  # what tracebacks call the source
 REASON_CHARACTERS = 2000
 
@@ -13,7 +15,7 @@ def plain(text: str) -> str:
     """Its end, without the characters that would steer a terminal or upset a database."""
     if len(text) > REASON_CHARACTERS:
         text = "..." + text[3 - REASON_CHARACTERS :]
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text).strip()
+    return "\n".join(printable(line, " ") for line in text.split("\n")).strip()
 
 
 def last_words(what: str, output: str, source: str) -> str:
