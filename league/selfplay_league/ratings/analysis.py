@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay_league.ratings.cycles import Cycle, cyclicity, strongest_cycles
+from selfplay_league.ratings.cycles import Triad, cyclicity, strongest_cycles
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.nash import nash_mixture
@@ -13,7 +13,7 @@ from selfplay_league.ratings.payoffs import Payoffs, payoff_table
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class MetaGame:
     payoffs: Payoffs
     nash: dict[int, float]
     """Each snapshot's weight in the maximum-entropy equilibrium of the log-odds."""
@@ -22,18 +22,20 @@ class Analysis:
     measured: float
     """The share of pairs that have met. For the others, the Nash average rests on the ratings."""
     cyclicity: float
-    cycles: list[Cycle]
+    cycles: list[Triad]
 
 
-def analyse(entries: Entries, ranked: Iterable[int] | None = None) -> Analysis:
+def analyse(entries: Entries, ranked: Iterable[int] | None = None) -> MetaGame:
     """Covers the `ranked` snapshots (by default all) that have met anyone."""
     payoffs = payoff_table(entries, ranked)
-    ids, log_odds = payoffs.snapshots.tolist(), payoffs.log_odds
+    ids = payoffs.snapshots.tolist()
+    log_odds = payoffs.log_odds
     weights = nash_mixture(log_odds) if ids else np.zeros(0)
-    return Analysis(
+    nash_elo = (ELO * log_odds @ weights).round(3) + 0  # adding 0 turns -0 into 0
+    return MetaGame(
         payoffs=payoffs,
         nash=dict(zip(ids, weights.tolist(), strict=True)),
-        nash_elo=dict(zip(ids, ((ELO * log_odds @ weights).round(3) + 0).tolist(), strict=True)),
+        nash_elo=dict(zip(ids, nash_elo.tolist(), strict=True)),
         measured=int(np.count_nonzero(payoffs.counts)) / max(len(ids) * (len(ids) - 1), 1),
         cyclicity=cyclicity(payoffs),
         cycles=strongest_cycles(payoffs),

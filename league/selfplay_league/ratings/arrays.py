@@ -12,7 +12,11 @@ _GRID = 2.0**26
 
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them."""
-    if len(keys) and (span := int(keys.max()) - (low := int(keys.min()))) < 8 * len(keys):
+    if not len(keys):
+        return np.unique(keys, return_inverse=True)
+    low = int(keys.min())
+    span = int(keys.max()) - low
+    if span < 8 * len(keys):
         # Close keys need a table and no sort.
         offsets = keys - low
         present = np.zeros(span + 1, bool)
@@ -38,6 +42,6 @@ def sums(groups: Ints, values: Floats | Bools, size: int) -> Floats:
     return np.bincount(groups, values, size).astype(np.float64, copy=False)
 
 
-def on_grid(values: Floats) -> Floats:
+def quantised(values: Floats) -> Floats:
     """Round to about 1e-8. Sums of such values are exact up to 1e8, so their order is moot."""
     return np.rint(values * _GRID) / _GRID

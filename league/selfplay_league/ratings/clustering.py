@@ -1,138 +1,259 @@
-"""The ratings' joint error: a sandwich estimate, with a round as the unit of chance.
+"""The ratings' joint error: a cluster-robust sandwich estimate, in which a cluster is a round.
 
-The plain estimate sums each round's squared residual, and is far too sure when rounds are few or
-one-sided: an unbeaten snapshot has no residual at all. So a round counts by its own residual only
-as far as its contenders' gaps rest on many rounds, and for the rest by the league's mean scatter.
+Notation: a comparison i has the outcome y_i and the row x_i of the design matrix. With strengths
+b, its win chance is p_i = logistic(x_i b), and its weight is w_i = p_i (1 - p_i). `parameters`
+counts the snapshots and then the seats.
+
+    covariance = bread @ meat @ bread
+    bread      = inverse(sum_i w_i x_i x_i' + the priors' precision)
+    meat       = sum over rounds r of u_r u_r',  where  u_r = sum_{i in r} (y_i - p_i) x_i
+
+That much is published: Liang and Zeger (1986), "Longitudinal data analysis using generalized
+linear models", Biometrika 73. So is the bias of `_first_order_bias`: Firth (1993), "Bias reduction
+of maximum likelihood estimates", Biometrika 80. The design effect, a cluster's variance as a
+multiple of that of independent observations, is from Kish (1965), "Survey Sampling".
+
+The rest is ours, and rests on the simulations in `benchmarks/refit.py`, not on a proof. The
+published meat is far too small when rounds are few or one-sided: an unbeaten snapshot has no
+residual at all. So `_meat` shrinks each round's term towards a model-based one, which it scales by
+a design effect that is pooled over the league. The bound on that effect, its pooling, the
+shrinkage weights and both constants below are our own choices.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay_league.ratings.arrays import Floats, Ints, on_grid, run_starts, sums
+from selfplay_league.ratings.arrays import Floats, Ints, quantised, run_starts, sums
 from selfplay_league.ratings.comparisons import Comparisons
-from selfplay_league.ratings.likelihood import ELO, inverse_curvature, maximise, win_chance
+from selfplay_league.ratings.likelihood import ELO, inverse_information, maximise, win_chance
 from selfplay_league.ratings.priors import Priors
 
-_HALF_TRUST = 30  # with this many even rounds behind a gap, the two count equally
-_CAUTION = 3  # virtual rounds whose matches all repeat each other
-_WHOLE = 2.0**16
+_HALF_WEIGHT_ROUNDS = 30  # with this many even rounds behind a gap, both terms count equally
+_PRIOR_ROUNDS = 3  # virtual rounds with the largest design effect
+_FIXED_POINT = 2.0**16
 _BLOCK = 20_000  # rounds, which stay in the cache together
 
 
-class Solution(NamedTuple):
-    """In Elo, for the snapshots and then the seats."""
+class Strengths(NamedTuple):
+    """The fitted parameters and their errors, in Elo."""
 
-    values: Floats
-    stretch: Floats
-    """The first-order bias: from few matches, the most likely gaps are too wide on average."""
-    causes: Floats
-    """A square root of the covariance: the errors are `causes @ standard normal noise`."""
-    error: Floats
-    """`[snapshots]`: each one's standard error, were all the others known."""
+    values: Floats  # [parameters]
+    bias: Floats  # [parameters]
+    """From few matches, the most likely gaps are too wide on average."""
+    covariance_factor: Floats  # [parameters, parameters]
+    """F, with covariance = F F'. So the errors are `F @ standard normal noise`."""
+    conditional_error: Floats  # [snapshots]
+    """Each one's standard error, were all the others known."""
 
 
-def solve(comparisons: Comparisons, priors: Priors) -> Solution:
-    from scipy.linalg import blas, cholesky
+class _Rounds(NamedTuple):
+    """What the meat needs to know of each round. All are `[rounds]`."""
 
+    contrasts: Floats
+    residual_share: Floats
+    max_design_effect: Floats
+    empirical_weight: Floats
+
+
+def fit_strengths(comparisons: Comparisons, priors: Priors) -> Strengths:
+    """The Bradley-Terry fit, with its bias and its sandwich covariance."""
     strengths = maximise(comparisons, priors)
-    chance = win_chance(comparisons.gaps(strengths))
-    inverse = inverse_curvature(comparisons, priors, chance)
-    a, b = comparisons.lead[comparisons.first], comparisons.lead[comparisons.second]
-    variance = inverse.diagonal()[a] + inverse.diagonal()[b] - 2 * inverse[b, a]
-    middle, worth = _scatter(comparisons, priors, chance, variance)
+    chance = win_chance(comparisons.gaps(strengths))  # [pairs]
+    weight = chance * (1 - chance)  # [pairs]
+    bread = inverse_information(comparisons, priors, chance)
+    gap_variance = _gap_variance(comparisons, bread)
 
-    # Firth's correction, taken one step. Where there are virtual draws, they have made it already.
-    weight = chance * (1 - chance)
-    pull = np.minimum(worth * weight * variance, 1) * (chance - 0.5) * (priors.draws == 0)
-    stretch = inverse @ comparisons.pull(pull)
+    rounds = _describe_rounds(comparisons, weight, gap_variance)
+    residuals = _round_residuals(comparisons, chance)
+    dispersion = _pooled_dispersion(comparisons, rounds, weight, residuals)
+    meat = _meat(comparisons, priors, rounds, weight, residuals, dispersion)
 
-    weight *= comparisons.count + priors.draws
-    curvature = comparisons.members.power(2).T @ comparisons.by_kind(weight, weight)
-    curvature += priors.precision[: len(curvature)]
-    error = np.sqrt(middle.diagonal()[: len(curvature)]) / np.maximum(curvature, 1e-9)
+    design_effect = dispersion * rounds.max_design_effect
+    leverage = _sum_by_pair(comparisons, design_effect) * weight * gap_variance
+    bias = _first_order_bias(comparisons, priors, bread, chance, leverage)
+    conditional_error = _conditional_error(comparisons, priors, weight, meat)
+    return Strengths(
+        values=strengths * ELO,
+        bias=bias * ELO,
+        covariance_factor=_covariance_factor(bread, meat),
+        conditional_error=conditional_error * ELO,
+    )
 
-    # Shifting a whole group changes no result, so the matrix is singular without this.
-    middle[np.diag_indices_from(middle)] += 1e-9 * (middle.diagonal() + 1)
-    root = cholesky(middle.T, lower=True, overwrite_a=True, check_finite=False)
-    causes = blas.dtrmm(ELO, root, inverse, lower=1, trans_a=1, overwrite_b=True).T
-    return Solution(strengths * ELO, stretch * ELO, causes, error * ELO)
 
+def _gap_variance(comparisons: Comparisons, bread: Floats) -> Floats:
+    """`[pairs]`: the variance of each pair's gap, were comparisons independent.
 
-def _scatter(
-    comparisons: Comparisons, priors: Priors, chance: Floats, variance: Floats
-) -> tuple[Floats, Floats]:
-    """The covariance of the likelihood's slope, and each pair's count times its rounds' scatter.
-
-    `chance` and `variance` are each pair's, the latter as if comparisons were independent.
+    v = bread[a, a] + bread[b, b] - 2 bread[a, b], where a and b stand for the two sides.
     """
-    pair, round = comparisons.pair, comparisons.round
-    rounds = int(comparisons.sides.round.max()) + 1
-    weight = chance * (1 - chance)
-
-    gaps, ceiling = _shapes(comparisons, rounds)
-    size = np.maximum(np.bincount(round, minlength=rounds), 1)
-    information = sums(round, on_grid(weight)[pair], rounds)
-    # A fit follows each round in part, and the residual shows only the rest.
-    free = np.maximum(1 - sums(round, on_grid(weight * variance)[pair], rounds) / gaps, 0)
-    loosest = np.zeros(rounds)
-    np.maximum.at(loosest, round, variance[pair])
-    trust = 1 / (1 + _HALF_TRUST * loosest * ceiling / 4)
-
-    residuals = _residuals(comparisons, chance, rounds)
-    seen = _total(np.square(residuals.data[residuals.indices < len(priors.group)]))
-    members = np.asarray(comparisons.members.power(2).sum(axis=1))
-    reach = on_grid(weight * (members[comparisons.first] + members[comparisons.second]))
-    most = _total(free * ceiling * sums(round, reach[pair], rounds))
-    evidence = _total(free * gaps * 4 * information / size)
-    share = (evidence * seen / max(most, 1e-9) + _CAUTION) / (evidence + _CAUTION)
-
-    assumed = sums(pair, on_grid((1 - trust * free) * share * ceiling)[round], len(weight))
-    middle = comparisons.information((assumed + priors.draws) * weight)
-    residuals.data *= np.repeat(np.sqrt(trust), np.diff(residuals.indptr))
-    middle += _products(residuals)
-    middle[np.diag_indices_from(middle)] += priors.precision
-    return middle, sums(pair, on_grid(share * ceiling)[round], len(weight))
+    first, second = comparisons.representatives()
+    return bread.diagonal()[first] + bread.diagonal()[second] - 2 * bread[second, first]
 
 
-def _shapes(comparisons: Comparisons, rounds: int) -> tuple[Floats, Floats]:
-    """For each round, how many gaps it measures, and the most that it can scatter.
+def _describe_rounds(comparisons: Comparisons, weight: Floats, gap_variance: Floats) -> _Rounds:
+    """`weight` and `gap_variance` are `[pairs]`.
 
-    That is as a multiple of what independent comparisons would. A ranking of k equal sides
-    scatters (k + 1) / 3 times as much as its pairs, and a round's matches may all be the same.
+    contrasts        = contenders - 1, the gaps that the round measures
+    residual_share   = 1 - sum_{i in r} w_i v_i / contrasts, which is 1 - its mean leverage
+    empirical_weight = n / (n + 30), where n = 4 / (max_{i in r} v_i * max_design_effect)
+
+    A fit follows each round in part, and the residual shows only the rest. n is the number of even
+    rounds that would fix the round's least certain gap as well as it is fixed.
     """
-    sides, snapshots = comparisons.sides, len(comparisons.sides.snapshots)
-    seated: Ints = np.sort(sides.round * snapshots + comparisons.lead[sides.kind])
-    contenders = np.bincount(seated[run_starts(seated)] // snapshots, minlength=rounds)
-    places = np.bincount(sides.round, minlength=rounds)
-    rivals = 2 * np.bincount(comparisons.round, minlength=rounds) / places
-    return np.maximum(contenders - 1.0, 1), places / contenders * (rivals + 2) / 3
+    contenders = _count_contenders(comparisons)
+    contrasts = np.maximum(contenders - 1.0, 1)
+    max_design_effect = _max_design_effect(comparisons, contenders)
+    leverage = _sum_by_round(comparisons, weight * gap_variance) / contrasts
+    largest_variance = np.zeros(comparisons.rounds)
+    np.maximum.at(largest_variance, comparisons.round, gap_variance[comparisons.pair])
+    return _Rounds(
+        contrasts=contrasts,
+        residual_share=np.maximum(1 - leverage, 0),
+        max_design_effect=max_design_effect,
+        empirical_weight=1 / (1 + _HALF_WEIGHT_ROUNDS * largest_variance * max_design_effect / 4),
+    )
 
 
-def _residuals(comparisons: Comparisons, chance: Floats, rounds: int) -> Any:
-    """Sparse `[rounds, snapshots + seats]`: points won beyond those expected."""
+def _count_contenders(comparisons: Comparisons) -> Ints:
+    """`[rounds]`."""
+    sides = comparisons.sides
+    snapshots = len(sides.snapshots)
+    seated = np.sort(sides.round * snapshots + comparisons.representative[sides.composition])
+    return np.bincount(seated[run_starts(seated)] // snapshots, minlength=comparisons.rounds)
+
+
+def _max_design_effect(comparisons: Comparisons, contenders: Ints) -> Floats:
+    """`[rounds]`: (matches of each contender) * (k + 1) / 3, for matches of k sides.
+
+    A round's matches may all repeat each other. And the wins of one among k equal sides are uniform
+    on 0 to k - 1, with the variance (k^2 - 1) / 12, where independent pairs give (k - 1) / 4.
+    """
+    sides = np.bincount(comparisons.sides.round, minlength=comparisons.rounds)
+    rivals = 2 * np.bincount(comparisons.round, minlength=comparisons.rounds) / sides  # k - 1
+    return sides / contenders * (rivals + 2) / 3
+
+
+def _round_residuals(comparisons: Comparisons, chance: Floats) -> Any:
+    """Sparse `[rounds, parameters]`: u_r = sum_{i in r} (y_i - p_i) x_i."""
     from scipy.sparse import coo_array
 
-    pair, shares = comparisons.pair, comparisons.sides.shares
-    excess = comparisons.outcome - on_grid(chance)[pair]
-    first, second = (
-        coo_array((excess, (comparisons.round, kind[pair])), (rounds, shares.shape[0])).tocsr()
-        for kind in (comparisons.first, comparisons.second)
-    )
-    return (first - second) @ shares
+    design = comparisons.sides.design
+    residual = comparisons.outcome - quantised(chance)[comparisons.pair]
+
+    def by_composition(of_pair: Ints) -> Any:
+        cells = (comparisons.round, of_pair[comparisons.pair])
+        return coo_array((residual, cells), (comparisons.rounds, design.shape[0])).tocsr()
+
+    return (by_composition(comparisons.first) - by_composition(comparisons.second)) @ design
 
 
-def _products(rows: Any) -> Floats:
+def _pooled_dispersion(
+    comparisons: Comparisons, rounds: _Rounds, weight: Floats, residuals: Any
+) -> float:
+    """The league's design effect, as a share of the largest possible.
+
+    observed   = sum_r |u_r|^2, over the snapshots' columns
+    expected   = sum_r residual_share * max_design_effect * sum_{i in r} w_i |x_i|^2
+    freedom    = sum_r residual_share * contrasts * (the mean of 4 w_i in r)
+    dispersion = (freedom * observed / expected + 3) / (freedom + 3)
+    """
+    of_snapshots = residuals.indices < len(comparisons.sides.snapshots)
+    observed = _total(np.square(residuals.data[of_snapshots]))
+
+    squared_norm = np.asarray(comparisons.members.power(2).sum(axis=1))  # [compositions]
+    pair_norm = squared_norm[comparisons.first] + squared_norm[comparisons.second]
+    if_independent = _sum_by_round(comparisons, weight * pair_norm)
+    expected = _total(rounds.residual_share * rounds.max_design_effect * if_independent)
+
+    size = np.maximum(np.bincount(comparisons.round, minlength=comparisons.rounds), 1)
+    information = _sum_by_round(comparisons, weight)
+    freedom = _total(rounds.residual_share * rounds.contrasts * 4 * information / size)
+    return (freedom * observed / max(expected, 1e-9) + _PRIOR_ROUNDS) / (freedom + _PRIOR_ROUNDS)
+
+
+def _meat(
+    comparisons: Comparisons,
+    priors: Priors,
+    rounds: _Rounds,
+    weight: Floats,
+    residuals: Any,
+    dispersion: float,
+) -> Floats:
+    """`[parameters, parameters]`: the covariance of the gradient. Overwrites `residuals`.
+
+    meat = sum_r empirical_weight * u_r u_r'
+         + sum_r model_weight * dispersion * max_design_effect * sum_{i in r} w_i x_i x_i'
+         + the priors' information
+
+    model_weight = 1 - empirical_weight * residual_share, which is all that u_r does not show.
+    """
+    model_weight = 1 - rounds.empirical_weight * rounds.residual_share
+    model_count = _sum_by_pair(comparisons, model_weight * dispersion * rounds.max_design_effect)
+    meat = comparisons.information((model_count + priors.draws) * weight)
+    residuals.data *= np.repeat(np.sqrt(rounds.empirical_weight), np.diff(residuals.indptr))
+    meat += _gram_matrix(residuals)
+    meat[np.diag_indices_from(meat)] += priors.precision
+    return meat
+
+
+def _first_order_bias(
+    comparisons: Comparisons, priors: Priors, bread: Floats, chance: Floats, leverage: Floats
+) -> Floats:
+    """`[parameters]`: bread @ sum_pairs h (p - 1/2) x, for each pair's leverage h.
+
+    This is one step of Firth's correction. Where there are virtual draws, they have made it
+    already. That h is scaled by the design effect, and capped at 1, is ours.
+    """
+    adjustment = np.minimum(leverage, 1) * (chance - 0.5) * (priors.draws == 0)
+    return bread @ comparisons.gradient(adjustment)
+
+
+def _conditional_error(
+    comparisons: Comparisons, priors: Priors, weight: Floats, meat: Floats
+) -> Floats:
+    """`[snapshots]`: sqrt(meat[s, s]) / information[s, s], the sandwich of one parameter."""
+    snapshots = len(comparisons.sides.snapshots)
+    pair_weight = weight * (comparisons.count + priors.draws)
+    by_composition = comparisons.by_composition(pair_weight, pair_weight)
+    information = comparisons.members.power(2).T @ by_composition + priors.precision[:snapshots]
+    return np.asarray(np.sqrt(meat.diagonal()[:snapshots]) / np.maximum(information, 1e-9))
+
+
+def _covariance_factor(bread: Floats, meat: Floats) -> Floats:
+    """`[parameters, parameters]`: bread @ cholesky(meat), in Elo.
+
+    It overwrites both, since they may be most of our memory.
+    """
+    from scipy.linalg import blas, cholesky
+
+    # Shifting a whole component changes no result, so the meat is singular without this.
+    meat[np.diag_indices_from(meat)] += 1e-9 * (meat.diagonal() + 1)
+    root = cholesky(meat.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(blas.dtrmm(ELO, root, bread, lower=1, trans_a=1, overwrite_b=True).T)
+
+
+def _sum_by_round(comparisons: Comparisons, of_pair: Floats) -> Floats:
+    """`[pairs]` to `[rounds]`: the sum over each round's comparisons."""
+    return sums(comparisons.round, quantised(of_pair)[comparisons.pair], comparisons.rounds)
+
+
+def _sum_by_pair(comparisons: Comparisons, of_round: Floats) -> Floats:
+    """`[rounds]` to `[pairs]`: the sum over each pair's comparisons."""
+    return sums(comparisons.pair, quantised(of_round)[comparisons.round], len(comparisons.count))
+
+
+def _gram_matrix(rows: Any) -> Floats:
     """`rows.T @ rows`, in whole numbers so that the rows' order changes no bit."""
-    rows.data = np.rint(rows.data * _WHOLE).astype(np.int64)
+    rows.data = np.rint(rows.data * _FIXED_POINT).astype(np.int64)
     size = rows.shape[1]
     total = np.zeros(size * size, np.int64)
-    for at in range(0, rows.shape[0], _BLOCK):
-        block = rows[at : at + _BLOCK]
+    for start in range(0, rows.shape[0], _BLOCK):
+        block = rows[start : start + _BLOCK]
         part = (block.T.tocsr() @ block).tocoo()
         np.add.at(total, part.row.astype(np.int64) * size + part.col, part.data)
-    return total.reshape(size, size) / _WHOLE**2
+    return total.reshape(size, size) / _FIXED_POINT**2
 
 
 def _total(values: Floats) -> float:
+    """A sum that does not depend on the values' order."""
     return float(np.sort(values).sum())

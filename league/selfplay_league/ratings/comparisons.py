@@ -18,7 +18,7 @@ _BLOCK = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Comparisons:
-    """Each comparison, and their totals for each pair of kinds of side that has met."""
+    """Each comparison, and their totals for each pair of compositions of side that has met."""
 
     sides: Sides
     round: Ints  # [comparisons]
@@ -31,57 +31,67 @@ class Comparisons:
 
     @cached_property
     def members(self) -> Any:
-        """Sparse `[kinds, snapshots]`."""
-        return self.sides.shares[:, : len(self.sides.snapshots)]
+        """Sparse `[compositions, snapshots]`."""
+        return self.sides.design[:, : len(self.sides.snapshots)]
 
     @cached_property
-    def lead(self) -> Ints:
-        """`[kinds]`: one member of each, which for all but mixed teams is the only one."""
+    def representative(self) -> Ints:
+        """`[compositions]`: one member of each, which for all but mixed teams is the only one."""
         return np.asarray(self.members.indices[self.members.indptr[:-1]], np.int64)
+
+    def representatives(self) -> tuple[Ints, Ints]:
+        """`[pairs]` twice: the snapshots that stand for each pair's first and second."""
+        return self.representative[self.first], self.representative[self.second]
+
+    @cached_property
+    def rounds(self) -> int:
+        return int(self.sides.round.max(initial=-1)) + 1
 
     @cached_property
     def _rows(self) -> Ints:
-        """`[kinds + 1]`: where each kind's pairs begin."""
-        return np.searchsorted(self.first, np.arange(self.sides.shares.shape[0] + 1))
+        """`[compositions + 1]`: where each composition's pairs begin."""
+        return np.searchsorted(self.first, np.arange(self.sides.design.shape[0] + 1))
 
     def table(self, values: Floats) -> Any:
-        """Sparse `[kinds, kinds]`: each pair's value, in its first's row."""
+        """Sparse `[compositions, compositions]`: each pair's value, in its first's row."""
         from scipy.sparse import csr_array
 
         return csr_array((values, self.second, self._rows), (len(self._rows) - 1,) * 2)
 
-    def by_kind(self, of_first: Floats, of_second: Floats) -> Floats:
-        """`[kinds]`: the sum over each one's pairs."""
+    def by_composition(self, of_first: Floats, of_second: Floats) -> Floats:
+        """`[compositions]`: the sum over each one's pairs."""
         ones = np.ones(len(self._rows) - 1)
         return np.asarray(self.table(of_first) @ ones + ones @ self.table(of_second))
 
     def gaps(self, strengths: Floats) -> Floats:
         """`[pairs]`: the first's log-odds, given the snapshots' and the seats' strengths."""
-        of_kind = self.sides.shares @ strengths
-        return np.asarray(np.repeat(of_kind, np.diff(self._rows)) - of_kind[self.second])
+        of_composition = self.sides.design @ strengths
+        return np.asarray(
+            np.repeat(of_composition, np.diff(self._rows)) - of_composition[self.second]
+        )
 
-    def pull(self, forces: Floats) -> Floats:
-        """The sum over pairs of `force * x`, where `x @ strengths` is the pair's gap."""
-        return np.asarray(self.by_kind(forces, -forces) @ self.sides.shares)
+    def gradient(self, residuals: Floats) -> Floats:
+        """The sum over pairs of `residual * x`, where `x @ strengths` is the pair's gap."""
+        return np.asarray(self.by_composition(residuals, -residuals) @ self.sides.design)
 
     def information(self, weights: Floats) -> Floats:
         """The sum over pairs of `weight * outer(x, x)`."""
         from scipy.sparse import diags_array
 
-        shares = self.sides.shares
-        own = diags_array(self.by_kind(weights, weights) / 2, format="csr")
-        half = (shares.T.tocsr() @ ((own - self.table(weights)) @ shares)).toarray()
+        design = self.sides.design
+        own = diags_array(self.by_composition(weights, weights) / 2, format="csr")
+        half = (design.T.tocsr() @ ((own - self.table(weights)) @ design)).toarray()
         return np.asarray(half + half.T)
 
 
 def compare(entries: Entries) -> Comparisons:
     sides = find_sides(entries)
-    kinds = sides.shares.shape[0]
+    compositions = sides.design.shape[0]
     blocks = [_compared(sides, rows) for rows in _contests(sides.contest)]
     round, key, outcome = map(np.concatenate, zip(*blocks, strict=True))
     del blocks  # as large as the three
     pairs, pair = numbered(key)
-    first, second = np.divmod(pairs, max(kinds, 1))
+    first, second = np.divmod(pairs, max(compositions, 1))
     count = np.bincount(pair, minlength=len(pairs)).astype(np.float64)
     points = sums(pair, outcome, len(pairs))
     return Comparisons(sides, round, pair, outcome, first, second, count, points)
@@ -93,19 +103,21 @@ def _contests(contest: Ints) -> Iterator[Ints]:
     sizes = np.diff(starts, append=len(contest))
     yield np.zeros((0, 2), np.int64)  # so that there is always one
     for size in np.flatnonzero(np.bincount(sizes)).tolist():
-        own, most = starts[sizes == size, None], max(1, _BLOCK // size**2)
-        for at in range(0, len(own), most):
-            yield own[at : at + most] + np.arange(size)
+        first_sides = starts[sizes == size, None]
+        per_block = max(1, _BLOCK // size**2)
+        for start in range(0, len(first_sides), per_block):
+            yield first_sides[start : start + per_block] + np.arange(size)
 
 
 def _compared(sides: Sides, rows: Ints) -> tuple[Ints, Ints, Floats]:
-    """Each comparison's round, its two kinds as one number, and the lower kind's outcome."""
+    """Each comparison's round, its two compositions as one number, and the lower one's outcome."""
     one, other = (rows[:, places].ravel() for places in np.triu_indices(rows.shape[1], 1))
     ours, theirs = sides.score[one], sides.score[other]
-    margin = _TIE * np.maximum(np.maximum(abs(ours), abs(theirs)), 1)
-    sign = (ours > theirs + margin).astype(np.int8) - (theirs > ours + margin)
-    a, b = sides.kind[one], sides.kind[other]
-    outcome = (np.where(a < b, sign, -sign) + 1) / 2
-    key = np.minimum(a, b) * sides.shares.shape[0] + np.maximum(a, b)
-    rivals = a != b  # two teams of one kind are a side against itself, which says nothing
+    tolerance = _TIE * np.maximum(np.maximum(abs(ours), abs(theirs)), 1)
+    sign = (ours > theirs + tolerance).astype(np.int8) - (theirs > ours + tolerance)
+    first, second = sides.composition[one], sides.composition[other]
+    outcome = (np.where(first < second, sign, -sign) + 1) / 2
+    key = np.minimum(first, second) * sides.design.shape[0] + np.maximum(first, second)
+    # Two teams of one composition are a side against itself, which says nothing.
+    rivals = first != second
     return sides.round[one[rivals]], key[rivals], outcome[rivals]

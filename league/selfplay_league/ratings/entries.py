@@ -77,7 +77,9 @@ class Entries:
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[int, int, int, float, int, int]]) -> Self:
         """From `(round, match, snapshot, score, seat, team)`, taken one at a time."""
-        layout = np.dtype([(f.name, "f8" if f.name == "score" else "i8") for f in fields(cls)])
+        layout = np.dtype(
+            [(field.name, "f8" if field.name == "score" else "i8") for field in fields(cls)]
+        )
         table = np.fromiter(rows, layout)
         return cls.of(**{field.name: table[field.name].copy() for field in fields(cls)})
 

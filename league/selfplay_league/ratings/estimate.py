@@ -25,16 +25,19 @@ class Estimate(Record):
         """Of these values and those behind `earlier`."""
         from scipy.special import stdtrit
 
-        count, total, squares = len(values), math.fsum(values), math.fsum(v * v for v in values)
+        count = len(values)
+        total = math.fsum(values)
+        squares = math.fsum(value * value for value in values)
         if earlier:
-            count, total = count + earlier.rounds, total + earlier.rounds * earlier.mean
+            count += earlier.rounds
+            total += earlier.rounds * earlier.mean
             squares += earlier.rounds * (earlier.deviation**2 + earlier.mean**2)
         mean = total / count
         deviation = math.sqrt(max(0, squares / count - mean**2))
-        spare = max(1, count - 1)
-        reach = float(stdtrit(spare, 0.975)) * deviation / math.sqrt(spare)
-        low, high = mean - reach, mean + reach
+        freedom = max(1, count - 1)
+        half_width = float(stdtrit(freedom, 0.975)) * deviation / math.sqrt(freedom)
+        low, high = mean - half_width, mean + half_width
         if bounds:  # a clean sweep has no spread, and still leaves room for the rule of three
-            reach = max(reach, 3 * (bounds[1] - bounds[0]) / count)
-            low, high = max(bounds[0], mean - reach), min(bounds[1], mean + reach)
+            half_width = max(half_width, 3 * (bounds[1] - bounds[0]) / count)
+            low, high = max(bounds[0], mean - half_width), min(bounds[1], mean + half_width)
         return cls(mean=mean, low=low, high=high, rounds=count, deviation=deviation)

@@ -41,7 +41,7 @@ def pair_bins(entries: Entries, candidate: int) -> list[int]:
     ids = comparisons.sides.snapshots
     if len(ids) and (len(ids) != 2 or candidate not in ids):
         raise BadInput(f"a gate's games are between {candidate} and one other, not {ids.tolist()}")
-    first = ids[comparisons.lead[comparisons.first]][comparisons.pair] == candidate
+    first = ids[comparisons.representative[comparisons.first]][comparisons.pair] == candidate
     games = np.bincount(comparisons.round)
     won = np.where(first, comparisons.outcome, 1 - comparisons.outcome)
     scores = sums(comparisons.round, won, len(games))[games > 0] / games[games > 0]
@@ -52,8 +52,9 @@ def judge(bins: Sequence[int], settings: GateSettings) -> Evidence:
     """The evidence so far. Ask after each pair or batch, until the verdict is not `continue`."""
     if len(bins) != len(_SCORES) or min(bins) < 0:
         raise BadInput(f"a gate needs five counts of pairs, from lost to won, not {list(bins)}")
-    counts, pairs = np.array(bins, np.float64), int(sum(bins))
-    llr = _misfit(counts, settings.elo0) - _misfit(counts, settings.elo1)
+    counts = np.array(bins, np.float64)
+    pairs = int(sum(bins))
+    llr = _log_likelihood_loss(counts, settings.elo0) - _log_likelihood_loss(counts, settings.elo1)
     fail_at = math.log(settings.beta / (1 - settings.alpha))
     pass_at = math.log((1 - settings.beta) / settings.alpha)
     verdict: Verdict = "continue" if pairs < settings.max_pairs else "undecided"
@@ -71,20 +72,25 @@ def judge(bins: Sequence[int], settings: GateSettings) -> Evidence:
     )
 
 
-def _misfit(counts: Floats, elo: float) -> float:
+def _log_likelihood_loss(counts: Floats, elo: float) -> float:
     """The log-likelihood lost by the likeliest five chances whose mean score is that of `elo`.
 
-    Those are `frequency / (1 + tilt * (score - mean))`. At either end of the tilt's range, what is
-    left of the mass goes to an outer bin that is still empty.
+    Those are `frequency / (1 + multiplier * (score - mean))`, for a Lagrange multiplier. At either
+    end of its range, what is left of the mass goes to an outer bin that is still empty.
     """
     from scipy.optimize import brentq
 
     mean = 1 / (1 + math.exp(-elo / ELO))
     excess = _SCORES - mean
 
-    def slope(tilt: float) -> float:
-        return float(counts @ (excess / (1 + tilt * excess)))
+    def derivative(multiplier: float) -> float:
+        return float(counts @ (excess / (1 + multiplier * excess)))
 
     low, high = (1 - 1e-12) / (mean - 1), (1 - 1e-12) / mean
-    tilt = low if slope(low) <= 0 else high if slope(high) >= 0 else brentq(slope, low, high)
-    return float(counts @ np.log1p(tilt * excess))
+    if derivative(low) <= 0:
+        multiplier = low
+    elif derivative(high) >= 0:
+        multiplier = high
+    else:
+        multiplier = brentq(derivative, low, high)
+    return float(counts @ np.log1p(multiplier * excess))

@@ -12,7 +12,7 @@ ELO = 400 / math.log(10)  # in one unit of log-odds
 
 _MOST_STEPS = 200
 _CONVERGED = 1e-8  # points that anyone has won beyond those expected
-_SAFE_STEP = 0.4  # the curvature changes too little over one for the likelihood to fall
+_SAFE_STEP = 0.4  # the information changes too little over one for the likelihood to fall
 _MANY = 200  # from so many strengths on, iterating is quicker than factorising
 
 
@@ -22,33 +22,34 @@ def win_chance(log_odds: Floats) -> Floats:
 
 def maximise(comparisons: Comparisons, priors: Priors) -> Floats:
     """The snapshots' and seats' strengths, in log-odds."""
-    count, points = comparisons.count + priors.draws, comparisons.points + priors.draws / 2
-    precision = priors.precision + priors.pins
+    count = comparisons.count + priors.draws
+    points = comparisons.points + priors.draws / 2
+    precision = priors.precision + priors.reference
 
-    def chance_and_slope(strengths: Floats) -> tuple[Floats, Floats]:
+    def chance_and_gradient(strengths: Floats) -> tuple[Floats, Floats]:
         chance = win_chance(comparisons.gaps(strengths))
-        return chance, comparisons.pull(points - count * chance) - precision * strengths
+        return chance, comparisons.gradient(points - count * chance) - precision * strengths
 
     strengths = np.zeros(len(precision))
-    chance, slope = chance_and_slope(strengths)
+    chance, gradient = chance_and_gradient(strengths)
     for _ in range(_MOST_STEPS):
-        if abs(slope).max() < _CONVERGED:
+        if abs(gradient).max() < _CONVERGED:
             break
-        step = _solve(comparisons, _weights(count, chance), precision, slope)
-        chance, slope = chance_and_slope(strengths + step)
-        while slope @ step < 0 and abs(step).max() > _SAFE_STEP:  # it went past the top
+        step = _newton_step(comparisons, _weights(count, chance), precision, gradient)
+        chance, gradient = chance_and_gradient(strengths + step)
+        while gradient @ step < 0 and abs(step).max() > _SAFE_STEP:  # it went past the top
             step /= 2
-            chance, slope = chance_and_slope(strengths + step)
+            chance, gradient = chance_and_gradient(strengths + step)
         strengths += step
     return strengths
 
 
-def inverse_curvature(comparisons: Comparisons, priors: Priors, chance: Floats) -> Floats:
+def inverse_information(comparisons: Comparisons, priors: Priors, chance: Floats) -> Floats:
     """The strengths' covariance, were comparisons independent. `chance` is each pair's."""
     from scipy.linalg import lapack
 
     weights = _weights(comparisons.count + priors.draws, chance)
-    factor = _factor(comparisons, weights, priors.precision + priors.pins)
+    factor = _cholesky_factor(comparisons, weights, priors.precision + priors.reference)
     inverse: Floats = lapack.dpotri(factor, overwrite_c=True)[0]
     for row in range(1, len(inverse)):  # LAPACK fills one triangle, and a copy may not fit
         inverse[row, :row] = inverse[:row, row]
@@ -60,33 +61,39 @@ def _weights(count: Floats, chance: Floats) -> Floats:
     return count * np.maximum(chance * (1 - chance), 1e-10)
 
 
-def _factor(comparisons: Comparisons, weights: Floats, precision: Floats) -> Floats:
+def _cholesky_factor(comparisons: Comparisons, weights: Floats, precision: Floats) -> Floats:
     from scipy.linalg import cholesky
 
-    curvature = comparisons.information(weights)
-    curvature[np.diag_indices_from(curvature)] += precision
-    return np.asarray(cholesky(curvature.T, overwrite_a=True, check_finite=False))
+    information = comparisons.information(weights)
+    information[np.diag_indices_from(information)] += precision
+    return np.asarray(cholesky(information.T, overwrite_a=True, check_finite=False))
 
 
-def _solve(comparisons: Comparisons, weights: Floats, precision: Floats, slope: Floats) -> Floats:
+def _newton_step(
+    comparisons: Comparisons, weights: Floats, precision: Floats, gradient: Floats
+) -> Floats:
     """Newton's step. Conjugate gradients find it soon, unless the league is one long chain."""
     from scipy.linalg import cho_solve
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import LinearOperator, cg
 
-    if (size := len(slope)) >= _MANY:
-        shares, met = comparisons.sides.shares, comparisons.table(weights)
-        met_by, own = met.T, comparisons.by_kind(weights, weights)
+    if (size := len(gradient)) >= _MANY:
+        design = comparisons.sides.design
+        met = comparisons.table(weights)
+        met_by = met.T
+        diagonal = comparisons.by_composition(weights, weights)
 
-        def curve(direction: Floats) -> Floats:
-            of_kind = shares @ direction
-            by_kind = own * of_kind - met @ of_kind - met_by @ of_kind
-            return np.asarray(shares.T @ by_kind + precision * direction)
+        def times_information(direction: Floats) -> Floats:
+            of_composition = design @ direction
+            by_composition = (
+                diagonal * of_composition - met @ of_composition - met_by @ of_composition
+            )
+            return np.asarray(design.T @ by_composition + precision * direction)
 
-        curvature = LinearOperator((size, size), curve, dtype=float)
-        scale = diags_array(1 / (own @ shares.power(2) + precision))
-        step, unfinished = cg(curvature, slope, rtol=1e-3, maxiter=size // 4, M=scale)
+        information = LinearOperator((size, size), times_information, dtype=float)
+        preconditioner = diags_array(1 / (diagonal @ design.power(2) + precision))
+        step, unfinished = cg(information, gradient, rtol=1e-3, maxiter=size // 4, M=preconditioner)
         if not unfinished:
             return np.asarray(step)
-    factor = _factor(comparisons, weights, precision)
-    return np.asarray(cho_solve((factor, False), slope, check_finite=False))
+    factor = _cholesky_factor(comparisons, weights, precision)
+    return np.asarray(cho_solve((factor, False), gradient, check_finite=False))

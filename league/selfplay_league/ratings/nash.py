@@ -1,8 +1,9 @@
 """Maximum-entropy equilibria of zero-sum tables.
 
-The mixture `p = softmax(table @ p / temperature)` is unique, and tends to the equilibrium of
-greatest entropy as the temperature falls. Following it down takes a bounded number of linear
-solves. A linear programme would give a corner instead, and so choose between a player's copies.
+The mixture `p = softmax(table @ p / temperature)` is the logit equilibrium. It is unique, and
+tends to the Nash equilibrium of greatest entropy as the temperature falls. Following it down takes
+a bounded number of linear solves. A linear programme would give a corner instead, and so choose
+between a player's copies.
 """
 
 import numpy as np
@@ -25,7 +26,7 @@ def nash_mixture(table: ArrayLike) -> Floats:
     payoffs = (payoffs - payoffs.T) / (2 * scale)
     logits = np.zeros(len(payoffs))
     for temperature in _TEMPERATURES:
-        logits = _settle(payoffs, temperature, logits)
+        logits = _logit_equilibrium(payoffs, temperature, logits)
     weights = _softmax(logits)
     return np.where(weights < 1e-12, 0, weights)
 
@@ -44,22 +45,25 @@ def _softmax(logits: Floats) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _settle(payoffs: Floats, temperature: float, logits: Floats) -> Floats:
+def _logit_equilibrium(payoffs: Floats, temperature: float, logits: Floats) -> Floats:
     """Newton's method, with each step halved until it helps."""
 
     def residual(logits: Floats) -> Floats:
         return payoffs @ _softmax(logits) - temperature * logits
 
     for _ in range(_MOST_STEPS):
-        error, weights = residual(logits), _softmax(logits)
+        error = residual(logits)
+        weights = _softmax(logits)
         if abs(error).max() < 1e-5 * temperature:
             break
         # A row with no weight moves no other, so it stays out of the linear system.
-        live = np.flatnonzero(weights > _NEGLIGIBLE)
-        slopes = (payoffs[:, live] - (payoffs @ weights)[:, None]) * weights[live]
-        moved = np.linalg.solve(temperature * np.eye(len(live)) - slopes[live], error[live])
-        step = (error + slopes @ moved) / temperature
-        step[live] = moved
+        support = np.flatnonzero(weights > _NEGLIGIBLE)
+        jacobian = (payoffs[:, support] - (payoffs @ weights)[:, None]) * weights[support]
+        support_step = np.linalg.solve(
+            temperature * np.eye(len(support)) - jacobian[support], error[support]
+        )
+        step = (error + jacobian @ support_step) / temperature
+        step[support] = support_step
         for _ in range(30):
             if np.linalg.norm(residual(logits + step)) < np.linalg.norm(error):
                 break

@@ -51,6 +51,10 @@ def _after_round(before: Mapping[int, Live], scores: RoundScores) -> dict[int, L
         teams = _MODEL.rate(teams, ranks=[best_first.index(own) for own in means])
     after = {}
     for id, [rating] in zip(ids, teams, strict=True):
-        was, own = before[id], scores[id]
-        after[id] = Live(rating.mu, rating.sigma, was.matches + len(own), was.score_sum + sum(own))
+        after[id] = Live(
+            mu=rating.mu,
+            sigma=rating.sigma,
+            matches=before[id].matches + len(scores[id]),
+            score_sum=before[id].score_sum + sum(scores[id]),
+        )
     return after

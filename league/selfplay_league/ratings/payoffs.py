@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay_league.ratings.arrays import Floats, Ints, numbered, on_grid, sums
+from selfplay_league.ratings.arrays import Floats, Ints, numbered, quantised, sums
 from selfplay_league.ratings.comparisons import Comparisons, compare
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import maximise, win_chance
@@ -41,15 +41,23 @@ class Payoffs:
         return np.where(self.counts > 0, logs - logs.T, self.strengths[:, None] - self.strengths)
 
     def only(self, rows: Ints) -> "Payoffs":
-        tables = (self.counts, self.points, self.rounds, self.expected)
-        counts, points, rounds, expected = (table[np.ix_(rows, rows)] for table in tables)
-        return Payoffs(self.snapshots[rows], counts, points, rounds, expected, self.strengths[rows])
+        cells = np.ix_(rows, rows)
+        return Payoffs(
+            snapshots=self.snapshots[rows],
+            counts=self.counts[cells],
+            points=self.points[cells],
+            rounds=self.rounds[cells],
+            expected=self.expected[cells],
+            strengths=self.strengths[rows],
+        )
 
 
 def payoff_table(entries: Entries, ranked: Iterable[int] | None) -> Payoffs:
     """For those of the `ranked` (by default all) that have met anyone, in order of id."""
     comparisons = compare(entries)
-    ids, count, points = comparisons.sides.snapshots, comparisons.count, comparisons.points
+    ids = comparisons.sides.snapshots
+    count = comparisons.count
+    points = comparisons.points
     if not len(count):
         none = np.zeros((0, 0))
         return Payoffs(ids[:0], none, none, none, none, np.zeros(0))
@@ -58,13 +66,15 @@ def payoff_table(entries: Entries, ranked: Iterable[int] | None) -> Payoffs:
     strengths = maximise(comparisons, priors)
     expected = count * win_chance(comparisons.gaps(strengths))
     rounds = _rounds(comparisons)
-    own, group = strengths[: len(ids)], priors.group
-    wanted = comparisons.members.T @ comparisons.by_kind(count, count) > 0
+    ratings = strengths[: len(ids)]
+    component_means = np.bincount(priors.component, ratings) / np.bincount(priors.component)
+    wanted = comparisons.members.T @ comparisons.by_composition(count, count) > 0
     rows = np.flatnonzero(wanted if ranked is None else wanted & np.isin(ids, list(ranked)))
     members = comparisons.members[:, rows].sign()
 
     def by_snapshot(of_first: Floats, of_second: Floats) -> Floats:
-        first, second = (members.T @ comparisons.table(v) @ members for v in (of_first, of_second))
+        first = members.T @ comparisons.table(of_first) @ members
+        second = members.T @ comparisons.table(of_second) @ members
         table = np.asarray((first + second.T).toarray())
         np.fill_diagonal(table, 0)
         return table
@@ -75,13 +85,14 @@ def payoff_table(entries: Entries, ranked: Iterable[int] | None) -> Payoffs:
         points=by_snapshot(points, count - points),
         rounds=by_snapshot(rounds, rounds),
         expected=by_snapshot(expected, count - expected),
-        strengths=(own - (np.bincount(group, own) / np.bincount(group))[group])[rows],
+        strengths=(ratings - component_means[priors.component])[rows],
     )
 
 
 def _rounds(comparisons: Comparisons) -> Floats:
     """`[pairs]`. A round counts once for two snapshots, whichever seats they take in it."""
-    a, b = comparisons.lead[comparisons.first], comparisons.lead[comparisons.second]
-    couples, couple = numbered(np.minimum(a, b) * len(comparisons.lead) + np.maximum(a, b))
-    meeting = numbered(comparisons.round * len(couples) + couple[comparisons.pair])[1]
-    return sums(comparisons.pair, on_grid(1 / np.bincount(meeting))[meeting], len(a))
+    first, second = comparisons.representatives()
+    size = len(comparisons.representative)
+    matchups, matchup = numbered(np.minimum(first, second) * size + np.maximum(first, second))
+    meeting = numbered(comparisons.round * len(matchups) + matchup[comparisons.pair])[1]
+    return sums(comparisons.pair, quantised(1 / np.bincount(meeting))[meeting], len(first))

@@ -8,7 +8,7 @@ import numpy as np
 
 from selfplay_league.core.leaderboard import Caveat
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
-from selfplay_league.ratings.clustering import solve
+from selfplay_league.ratings.clustering import fit_strengths
 from selfplay_league.ratings.comparisons import Comparisons, compare
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
@@ -35,7 +35,7 @@ class Rating:
     p_best: float = 0.0
 
 
-class SeatAdvantage(NamedTuple):
+class SeatEffect(NamedTuple):
     """What a seat is worth beside the mean of all seats, with its 95% interval."""
 
     seat: int
@@ -48,7 +48,7 @@ class SeatAdvantage(NamedTuple):
 class Fit:
     ratings: dict[int, Rating]
     """By snapshot, best first, with the unplayed last."""
-    seats: list[SeatAdvantage]
+    seats: list[SeatEffect]
     anchor: int | None
     """The snapshot at 0, or None where the mean is."""
 
@@ -66,10 +66,11 @@ def refit(entries: Entries, ranked: Iterable[int] | None = None, anchor: int | N
 
     ratings = dict(fit.ratings)
     known = [each.elo for each in ratings.values() if each.caveat != "unconnected"]
-    middle, reach = float(np.mean(known or 0)), _Z * max(_UNKNOWN, float(np.std(known or 0)))
+    mean = float(np.mean(known or 0))
+    half_width = _Z * max(_UNKNOWN, float(np.std(known or 0)))
     rank = len(listed & ratings.keys())
     for id in sorted((listed | set(ids.tolist())) - ratings.keys()):
-        ratings[id] = Rating(id, middle, middle - reach, middle + reach, _UNKNOWN, "unplayed")
+        ratings[id] = Rating(id, mean, mean - half_width, mean + half_width, _UNKNOWN, "unplayed")
         if id in listed:
             rank += 1
             ratings[id] = replace(ratings[id], rank=rank, rank_low=1, rank_high=len(listed))
@@ -77,79 +78,94 @@ def refit(entries: Entries, ranked: Iterable[int] | None = None, anchor: int | N
 
 
 def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) -> Fit:
-    ids, priors = comparisons.sides.snapshots, choose_priors(comparisons)
-    count, points = comparisons.count, comparisons.points
-    won = comparisons.members.T @ comparisons.by_kind(points, count - points)
-    lost = comparisons.members.T @ comparisons.by_kind(count - points, points)
+    ids = comparisons.sides.snapshots
+    priors = choose_priors(comparisons)
+    points = comparisons.points
+    conceded = comparisons.count - points
+    won = comparisons.members.T @ comparisons.by_composition(points, conceded)
+    lost = comparisons.members.T @ comparisons.by_composition(conceded, points)
     played = won + lost > 0
     anchored = played & (ids == anchor)
-    home = anchored if anchored.any() else _largest(priors.group, won + lost)
-    joined = priors.group == priors.group[home][0]
-    core = anchored if anchored.any() else _largest(priors.tier, (won + lost) * joined)
-    one_sided = joined & (priors.tier != priors.tier[core][0])
+    connected = _main_component(priors.component, anchored, won + lost)
+    two_sided = _main_component(priors.strong_component, anchored, (won + lost) * connected)
+    one_sided = connected & ~two_sided
 
-    found, size = solve(comparisons, priors), len(ids)
-    seats = _seats(comparisons.sides.seats, found.values[size:], found.causes[size:])
-    elo, stretch, causes, error = (each[:size] for each in found)
-    for each in (elo, stretch, causes):
-        _centre(each, priors.group)
+    fitted = fit_strengths(comparisons, priors)
+    size = len(ids)
+    seats = _seats(comparisons.sides.seats, fitted.values[size:], fitted.covariance_factor[size:])
+    elo = fitted.values[:size]
+    bias = fitted.bias[:size]
+    factor = fitted.covariance_factor[:size]
+    for each in (elo, bias, factor):
+        _centre(each, priors.component)
         if anchored.any():
             each -= each[anchored]
 
     rng = np.random.default_rng(0)
-    errors = rng.standard_normal((DRAWS, causes.shape[1])) @ causes.T
-    unknown = max(_UNKNOWN, float(elo[joined].std())) * ~joined
-    errors += rng.standard_normal((DRAWS, priors.group.max() + 1))[:, priors.group] * unknown
-    reach = _Z * np.sqrt(np.einsum("ij,ij->i", causes, causes) + unknown**2)
+    errors = rng.standard_normal((DRAWS, factor.shape[1])) @ factor.T
+    unknown = max(_UNKNOWN, float(elo[connected].std())) * ~connected
+    offsets = rng.standard_normal((DRAWS, priors.component.max() + 1))
+    errors += offsets[:, priors.component] * unknown
+    wald = _Z * np.sqrt(np.einsum("ij,ij->i", factor, factor) + unknown**2)
     # One-sided results bound a gap well towards zero. This is Wilson's interval, in log-odds.
-    near = 2 * ELO * np.arcsinh(reach / (2 * ELO))
-    low = elo - np.maximum(np.where(one_sided & (elo > 0), near, reach) + stretch, 0)
-    high = elo + np.maximum(np.where(one_sided & (elo < 0), near, reach) - stretch, 0)
+    wilson = 2 * ELO * np.arcsinh(wald / (2 * ELO))
+    low = elo - np.maximum(np.where(one_sided & (elo > 0), wilson, wald) + bias, 0)
+    high = elo + np.maximum(np.where(one_sided & (elo < 0), wilson, wald) - bias, 0)
 
     caveats: dict[Caveat, Bools] = {
-        "unconnected": ~joined,
+        "unconnected": ~connected,
         "unbeaten": lost == 0,
         "winless": won == 0,
         "one-sided": one_sided,
     }
-    order = [at for at in np.argsort(-elo.round(6), kind="stable").tolist() if played[at]]
+    order = [row for row in np.argsort(-elo.round(6), kind="stable").tolist() if played[row]]
     ratings = {}
-    for at in order:
-        caveat = next((name for name, holds in caveats.items() if holds[at]), None)
-        id = ids.item(at)
-        ratings[id] = Rating(id, elo.item(at), low.item(at), high.item(at), error.item(at), caveat)
-    if rivals := [at for at in order if ids[at] in listed]:
-        columns = (
-            each.tolist() for each in (ids[rivals], *rank_odds(elo[rivals], errors[:, rivals]))
+    for row in order:
+        ratings[ids.item(row)] = Rating(
+            snapshot=ids.item(row),
+            elo=elo.item(row),
+            elo_low=low.item(row),
+            elo_high=high.item(row),
+            error=fitted.conditional_error.item(row),
+            caveat=next((name for name, holds in caveats.items() if holds[row]), None),
         )
-        for rank, (id, best, worst, p_best) in enumerate(zip(*columns, strict=True), 1):
+    if rivals := [row for row in order if ids[row] in listed]:
+        odds = rank_odds(elo[rivals], errors[:, rivals])
+        for place, id in enumerate(ids[rivals].tolist()):
+            rank = place + 1
             ratings[id] = replace(
                 ratings[id],
                 rank=rank,
-                rank_low=min(best, rank),
-                rank_high=max(worst, rank),
-                p_best=p_best,
+                rank_low=min(odds.low.item(place), rank),
+                rank_high=max(odds.high.item(place), rank),
+                p_best=odds.p_best.item(place),
             )
     return Fit(ratings, seats, anchor if anchored.any() else None)
 
 
-def _centre(rows: Floats, group: Ints) -> None:
-    """Take each group's mean from its rows, in place, since they may be most of our memory."""
+def _centre(rows: Floats, component: Ints) -> None:
+    """Take each component's mean from its rows, in place, since they may be most of our memory."""
     from scipy.sparse import csr_array
 
-    means = csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group))))) @ rows
-    for at, own in enumerate(group.tolist()):
-        rows[at] -= means[own]
+    weights = 1 / np.bincount(component)[component]
+    means = csr_array((weights, (component, np.arange(len(component))))) @ rows
+    for row, own in enumerate(component.tolist()):
+        rows[row] -= means[own]
 
 
-def _largest(label: Ints, comparisons: Floats) -> Bools:
-    size = np.bincount(label, comparisons > 0)
-    return np.asarray(label == np.lexsort((-np.bincount(label, comparisons), -size))[0])
+def _main_component(component: Ints, anchored: Bools, comparisons: Floats) -> Bools:
+    """Those in the anchor's component, or else in the largest. All are `[snapshots]`."""
+    if anchored.any():
+        return np.asarray(component == component[anchored][0])
+    size = np.bincount(component, comparisons > 0)
+    largest = np.lexsort((-np.bincount(component, comparisons), -size))[0]
+    return np.asarray(component == largest)
 
 
-def _seats(seats: Ints, elo: Floats, causes: Floats) -> list[SeatAdvantage]:
+def _seats(seats: Ints, elo: Floats, covariance_factor: Floats) -> list[SeatEffect]:
     if len(seats) < 2:
         return []
-    elo, reach = elo - elo.mean(), _Z * np.linalg.norm(causes - causes.mean(axis=0), axis=1)
-    columns = (column.tolist() for column in (seats, elo, elo - reach, elo + reach))
-    return list(map(SeatAdvantage, *columns))
+    elo = elo - elo.mean()
+    half_width = _Z * np.linalg.norm(covariance_factor - covariance_factor.mean(axis=0), axis=1)
+    columns = (column.tolist() for column in (seats, elo, elo - half_width, elo + half_width))
+    return list(map(SeatEffect, *columns))

@@ -16,17 +16,17 @@ from selfplay_league.ratings.entries import NONE, Entries
 
 @dataclass(frozen=True, eq=False)
 class Sides:
-    """In order of contest. Sides with the same snapshots in the same seats are of one kind."""
+    """In order of contest. Sides with the same snapshots in the same seats have one composition."""
 
     snapshots: Ints  # ids, in order
     seats: Ints  # likewise
     contest: Ints  # [sides]
     round: Ints  # [sides], numbered from 0
     score: Floats  # [sides]
-    kind: Ints  # [sides]
-    shares: Any
-    """Sparse `[kinds, snapshots + seats]`: a kind's strength is the mean of its members'
-    ratings plus the mean of its seats' advantages."""
+    composition: Ints  # [sides]
+    design: Any
+    """The sparse design matrix, `[compositions, snapshots + seats]`. A side's strength is the mean
+    of its members' ratings plus the mean of its seats' advantages."""
 
 
 def find_sides(entries: Entries) -> Sides:
@@ -34,18 +34,19 @@ def find_sides(entries: Entries) -> Sides:
     seats, seat = numbered(np.append(entries.seat, NONE))
     if seats[0] < NONE:
         raise BadInput(f"seats are numbered from 0, or {NONE} for none, not {seats[0]}")
-    seats, seat = seats[1:], seat[:-1]  # 0 now stands for none
+    seats = seats[1:]
+    seat = seat[:-1]  # 0 now stands for none
     matches, match = numbered(entries.match)
     round = numbered(entries.round)[1]
     if len(split := np.flatnonzero(_varies(match, round))):
         raise BadInput(f"match {entries.match[split[0]]} is in two rounds")
 
-    holder = _holders(entries.team, match, snapshot, len(snapshots))
-    rivalled = np.zeros(len(matches), bool)
-    rivalled[match[_varies(match, holder)]] = True
-    contest = np.where(rivalled[match], match, len(matches) + round)
+    side = _side_labels(entries.team, match, snapshot, len(snapshots))
+    has_rivals = np.zeros(len(matches), bool)
+    has_rivals[match[_varies(match, side)]] = True
+    contest = np.where(has_rivals[match], match, len(matches) + round)
 
-    key = contest * (holder.max(initial=0) + 1) + holder
+    key = contest * (side.max(initial=0) + 1) + side
     order = np.argsort(key, kind="stable")
     starts = run_starts(key[order])
     sizes = np.diff(starts, append=len(order))
@@ -53,9 +54,9 @@ def find_sides(entries: Entries) -> Sides:
     if len(starts) < len(order):
         score = np.add.reduceat(score / np.repeat(sizes, sizes), starts)
     cell = (snapshot * (len(seats) + 1) + seat)[order]
-    kind, shares = _kinds(cell, starts, sizes, len(snapshots), len(seats))
+    composition, design = _compositions(cell, starts, sizes, len(snapshots), len(seats))
     first = order[starts]
-    return Sides(snapshots, seats, contest[first], round[first], score, kind, shares)
+    return Sides(snapshots, seats, contest[first], round[first], score, composition, design)
 
 
 def _varies(group: Ints, value: Ints) -> Bools:
@@ -65,44 +66,46 @@ def _varies(group: Ints, value: Ints) -> Bools:
     return np.not_equal(some[group], value)
 
 
-def _holders(team: Ints, match: Ints, snapshot: Ints, snapshots: int) -> Ints:
+def _side_labels(team: Ints, match: Ints, snapshot: Ints, snapshots: int) -> Ints:
     """Each row's snapshot, or a number past the snapshots' if its team mixes several."""
     rows = np.flatnonzero(team != NONE)
     if not len(rows):
         return snapshot
     labels, label = numbered(team[rows])
-    side = numbered(match[rows] * len(labels) + label)[1]
-    mixed = np.isin(side, side[_varies(side, snapshot[rows])])
-    holder = snapshot.copy()
-    holder[rows[mixed]] = snapshots + side[mixed]
-    return holder
+    match_team = numbered(match[rows] * len(labels) + label)[1]
+    mixed = np.isin(match_team, match_team[_varies(match_team, snapshot[rows])])
+    side = snapshot.copy()
+    side[rows[mixed]] = snapshots + match_team[mixed]
+    return side
 
 
-def _kinds(cell: Ints, starts: Ints, sizes: Ints, snapshots: int, seats: int) -> tuple[Ints, Any]:
-    """Number the kinds by content alone. A side is a run of cells: snapshots in seats."""
+def _compositions(
+    cell: Ints, starts: Ints, sizes: Ints, snapshots: int, seats: int
+) -> tuple[Ints, Any]:
+    """Number the compositions by content alone. A side is a run of cells: snapshots in seats."""
     from scipy.sparse import coo_array
 
     key = cell[starts]
     if (several := sizes > 1).any():
-        digests = np.add.reduceat(_scrambled(cell), starts)[several]
+        digests = np.add.reduceat(_hashed(cell), starts)[several]
         key[several] = snapshots * (seats + 1) + numbered(digests)[1]
-    kinds, kind = numbered(key)
+    compositions, composition = numbered(key)
 
-    example = np.empty(len(kinds), np.int64)
-    example[kind] = np.arange(len(kind))
+    example = np.empty(len(compositions), np.int64)
+    example[composition] = np.arange(len(composition))
     size = sizes[example]
-    row = np.repeat(np.arange(len(kinds)), size)
+    row = np.repeat(np.arange(len(compositions)), size)
     within = np.arange(len(row)) - (np.cumsum(size) - size)[row]
     snapshot, seat = np.divmod(cell[starts[example][row] + within], seats + 1)
     rows = np.concatenate([row, row[seat > 0]])
     columns = np.concatenate([snapshot, snapshots + seat[seat > 0] - 1])
-    shape = (len(kinds), snapshots + seats)
-    shares = coo_array((np.ones(len(rows)), (rows, columns)), shape).tocsr()
-    shares.data /= np.repeat(size, np.diff(shares.indptr))
-    return kind, shares
+    shape = (len(compositions), snapshots + seats)
+    design = coo_array((np.ones(len(rows)), (rows, columns)), shape).tocsr()
+    design.data /= np.repeat(size, np.diff(design.indptr))
+    return composition, design
 
 
-def _scrambled(values: Ints) -> Ints:
+def _hashed(values: Ints) -> Ints:
     """SplitMix64, so that a sum of these stands for a set. Two collide once in 2**64 times."""
     bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
