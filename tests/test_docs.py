@@ -8,7 +8,7 @@ import subprocess
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
 from selfplay_api.store.storage import Storage
-from selfplay_league.core.defaults import DEFAULTS
+from selfplay_league.core.libraries import LIBRARIES
 from selfplay_league.core.plugins import load_plugin
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.league_file import list_settings, read_league_file
@@ -26,7 +26,8 @@ def settings_rows():
 
 
 def defaults_rows():
-    for game, settings, presets in DEFAULTS:
+    defaults = [each for library in LIBRARIES.values() for each in library.defaults]
+    for game, settings, presets in defaults:
         listed = [f"`{name}.{k}` {v}" for name, own in settings.items() for k, v in own.items()]
         only = f" with {' or '.join(f'`{each}`' for each in presets)}" * bool(presets)
         yield f"| `{game}{'*' * game.endswith(':')}`{only} | {', '.join(listed)} |"

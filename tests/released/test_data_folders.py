@@ -11,7 +11,7 @@ from selfplay_api.services.jobs import attempts
 from selfplay_api.services.operations import backup, files
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, PlayerRow
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
+from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
 from selfplay_league.training.learner import Learner
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from tests.released.data_folder import FOLDERS, answers
@@ -92,6 +92,6 @@ def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(
 def test_a_new_learner_trains_on_its_curriculum(service):
     service.run(service.client.start("mmo", TrainRequest(matches=1)).id)
     [trained] = service.client.task_results("mmo", "training")
-    stored = Curriculum.from_bytes(service.http.get("/v1/leagues/mmo/curricula/1").content)
+    stored = NmmoCurriculum.from_bytes(service.http.get("/v1/leagues/mmo/curricula/1").content)
     assert trained.curriculum == 1
     assert set() < trained.tasks.keys() <= {task.name for task in stored.syllabus.tasks}

@@ -10,7 +10,7 @@ from selfplay_league.training.learner import Learner
 
 def new_learner(game, seed=0, role=None, **network):
     return Learner.fresh(
-        Architecture.choose(game.spec.role(role), NetworkSettings(**network), game.spec.embedding),
+        Architecture.choose(game.spec, game.spec.role(role), NetworkSettings(**network)),
         seed,
         plugin=game.plugin,
     )

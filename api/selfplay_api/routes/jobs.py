@@ -75,7 +75,7 @@ def read_log(id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
 
 @router.get("/jobs/{id}/replay", dependencies=[READER], response_class=StreamingResponse)
 def download_replay(id: RowId, storage: StorageOf) -> StreamingResponse:
-    """What a replay job recorded, in Neural MMO's own format."""
+    """What a replay job recorded, in the game's own format."""
     with storage.database.read() as session:
         digest = jobs.replay_file(session, id)
     return file_response(storage, digest, f"{id}.replay.lzma")

@@ -1,4 +1,4 @@
-"""Neural MMO's curricula, and results by task."""
+"""Curricula, and results by task."""
 
 from typing import Literal
 
@@ -14,9 +14,9 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.services.training import curricula, task_results
 from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.core.curriculum import read_curriculum
 from selfplay_league.core.records import Name
 from selfplay_league.core.spec import Mode
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 
@@ -29,7 +29,9 @@ async def post_curriculum(league: str, request: Request, storage: StorageOf) -> 
 
     def add(draft: Draft) -> CurriculumVersion:
         draft.sync()
-        curriculum = Curriculum.from_bytes(draft.path.read_bytes())
+        with storage.database.read() as session:
+            game = leagues.find(session, league).game
+        curriculum = read_curriculum(game, draft.path.read_bytes())
         with storage.database.read() as session:
             curricula.check(session, leagues.find(session, league), curriculum)
         files.store(storage, draft)

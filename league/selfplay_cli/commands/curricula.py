@@ -12,7 +12,7 @@ from selfplay_league.core.printable import printable
 if TYPE_CHECKING:
     from selfplay_league.client import Client
     from selfplay_league.core.spec import Options
-    from selfplay_league.nmmo.curricula.curriculum import Curriculum
+    from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
 
 _file = click.argument("file", type=options.PATH)
 _output = click.option("--output", "-o", type=options.PATH, help="Unset: NAME.curriculum.")
@@ -49,7 +49,7 @@ def embed(file: Path, model: str | None, device: str, output: Path | None) -> No
 
     from selfplay_league.nmmo.curricula import language
     from selfplay_league.nmmo.curricula.built_in import HELD_OUT
-    from selfplay_league.nmmo.curricula.curriculum import Curriculum
+    from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
 
     syllabus = _read(file).syllabus
     from selfplay_league.nmmo.game.prompts import prompts  # once `_read` has found nmmo
@@ -62,7 +62,7 @@ def embed(file: Path, model: str | None, device: str, output: Path | None) -> No
         name, vectors = language.embed(
             texts, model or language.DEFAULT_MODEL, device, lambda: progress.advance(bar)
         )
-    _save(Curriculum(syllabus.model_copy(update={"embedding": name}), vectors), file, output)
+    _save(NmmoCurriculum(syllabus.model_copy(update={"embedding": name}), vectors), file, output)
 
 
 @curriculum.command("import")
@@ -155,24 +155,24 @@ def scores(client: "Client", league: str, snapshot: str | None, mode: Any, as_js
         show_scores(found, as_json)
 
 
-def _read(file: Path) -> "Curriculum":
+def _read(file: Path) -> "NmmoCurriculum":
     from selfplay_league.core import libraries
     from selfplay_league.core.user_files import read_bytes, read_text
-    from selfplay_league.nmmo.curricula.curriculum import Curriculum
+    from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
     from selfplay_league.nmmo.curricula.toml_file import read_toml_tasks
 
     libraries.require("nmmo")
     match file.suffix.lower():
         case ".toml":
-            return Curriculum(read_toml_tasks(file))
+            return NmmoCurriculum(read_toml_tasks(file))
         case ".py":
             from selfplay_league.nmmo.game.specs import read_python
 
-            return Curriculum(read_python(read_text(file)))
-    return Curriculum.from_bytes(read_bytes(file))
+            return NmmoCurriculum(read_python(read_text(file)))
+    return NmmoCurriculum.from_bytes(read_bytes(file))
 
 
-def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") -> None:
+def _check(curriculum: "NmmoCurriculum", game: str | None, game_options: "Options") -> None:
     from selfplay_league.core import libraries
 
     if not game:
@@ -190,7 +190,7 @@ def _check(curriculum: "Curriculum", game: str | None, game_options: "Options") 
     click.echo(f"All {count} tasks run.")
 
 
-def _save(curriculum: "Curriculum", file: Path, output: Path | None) -> None:
+def _save(curriculum: "NmmoCurriculum", file: Path, output: Path | None) -> None:
     from selfplay_league.core.user_files import write_bytes
 
     output = output or Path(f"{file.stem}.curriculum")

@@ -22,7 +22,7 @@ from selfplay_league.networks.network import Network
 def new_network(game: Game, role: str | None = None, **settings: object) -> Network:
     """With random weights. `settings` are those of a league's `[network]`."""
     chosen = parse(NetworkSettings, settings, "network")
-    architecture = Architecture.choose(game.spec.role(role), chosen, game.spec.embedding)
+    architecture = Architecture.choose(game.spec, game.spec.role(role), chosen)
     return build_network(architecture, game.plugin)
 
 

@@ -1,8 +1,9 @@
 """A policy's source and weights as bytes, and back. Nothing here runs the source."""
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 import torch
 from pydantic import Field
@@ -13,26 +14,25 @@ from selfplay_league.checkpoints.pickles import Reading, read_pickle
 from selfplay_league.checkpoints.uploads.archive import Archive
 from selfplay_league.checkpoints.uploads.formats import container_of
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.records import Stored, parse
+from selfplay_league.core.libraries import LIBRARIES, SOURCE_FORMS, entry_of
+from selfplay_league.core.records import OneOf, Stored, parse
 
-SubmissionForm = Literal["general", "neurips23"]
+GENERAL = "general"  # the form of source that serves any game
 
 _SOURCE_CHARACTERS = 1_000_000
 
-# The key `policy_src`, as pickle's protocols 4 and 5, 1 to 3, and 0 write it.
-_PICKLED_KEYS = (b"\x8c\x0apolicy_src", b"X\x0a\x00\x00\x00policy_src", b"Vpolicy_src\n")
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _WHOLE = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
 class _Manifest(Stored):
-    form: SubmissionForm
+    form: Annotated[str, OneOf((GENERAL, *SOURCE_FORMS))]
     source: Annotated[str, Field(min_length=1, max_length=_SOURCE_CHARACTERS)]
 
 
 @dataclass(frozen=True)
 class Submission:
-    form: SubmissionForm
+    form: str
     source: str
     tensors: Mapping[str, Tensor]
 
@@ -56,7 +56,8 @@ def is_submission(data: bytes) -> bool:
     """Whether the file is for `read_submission`, judged without reading its weights."""
     try:
         if container_of(data) != "safetensors":
-            return any(key in data for key in _PICKLED_KEYS)
+            keys = [form.source_key for form in SOURCE_FORMS.values()]
+            return any(spelling in data for key in keys for spelling in _pickled(key))
         record = tensor_file.read_record(data)
     except BadInput:
         return False
@@ -64,19 +65,45 @@ def is_submission(data: bytes) -> bool:
 
 
 def read_submission(data: bytes) -> Submission:
-    """From the canonical form, or the competition's dict as `pickle` or `torch.save` wrote it."""
+    """From the canonical form, or a competition's dict as `pickle` or `torch.save` wrote it."""
     container = container_of(data)
     if container == "safetensors":
         tensors, fields = tensor_file.read(data)
         manifest = parse(_Manifest, fields, "the submission's manifest")
         return Submission(manifest.form, manifest.source, tensors)
-    match _unzipped(Archive(data)) if container == "zip" else read_pickle(data):
-        case {"policy_src": str(source), "state_dict": dict(tensors)}:
-            return Submission("neurips23", source, tensors)
-    raise BadInput(
-        "a pickled submission is a dict of `policy_src` (the source, as text) and "
-        "`state_dict` (its tensors by name)"
-    )
+    entry = _unzipped(Archive(data)) if container == "zip" else read_pickle(data)
+    for form in SOURCE_FORMS.values():
+        match entry:
+            case {form.source_key: str(source), form.weights_key: dict(tensors)}:
+                return Submission(form.name, source, tensors)
+    contents = [
+        f"`{form.source_key}` (the source, as text) and `{form.weights_key}` (its tensors by name)"
+        for form in SOURCE_FORMS.values()
+    ]
+    raise BadInput(f"a pickled submission is a dict of {', or of '.join(contents)}")
+
+
+def check_form(submission: Submission, game: str) -> None:
+    """A competition's form serves only the games of its own library."""
+    if submission.form == GENERAL:
+        return
+    form = SOURCE_FORMS[submission.form]
+    [owner] = [library for library in LIBRARIES.values() if library.source_form is form]
+    if owner is not entry_of(game):
+        raise BadInput(
+            f"the submission is in the {owner.title} competition's form, and this is another "
+            "game; write `make_policy(role, weights)` for it"
+        )
+
+
+def _pickled(key: str) -> list[bytes]:
+    """A short string, as pickle's protocols 4 and 5, 1 to 3, and 0 write it."""
+    text = key.encode()
+    return [
+        pickle.SHORT_BINUNICODE + len(text).to_bytes(1, "little") + text,
+        pickle.BINUNICODE + len(text).to_bytes(4, "little") + text,
+        pickle.UNICODE + text + b"\n",
+    ]
 
 
 def _unzipped(archive: Archive) -> object:

@@ -1,18 +1,22 @@
 """A network's shape, as data: enough to build it again, with no torch in sight."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Graph, Layers
-from selfplay_league.core.records import Record
+from selfplay_league.core.libraries import NETWORK_KINDS, entry_of
+from selfplay_league.core.records import OneOf, Record
 from selfplay_league.core.settings import MemoryKind, NetworkSettings, Width
-from selfplay_league.core.spec import Actions, Leaf, Options, RoleSpec, describe_leaves
+from selfplay_league.core.spec import Actions, GameSpec, Leaf, Options, RoleSpec, describe_leaves
+
+# The kinds of leaf that get running statistics, by `network.normalise`.
+_NORMALISED_KINDS = {None: ("real",), True: ("real", "unit", "pixels"), False: ()}
 
 
 class Architecture(Record):
-    family: Literal["standard", "nmmo", "starter_kit", "foreign"] = "standard"
+    family: Annotated[str, OneOf(("standard", *NETWORK_KINDS, "foreign"))] = "standard"
     inputs: Annotated[dict[str, Leaf], Field(min_length=1, max_length=256)]
     """The encoding: the observation leaves that the network was trained on."""
     normalised: tuple[str, ...] = ()
@@ -45,20 +49,16 @@ class Architecture(Record):
         return self.foreign.why_untrainable if self.foreign else None
 
     @classmethod
-    def choose(
-        cls, role: RoleSpec, settings: NetworkSettings, embedding: str | None = None
-    ) -> Self:
+    def choose(cls, game: GameSpec, role: RoleSpec, settings: NetworkSettings) -> Self:
+        """That of a new network, as the settings describe it."""
         inputs = {name: role.leaves[name] for name in role.encoding}
-        is_nmmo = role.actions.is_nmmo
-        if settings.kind in ("nmmo", "starter_kit") and not is_nmmo:
-            raise BadInput(f"network.kind = {settings.kind!r} is only for Neural MMO; use 'auto'")
-        if is_nmmo and settings.kind not in ("mlp", "conv") and not settings.module:
+        if family := _library_family(game, settings):
             return cls(
-                family="starter_kit" if settings.kind == "starter_kit" else "nmmo",
+                family=family,
                 inputs=inputs,
                 actions=role.actions,
                 channels=(),
-                embedding=embedding,
+                embedding=game.embedding,
                 **settings.model_dump(include={"hidden", "memory", "memory_width"}),
             )
         has_board = any(map(_is_board, inputs.values()))
@@ -67,17 +67,30 @@ class Architecture(Record):
                 "network.kind = 'conv' needs an observation shaped like a board or an image, "
                 f"but the game's is {describe_leaves(inputs)}; use 'auto' or 'mlp'"
             )
-        normalises = {None: ("real",), True: ("real", "unit", "pixels"), False: ()}
+        kinds = _NORMALISED_KINDS[settings.normalise]
         return cls(
             inputs=inputs,
-            normalised=tuple(n for n in inputs if inputs[n].kind in normalises[settings.normalise]),
+            normalised=tuple(name for name, leaf in inputs.items() if leaf.kind in kinds),
             actions=role.actions,
             channels=settings.channels if has_board and settings.kind != "mlp" else (),
-            embedding=embedding,
+            embedding=game.embedding,
             **settings.model_dump(
                 include={"hidden", "module", "options", "memory", "memory_width"}
             ),
         )
+
+
+def _library_family(game: GameSpec, settings: NetworkSettings) -> str | None:
+    """The network of the game's own library that the settings mean, if they mean one."""
+    own = entry_of(game.name).networks
+    if settings.kind in NETWORK_KINDS and settings.kind not in own:
+        owner = NETWORK_KINDS[settings.kind].title
+        raise BadInput(f"network.kind = {settings.kind!r} is only for {owner}; use 'auto'")
+    if settings.module:
+        return None
+    if settings.kind == "auto":
+        return next(iter(own), None)
+    return settings.kind if settings.kind in own else None
 
 
 def _is_board(leaf: Leaf) -> bool:

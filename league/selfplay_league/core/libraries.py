@@ -1,29 +1,32 @@
-"""The game libraries that we know, by name. This imports none of them."""
+"""The registry of game libraries. It loads their entries, and none of their games."""
 
+import re
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
-from typing import NamedTuple
+from pkgutil import resolve_name
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.names import unknown
+from selfplay_league.core.library import Library
+from selfplay_league.core.names import RANDOM_BOT, unknown
+from selfplay_league.core.presets import Fields, overlaid
 
-
-class Library(NamedTuple):
-    adapter: str  # its module in this package
-    distribution: str
-    install: str
-
-
-LIBRARIES = {
-    "openspiel": Library("games.openspiel", "open_spiel", "pip install open_spiel"),
-    "gymnasium": Library("games.environments.gymnasium", "gymnasium", "pip install gymnasium"),
-    "pettingzoo": Library("games.environments.pettingzoo", "pettingzoo", "pip install pettingzoo"),
-    "mpe2": Library("games.environments.pettingzoo", "mpe2", "pip install mpe2"),
-    # The pins of these two are years old, and they do not need them.
-    "nmmo": Library("nmmo.game", "nmmo", "selfplay install nmmo"),
-    "pufferlib": Library("games.environments.pufferlib", "pufferlib", "selfplay install pufferlib"),
-    "plugin": Library("games.environments.plugin", "selfplay-league", "pip install ."),
+# Named, as a plugin's entry point is, since their packages stand in higher layers.
+_ENTRIES = {
+    "openspiel": "selfplay_league.games.openspiel.library:LIBRARY",
+    "gymnasium": "selfplay_league.games.environments.libraries:GYMNASIUM",
+    "pettingzoo": "selfplay_league.games.environments.libraries:PETTINGZOO",
+    "mpe2": "selfplay_league.games.environments.libraries:MPE2",
+    "nmmo": "selfplay_league.nmmo.library:LIBRARY",
+    "pufferlib": "selfplay_league.games.environments.libraries:PUFFERLIB",
+    "plugin": "selfplay_league.games.environments.libraries:PLUGIN",
 }
+LIBRARIES: dict[str, Library] = {name: resolve_name(entry) for name, entry in _ENTRIES.items()}
+
+NETWORK_KINDS = {kind: library for library in LIBRARIES.values() for kind in library.networks}
+SOURCE_FORMS = {
+    each.source_form.name: each.source_form for each in LIBRARIES.values() if each.source_form
+}
+
 _PREFIXES = [library for library in LIBRARIES if library != "mpe2"]
 
 
@@ -37,6 +40,26 @@ def library_of(game: str) -> str:
     if not rest:
         raise BadInput(f"{game!r} names a library but no game in it")
     return "mpe2" if game.startswith("pettingzoo:mpe2/") else prefix
+
+
+def entry_of(game: str) -> Library:
+    return LIBRARIES[library_of(game)]
+
+
+def league_defaults(game: str, preset: object = None) -> Fields:
+    """The settings in which a new league of this game differs from the usual ones."""
+    found: Fields = {}
+    for library in LIBRARIES.values():
+        for prefix, settings, presets in library.defaults:
+            if game.startswith(prefix) and (not presets or preset in presets):
+                found = overlaid(found, settings)
+    return found
+
+
+def is_bot_name(name: str) -> bool:
+    """These names are kept for bots in every league, since uploads may precede its bots."""
+    patterns = [RANDOM_BOT, *(library.bots for library in LIBRARIES.values() if library.bots)]
+    return any(re.fullmatch(pattern, name) for pattern in patterns)
 
 
 def installed() -> dict[str, str]:

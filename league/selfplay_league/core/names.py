@@ -8,7 +8,6 @@ from selfplay_league.core.errors import BadInput
 
 DEFAULT_LEARNER = "main"
 RANDOM_BOT = "random"
-FORAGER_BOT = "forager"
 
 _LONGEST = 64
 _MOST_LISTED = 12
@@ -37,8 +36,3 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     if 0 < len(choices) <= _MOST_LISTED:
         return f"{message}; choose from {', '.join(choices)}"
     return message
-
-
-def is_bot_name(name: str) -> bool:
-    """These names are kept for bots in every league, since uploads may precede its bots."""
-    return name in (RANDOM_BOT, FORAGER_BOT) or re.fullmatch(r"mcts-\d+", name) is not None

@@ -1,6 +1,7 @@
 """The base classes of every validated record, and their errors as sentences."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -12,12 +13,23 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic_core import core_schema
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import check_name, unknown
 
 # The context in which a server's answer is validated. A later server may know more settings.
 ANSWER = "answer"
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """Annotates a `str` as `Literal` would, where the words come from a registry."""
+
+    words: tuple[str, ...]
+
+    def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
+        return core_schema.literal_schema(list(self.words))
 
 
 class Record(BaseModel):

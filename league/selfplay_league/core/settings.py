@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import NETWORK_KINDS
 from selfplay_league.core.presets import overlaid
-from selfplay_league.core.records import ANSWER, Form, Name, parse
+from selfplay_league.core.records import ANSWER, Form, Name, OneOf, parse
 from selfplay_league.core.spec import Options
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
@@ -43,8 +44,8 @@ class PlaySettings(Form):
 
 
 class NetworkSettings(Form):
-    kind: Literal["auto", "mlp", "conv", "nmmo", "starter_kit"] = "auto"
-    """`conv` convolves boards and images, and `mlp` flattens them. The others suit Neural MMO."""
+    kind: Annotated[str, OneOf(("auto", "mlp", "conv", *NETWORK_KINDS))] = "auto"
+    """`conv` convolves boards and images, and `mlp` flattens them. Others are one game's own."""
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (128, 128)
     """Widths of the fully connected layers."""
     channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (48,)
@@ -116,8 +117,16 @@ class PPOSettings(Form):
 
 
 BUILT_IN_SAMPLERS = (
-    *("latest", "window", "uniform", "prioritised", "quality", "nash", "rating"),
-    *("main", "main_exploiter", "league_exploiter"),
+    "latest",
+    "window",
+    "uniform",
+    "prioritised",
+    "quality",
+    "nash",
+    "rating",
+    "main",
+    "main_exploiter",
+    "league_exploiter",
 )
 
 

@@ -61,10 +61,6 @@ class Actions(Record):
     def width(self) -> int:
         return len(self.choices) + len(self.ranges)
 
-    @property
-    def is_nmmo(self) -> bool:
-        return "Move.Direction" in self.labels
-
     def __str__(self) -> str:
         parts = [f"choices among {list(self.choices)}"] if self.choices else []
         if self.ranges:

@@ -1,4 +1,4 @@
-"""How seats did at their tasks: one try, the sum of many, and the competition's score of those."""
+"""How seats did at their tasks: one try, the sum of many, and the weighted score of those."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 from pydantic import Field
 
 from selfplay_league.core.records import Id, Natural, Record
-from selfplay_league.nmmo.curricula.tasks import Task
 
 
 class Try(NamedTuple):
@@ -51,7 +50,8 @@ class TaskReport(Record):
     @classmethod
     def total(cls, reports: Iterable["TaskReport"]) -> Self:
         tasks: dict[str, TaskTotals] = {}
-        lifespan, events = 0, Counter[str]()
+        lifespan = 0
+        events: Counter[str] = Counter()
         for report in reports:
             lifespan += report.lifespan
             events.update(report.events)
@@ -73,7 +73,7 @@ class Attainment(Record):
 
 class TaskScores(Attainment):
     weighted_score: float
-    """The competition's: 100 times the mean over groups of the mean over tasks of progress."""
+    """100 times the mean over groups of the mean over tasks of progress."""
     lifespan: float
     """Ticks, by seat."""
     events: dict[str, float]
@@ -82,22 +82,23 @@ class TaskScores(Attainment):
     tasks: dict[str, Attainment]
 
 
-def task_scores(report: TaskReport, expected: Iterable[Task] = ()) -> TaskScores:
+def task_scores(report: TaskReport, expected: Mapping[str, str] = {}) -> TaskScores:
     """Of a report that has at least one try.
 
-    A task that was never dealt is left out, unless it is `expected`: then, as in the competition,
-    it counts in the weighted score as no progress.
+    A task that was never dealt is left out, unless `expected` gives its group: then it counts
+    in the weighted score as no progress.
     """
-    tasks, members = {}, defaultdict(list)
+    tasks = {}
+    members = defaultdict(list)
     for name, (group, tries, progress, completed) in sorted(report.tasks.items()):
         tasks[name] = Attainment(
             tries=tries, progress=progress / tries, completion=completed / tries
         )
         members[group].append(tasks[name])
     groups = {group: _mean(members[group]) for group in sorted(members)}
-    for task in expected:
-        if task.name not in tasks:
-            members[task.group].append(Attainment(tries=0, progress=0, completion=0))
+    for name, group in expected.items():
+        if name not in tasks:
+            members[group].append(Attainment(tries=0, progress=0, completion=0))
     whole = _mean(list(tasks.values()))
     return TaskScores(
         **whole.model_dump(),

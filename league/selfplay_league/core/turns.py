@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,13 @@ class Choice:
     forfeits: Mapping[int, str] = field(default_factory=dict)  # rows that give up, and why
 
 
+class ActionRules(NamedTuple):
+    """What a game makes of actions, beyond what its masks say."""
+
+    idle_options: Mapping[int, int] = {}  # by choice: one that does nothing, and is always taken
+    masks_are_advice: bool = False  # it passes over an action that cannot be done
+
+
 class Policy(Protocol):
     memory_size: int
 
@@ -47,7 +54,8 @@ def draw(
     weights: NDArray[Any], choices: tuple[int, ...], noise: NDArray[np.float64]
 ) -> NDArray[np.int64]:
     """An option for each row and choice, by `weights`. One of weight zero is never drawn."""
-    drawn, start = np.empty((len(weights), len(choices)), np.int64), 0
+    drawn = np.empty((len(weights), len(choices)), np.int64)
+    start = 0
     for column, options in enumerate(choices):
         totals = weights[:, start : start + options].cumsum(axis=1, dtype=np.float64)
         drawn[:, column] = (totals > noise[:, column, None] * totals[:, -1:]).argmax(axis=1)
@@ -62,8 +70,26 @@ def random_actions(
     rows = np.empty(noise.shape, np.float32)
     rows[:, : len(actions.choices)] = draw(legal, actions.choices, noise)
     for column, (low, high) in enumerate(actions.ranges, len(actions.choices)):
-        u = noise[:, column]
-        rows[:, column] = (
-            np.log(u / (1 - u)) if low is None or high is None else low + u * (high - low)
-        )
+        quantiles = noise[:, column]
+        if low is None or high is None:
+            rows[:, column] = np.log(quantiles / (1 - quantiles))
+        else:
+            rows[:, column] = low + quantiles * (high - low)
+    return rows
+
+
+def idle_actions(
+    actions: Actions, rules: ActionRules, legal: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    """Nothing, where the game has that; else the first legal option, and the number nearest 0."""
+    rows = np.zeros((len(legal), actions.width), np.float32)
+    start = 0
+    for column, options in enumerate(actions.choices):
+        if column in rules.idle_options:
+            rows[:, column] = rules.idle_options[column]
+        else:
+            rows[:, column] = legal[:, start : start + options].argmax(axis=1)
+        start += options
+    for column, (low, high) in enumerate(actions.ranges, len(actions.choices)):
+        rows[:, column] = np.clip(0.0, low, high)
     return rows

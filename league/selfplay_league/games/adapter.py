@@ -7,10 +7,10 @@ from typing import IO, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from selfplay_league.core.curriculum import Curriculum
 from selfplay_league.core.spec import GameSpec, Mode, Spaces
-from selfplay_league.core.turns import Observation, Policy
+from selfplay_league.core.turns import ActionRules, Observation, Policy
 from selfplay_league.games.arena import Arena
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,13 @@ class Adapter(Protocol):
     """How many matches are worth playing at once, where no league says."""
     curriculum: Curriculum | None = None
     """None in a game without tasks."""
+    action_rules: ActionRules = ActionRules()
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena: ...
+
+    def check(self, spec: GameSpec) -> None:
+        """Raise now what the league's options would raise only once a job used them."""
+        return
 
     def bot(self, name: str, arena: Arena) -> Policy:
         """One of `bots`, which may look inside the arena."""

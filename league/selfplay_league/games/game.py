@@ -2,11 +2,12 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from importlib import import_module
+from pkgutil import resolve_name
 
 import numpy as np
 
 from selfplay_league.core import libraries
+from selfplay_league.core.curriculum import Curriculum
 from selfplay_league.core.errors import BadInput, GameFault
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.settings import PlaySettings
@@ -15,7 +16,6 @@ from selfplay_league.core.turns import random_actions
 from selfplay_league.games import roles
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
 
 _PROBE_STEPS = 1000
 _PROBE_PAYMENTS = 5
@@ -43,8 +43,8 @@ def open_game(
     """With the league's `known` description, nothing is probed, and a game that differs fails."""
     library = libraries.library_of(name)
     libraries.require(library)
-    module = import_module(f"selfplay_league.{libraries.LIBRARIES[library].adapter}")
-    adapter: Adapter = module.open_adapter(name.partition(":")[2], options or {}, play, plugin)
+    open_adapter = resolve_name(libraries.LIBRARIES[library].adapter)
+    adapter: Adapter = open_adapter(name.partition(":")[2], options or {}, play, plugin)
     if curriculum:
         if not adapter.curriculum:
             raise BadInput(f"{name} takes no curriculum")
@@ -59,7 +59,7 @@ def open_game(
         roles=tuple(roles.find_roles(adapter, play, plugin)),
         random_opening=adapter.random_opening,
         late_rewards=adapter.late_rewards,
-        embedding=adapter.curriculum.syllabus.embedding if adapter.curriculum else None,
+        embedding=adapter.curriculum.embedding if adapter.curriculum else None,
     )
     if play.score == "win" and len(roles.find_teams(spec.seat_names, play)) < 2:
         raise BadInput(f"play.score = 'win' needs two sides, and {name} has one; use 'return'")
@@ -90,7 +90,8 @@ def _probed(adapter: Adapter, spec: GameSpec, role: RoleSpec) -> RoleSpec:
     """
     if len(role.sides) < 2:
         return role
-    rng, payments = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    payments = 0
     with closing(adapter.arena(spec, 1, Wants())) as arena:
         now = arena.reset([0], [0])
         for step in range(1, _PROBE_STEPS):

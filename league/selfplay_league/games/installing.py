@@ -1,4 +1,4 @@
-"""Installing the two game libraries whose declared pins are years old, and not needed."""
+"""Installing a game library whose declared pins are years old, and not needed."""
 
 import importlib.util
 import shutil
@@ -7,30 +7,23 @@ import sys
 from pathlib import Path
 
 from selfplay_league.core.errors import BadInput
-
-_PUFFERLIB = ("pufferlib==1.0.1",), ("cython", "gym", "psutil", "setuptools", "wheel")
-# What goes in without its metadata, and what that really needs.
-UNPINNED = {
-    "pufferlib": _PUFFERLIB,
-    "nmmo": (
-        ("nmmo==2.1.2", *_PUFFERLIB[0]),
-        ("dill", "imageio", "ordered-set", "tqdm", *_PUFFERLIB[1]),
-    ),
-}
+from selfplay_league.core.libraries import LIBRARIES
 
 
 def install(library: str) -> None:
     """Into this Python's environment, with uv if there is one, and otherwise with pip."""
-    packages, needs = UNPINNED[library]
+    unpinned = LIBRARIES[library].unpinned
+    assert unpinned is not None
     bare = ["--no-deps", "--no-build-isolation"]
-    if uv := shutil.which("uv", path=Path(sys.executable).parent) or (
-        not importlib.util.find_spec("pip") and shutil.which("uv")
-    ):
+    uv = shutil.which("uv", path=Path(sys.executable).parent)
+    if not uv and not importlib.util.find_spec("pip"):
+        uv = shutil.which("uv")
+    if uv:
         installer = [uv, "pip", "install", "--quiet", "--compile-bytecode", "-p", sys.executable]
     else:
         installer = [sys.executable, "-m", "pip", "install", "--quiet"]
         bare.append("--ignore-requires-python")
-    for arguments in (needs, (*bare, *packages)):
+    for arguments in (unpinned.needs, [*bare, *unpinned.packages]):
         if subprocess.run([*installer, *arguments]).returncode:
             raise BadInput(
                 f"installing {library} failed, as shown above; it needs a C compiler and "

@@ -1,24 +1,24 @@
 """From an architecture to a network with fresh weights."""
 
+from pkgutil import resolve_name
+
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.foreign import Graph, Layers
+from selfplay_league.core.libraries import NETWORK_KINDS
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.networks.foreign.graph import GraphNetwork
 from selfplay_league.networks.foreign.layers import LayersNetwork
 from selfplay_league.networks.network import Network
 from selfplay_league.networks.standard import StandardNetwork
-from selfplay_league.nmmo.networks.lean import LeanNetwork
-from selfplay_league.nmmo.networks.starter_kit import StarterKit
 
 
 def build_network(architecture: Architecture, plugin: Plugin = NO_PLUGIN) -> Network:
     match architecture.family:
         case "standard":
             return StandardNetwork(architecture, plugin).eval()
-        case "nmmo":
-            return LeanNetwork(architecture).eval()
-        case "starter_kit":
-            return StarterKit(architecture).eval()
+        case family if family in NETWORK_KINDS:
+            network: Network = resolve_name(NETWORK_KINDS[family].networks[family])(architecture)
+            return network.eval()
         case "foreign" if isinstance(architecture.foreign, Layers):
             return LayersNetwork(architecture, architecture.foreign).eval()
         case "foreign" if isinstance(architecture.foreign, Graph):

@@ -6,11 +6,10 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import count
 from statistics import fmean
-from typing import get_args
 
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
-from selfplay_league.core.spec import UNVERSIONED, Mode, RoleSpec, describe_leaves
+from selfplay_league.core.spec import UNVERSIONED, RoleSpec, describe_leaves
 from selfplay_league.core.turns import Policy
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
@@ -27,10 +26,7 @@ _TIMED_SECONDS = 1
 def check_settings(game: Game, settings: LeagueSettings) -> None:
     """Raise now what the first train job would."""
     Referee(game)
-    if game.spec.name.startswith("nmmo:"):  # whose settings can only be checked by using them
-        for mode in get_args(Mode):
-            with closing(game.arena(1, Wants(mode=mode))) as arena:
-                arena.reset([0], [0])
+    game.adapter.check(game.spec)
     for name, learner in settings.learners.items():
         _check_learner(game, settings.of_learner(name), learner.role)
     _check_learner(game, settings, None)
@@ -44,7 +40,7 @@ def _check_learner(game: Game, settings: LeagueSettings, only: str | None) -> No
     if settings.training.algorithm:
         game.plugin.find("algorithm", settings.training.algorithm)
     for role in [game.spec.role(only)] if only else game.spec.roles:
-        architecture = Architecture.choose(role, settings.network)
+        architecture = Architecture.choose(game.spec, role, settings.network)
         if architecture.module or architecture.family != "standard":
             from selfplay_league.networks.families import build_network  # torch is slow to import
 

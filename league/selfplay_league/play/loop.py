@@ -10,24 +10,25 @@ from numpy.typing import NDArray
 from selfplay_league.core.errors import BadInput, GameFault, PolicyFault
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.task_results import Try
-from selfplay_league.core.turns import Choice, Policy, Turn
+from selfplay_league.core.turns import ActionRules, Choice, Policy, Turn, idle_actions
 from selfplay_league.games.arena import Arena, Step
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.play.noise import noise
 from selfplay_league.play.referee import Referee
-from selfplay_league.policies.confined.actions import idle_actions
 from selfplay_league.policies.random_bot import RandomBot
 
 _OPENING = -1  # the key of whoever plays the random first moves
 _FORFEITED = -2  # and of whoever sits out a forfeited seat's match
 
 
-class _StandIn:
+@dataclass
+class _IdleBot:
+    rules: ActionRules
     memory_size = 0
 
     def act(self, turn: Turn) -> Choice:
-        return Choice(idle_actions(turn.role.actions, turn.legal))
+        return Choice(idle_actions(turn.role.actions, self.rules, turn.legal))
 
 
 class Move(NamedTuple):
@@ -65,7 +66,11 @@ class MatchRunner:
     def __init__(self, arena: Arena, policies: Mapping[int, Policy], referee: Referee) -> None:
         """One policy may stand under several keys. It then gets all their rows in one turn."""
         self.arena, self._referee = arena, referee
-        self._policies = {**policies, _OPENING: RandomBot(), _FORFEITED: _StandIn()}
+        self._policies = {
+            **policies,
+            _OPENING: RandomBot(),
+            _FORFEITED: _IdleBot(referee.action_rules),
+        }
         firsts: dict[int, int] = {}
         keys = sorted(self._policies)
         self._keys = np.array(keys)

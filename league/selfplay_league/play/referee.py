@@ -23,7 +23,9 @@ _MOST_METRICS = 100
 
 class Referee:
     def __init__(self, game: Game) -> None:
-        self._spec, self._play = game.spec, game.play
+        self.action_rules = game.adapter.action_rules
+        self._spec = game.spec
+        self._play = game.play
         self._teams = find_teams(game.spec.seat_names, game.play)
         self._roles = {seat: role.name for role in game.spec.roles for seat in role.seats}
         self._key = (game.play.score or "").partition("info:")[2]

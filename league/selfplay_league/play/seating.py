@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from selfplay_league.checkpoints.submission import Submission
+from selfplay_league.checkpoints.submission import Submission, check_form
 from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.core.settings import SubmissionSettings
@@ -56,18 +56,21 @@ def open_runner(
     referee = Referee(game)
     wants = replace(wants, leaves=leaves, infos=wants.infos or referee.needs_infos)
     with closing(game.arena(copies, wants)) as arena, ExitStack() as children:
-        policies = {
-            key: _started(children, key, each)
-            if isinstance(each, Confined)
-            else _policy(game, arena, each)
-            for key, each in roster.items()
-        }
+        policies = {}
+        for key, member in roster.items():
+            if isinstance(member, Confined):
+                policies[key] = _started(children, game, key, member)
+            else:
+                policies[key] = _policy(game, arena, member)
         yield MatchRunner(arena, {**policies, **ready}, referee)
 
 
-def _started(children: ExitStack, key: int, confined: Confined) -> Policy:
+def _started(children: ExitStack, game: Game, key: int, member: Confined) -> Policy:
     try:
-        return children.enter_context(ConfinedPolicy(*confined))
+        check_form(member.submission, game.spec.name)
+        rules = game.adapter.action_rules
+        policy = ConfinedPolicy(member.submission, member.role, member.limits, rules)
+        return children.enter_context(policy)
     except BadInput as error:
         raise PolicyFault(str(error), key) from None
 

@@ -20,7 +20,6 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.lineups import training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
-from selfplay_league.nmmo.curricula.dealing import learnability_weights, remembered
 from selfplay_league.play.referee import named_numbers
 from selfplay_league.play.seating import Roster, open_runner
 from selfplay_league.policies.frozen import frozen_groups
@@ -28,6 +27,7 @@ from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.tally import Tally
+from selfplay_league.training.task_history import learnability_weights, remembered
 from selfplay_league.training.trajectories import Trajectories
 
 # A short job plays fewer matches at once, so that some of them end.
@@ -113,7 +113,7 @@ def train_part(
     roster = {**others, LEARNER: learner.network}
     weights = None
     if training.tasks == "learnability" and (curriculum := game.adapter.curriculum):
-        weights = learnability_weights(curriculum.syllabus.tasks, learner.task_history)
+        weights = learnability_weights(curriculum.weights, learner.task_history)
     wants = Wants(infos=bool(training.reward), mode="training", task_weights=weights)
     grouped = {key: group for group in frozen_groups(others) for key in group.members}
     with open_runner(game, roster, copies, wants, grouped) as runner:

@@ -54,7 +54,7 @@ class ReplayRequest(Form):
     match: Id | None = None
     snapshots: SnapshotNames = ()
     task: Annotated[str, Field(min_length=1, max_length=300)] | None = None
-    """A Neural MMO task for every seat: its name, or a part that no other's has."""
+    """A task for every seat: its name, or a part that no other's has."""
     mode: Literal["pvp", "pve"] | None = None
     role: Name | None = None
     seed: Natural | None = None

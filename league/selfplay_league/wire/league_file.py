@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.records import Form, Record, parse
+from selfplay_league.core.records import Form, OneOf, Record, parse
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
 from selfplay_league.wire.leagues import LeagueRequest
@@ -55,21 +55,24 @@ def list_settings() -> list[Setting]:
             default = "required"
         else:
             default = "unset" if field.default is None else _toml(field.default)
-        key, help = f"{table}.{name}" if table else name, field.description or ""
-        choices = _choices(field.annotation)
-        found.append(Setting(key=key, default=default, choices=choices, help=help))
+        key = f"{table}.{name}" if table else name
+        help = field.description or ""
+        found.append(Setting(key=key, default=default, choices=_choices(field), help=help))
     return found
 
 
 def commented_league_file(league: LeagueRequest) -> str:
     """Only its game and plugin are set. Removing the `# ` before any other changes nothing."""
-    values, lines, current = league.model_dump(mode="json"), [_PREFACE], ""
+    values = league.model_dump(mode="json")
+    lines = [_PREFACE]
+    current = ""
     for table, name, field in _fields():
         if table != current:
             lines.append(f"[{table}]\n")
             current = table
-        value, help = values[table][name] if table else values[name], field.description or ""
-        if choices := _choices(field.annotation):
+        value = values[table][name] if table else values[name]
+        help = field.description or ""
+        if choices := _choices(field):
             help += f" One of {', '.join(choices)}."
         if value is None:
             lines += _comment(f"{name}: {help}")
@@ -93,10 +96,15 @@ def _fields() -> Iterator[tuple[str, str, FieldInfo]]:
             yield table, name, field
 
 
-def _choices(annotation: object) -> tuple[str, ...]:
+def _choices(field: FieldInfo) -> tuple[str, ...]:
+    registered = [word for each in field.metadata if isinstance(each, OneOf) for word in each.words]
+    return tuple(registered) or _literals(field.annotation)
+
+
+def _literals(annotation: object) -> tuple[str, ...]:
     if get_origin(annotation) is Literal:
         return get_args(annotation)
-    return tuple(choice for part in get_args(annotation) for choice in _choices(part))
+    return tuple(choice for part in get_args(annotation) for choice in _literals(part))
 
 
 def _comment(text: str) -> list[str]:

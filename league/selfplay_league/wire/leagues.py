@@ -5,9 +5,8 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from selfplay_league.core.defaults import league_defaults
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.libraries import library_of
+from selfplay_league.core.libraries import league_defaults, library_of
 from selfplay_league.core.names import unknown
 from selfplay_league.core.presets import PRESETS, overlaid
 from selfplay_league.core.records import Form, Name, Record

@@ -11,7 +11,7 @@ from nmmo.task.task_spec import TaskSpec
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.games.game import open_game
-from selfplay_league.nmmo.curricula.built_in import DEFAULT_CURRICULUM
+from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM
 from selfplay_league.nmmo.curricula.dill_file import import_dill
 from selfplay_league.wire.jobs import EvaluateRequest, ReplayRequest, TrainRequest
 from tests.support.networks import edited, new_learner

@@ -94,12 +94,13 @@ def test_a_checkpoint_of_another_game_says_what_does_not_fit(checkpoint, connect
 
 
 def test_the_network_is_chosen_from_the_observations_shape(connect_four):
-    poker = open_game("openspiel:kuhn_poker").spec.role()
-    assert Architecture.choose(connect_four.spec.role(), NetworkSettings()).channels
-    assert not Architecture.choose(connect_four.spec.role(), NetworkSettings(kind="mlp")).channels
-    assert not Architecture.choose(poker, NetworkSettings()).channels
+    poker = open_game("openspiel:kuhn_poker").spec
+    board = connect_four.spec
+    assert Architecture.choose(board, board.role(), NetworkSettings()).channels
+    assert not Architecture.choose(board, board.role(), NetworkSettings(kind="mlp")).channels
+    assert not Architecture.choose(poker, poker.role(), NetworkSettings()).channels
     with pytest.raises(BadInput, match=r"information_state \[11\]"):
-        Architecture.choose(poker, NetworkSettings(kind="conv"))
+        Architecture.choose(poker, poker.role(), NetworkSettings(kind="conv"))
 
 
 def test_the_manuals_recipe_writes_a_file_that_fits_its_game(connect_four, tmp_path, monkeypatch):

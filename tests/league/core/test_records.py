@@ -16,7 +16,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Feed, Layers
 from selfplay_league.core.spec import Actions, Leaf
 from selfplay_league.networks.families import build_network
-from selfplay_league.nmmo.curricula.curriculum import Curriculum, Syllabus
+from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum, Syllabus
 from selfplay_league.nmmo.curricula.tasks import task
 from selfplay_league.training.learner import Learner
 
@@ -36,7 +36,7 @@ FOREIGN = network(
     family="foreign", hidden=(), channels=(), foreign=Layers(feeds=[Feed(leaf="board")], **LAYERS)
 )
 TASK = task("TickGE", {"num_tick": 5})
-CURRICULUM = Curriculum(Syllabus(tasks=[TASK], embedding="e"), {TASK.name: np.float16([1, 2])})
+CURRICULUM = NmmoCurriculum(Syllabus(tasks=[TASK], embedding="e"), {TASK.name: np.float16([1, 2])})
 
 
 class File(NamedTuple):
@@ -50,7 +50,7 @@ FILES = {
     "submission": File(
         write_submission(Submission("general", "x = 1", {"w": torch.ones(2)})), read_submission
     ),
-    "curriculum": File(CURRICULUM.to_bytes(), Curriculum.from_bytes),
+    "curriculum": File(CURRICULUM.to_bytes(), NmmoCurriculum.from_bytes),
 }
 
 

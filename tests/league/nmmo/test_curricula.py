@@ -13,9 +13,8 @@ from selfplay_league.core.task_results import TaskReport, Try, task_scores
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
 from selfplay_league.nmmo.curricula import language
-from selfplay_league.nmmo.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
-from selfplay_league.nmmo.curricula.curriculum import Curriculum, Syllabus
-from selfplay_league.nmmo.curricula.dealing import is_learnable, learnability_weights, remembered
+from selfplay_league.nmmo.curricula.built_in import HELD_OUT
+from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM, NmmoCurriculum, Syllabus
 from selfplay_league.nmmo.curricula.dill_file import import_dill
 from selfplay_league.nmmo.curricula.structural import structural_vector
 from selfplay_league.nmmo.curricula.tasks import task
@@ -23,6 +22,7 @@ from selfplay_league.nmmo.curricula.toml_file import read_toml_tasks
 from selfplay_league.nmmo.game.checking import broken_tasks
 from selfplay_league.nmmo.game.prompts import prompts
 from selfplay_league.nmmo.game.specs import Source, read_python
+from selfplay_league.training.task_history import is_learnable, learnability_weights, remembered
 from tests.support.nmmo import EXAMPLE, TINY, outside, play
 from tests.support.servers import give_up
 
@@ -60,7 +60,7 @@ def test_the_scoring_reproduces_the_published_table():
                     for name in run[policy].keys() - {"length"}
                     for each in run[policy][name]
                 ),
-                NEURIPS23,
+                {task.name: task.group for task in NEURIPS23},
             )
             for run in runs
         ]
@@ -78,8 +78,8 @@ def test_groups_count_equally_however_often_their_tasks_are_tried():
 
 
 def test_custom_predicates_travel_as_source():
-    file = Curriculum(read_python(EXAMPLE.read_text())).to_bytes()
-    curriculum = Curriculum.from_bytes(file)
+    file = NmmoCurriculum(read_python(EXAMPLE.read_text())).to_bytes()
+    curriculum = NmmoCurriculum.from_bytes(file)
     assert [each.custom for each in curriculum.syllabus.tasks] == [True] * 4 + [False] * 2
     game = open_game("nmmo:small", {"HORIZON": 25}, curriculum=curriculum)
     tries = play(game, member="forager", mode="training").tries
@@ -164,7 +164,7 @@ def test_the_competitions_dill_files_import_with_their_embeddings():
     held_out = import_dill(path.read_bytes())
     assert {t.name: t.group for t in held_out.syllabus.tasks}.keys() == {t.name for t in NEURIPS23}
     assert held_out.width == 2048
-    assert "63 of the 63 evaluation tasks are trained on" in held_out.notes(NEURIPS23)[0]
+    assert "63 of the 63 evaluation tasks are trained on" in held_out.notes("nmmo:neurips23")[0]
     older = import_dill(outside("eval_task_with_embedding.pkl").read_bytes())
     assert (len(older.syllabus.tasks), older.width) == (24, 4096)
     assert broken_tasks(older.syllabus) == {}
@@ -224,9 +224,9 @@ def test_a_damaged_curriculum_file_is_refused():
     whole = import_dill(pickled((TickGE, {}))).to_bytes()
     for data in (b"", b"tasks = []", whole[:-1], whole.replace(b"selfplay-c", b"selfplay-k")):
         with pytest.raises(BadInput, match="not a whole curriculum"):
-            Curriculum.from_bytes(data)
+            NmmoCurriculum.from_bytes(data)
     with pytest.raises(BadInput, match="NaN"):
-        Curriculum.from_bytes(whole[:-2] + np.float16("nan").tobytes())
+        NmmoCurriculum.from_bytes(whole[:-2] + np.float16("nan").tobytes())
 
 
 @pytest.mark.parametrize(
@@ -247,12 +247,13 @@ def test_what_is_learnable(recent, learnable):
 
 def test_training_draws_learnable_tasks_most():
     tasks = task("TickGE", {"num_tick": 1}), task("TickGE", {"num_tick": 50})
-    game = open_game("nmmo:small", {"HORIZON": 3}, curriculum=Curriculum(Syllabus(tasks=tasks)))
+    game = open_game("nmmo:small", {"HORIZON": 3}, curriculum=NmmoCurriculum(Syllabus(tasks=tasks)))
     history = remembered(
         {}, [t for seed in range(8) for t in play(game, seed, mode="training").tries]
     )
     assert history == {tasks[0].name: "1" * 50, tasks[1].name: "2" * 50}
-    arena = game.arena(1, Wants(mode="training", task_weights=learnability_weights(tasks, history)))
+    weights = learnability_weights({task.name: task.weight for task in tasks}, history)
+    arena = game.arena(1, Wants(mode="training", task_weights=weights))
     arena.reset([0], [0])
     assert sum(t.spec_name == tasks[1].name for t in arena.worlds[0].env.tasks) >= 12
 
@@ -266,7 +267,10 @@ def test_a_language_model_embeds_each_task_once(monkeypatch):
         name, vectors = language.embed(texts, model)
     except BadInput as error:
         give_up(str(error))
-    assert (name, Curriculum(syllabus.model_copy(update={"embedding": name}), vectors).width) == (
+    assert (
+        name,
+        NmmoCurriculum(syllabus.model_copy(update={"embedding": name}), vectors).width,
+    ) == (
         f"model:{model}",
         384,
     )

@@ -180,7 +180,7 @@ def test_large_rewards_are_scaled_down():
 )
 def test_a_learner_moves_between_the_cpu_and_another_device(device):
     game = open_game("openspiel:catch")
-    architecture = Architecture.choose(game.spec.role(), NetworkSettings())
+    architecture = Architecture.choose(game.spec, game.spec.role(), NetworkSettings())
     learner = Learner.fresh(architecture, 0)
     train(game, learner, Budget(steps=1000))
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from selfplay_league.checkpoints.folder import DigestFolder
+from selfplay_league.core.curriculum import read_curriculum
 from selfplay_league.core.device import Device
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.progress import Progress
 from selfplay_league.games.game import Game, open_game
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
 from selfplay_league.play.loop import PlayedMatch
 from selfplay_league.play.members import read_member
 from selfplay_league.play.seating import Member, Roster
@@ -30,9 +30,9 @@ class JobContext:
     plugin: Callable[[], Plugin] = lambda: NO_PLUGIN
 
     def game(self, order: Order) -> Game:
-        curriculum = (
-            Curriculum.from_bytes(self.read(order.curriculum)) if order.curriculum else None
-        )
+        curriculum = None
+        if order.curriculum:
+            curriculum = read_curriculum(order.game, self.read(order.curriculum))
         return open_game(
             order.game, order.options, order.settings.play, self.plugin(), order.spec, curriculum
         )
@@ -67,5 +67,6 @@ class JobContext:
         if not snapshot.digest:
             return snapshot.name
         assert order.spec is not None  # a league has snapshots to play only once it is described
-        data, role = self.read(snapshot.digest), order.spec.role(snapshot.role)
+        data = self.read(snapshot.digest)
+        role = order.spec.role(snapshot.role)
         return read_member(data, role, order.settings.submissions, self.plugin(), self.device)

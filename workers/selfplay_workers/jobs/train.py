@@ -74,7 +74,7 @@ def _learner(order: TrainOrder, context: JobContext, game: Game) -> Learner:
         network.architecture = network.architecture.model_copy(update={"embedding": embedding})
         return Learner(network.place(context.device))
     architecture = Architecture.choose(
-        game.spec.role(order.role), order.settings.network, embedding
+        game.spec, game.spec.role(order.role), order.settings.network
     )
     return Learner.fresh(architecture, order.seed, context.device, game.plugin)
 

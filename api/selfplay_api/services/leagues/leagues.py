@@ -10,11 +10,11 @@ from selfplay_api.services.rating import fits
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow
+from selfplay_league.core.curriculum import built_in_curriculum
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.core.names import check_name, unknown
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec
-from selfplay_league.nmmo.curricula.structural import STRUCTURAL
 from selfplay_league.wire.leagues import League, LeagueRequest, Page
 
 
@@ -80,7 +80,8 @@ def spec(league: LeagueRow) -> GameSpec:
 
 
 def embedding(league: LeagueRow) -> str:
-    return league.curricula[-1].embedding if league.curricula else STRUCTURAL
+    curriculum = league.curricula[-1] if league.curricula else built_in_curriculum(league.game)
+    return curriculum.embedding
 
 
 def for_order(

@@ -5,7 +5,8 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.store.tables import LeagueRow, PlayerRow
 from selfplay_league.core.errors import Conflict
-from selfplay_league.core.names import check_name, is_bot_name
+from selfplay_league.core.libraries import is_bot_name
+from selfplay_league.core.names import check_name
 
 _KINDS = {"learner": "a learner", "entrant": "an entrant, who uploads", "bot": "a bot"}
 

@@ -9,22 +9,17 @@ from selfplay_api.store.paging import Window
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.manifest import UNKNOWN_EMBEDDING
-from selfplay_league.core.errors import BadInput, Conflict, NotFound
-from selfplay_league.nmmo.curricula.built_in import DEFAULT_CURRICULUM, HELD_OUT
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
+from selfplay_league.core.curriculum import Curriculum, built_in_curriculum
+from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import OPEN_STATES
 from selfplay_league.wire.leagues import IN_PLAY, Page
 from selfplay_league.wire.tasks import CurriculumVersion
 
 
 def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
-    if league.game not in HELD_OUT:
-        raise BadInput(
-            f"only {' and '.join(HELD_OUT)} take a curriculum, not {league.game or 'this league'}"
-        )
     if league.spec:
-        curriculum.check_width(league.spec.role().leaves["Task"].shape[0])
-    if curriculum.syllabus.embedding == leagues.embedding(league):
+        curriculum.check_fits(league.spec)
+    if curriculum.embedding == leagues.embedding(league):
         return
     training = select(JobRow.player_id).filter_by(kind="train").where(JobRow.state.in_(OPEN_STATES))
     learners = select(PlayerRow.name).where(
@@ -35,7 +30,7 @@ def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
         if name := session.scalar(query.filter_by(league_id=league.id).limit(1)):
             raise Conflict(
                 f"{name} knows tasks by the embedding {leagues.embedding(league)!r}, and this "
-                f"curriculum's is {curriculum.syllabus.embedding!r}; embed it as the league's "
+                f"curriculum's is {curriculum.embedding!r}; embed it as the league's "
                 "was, or add it to a new league"
             )
 
@@ -44,24 +39,26 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
     """Sending the curriculum that is in use changes nothing."""
     league = leagues.lock_usable(session, name)
     check(session, league, curriculum)
-    last, was = league.curricula[-1] if league.curricula else None, leagues.embedding(league)
+    last = league.curricula[-1] if league.curricula else None
+    was = leagues.embedding(league)
     if last and last.digest == digest:
         return last
-    own_held_out, syllabus = HELD_OUT[league.game or ""], curriculum.syllabus
+    game = league.game or ""
     row = CurriculumRow(
         version=len(league.curricula) + 1,
         digest=digest,
-        embedding=syllabus.embedding,
-        tasks=len(syllabus.tasks),
-        conditions=curriculum.conditions(own_held_out),
-        notes=curriculum.notes(own_held_out),
+        embedding=curriculum.embedding,
+        tasks=len(curriculum.weights),
+        conditions=curriculum.conditions(game),
+        notes=curriculum.notes(game),
     )
     league.curricula.append(row)
     if row.embedding != was:
         _withdraw_warnings(session, league, was, row.embedding)
     if league.spec:
         league.spec = league.spec.model_copy(update={"embedding": row.embedding})
-    if row.conditions != (last.conditions if last else DEFAULT_CURRICULUM.conditions(own_held_out)):
+    conditions = last.conditions if last else built_in_curriculum(game).conditions(game)
+    if row.conditions != conditions:
         league.rated_since = row.version
         if restarted := ratings.restart(session, league):
             row.notes = [*row.notes, "evaluation has changed with it, so the ratings start again"]

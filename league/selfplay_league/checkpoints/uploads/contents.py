@@ -20,6 +20,7 @@ from selfplay_league.checkpoints.uploads.formats import (
 )
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT, screen, screen_names
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import SOURCE_FORMS
 
 Format = Literal[
     "selfplay checkpoint",
@@ -73,7 +74,7 @@ def _from_pickle(data: bytes) -> Contents:
 
 def _screened(value: object, reading: Reading) -> object:
     screen(reading)
-    if isinstance(value, dict) and "policy_src" in value:
+    if isinstance(value, dict) and any(form.source_key in value for form in SOURCE_FORMS.values()):
         raise SourceSubmission
     return value
 

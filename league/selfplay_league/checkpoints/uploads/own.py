@@ -1,8 +1,9 @@
-"""State dicts of our own networks and of the Neural MMO starter kit's, with no manifest."""
+"""State dicts of our standard network, with no manifest."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -12,80 +13,25 @@ from selfplay_league.checkpoints.uploads.target import Recognised, Target, shape
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import parse
-from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.core.spec import SEAT, Leaf, describe_leaves
 from selfplay_league.networks.inputs import prepared_shape
 from selfplay_league.networks.network import Network
 
-_KIT_MARK = "tile_encoder.tile_conv_1.weight"
-_KIT_MARKET = 1024
 _LARGEST_BOARD = 32
 
 
 def recognise(tensors: dict[str, Tensor]) -> Recognised | None:
-    for name in tensors:
-        if name.endswith(_KIT_MARK):
-            return _starter_kit(tensors, name.removesuffix(_KIT_MARK))
-    if {"body.trunk.0.weight", "actor.weight"} <= tensors.keys():
-        name, build = "our standard network", _standard
-    elif {"tiles.weight", "trunk.0.weight", "heads.0.weight"} <= tensors.keys():
-        name, build = "our Neural MMO network", _lean
-    else:
+    if not {"body.trunk.0.weight", "actor.weight"} <= tensors.keys():
         return None
-    return Recognised(name, shapes_of(tensors), lambda target: build(tensors, target))
-
-
-def _starter_kit(found: dict[str, Tensor], prefix: str) -> Recognised:
-    """Its wrappers add a `policy.` each, and the recurrent one an LSTM beside the innermost."""
-    tensors, cell = {}, prefix.removesuffix("policy.") + "recurrent."
-    for name, tensor in found.items():
-        if name.startswith(cell):
-            name = "memory.cell." + name.removeprefix(cell)
-        elif name.startswith(prefix) and not name.startswith("memory."):
-            name = "policy." + name.removeprefix(prefix)
-        tensors[name] = tensor
-    called = "the Neural MMO starter kit's network"
-
-    def build(target: Target) -> Network:
-        memory = _memory(tensors).get("memory", "none")
-        architecture = _for_nmmo(target, called, kind="starter_kit", memory=memory)
-        leaves, task = architecture.inputs, tensors.get("policy.task_encoder.fc.weight")
-        if task is not None and "Task" in leaves and task.shape[1:] != leaves["Task"].shape:
-            raise BadInput(
-                f"the network reads task vectors of {list(task.shape[1:])}, but those of {target} "
-                f"are {leaves['Task']}; post it to a league that has its curriculum"
-            )
-        if "Market" in leaves and leaves["Market"].shape[0] != _KIT_MARKET:
-            target.notes.append(
-                f"the kit averages over {_KIT_MARKET} market rows, and this game has "
-                f"{leaves['Market'].shape[0]}, so it may play otherwise than it was trained to"
-            )
-        try:
-            return restore(architecture, tensors, target.plugin, called)
-        except BadInput as error:
-            if not all(each.isfinite().all() for each in tensors.values()):
-                raise  # source would not help weights that have diverged
-            raise BadInput(f"{error}; send a changed network with its source") from None
-
-    return Recognised(called, shapes_of(found), build)
-
-
-def _lean(tensors: dict[str, Tensor], target: Target) -> Network:
-    called, hidden = "our Neural MMO network", _widths(tensors, r"trunk\.(\d+)\.weight")
-    architecture = _for_nmmo(target, called, kind="nmmo", hidden=hidden, **_memory(tensors))
-    return restore(architecture, tensors, target.plugin, f"{called} in {target}")
-
-
-def _for_nmmo(target: Target, called: str, **settings: Any) -> Architecture:
-    if not target.role.actions.is_nmmo:
-        raise BadInput(f"the file holds {called}, but {target} is another game")
-    return Architecture.choose(target.role, parse(NetworkSettings, settings, called))
+    return Recognised("our standard network", shapes_of(tensors), partial(_standard, tensors))
 
 
 def _standard(tensors: dict[str, Tensor], target: Target) -> Network:
     """Tries the encoding that a learner here has, and then each other that the role offers."""
-    role, called = target.role, f"our standard network in {target}"
-    encodings = [named] if (named := target.named_leaves()) else list(_encodings(target))
+    role = target.role
+    called = f"our standard network in {target}"
+    named = target.named_leaves()
+    encodings = [named] if named else list(_encodings(target))
     fault = None
     for encoding in encodings:
         try:
@@ -114,27 +60,29 @@ def _shaped(tensors: dict[str, Tensor], encoding: tuple[str, ...], target: Targe
     places = {name: place for place, name in enumerate(sorted(inputs))}
     channels: list[int] = []
     for name, leaf in inputs.items():
-        widths = _widths(tensors, rf"body\.encoders\.{places[name]}\.(\d+)\.weight")
+        widths = layer_widths(tensors, rf"body\.encoders\.{places[name]}\.(\d+)\.weight")
         channels = channels or widths[_halvings(leaf) :]
     fields = {
         "inputs": inputs,
         "normalised": [name for name in inputs if f"inputs.{places[name]}.mean" in tensors],
         "actions": target.role.actions,
-        "hidden": _widths(tensors, r"body\.trunk\.(\d+)\.weight"),
+        "hidden": layer_widths(tensors, r"body\.trunk\.(\d+)\.weight"),
         "channels": channels,
     }
-    return parse(Architecture, fields | _memory(tensors), "the state dict's network")
+    return parse(Architecture, fields | memory_settings(tensors), "the state dict's network")
 
 
 def _halvings(leaf: Leaf) -> int:
     """How many layers shrink an image, before those that a manifest lists as `channels`."""
-    side, count = min(prepared_shape(leaf)[1:], default=0), 0
+    side = min(prepared_shape(leaf)[1:], default=0)
+    count = 0
     while side > _LARGEST_BOARD and side >> count > _LARGEST_BOARD // 2:
         count += 1
     return count
 
 
-def _widths(tensors: dict[str, Tensor], pattern: str) -> list[int]:
+def layer_widths(tensors: dict[str, Tensor], pattern: str) -> list[int]:
+    """The outputs of each layer whose weight matches, in the order of the number in its name."""
     layers = [
         (found[1].zfill(20), len(tensor))
         for name, tensor in tensors.items()
@@ -143,7 +91,8 @@ def _widths(tensors: dict[str, Tensor], pattern: str) -> list[int]:
     return [width for _, width in sorted(layers)]
 
 
-def _memory(tensors: dict[str, Tensor]) -> dict[str, Any]:
+def memory_settings(tensors: dict[str, Tensor]) -> dict[str, Any]:
+    """The settings of the GRU or LSTM among these tensors, if there is one."""
     with suppress(KeyError, ValueError):
         gates, width = tensors["memory.cell.weight_hh_l0"].shape
         return {"memory": "lstm" if gates == 4 * width else "gru", "memory_width": width}

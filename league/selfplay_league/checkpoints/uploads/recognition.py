@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pkgutil import resolve_name
 
 from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.manifest import Manifest
@@ -12,6 +13,7 @@ from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.checkpoints.uploads.target import Recognised, shapes_of
 from selfplay_league.checkpoints.uploads.weights import Weights, listed
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import LIBRARIES
 from selfplay_league.core.records import parse
 
 
@@ -49,6 +51,11 @@ def _described(weights: Weights) -> Recognised:
 
 
 def _by_names(weights: Weights, notes: list[str]) -> Recognised | None:
+    for library in LIBRARIES.values():
+        if library.recognise:
+            found: Recognised | None = resolve_name(library.recognise)(weights.tensors)
+            if found:
+                return found
     if found := own.recognise(weights.tensors):
         return found
     layout = sb3.recognise(weights, notes) or cleanrl.recognise(weights, notes)

@@ -3,17 +3,16 @@
 from itertools import product
 from typing import Any
 
-from selfplay_league.nmmo.curricula.curriculum import Curriculum, Syllabus
 from selfplay_league.nmmo.curricula.tasks import Task, task
 
 _STYLES = ("Melee", "Range", "Mage")
 _SKILLS = (*_STYLES, "Fishing", "Herbalism", "Prospecting", "Carving", "Alchemy")
 _AMMUNITION = ("Whetstone", "Arrow", "Runes")
 _CONSUMABLES = ("Ration", "Potion")
-_EQUIPMENT = (
-    *("Hat", "Top", "Bottom", "Spear", "Bow", "Wand"),
-    *("Rod", "Gloves", "Pickaxe", "Axe", "Chisel", *_AMMUNITION),
-)
+_ARMOUR = ("Hat", "Top", "Bottom")
+_WEAPONS = ("Spear", "Bow", "Wand")
+_TOOLS = ("Rod", "Gloves", "Pickaxe", "Axe", "Chisel")
+_EQUIPMENT = (*_ARMOUR, *_WEAPONS, *_TOOLS, *_AMMUNITION)
 
 
 def _each(predicate: str, weight: float = 1, **arguments: Any) -> list[Task]:
@@ -56,7 +55,7 @@ _SMALL = (
 HELD_OUT = {"nmmo:neurips23": _NEURIPS23, "nmmo:small": _SMALL}
 
 # None of these is held out. Staying alive weighs most, since every other task needs it.
-_TRAINING = (
+TRAINING = (
     *_each("TickGE", 12, num_tick=(50, 100, 200, 500)),
     *_each("CountEvent", 6, event=("EAT_FOOD", "DRINK_WATER"), N=(10, 30, 100)),
     *_each("CountEvent", 4, event="GO_FARTHEST", N=(8, 24, 48)),
@@ -73,5 +72,3 @@ _TRAINING = (
     *_each("HoardGold", amount=(5, 30)),
     *_each("MakeProfit", amount=(5, 30)),
 )
-
-DEFAULT_CURRICULUM = Curriculum(Syllabus(tasks=_TRAINING))

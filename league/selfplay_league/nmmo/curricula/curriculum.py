@@ -15,6 +15,8 @@ from pydantic import Field, model_validator
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import Stored, parse
+from selfplay_league.core.spec import GameSpec
+from selfplay_league.nmmo.curricula.built_in import HELD_OUT, TRAINING
 from selfplay_league.nmmo.curricula.structural import STRUCTURAL, structural_vector
 from selfplay_league.nmmo.curricula.tasks import Task, Text
 
@@ -48,7 +50,7 @@ class Syllabus(Stored):
 
 
 @dataclass(frozen=True)
-class Curriculum:
+class NmmoCurriculum:
     syllabus: Syllabus
     vectors: Vectors = field(default_factory=dict)  # none if the embedding is structural
 
@@ -56,7 +58,21 @@ class Curriculum:
     def width(self) -> int:
         return max(map(len, self.vectors.values()), default=0)
 
-    def check_width(self, width: int) -> None:
+    @property
+    def embedding(self) -> str:
+        return self.syllabus.embedding
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {task.name: task.weight for task in self.syllabus.tasks}
+
+    def held_out(self, game: str) -> Sequence[Task]:
+        return self.syllabus.held_out or HELD_OUT[game]
+
+    def check_fits(self, game: GameSpec) -> None:
+        self._check_width(game.role().leaves["Task"].shape[0])
+
+    def _check_width(self, width: int) -> None:
         if self.width > width:
             raise BadInput(
                 f"the curriculum's vectors are {self.width:,} wide, and the game's only {width:,}; "
@@ -67,7 +83,7 @@ class Curriculum:
         """Padded with zeros. A task that has no vector takes that of the task most like it."""
         if not self.vectors:
             return [structural_vector(task, width) for task in tasks]
-        self.check_width(width)
+        self._check_width(width)
         names = [task.name if task.name in self.vectors else None for task in tasks]
         if None in names:
             known = (*self.syllabus.tasks, *self.syllabus.held_out)
@@ -76,9 +92,8 @@ class Curriculum:
                 names[n] = names[n] or known[np.square(places - place).sum(axis=1).argmin()].name
         return [np.pad(self.vectors[name or ""], (0, width - self.width)) for name in names]
 
-    def conditions(self, own_held_out: Sequence[Task]) -> str:
-        """A digest of all that evaluation takes from it, in a game that has `own_held_out`."""
-        tasks = self.syllabus.held_out or own_held_out
+    def conditions(self, game: str) -> str:
+        tasks = self.held_out(game)
         source = self.syllabus.source if any(task.custom for task in tasks) else None
         found = hashlib.sha256(json.dumps([self.syllabus.embedding, source]).encode())
         for task, vector in zip(tasks, self.vectors_of(tasks, self.width or 1), strict=True):
@@ -86,11 +101,10 @@ class Curriculum:
             found.update(json.dumps(described, sort_keys=True).encode() + vector.tobytes())
         return found.hexdigest()
 
-    def notes(self, own_held_out: Sequence[Task]) -> list[str]:
-        """What whoever adds it should know."""
-        names = {task.name for task in self.syllabus.held_out or own_held_out}
+    def notes(self, game: str) -> list[str]:
+        names = {task.name for task in self.held_out(game)}
         notes = []
-        if shared := [t.name for t in self.syllabus.tasks if t.weight and t.name in names]:
+        if shared := [name for name, weight in self.weights.items() if weight and name in names]:
             notes.append(
                 f"{len(shared)} of the {len(names)} evaluation tasks are trained on too, and so "
                 f"are not held out, such as {shared[0]}"
@@ -136,6 +150,9 @@ class Curriculum:
                 )
             if not np.isfinite(vector).all():
                 raise BadInput(f"the vector of {name:.300} has NaN or infinite numbers")
+
+
+DEFAULT_CURRICULUM = NmmoCurriculum(Syllabus(tasks=TRAINING))
 
 
 def _places(tasks: Sequence[Task]) -> NDArray[np.float32]:

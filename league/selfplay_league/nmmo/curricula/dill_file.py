@@ -13,7 +13,7 @@ from selfplay_league.checkpoints.pickles import Call, Named, read_pickle
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import explain, parse
 from selfplay_league.nmmo.curricula import tasks
-from selfplay_league.nmmo.curricula.curriculum import Curriculum, Syllabus
+from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum, Syllabus
 from selfplay_league.nmmo.curricula.tasks import Task
 
 _BUILT_IN = ("nmmo.task.base_predicates", "nmmo.task.task_api")
@@ -25,7 +25,7 @@ def import_dill(
     held_out: bytes | None = None,
     source: str | None = None,
     embedding: str | None = None,
-) -> Curriculum:
+) -> NmmoCurriculum:
     """`source` defines the custom functions. Unless it is named, the embedding goes by a hash."""
     vectors: dict[str, NDArray[np.float16]] = {}
     listed = {
@@ -44,7 +44,7 @@ def import_dill(
             )
         contents = b"".join(name.encode() + vectors[name].tobytes() for name in sorted(vectors))
         fields["embedding"] = embedding or f"imported:{hashlib.sha256(contents).hexdigest()[:16]}"
-    return Curriculum(parse(Syllabus, fields, "the curriculum"), vectors)
+    return NmmoCurriculum(parse(Syllabus, fields, "the curriculum"), vectors)
 
 
 def _specs(data: bytes) -> list[Mapping[str, Any]]:

@@ -2,9 +2,5 @@
 
 import numpy as np
 
-from selfplay_league.nmmo.game.adapter import open_adapter
-
-__all__ = ["open_adapter"]
-
 # nmmo's tasks call it, and numpy 2.4 has removed it.
 vars(np).setdefault("in1d", np.isin)

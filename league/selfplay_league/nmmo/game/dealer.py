@@ -10,7 +10,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.names import unknown
 from selfplay_league.games.adapter import Wants
-from selfplay_league.nmmo.curricula.curriculum import Curriculum
+from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
 from selfplay_league.nmmo.curricula.dealing import deal_by_group, deal_by_weight
 from selfplay_league.nmmo.curricula.tasks import Task
 from selfplay_league.nmmo.game.specs import Source
@@ -25,11 +25,10 @@ class Deal(NamedTuple):
 
 
 class Dealer:
-    def __init__(
-        self, curriculum: Curriculum, own_held_out: Sequence[Task], wants: Wants, width: int
-    ) -> None:
-        syllabus, self._weights = curriculum.syllabus, None
-        self._tasks = syllabus.held_out or own_held_out
+    def __init__(self, curriculum: NmmoCurriculum, game: str, wants: Wants, width: int) -> None:
+        syllabus = curriculum.syllabus
+        self._tasks = curriculum.held_out(game)
+        self._weights = None
         if wants.task:
             self._tasks = [_named(wants.task, (*self._tasks, *syllabus.tasks))]
         elif wants.mode == "training":
@@ -46,7 +45,8 @@ class Dealer:
     def deal(self, seats: int, seed: int) -> Deal:
         rng = np.random.default_rng([seed, 1])  # not the stream that nmmo draws from
         if self._weights:
-            dealt, counts = deal_by_weight(self._weights, seats, rng), np.ones(seats)
+            dealt = deal_by_weight(self._weights, seats, rng)
+            counts = np.ones(seats)
         else:
             dealt, counts = deal_by_group(self._tasks, seats, rng)
         return Deal([self._tasks[n] for n in dealt], [self._specs[n] for n in dealt], counts)

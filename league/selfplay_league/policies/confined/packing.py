@@ -1,6 +1,7 @@
 """Making a submission from its author's files."""
 
 import ast
+from dataclasses import replace
 from importlib.util import decode_source
 
 import numpy as np
@@ -8,27 +9,26 @@ import torch
 from torch import Tensor
 
 from selfplay_league.checkpoints.submission import (
+    GENERAL,
     Submission,
-    SubmissionForm,
     is_submission,
     read_submission,
 )
 from selfplay_league.checkpoints.uploads.contents import open_contents
 from selfplay_league.checkpoints.uploads.weights import find_weights
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import SOURCE_FORMS
 
 
 def make_submission(source: bytes, weights: bytes | None, key: str | None = None) -> Submission:
     """`source` is a Python file or a whole submission. `key` picks one of several networks."""
-    if is_submission(source):
-        whole = read_submission(source)
-        form, text, tensors = whole.form, whole.source, whole.tensors
-    else:
-        (form, text), tensors = _read_source(source), {}
-    return Submission(form, text, tensors if weights is None else _read_weights(weights, key))
+    submission = read_submission(source) if is_submission(source) else _read_source(source)
+    if weights is None:
+        return submission
+    return replace(submission, tensors=_read_weights(weights, key))
 
 
-def _read_source(data: bytes) -> tuple[SubmissionForm, str]:
+def _read_source(data: bytes) -> Submission:
     """Line ends and the encoding are made uniform, so they do not change the digest."""
     try:
         text = decode_source(data)
@@ -37,9 +37,11 @@ def _read_source(data: bytes) -> tuple[SubmissionForm, str]:
         line = getattr(error, "lineno", None)
         cause = f"line {line}: {getattr(error, 'msg', '')}" if line else str(error)
         raise BadInput(f"the source is not a Python file in UTF-8: {cause}") from None
-    makers = [s for s in statements if isinstance(s, ast.FunctionDef) and s.name == "make_policy"]
+    functions = [each for each in statements if isinstance(each, ast.FunctionDef)]
+    makers = [function for function in functions if function.name == "make_policy"]
     takes_nothing = makers and not ast.unparse(makers[-1].args)
-    return "neurips23" if takes_nothing else "general", text
+    [competition_form] = SOURCE_FORMS  # with a second, the game would have to tell them apart
+    return Submission(competition_form if takes_nothing else GENERAL, text, {})
 
 
 def _read_weights(data: bytes, key: str | None) -> dict[str, Tensor]:

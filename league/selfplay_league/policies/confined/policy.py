@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.submission import Submission
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import SOURCE_FORMS
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import RoleSpec
-from selfplay_league.core.turns import Choice, Turn
-from selfplay_league.policies.confined.actions import idle_actions, illegal_rows
+from selfplay_league.core.turns import ActionRules, Choice, Turn, idle_actions
+from selfplay_league.policies.confined.actions import illegal_rows
 from selfplay_league.policies.confined.arrays import pack
 from selfplay_league.policies.confined.process import ConfinedProcess, Ended
 from selfplay_league.policies.confined.reasons import last_words, plain
@@ -39,15 +40,22 @@ class ConfinedPolicy:
     # was, counted from 1, so it is 0 exactly when the seat's match begins.
     memory_size = 1
 
-    def __init__(self, submission: Submission, role: RoleSpec, limits: SubmissionSettings) -> None:
-        if submission.form == "neurips23" and not role.actions.is_nmmo:
-            raise BadInput(
-                "the submission is in the Neural MMO competition's form, and this is another game; "
-                "write `make_policy(role, weights)` for it"
-            )
-        self._submission, self._role, self._limits = submission, role, limits
+    def __init__(
+        self,
+        submission: Submission,
+        role: RoleSpec,
+        limits: SubmissionSettings,
+        rules: ActionRules = ActionRules(),
+    ) -> None:
+        self._submission = submission
+        self._role = role
+        self._limits = limits
+        self._rules = rules
+        self._form = SOURCE_FORMS.get(submission.form)  # None for the general form
         self._process: ConfinedProcess | None = None
-        self._starts, self._remembers, self._last_end = 0, False, ""
+        self._starts = 0
+        self._remembers = False
+        self._last_end = ""
 
     def __enter__(self) -> Self:
         try:
@@ -61,16 +69,19 @@ class ConfinedPolicy:
             self._process.close()
 
     def act(self, turn: Turn) -> Choice:
-        actions, marks = idle_actions(self._role.actions, turn.legal), np.zeros_like(turn.memory)
+        actions = idle_actions(self._role.actions, self._rules, turn.legal)
+        marks = np.zeros_like(turn.memory)
         forfeits: dict[int, str] = {}
-        most = BATCH_ROWS if self._submission.form == "general" else 0
+        most = 0 if self._form else BATCH_ROWS
         waiting = list(_batches(turn.copies, np.arange(len(turn.copies)), most))
         while waiting:
             rows = waiting.pop(0)
-            if len(lost := rows[self._forgotten(turn.memory[rows, 0])]):
+            lost = rows[self._forgotten(turn.memory[rows, 0])]
+            if len(lost):
                 reason = f"its memory was lost with its process, in another match: {self._last_end}"
                 forfeits |= dict.fromkeys(lost.tolist(), reason)
-                if not len(rows := np.setdiff1d(rows, lost)):
+                rows = np.setdiff1d(rows, lost)
+                if not len(rows):
                     continue
             try:
                 given = self._decide(turn, rows)
@@ -81,10 +92,11 @@ class ConfinedPolicy:
                 else:
                     forfeits |= dict.fromkeys(rows.tolist(), str(failure))
                 continue
-            wrong = illegal_rows(self._role.actions, turn.legal[rows], given)
+            wrong = illegal_rows(self._role.actions, self._rules, turn.legal[rows], given)
             forfeits |= {int(rows[row]): reason for row, reason in wrong.items()}
             sound = np.delete(np.arange(len(rows)), list(wrong))
-            actions[rows[sound]], marks[rows] = given[sound], self._starts
+            actions[rows[sound]] = given[sound]
+            marks[rows] = self._starts
         return Choice(actions, memory=marks, forfeits=forfeits)
 
     @property
@@ -97,7 +109,8 @@ class ConfinedPolicy:
         return forgotten
 
     def _decide(self, turn: Turn, rows: Rows) -> NDArray[np.float64]:
-        process, width = self._running(), self._role.actions.width
+        process = self._running()
+        width = self._role.actions.width
         entries, body = pack(
             {
                 "copies": turn.copies[rows],
@@ -119,10 +132,12 @@ class ConfinedPolicy:
             raise _Failed(f"it was given up after {RESTARTS} restarts: {self._last_end}")
         self._starts += 1
         self._process = process = ConfinedProcess(self._limits.memory_mb)
-        entries, body = pack({k: _array(v) for k, v in self._submission.tensors.items()})
+        entries, body = pack(
+            {name: _array(each) for name, each in self._submission.tensors.items()}
+        )
         request = {
             "do": "load",
-            "form": self._submission.form,
+            "player": self._form and self._form.player,
             "source": self._submission.source,
             "role": self._role.model_dump(mode="json"),
             "arrays": entries,

@@ -1,6 +1,7 @@
 """Answering the parent's requests."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import numpy as np
@@ -42,9 +43,7 @@ class Server:
 
 def _load(header: Any, weights: Arrays) -> Player:
     role = Role.read(header["role"])
-    if header["form"] == "general":
-        return GeneralPlayer(header["source"], role, weights)
-    # This imports torch, which takes longer than all else.
-    from selfplay_league.nmmo.neurips23.player import CompetitionPlayer
-
-    return CompetitionPlayer(header["source"], role, weights)
+    # A competition's player is imported only when it is named, since that loads torch.
+    make = resolve_name(header["player"]) if header["player"] else GeneralPlayer
+    player: Player = make(header["source"], role, weights)
+    return player

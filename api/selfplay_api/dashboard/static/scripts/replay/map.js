@@ -1,4 +1,4 @@
-// Neural MMO from above, as games/nmmo/camera.py sees it. The land is pale, so that seats stand out.
+// Neural MMO from above, as nmmo/game/camera.py sees it. The land is pale, so that seats stand out.
 import { colour } from "../palette.js";
 
 const [GRASS, WATER, BARE] = ["#cfdcb8", "#a9cfe0", "#ddd6b8"];

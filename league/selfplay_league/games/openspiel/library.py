@@ -1,14 +1,11 @@
-"""Where a game's leagues start from other settings than the usual ones."""
+"""OpenSpiel's entry among the game libraries."""
 
-from typing import NamedTuple
+from selfplay_league.core.library import Defaults, Library
+from selfplay_league.core.presets import Fields
 
-from selfplay_league.core.presets import Fields, overlaid
-
-
-class Defaults(NamedTuple):
-    prefix: str  # of the game's name
-    settings: Fields
-    presets: tuple[str, ...] = ()  # if only for these
+_KUHN = "openspiel:kuhn_poker"
+_LEDUC = "openspiel:leduc_poker"
+_PAST = ("fictitious", "prioritised")
 
 
 def _poker(hidden: list[int], learning_rate: float, entropy_weight: float) -> Fields:
@@ -27,14 +24,7 @@ def _psro(payoff_matches: int, **ppo: float) -> Fields:
     }
 
 
-_KUHN, _LEDUC, _PAST = (
-    "openspiel:kuhn_poker",
-    "openspiel:leduc_poker",
-    ("fictitious", "prioritised"),
-)
-
-# Later ones go over earlier ones.
-DEFAULTS = [
+_DEFAULTS = [
     # Steps in OpenSpiel cost next to nothing, so there it pays to play more and reuse less.
     Defaults(
         "openspiel:",
@@ -61,25 +51,13 @@ DEFAULTS = [
         _LEDUC, {"ppo": {"learning_rate": 4e-3, "entropy_weight": 0.15, "minibatch": 256}}, _PAST
     ),
     Defaults(_LEDUC, _psro(1500, entropy_weight=0.15, minibatch=256, epochs=2), ("psro",)),
-    # One copy has many seats, and a decision takes 50 KB to keep.
-    Defaults(
-        "nmmo:",
-        {
-            "training": {"copies": 2, "snapshot_every": 500_000},
-            "ppo": {"epochs": 3, "gamma": 0.98, "gae_lambda": 0.9, "entropy_weight": 0.003},
-            "opponents": {"mirror": 0, "learner_share": 0.75, "payoff_matches": 2},
-            "rating": {"contenders": 4, "placement_matches": 20},
-        },
-    ),
-    Defaults(
-        "nmmo:small", {"training": {"copies": 8, "steps": 200_000, "snapshot_every": 100_000}}
-    ),
 ]
 
-
-def league_defaults(game: str, preset: object = None) -> Fields:
-    found: Fields = {}
-    for prefix, settings, presets in DEFAULTS:
-        if game.startswith(prefix) and (not presets or preset in presets):
-            found = overlaid(found, settings)
-    return found
+LIBRARY = Library(
+    title="OpenSpiel",
+    adapter="selfplay_league.games.openspiel.adapter:open_adapter",
+    distribution="open_spiel",
+    install="pip install open_spiel",
+    defaults=_DEFAULTS,
+    bots=r"mcts-\d+",
+)
