@@ -21,7 +21,7 @@ from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
 from selfplay_league.play.evaluation import evaluate, task_reports
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.wire.leagues import LeagueRequest
 
 GAME = "nmmo:neurips23"
@@ -96,14 +96,7 @@ def memory():
     for seed in range(5):
         peaks.append(0)
         train_part(
-            game,
-            game.spec.role(),
-            learner,
-            {},
-            settings,
-            Budget(matches=10),
-            seed=seed,
-            go_on=watch,
+            learner, PartPlan(game, game.spec.role(), settings, Budget(matches=10), seed), watch
         )
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3  # in Linux's units
         print(f"part {seed + 1}: {peaks[-1] / 1e6:,.0f} MB between steps, peak {peak:,.0f} MB")
@@ -120,12 +113,17 @@ def learning(steps, points):
     print("steps, minutes, lifespan, random's, ratio, weighted score, random's")
     for point in range(1, points + 1):
         started = time.process_time()
-        done = train_part(
-            *(game, role, learner, {role.name: frozen}, settings, Budget(steps=steps)),
+        plan = PartPlan(
+            game=game,
+            role=role,
+            settings=settings,
+            budget=Budget(steps=steps),
             seed=point,
+            frozen={role.name: frozen},
             done=done,
             pause_at=point * steps / points - done.steps,
-        ).progress
+        )
+        done = train_part(learner, plan).progress
         seconds += time.process_time() - started
         snapshot = Learner.from_bytes(learner.to_bytes()).network
         frozen = dict([*frozen.items(), (point + 1, snapshot)][1 if point == 1 else 0 :][-4:])

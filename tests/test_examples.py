@@ -12,7 +12,7 @@ from selfplay_cli import trackers, waiting
 from selfplay_league.core.plugins import NO_PLUGIN, load_plugin
 from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.league_file import read_league_file
 from selfplay_league.wire.leagues import LeagueRequest
@@ -33,7 +33,9 @@ def trained(name, budget, role=None, **network):
     game = open_game(league.game, league.options, league.play, plugin)
     learner = new_learner(game, role=role, **league.network.model_dump() | network)
     bots = {each.name: {1: "random"} for each in game.spec.roles}
-    part = train_part(game, game.spec.role(role), learner, bots, league, budget, seed=0)
+    part = train_part(
+        learner, PartPlan(game, game.spec.role(role), league, budget, seed=0, frozen=bots)
+    )
     return part.progress
 
 

@@ -14,7 +14,7 @@ from benchmarks.speed.served import Pair, served
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
@@ -108,7 +108,9 @@ def bare_library(seed):
     role, network, started = game.spec.role(), dict(settings.network), time.monotonic()
     frozen = {key: new_learner(game, key, **network).network for key in range(1, 5)}
     learner, budget = new_learner(game, seed, **network), Budget(steps=STEPS)
-    part = train_part(game, role, learner, {role.name: frozen}, settings, budget, seed=seed)
+    part = train_part(
+        learner, PartPlan(game, role, settings, budget, seed=seed, frozen={role.name: frozen})
+    )
     bare = part.progress.steps / (time.monotonic() - started)
     with served(league(), workers=2) as service:
         return Pair(service.run(TrainRequest(steps=STEPS, seed=seed)).on_the_clock, bare)

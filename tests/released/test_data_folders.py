@@ -71,7 +71,7 @@ def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(
         with service.database.read() as session:
             digest = session.scalar(select(PlayerRow.learner).filter_by(name="main"))
         learner = Learner.from_bytes(service.storage.blobs.spool.read(digest))
-        return int(next(iter(learner.optimiser.state.values()))["step"])
+        return int(learner.algorithm_state.tensors["optimiser/actor.weight/step"])
 
     client, before = service.client, updates()
     [unfinished] = [job for job in client.jobs("ttt", "running") if job.kind == "train"]

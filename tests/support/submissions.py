@@ -7,7 +7,7 @@ import numpy as np
 from selfplay_league.checkpoints.submission import Submission
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import Actions, Leaf, RoleSpec
-from selfplay_league.core.turns import Turn
+from selfplay_league.core.turns import ActionRules, Turn
 from selfplay_league.policies.confined.policy import ConfinedPolicy
 
 
@@ -27,9 +27,9 @@ def role_of(leaves, actions, seats=2):
 ROLE = role_of({"cue": Leaf(shape=())}, Actions(choices=(10,)))
 
 
-def confined(source, role=ROLE, tensors=None, form="general", **limits):
+def confined(source, role=ROLE, tensors=None, form="general", rules=None, **limits):
     submission = Submission(form, textwrap.dedent(source), tensors or {})
-    return ConfinedPolicy(submission, role, SubmissionSettings(**limits))
+    return ConfinedPolicy(submission, role, SubmissionSettings(**limits), rules or ActionRules())
 
 
 def acting(body, memory_size=0):

@@ -18,7 +18,8 @@ def check(
     GAME is a name like gymnasium:CartPole-v1, or a league file, whose rules then apply.
     """
     from selfplay_cli.local_games import game_of, league_of
-    from selfplay_league.play.inspection import check_settings, inspect_game
+    from selfplay_league.play.inspection import inspect_game
+    from selfplay_league.training.checking import check_settings
 
     league = league_of(game, pairs, plugin)
     play = league.play.model_copy(update={"max_steps": max_steps or league.play.max_steps})

@@ -82,7 +82,7 @@ class Plugin:
         return self._add("metrics", measure)
 
     def algorithm(self, update: F) -> F:
-        """Takes the place of `training.ppo.update`."""
+        """`update(network, optimiser, batch, settings, generator)` takes the place of PPO's."""
         return self._add("algorithm", update)
 
     def sampler(self, weigh: F) -> F:

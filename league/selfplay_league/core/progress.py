@@ -70,8 +70,8 @@ class SeatUsage(Record):
 
 
 class Measurement(Record):
-    """Means over a stretch of training."""
+    """Means over a span of training."""
 
     steps: Natural
-    """Where the stretch ended."""
+    """Where the span ended."""
     values: dict[str, float]

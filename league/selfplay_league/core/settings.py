@@ -82,7 +82,7 @@ class TrainingSettings(Form):
     reward: Name | None = None
     """The plugin's function that shapes the learner's rewards. Scores are never shaped."""
     algorithm: Name | None = None
-    """The plugin's learning algorithm. Unset: PPO."""
+    """The learning algorithm: `ppo`, or the plugin's function. Unset: `ppo`."""
     tasks: Literal["weight", "learnability"] = "weight"
     """How a curriculum's tasks are drawn: by their weights, or most those within reach."""
     needs_gpu: bool = False

@@ -98,8 +98,11 @@ def training_fixtures(
     while True:
         lineups = np.full((_AT_ONCE, game.seats), LEARNER)
         for each in game.roles:
-            ids, own, sides = frozen.get(each.name), each.name == role.name, len(each.sides)
-            if not ids or (rivals := sides - taken * own) < 1:
+            ids = frozen.get(each.name)
+            own = each.name == role.name
+            sides = len(each.sides)
+            rivals = sides - taken if own else sides
+            if not ids or rivals < 1:
                 continue
             weights = [shares[id] if shares else 1 for id in ids]
             by_side = np.full((_AT_ONCE, sides), LEARNER)
@@ -109,5 +112,6 @@ def training_fixtures(
                 by_side[chance.random(_AT_ONCE) < settings.mirror] = LEARNER
             for number, side in enumerate(each.sides):
                 lineups[:, side] = by_side[:, number, None]
-        seeds, openings = (chance.integers(n, size=_AT_ONCE) for n in (2**_SEED_BITS, opening + 1))
+        seeds = chance.integers(2**_SEED_BITS, size=_AT_ONCE)
+        openings = chance.integers(opening + 1, size=_AT_ONCE)
         yield from map(Fixture, map(tuple, lineups.tolist()), seeds.tolist(), openings.tolist())

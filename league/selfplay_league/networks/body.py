@@ -87,7 +87,9 @@ def _encoder(shape: tuple[int, ...], channels: tuple[int, ...]) -> tuple[nn.Modu
         while min(rows, columns) > _LARGEST_BOARD // 2:
             halve = nn.Conv2d(planes, _IMAGE_CHANNELS, 4, stride=2, padding=1)
             layers.extend([halve, nn.ReLU(inplace=True)])
-            planes, rows, columns = _IMAGE_CHANNELS, rows // 2, columns // 2
+            planes = _IMAGE_CHANNELS
+            rows = rows // 2
+            columns = columns // 2
     kernel = (min(4, rows), min(4, columns))
     places = (rows - kernel[0] + 1) * (columns - kernel[1] + 1)
     if not (layers or channels[1:]) and places * planes * math.prod(kernel) <= _MOST_PATCH_VALUES:

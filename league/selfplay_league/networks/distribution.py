@@ -18,9 +18,12 @@ class Distribution:
     """Normals live on a scale where each range runs from -1 to 1. The game clips what is drawn."""
 
     def __init__(self, actions: Actions, outputs: Tensor, log_std: Tensor, legal: Tensor) -> None:
-        self._actions, self._legal, self.log_std = actions, legal, log_std
+        self._actions = actions
+        self._legal = legal
+        self.log_std = log_std
         # Around a small network each operation costs more than its arithmetic, so none is idle.
-        logits, self.mean = outputs, outputs.new_empty(len(outputs), 0)
+        logits = outputs
+        self.mean = outputs.new_empty(len(outputs), 0)
         if actions.ranges:
             logits, self.mean = torch.split(outputs, [legal.shape[1], len(actions.ranges)], dim=1)
         logits = torch.where(legal, logits, torch.finfo(logits.dtype).min)
@@ -37,31 +40,35 @@ class Distribution:
             options = options + options.new_tensor([0, *accumulate(choices[:-1])])
         total = self.log_probs.gather(1, options).sum(dim=1)
         if self._actions.ranges:
-            middle, half = self._scale()
-            z = ((actions[:, len(choices) :] - middle) / half - self.mean) * (-self.log_std).exp()
+            centre, radius = self._scale()
+            z = ((actions[:, len(choices) :] - centre) / radius - self.mean) * (-self.log_std).exp()
             total = total - (0.5 * z.square() + self.log_std + _LOG_ROOT_2PI).sum(dim=1)
         return total
 
     def entropy(self) -> Tensor:
         total = -(self.log_probs.exp() * self.log_probs.where(self._legal, 0)).sum(dim=1)
-        return total + (self.log_std + 0.5 + _LOG_ROOT_2PI).sum() if self._actions.ranges else total
+        if self._actions.ranges:
+            total = total + (self.log_std + 0.5 + _LOG_ROOT_2PI).sum()
+        return total
 
     def sample(self, noise: NDArray[np.float64]) -> NDArray[np.float32]:
         """The actions at these quantiles, `[rows, action width]`."""
-        choices, actions = self._actions.choices, np.empty(noise.shape, np.float32)
+        choices = self._actions.choices
+        actions = np.empty(noise.shape, np.float32)
         weights = (self.log_probs.exp() * self._legal).cpu().numpy()
         actions[:, : len(choices)] = draw(weights, choices, noise)
         if self._actions.ranges:
             z = torch.special.ndtri(torch.from_numpy(noise[:, len(choices) :])).to(self.mean)
-            middle, half = self._scale()
-            numbers = middle + half * (self.mean + self.log_std.exp() * z)
+            centre, radius = self._scale()
+            numbers = centre + radius * (self.mean + self.log_std.exp() * z)
             actions[:, len(choices) :] = numbers.cpu().numpy()
         return actions
 
     def _scale(self) -> tuple[Tensor, Tensor]:
+        """Each range's centre and radius: 0 and 1 where it lacks a bound."""
         spans = [
             (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
             for low, high in self._actions.ranges
         ]
-        middle, half = self.mean.new_tensor(spans).T
-        return middle, half
+        centre, radius = self.mean.new_tensor(spans).T
+        return centre, radius

@@ -15,7 +15,8 @@ class Input(nn.Module):
 
     def __init__(self, leaf: Leaf, normalised: bool) -> None:
         super().__init__()
-        self.leaf, self.normalised = leaf, normalised
+        self.leaf = leaf
+        self.normalised = normalised
         if normalised:
             # Buffers, so that the statistics travel inside every snapshot.
             self.register_buffer("mean", torch.zeros(prepared_shape(leaf)))
@@ -34,14 +35,16 @@ class Input(nn.Module):
         if self.normalised:
             variance, mean = torch.var_mean(self._floats(values), dim=0, correction=0)
             self.count += len(values)
-            share, gap = len(values) / self.count, mean - self.mean
+            share = len(values) / self.count
+            gap = mean - self.mean
             self.variance.lerp_(variance, share).add_(share * (1 - share) * gap.square())
             self.mean.lerp_(mean, share)
 
     def _floats(self, values: Tensor) -> Tensor:
         leaf = self.leaf
         if leaf.kind == "classes":
-            offsets, width = [], 0
+            offsets = []
+            width = 0
             for first, count in leaf.classes:
                 offsets.append(width - first)
                 width += count

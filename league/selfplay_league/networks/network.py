@@ -26,7 +26,8 @@ class Network(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture, self.device = architecture, CPU
+        self.architecture = architecture
+        self.device = CPU
 
     def forward(
         self,

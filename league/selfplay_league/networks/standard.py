@@ -35,7 +35,8 @@ class StandardNetwork(Network):
         self.memory = None
         if architecture.memory != "none":
             self.memory = Memory(architecture.memory, width, architecture.memory_width)
-            self.memory_size, width = self.memory.size, width + architecture.memory_width
+            self.memory_size = self.memory.size
+            width = width + architecture.memory_width
         actions = architecture.actions
         self.actor = nn.Linear(width, sum(actions.choices) + len(actions.ranges))
         self.log_std = (
@@ -52,7 +53,8 @@ class StandardNetwork(Network):
         memory: Tensor,
         present: Tensor | None = None,
     ) -> NetworkOutput:
-        leaves, module = self.prepared(observation), self.architecture.module
+        leaves = self.prepared(observation)
+        module = self.architecture.module
         with (
             self.reduced_precision(),
             blamed(f"the network {module!r}") if module else nullcontext(),

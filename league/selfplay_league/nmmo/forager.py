@@ -24,7 +24,8 @@ class Forager:
         self._centre = centre
 
     def act(self, turn: Turn) -> Choice:
-        actions, entities = turn.role.actions, turn.observation["Entity"]
+        actions = turn.role.actions
+        entities = turn.observation["Entity"]
         rows = np.arange(len(entities))
         ids = entities[:, :, ENTITY["id"]]
         own = entities[rows, (ids == turn.observation["AgentId"][:, None]).argmax(axis=1)]

@@ -41,17 +41,22 @@ def evaluate_part(
     A round may take milliseconds or minutes, so they are played in growing batches. `go_on` is
     told how many matches are over after each.
     """
-    started, done, size = clock(), 0, 1
+    started = clock()
     matches: list[PlayedMatch] = []
+    rounds_done = 0
+    batch = 1
     copies = min(sum(map(len, rounds)), copies)
-    with open_runner(game, roster, copies, Wants(fresh=game.play.keeps_state, mode=mode)) as runner:
-        while size:
-            matches += _play(
-                runner, [each for round in rounds[done : done + size] for each in round]
-            )
-            done, spent = done + size, max(clock() - started, 1e-9)
-            fit = max(0, int((seconds - spent) * done / spent))
-            size = min(8 * size, fit, len(rounds) - done) if go_on(len(matches)) else 0
+    wants = Wants(fresh=game.play.keeps_state, mode=mode)
+    with open_runner(game, roster, copies, wants) as runner:
+        while batch:
+            due = rounds[rounds_done : rounds_done + batch]
+            matches += _play(runner, [fixture for round in due for fixture in round])
+            rounds_done += batch
+            elapsed = max(clock() - started, 1e-9)
+            if not go_on(len(matches)):
+                break
+            rounds_that_fit = max(0, int((seconds - elapsed) * rounds_done / elapsed))
+            batch = min(8 * batch, rounds_that_fit, len(rounds) - rounds_done)
     return matches
 
 

@@ -17,10 +17,13 @@ class Film:
     """Past either limit, it drops every other frame and goes on at half the rate."""
 
     def __init__(self, most_frames: int = 1200, most_bytes: int = 8 * 2**20) -> None:
-        self._most_frames, self._most_bytes = most_frames, most_bytes
+        self._most_frames = most_frames
+        self._most_bytes = most_bytes
         self._frames: list[str] = []
         self._last: list[str] = []  # the match's end, whether or not a frame was due then
-        self._backdrop, self._every, self._bytes = "null", 1, 0
+        self._backdrop = "null"
+        self._every = 1
+        self._bytes = 0
 
     def due(self, step: int) -> bool:
         return step % self._every == 0
@@ -37,7 +40,8 @@ class Film:
             len(self._frames) + len(self._last) > self._most_frames
             or self._bytes > self._most_bytes
         ):
-            self._frames, self._every = self._frames[::2], 2 * self._every
+            self._frames = self._frames[::2]
+            self._every = 2 * self._every
             self._bytes = sum(map(len, self._frames + self._last))
 
     def to_bytes(self) -> bytes:
@@ -52,8 +56,12 @@ class FilmedArena:
     """An arena of one copy, whose match goes on film."""
 
     def __init__(self, arena: Arena, picture: Callable[[], Picture], film: Film) -> None:
-        self.spec, self.copies = arena.spec, arena.copies
-        self._arena, self._picture, self._film, self._steps = arena, picture, film, 0
+        self.spec = arena.spec
+        self.copies = arena.copies
+        self._arena = arena
+        self._picture = picture
+        self._film = film
+        self._steps = 0
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         now = self._arena.reset(copies, seeds)

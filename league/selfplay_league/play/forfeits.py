@@ -17,15 +17,17 @@ def forfeits_last(
     scores: Sequence[Sequence[float]], forfeits: Sequence[Collection[Forfeit]]
 ) -> list[list[float]]:
     """A round's scores by match and seat, with each forfeit's below those of all who played on."""
-    lost = [{seat for each in own for seat in each.seats} for own in forfeits]
+    lost = [{seat for forfeit in match for seat in forfeit.seats} for match in forfeits]
+    played_on = [
+        score
+        for match, seats in zip(scores, lost, strict=True)
+        for seat, score in enumerate(match)
+        if seat not in seats
+    ]
     lowest = min(map(min, scores))
-    if any(
-        s == lowest and n not in seats
-        for own, seats in zip(scores, lost, strict=True)
-        for n, s in enumerate(own)
-    ):
+    if lowest in played_on:
         lowest -= max(1, abs(lowest) * 1e-6)
     return [
-        [lowest if seat in seats else score for seat, score in enumerate(own)]
-        for own, seats in zip(scores, lost, strict=True)
+        [lowest if seat in seats else score for seat, score in enumerate(match)]
+        for match, seats in zip(scores, lost, strict=True)
     ]

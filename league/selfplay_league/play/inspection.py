@@ -7,8 +7,6 @@ from contextlib import closing
 from itertools import count
 from statistics import fmean
 
-from selfplay_league.core.architecture import Architecture
-from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
 from selfplay_league.core.spec import UNVERSIONED, RoleSpec, describe_leaves
 from selfplay_league.core.turns import Policy
 from selfplay_league.games.adapter import Wants
@@ -21,30 +19,7 @@ from selfplay_league.policies.scripted import ScriptedBot
 
 _SLOW_STEPS_PER_SECOND = 5000
 _TIMED_SECONDS = 1
-
-
-def check_settings(game: Game, settings: LeagueSettings) -> None:
-    """Raise now what the first train job would."""
-    Referee(game)
-    game.adapter.check(game.spec)
-    for name, learner in settings.learners.items():
-        _check_learner(game, settings.of_learner(name), learner.role)
-    _check_learner(game, settings, None)
-
-
-def _check_learner(game: Game, settings: LeagueSettings, only: str | None) -> None:
-    for name in settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS):
-        game.plugin.find("sampler", name)
-    if settings.training.reward:
-        game.plugin.find("reward", settings.training.reward)
-    if settings.training.algorithm:
-        game.plugin.find("algorithm", settings.training.algorithm)
-    for role in [game.spec.role(only)] if only else game.spec.roles:
-        architecture = Architecture.choose(game.spec, role, settings.network)
-        if architecture.module or architecture.family != "standard":
-            from selfplay_league.networks.families import build_network  # torch is slow to import
-
-            build_network(architecture, game.plugin)
+_MOST_SEATS_NAMED = 8
 
 
 def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
@@ -52,16 +27,19 @@ def inspect_game(game: Game, matches: int, copies: int) -> list[str]:
     spec = game.spec
     played, traces = _traced(game, matches, fresh=True)
     version = "" if spec.version == UNVERSIONED else f", version {spec.version}"
-    lines = [f"{spec.name}{version}, {spec.seats} seat{'s' * (spec.seats > 1)}"]
+    seats = "1 seat" if spec.seats == 1 else f"{spec.seats} seats"
+    lines = [f"{spec.name}{version}, {seats}"]
     for role in spec.roles:
         names = [spec.seat_names[seat] for seat in role.seats]
+        if len(names) > _MOST_SEATS_NAMED:
+            names[_MOST_SEATS_NAMED:] = ["..."]
         score = fmean(match.scores[seat] for match in played for seat in role.seats)
         rated = "within a match" if role.competitive else "across matches on the same seed"
         if len(role.sides) > 1 and not role.competitive and game.play.cooperative is None:
             rated += "; if its seats play against each other, set play.cooperative = false"
         bots = [f"{bot} {_bot_score(game, role, bot):,.2f}" for bot in game.plugin.bots(role.name)]
         lines += [
-            f"role {role.name}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}",
+            f"role {role.name}: {', '.join(names)}",
             f"  sees     {describe_leaves({leaf: role.leaves[leaf] for leaf in role.encoding})}",
             f"  actions  {role.actions}",
             f"  rated    {rated}",
@@ -96,7 +74,8 @@ def _bot_score(game: Game, role: RoleSpec, name: str) -> float:
 def _speed(game: Game, copies: int) -> float:
     with closing(_ticks(game, count(), copies)) as ticks:
         next(ticks)  # which also builds the copies
-        started, steps = time.perf_counter(), 0
+        started = time.perf_counter()
+        steps = 0
         while (seconds := time.perf_counter() - started) < _TIMED_SECONDS:
             steps += sum(len(move.turn.copies) for move in next(ticks).moves)
     return steps / seconds

@@ -65,15 +65,17 @@ class MatchRunner:
 
     def __init__(self, arena: Arena, policies: Mapping[int, Policy], referee: Referee) -> None:
         """One policy may stand under several keys. It then gets all their rows in one turn."""
-        self.arena, self._referee = arena, referee
+        self.arena = arena
+        self._referee = referee
         self._policies = {
             **policies,
             _OPENING: RandomBot(),
             _FORFEITED: _IdleBot(referee.action_rules),
         }
-        firsts: dict[int, int] = {}
         keys = sorted(self._policies)
         self._keys = np.array(keys)
+        # A key's leader is the first key that has the same policy.
+        firsts: dict[int, int] = {}
         self._leaders = np.array([firsts.setdefault(id(self._policies[key]), key) for key in keys])
         grid = (arena.copies, arena.spec.seats)
         self._actions = {
@@ -107,7 +109,8 @@ class MatchRunner:
         if not starting:
             return
         self._running.update(starting)
-        lineups, seeds, openings, _ = zip(*(f for _, f in starting.values()), strict=True)
+        fixtures = [fixture for _, fixture in starting.values()]
+        lineups, seeds, openings, _ = zip(*fixtures, strict=True)
         for lineup in set(lineups):
             if len(lineup) != self._lineups.shape[1] or not self._policies.keys() >= set(lineup):
                 raise BadInput(
@@ -115,7 +118,9 @@ class MatchRunner:
                     f"for each of {self._lineups.shape[1]} seats"
                 )
         rows = np.array(list(starting))
-        self._lineups[rows], self._seeds[rows], self._openings[rows] = lineups, seeds, openings
+        self._lineups[rows] = lineups
+        self._seeds[rows] = seeds
+        self._openings[rows] = openings
         self._memory[rows] = self._steps[rows] = 0
         self.now = self.arena.reset(list(starting), seeds)
 
@@ -128,33 +133,42 @@ class MatchRunner:
         self.now = after = self.arena.step(self._actions)
         self._referee.call_time(self.arena, after, self._ticks)
 
-        over, finished = np.flatnonzero(after.over), []
+        over = np.flatnonzero(after.over)
         self._ticks[over] = 0
-        columns = (over, after.returns[over], self._steps[over])
-        for copy, returns, steps in zip(*(column.tolist() for column in columns), strict=True):
-            if self._referee.goes_by_returns and not (after.infos or copy in self._forfeits):
-                finished.append(PlayedMatch(*self._running.pop(copy), returns, returns, steps, []))
-                continue
-            scores = self._referee.scores(after, copy, returns)
-            metrics = self._referee.metrics(after, copy, scores, returns)
-            tries = self._referee.tries(after, copy) if after.infos else ()
-            forfeits = tuple(self._forfeits.pop(copy).values()) if copy in self._forfeits else ()
-            finished.append(
-                PlayedMatch(
-                    *self._running.pop(copy), scores, returns, steps, metrics, tries, forfeits
-                )
-            )
+        ends = zip(
+            over.tolist(), after.returns[over].tolist(), self._steps[over].tolist(), strict=True
+        )
+        finished = [self._finish(copy, returns, steps) for copy, returns, steps in ends]
         return Tick(moves, after, self._memory, finished)
+
+    def _finish(self, copy: int, returns: list[float], steps: int) -> PlayedMatch:
+        number, fixture = self._running.pop(copy)
+        referee = self._referee
+        if referee.goes_by_returns and not (self.now.infos or copy in self._forfeits):
+            return PlayedMatch(number, fixture, returns, returns, steps, [])
+        scores = referee.scores(self.now, copy, returns)
+        return PlayedMatch(
+            number=number,
+            fixture=fixture,
+            scores=scores,
+            returns=returns,
+            steps=steps,
+            metrics=referee.metrics(self.now, copy, scores, returns),
+            tries=referee.tries(self.now, copy) if self.now.infos else (),
+            forfeits=tuple(self._forfeits.pop(copy, {}).values()),
+        )
 
     def _moves(self, role: RoleSpec) -> Iterator[Move]:
         shown = self.now.roles[role.name]
         copies, columns = np.nonzero(shown.acting)
-        seats, ticks = np.array(role.seats)[columns], self._ticks[copies]
+        seats = np.array(role.seats)[columns]
+        ticks = self._ticks[copies]
         keys = np.where(ticks < self._openings[copies], _OPENING, self._lineups[copies, seats])
         chances = noise(self._seeds[copies], ticks, seats, role.actions.width)
         leaders = self._leaders[np.searchsorted(self._keys, keys)]
         for key in np.unique(leaders).tolist():
-            policy, rows = self._policies[key], np.flatnonzero(leaders == key)
+            policy = self._policies[key]
+            rows = np.flatnonzero(leaders == key)
             cells = copies[rows], columns[rows]
             memory = np.s_[cells[0], seats[rows], : policy.memory_size]
             turn = Turn(

@@ -22,7 +22,8 @@ def measure_margins(
     seed: int,
 ) -> list[Margin]:
     """Each pair plays about so many matches, in rounds. None of them is kept or rated."""
-    rounds, sums = max(1, matches // 2), defaultdict[int, float](float)
+    rounds = max(1, matches // 2)
+    sums = defaultdict[int, float](float)
 
     def fixtures() -> Iterator[Fixture]:
         rng = random.Random(seed)
@@ -33,7 +34,8 @@ def measure_margins(
     with open_runner(game, roster, min(copies, 2 * rounds * len(pairs))) as runner:
         for match in (each for tick in runner.play(fixtures()) for each in tick.finished):
             number = match.number // (2 * rounds)
-            first, lineup = pairs[number][0], match.fixture.lineup
+            first = pairs[number][0]
+            lineup = match.fixture.lineup
             for seat in role.seats:
                 sums[number] += match.scores[seat] * (1 if lineup[seat] == first else -1)
     seats = 2 * rounds * len(role.seats)

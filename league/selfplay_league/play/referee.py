@@ -85,7 +85,8 @@ class Referee:
         """The league's own numbers about each seat, if it has any."""
         if not self._measure:
             return []
-        found, name = [], ""
+        found = []
+        name = ""
         with blamed(
             lambda: f"the metrics {self._play.metrics!r}, for seat {name!r}",
             self._play.step_seconds,

@@ -13,7 +13,8 @@ from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.seating import Confined, Roster, open_runner
 
-_SUBMISSION, _RANDOM = 1, 2
+_SUBMISSION = 1
+_RANDOM = 2
 
 
 class Rehearsal(NamedTuple):
@@ -26,18 +27,22 @@ def rehearse(
 ) -> Rehearsal:
     """It takes each side in turn, among random bots. A forfeit is raised as `BadInput`."""
     sides = [role.sides[number % len(role.sides)] for number in range(matches)]
+    seats = range(game.spec.seats)
     fixtures = [
-        Fixture(tuple(_SUBMISSION if s in side else _RANDOM for s in range(game.spec.seats)), seed)
+        Fixture(tuple(_SUBMISSION if seat in side else _RANDOM for seat in seats), seed)
         for seed, side in enumerate(sides)
     ]
     roster: Roster = {_SUBMISSION: Confined(submission, role, limits), _RANDOM: RANDOM_BOT}
-    decisions, scores = 0, []
+    decisions = 0
+    scores = []
     with open_runner(game, roster, 1, Wants(fresh=game.play.keeps_state)) as runner:
         for tick in runner.play(fixtures):
             for key, turn, choice in tick.moves:
                 for row, reason in choice.forfeits.items():
                     seat = game.spec.seat_names[turn.seats[row]]
                     raise BadInput(f"the submission forfeits in seat {seat!r}:\n{reason}")
-                decisions += len(turn.seats) * (key == _SUBMISSION)
-            scores += [m.scores[seat] for m in tick.finished for seat in sides[m.number]]
+                if key == _SUBMISSION:
+                    decisions += len(turn.seats)
+            for match in tick.finished:
+                scores += [match.scores[seat] for seat in sides[match.number]]
     return Rehearsal(decisions, fmean(scores))

@@ -1,6 +1,6 @@
 """An arena, with policies ready to act in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -41,11 +41,11 @@ def open_runner(
     roster: Roster,
     copies: int,
     wants: Wants = Wants(),  # noqa: B008
-    ready: Mapping[int, Policy] = {},
+    actors: Callable[[Arena], Mapping[int, Policy]] = lambda _: {},
 ) -> Iterator[MatchRunner]:
     """Each network is shown the encoding that it was trained on, and no other is computed.
 
-    Policies that are `ready` take the place of the roster's under the same keys.
+    The policies that `actors` makes act in place of the roster's under the same keys.
     """
     leaves = set(wants.leaves)
     for member in roster.values():
@@ -62,7 +62,7 @@ def open_runner(
                 policies[key] = _started(children, game, key, member)
             else:
                 policies[key] = _policy(game, arena, member)
-        yield MatchRunner(arena, {**policies, **ready}, referee)
+        yield MatchRunner(arena, {**policies, **actors(arena)}, referee)
 
 
 def _started(children: ExitStack, game: Game, key: int, member: Confined) -> Policy:

@@ -28,33 +28,39 @@ class FrozenGroup:
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
-        first, architecture = self._first, self._first.architecture
+        first = self._first
+        architecture = self._first.architecture
         order = np.argsort(turn.policies, kind="stable")
         keys, counts = np.unique(turn.policies, return_counts=True)
         leaves = first.prepared(
-            {n: first.tensor(turn.observation[n][order]) for n in architecture.inputs}
+            {leaf: first.tensor(turn.observation[leaf][order]) for leaf in architecture.inputs}
         )
-        shared, outputs, start = self._shared(leaves), [], 0
+        shared = self._shared(leaves)
+        outputs = []
+        start = 0
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
-            own, start = slice(start, start + count), start + count
+            own = slice(start, start + count)
+            start = own.stop
             if shared is None:
                 shown = {name: leaf[own] for name, leaf in leaves.items()}
                 outputs.append(self._logits(key, _body(self.members[key]).features(shown)))
             else:
                 outputs.append(self._logits(key, shared[own]))
         logits = torch.cat(outputs)
-        if not (finite := logits.isfinite().all(dim=1)).all():
+        finite = logits.isfinite().all(dim=1)
+        if not finite.all():
             raise PolicyFault(OVERFLOW, int(turn.policies[order[int(finite.int().argmin())]]))
-        legal, actions = first.tensor(turn.legal[order]), np.empty(turn.noise.shape, np.float32)
+        legal = first.tensor(turn.legal[order])
+        actions = np.empty(turn.noise.shape, np.float32)
         distribution = Distribution(architecture.actions, logits, logits.new_zeros(0), legal)
         actions[order] = distribution.sample(turn.noise[order])
         return Choice(actions)
 
     def _logits(self, key: int, hidden: Tensor) -> Tensor:
-        *trunk, (bias, weight) = self._layers[key]
-        for own_bias, own in trunk:
-            hidden = torch.addmm(own_bias, hidden.reshape(-1, own.shape[0]), own).relu_()
-        return torch.addmm(bias, hidden, weight)
+        *trunk, (actor_bias, actor_weight) = self._layers[key]
+        for bias, weight in trunk:
+            hidden = torch.addmm(bias, hidden.reshape(-1, weight.shape[0]), weight).relu_()
+        return torch.addmm(actor_bias, hidden, actor_weight)
 
 
 def _body(network: StandardNetwork) -> Body:

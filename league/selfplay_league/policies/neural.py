@@ -15,7 +15,8 @@ class NeuralPolicy:
     """Samples its actions, in training and in rated matches alike."""
 
     def __init__(self, network: Network) -> None:
-        self.network, self.memory_size = network, network.memory_size
+        self.network = network
+        self.memory_size = network.memory_size
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:

@@ -20,10 +20,13 @@ class ScriptedBot:
     memory_size = 0
 
     def __init__(self, game: Game, function: Callable[..., Any]) -> None:
-        self._game, self._function = game, function
+        self._game = game
+        self._function = function
 
     def act(self, turn: Turn) -> Choice:
-        game, seat, rows = self._game, 0, []
+        game = self._game
+        seat = 0
+        rows = []
 
         def where() -> str:
             return f"the bot {self._function.__name__!r} in seat {game.spec.seat_names[seat]!r}"

@@ -97,7 +97,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             roster = {each.snapshot: each.member for each, _ in self._drawn}
             wants = Wants(leaves=self._role.encoding, mode="training")
             self._runner = self._stack.enter_context(
-                open_runner(sparring.game, roster, 1, wants, {LEARNER: self._given})
+                open_runner(sparring.game, roster, 1, wants, lambda _: {LEARNER: self._given})
             )
         self._matches, self._playing = self._matches + 1, True
         self._column, lineup = rng.randrange(len(self._role.seats)), []

@@ -19,7 +19,9 @@ class Recorder:
     """Keeps the learner's own decisions, and no other seat's."""
 
     def __init__(self, game: Game, role: RoleSpec, network: Network, shaping: str | None) -> None:
-        self._game, self._role, self._policy = game, role, NeuralPolicy(network)
+        self._game = game
+        self._role = role
+        self._policy = NeuralPolicy(network)
         self._places = np.array(role.seats)
         self._shape = game.plugin.find("reward", shaping) if shaping else None
 
@@ -28,7 +30,8 @@ class Recorder:
             if move.policy == LEARNER:
                 trajectories.decide(move.turn, move.choice)
 
-        shown, places = tick.after.roles[self._role.name], self._places
+        shown = tick.after.roles[self._role.name]
+        places = self._places
         rewards = np.zeros((len(shown.reward), self._game.spec.seats), np.float32)
         rewards[:, places] = self._shaped(tick, trajectories) if self._shape else shown.reward
         trajectories.reward(rewards)
@@ -36,7 +39,8 @@ class Recorder:
         playing = trajectories.playing[:, places]
         copies, columns = np.nonzero(shown.terminated & playing)
         trajectories.end(copies, places[columns])
-        cells = copies, columns = np.nonzero(shown.truncated & playing)
+        cells = np.nonzero(shown.truncated & playing)
+        copies, columns = cells
         if len(copies):
             last = {leaf: array[cells] for leaf, array in shown.observation.items()}
             memory = tick.memory[copies, places[columns], : self._policy.memory_size]
@@ -45,16 +49,20 @@ class Recorder:
         trajectories.finish(tick.after.over, self._game.spec.late_rewards)
 
     def _shaped(self, tick: Tick, trajectories: Trajectories) -> NDArray[np.float32]:
-        game, shape, shown = self._game, self._shape, tick.after.roles[self._role.name]
+        game = self._game
+        shape = self._shape
+        shown = tick.after.roles[self._role.name]
         assert shape is not None
-        rewards, name = np.zeros_like(shown.reward), ""
+        rewards = np.zeros_like(shown.reward)
+        name = ""
         playing = trajectories.playing[:, self._places]
         paid = trajectories.deciding[:, self._places] & (shown.reward != 0)
         with blamed(
             lambda: f"the reward {shape.__name__!r}, for seat {name!r}", game.play.step_seconds
         ):
             for copy, column in np.argwhere(playing | paid).tolist():
-                seat, cell = self._role.seats[column], (copy, column)
+                seat = self._role.seats[column]
+                cell = (copy, column)
                 name = game.spec.seat_names[seat]
                 leaves = {leaf: array[cell].copy() for leaf, array in shown.observation.items()}
                 step = SeatStep(

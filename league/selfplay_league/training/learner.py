@@ -1,8 +1,10 @@
 """A network in training, with all that it needs to go on elsewhere."""
 
+from dataclasses import dataclass, field
 from typing import Self
 
 import torch
+from pydantic import ConfigDict
 
 from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.checkpoint import restore
@@ -12,23 +14,27 @@ from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.records import Stored, parse
 from selfplay_league.networks.families import build_network
 from selfplay_league.networks.network import Network
-from selfplay_league.training.reward_scale import RewardScale
+from selfplay_league.training.algorithm import AlgorithmState
+
+_NETWORK = "network/"
 
 
 class _Saved(Stored):
+    """Any other field is the algorithm's, as is any tensor that is not the network's."""
+
+    model_config = ConfigDict(extra="allow")
+
     architecture: Architecture
-    reward_scale: RewardScale
     recent_returns: list[float]
     task_history: dict[str, str]
 
 
+@dataclass
 class Learner:
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        self.optimiser = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
-        self.reward_scale = RewardScale()
-        self.recent_returns: list[float] = []
-        self.task_history: dict[str, str] = {}
+    network: Network
+    algorithm_state: AlgorithmState = field(default_factory=AlgorithmState)
+    recent_returns: list[float] = field(default_factory=list)
+    task_history: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def fresh(
@@ -40,33 +46,25 @@ class Learner:
             return cls(build_network(architecture, plugin).place(device))
 
     def to_bytes(self) -> bytes:
-        tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
-        for name, parameter in self.network.named_parameters():
-            for moment, value in self.optimiser.state.get(parameter, {}).items():
-                tensors[f"optimiser/{name}/{moment}"] = value
-        saved = _Saved(
-            architecture=self.network.architecture,
-            reward_scale=self.reward_scale,
-            recent_returns=self.recent_returns,
-            task_history=self.task_history,
-        )
-        return tensor_file.write(tensors, saved)
+        weights = self.network.state_dict(prefix=_NETWORK)
+        fields = {
+            **self.algorithm_state.fields,
+            "architecture": self.network.architecture,
+            "recent_returns": self.recent_returns,
+            "task_history": self.task_history,
+        }
+        saved = _Saved.model_validate(fields)
+        return tensor_file.write({**self.algorithm_state.tensors, **weights}, saved)
 
     @classmethod
     def from_bytes(cls, data: bytes, device: Device = CPU, plugin: Plugin = NO_PLUGIN) -> Self:
         tensors, fields = tensor_file.read(data)
         saved = parse(_Saved, fields, "the learner's state")
-
-        def under(prefix: str) -> dict[str, torch.Tensor]:
-            names = [name for name in tensors if name.startswith(prefix)]
-            return {name.removeprefix(prefix): tensors[name] for name in names}
-
-        learner = cls(restore(saved.architecture, under("network/"), plugin).place(device))
-        for name, parameter in learner.network.named_parameters():
-            moments = under(f"optimiser/{name}/").items()
-            learner.optimiser.state[parameter] = {
-                k: v.to(device.name, copy=True) for k, v in moments
-            }
-        learner.reward_scale, learner.recent_returns = saved.reward_scale, saved.recent_returns
-        learner.task_history = saved.task_history
-        return learner
+        names = [name for name in tensors if name.startswith(_NETWORK)]
+        weights = {name.removeprefix(_NETWORK): tensors.pop(name) for name in names}
+        return cls(
+            network=restore(saved.architecture, weights, plugin).place(device),
+            algorithm_state=AlgorithmState(tensors, saved.model_extra or {}),
+            recent_returns=saved.recent_returns,
+            task_history=saved.task_history,
+        )

@@ -22,7 +22,8 @@ class RewardScale(Record):
 
     def including(self, returns: NDArray[np.float64]) -> "RewardScale":
         count = self.count + len(returns)
-        share, gap = len(returns) / count, float(returns.mean()) - self.mean
+        share = len(returns) / count
+        gap = float(returns.mean()) - self.mean
         within = (1 - share) * self.variance + share * float(returns.var())
         variance = within + share * (1 - share) * gap**2
         return RewardScale(count=count, mean=self.mean + share * gap, variance=variance)

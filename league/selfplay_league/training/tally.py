@@ -40,7 +40,8 @@ class Tally:
         self.returns = deque(recent_returns, maxlen=RETURN_WINDOW)
         self.tries: list[Try] = []  # the learner's
         self.turns: deque[Turn] = deque(maxlen=_KEPT_TURNS)  # a few of the learner's last
-        self._role, self._repeats = role, Repeats(copies)
+        self._role = role
+        self._repeats = Repeats(copies)
         self._results: dict[int, deque[float]] = defaultdict(partial(deque, maxlen=_REMEMBERED))
         self._sides = lru_cache(1024)(partial(_sides, role))
         self._seats: Counter[int] = Counter()
@@ -74,7 +75,8 @@ class Tally:
             for name, value in match.metrics[seat].items():
                 values[f"match/{name}"].append(value)
         for seat in own if match.tries else ():
-            self.tries.append(tried := match.tries[seat])
+            tried = match.tries[seat]
+            self.tries.append(tried)
             values["lifespan"].append(tried.lifespan)
             values["task_progress"].append(tried.progress)
         if self._role.competitive and not rivals:
@@ -82,11 +84,9 @@ class Tally:
         self.returns.append(_mean(match.returns, own))
         values["return"].append(self.returns[-1])
         if self._role.competitive:
-            scores = (
-                forfeits_last([match.scores], [match.forfeits])[0]
-                if match.forfeits
-                else match.scores
-            )
+            scores = match.scores
+            if match.forfeits:
+                [scores] = forfeits_last([scores], [match.forfeits])
             ours = _mean(scores, own)
             for key, seats in rivals.items():
                 result = win_share(ours, _mean(scores, seats))
@@ -122,7 +122,8 @@ class Tally:
     def measurements(self, steps_per_second: float) -> list[Measurement]:
         """Means over a few runs of updates, the last of which ends with the part."""
         updates = [*self._updates, (self.steps, self._values)]
-        count, measurements = min(len(self._updates), _MOST_MEASUREMENTS) or 1, []
+        count = min(len(self._updates), _MOST_MEASUREMENTS) or 1
+        measurements = []
         for n in range(count):
             run = updates[n * len(updates) // count : (n + 1) * len(updates) // count]
             pooled = defaultdict(list, steps_per_second=[steps_per_second])

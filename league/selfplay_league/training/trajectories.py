@@ -56,15 +56,21 @@ class Trajectories:
         judged = {"log_probs": choice.log_probs, "values": choice.values}
         self._store(self._observation, turn.observation, rows)
         self._store(self._decided, decided | judged, rows)
-        self._rewards[rows], self._final_values[rows], self._next[rows] = 0, 0, _NONE
+        self._rewards[rows] = 0
+        self._final_values[rows] = 0
+        self._next[rows] = _NONE
         self._earlier[rows] = self._depth[rows] = 0
 
-        numbers, previous = np.arange(rows.start, rows.stop), self._open[turn.copies, turn.seats]
+        numbers = np.arange(rows.start, rows.stop)
+        previous = self._open[turn.copies, turn.seats]
         follows = (previous != _NONE) & ~self._ended[turn.copies, turn.seats]
-        later, earlier = numbers[follows], previous[follows]
-        self._next[earlier], self._depth[later] = later, self._depth[earlier] + 1
+        later = numbers[follows]
+        earlier = previous[follows]
+        self._next[earlier] = later
+        self._depth[later] = self._depth[earlier] + 1
         self._earlier[later] = self._gamma * (self._earlier[earlier] + self._rewards[earlier])
-        self._open[turn.copies, turn.seats], self._ended[turn.copies, turn.seats] = numbers, False
+        self._open[turn.copies, turn.seats] = numbers
+        self._ended[turn.copies, turn.seats] = False
         self._steps.append(rows)
         self._rows = rows.stop
 
@@ -130,8 +136,10 @@ class Trajectories:
         self, closed: NDArray[np.bool_], gae_lambda: float, reward_scale: float
     ) -> NDArray[np.float32]:
         """Generalised advantage estimation, backwards through the steps."""
-        used, gamma = slice(0, self._rows), self._gamma
-        values, following = self._decided["values"][used], self._next[used]
+        used = slice(0, self._rows)
+        gamma = self._gamma
+        values = self._decided["values"][used]
+        following = self._next[used]
         goes_on = following != _NONE
         next_values = np.where(goes_on, values[following], self._final_values[used])
         deltas = (self._rewards[used] / reward_scale + gamma * next_values - values) * closed

@@ -16,7 +16,8 @@ class Repeats:
     """Tells matches apart by a sum over their actions, in which each step counts differently."""
 
     def __init__(self, copies: int) -> None:
-        self._traces, self._recent = np.zeros(copies), deque[float](maxlen=_MATCHES)
+        self._traces = np.zeros(copies)
+        self._recent = deque[float](maxlen=_MATCHES)
 
     def add(self, tick: Tick) -> None:
         self._traces *= -0.9937
@@ -45,8 +46,10 @@ def divergence(old: Network, new: Network, turns: list[Turn]) -> float:
         gaps = (now.log_probs - then.log_probs).where(new.tensor(turn.legal), 0)
         total += float((now.log_probs.exp() * gaps).sum())
         if now.mean.numel():
-            wider, shift = (now.log_std - then.log_std).detach(), now.mean - then.mean
-            spread = (2 * wider).exp() + (shift / then.log_std.detach().exp()).square()
-            total += float((spread / 2 - wider - 0.5).sum())
+            # Between normals: (std_ratio^2 + shift^2) / 2 - log(std_ratio) - 1/2.
+            log_std_ratio = (now.log_std - then.log_std).detach()
+            shift = (now.mean - then.mean) / then.log_std.detach().exp()
+            squares = (2 * log_std_ratio).exp() + shift.square()
+            total += float((squares / 2 - log_std_ratio - 0.5).sum())
         rows += len(turn.legal)
     return max(0, total / rows)

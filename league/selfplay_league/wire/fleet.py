@@ -20,7 +20,12 @@ def queue_name(
     confined: bool = False,
 ) -> str:
     """A queue per job kind and requirement, so a worker is handed only what it can run."""
-    return f"{kind}.{library}{'.gpu' * gpu}{'.confined' * confined}{f'+{plugin}' if plugin else ''}"
+    name = f"{kind}.{library}"
+    if gpu:
+        name += ".gpu"
+    if confined:
+        name += ".confined"
+    return f"{name}+{plugin}" if plugin else name
 
 
 class WorkerReport(Record):

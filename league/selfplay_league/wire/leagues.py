@@ -13,6 +13,7 @@ from selfplay_league.core.records import Form, Name, Record
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
 from selfplay_league.core.spec import GameSpec, Mode, Options
 from selfplay_league.play.forfeits import Forfeit
+from selfplay_league.training.algorithms import built_in_algorithms
 
 T = TypeVar("T")
 
@@ -74,12 +75,13 @@ class LeagueRequest(LeagueSettings):
                 "network.module": each.network.module,
                 "play.metrics": each.play.metrics,
                 "training.reward": each.training.reward,
-                "training.algorithm": each.training.algorithm,
+                "training.algorithm": each.training.algorithm not in (None, *built_in_algorithms()),
             }
-            if not self.plugin and (setting := next((key for key in needs if needs[key]), None)):
-                raise ValueError(
-                    f"{setting} names something in a plugin, so `plugin` must name that"
-                )
+            for setting, needs_plugin in needs.items():
+                if needs_plugin and not self.plugin:
+                    raise ValueError(
+                        f"{setting} names something in a plugin, so `plugin` must name that"
+                    )
         return self
 
     @field_validator("game")
@@ -178,7 +180,7 @@ class Match(Record):
 
 
 class Metric(Record):
-    """Means over a stretch of a learner's training."""
+    """Means over a span of a learner's training."""
 
     id: int
     job: int

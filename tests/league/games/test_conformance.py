@@ -24,7 +24,7 @@ from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.random_bot import RandomBot
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from tests.support import games
 from tests.support.networks import new_learner
 from tests.support.servers import ROOT
@@ -218,7 +218,7 @@ def test_every_role_trains_and_its_snapshot_plays_as_the_learner_did(name):
         learner = new_learner(game, role=role.name, hidden=(8,), channels=(4,), memory="gru")
         before = write_checkpoint(learner.network, name)
         bots = {each.name: {9: "random"} for each in game.spec.roles}
-        train_part(game, role, learner, bots, settings, Budget(steps=100), seed=0)
+        train_part(learner, PartPlan(game, role, settings, Budget(steps=100), seed=0, frozen=bots))
         after = write_checkpoint(learner.network, name)
         assert after != before
 

@@ -10,7 +10,7 @@ from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.neural import NeuralPolicy
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
 from tests.support.nmmo import KIT_REFERENCE, TINY, reference_weights
@@ -81,7 +81,9 @@ def test_a_learner_trains_on_its_share_against_even_shares_of_the_rest(network):
     learner = new_learner(game, **network)
     before = write_checkpoint(learner.network, league.game)
     frozen = {"player": {1: "forager", 2: read_checkpoint(before)[0]}}
-    part = train_part(game, game.spec.role(), learner, frozen, league, Budget(matches=3), seed=0)
+    part = train_part(
+        learner, PartPlan(game, game.spec.role(), league, Budget(matches=3), seed=0, frozen=frozen)
+    )
     assert [each.seats for each in part.usage] == [6, 6]
     assert sum(totals.tries for totals in part.tasks.tasks.values()) == 6
     assert sum(map(len, learner.task_history.values())) == 6

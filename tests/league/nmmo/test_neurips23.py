@@ -12,8 +12,11 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import Actions, Leaf
 from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.nmmo.networks.starter_kit import HEADS
+from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.rehearsal import rehearse
+from selfplay_league.play.seating import Confined
 from selfplay_league.policies.confined.policy import ConfinedPolicy
 from tests.support.nmmo import KIT_REFERENCE, reference_weights
 from tests.support.servers import ROOT
@@ -32,6 +35,7 @@ SHAPES = {
 LEAVES = {n: Leaf(shape=s, dtype="float16" if n == "Task" else "int16") for n, s in SHAPES.items()}
 ROLE = role_of(LEAVES, Actions(choices=CHOICES, labels=tuple(HEADS)), seats=128)
 KIT = (ROOT / "tests/support/competition_entry.py").read_text()
+RULES = open_game("nmmo:small").adapter.action_rules
 PRICE, MOVE = 6, 8
 
 
@@ -56,7 +60,9 @@ def test_the_starter_kit_gives_its_own_logits_and_replays(monkeypatch, tmp_path)
     with np.load(KIT_REFERENCE) as file:
         reference = dict(file)
     turn = turn_from(reference["observation"], copies=[0] * 8, seats=range(8))
-    with ConfinedPolicy(read_submission(pickle.dumps(entry)), ROLE, SubmissionSettings()) as policy:
+    with ConfinedPolicy(
+        read_submission(pickle.dumps(entry)), ROLE, SubmissionSettings(), RULES
+    ) as policy:
         choice = policy.act(turn)
         assert not choice.forfeits
         outputs = np.fromfile(*tmp_path.glob("*/outputs"), np.float32).reshape(8, -1)
@@ -118,7 +124,7 @@ def test_a_recurrent_entry_keeps_each_seats_state_for_one_match():
     cell = {"weight_ih_l0": [[0.0]] * 4, "weight_hh_l0": [[0.0]] * 4, "bias_hh_l0": [0.0] * 4}
     cell["bias_ih_l0"] = [30, 30, 0.01, 30]  # open gates, so the cell gains 0.01 a step
     tensors = {f"policy.recurrent.{name}": torch.tensor(value) for name, value in cell.items()}
-    with confined(COUNTER + making, ROLE, tensors, "neurips23") as policy:
+    with confined(COUNTER + making, ROLE, tensors, "neurips23", RULES) as policy:
         [mark], _ = step(policy, [3, 5]).memory
         step(policy, [5], mark)
         assert step(policy, [5], copy=1).actions[:, PRICE].tolist() == [1]
@@ -129,7 +135,7 @@ def test_a_recurrent_entry_keeps_each_seats_state_for_one_match():
 @pytest.fixture(scope="module")
 def by_row():
     making = "    def make_policy(): return cleanrl.Policy(ByRow(env))"
-    with confined(COUNTER + making, ROLE, form="neurips23") as policy:
+    with confined(COUNTER + making, ROLE, form="neurips23", rules=RULES) as policy:
         yield policy
 
 
@@ -156,14 +162,16 @@ def test_a_masked_action_is_left_to_the_game_and_a_forfeit_does_nothing(by_row):
 
 
 def test_an_entry_is_refused_in_another_game():
-    with pytest.raises(BadInput, match="competition's form"):
-        confined(KIT, form="neurips23")
+    game = open_game("openspiel:tic_tac_toe")
+    entry = Confined(Submission("neurips23", KIT, {}), game.spec.role(), SubmissionSettings())
+    with pytest.raises(BadInput, match="Neural MMO competition's form"):
+        evaluate(game, {1: entry}, [Fixture((1, 1), 0)])
 
 
 def test_an_entry_that_lacks_a_layers_weights_is_refused():
     with (
         pytest.raises(BadInput, match=r"Missing key.*policy\.tile_encoder"),
-        confined(KIT, ROLE, form="neurips23"),
+        confined(KIT, ROLE, form="neurips23", rules=RULES),
     ):
         pass
 

@@ -11,7 +11,7 @@ from tests.support.networks import new_learner
 def played(game, roster, grouped):
     fixtures = [Fixture((1 + seed % 3, 1 + seed % 4), seed) for seed in range(48)]
     ready = {key: g for g in frozen_groups(roster) for key in g.members} if grouped else {}
-    with open_runner(game, roster, 48, ready=ready) as runner:
+    with open_runner(game, roster, 48, actors=lambda _: ready) as runner:
         ticks = [(len(tick.moves), tick.finished) for tick in runner.play(fixtures)]
     return ticks[0][0], [match for _, finished in ticks for match in finished]
 

@@ -17,7 +17,8 @@ from selfplay_league.play.evaluation import evaluate
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
+from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
 
@@ -27,11 +28,11 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 
 def train(game, learner, budget, opponents=None, settings=QUICK, seed=0, **more):
+    callbacks = {name: more.pop(name) for name in ("go_on", "clock") if name in more}
     settings = LeagueRequest(name="test", game=game.spec.name, plugin="test", **settings)
     role = game.spec.role()
-    return train_part(
-        game, role, learner, {"player": opponents or {}}, settings, budget, seed=seed, **more
-    )
+    plan = PartPlan(game, role, settings, budget, seed, {"player": opponents or {}}, **more)
+    return train_part(learner, plan, **callbacks)
 
 
 def win_rate(game, network, matches=400):
@@ -166,7 +167,8 @@ def test_large_rewards_are_scaled_down():
     game = open_game("openspiel:2048")
     learner = new_learner(game)
     done = train(game, learner, Budget(matches=8)).progress
-    assert done.mean_return > learner.reward_scale.value > 30
+    scale = RewardScale(**learner.algorithm_state.fields["reward_scale"])
+    assert done.mean_return > scale.value > 30
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,12 @@ def admit(order: AdmitOrder, context: JobContext) -> Admitted:
     role = game.spec.role(order.role)
     normaliser = order.upload_options.normaliser_file
     admitted = admission.admit(
-        *(game, role, upload, order.snapshot, order.trial, context.device),
+        game,
+        role,
+        upload,
+        order.snapshot,
+        order.trial,
+        context.device,
         options=order.upload_options,
         normaliser=context.read(normaliser) if normaliser else None,
         limits=order.settings.submissions,

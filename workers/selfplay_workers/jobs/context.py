@@ -39,12 +39,18 @@ class JobContext:
 
     def played(self, game: Game, matches: Iterable[PlayedMatch]) -> dict[str, Any]:
         """The fields of every outcome that has matches."""
+        device = self.device.name.partition(":")[0]
         return {
             "game_version": game.spec.version,
-            "device": self.device.name.partition(":")[0] + " in bf16" * self.device.bf16,
+            "device": f"{device} in bf16" if self.device.bf16 else device,
             "results": [
-                Result(scores=m.scores, metrics=m.metrics, steps=m.steps, forfeits=list(m.forfeits))
-                for m in matches
+                Result(
+                    scores=match.scores,
+                    metrics=match.metrics,
+                    steps=match.steps,
+                    forfeits=list(match.forfeits),
+                )
+                for match in matches
             ],
         }
 

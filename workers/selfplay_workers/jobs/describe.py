@@ -1,6 +1,6 @@
 """Load a game, and check that the league's settings suit it."""
 
-from selfplay_league.play.inspection import check_settings
+from selfplay_league.training.checking import check_settings
 from selfplay_league.wire.work import Described, DescribeOrder
 from selfplay_workers.jobs.context import JobContext
 

@@ -9,7 +9,8 @@ _SHARE_OF_PART = 0.25
 
 
 def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
-    game, training = context.game(order), order.settings.training
+    game = context.game(order)
+    training = order.settings.training
 
     def go_on(played: int) -> bool:
         matches = order.done.matches + played

@@ -7,7 +7,8 @@ from selfplay_workers.jobs.context import JobContext
 
 
 def replay(order: ReplayOrder, context: JobContext) -> Replayed:
-    game, roster = context.game(order), context.roster(order, order.snapshots)
+    game = context.game(order)
+    roster = context.roster(order, order.snapshots)
     film = Film()
     match, native = record_match(game, roster, order.fixture, order.mode, order.task, film)
     print(f"played {match.steps:,} steps among {', '.join(e.name for e in order.snapshots)}")

@@ -12,15 +12,17 @@ from selfplay_league.matchmaking.opponents import LEARNER, Candidate
 from selfplay_league.play.margins import measure_margins
 from selfplay_league.play.referee import finite
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.part import Part, train_part
+from selfplay_league.training.part import Part, PartPlan, train_part
 from selfplay_league.training.variety import divergence
 from selfplay_league.wire.work import Trained, TrainOrder
 from selfplay_workers.jobs.context import JobContext
 
 
 def train(order: TrainOrder, context: JobContext) -> Trained:
-    game, settings = context.game(order), order.settings
-    role, learner = game.spec.role(order.role), _learner(order, context, game)
+    game = context.game(order)
+    settings = order.settings
+    role = game.spec.role(order.role)
+    learner = _learner(order, context, game)
     against = ", ".join(o.name for o in order.opponents if order.shares.get(o.id, not order.shares))
     print(
         f"from step {order.done.steps:,} on {context.device.name}, with {against or 'no snapshot'}"
@@ -30,21 +32,25 @@ def train(order: TrainOrder, context: JobContext) -> Trained:
         each.name: context.roster(order, (o for o in order.opponents if o.role == each.name))
         for each in game.spec.roles
     }
-    part = train_part(
-        *(game, role, learner, frozen, settings, order.budget),
+    plan = PartPlan(
+        game=game,
+        role=role,
+        settings=settings,
+        budget=order.budget,
         seed=order.seed,
-        done=order.done,
+        frozen=frozen,
         shares=order.shares,
-        life=order.life,
+        done=order.done,
         pause_at=order.snapshot_in,
-        go_on=context.go_on,
+        life=order.life,
     )
+    part = train_part(learner, plan, context.go_on)
     print(part.progress)
 
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
-        checkpoint = context.write(write_checkpoint(learner.network, game.spec.name))
-        _measure_change(order, context, game, learner, part)
+        checkpoint = context.write(write_checkpoint(part.snapshot, game.spec.name))
+        _measure_change(order, context, game, part)
     margins = []
     if pairs := [pair for pair in order.pairs if checkpoint or LEARNER not in pair]:
         roster = {key: each for own in frozen.values() for key, each in own.items()}
@@ -79,13 +85,11 @@ def _learner(order: TrainOrder, context: JobContext, game: Game) -> Learner:
     return Learner.fresh(architecture, order.seed, context.device, game.plugin)
 
 
-def _measure_change(
-    order: TrainOrder, context: JobContext, game: Game, learner: Learner, part: Part
-) -> None:
+def _measure_change(order: TrainOrder, context: JobContext, game: Game, part: Part) -> None:
     if order.previous and part.turns:
         old, _ = read_checkpoint(context.read(order.previous), game.plugin)
-        if old.architecture == learner.network.architecture:
-            change = divergence(old.place(context.device), learner.network, part.turns)
+        if old.architecture == part.snapshot.architecture:
+            change = divergence(old.place(context.device), part.snapshot, part.turns)
             part.measurements[-1].values["snapshot_kl"] = change
 
 

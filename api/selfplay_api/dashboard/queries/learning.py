@@ -25,6 +25,8 @@ _KNOWN = {
     "value_loss": ("Value loss", "On scaled rewards"),
     "entropy": ("Entropy", "Of its actions, in nats"),
     "kl": ("KL divergence", "The size of an update"),
+    "clipfrac": ("Clipped fraction", "Share of ratios beyond the clip"),
+    "explained_variance": ("Explained variance", "Of returns, by the value head"),
     "snapshot_kl": ("Snapshot change", "KL from the one before"),
     "steps_per_second": ("Speed", "Steps a second"),
     "distinct_matches": ("Variety", "Share of distinct matches"),

@@ -27,7 +27,8 @@ def embed(
     """The embedding's name, and a vector for each prompt. `done` is called after each."""
     name = _identity(model)
     folder = cache_folder() / "embeddings" / _hash(name)
-    reader, vectors = None, {}
+    reader = None
+    vectors = {}
     for task, prompt in prompts.items():
         path = folder / f"{_hash(prompt)}.npy"
         try:

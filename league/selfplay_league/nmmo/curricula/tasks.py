@@ -53,7 +53,8 @@ class Task(Record):
 def task(predicate: str, arguments: Options, **fields: Any) -> Task:
     """A task with nmmo's own name for it, in its usual group unless `fields` say otherwise."""
     listed = "_".join(f"{key}:{_shown(value)}" for key, value in arguments.items())
-    kind, reward_to = fields.get("kind", "Task"), fields.get("reward_to", "agent")
+    kind = fields.get("kind", "Task")
+    reward_to = fields.get("reward_to", "agent")
     usual: dict[str, Any] = {
         "name": f"{kind}_{predicate}_({listed})_reward_to:{reward_to}",
         "group": _GROUP_OF.get(str(arguments.get("event", predicate)), "other"),

@@ -26,7 +26,7 @@ from selfplay_league.nmmo.game.world import World
 
 
 @dataclass
-class _Match:
+class _MatchState:
     seed: int
     deal: Deal
     bonuses: Bonuses | None
@@ -45,16 +45,22 @@ class NmmoArena:
         step: Step,
     ) -> None:
         """It writes into `step`, whose arrays may be part of a larger arena's."""
-        self.spec, self.copies = spec, len(step.over)
-        self._rules, self._codec, self._dealer, self._play = rules, codec, dealer, play
-        self._wants, self._step = wants, step
+        self.spec = spec
+        self.copies = len(step.over)
+        self._rules = rules
+        self._codec = codec
+        self._dealer = dealer
+        self._play = play
+        self._wants = wants
+        self._step = step
         [(self._role, self._arrays)] = step.roles.items()
         self._move = codec.spaces.actions.labels.index("Move.Direction")
         self.worlds: dict[int, World] = {}
-        self._matches: dict[int, _Match] = {}
+        self._matches: dict[int, _MatchState] = {}
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
-        seats, wants = self.spec.seats, self._wants
+        seats = self.spec.seats
+        wants = self._wants
         for copy, seed in zip(copies, seeds, strict=True):
             with self._blamed(f"at reset with seed {seed}"):
                 if wants.fresh and copy in self.worlds:
@@ -66,7 +72,7 @@ class NmmoArena:
                 shown = world.reset(seed, deal.specs)
             bonuses = Bonuses(self._rules.own, seats) if wants.mode == "training" else None
             replay = ReplayWriter(world.env.realm, wants.replay) if wants.replay else None
-            self._matches[copy] = _Match(seed, deal, bonuses, replay)
+            self._matches[copy] = _MatchState(seed, deal, bonuses, replay)
             self._step.returns[copy] = 0
             self._step.infos.update({(copy, seat): {} for seat in range(seats)})
             self._show(copy, shown, world.living)
@@ -96,7 +102,9 @@ class NmmoArena:
         return picture_of(self.worlds[0].env.realm)
 
     def _advance(self, copy: int, seats: NDArray[np.intp], rows: NDArray[np.float32]) -> None:
-        world, match, arrays = self.worlds[copy], self._matches[copy], self._arrays
+        world = self.worlds[copy]
+        match = self._matches[copy]
+        arrays = self._arrays
         chosen = dict(zip((seats + 1).tolist(), self._codec.actions(rows[seats]), strict=True))
         shown, rewards, terminated, _, _ = world.env.step(chosen)
         world.lifespans[seats] += 1
@@ -130,7 +138,8 @@ class NmmoArena:
         )
 
     def _finish(self, copy: int) -> None:
-        world, match = self.worlds[copy], self._matches[copy]
+        world = self.worlds[copy]
+        match = self._matches[copy]
         self._step.over[copy] = True
         # nmmo notes a task's completion as a win one tick later, and so never in the last.
         winners = world.env.game.winners or world.env.game._who_completed_task() or ()

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from selfplay_league.nmmo.game.rules import OwnOptions
 
-_MOVES, _DIRECTIONS = 8, 5
+_MOVES = 8
+_DIRECTIONS = 5
 _MOST_FIRSTS = 3  # in a tick
 _WHO_AND_WHAT = [EventAttr[column] for column in ("ent_id", "event", "type", "level")]
 
@@ -26,7 +27,8 @@ class Bonuses:
         """By seat. Only the living are paid."""
         living, healed = np.zeros((2, len(self._moves)), np.bool_)
         for id, player in realm.players.items():
-            living[id - 1], healed[id - 1] = True, player.resources.health_restore > 0
+            living[id - 1] = True
+            healed[id - 1] = player.resources.health_restore > 0
         own = self._own
         paid = own.heal_bonus * healed + own.explore_bonus * self._firsts(realm)
         return np.asarray(living * (paid + own.meander_bonus * self._variety(moves)))

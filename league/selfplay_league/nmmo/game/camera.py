@@ -7,7 +7,8 @@ from selfplay_league.games.pictures import Picture
 
 def picture_of(realm: Any) -> Picture:
     """Rows and columns count from the corner of the land, without the void around it."""
-    border, size = realm.config.MAP_BORDER, realm.config.MAP_CENTER + 1
+    border = realm.config.MAP_BORDER
+    size = realm.config.MAP_CENTER + 1
     everyone = {**realm.players.entities, **realm.npcs.entities}
 
     def cell(row: int, column: int) -> int:

@@ -18,7 +18,8 @@ from selfplay_league.nmmo.curricula.curriculum import Syllabus
 from selfplay_league.nmmo.game.arena import NmmoArena
 from selfplay_league.nmmo.game.specs import Source
 
-_TICKS, _SECONDS = 64, 5
+_TICKS = 64
+_SECONDS = 5
 
 
 def broken_tasks(
@@ -28,10 +29,12 @@ def broken_tasks(
 
     One seat of a random match has all the tasks at once, from its first tick to its death.
     """
-    game, source = open_game(game_name, options), Source(syllabus.source)
+    game = open_game(game_name, options)
+    source = Source(syllabus.source)
     if not game.adapter.curriculum:
         raise BadInput(f"{game_name} takes no curriculum")
-    role, rng = game.spec.role(), np.random.default_rng(0)
+    role = game.spec.role()
+    rng = np.random.default_rng(0)
     running: dict[str, Any] = {}
     broken: dict[str, str] = {}
 
@@ -62,7 +65,9 @@ def broken_tasks(
             noise = rng.random((len(role.seats), role.actions.width))
             arena.step({role.name: random_actions(role.actions, now.legal[0], noise)[None]})
             for name in list(running):
-                when = f"at tick {tick}" + ", as its seat dies" * bool(now.terminated[0, 0])
+                when = f"at tick {tick}"
+                if now.terminated[0, 0]:
+                    when += ", as its seat dies"
                 attempt(name, when, partial(run, name))
             if not now.acting[0, 0]:
                 break

@@ -12,7 +12,8 @@ from selfplay_league.nmmo.game.specs import Source
 
 def prompts(tasks: Iterable[Task], source: str | None) -> dict[str, str]:
     """By the task's name. The arguments come first, since a short model cuts off the end."""
-    built, found = Source(source), {}
+    built = Source(source)
+    found = {}
     for task in tasks:
         with blamed(task.name):
             spec = built.spec(task)

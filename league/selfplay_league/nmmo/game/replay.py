@@ -12,7 +12,8 @@ class ReplayWriter:
     """Compresses each tick as it comes. nmmo's own keeps them all, a gigabyte for a long match."""
 
     def __init__(self, realm: Any, file: IO[bytes]) -> None:
-        self._helper, self._file = FileReplayHelper(realm), file
+        self._helper = FileReplayHelper(realm)
+        self._file = file
         self._compressor = lzma.LZMACompressor(lzma.FORMAT_ALONE, preset=1)
         first = self._helper._packet()
         self._write('{"map": ', self._helper.map)

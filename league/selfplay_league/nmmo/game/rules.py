@@ -151,7 +151,8 @@ def rules_of(name: str, options: Options) -> Rules:
     if name not in PRESETS:
         raise BadInput(unknown("Neural MMO game", name, PRESETS))
     preset = PRESETS[name]
-    (usual_own, usual), (given_own, given) = _split(preset.options), _split(options)
+    (usual_own, usual) = _split(preset.options)
+    (given_own, given) = _split(options)
     for option in ("teams", "arena_size", "seize_duration", "inner_npcs", "survival_ticks"):
         if option in given_own and option not in (*preset.difficulty, *usual_own):
             raise BadInput(f"nmmo:{name} has no option {option!r}")
@@ -171,7 +172,8 @@ def rules_of(name: str, options: Options) -> Rules:
 
 def _split(options: Options) -> tuple[dict[str, Any], dict[str, Any]]:
     """Ours and nmmo's, in whatever letter case they were written."""
-    own, theirs = {}, {}
+    own = {}
+    theirs = {}
     for key, value in options.items():
         if key.lower() in OwnOptions.model_fields:
             own[key.lower()] = value

@@ -36,7 +36,8 @@ _CLASSES = {
     }
     for module in (item, skill, material)
 }
-_MODULE, _FILE = "selfplay_curriculum", "curriculum.py"
+_MODULE = "selfplay_curriculum"
+_FILE = "curriculum.py"
 _NOT_DATA = "(see the source)"
 
 

@@ -86,7 +86,8 @@ class World:
         for id, code in log.tolist():
             if id > 0 and code in _EVENTS:
                 events[id - 1][_EVENTS[code]] += 1
-        tries, game = [], self.env.game.name
+        tries = []
+        game = self.env.game.name
         for seat in range(self.seats):
             task = self.env.agent_task_map[seat + 1][0]
             tries.append(

@@ -1,6 +1,7 @@
-"""Proximal policy optimisation: one update from one batch."""
+"""Proximal policy optimisation (Schulman and others, 2017, arXiv:1707.06347)."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,7 +9,21 @@ from torch.nn.functional import mse_loss
 
 from selfplay_league.core.settings import PPOSettings
 from selfplay_league.networks.network import Network
-from selfplay_league.training.batch import Batch
+from selfplay_league.training.algorithm import Algorithm, AlgorithmSetup
+from selfplay_league.training.batch import Batch, Minibatch
+from selfplay_league.training.on_policy import OnPolicy
+
+
+class Loss(NamedTuple):
+    total: Tensor
+    policy_loss: Tensor
+    value_loss: Tensor
+    entropy: Tensor
+    log_ratio: Tensor  # [rows]
+
+
+def start(setup: AlgorithmSetup) -> Algorithm:
+    return OnPolicy(setup, update)
 
 
 def update(
@@ -18,28 +33,60 @@ def update(
     settings: PPOSettings,
     generator: torch.Generator,
 ) -> dict[str, float]:
-    parameters, measured = list(network.parameters()), []
+    parameters = list(network.parameters())
+    losses = []
     for _ in range(settings.epochs):
-        for now in batch.minibatches(network, settings.minibatch, generator):
-            log_ratio = now.distribution.log_prob(now.actions) - now.old_log_probs
-            ratio = log_ratio.exp()
-            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            policy_loss = -torch.min(ratio * now.advantages, clipped * now.advantages).mean()
-            value_loss = 0.5 * mse_loss(now.values, now.returns)
-            entropy = now.distribution.entropy().mean()
-            loss = (
-                policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
-            )
-
-            _set_gradients(parameters, loss, settings.max_grad_norm)
+        for minibatch in batch.minibatches(network, settings.minibatch, generator):
+            loss = loss_of(minibatch, settings)
+            _set_gradients(parameters, loss.total, settings.max_grad_norm)
             optimiser.step()
+            losses.append(Loss(*(each.detach() for each in loss)))
+    return _metrics(losses, settings.clip) | _explained_variance(batch)
 
-            with torch.no_grad():
-                kl = (ratio - 1 - log_ratio).mean()  # how far the policy has moved
-                measured.append(torch.stack([policy_loss, value_loss, entropy, kl]))
 
-    means = torch.stack(measured).mean(dim=0).tolist()
-    return dict(zip(("policy_loss", "value_loss", "entropy", "kl"), means, strict=True))
+def loss_of(minibatch: Minibatch, settings: PPOSettings) -> Loss:
+    """The paper's equations 7 and 9, with the sign turned so that less is better.
+
+    ratio       = new probability of the action / its probability when it was taken
+    policy_loss = -mean(min(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage))
+    value_loss  = mean((value - return)^2) / 2
+    total       = policy_loss + value_weight * value_loss - entropy_weight * entropy
+    """
+    advantages = minibatch.advantages
+    log_ratio = minibatch.distribution.log_prob(minibatch.actions) - minibatch.old_log_probs
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+    policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
+    value_loss = 0.5 * mse_loss(minibatch.values, minibatch.returns)
+    entropy = minibatch.distribution.entropy().mean()
+    total = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
+    return Loss(total, policy_loss, value_loss, entropy, log_ratio)
+
+
+def _metrics(losses: Sequence[Loss], clip: float) -> dict[str, float]:
+    """Means over an update, worked out once so that no minibatch waits for the device."""
+    log_ratio = torch.cat([loss.log_ratio for loss in losses])
+    ratio = log_ratio.exp()
+    samples = {
+        "policy_loss": torch.stack([loss.policy_loss for loss in losses]),
+        "value_loss": torch.stack([loss.value_loss for loss in losses]),
+        "entropy": torch.stack([loss.entropy for loss in losses]),
+        "kl": ratio - 1 - log_ratio,  # the estimate that others call approx_kl
+        "clipfrac": ((ratio - 1).abs() > clip).float(),
+    }
+    means = torch.stack([values.mean() for values in samples.values()])
+    return dict(zip(samples, means.tolist(), strict=True))
+
+
+def _explained_variance(batch: Batch) -> dict[str, float]:
+    """1 - var(return - value) / var(return), or nothing where all returns are alike.
+
+    A return is its value plus its advantage, so the advantages are the errors.
+    """
+    variance = batch.returns.var(dtype="float64")
+    if variance == 0:
+        return {}
+    return {"explained_variance": float(1 - batch.advantages.var(dtype="float64") / variance)}
 
 
 def _set_gradients(parameters: Sequence[Tensor], loss: Tensor, longest: float) -> None:

@@ -25,7 +25,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget
 from selfplay_league.core.settings import LeagueSettings, PPOSettings
 from selfplay_league.training.learner import Learner
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from tests.support.networks import new_learner
 from tests.support.theirs import (
     CARTPOLE,
@@ -332,7 +332,7 @@ def test_a_learner_improves_a_foreign_network(clean):
 
     def returns_over(steps):
         budget = Budget(steps=steps)
-        return train_part(game, game.spec.role(), learner, {}, rules, budget, seed=0).progress
+        return train_part(learner, PartPlan(game, game.spec.role(), rules, budget, seed=0)).progress
 
     before = returns_over(500).mean_return
     learner = Learner.from_bytes(learner.to_bytes())

@@ -15,7 +15,7 @@ from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
-from selfplay_league.training.part import train_part
+from selfplay_league.training.part import PartPlan, train_part
 from tests.support.games import old_gym, open_made
 from tests.support.networks import new_learner
 
@@ -29,7 +29,8 @@ def train(game, role, steps):
     learner, bots = new_learner(game, role=role), {r.name: {1: "random"} for r in game.spec.roles}
     settings = LeagueSettings(ppo={"batch": 256, "minibatch": 64})
     part = train_part(
-        game, game.spec.role(role), learner, bots, settings, Budget(steps=steps), seed=0
+        learner,
+        PartPlan(game, game.spec.role(role), settings, Budget(steps=steps), seed=0, frozen=bots),
     )
     return part.progress
 

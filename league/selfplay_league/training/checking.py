@@ -1,0 +1,44 @@
+"""Finding out, before any job, whether a league's settings suit its game and its plugin."""
+
+from collections.abc import Callable
+from typing import Any
+
+from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
+from selfplay_league.games.game import Game
+from selfplay_league.play.referee import Referee
+from selfplay_league.training.algorithms import built_in_algorithms
+
+
+def check_settings(game: Game, settings: LeagueSettings) -> None:
+    """Raise now what the first train job would."""
+    Referee(game)
+    game.adapter.check(game.spec)
+    for name, learner in settings.learners.items():
+        _check_learner(game, settings.of_learner(name), learner.role)
+    _check_learner(game, settings, None)
+
+
+def plugin_algorithm(plugin: Plugin, name: str | None) -> Callable[..., Any] | None:
+    """None where a built-in one is meant.
+
+    A plugin's name goes first, so that a new built-in algorithm changes no stored league.
+    """
+    if name is None or (name in built_in_algorithms() and name not in plugin.names("algorithm")):
+        return None
+    return plugin.find("algorithm", name)
+
+
+def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) -> None:
+    for name in settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS):
+        game.plugin.find("sampler", name)
+    if settings.training.reward:
+        game.plugin.find("reward", settings.training.reward)
+    plugin_algorithm(game.plugin, settings.training.algorithm)
+    for role in [game.spec.role(role_name)] if role_name else game.spec.roles:
+        architecture = Architecture.choose(game.spec, role, settings.network)
+        if architecture.module or architecture.family != "standard":
+            from selfplay_league.networks.families import build_network  # torch is slow to import
+
+            build_network(architecture, game.plugin)

@@ -1,0 +1,90 @@
+"""What PPO shares with plugins' algorithms: sampled play, advantages by GAE, and Adam."""
+
+import math
+from collections.abc import Callable
+
+import torch
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import parse
+from selfplay_league.core.settings import PPOSettings
+from selfplay_league.core.turns import Policy
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.arena import Arena
+from selfplay_league.networks.network import Network
+from selfplay_league.play.loop import Tick
+from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
+from selfplay_league.training.batch import Batch
+from selfplay_league.training.experience import Recorder
+from selfplay_league.training.moments import load_moments, moments_of
+from selfplay_league.training.reward_scale import RewardScale
+from selfplay_league.training.trajectories import Trajectories
+
+# Takes its gradient steps on one batch, and returns metrics by name.
+Update = Callable[
+    [Network, torch.optim.Optimizer, Batch, PPOSettings, torch.Generator], dict[str, float]
+]
+
+
+class OnPolicy:
+    """Hands each batch of the learner's latest decisions, once, to `update`."""
+
+    def __init__(self, setup: AlgorithmSetup, update: Update) -> None:
+        ppo = setup.settings.ppo
+        shaping = setup.settings.training.reward
+        self.wants = Wants(infos=bool(shaping))
+        self._network = setup.network
+        self._settings = ppo
+        self._update = update
+        self._generator = torch.Generator().manual_seed(setup.seed)
+        self._recorder = Recorder(setup.game, setup.role, setup.network, shaping)
+        self._trajectories = Trajectories(setup.copies, setup.game.spec.seats, ppo.batch, ppo.gamma)
+        self._optimiser = torch.optim.Adam(setup.network.parameters(), eps=1e-5, fused=True)
+        load_moments(self._optimiser, setup.network, setup.state)
+        saved_scale = setup.state.fields.get("reward_scale", {})
+        self._reward_scale = parse(RewardScale, saved_scale, "the learner's reward scale")
+
+    def actor(self, arena: Arena) -> Policy:
+        return NeuralPolicy(self._network)
+
+    def record(self, tick: Tick) -> None:
+        self._recorder.record(tick, self._trajectories)
+
+    def can_update(self, last: bool) -> bool:
+        # Standardising advantages takes two of them.
+        return self._trajectories.closed >= (2 if last else self._settings.batch)
+
+    def update(self, spent: float) -> dict[str, float]:
+        settings = self._settings
+        trajectories = self._trajectories
+        self._optimiser.param_groups[0]["lr"] = learning_rate(settings, spent, trajectories.closed)
+        self._reward_scale = self._reward_scale.including(trajectories.discounted_rewards())
+        sequence = settings.sequence if self._network.memory_size else 1
+        batch = trajectories.take(settings.gae_lambda, self._reward_scale.value, sequence)
+
+        self._network.train()
+        metrics = self._update(self._network, self._optimiser, batch, settings, self._generator)
+        self._network.eval()
+        if not all(map(math.isfinite, metrics.values())):
+            raise BadInput(f"training diverged ({metrics}); lower ppo.learning_rate")
+        # Afterwards, so that the update saw each observation as the learner did when it acted.
+        self._network.observe(batch.observation)
+        return metrics
+
+    def snapshot(self) -> Network:
+        return self._network
+
+    def state(self) -> AlgorithmState:
+        return AlgorithmState(
+            tensors=moments_of(self._optimiser, self._network),
+            fields={"reward_scale": self._reward_scale.model_dump()},
+        )
+
+
+def learning_rate(settings: PPOSettings, spent: float, decisions: int) -> float:
+    """For a batch of so many decisions. Annealing falls in a straight line to a tenth."""
+    decay = 1 - 0.9 * spent if settings.anneal else 1
+    # What is left at the end of a part may be a handful of decisions, which earn a smaller step.
+    fullness = min(1, decisions / min(settings.minibatch, settings.batch))
+    return settings.learning_rate * decay * fullness

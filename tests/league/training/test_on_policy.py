@@ -1,0 +1,54 @@
+import pytest
+
+from selfplay_league.core.progress import Budget, Progress
+from selfplay_league.core.settings import PPOSettings
+from selfplay_league.training.algorithms import ppo
+from selfplay_league.training.on_policy import learning_rate
+from tests.league.training.test_part import train
+from tests.support.networks import new_learner
+
+
+@pytest.mark.parametrize(
+    ("anneal", "spent", "decisions", "rate"),
+    [
+        (True, 0, 2048, 0.01),
+        (True, 0.5, 2048, 0.0055),
+        (True, 1, 2048, 0.001),
+        (False, 1, 2048, 0.01),
+        (False, 0, 64, 0.0025),  # a quarter of a minibatch
+        (True, 1, 64, 0.00025),
+    ],
+)
+def test_the_learning_rate_falls_to_a_tenth_and_with_a_short_batch(anneal, spent, decisions, rate):
+    settings = PPOSettings(learning_rate=0.01, anneal=anneal, batch=2048, minibatch=256)
+    assert learning_rate(settings, spent, decisions) == pytest.approx(rate)
+
+
+@pytest.mark.parametrize(
+    ("plan", "first_rate"),
+    [
+        ({}, 0.01),
+        ({"done": Progress(steps=500_000)}, 0.0055),
+        ({"done": Progress(steps=500_000), "life": 0}, 0.01),
+        ({"life": 75_000}, 0.00325),
+        ({"life": 200_000}, 0.001),
+    ],
+)
+def test_annealing_follows_the_job_or_the_life_of_a_learner_that_resets(
+    tic_tac_toe, monkeypatch, plan, first_rate
+):
+    rates = []
+
+    def spy(network, optimiser, *_):
+        rates.append(optimiser.param_groups[0]["lr"])
+        return {}
+
+    monkeypatch.setattr(ppo, "update", spy)
+    settings = {
+        "ppo": {"learning_rate": 0.01, "batch": 16, "minibatch": 16},
+        "training": {"snapshot_every": 100_000, "copies": 1},
+    }
+    learner = new_learner(tic_tac_toe)
+    train(tic_tac_toe, learner, Budget(steps=10**6), settings=settings, pause_at=200, **plan)
+    assert rates[0] == pytest.approx(first_rate, abs=1e-5)
+    assert rates == sorted(rates, reverse=True)
