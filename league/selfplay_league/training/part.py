@@ -12,7 +12,7 @@ from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsa
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.task_results import TaskReport
-from selfplay_league.core.turns import Policy, Turn
+from selfplay_league.core.turns import Policy
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.lineups import Fixture, training_fixtures
@@ -22,6 +22,7 @@ from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.seating import Roster, open_runner
 from selfplay_league.policies.frozen import frozen_groups
 from selfplay_league.training.algorithm import Algorithm, AlgorithmSetup
+from selfplay_league.training.divergence import Decisions
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.starting import start_algorithm
 from selfplay_league.training.tally import Tally
@@ -52,7 +53,7 @@ class Part:
     usage: list[SeatUsage]
     measurements: list[Measurement]  # at steps counted from the start of this part
     tasks: TaskReport
-    turns: list[Turn]  # a few of the learner's last
+    decisions: Decisions | None  # a sample of the learner's
 
 
 def train_part(
@@ -115,7 +116,7 @@ def train_part(
         usage=tally.usage(_opponents(plan)),
         measurements=tally.measurements(steps_per_second),
         tasks=TaskReport.of(tally.tries),
-        turns=list(tally.turns),
+        decisions=tally.sample.decisions(),
     )
 
 

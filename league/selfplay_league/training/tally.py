@@ -8,17 +8,16 @@ from statistics import fmean
 from selfplay_league.core.progress import Measurement, RecentResults, SeatUsage
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.task_results import Try
-from selfplay_league.core.turns import Turn
 from selfplay_league.matchmaking.lineups import Lineup
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.loop import PlayedMatch, Tick
 from selfplay_league.ratings.wins import win_share
-from selfplay_league.training.variety import Repeats
+from selfplay_league.training.divergence import DecisionSample
+from selfplay_league.training.repeats import Repeats
 
 RETURN_WINDOW = 100
 _MOST_MEASUREMENTS = 20
-_KEPT_TURNS = 4
 _REMEMBERED = 1000  # results against a snapshot; older ones have decayed to nothing
 
 
@@ -39,7 +38,7 @@ class Tally:
         self.steps = self.matches = 0
         self.returns = deque(recent_returns, maxlen=RETURN_WINDOW)
         self.tries: list[Try] = []  # the learner's
-        self.turns: deque[Turn] = deque(maxlen=_KEPT_TURNS)  # a few of the learner's last
+        self.sample = DecisionSample()  # of the learner's
         self._role = role
         self._repeats = Repeats(copies)
         self._results: dict[int, deque[float]] = defaultdict(partial(deque, maxlen=_REMEMBERED))
@@ -55,7 +54,7 @@ class Tally:
         for move in tick.moves:
             self.steps += len(move.turn.copies)
             if move.policy == LEARNER:
-                self.turns.append(move.turn)
+                self.sample.add(move.turn)
             else:
                 self._decisions.update(move.turn.policies.tolist())
         self._repeats.add(tick)

@@ -11,9 +11,9 @@ from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate
 from selfplay_league.play.margins import measure_margins
 from selfplay_league.play.referee import finite
+from selfplay_league.training.divergence import divergence
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import Part, PartPlan, train_part
-from selfplay_league.training.variety import divergence
 from selfplay_league.wire.work import Trained, TrainOrder
 from selfplay_workers.jobs.context import JobContext
 
@@ -86,10 +86,10 @@ def _learner(order: TrainOrder, context: JobContext, game: Game) -> Learner:
 
 
 def _measure_change(order: TrainOrder, context: JobContext, game: Game, part: Part) -> None:
-    if order.previous and part.turns:
+    if order.previous and part.decisions:
         old, _ = read_checkpoint(context.read(order.previous), game.plugin)
         if old.architecture == part.snapshot.architecture:
-            change = divergence(old.place(context.device), part.snapshot, part.turns)
+            change = divergence(old.place(context.device), part.snapshot, part.decisions)
             part.measurements[-1].values["snapshot_kl"] = change
 
 
