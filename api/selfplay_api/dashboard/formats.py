@@ -3,7 +3,8 @@
 import time
 from datetime import UTC, datetime
 
-_NONE, _MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
+_NONE = "\N{EN DASH}"
+_MINUS = "\N{MINUS SIGN}"
 
 
 def whole(value: float | None) -> str:
@@ -16,7 +17,8 @@ def short(value: float | None) -> str:
         return _NONE
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k"), (0, "")):
         if abs(value) >= 0.9995 * size:
-            return f"{value / (size or 1) + 0:.3g}{suffix}".replace("-", _MINUS)
+            scaled = value / (size or 1) + 0  # adding 0 takes the sign off -0.0
+            return f"{scaled:.3g}{suffix}".replace("-", _MINUS)
     return str(value)
 
 
@@ -34,11 +36,16 @@ def percent(share: float | None) -> str:
 
 def chance(share: float) -> str:
     """An estimate is never certain."""
-    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else percent(share)
+    if share < 0.01:
+        return "<1%"
+    if share > 0.99:
+        return ">99%"
+    return percent(share)
 
 
 def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+    plural = many or f"{one}s"
+    return f"{count:,} {one if count == 1 else plural}"
 
 
 def duration(seconds: float) -> str:

@@ -10,7 +10,7 @@ class Ticket(Record):
     ticket: str
 
 
-class _Desk(Connection):
+class _TicketClient(Connection):
     def ticket(self) -> str:
         return self._ask(Ticket, "POST", "/sign-in/tickets").ticket
 
@@ -18,5 +18,5 @@ class _Desk(Connection):
 def sign_in_link(url: str, token: str | None, page: str | None = None) -> str:
     """The token is not in it, and the ticket that is stays in the fragment, which is never sent."""
     query = f"?{urlencode({'next': page}, safe='/')}" if page else ""
-    with _Desk(url, token) as desk:
-        return f"{desk.url}/sign-in{query}#ticket={desk.ticket()}"
+    with _TicketClient(url, token) as client:
+        return f"{client.url}/sign-in{query}#ticket={client.ticket()}"

@@ -75,11 +75,14 @@ class PageRoute(APIRoute):
                 return await handle(request)
             except Unauthorized:
                 wanted = _with_query(quote(request.scope["path"]), dict(request.query_params))
-                return see(_with_query("/sign-in", {"next": request.method == "GET" and wanted}))
+                query: dict[str, object] = {"next": wanted} if request.method == "GET" else {}
+                return see(_with_query("/sign-in", query))
             except SelfplayError as error:
-                status, detail = status_of(error), str(error)
+                status = status_of(error)
+                detail = str(error)
             except RequestValidationError as error:
-                status, detail = 422, explain(error.errors())
+                status = 422
+                detail = explain(error.errors())
             title = "That address cannot work" if status == 422 else HTTPStatus(status).phrase
             return render(request, "error", status, code=status, title=title, detail=detail)
 

@@ -13,11 +13,13 @@ class Tickets:
     """Kept in one API process's own memory."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock, self._lock = clock, Lock()
+        self._clock = clock
+        self._lock = Lock()
         self._open: dict[str, tuple[str, float]] = {}
 
     def issue(self, secret: str) -> str:
-        ticket, now = secrets.token_urlsafe(18), self._clock()
+        ticket = secrets.token_urlsafe(18)
+        now = self._clock()
         with self._lock:
             good = [(key, held) for key, held in self._open.items() if held[1] > now]
             self._open = dict([*good[-_MOST:], (ticket, (secret, now + SECONDS))])

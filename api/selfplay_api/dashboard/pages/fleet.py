@@ -25,7 +25,8 @@ def fleet_page(
 ) -> Response:
     with storage.database.read() as session:
         counts = workload.counts(session)
-        pages = max(1, math.ceil((counts[state] if state else counts.total()) / workload.PAGE))
+        listed = counts[state] if state else counts.total()
+        pages = max(1, math.ceil(listed / workload.PAGE))
         return render(
             request,
             "fleet",
@@ -42,7 +43,8 @@ def fleet_page(
 @router.get("/jobs/{id}", dependencies=[READER])
 def job_page(request: Request, id: RowId, storage: StorageOf) -> Response:
     with storage.database.read() as session:
-        row, sides = jobs.find(session, id), []
+        row = jobs.find(session, id)
+        sides = []
         if isinstance(replay := row.result, Replay):
             names = encounters.names_of(session, replay.lineup)
             sides = encounters.sides(replay.lineup, replay.scores, names)

@@ -38,8 +38,9 @@ def league_page(
         found = [each for each in field.listed(retired) if find.casefold() in each.name.casefold()]
         pages = max(1, math.ceil(len(found) / standings.PAGE))
         page = min(page, pages)
-        rows = standings.ordered(found, sort, order == "down")[(page - 1) * standings.PAGE :]
-        inside = viewer.reads_all
+        ordered = standings.ordered(found, sort, descending=order == "down")
+        rows = ordered[(page - 1) * standings.PAGE : page * standings.PAGE]
+        reads_all = viewer.reads_all
         return render(
             request,
             "league",
@@ -48,8 +49,8 @@ def league_page(
             roles=overview.roles(session, league),
             active=field.listed(),
             retired=field.retired,
-            rows=rows[: standings.PAGE],
-            scale=standings.scale(rows[: standings.PAGE]),
+            rows=rows,
+            scale=standings.scale(rows),
             asked={"sort": sort, "order": order, "find": find, "retired": retired, "heat": heat},
             page=page,
             pages=pages,
@@ -57,6 +58,6 @@ def league_page(
             analysis=analysis,
             heat_map=payoffs.heat_map(analysis, heat),
             mixture=payoffs.mixture(analysis),
-            findings=health.findings(session, league, role) if inside and field.everyone else [],
-            jobs=overview.work_in_hand(session, league) if inside else [],
+            findings=health.findings(session, league, role) if reads_all and field.everyone else [],
+            jobs=overview.open_jobs(session, league) if reads_all else [],
         )

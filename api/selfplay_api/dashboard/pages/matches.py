@@ -33,9 +33,13 @@ def matches_page(
     before: _Id = None,
     replayed: bool = False,
 ) -> Response:
-    conditions = [MatchRow.id < before] if before else []
-    conditions += [encounters.seated(snapshot)] if snapshot else []
-    conditions += [MatchRow.id.in_(replays.filmed(league))] if replayed else []
+    conditions = []
+    if before:
+        conditions.append(MatchRow.id < before)
+    if snapshot:
+        conditions.append(encounters.seated(snapshot))
+    if replayed:
+        conditions.append(MatchRow.id.in_(replays.filmed(league)))
     with storage.database.read() as session:
         found = encounters.latest(session, league, _PAGE + 1, *conditions)
         return render(
@@ -65,7 +69,7 @@ def match_page(request: Request, league: Watched, id: RowId, storage: StorageOf)
             round=encounters.latest(session, league, 9, MatchRow.round_id == match.round_id),
             job=job and jobs.view(session, job),
             has_film=bool(replays.film_of(job)),
-            obstacle=replays.obstacle(session, match),
+            why_no_replay=replays.why_no_replay(session, match),
         )
 
 
@@ -74,10 +78,11 @@ def ask_for_replay(league: str, id: RowId, storage: StorageOf) -> Response:
     """It costs a worker's time, so it takes the scope that starts jobs, and is done only once."""
     with storage.database.write() as session:
         row = leagues.lock_usable(session, league)
-        match, job = matches.find(session, id, row), replays.of_match(session, row, id)
+        match = matches.find(session, id, row)
+        job = replays.of_match(session, row, id)
         if not (job and (job.state in OPEN_STATES or replays.film_of(job))):
-            if obstacle := replays.obstacle(session, match):
-                raise Conflict(obstacle)
+            if why_no_replay := replays.why_no_replay(session, match):
+                raise Conflict(why_no_replay)
             jobs.start(session, league, ReplayRequest(match=id))
     return see(league_path(league, "matches", id))
 

@@ -26,7 +26,8 @@ async def _fields(request: Request) -> dict[str, str]:
     cookies.require_own_page(request)
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > _MOST_BYTES:
+        body += chunk
+        if len(body) > _MOST_BYTES:
             raise TooLarge("that is far too long for a token")
     return dict(parse_qsl(body.decode(errors="replace")))
 
@@ -42,14 +43,16 @@ def sign_in(
 ) -> Response:
     # Browsers read `//host` and `/\host` as another site.
     next = fields["next"] if re.fullmatch(r"/(?![/\\])[!-~]*", fields.get("next", "")) else "/"
-    secret, refusal = fields.get("token", "").strip(), "That token is not known, or was revoked."
+    secret = fields.get("token", "").strip()
+    refusal = "That token is not known, or was revoked."
     if ticket := fields.get("ticket"):
         secret = request.app.state.tickets.redeem(ticket) or ""
         refusal = "That link has been used, or has run out. Make another, or paste a token."
     with storage.database.read() as session:
         token = tokens.identify(session, secret)
     if token and token.scope != "worker":
-        cookies.keep(request, answer := see(next), secret)
+        answer = see(next)
+        cookies.keep(request, answer, secret)
         return answer
     if ticket and request.state.token:
         return see(next)  # a second click on the link that signed them in
@@ -61,7 +64,8 @@ def sign_in(
 @_pages.post("/sign-out")
 def sign_out(request: Request) -> Response:
     cookies.require_own_page(request)
-    cookies.forget(request, answer := see("/"))
+    answer = see("/")
+    cookies.forget(request, answer)
     return answer
 
 

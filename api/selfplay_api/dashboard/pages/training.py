@@ -22,7 +22,9 @@ def training_page(
     with storage.database.read() as session:
         row = leagues.find(session, league)
         learners = learning.learners(session, row)
-        fitting = (p for p in learners if player in (None, p.name) and role in (None, p.role))
+        fitting = (
+            each for each in learners if player in (None, each.name) and role in (None, each.role)
+        )
         learner = next(fitting, None)
         if player and not learner:
             raise NotFound(unknown("learner", player, {each.name for each in learners}))

@@ -16,7 +16,7 @@ MOST_COUNTED = 2000  # of a snapshot's latest matches
 _NEWEST_FIRST = (RoundRow.id.desc(), MatchRow.id.desc())
 
 
-class Side(NamedTuple):
+class SnapshotSeats(NamedTuple):
     """One snapshot's seats in a match."""
 
     snapshot: int
@@ -27,17 +27,17 @@ class Side(NamedTuple):
 
 class Encounter(NamedTuple):
     match: MatchRow
-    sides: list[Side]  # in the order of their first seats
+    sides: list[SnapshotSeats]  # in the order of their first seats
 
     @property
-    def winner(self) -> Side | None:
+    def winner(self) -> SnapshotSeats | None:
         """Among the contenders, if it has several and they did not tie."""
         rated = [side for side in self.sides if set(side.seats) & set(self.match.rated)]
         best = sorted(rated, key=lambda side: -side.score)
         return best[0] if len(best) > 1 and best[0].score > best[1].score else None
 
 
-class Tally(NamedTuple):
+class HeadToHead(NamedTuple):
     snapshot: int
     name: str
     elo: float
@@ -68,11 +68,16 @@ def names_of(session: Session, ids: Iterable[int]) -> dict[int, str]:
     return dict(session.execute(query).all())
 
 
-def sides(lineup: Sequence[int], scores: Sequence[float], names: dict[int, str]) -> list[Side]:
+def sides(
+    lineup: Sequence[int], scores: Sequence[float], names: dict[int, str]
+) -> list[SnapshotSeats]:
     seats = defaultdict(list)
     for seat, id in enumerate(lineup):
         seats[id].append(seat)
-    return [Side(id, names[id], own, fmean(scores[s] for s in own)) for id, own in seats.items()]
+    return [
+        SnapshotSeats(id, names[id], own, fmean(scores[seat] for seat in own))
+        for id, own in seats.items()
+    ]
 
 
 def seated(snapshot: int) -> ColumnElement[bool]:
@@ -82,7 +87,7 @@ def seated(snapshot: int) -> ColumnElement[bool]:
     return text.contains(str(snapshot)) & commas.contains(f",{snapshot},")
 
 
-def by_opponent(session: Session, snapshot: SnapshotRow) -> list[Tally]:
+def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
     """Strongest first. Contenders who share no match are compared across their round's."""
     league = snapshot.league
     own = select(MatchRow.round_id).join(RoundRow).where(seated(snapshot.id))
@@ -92,20 +97,26 @@ def by_opponent(session: Session, snapshot: SnapshotRow) -> list[Tally]:
     for match in session.scalars(select(MatchRow).where(MatchRow.round_id.in_(ids))):
         rounds[match.round_id].append(match)
 
-    results = defaultdict[int, Counter[int]](Counter)
+    results = defaultdict[int, Counter[str]](Counter)
     for round in rounds.values():
         scores = [_contenders(match, snapshot.id) for match in round]
         alone = {id: score for each in scores if len(each) == 1 for id, score in each.items()}
         for rivals in (*scores, alone):
-            if (mine := rivals.get(snapshot.id)) is not None:
+            if snapshot.id in rivals:
                 for id in rivals.keys() - {snapshot.id}:
-                    results[id][(mine > rivals[id]) - (mine < rivals[id])] += 1
+                    results[id][_outcome(rivals[snapshot.id], rivals[id])] += 1
     query = select(SnapshotRow.id, SnapshotRow.name, RatingRow.elo).join(RatingRow)
     query = query.where(SnapshotRow.id.in_(results)).order_by(RatingRow.elo.desc())
     return [
-        Tally(id, name, elo, results[id][1], results[id][0], results[id][-1])
+        HeadToHead(id, name, elo, results[id]["won"], results[id]["tied"], results[id]["lost"])
         for id, name, elo in session.execute(query)
     ]
+
+
+def _outcome(own: float, rival: float) -> str:
+    if own > rival:
+        return "won"
+    return "lost" if own < rival else "tied"
 
 
 def _contenders(match: MatchRow, snapshot: int) -> dict[int, float]:

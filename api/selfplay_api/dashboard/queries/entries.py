@@ -23,7 +23,8 @@ class Entry(NamedTuple):
 def latest(session: Session, league: LeagueRow, player: str | None) -> list[Entry]:
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow)
     query = query.where(PlayerRow.kind == "entrant")
-    query = query.where(PlayerRow.name == player) if player else query
+    if player:
+        query = query.where(PlayerRow.name == player)
     rows = session.scalars(query.order_by(SnapshotRow.id.desc()).limit(_MOST)).all()
     its_own = JobRow.snapshot_id.in_([row.id for row in rows]), JobRow.request.is_(None)
     busy = {

@@ -17,7 +17,8 @@ from selfplay_api.store.tables import (
     SnapshotRow,
 )
 
-_MOST_POINTS, _MOST_CHARTS = 400, 40
+_MOST_POINTS = 400
+_MOST_CHARTS = 40
 _KNOWN = {
     "return": ("Return", "The game's own rewards"),
     "win_rate": ("Win rate", "Against frozen seats"),
@@ -74,7 +75,8 @@ def charts(session: Session, learner: PlayerRow) -> list[Chart]:
 
 def frozen_seats(session: Session, learner: PlayerRow) -> list[FrozenUse]:
     """Most used first."""
-    seats, steps = func.sum(FrozenUseRow.seats), func.sum(FrozenUseRow.steps)
+    seats = func.sum(FrozenUseRow.seats)
+    steps = func.sum(FrozenUseRow.steps)
     query = select(SnapshotRow.id, SnapshotRow.name, seats, steps)
     query = query.join(FrozenUseRow, FrozenUseRow.snapshot_id == SnapshotRow.id)
     query = query.where(FrozenUseRow.player_id == learner.id).group_by(SnapshotRow.id)

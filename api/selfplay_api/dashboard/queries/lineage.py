@@ -10,12 +10,12 @@ from selfplay_api.store.tables import RatingRow, SnapshotRow
 _REACH = 3
 
 
-class Kin(NamedTuple):
+class Relative(NamedTuple):
     snapshot: SnapshotRow
     rating: RatingRow | None
 
 
-def around(session: Session, snapshot: SnapshotRow) -> list[Kin]:
+def around(session: Session, snapshot: SnapshotRow) -> list[Relative]:
     """Oldest first: its nearest ancestors or earlier uploads, itself, and its player's next."""
     own = select(SnapshotRow).filter_by(player_id=snapshot.player_id)
     line = [snapshot]
@@ -29,10 +29,10 @@ def around(session: Session, snapshot: SnapshotRow) -> list[Kin]:
             break
     later = own.where(SnapshotRow.number > snapshot.number).order_by(SnapshotRow.number)
     line += session.scalars(later.limit(_REACH))
-    return [Kin(each, session.get(RatingRow, each.id)) for each in line]
+    return [Relative(each, session.get(RatingRow, each.id)) for each in line]
 
 
-def offshoots(session: Session, snapshot: SnapshotRow) -> list[SnapshotRow]:
+def forks(session: Session, snapshot: SnapshotRow) -> list[SnapshotRow]:
     """The first snapshots of other learners that started from it."""
     query = select(SnapshotRow).filter_by(league_id=snapshot.league_id, parent_id=snapshot.id)
     return list(session.scalars(query.where(SnapshotRow.player_id != snapshot.player_id)))

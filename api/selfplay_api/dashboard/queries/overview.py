@@ -47,7 +47,7 @@ def chosen_role(session: Session, league: LeagueRow, role: str | None) -> str:
     return leagues.role_name(session, league, role or next(iter(roles(session, league)), None))
 
 
-def work_in_hand(session: Session, league: LeagueRow) -> list[Job]:
+def open_jobs(session: Session, league: LeagueRow) -> list[Job]:
     """The open jobs that someone asked for, or that the league cannot start without."""
     wanted = JobRow.request.is_not(None) | (JobRow.kind == "describe")
     rows = queueing.open_jobs(session, JobRow.league_id == league.id, wanted)

@@ -7,31 +7,32 @@ from selfplay_league.core.leaderboard import Analysis
 _IN_MIXTURE = 0.005
 
 
-class Row(NamedTuple):
+class HeatMapRow(NamedTuple):
     name: str
     snapshot: int
     nash: float
     cells: list[tuple[float | None, float]]  # the win rate and the count, against each row
 
 
-def heat_map(analysis: Analysis, most: int) -> list[Row]:
+def heat_map(analysis: Analysis, most: int) -> list[HeatMapRow]:
     """The Nash mixture's members, and others evenly spaced from the best to the worst."""
     table = analysis.payoffs
     weights = [analysis.nash.get(name, 0.0) for name in table.names]
-    heaviest = sorted(range(len(weights)), key=lambda n: -weights[n])[: most // 2]
-    mixed = {n for n in heaviest if weights[n] >= _IN_MIXTURE}
-    rest, room = [n for n in range(len(weights)) if n not in mixed], most - len(mixed)
+    heaviest = sorted(range(len(weights)), key=lambda index: -weights[index])[: most // 2]
+    mixed = {index for index in heaviest if weights[index] >= _IN_MIXTURE}
+    rest = [index for index in range(len(weights)) if index not in mixed]
+    room = most - len(mixed)
     if len(rest) > room:
-        rest = [rest[round(n * (len(rest) - 1) / (room - 1))] for n in range(room)]
+        rest = [rest[round(index * (len(rest) - 1) / (room - 1))] for index in range(room)]
     shown = sorted([*mixed, *rest])
     return [
-        Row(
-            table.names[n],
-            table.snapshots[n],
-            weights[n],
-            [(table.win_rates[n][other], table.counts[n][other]) for other in shown],
+        HeatMapRow(
+            table.names[index],
+            table.snapshots[index],
+            weights[index],
+            [(table.win_rates[index][other], table.counts[index][other]) for other in shown],
         )
-        for n in shown
+        for index in shown
     ]
 
 

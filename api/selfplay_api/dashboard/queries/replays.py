@@ -27,7 +27,7 @@ def filmed(league: LeagueRow) -> Select[int]:
     return select(_MATCH).where(*own, _FILM.is_not(None), _MATCH.is_not(None))
 
 
-def obstacle(session: Session, match: MatchRow) -> str | None:
+def why_no_replay(session: Session, match: MatchRow) -> str | None:
     """Why it cannot be played again, if it cannot."""
     if match.seed is None or not match.round.league.game:
         return "This match was played elsewhere, so only its scores are here."

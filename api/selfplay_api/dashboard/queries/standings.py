@@ -17,7 +17,8 @@ from selfplay_league.core.leaderboard import Standing
 Column = Literal["rank", "name", "elo", "p_best", "score", "matches", "steps"]
 
 PAGE = 15
-_MOST_LEARNERS, _MOST_LEVELS = 6, 3
+_MOST_LEARNERS = 6
+_MOST_LEVELS = 3
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,16 @@ def ordered(standings: Sequence[Standing], column: Column, descending: bool) -> 
     """Those with nothing in that column come last either way."""
     if column == "name":  # main@9 before main@10
         return sorted(
-            standings, key=lambda s: (s.player.casefold(), s.snapshot), reverse=descending
+            standings, key=lambda each: (each.player.casefold(), each.snapshot), reverse=descending
         )
-    known, blank = list[Standing](), list[Standing]()
+    known = list[Standing]()
+    blank = list[Standing]()
     for each in standings:
         unrated = column == "elo" and each.caveat == "unplayed"
-        (blank if unrated or getattr(each, column) is None else known).append(each)
+        if unrated or getattr(each, column) is None:
+            blank.append(each)
+        else:
+            known.append(each)
     return sorted(known, key=lambda each: getattr(each, column), reverse=descending) + blank
 
 
@@ -63,7 +68,8 @@ def scale(standings: Sequence[Standing]) -> tuple[float, float]:
 
 def curve(league: LeagueRow, standings: Standings) -> Chart | None:
     """The best learners, with the best of those who do not learn as levels."""
-    learners, others = defaultdict(list), dict[str, Standing]()
+    learners = defaultdict(list)
+    others = dict[str, Standing]()
     for each in standings.everyone:
         if each.caveat == "unplayed":
             continue
@@ -71,10 +77,15 @@ def curve(league: LeagueRow, standings: Standings) -> Chart | None:
             others.setdefault(each.player, each)
             continue
         link = league_path(league.name, "snapshots", each.snapshot)
-        y, low, high = (round(value) for value in (each.elo, each.elo_low, each.elo_high))
-        learners[each.player].append(
-            Point(x=each.steps, y=y, low=low, high=high, name=each.name, link=link)
+        point = Point(
+            x=each.steps,
+            y=round(each.elo),
+            low=round(each.elo_low),
+            high=round(each.elo_high),
+            name=each.name,
+            link=link,
         )
+        learners[each.player].append(point)
     if not learners:
         return None
     # In order of name, so that a learner keeps its colour when it is overtaken.
