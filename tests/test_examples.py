@@ -127,14 +127,14 @@ def test_trackers_that_stall_or_fail_hold_up_neither_training_nor_exit(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setattr(trackers, "_PATIENCE_SECONDS", 0)
-    see_through, others = waiting.see_through, set(psutil.Process().children())
+    follow_and_report, others = waiting.follow_and_report, set(psutil.Process().children())
 
     def with_time_to_fail(client, job):
-        see_through(client, job)
+        follow_and_report(client, job)
         until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text(), "the stall")
         until(lambda: len(living(set(psutil.Process().children()) - others)) == 1, "the failure")
 
-    monkeypatch.setattr(waiting, "see_through", with_time_to_fail)
+    monkeypatch.setattr(waiting, "follow_and_report", with_time_to_fail)
     arguments = "--player", "other", "--steps", 2000, "--tensorboard", "board", "--wandb", "money"
     output = in_process("train", "money", *arguments, "--url", money.url)
     assert "succeeded with other@1" in output

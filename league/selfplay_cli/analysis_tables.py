@@ -22,8 +22,10 @@ def show_analysis(analysis: Analysis) -> None:
         rate = table.win_rates[row][column]
         return None if rate is None else f"{rate:.0%} ({table.counts[row][column]:,.0f})"
 
-    rows = [[row + 1, table.names[row], *(payoff(row, n) for n in shown)] for row in shown]
-    print_table(["", "name", *(str(n + 1) for n in shown)], rows)
+    rows = [
+        [row + 1, table.names[row], *(payoff(row, column) for column in shown)] for row in shown
+    ]
+    print_table(["", "name", *(str(column + 1) for column in shown)], rows)
 
     click.echo(f"\nThe Nash mixture. {analysis.measured:.0%} of the pairs have met.")
     mixture = sorted(analysis.nash.items(), key=lambda each: -each[1])
@@ -34,12 +36,16 @@ def show_analysis(analysis: Analysis) -> None:
     click.echo(f"\nCyclicity: {analysis.cyclicity:.2f}, where 0 is a ladder and 1 all cycles.")
     for cycle in analysis.cycles:
         steps = "".join(
-            f"{n} beats ({rate:.0%}) " for n, rate in zip(cycle.names, cycle.win_rates, strict=True)
+            f"{name} beats ({rate:.0%}) "
+            for name, rate in zip(cycle.names, cycle.win_rates, strict=True)
         )
         click.echo(printable(f"  {steps}{cycle.names[0]}"))
 
     if analysis.seats:
         click.echo("\nWhat each seat is worth, in Elo.")
         seats = sorted(analysis.seats, key=lambda each: -abs(each.elo))[:_SHOWN]
-        rows = [[s.seat, round(s.elo), f"{s.elo_low:.0f} to {s.elo_high:.0f}"] for s in seats]
+        rows = [
+            [each.seat, round(each.elo), f"{each.elo_low:.0f} to {each.elo_high:.0f}"]
+            for each in seats
+        ]
         print_table(["seat", "elo", "95%"], rows)

@@ -24,14 +24,16 @@ def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
 
     page = f"/leagues/{LEAGUE}"
     # A link that signs in has no place in a log file.
-    link = (
-        sign_in_link(client.url, client.token, page) if sys.stdout.isatty() else client.url + page
-    )
+    if sys.stdout.isatty():
+        link = sign_in_link(client.url, client.token, page)
+    else:
+        link = client.url + page
     click.echo(f"Training a learner against its own frozen snapshots. Watch it at {link}")
     unfinished = [job for job in client.jobs(LEAGUE) if job.kind == "train" and job.open]
-    job = (
-        unfinished[0] if unfinished else client.start(LEAGUE, TrainRequest(steps=steps, seed=seed))
-    )
+    if unfinished:
+        job = unfinished[0]
+    else:
+        job = client.start(LEAGUE, TrainRequest(steps=steps, seed=seed))
     waiting.follow(client, job.id)
 
     click.echo("Playing more rated matches.")

@@ -9,7 +9,8 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 class Interrupted(BaseException):
     def __init__(self, number: int) -> None:
-        self.status, self.farewell = 128 + number, "Stopped."
+        self.status = 128 + number
+        self.message = "Stopped."
 
 
 def install() -> None:
@@ -24,11 +25,12 @@ def install() -> None:
 
 
 @contextmanager
-def farewell(line: str, status: int | None = None) -> Iterator[None]:
+def interrupt_message(line: str, status: int | None = None) -> Iterator[None]:
     """What to say, and perhaps how to exit, if the block is interrupted."""
     try:
         yield
     except Interrupted as interrupt:
-        interrupt.farewell = line
-        interrupt.status = interrupt.status if status is None else status
+        interrupt.message = line
+        if status is not None:
+            interrupt.status = status
         raise

@@ -62,6 +62,7 @@ def serving(app: FastAPI, port: int) -> Iterator[str]:
             yield url
         finally:
             # A request that is cut short now was never acknowledged, and needs no traceback.
-            log.disabled = server.should_exit = True
+            log.disabled = True
+            server.should_exit = True
             thread.join(timeout=2)
             log.disabled = thread.is_alive()

@@ -67,7 +67,8 @@ def _keep_token(storage: Storage, file: Path, scope: Scope, first: str | None = 
     with storage.database.write() as session:
         tokens.bootstrap(session, scope, first)
         for secret in (file.read_text().strip() if file.exists() else None, first):
-            if secret and (known := tokens.identify(session, secret)) and known.scope == scope:
+            known = tokens.identify(session, secret) if secret else None
+            if secret and known and known.scope == scope:
                 break
         else:
             secret = tokens.create(session, TokenRequest(scope=scope, label="selfplay up")).secret

@@ -14,7 +14,12 @@ from selfplay_league.wire.leagues import IN_PLAY, Snapshot
 def find_snapshot(client: Client, name: str, league: str | None, role: str | None) -> Snapshot:
     """By its name, its id, or its player for the newest. With no league, in any that has it."""
     leagues = [league] if league else [each.name for each in client.leagues()]
-    known = [s for each in leagues for s in client.snapshots(each) if role in (None, s.role)]
+    known = [
+        snapshot
+        for each in leagues
+        for snapshot in client.snapshots(each)
+        if role in (None, snapshot.role)
+    ]
     found = [each for each in known if each.name == name] or list(in_play(known, name).values())
     found = found or [each for each in known if str(each.id) == name]
     own = [each for each in known if each.player == name]

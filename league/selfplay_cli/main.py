@@ -117,5 +117,5 @@ def main() -> None:
     except SelfplayError as error:
         sys.exit(f"error: {error}")
     except interrupts.Interrupted as interrupt:
-        click.echo(interrupt.farewell, err=True)
+        click.echo(interrupt.message, err=True)
         sys.exit(interrupt.status)

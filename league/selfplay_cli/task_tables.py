@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import click
 
@@ -19,9 +20,8 @@ def show_over_time(results: Sequence[TaskResults], periods: int, as_json: bool) 
         return
     results = sorted(results, key=lambda each: (each.steps or 0, each.snapshot or 0))
     count = min(periods, len(results))
-    runs = [
-        results[n * len(results) // count : (n + 1) * len(results) // count] for n in range(count)
-    ]
+    edges = [period * len(results) // count for period in range(count + 1)]
+    runs = [results[start:stop] for start, stop in pairwise(edges)]
     rows = []
     for task in sorted({name for each in results for name in each.tasks}):
         tries = sum(each.tasks[task].tries for each in results if task in each.tasks)
@@ -34,7 +34,9 @@ def show_over_time(results: Sequence[TaskResults], periods: int, as_json: bool) 
 def _percent(results: Sequence[TaskResults], task: str, measure: str) -> float | None:
     found = [each.tasks[task] for each in results if task in each.tasks]
     tries = sum(each.tries for each in found)
-    return 100 * sum(getattr(e, measure) * e.tries for e in found) / tries if tries else None
+    if not tries:
+        return None
+    return 100 * sum(getattr(each, measure) * each.tries for each in found) / tries
 
 
 def show_scores(scores: Sequence[SnapshotTasks], as_json: bool) -> None:
@@ -61,7 +63,8 @@ def show_snapshot(scores: Sequence[SnapshotTasks], name: str, as_json: bool) -> 
     for title, listed in (("group", found.groups), ("task", found.tasks)):
         click.echo()
         rows = [
-            [_short(n), e.tries, 100 * e.progress, 100 * e.completion] for n, e in listed.items()
+            [_short(label), each.tries, 100 * each.progress, 100 * each.completion]
+            for label, each in listed.items()
         ]
         print_table([title, "tries", "% progress", "% completed"], rows)
     click.echo()

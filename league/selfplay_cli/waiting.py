@@ -18,7 +18,7 @@ from rich.progress import (
     TransferSpeedColumn,
 )
 
-from selfplay_cli.interrupts import farewell
+from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.core.errors import BadInput, SelfplayError
@@ -34,7 +34,7 @@ def start(client: Client, league: str, request: AnyRequest) -> int:
     return job.id
 
 
-def see_through(client: Client, id: int) -> None:
+def follow_and_report(client: Client, id: int) -> None:
     """Follow a job, and say what it left."""
     with _leaving(id):
         job = follow(client, id)
@@ -50,21 +50,24 @@ def finished(client: Client, league: str, request: AnyRequest) -> Job:
 
 
 def _leaving(id: int) -> AbstractContextManager[None]:
-    return farewell(f"Job {id} goes on. To end it: selfplay jobs cancel {id}")
+    return interrupt_message(f"Job {id} goes on. To end it: selfplay jobs cancel {id}")
 
 
 def follow(client: Client, id: int) -> Job:
     """Show a bar, or a line now and then where there is no terminal, until the job succeeds."""
     text = TextColumn("{task.description}", markup=False)
     with progress_bar(BarColumn(bar_width=20), text) as bar:
-        task, printed, printed_at = bar.add_task("", total=1), "", -math.inf
+        task = bar.add_task("", total=1)
+        printed = ""
+        printed_at = -math.inf
         for job in client.watch(id):
             line = status(job)
             bar.update(task, completed=job.progress.fraction, description=line)
             due = time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
             if job.open and due and bar.disable and line != printed:
                 click.echo(line, err=True)
-                printed, printed_at = line, time.monotonic()
+                printed = line
+                printed_at = time.monotonic()
     if job.state != "succeeded":
         raise SelfplayError(
             f"job {id} failed: {job.error}" if job.error else f"job {id} was cancelled"
@@ -110,7 +113,8 @@ def status(job: Job) -> str:
         if done.mean_return is not None:
             parts.append(f"return {done.mean_return:.2f}")
     elif done.matches:
-        parts.append(f"{done.matches:,} match{'es' * (done.matches > 1)}")
+        noun = "matches" if done.matches > 1 else "match"
+        parts.append(f"{done.matches:,} {noun}")
     if job.waiting_for:
         parts.append(f"waiting for {job.waiting_for}")
     elif job.state == "running" and len(parts) == 1:

@@ -40,7 +40,9 @@ def inspect(
     """
     from selfplay_league.checkpoints.uploads.options import read_options
 
-    data, stated = read_bytes(file), read_options(flags)  # a mistake shows before torch loads
+    # These come first, so that a mistake shows before torch loads.
+    data = read_bytes(file)
+    stated, normaliser = read_options(flags)
 
     from selfplay_cli.local_games import game_of, league_of
     from selfplay_league.checkpoints.submission import is_submission, read_submission
@@ -57,10 +59,12 @@ def inspect(
         game = None  # whether source fits cannot be told without running it
     elif game:
         opened = game_of(league_of(game, pairs, plugin), plugin)
-        found = examine(Upload(data, *stated), opened.spec, opened.spec.role(role), opened.plugin)
+        found = examine(
+            Upload(data, stated, normaliser), opened.spec, opened.spec.role(role), opened.plugin
+        )
         game = opened.spec.name
     else:
-        found = examine(Upload(data, *stated))
+        found = examine(Upload(data, stated, normaliser))
     report = _report(found, game)
     if as_json:
         click.echo(json.dumps(report, indent=2))

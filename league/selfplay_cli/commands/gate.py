@@ -77,7 +77,8 @@ def gate(
 
     upload_flags = {name: flags.pop(name) for name in FLAGS}
     baseline = find_snapshot(client, against, league, role)
-    league, role = baseline.league, baseline.role
+    league = baseline.league
+    role = baseline.role
     if Path(candidate).is_file():
         snapshot = waiting.upload(client, league, player, Path(candidate), role, upload_flags)
     else:

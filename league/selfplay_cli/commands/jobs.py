@@ -53,7 +53,7 @@ def watch(client: "Client", id: int) -> None:
     """Show a job's progress until it ends. Exits 1 unless it succeeds."""
     from selfplay_cli import waiting
 
-    waiting.see_through(client, id)
+    waiting.follow_and_report(client, id)
 
 
 @jobs.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_cli.interrupts import farewell
+from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -52,11 +52,14 @@ def create(client: "Client", file: Path, detach: bool) -> None:
 
     league = client.create_league(read_league_file(file))
     if not detach:
-        with farewell(f"Stopped waiting. {league.name} is created, and waits for a worker."):
+        with interrupt_message(
+            f"Stopped waiting. {league.name} is created, and waits for a worker."
+        ):
             league = waiting.described(client, league.name)
     if league.game:
         several = league.settings.learners or (league.spec and league.spec.roles[1:])
-        train, name = "run" if several else "train", league.name
+        train = "run" if several else "train"
+        name = league.name
         click.echo(f"Created {name}. Next: selfplay {train} {name}, or selfplay submit {name} ...")
     else:
         click.echo(f"Created {league.name}, with no game. Next: selfplay import {league.name} FILE")

@@ -38,14 +38,16 @@ def pack(
     from selfplay_league.play.rehearsal import rehearse
     from selfplay_league.policies.confined.packing import make_submission
 
-    text, tensors = read_bytes(source), read_bytes(weights) if weights else None
+    text = read_bytes(source)
+    tensors = read_bytes(weights) if weights else None
     output = output or Path(f"{source.stem}.submission.safetensors")
     if output.exists() and any(output.samefile(file) for file in (source, weights) if file):
         raise BadInput(f"{output} is one of the inputs; name another file with --output")
     league = league_of(game, pairs, plugin)
     submission = make_submission(text, tensors, key)
     data = write_submission(submission)
-    opened, limits = game_of(league, plugin), league.submissions
+    opened = game_of(league, plugin)
+    limits = league.submissions
     played = rehearse(opened, opened.spec.role(role), read_submission(data), limits, matches)
     write_bytes(output, data)
     click.echo(

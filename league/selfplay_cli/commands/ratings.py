@@ -44,7 +44,7 @@ def evaluate(client: "Client", league: str, detach: bool, **request: Any) -> Non
 
     job = waiting.start(client, league, parse(EvaluateRequest, request, "evaluate"))
     if not detach:
-        waiting.see_through(client, job)
+        waiting.follow_and_report(client, job)
 
 
 @click.command()

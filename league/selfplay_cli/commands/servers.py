@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_cli.interrupts import farewell
+from selfplay_cli.interrupts import interrupt_message
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -46,7 +46,7 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
     logs.configure(logs.QUIET)
     reopen = _command("up", "--data-dir", str(data_dir))
     with (
-        farewell(f"Stopped. To go on: {_command('demo', '--data-dir', str(data_dir))}"),
+        interrupt_message(f"Stopped. To go on: {_command('demo', '--data-dir', str(data_dir))}"),
         local_server(Config(data_dir), 0, [CPU, CPU]) as server,
         Client(server.url, server.token_file.read_text()) as client,
     ):
@@ -87,16 +87,16 @@ def up(
     logs.configure(logs.QUIET)
     devices = choose_devices(device, workers, bf16) if workers else []
     with (
-        farewell("Stopped. The next `selfplay up` goes on from here.", status=0),
+        interrupt_message("Stopped. The next `selfplay up` goes on from here.", status=0),
         local_server(Config(**config), port, devices, check_plugins(plugins), token) as server,
         advertised(server),
     ):
         link = f"{server.url}/ (`selfplay dashboard` signs you in)"
         if sys.stdout.isatty():  # a link that signs in has no place in a log file
             link = sign_in_link(server.url, server.token_file.read_text())
+        noun = "worker" if len(devices) == 1 else "workers"
         click.echo(
-            f"Serving {server.url} with {len(devices)} worker{'s' * (len(devices) != 1)}. "
-            "Ctrl-C stops it.\n"
+            f"Serving {server.url} with {len(devices)} {noun}. Ctrl-C stops it.\n"
             f"`selfplay` finds the token by itself; for curl, it is in {server.token_file}\n"
             f"Dashboard: {link}"
         )
@@ -111,7 +111,8 @@ def dashboard(client: "Client", launch: bool) -> None:
     """Print a link that signs you in to the dashboard. It works once, within ten minutes."""
     from selfplay_api.dashboard.links import sign_in_link
 
-    click.echo(link := sign_in_link(client.url, client.token))
+    link = sign_in_link(client.url, client.token)
+    click.echo(link)
     if launch:
         click.launch(link)
 
@@ -138,7 +139,7 @@ def serve(
     from selfplay_cli import fleet, logs
 
     log_style = logs.Style(log_level, log_format)
-    with farewell("Stopped.", status=0):
+    with interrupt_message("Stopped.", status=0):
         fleet.serve(Config(**config), broker_url, host, port, processes, log_style)
 
 
@@ -209,7 +210,8 @@ def worker(
 def _command(*arguments: str) -> str:
     """A command line that works when pasted, also where the environment is not activated."""
     script = Path(sys.executable).with_name("selfplay")
-    if (on_path := shutil.which("selfplay")) and Path(on_path) == script:
+    on_path = shutil.which("selfplay")
+    if on_path and Path(on_path) == script:
         return shlex.join(["selfplay", *arguments])
     shortest = script.relative_to(Path.cwd()) if Path.cwd() in script.parents[1:] else script
     return shlex.join([str(shortest), *arguments])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from selfplay_cli import options
-from selfplay_cli.interrupts import farewell
+from selfplay_cli.interrupts import interrupt_message
 from selfplay_cli.upload_flags import upload_options
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.printable import printable
@@ -45,7 +45,9 @@ def submit(
     if snapshot.state in ("active", "retired"):
         _refuse_if_replaced(client, snapshot)
     click.echo(f"Uploaded as {snapshot.name}.")
-    with farewell(f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."):
+    with interrupt_message(
+        f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."
+    ):
         while snapshot.state == "pending" and not detach:
             time.sleep(POLL_SECONDS)
             snapshot = client.snapshot(snapshot.id)
@@ -135,4 +137,6 @@ def retire(client: "Client", league: str, snapshot: str, role: str | None) -> No
     """Take a snapshot out of the menagerie and off the leaderboard."""
     from selfplay_cli.lookup import find_snapshot
 
-    click.echo(f"Retired {client.retire(find_snapshot(client, snapshot, league, role).id).name}.")
+    found = find_snapshot(client, snapshot, league, role)
+    retired = client.retire(found.id)
+    click.echo(f"Retired {retired.name}.")

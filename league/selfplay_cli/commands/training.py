@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_cli.interrupts import farewell
+from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def train(
     job = waiting.start(client, league, parse(TrainRequest, request, "train"))
     if not detach:
         with tracking(client, job, targets):
-            waiting.see_through(client, job)
+            waiting.follow_and_report(client, job)
 
 
 @click.command()
@@ -65,7 +65,7 @@ def run(client: "Client", league: str, detach: bool, **request: Any) -> None:
         click.echo(f"Started job {job.id}, for {job.player}{role}.")
     if detach:
         return
-    with farewell(f"The league goes on. To hold it: selfplay pause {league}"):
+    with interrupt_message(f"The league goes on. To hold it: selfplay pause {league}"):
         for job in jobs:
             waiting.follow(client, job.id)
             click.echo(f"Job {job.id} succeeded.")
@@ -124,7 +124,8 @@ def exploit(
     if as_json:
         click.echo(result.model_dump_json(indent=2))
         return
-    score, wins = result.score, result.win_rate
+    score = result.score
+    wins = result.win_rate
     click.echo(
         f"After {result.steps:,} steps against {result.target}, over {result.matches:,} matches:"
     )
