@@ -40,7 +40,8 @@ class WorkerConfig:
 def run_worker(config: WorkerConfig) -> None:
     """Take jobs until SIGTERM or Ctrl-C, then have them save and hand back."""
     check_broker(config.broker_url)
-    app, stop = create_celery(config.broker_url), Stop(config.grace_seconds)
+    app = create_celery(config.broker_url)
+    stop = Stop(config.grace_seconds)
     report = describe_worker(config.devices, config.kinds, config.plugins, [config.cache_dir])
     try:
         Cache(config.cache_dir, config.cache_bytes).close()
@@ -75,7 +76,7 @@ def run_worker(config: WorkerConfig) -> None:
         stop.ask()
         state.should_stop = 0  # an exit status, which has Celery wait for its tasks
 
-    class Worker(app.Worker):  # type: ignore[misc, name-defined]
+    class CeleryWorker(app.Worker):  # type: ignore[misc, name-defined]
         def install_platform_tweaks(self, worker: object) -> None:
             # Celery's own handlers print, and kill the jobs at a second Ctrl-C.
             for number in (signal.SIGINT, signal.SIGTERM):
@@ -98,7 +99,7 @@ def run_worker(config: WorkerConfig) -> None:
             CeleryBroker(config.broker_url).ping,
         ),
     ):
-        Worker(
+        CeleryWorker(
             hostname=config.name,
             queues=report.queues,
             pool="prefork",

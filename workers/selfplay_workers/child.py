@@ -31,15 +31,24 @@ class Child:
     def __init__(self) -> None:
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         # Neither tokens nor the broker's password are any of a job's business.
-        env = {k: v for k, v in os.environ.items() if not k.startswith(("SELFPLAY_", "CELERY_"))}
+        env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("SELFPLAY_", "CELERY_"))
+        }
         ours, theirs = socket.socketpair()
-        self._alarms, bell = socket.socketpair()
+        self._alarms, wakeup = socket.socketpair()
         self._alarms.setblocking(False)
-        bell.setblocking(False)
+        wakeup.setblocking(False)
         self._unanswered = 0
-        with theirs, bell:
-            descriptors = [theirs.fileno(), bell.fileno()]
-            program = ["-m", "selfplay_workers.child_main", *map(str, [*descriptors, os.getpid()])]
+        with theirs, wakeup:
+            descriptors = [theirs.fileno(), wakeup.fileno()]
+            program = [
+                "-m",
+                "selfplay_workers.child_main",
+                *map(str, descriptors),
+                str(os.getpid()),
+            ]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-X", "faulthandler", *program],
                 stdin=subprocess.DEVNULL,

@@ -63,4 +63,4 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])), *map(int, sys.argv[2:]))
+    main(Connection(int(sys.argv[1])), alarms=int(sys.argv[2]), supervisor=int(sys.argv[3]))

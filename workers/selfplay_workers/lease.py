@@ -19,7 +19,10 @@ class Lease:
     def __init__(self, api: WorkerApi, job: int, claim: Claim, output: Callable[[], str]) -> None:
         self.lost = threading.Event()
         self.progress: Progress | None = None
-        self._api, self._job, self._claim, self._output = api, job, claim, output
+        self._api = api
+        self._job = job
+        self._claim = claim
+        self._output = output
         self._done = threading.Event()
 
     def __enter__(self) -> Self:
@@ -30,7 +33,8 @@ class Lease:
         self._done.set()
 
     def _keep(self) -> None:
-        seconds, sent = self._claim.lease_seconds, ""
+        seconds = self._claim.lease_seconds
+        sent = ""
         while not self._done.wait(self._claim.heartbeat_seconds):
             text = self._output()
             beat = Heartbeat(

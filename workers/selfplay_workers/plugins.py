@@ -13,10 +13,8 @@ def check_plugins(sources: Iterable[str]) -> dict[str, str]:
     """Their sources by name, once each has loaded in a process of its own."""
     named: dict[str, str] = {}
     for given in sources:
-        name, source = (
-            plugin_name(given),
-            str(Path(given).resolve()) if given.endswith(".py") else given,
-        )
+        name = plugin_name(given)
+        source = str(Path(given).resolve()) if given.endswith(".py") else given
         if named.setdefault(name, source) != source:
             raise BadInput(f"two plugins are named {name!r}: {named[name]} and {source}")
         trial = subprocess.run(

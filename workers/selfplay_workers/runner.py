@@ -35,8 +35,12 @@ class Runner:
         stop: Stop,
         plugins: Mapping[str, str] = {},
     ) -> None:
-        self._api, self._name, self._device, self._cache = api, name, device, cache
-        self._stop, self._plugins = stop, plugins
+        self._api = api
+        self._name = name
+        self._device = device
+        self._cache = cache
+        self._stop = stop
+        self._plugins = plugins
         self._child = Child()
 
     def run_job(self, id: int) -> None:
@@ -74,13 +78,13 @@ class Runner:
     def _attempt(self, id: int, claim: work.Claim, lease: Lease) -> work.Outcome:
         def finish(outcome: work.Outcome) -> work.Outcome:
             for digest in outcome.files():
-                self._insist(partial(self._api.upload, digest, self._cache.folder), lease)
+                self._retry(partial(self._api.upload, digest, self._cache.folder), lease)
             report = work.Finish(attempt=claim.attempt, outcome=outcome, log=self._child.output())
-            self._insist(partial(self._api.finish, id, report), lease)
+            self._retry(partial(self._api.finish, id, report), lease)
             return outcome
 
         try:
-            self._insist(partial(self._cache.fetch, claim.order.files(), self._api.download), lease)
+            self._retry(partial(self._cache.fetch, claim.order.files(), self._api.download), lease)
             return finish(self._supervise(claim.order, lease))
         except OSError as error:
             return finish(work.HandedBack(error=f"the worker's cache failed: {error}"))
@@ -88,7 +92,8 @@ class Runner:
             return finish(work.Crashed(error=str(error)))
 
     def _supervise(self, order: work.Order, lease: Lease) -> work.Outcome:
-        child, asked_to_save = self._child, False
+        child = self._child
+        asked_to_save = False
         plugin = self._plugins.get(order.plugin or "")
         child.send(
             ToChild(order=order, folder=self._cache.folder.root, device=self._device, plugin=plugin)
@@ -98,7 +103,8 @@ class Runner:
                 child.send(ToChild())
                 asked_to_save = True
             # Other jobs have nothing to save, and are cheap to run again.
-            if self._stop.spent > (0.5 if order.kind in ("train", "evaluate") else 0):
+            share_to_save = 0.5 if order.kind in ("train", "evaluate") else 0
+            if self._stop.spent > share_to_save:
                 child.kill()
                 return work.HandedBack()
             if message := child.receive(timeout=0.25):
@@ -110,7 +116,7 @@ class Runner:
         child.kill()
         raise _Abandoned
 
-    def _insist(self, request: Callable[[], None], lease: Lease) -> None:
+    def _retry(self, request: Callable[[], None], lease: Lease) -> None:
         """Sit out an outage, or a full file store, for as long as the lease is not refused."""
         pause = 0.1
         while True:
