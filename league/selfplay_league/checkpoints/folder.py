@@ -17,8 +17,10 @@ class Draft:
     """A file being written, whose digest is known as soon as its last byte is."""
 
     def __init__(self, file: IO[bytes], path: Path) -> None:
-        self._file, self._hash = file, hashlib.sha256()
-        self.path, self.size = path, 0
+        self._file = file
+        self._hash = hashlib.sha256()
+        self.path = path
+        self.size = 0
 
     def write(self, chunk: bytes) -> None:
         self._file.write(chunk)

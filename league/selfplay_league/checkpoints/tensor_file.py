@@ -25,7 +25,8 @@ def write(tensors: Mapping[str, Tensor], record: Record) -> bytes:
 
 def read(data: bytes) -> tuple[dict[str, Tensor], object]:
     """The tensors, and the record as yet unvalidated. Nothing in the file is executed."""
-    tensors, record = read_tensors(data), read_record(data)
+    tensors = read_tensors(data)
+    record = read_record(data)
     if record is None:
         raise BadInput(
             f"the safetensors file has no manifest (metadata key {KEY!r}), so it is not one of "
@@ -80,6 +81,6 @@ def _cut_off(data: bytes, header: dict[str, Any]) -> str | None:
         size = _header_end(data) + max(ends)
     except (LookupError, TypeError, ValueError):
         return None
-    return (
-        f"the file is cut off: it has {len(data):,} of {size:,} bytes" if len(data) < size else None
-    )
+    if len(data) < size:
+        return f"the file is cut off: it has {len(data):,} of {size:,} bytes"
+    return None

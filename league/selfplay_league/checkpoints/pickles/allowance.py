@@ -8,13 +8,17 @@ from selfplay_league.core.errors import BadInput
 _MOST_STEPS = 1_000_000
 _SECONDS = 30
 # Tied weights, and bytes that an old protocol spells as text, are each counted several times.
-_GROWTH, _FREE_BYTES = 8, 1 << 22
+_GROWTH = 8
+_FREE_BYTES = 1 << 22
 
 
 class Allowance:
     def __init__(self, size: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._size, self._bytes, self._steps = size, _GROWTH * size + _FREE_BYTES, _MOST_STEPS
-        self._clock, self._deadline = clock, clock() + _SECONDS
+        self._size = size
+        self._bytes = _GROWTH * size + _FREE_BYTES
+        self._steps = _MOST_STEPS
+        self._clock = clock
+        self._deadline = clock() + _SECONDS
 
     def step(self) -> None:
         self._steps -= 1

@@ -16,14 +16,31 @@ from selfplay_league.core.errors import BadInput
 
 # The opcodes whose argument is their value.
 _LITERALS = {
-    *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT"),
-    *("STRING", "BINSTRING", "SHORT_BINSTRING"),
-    *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
-    *("BINBYTES", "SHORT_BINBYTES", "BINBYTES8", "BYTEARRAY8"),
+    "INT",
+    "BININT",
+    "BININT1",
+    "BININT2",
+    "LONG",
+    "LONG1",
+    "LONG4",
+    "FLOAT",
+    "BINFLOAT",
+    "STRING",
+    "BINSTRING",
+    "SHORT_BINSTRING",
+    "UNICODE",
+    "BINUNICODE",
+    "SHORT_BINUNICODE",
+    "BINUNICODE8",
+    "BINBYTES",
+    "SHORT_BINBYTES",
+    "BINBYTES8",
+    "BYTEARRAY8",
 }
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _EMPTY = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
-_LARGEST_KEY, _LONGEST_NAME = 100, 500
+_LARGEST_KEY = 100
+_LONGEST_NAME = 500
 
 
 class Machine:
@@ -35,7 +52,9 @@ class Machine:
         revive: Callable[[Call], object],
         fetch: Callable[[Any], object],
     ) -> None:
-        self._allowance, self._revive, self._fetch = allowance, revive, fetch
+        self._allowance = allowance
+        self._revive = revive
+        self._fetch = fetch
         self._stack: list[Any] = []
         self._below: list[list[Any]] = []  # the stack under each open mark
         self._memo: dict[int, Any] = {}
@@ -56,7 +75,8 @@ class Machine:
         match opcode:
             case "MEMOIZE" | "PUT" | "BINPUT" | "LONG_BINPUT":
                 slot = len(self._memo) if argument is None else argument
-                self._memo[slot] = top = self._stack[-1]
+                top = self._stack[-1]
+                self._memo[slot] = top
                 if isinstance(top, Call):
                     self._slots[id(top)].append(slot)
             case "MARK":
@@ -118,7 +138,8 @@ class Machine:
         raise BadInput(f"the pickle refers to something outside itself ({opcode})")
 
     def _marked(self) -> list[Any]:
-        values, self._stack = self._stack, self._below.pop()
+        values = self._stack
+        self._stack = self._below.pop()
         return values
 
     def _last(self, count: int) -> list[Any]:
@@ -154,7 +175,8 @@ class Machine:
             vars(call)["_metadata"] = state.get("_metadata")
         elif isinstance(call, Call):
             call.state = state
-            self._stack[-1] = revived = self._revive(call)
+            revived = self._revive(call)
+            self._stack[-1] = revived
             for slot in self._slots.pop(id(call), ()):
                 if self._memo[slot] is call:
                     self._memo[slot] = revived

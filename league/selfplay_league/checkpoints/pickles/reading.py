@@ -12,11 +12,12 @@ from selfplay_league.checkpoints.pickles.machine import Machine
 from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from selfplay_league.checkpoints.pickles.tensors import Storage
+    from selfplay_league.checkpoints.pickles.tensors import TensorStorage
 
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _MOST_BYTES = 1 << 31
-_DEEPEST, _MOST_THINGS = 150, 10_000_000
+_DEEPEST = 150
+_MOST_THINGS = 10_000_000
 
 
 def read_pickle(data: bytes) -> object:
@@ -31,7 +32,8 @@ class Reading:
     def __init__(self, size: int) -> None:
         if size > _MOST_BYTES:
             raise BadInput(f"the pickle has {size:,} bytes, and we read at most {_MOST_BYTES:,}")
-        self._allowance, self._nested = Allowance(size), False
+        self._allowance = Allowance(size)
+        self._nested = False
         self.named: dict[Named, None] = {}
         """Every class and function that they name, in order."""
         self.called: dict[Named | Call, None] = {}
@@ -60,7 +62,7 @@ class Reading:
         return value
 
     def _load(self, stream: io.BytesIO, member: Callable[[str], bytes] | None) -> object:
-        storages: dict[str, Storage] = {}
+        storages: dict[str, TensorStorage] = {}
 
         def fetch(reference: Any) -> object:
             from selfplay_league.checkpoints.pickles.tensors import allocate
@@ -140,10 +142,12 @@ def _measure(value: object, depth: int, seen: dict[int, tuple[int, int]]) -> tup
             return 0, 1
     if id(value) not in seen and depth <= _DEEPEST:
         seen[id(value)] = (0, 1)  # for when it contains itself
-        height, things = 0, 1
+        height = 0
+        things = 1
         for part in parts:
             below, within = _measure(part, depth + 1, seen)
-            height, things = max(height, below + 1), things + within
+            height = max(height, below + 1)
+            things = things + within
         if things > _MOST_THINGS:
             raise BadInput(f"the pickle unfolds into more than {_MOST_THINGS:,} things")
         seen[id(value)] = (0, 1) if isinstance(value, Call) else (height, things)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ _MOST_DIMENSIONS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Storage:
+class TensorStorage:
     """Tensors are views of it, so the legacy form can fill it after they are made."""
 
     dtype: torch.dtype
@@ -51,24 +52,38 @@ class Storage:
         self.raw[:] = np.frombuffer(data, np.uint8)
 
 
-def allocate(kind: Named, count: int, allowance: Allowance) -> Storage:
+def allocate(kind: Named, count: int, allowance: Allowance) -> TensorStorage:
     if kind.name not in _DTYPES:
         raise BadInput(f"the file holds a {kind}, which we cannot read; save plain float weights")
     if count < 0:
         raise ValueError("a tensor's size is negative")
     size = count * _DTYPES[kind.name].itemsize
     allowance.take(size, f"a tensor of {count:,} numbers")
-    return Storage(_DTYPES[kind.name], np.zeros(size, np.uint8))
+    return TensorStorage(_DTYPES[kind.name], np.zeros(size, np.uint8))
 
 
 def revive(call: Call, name: str, allowance: Allowance) -> object:
     """The tensor, on the CPU wherever it was saved, or the same call if it is anything else."""
     match name.removeprefix("torch._utils."), call.args:
-        case "_rebuild_tensor" | "_rebuild_tensor_v2", (Storage() as storage, at, shape, steps, *_):
-            return _view(storage, storage.dtype, at, shape, steps, allowance)
-        case "_rebuild_tensor_v3", (Storage() as storage, at, shape, steps, _, _, Named() as kind):
+        case "_rebuild_tensor" | "_rebuild_tensor_v2", (
+            TensorStorage() as storage,
+            offset,
+            shape,
+            strides,
+            *_,
+        ):
+            return _view(storage, storage.dtype, offset, shape, strides, allowance)
+        case "_rebuild_tensor_v3", (
+            TensorStorage() as storage,
+            offset,
+            shape,
+            strides,
+            _,
+            _,
+            Named() as kind,
+        ):
             if str(kind) in _NEWER_DTYPES:
-                return _view(storage, _NEWER_DTYPES[str(kind)], at, shape, steps, allowance)
+                return _view(storage, _NEWER_DTYPES[str(kind)], offset, shape, strides, allowance)
         case "_rebuild_parameter" | "_rebuild_parameter_with_state", (Tensor() as tensor, *_):
             return tensor
         case "torch._tensor._rebuild_from_type_v2", (Named() as maker, _, tuple(args), _):
@@ -76,22 +91,31 @@ def revive(call: Call, name: str, allowance: Allowance) -> object:
     return call
 
 
+def _is_size(number: object) -> bool:
+    return type(number) is int and 0 <= number < 2**48
+
+
 def _view(
-    storage: Storage, dtype: torch.dtype, offset: Any, shape: Any, steps: Any, allowance: Allowance
+    storage: TensorStorage,
+    dtype: torch.dtype,
+    offset: Any,
+    shape: Any,
+    strides: Any,
+    allowance: Allowance,
 ) -> Tensor:
-    if not len(shape) == len(steps) <= _MOST_DIMENSIONS or not all(
-        type(number) is int and 0 <= number < 2**48 for number in (offset, *shape, *steps)
-    ):
+    numbers = chain([offset], shape, strides)
+    has_sound_rank = len(shape) == len(strides) <= _MOST_DIMENSIONS
+    if not (has_sound_rank and all(map(_is_size, numbers))):
         raise ValueError("a tensor's shape is not a shape")
-    # With a step of 0, four bytes can claim to be a tensor of any size.
+    # With a stride of 0, four bytes can claim to be a tensor of any size.
     count = math.prod(shape)
     allowance.take(count * dtype.itemsize, f"a tensor of the shape {list(shape)}")
     if not count:
         return torch.zeros(tuple(shape), dtype=dtype)
-    last = offset + sum((size - 1) * step for size, step in zip(shape, steps, strict=True))
+    last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
     if (last + 1) * dtype.itemsize > len(storage.raw):
         raise BadInput(
             f"a tensor of the shape {list(shape)} is larger than the {len(storage.raw):,} bytes "
             "that the file has for it"
         )
-    return torch.from_numpy(storage.raw).view(dtype).as_strided(shape, steps, offset)
+    return torch.from_numpy(storage.raw).view(dtype).as_strided(shape, strides, offset)

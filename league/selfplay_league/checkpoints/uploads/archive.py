@@ -8,7 +8,8 @@ import zlib
 from selfplay_league.checkpoints.pickles import Reading
 from selfplay_league.core.errors import BadInput
 
-_GROWTH, _FREE_BYTES = 20, 1 << 24  # weights hardly compress at all
+_GROWTH = 20  # weights hardly compress at all
+_FREE_BYTES = 1 << 24
 _MOST_MEMBERS = 100_000
 _DAMAGE = (
     zipfile.BadZipFile,

@@ -34,7 +34,7 @@ def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
     tensors |= {ours: source[theirs] for ours, theirs in origins.items()}
     if layout.log_std and meaning == "logits":
         tensors["log_std"] = _log_std(source[layout.log_std], source[f"{layout.actor[-1]}weight"])
-    widths = {part: [len(source[f"{n}weight"]) for n in stacks[part]] for part in stacks}
+    widths = {part: [len(source[f"{layer}weight"]) for layer in stacks[part]] for part in stacks}
     fields = {
         "feeds": wired,
         "activation": choose_activation(weights, stacks, layout.activation, target),
@@ -55,7 +55,8 @@ def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
 
 
 def _with_features(feed: Feed, layout: Layout, tensors: dict[str, Tensor], target: Target) -> Feed:
-    image, leaf = _image(layout.images, feed), target.role.leaves[feed.leaf]
+    image = _image(layout.images, feed)
+    leaf = target.role.leaves[feed.leaf]
     if not image:
         return feed
     if len(leaf.shape) != 3 or min(Feeder(feed, leaf).shape[1:]) < SMALLEST_IMAGE:
@@ -91,7 +92,8 @@ def _log_std(saved: Tensor, head: Tensor) -> Tensor:
 
 
 def _meaning(layout: Layout, tensors: dict[str, Tensor], target: Target) -> Meaning:
-    actions, head = target.role.actions, f"{layout.actor[-1]}weight"
+    actions = target.role.actions
+    head = f"{layout.actor[-1]}weight"
     stated: Meaning | None = target.option("meaning")
     if stated == "probabilities":  # the softmax has no weights, so the last layer gives logits
         stated = "logits"

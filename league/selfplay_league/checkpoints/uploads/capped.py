@@ -50,15 +50,15 @@ def _serve(work: Callable[[], object], memory: int, pipe: Connection) -> None:
     if sys.platform == "linux":
         held = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
         limits = [each for each in resource.getrlimit(resource.RLIMIT_AS) if each >= 0]
-        resource.setrlimit(resource.RLIMIT_AS, (min([held + memory, *limits]),) * 2)
+        limit = min([held + memory, *limits])
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     try:
         outcome = work()
     except SelfplayError as error:
         outcome = error
     except Exception as error:  # the same bytes would do the same again, so it is a refusal
-        outcome = BadInput(
-            f"reading the file needs more than {memory >> 20:,} MiB of memory"
-            if isinstance(error, MemoryError) or "allocate memory" in str(error)
-            else f"the file cannot be read: {type(error).__name__}: {error!s:.300}"
-        )
+        if isinstance(error, MemoryError) or "allocate memory" in str(error):
+            outcome = BadInput(f"reading the file needs more than {memory >> 20:,} MiB of memory")
+        else:
+            outcome = BadInput(f"the file cannot be read: {type(error).__name__}: {error!s:.300}")
     pipe.send_bytes(pickle.dumps(outcome))

@@ -28,11 +28,11 @@ def recognise(weights: Weights, notes: list[str]) -> Layout | None:
         layers = sequence(names, "network.")
         return Layout("a CleanRL DQN", layers, activation="relu", meaning="q_values")
     critic = sequence(names, "critic.")
-    if all_are(f"(actor|critic){_EVEN}") and (actor := sequence(names, "actor.")):
+    actor = sequence(names, "actor.")
+    if actor and all_are(f"(actor|critic){_EVEN}"):
         return Layout("a CleanRL PPO agent", actor, critic, activation="tanh")
-    if all_are(f"(actor_mean|critic){_EVEN}|actor_logstd") and (
-        actor := sequence(names, "actor_mean.")
-    ):
+    actor = sequence(names, "actor_mean.")
+    if actor and all_are(f"(actor_mean|critic){_EVEN}|actor_logstd"):
         notes.append(
             "CleanRL's continuous PPO normalises its observations, and does not save the "
             "statistics; if yours did, they must come as the `normaliser`"

@@ -116,7 +116,8 @@ def _sb3_settings(text: bytes) -> dict[str, Any]:
         for name, value in fields.items():
             if isinstance(value, dict) and ":serialized:" in value:
                 data = base64.b64decode(value[":serialized:"])
-                fields[name] = (reading := Reading(len(data))).load(data)
+                reading = Reading(len(data))
+                fields[name] = reading.load(data)
                 screen_names(reading)  # and no more, since honest schedules are pickled code
         found = {name: fields.get(name) for name in _SB3_FIELDS}
         return {

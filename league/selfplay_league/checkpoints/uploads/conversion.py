@@ -17,7 +17,7 @@ from selfplay_league.checkpoints.uploads.normaliser import (
     read_normaliser,
 )
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.checkpoints.uploads.probe import try_out
+from selfplay_league.checkpoints.uploads.probe import check_forward_pass
 from selfplay_league.checkpoints.uploads.recognition import recognise
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
 from selfplay_league.checkpoints.uploads.weights import find_weights
@@ -26,9 +26,11 @@ from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.printable import printable
 from selfplay_league.core.spec import GameSpec, RoleSpec
 
-_MEMORY, _COPIES = 1 << 30, 12
+_MEMORY = 1 << 30
+_COPIES = 12
 _LONGEST_MESSAGE = 1500
-_SECONDS, _BYTES_A_SECOND = 60, 10_000_000
+_SECONDS = 60
+_BYTES_A_SECOND = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -128,17 +130,24 @@ def _shown(message: str) -> str:
 def _examine(
     upload: Upload, game: GameSpec | None, role: RoleSpec | None, plugin: Plugin, found: Findings
 ) -> None:
-    options, notes, contents = upload.options, found.notes, open_contents(upload.data)
-    found.format, settings, asked = contents.format, {}, set()
+    options = upload.options
+    notes = found.notes
+    contents = open_contents(upload.data)
+    found.format = contents.format
+    settings = {}
+    asked = set()
     if isinstance(contents.value, bytes) and contents.format == "ONNX":
         from selfplay_league.checkpoints.uploads import onnx_model  # slow to import
 
         recognised = onnx_model.recognise(contents.value)
     else:
-        weights, asked = find_weights(contents, options.key, notes), {"key"}
+        weights = find_weights(contents, options.key, notes)
+        asked = {"key"}
         found.shapes = {name: tuple(tensor.shape) for name, tensor in weights.tensors.items()}
-        recognised, settings = recognise(weights, notes), weights.settings
-    found.network, found.shapes = recognised.name, recognised.shapes
+        recognised = recognise(weights, notes)
+        settings = weights.settings
+    found.network = recognised.name
+    found.shapes = recognised.shapes
 
     normaliser: Normaliser | None
     if options.normaliser == "none":
@@ -163,7 +172,7 @@ def _fit(recognised: Recognised, target: Target, found: Findings) -> None:
     )
     found.notes += manifest.check_fits(target.game, target.role)
     if network.architecture.foreign:
-        try_out(network)
+        check_forward_pass(network)
     for name in sorted(target.options.model_dump(exclude_none=True).keys() - target.asked):
         found.notes.append(f"`{name}` makes no difference to this file")
     found.checkpoint = write_checkpoint(network, manifest.game)

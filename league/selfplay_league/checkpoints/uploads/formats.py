@@ -47,7 +47,8 @@ _OTHER_THINGS = {
 _ONNX = re.compile(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]")
 # Protocols 0 and 1 have no mark of their own, so these are how they begin a dict or an object.
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp\d|}q|c(collections|copy_reg)\n")
-_MAKER, _LONGEST_SOURCE = re.compile(rb"^def make_policy\(", re.MULTILINE), 1 << 20
+_MAKER = re.compile(rb"^def make_policy\(", re.MULTILINE)
+_LONGEST_SOURCE = 1 << 20
 
 
 def container_of(data: bytes) -> Container:

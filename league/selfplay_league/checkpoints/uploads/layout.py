@@ -38,7 +38,12 @@ class Layout:
 
     def layers(self) -> list[str]:
         images = [*self.images.values(), *self.critic_images.values()]
-        return [*self.shared, *self.actor, *self.critic, *(n for image in images for n in image)]
+        return [
+            *self.shared,
+            *self.actor,
+            *self.critic,
+            *(layer for image in images for layer in image),
+        ]
 
 
 def sequence(names: Iterable[str], prefix: str) -> list[str]:
@@ -51,10 +56,12 @@ def sequence(names: Iterable[str], prefix: str) -> list[str]:
 def check(layout: Layout, tensors: dict[str, Tensor]) -> None:
     """Checks all that needs no game."""
     used = [layer + part for layer in layout.layers() for part in ("weight", "bias")]
-    used += [layout.log_std] if layout.log_std else []
+    if layout.log_std:
+        used.append(layout.log_std)
     if missing := [name for name in used if name not in tensors]:
         raise BadInput(f"the file looks like {layout.name}, but lacks {listed(missing)}")
-    if extra := [n for n in tensors if n not in used and not n.startswith(layout.copies)]:
+    extra = [name for name in tensors if name not in used and not name.startswith(layout.copies)]
+    if extra:
         raise BadInput(
             f"the file looks like {layout.name}, but that has no place for {listed(extra)}; "
             "a network with layers of its own can be sent as ONNX"
@@ -64,15 +71,18 @@ def check(layout: Layout, tensors: dict[str, Tensor]) -> None:
     images = (*layout.images.values(), *layout.critic_images.values())
     convolutions = [layer for image in images for layer in image[:3]]
     for layer in layout.layers():
-        weight, bias = tensors[f"{layer}weight"].shape, tensors[f"{layer}bias"].shape
-        if len(weight) != (4 if layer in convolutions else 2) or bias != weight[:1] or 0 in weight:
+        weight = tensors[f"{layer}weight"].shape
+        bias = tensors[f"{layer}bias"].shape
+        dimensions = 4 if layer in convolutions else 2
+        if len(weight) != dimensions or bias != weight[:1] or 0 in weight:
             raise BadInput(
                 f"{layer}weight {list(weight)} and {layer}bias {list(bias)} make no layer of "
                 f"{layout.name}"
             )
     for tower in (layout.actor, layout.critic):
         for before, after in pairwise(layout.shared + tower):
-            gives, takes = len(tensors[f"{before}weight"]), tensors[f"{after}weight"].shape[1]
+            gives = len(tensors[f"{before}weight"])
+            takes = tensors[f"{after}weight"].shape[1]
             if gives != takes:
                 raise BadInput(
                     f"{after}weight takes {takes} inputs, but {before}weight gives {gives}"
@@ -89,6 +99,7 @@ def choose_leaves(layout: Layout, weights: Weights, target: Target) -> tuple[str
 
     def is_the_image(leaves: list[Leaf]) -> bool:
         shape = leaves[0].shape
-        return len(leaves) == 1 and len(shape) == 3 and shape[-leaves[0].planes_last] == inputs
+        plane_axis = -1 if leaves[0].planes_last else 0
+        return len(leaves) == 1 and len(shape) == 3 and shape[plane_axis] == inputs
 
     return target.leaves(is_the_image, f"{first}weight takes an image of {inputs} planes")

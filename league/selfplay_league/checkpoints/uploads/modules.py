@@ -41,10 +41,13 @@ def submodules(root: Call) -> dict[str, Call]:
 def state_dict(modules: dict[str, Call]) -> dict[str, Any]:
     state = {}
     for prefix, module in modules.items():
-        buffers, passing = map(module.state.get, ("_buffers", "_non_persistent_buffers_set"))
+        buffers = module.state.get("_buffers")
+        non_persistent = module.state.get("_non_persistent_buffers_set")
         own = module.state["_parameters"] | (buffers if isinstance(buffers, dict) else {})
         for name, value in own.items():
-            if value is not None and not (isinstance(passing, set) and name in passing):
+            if value is not None and not (
+                isinstance(non_persistent, set) and name in non_persistent
+            ):
                 state[f"{prefix}{name}"] = value
     return state
 

@@ -15,7 +15,8 @@ from selfplay_league.checkpoints.uploads.formats import NotAPolicy
 from selfplay_league.checkpoints.uploads.weights import STATISTICS, listed
 from selfplay_league.core.errors import BadInput
 
-_EPSILON, _CLIP = 1e-8, 10.0
+_EPSILON = 1e-8
+_CLIP = 10.0
 _EXPECTED = "send a saved VecNormalize, or `mean` and `var` in JSON, .npz, a pickle or a torch file"
 
 
@@ -90,7 +91,8 @@ def _statistics(fields: dict[str, Any], epsilon: float, clip: float | None) -> S
     name = next((name for name in ("var", "variance", "std") if name in fields), None)
     if name is None:
         raise BadInput(f"the normaliser has a mean but no `var` or `std`; {_EXPECTED}")
-    mean, spread = _array(fields["mean"], "mean"), _array(fields[name], name)
+    mean = _array(fields["mean"], "mean")
+    spread = _array(fields[name], name)
     if mean.shape != spread.shape:
         raise BadInput(
             f"the normaliser's mean is {list(mean.shape)}, but its {name} is {list(spread.shape)}"
@@ -103,9 +105,10 @@ def _statistics(fields: dict[str, Any], epsilon: float, clip: float | None) -> S
 
 
 def _array(value: object, name: str) -> NDArray[np.float64]:
-    is_real = isinstance(value, torch.Tensor) and value.is_floating_point()
     try:
-        array = np.asarray(value.double() if isinstance(value, torch.Tensor) and is_real else value)
+        if isinstance(value, torch.Tensor) and value.is_floating_point():
+            value = value.double()
+        array = np.asarray(value)
         with np.errstate(all="ignore"):
             return array.astype(np.float64, casting="safe")
     except (ValueError, TypeError, RuntimeError):

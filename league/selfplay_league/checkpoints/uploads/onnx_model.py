@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.checkpoint import restore
-from selfplay_league.checkpoints.uploads.onnx_ports import Socket, connect
-from selfplay_league.checkpoints.uploads.probe import made_up_turn
+from selfplay_league.checkpoints.uploads.onnx_ports import ValueInfo, connect
+from selfplay_league.checkpoints.uploads.probe import dummy_inputs
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
 from selfplay_league.checkpoints.uploads.weights import listed
 from selfplay_league.core.errors import BadInput
@@ -35,8 +35,8 @@ def recognise(data: bytes) -> Recognised:
             if hasattr(part, field):
                 part.ClearField(field)
     stored = {each.name for each in model.graph.initializer}
-    inputs = [Socket.of(each) for each in model.graph.input if each.name not in stored]
-    outputs = [Socket.of(each) for each in model.graph.output]
+    inputs = [ValueInfo.of(each) for each in model.graph.input if each.name not in stored]
+    outputs = [ValueInfo.of(each) for each in model.graph.output]
     return Recognised(
         f"an ONNX graph from {listed(inputs)} to {listed(outputs)}",
         {str(each.name): tuple(each.dims) for each in model.graph.initializer},
@@ -45,19 +45,24 @@ def recognise(data: bytes) -> Recognised:
 
 
 def _build(
-    model: onnx.ModelProto, inputs: list[Socket], names: list[str], target: Target
+    model: onnx.ModelProto, inputs: list[ValueInfo], names: list[str], target: Target
 ) -> Network:
-    data, ports = model.SerializeToString(deterministic=True), connect(inputs, target)
+    data = model.SerializeToString(deterministic=True)
+    ports = connect(inputs, target)
     feeds, tensors = target.normalised([feed for port in ports for feed in port.feeds])
-    tensors["graph"], rest = torch.frombuffer(bytearray(data), dtype=torch.uint8), iter(feeds)
-    ports = [p.model_copy(update={"feeds": tuple(next(rest) for _ in p.feeds)}) for p in ports]
+    tensors["graph"] = torch.frombuffer(bytearray(data), dtype=torch.uint8)
+    rest = iter(feeds)
+    ports = [
+        port.model_copy(update={"feeds": tuple(next(rest) for _ in port.feeds)}) for port in ports
+    ]
     sizes = [each.shape[0] if port.batched else 1 for each, port in zip(inputs, ports, strict=True)]
     fields = {"size": len(data), "ports": ports, "batch": max(sizes) or None}
     graph = parse(Graph, fields | {"output": "", "meaning": "logits"}, "the ONNX model")
 
     draft = restore(target.architecture(graph, feeds), tensors, target.plugin)
     assert isinstance(draft, GraphNetwork)
-    arrays, session = draft.arrays(*made_up_turn(draft.architecture)), Session(data)
+    arrays = draft.arrays(*dummy_inputs(draft.architecture))
+    session = Session(data)
     graph = graph.model_copy(update={"batch": graph.batch or 1})
     found = dict(zip(names, session.rows(graph, arrays, names), strict=True))
     output, meaning = _choose(found, target)
@@ -95,7 +100,8 @@ def _batches(
 
 def _choose(found: dict[str, NDArray[Any] | None], target: Target) -> tuple[str, Meaning]:
     actions = target.role.actions
-    named, stated = target.option("onnx_output"), target.option("meaning")
+    named = target.option("onnx_output")
+    stated = target.option("meaning")
     if named and named not in found:
         raise BadInput(unknown("`onnx_output`", named, found))
     offered = {name: each for name, each in found.items() if name == named or not named}
@@ -106,10 +112,14 @@ def _choose(found: dict[str, NDArray[Any] | None], target: Target) -> tuple[str,
             if values.shape[1] == width_of(meaning, actions):
                 fitting[name] = meaning
     if not fitting:
-        gives = [f"{n} [{'?' if v is None else v.shape[1]}]" for n, v in offered.items()]
+        gives = [
+            f"{name} [{'?' if values is None else values.shape[1]}]"
+            for name, values in offered.items()
+        ]
         hint = f"which as {stated} do not fit" if stated else "but"
         raise BadInput(f"the ONNX model gives {listed(gives)}, {hint} {target} has {actions}")
-    likely = [n for n in fitting if _Q_VALUES.search(n) or not _NO_POLICY.search(n)] or [*fitting]
+    likely = [name for name in fitting if _Q_VALUES.search(name) or not _NO_POLICY.search(name)]
+    likely = likely or list(fitting)
     if len(likely) > 1:
         raise BadInput(f"the ONNX outputs {listed(likely)} each fit; set `onnx_output` to one")
     [output] = likely

@@ -19,7 +19,7 @@ _RLLIB_MEMORY = ("state_ins", "seq_lens")
 _MEMORY = re.compile(r"state_in|hidden|lstm|gru|rnn|memory|^[hc]_?(\d|x|in)?$", re.IGNORECASE)
 
 
-class Socket(NamedTuple):
+class ValueInfo(NamedTuple):
     """An input or an output as the model declares it. A size that may vary is 0."""
 
     name: str
@@ -27,7 +27,7 @@ class Socket(NamedTuple):
     dtype: str
 
     @classmethod
-    def of(cls, value: onnx.ValueInfoProto) -> "Socket":
+    def of(cls, value: onnx.ValueInfoProto) -> "ValueInfo":
         kind = value.type.tensor_type
         try:
             dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type).name
@@ -39,9 +39,10 @@ class Socket(NamedTuple):
         return f"{self.name} {[size or 'any' for size in self.shape]}".replace("'", "")
 
 
-def connect(inputs: list[Socket], target: Target) -> list[Port]:
+def connect(inputs: list[ValueInfo], target: Target) -> list[Port]:
     idle = [each for each in inputs if each.name in _RLLIB_MEMORY and len(each.shape) <= 1]
-    if memory := [each for each in inputs if _MEMORY.search(each.name) and each not in idle]:
+    memory = [each for each in inputs if _MEMORY.search(each.name) and each not in idle]
+    if memory:
         raise BadInput(
             f"the ONNX model takes a memory ({listed(memory)}), which we cannot carry for it; "
             "send a recurrent policy as source"
@@ -55,7 +56,7 @@ def connect(inputs: list[Socket], target: Target) -> list[Port]:
     return [ports.get(each.name) or _mask(each, target) for each in inputs]
 
 
-def _leaves_of(views: list[Socket], target: Target) -> dict[str, tuple[str, ...]]:
+def _leaves_of(views: list[ValueInfo], target: Target) -> dict[str, tuple[str, ...]]:
     shown = target.role.leaves
     if len(views) == 1:
         [view] = views
@@ -80,12 +81,15 @@ class _Fit(NamedTuple):
     planes_first: bool = False
 
 
-def _fit(socket: Socket, leaves: list[Leaf]) -> _Fit | None:
+def _fit(declared: ValueInfo, leaves: list[Leaf]) -> _Fit | None:
     """The same numbers in another arrangement do not fit: only flattened, or with planes first."""
-    for batched in (True, False) if socket.shape else (False,):
-        row, own = socket.shape[batched:], leaves[0].shape
+    for batched in (True, False) if declared.shape else (False,):
+        row = declared.shape[1:] if batched else declared.shape
+        own = leaves[0].shape
         if len(leaves) == 1:
-            if len(row) == len(own) and all(a in (0, b) for a, b in zip(row, own, strict=True)):
+            if len(row) == len(own) and all(
+                taken in (0, given) for taken, given in zip(row, own, strict=True)
+            ):
                 return _Fit(own, batched)
             if leaves[0].planes_last and row == (own[-1], *own[:-1]):
                 return _Fit(row, batched, planes_first=True)
@@ -98,11 +102,11 @@ def _fit(socket: Socket, leaves: list[Leaf]) -> _Fit | None:
     return None
 
 
-def _port(socket: Socket, names: tuple[str, ...], target: Target) -> Port:
+def _port(declared: ValueInfo, names: tuple[str, ...], target: Target) -> Port:
     leaves = {name: target.role.leaves[name] for name in names}
-    fit = _fit(socket, list(leaves.values()))
+    fit = _fit(declared, list(leaves.values()))
     if fit is None:
-        raise BadInput(f"the ONNX model takes {socket}, but is given {describe_leaves(leaves)}")
+        raise BadInput(f"the ONNX model takes {declared}, but is given {describe_leaves(leaves)}")
     if fit.planes_first:
         target.notes.append(
             f"it is shown {names[0]} with its planes first, as its input's shape is"
@@ -111,19 +115,23 @@ def _port(socket: Socket, names: tuple[str, ...], target: Target) -> Port:
         target.feed(name, one_hot=fit.one_hot and bool(leaf.classes), planes_first=fit.planes_first)
         for name, leaf in leaves.items()
     ]
-    return _record(socket, feeds, fit.shape, fit.batched)
+    return _record(declared, feeds, fit.shape, fit.batched)
 
 
-def _mask(socket: Socket, target: Target) -> Port:
+def _mask(declared: ValueInfo, target: Target) -> Port:
     options = sum(target.role.actions.choices)
-    if socket.shape[-1:] != (options,) or len(socket.shape) > 2:
-        raise BadInput(f"the ONNX model takes {socket}, but {target} has {target.role.actions}")
-    target.notes.append(f"its input {socket.name} is given 1 for each legal action, and else 0")
-    return _record(socket, (), (options,), len(socket.shape) == 2)
+    if declared.shape[-1:] != (options,) or len(declared.shape) > 2:
+        raise BadInput(f"the ONNX model takes {declared}, but {target} has {target.role.actions}")
+    target.notes.append(f"its input {declared.name} is given 1 for each legal action, and else 0")
+    return _record(declared, (), (options,), len(declared.shape) == 2)
 
 
 def _record(
-    socket: Socket, feeds: Sequence[Feed], shape: tuple[int, ...], batched: bool, idle: bool = False
+    declared: ValueInfo,
+    feeds: Sequence[Feed],
+    shape: tuple[int, ...],
+    batched: bool,
+    idle: bool = False,
 ) -> Port:
     fields = {"feeds": feeds, "shape": shape, "batched": batched, "idle": idle}
-    return parse(Port, socket._asdict() | fields, f"the ONNX input {socket}")
+    return parse(Port, declared._asdict() | fields, f"the ONNX input {declared}")

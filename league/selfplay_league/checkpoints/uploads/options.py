@@ -41,8 +41,10 @@ class UploadOptions(Form):
 
 def read_options(given: Mapping[str, str | Path | None]) -> tuple[UploadOptions, bytes | None]:
     """As a person gives them, with a path for the `normaliser`. That file's bytes come back too."""
-    fields, normaliser = dict(given), None
-    if (path := given.get("normaliser")) and path != "none":
+    fields = dict(given)
+    normaliser = None
+    path = given.get("normaliser")
+    if path and path != "none":
         normaliser = read_bytes(Path(path))
         fields["normaliser"] = digest_of(normaliser)
     return parse(UploadOptions, fields, "the options"), normaliser

@@ -15,7 +15,8 @@ def recognise(weights: Weights, notes: list[str]) -> Layout | None:
     """Only if the names and the shapes agree on one way through the layers."""
     tensors = weights.tensors
     noise = [name for name in tensors if _LOG_STD.fullmatch(name)]
-    layers = sorted((n[:-6] for n in tensors if re.search(r"(^|\.)weight$", n)), key=_naturally)
+    layers = [name[: -len("weight")] for name in tensors if re.search(r"(^|\.)weight$", name)]
+    layers.sort(key=_natural_order)
     known = {layer + part for layer in layers for part in ("weight", "bias")} | set(noise[:1])
     shapes = {layer: tensors[f"{layer}weight"].shape for layer in layers}
     if tensors.keys() - known or not layers or any(len(each) != 2 for each in shapes.values()):
@@ -27,9 +28,11 @@ def recognise(weights: Weights, notes: list[str]) -> Layout | None:
     if not actor:
         if critic:  # perhaps a duelling network, whose two streams are added
             return None
-        actor, shared = shared, []
+        actor = shared
+        shared = []
     elif not critic:
-        actor, shared = shared + actor, []
+        actor = shared + actor
+        shared = []
     for chain in (shared + actor, shared + critic):
         if any(shapes[first][0] != shapes[second][1] for first, second in pairwise(chain)):
             return None
@@ -40,7 +43,11 @@ def recognise(weights: Weights, notes: list[str]) -> Layout | None:
     )
 
 
-def _naturally(name: str) -> tuple[int, list[str]]:
+def _natural_order(name: str) -> tuple[int, list[str]]:
     """`fc2` before `fc10`, and by their words, inputs first and outputs last."""
-    rank = bool(re.search(r"out|head|final|last", name)) - bool(re.search(r"input|first", name))
+    rank = 0
+    if re.search(r"out|head|final|last", name):
+        rank += 1
+    if re.search(r"input|first", name):
+        rank -= 1
     return rank, [part.zfill(20) for part in re.split(r"(\d+)", name)]

@@ -11,7 +11,7 @@ from selfplay_league.networks.network import Network
 _ROWS = 3
 
 
-def made_up_turn(architecture: Architecture) -> tuple[dict[str, Tensor], Tensor]:
+def dummy_inputs(architecture: Architecture) -> tuple[dict[str, Tensor], Tensor]:
     """An observation whose rows differ, and a mask that allows everything."""
     generator = torch.Generator().manual_seed(0)
     observation = {name: _values(leaf, generator) for name, leaf in architecture.inputs.items()}
@@ -29,9 +29,9 @@ def _values(leaf: Leaf, generator: torch.Generator) -> Tensor:
 
 
 @torch.inference_mode()
-def try_out(network: Network) -> None:
+def check_forward_pass(network: Network) -> None:
     """A manifest may wire a foreign network in a way that only running it shows to be wrong."""
     try:
-        network(*made_up_turn(network.architecture), torch.zeros(_ROWS, 0))
+        network(*dummy_inputs(network.architecture), torch.zeros(_ROWS, 0))
     except (RuntimeError, ValueError, LookupError) as error:
         raise BadInput(f"the network cannot be run as it is described: {error!s:.300}") from None

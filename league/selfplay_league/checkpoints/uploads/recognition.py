@@ -20,13 +20,18 @@ from selfplay_league.core.records import parse
 def recognise(weights: Weights, notes: list[str]) -> Recognised:
     if weights.manifest is not None:
         return _described(weights)
-    inner, prefix = weights, ""
-    while not (found := _by_names(inner, notes)) and (start := _common_start(inner.tensors)):
-        inner, prefix = _without(start, inner), prefix + start
+    inner = weights
+    prefix = ""
+    found = _by_names(inner, notes)
+    while not found and (start := _common_start(inner.tensors)):
+        inner = _without(start, inner)
+        prefix += start
+        found = _by_names(inner, notes)
     if not found and (layout := plain.recognise(inner, notes)):
         found = _laid_out(layout, inner)
     if found:
-        notes += [f"removed `{prefix}` from the names"] if prefix else []
+        if prefix:
+            notes.append(f"removed `{prefix}` from the names")
         return found
     shapes = listed(f"{name} {list(each.shape)}" for name, each in weights.tensors.items())
     advice = "export it to ONNX, or send it as source with `selfplay pack`"
@@ -42,8 +47,9 @@ def _described(weights: Weights) -> Recognised:
     manifest = parse(Manifest, weights.manifest, "the checkpoint's manifest")
     architecture = manifest.architecture
     kind = architecture.foreign.kind if architecture.foreign else architecture.module
+    family = f"{architecture.family} ({kind})" if kind else architecture.family
     return Recognised(
-        f"{architecture.family}{f' ({kind})' if kind else ''}, for {manifest.game}",
+        f"{family}, for {manifest.game}",
         shapes_of(weights.tensors),
         lambda target: restore(architecture, weights.tensors, target.plugin),
         manifest,

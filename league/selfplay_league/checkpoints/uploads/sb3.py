@@ -84,7 +84,8 @@ def _images(weights: Weights, prefix: str) -> dict[str, list[str]]:
 
 
 def _check_settings(settings: dict[Any, Any], notes: list[str]) -> None:
-    extractor, policy = settings.get("features_extractor_class"), settings.get("policy_class")
+    extractor = settings.get("features_extractor_class")
+    policy = settings.get("policy_class")
     if extractor is not None and not (_is_theirs(extractor) and extractor.name in _EXTRACTORS):
         raise _unsupported("has a features extractor of its own, whose code is not in the file")
     for name in ("squash_output", "_squash_output", "use_expln"):
@@ -105,7 +106,8 @@ def _unsupported(what: str) -> BadInput:
 
 
 def _wire(layout: Layout, weights: Weights, target: Target) -> list[Feed]:
-    settings, leaves = weights.settings, target.role.leaves
+    settings = weights.settings
+    leaves = target.role.leaves
     if settings.get("vec_normalize") is True and target.normaliser is None:
         raise BadInput(
             "the policy was trained under VecNormalize, whose statistics are not in the zip; send "
@@ -121,15 +123,16 @@ def _wire(layout: Layout, weights: Weights, target: Target) -> list[Feed]:
                 f"{describe_leaves(leaves):.600}; list the leaves to give it in `observation`"
             )
     elif layout.images.keys() - {""}:
-        names = target.named_leaves() or tuple(n for n in target.role.encoding if "/" in n)
+        names = target.named_leaves() or tuple(name for name in target.role.encoding if "/" in name)
     else:
         names = choose_leaves(layout, weights, target)
     feeds = []
     for name in names:
         # It puts an image's planes first and divides by 255, even where it goes on to flatten it.
         leaf = leaves[name]
-        is_image = leaf.kind == "pixels" and len(leaf.shape) == 3
-        is_image &= not (target.normaliser or {}).keys() & {"", name.removeprefix("observation/")}
+        statistics = target.normaliser or {}
+        is_normalised = "" in statistics or name.removeprefix("observation/") in statistics
+        is_image = leaf.kind == "pixels" and len(leaf.shape) == 3 and not is_normalised
         feeds.append(
             target.feed(
                 name,

@@ -18,11 +18,23 @@ _DANGEROUS_BUILTINS = ("eval", "exec", "compile", "open", "__import__")
 # What honest checkpoints keep beside their weights, and whose names do not look like classes.
 _HARMLESS = (
     *(f"builtins.{name}" for name in ("getattr", "slice", "range", "object", "long", "int")),
-    *("collections.", "datetime.", "functools.partial", "array.", "torch.device"),
-    *("torch._utils._rebuild", "torch.serialization._get_layout", "torch.nn.backends.thnn."),
-    *("numpy.dtype", "numpy.core.multiarray._reconstruct", "numpy._core.multiarray._reconstruct"),
-    *("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar", "numpy.random."),
-    *("gym.utils.seeding.", "gymnasium.utils.seeding.", "dill._dill._load_type"),
+    "collections.",
+    "datetime.",
+    "functools.partial",
+    "array.",
+    "torch.device",
+    "torch._utils._rebuild",
+    "torch.serialization._get_layout",
+    "torch.nn.backends.thnn.",
+    "numpy.dtype",
+    "numpy.core.multiarray._reconstruct",
+    "numpy._core.multiarray._reconstruct",
+    "numpy.core.multiarray.scalar",
+    "numpy._core.multiarray.scalar",
+    "numpy.random.",
+    "gym.utils.seeding.",
+    "gymnasium.utils.seeding.",
+    "dill._dill._load_type",
 )
 
 

@@ -65,7 +65,7 @@ class Target:
         whole = tuple(name for name in self.role.encoding if name != SEAT)
         named = self.named_leaves()
         offers = [named] if named else dict.fromkeys([whole, *((name,) for name in shown)])
-        fitting = [names for names in offers if fits([self.role.leaves[n] for n in names])]
+        fitting = [names for names in offers if fits([self.role.leaves[name] for name in names])]
         if not fitting:
             seen = {name: self.role.leaves[name] for name in named} or shown
             hint = (
@@ -98,7 +98,8 @@ class Target:
     def normalised(self, feeds: Sequence[Feed]) -> tuple[tuple[Feed, ...], dict[str, Tensor]]:
         """The feeds with the normaliser applied, and its tensors under the network's names."""
         self.asked.add("normaliser")
-        feeds, tensors = list(feeds), {}
+        feeds = list(feeds)
+        tensors = {}
         shapes = [
             Feeder(
                 feed.model_copy(update={"planes_first": False}), self.role.leaves[feed.leaf]
@@ -124,14 +125,15 @@ class Target:
             flat = (sum(math.prod(shapes[place]) for place in places),)
             exact = shapes[places[0]] if len(places) == 1 else flat
             if not places or _squeezed(each.mean.shape) not in map(_squeezed, (flat, exact)):
-                reads = describe_leaves({f.leaf: self.role.leaves[f.leaf] for f in feeds})
+                reads = describe_leaves({feed.leaf: self.role.leaves[feed.leaf] for feed in feeds})
                 raise BadInput(
                     f"the normaliser is for {key or 'an observation':.80} {list(each.mean.shape)}, "
                     f"but the network reads {reads}"
                 )
             start = 0
             for place in places:
-                part = slice(start, start := start + math.prod(shapes[place]))
+                part = slice(start, start + math.prod(shapes[place]))
+                start = part.stop
                 found[place] = Statistics(each.mean.flat[part], each.scale.flat[part], each.clip)
         return found
 

@@ -19,7 +19,8 @@ from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.core.errors import BadInput
 
 _WRAPPERS = ("module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
-_DEEPEST, _LONGEST_NAME = 4, 1000
+_DEEPEST = 4
+_LONGEST_NAME = 1000
 _COUNTER = re.compile(r"[^.]*(step|epoch|iter|update|loss|reward|return|score|lr)[^.]*")
 _NOT_THE_POLICY = re.compile(r"target|critic|value|(^|/)(vf|qf\d?)(_|$)")
 STATISTICS = ("obs_rms", "ob_rms", "normaliser", "normalizer", "obs_normalizer")
@@ -44,12 +45,14 @@ def listed(names: Any, most: int = 5) -> str:
 def find_weights(contents: Contents, key: str | None, notes: list[str]) -> Weights:
     if contents.manifest is not None and isinstance(contents.value, dict):
         return Weights(contents.value, manifest=contents.manifest)
-    root, settings = contents.value, _settings_beside(contents.value) | contents.settings
+    root = contents.value
+    settings = _settings_beside(contents.value) | contents.settings
     found = _choose(root, key, notes)
     parts = {}
     if isinstance(found, Call):
         notes.append(f"recovered the tensors of a whole pickled {found.maker}, and ran none of it")
-        parts, settings = modules.submodules(found), settings | found.state
+        parts = modules.submodules(found)
+        settings = settings | found.state
         found = modules.state_dict(parts)
     tensors = _tensors(found, notes)
     if manifest := _manifest_on(found):
@@ -57,7 +60,8 @@ def find_weights(contents: Contents, key: str | None, notes: list[str]) -> Weigh
     renamed = {_unwrapped(name): tensor for name, tensor in tensors.items()}
     if len(renamed) < len(tensors):
         raise BadInput("the file holds a network both with and without `module.`; set `key`")
-    if used := [each for each in _WRAPPERS if any(each in name.split(".") for name in tensors)]:
+    used = [each for each in _WRAPPERS if any(each in name.split(".") for name in tensors)]
+    if used:
         notes.append(f"removed {' and '.join(f'`{each}.`' for each in used)} from the names")
     return Weights(renamed, settings, {_unwrapped(name): part for name, part in parts.items()})
 
@@ -66,8 +70,12 @@ def _choose(root: object, key: str | None, notes: list[str]) -> Any:
     start = _descend(root, key) if key else root
     found = dict(_candidates(start, (key,) if key else (), set()))
     if not found:
-        what = f"a {start.maker}" if isinstance(start, Call) else f"a {type(start).__name__}"
-        what = f"the keys {listed(start)}" if isinstance(start, dict) and start else what
+        if isinstance(start, Call):
+            what = f"a {start.maker}"
+        elif isinstance(start, dict) and start:
+            what = f"the keys {listed(start)}"
+        else:
+            what = f"a {type(start).__name__}"
         raise NotAPolicy(f"the file holds no network's weights, only {what}; {SAVE_A_STATE_DICT}")
     if key in found:
         return found[key]
@@ -93,7 +101,11 @@ def _descend(root: object, key: str) -> object:
         else:
             children = _children(value)
         inside = {str(name): child for name, child in children.items()}
-        under = {n[len(part) + 1 :]: v for n, v in inside.items() if n.startswith(f"{part}.")}
+        under = {
+            name.removeprefix(f"{part}."): child
+            for name, child in inside.items()
+            if name.startswith(f"{part}.")
+        }
         if part not in inside and not under:
             raise BadInput(f"`key` names {part!r}, but the file has {listed(inside, 8) or 'none'}")
         value = inside.get(part, under)
@@ -131,7 +143,8 @@ def _is_weight(name: object, value: object) -> bool:
 
 
 def _tensors(state: dict[Any, Any], notes: list[str]) -> dict[str, Tensor]:
-    tensors, passed = {}, []
+    tensors = {}
+    passed = []
     for key, value in state.items():
         name = str(key)
         if len(name) > _LONGEST_NAME:
@@ -150,7 +163,8 @@ def _tensors(state: dict[Any, Any], notes: list[str]) -> dict[str, Tensor]:
     if passed:
         notes.append(f"passed over {listed(passed)} beside the weights")
     kinds = {each.dtype for each in tensors.values() if each.is_floating_point()}
-    if others := sorted(str(kind).removeprefix("torch.") for kind in kinds - {torch.float32}):
+    others = sorted(str(kind).removeprefix("torch.") for kind in kinds - {torch.float32})
+    if others:
         notes.append(f"converted {' and '.join(others)} weights to float32")
     return tensors
 
