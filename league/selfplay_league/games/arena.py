@@ -50,9 +50,14 @@ class RoleStep:
 
     def part(self, index: Any) -> "RoleStep":
         """Every array at `index`: views for a slice of the copies, and copies otherwise."""
-        arrays = (self.legal, self.acting, self.reward, self.terminated, self.truncated)
-        observation = {name: leaf[index] for name, leaf in self.observation.items()}
-        return RoleStep(observation, *(array[index] for array in arrays))
+        return RoleStep(
+            observation={name: leaf[index] for name, leaf in self.observation.items()},
+            legal=self.legal[index],
+            acting=self.acting[index],
+            reward=self.reward[index],
+            terminated=self.terminated[index],
+            truncated=self.truncated[index],
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,9 @@ class Step:
 
     @classmethod
     def empty(cls, spec: GameSpec, copies: int, allocate: Allocate = np.zeros) -> Self:
-        roles = {r.name: RoleStep.empty(r, copies, r.leaves, allocate) for r in spec.roles}
+        roles = {
+            role.name: RoleStep.empty(role, copies, role.leaves, allocate) for role in spec.roles
+        }
         return cls(roles, allocate((copies,), np.bool_), allocate((copies, spec.seats), np.float64))
 
     def stop(self, copies: NDArray[np.intp]) -> None:

@@ -44,8 +44,10 @@ def _shared(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 class ProcessArena:
     def __init__(self, make: Make, spec: GameSpec, copies: int, play: PlaySettings) -> None:
-        self.spec, self.copies = spec, copies
-        self._make, self._play = make, play
+        self.spec = spec
+        self.copies = copies
+        self._make = make
+        self._play = play
         self._step = Step.empty(spec, copies, _shared)
         self._actions = {
             role.name: _shared((copies, len(role.seats), role.actions.width), np.float32)
@@ -91,17 +93,20 @@ class ProcessArena:
     def _command(self, commands: Sequence[list[tuple[int, int]] | None]) -> Step:
         """Each shard starts the matches in its list, or with None, takes a step."""
         asked = [
-            (s, command) for s, command in zip(self._shards, commands, strict=True) if command != []
+            (shard, command)
+            for shard, command in zip(self._shards, commands, strict=True)
+            if command != []
         ]
         for (_, pipe, _), command in asked:
             with suppress(OSError):  # reading from it will say that it has died
                 pipe.send(command)
         for (own, pipe, process), command in asked:
             # A shard times itself, and can say more. This is for one stuck in native code.
-            patience = self._play.step_seconds * len(command or [0]) + 5
+            calls = len(command) if command else 1
+            timeout = self._play.step_seconds * calls + 5
             try:
-                if not pipe.poll(patience):
-                    raise GameFault(f"the game gave no answer in {patience:g} s, in native code")
+                if not pipe.poll(timeout):
+                    raise GameFault(f"the game gave no answer in {timeout:g} s, in native code")
                 answer = pipe.recv()
             except (EOFError, OSError):
                 process.join(timeout=1)
@@ -118,7 +123,8 @@ class ProcessArena:
         signal.set_wakeup_fd(-1)
         for _, inherited, _ in self._shards:
             inherited.close()
-        own, whole = slice(start, stop), self._step
+        own = slice(start, stop)
+        whole = self._step
         roles = {name: role.part(own) for name, role in whole.roles.items()}
         step = Step(roles, whole.over[own], whole.returns[own])
         arena = self._make(step)

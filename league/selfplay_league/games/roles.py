@@ -23,11 +23,14 @@ def find_roles(adapter: Adapter, play: PlaySettings, plugin: Plugin) -> list[Rol
     roles = []
     for name, seats in groups.items():
         spaces = list(adapter.seats.values())[seats[0]]
-        leaves, encoding = dict(spaces.leaves), spaces.encoding
+        leaves = dict(spaces.leaves)
+        encoding = spaces.encoding
         if 1 < len(seats) <= _MOST_SEATS_TOLD_APART:
             leaves[SEAT] = Leaf(shape=(), dtype="int64", kind="classes", classes=((0, len(seats)),))
-            encoding += () if adapter.knows_seat else (SEAT,)
-        sides = [side for team in teams if (side := tuple(sorted(set(team) & set(seats))))]
+            if not adapter.knows_seat:
+                encoding += (SEAT,)
+        overlaps = [set(team) & set(seats) for team in teams]
+        sides = [tuple(sorted(overlap)) for overlap in overlaps if overlap]
         roles.append(
             RoleSpec(
                 name=name,
@@ -61,22 +64,29 @@ def _inferred(seats: Mapping[str, Spaces]) -> dict[str, list[int]]:
     groups: dict[tuple[str, str], list[int]] = {}
     for seat, (name, spaces) in enumerate(seats.items()):
         stem = re.sub(r"[\W_]*\d+$", "", name)
-        stem = "player" if stem.lower() in _PLACES else stem
+        if stem.lower() in _PLACES:
+            stem = "player"
         groups.setdefault((stem, spaces.model_dump_json()), []).append(seat)
-    stems, names = Counter(stem for stem, _ in groups), list(seats)
+    stems = Counter(stem for stem, _ in groups)
+    names = list(seats)
     roles: dict[str, list[int]] = {}
     for (stem, _), members in groups.items():
-        name = re.sub(r"\W", "_", stem if stems[stem] == 1 else names[members[0]])[:60] or "_"
-        roles[f"{name}_{members[0]}" if name in roles else name] = members
+        name = stem if stems[stem] == 1 else names[members[0]]
+        name = re.sub(r"\W", "_", name)[:60] or "_"
+        if name in roles:
+            name = f"{name}_{members[0]}"
+        roles[name] = members
     return roles
 
 
 def _declared(
     seats: Mapping[str, Spaces], roles: Mapping[str, Sequence[str]]
 ) -> dict[str, list[int]]:
-    names, spaces = list(seats), list(seats.values())
+    names = list(seats)
+    spaces = list(seats.values())
     groups = dict(zip(roles, _seats_named(names, roles.values(), "play.roles"), strict=True))
-    if left := set(names) - {name for members in roles.values() for name in members}:
+    left = set(names) - {name for members in roles.values() for name in members}
+    if left:
         raise BadInput(f"play.roles gives no role to {', '.join(sorted(left))}")
     for role, (first, *others) in groups.items():
         for other in others:

@@ -22,7 +22,7 @@ class _Part(NamedTuple):
     columns: slice
     low: NDArray[Any]
     high: NDArray[Any]
-    whole: bool  # a choice among integers, held in the row as an index from 0
+    discrete: bool  # a choice among integers, held in the row as an index from 0
 
 
 class ActionCodec:
@@ -35,10 +35,11 @@ class ActionCodec:
             (path, part, np.dtype(part.dtype).kind != "f")
             for path, part in spaces.leaves_of(space, _ROOT)
         ]
-        for path, part, whole in sorted(found, key=lambda leaf: not leaf[2]):
-            (low, high), start = bounds_of(part), len(choices) + len(ranges)
-            self._parts[path] = _Part(part, slice(start, start + low.size), low, high, whole)
-            if not whole:
+        for path, part, discrete in sorted(found, key=lambda leaf: not leaf[2]):
+            low, high = bounds_of(part)
+            start = len(choices) + len(ranges)
+            self._parts[path] = _Part(part, slice(start, start + low.size), low, high, discrete)
+            if not discrete:
                 ranges += zip(map(_bound, low.ravel()), map(_bound, high.ravel()), strict=True)
             elif (high - low).sum() < _MOST_OPTIONS:
                 choices += map(int, (high - low + 1).ravel())
@@ -57,28 +58,29 @@ class ActionCodec:
         """The game's own form, with numbers clipped to their ranges."""
 
         def leaf(path: spaces.Path) -> Any:
-            space, columns, low, high, whole = self._parts[path]
-            if whole and not low.shape and spaces.kind_of(space) == "Discrete":
+            space, columns, low, high, discrete = self._parts[path]
+            if discrete and not low.shape and spaces.kind_of(space) == "Discrete":
                 return int(row[columns.start] + low)
             values = row[columns].reshape(low.shape)
-            return np.asarray(values + low if whole else values.clip(low, high), space.dtype)
+            return np.asarray(values + low if discrete else values.clip(low, high), space.dtype)
 
         return spaces.assemble(self._space, leaf)
 
     def row(self, action: Any) -> NDArray[np.float32]:
         row = np.empty(self.actions.width, np.float32)
-        for path, (_, columns, low, _, whole) in self._parts.items():
-            values = np.ravel(spaces.dig(action, _ROOT, path))
+        for path, (_, columns, low, _, discrete) in self._parts.items():
+            values = np.ravel(spaces.value_at(action, _ROOT, path))
             if values.size != low.size or values.dtype.kind not in "biuf":
                 name = spaces.name_of(_ROOT, path)
                 raise BadInput(f"{name} should be {low.size} numbers, but is {values!r:.60}")
-            row[columns] = values - low.ravel() if whole else values
+            row[columns] = values - low.ravel() if discrete else values
         return row
 
     def legal(self, observation: Any, info: Mapping[str, Any]) -> NDArray[np.bool_] | bool:
         """From the observation's `action_mask`, or else the info's. With neither, all is legal."""
         mask = observation.get(MASK) if isinstance(observation, Mapping) else None
-        mask = info.get(MASK) if mask is None else mask
+        if mask is None:
+            mask = info.get(MASK)
         if mask is None or not self._options:
             return True
         flags = self._flat(mask)
@@ -99,8 +101,8 @@ class ActionCodec:
         if isinstance(mask, np.ndarray) or (isinstance(mask, list) and np.isscalar(mask[0])):
             return np.ravel(mask)
         flags = []
-        for path, (_, _, low, high, whole) in self._parts.items():
-            part = spaces.dig(mask, MASK, path) if whole else ()
+        for path, (_, _, low, high, discrete) in self._parts.items():
+            part = spaces.value_at(mask, MASK, path) if discrete else ()
             if part is None:
                 flags.append(np.ones(int((high - low + 1).sum())))
             else:

@@ -28,13 +28,17 @@ class EnvironmentAdapter(Adapter):
             driver = make()
             close_env(driver.env)
         self.version = version
-        seats, codecs = {}, []
+        seats = {}
+        codecs = []
         for agent, (observation_space, action_space) in driver.spaces.items():
             with blamed(f"seat {str(agent)!r}"):
-                sees, does = ObservationCodec(observation_space), ActionCodec(action_space)
-            codecs.append((sees, does))
+                observation_codec = ObservationCodec(observation_space)
+                action_codec = ActionCodec(action_space)
+            codecs.append((observation_codec, action_codec))
             seats[str(agent)] = Spaces(
-                leaves=sees.leaves, encoding=tuple(sees.leaves), actions=does.actions
+                leaves=observation_codec.leaves,
+                encoding=tuple(observation_codec.leaves),
+                actions=action_codec.actions,
             )
         self.seats: Mapping[str, Spaces] = seats
         self._blueprint = Blueprint(make, list(driver.spaces), codecs, play)

@@ -39,15 +39,18 @@ class _Seat(NamedTuple):
     role: str
     column: int
     arrays: RoleStep
-    sees: ObservationCodec
-    does: ActionCodec
+    observation_codec: ObservationCodec
+    action_codec: ActionCodec
 
 
 class EnvironmentArena:
     def __init__(self, blueprint: Blueprint, spec: GameSpec, wants: Wants, step: Step) -> None:
         """It writes into `step`, whose arrays may be part of a larger arena's."""
-        self.spec, self.copies = spec, len(step.over)
-        self._blueprint, self._step, self._wants = blueprint, step, wants
+        self.spec = spec
+        self.copies = len(step.over)
+        self._blueprint = blueprint
+        self._step = step
+        self._wants = wants
         self._seats = {
             blueprint.agents[seat]: _Seat(
                 seat, role.name, column, step.roles[role.name], *blueprint.codecs[seat]
@@ -59,16 +62,19 @@ class EnvironmentArena:
         self._drivers: dict[int, Driver] = {}
         self._cameras: dict[int, Camera] = {}
         self._acting: list[list[Agent]] = [[] for _ in range(self.copies)]
-        self._seeds, self._clocks = [0] * self.copies, [0] * self.copies
+        self._seeds = [0] * self.copies
+        self._step_counts = [0] * self.copies
         self._busy_with: tuple[int, Sequence[Agent]] = (0, ())  # for the message, if it fails
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         self._step.returns[copies] = 0
         for copy, seed in zip(copies, seeds, strict=True):
-            self._seeds[copy], self._clocks[copy] = seed % _SEEDS, 0
+            self._seeds[copy] = seed % _SEEDS
+            self._step_counts[copy] = 0
             self._busy_with = copy, ()
-            for seat in range(self.spec.seats) if self._wants.infos else ():
-                self._step.infos[copy, seat] = {}
+            if self._wants.infos:
+                for seat in range(self.spec.seats):
+                    self._step.infos[copy, seat] = {}
             with self._blamed():
                 if self._wants.fresh and copy in self._drivers:
                     close_env(self._drivers.pop(copy).env)
@@ -88,7 +94,8 @@ class EnvironmentArena:
         return self._step
 
     def step(self, actions: RoleActions) -> Step:
-        step, live = self._step, np.zeros(self.copies, np.bool_)
+        step = self._step
+        live = np.zeros(self.copies, np.bool_)
         for role in step.roles.values():
             live |= role.acting.any(axis=1)
             role.acting[:] = role.terminated[:] = role.truncated[:] = False
@@ -98,15 +105,15 @@ class EnvironmentArena:
         with self._blamed():
             for copy in running:
                 self._busy_with = copy, self._acting[copy]
-                self._clocks[copy] += 1
+                self._step_counts[copy] += 1
                 chosen = {}
                 for agent in self._acting[copy]:
                     seat = self._seats[agent]
-                    chosen[agent] = seat.does.nested(actions[seat.role][copy, seat.column])
+                    chosen[agent] = seat.action_codec.nested(actions[seat.role][copy, seat.column])
                 frame = self._drivers[copy].step(chosen)
                 if self._cameras:
                     self._cameras[copy].follow(chosen, frame)
-                self._settle(copy, frame)
+                self._record_results(copy, frame)
                 self._show(copy, frame)
             self._check_values()
         return step
@@ -122,28 +129,33 @@ class EnvironmentArena:
     def picture(self) -> Picture:
         return self._cameras[0].picture()
 
-    def _settle(self, copy: int, frame: Frame) -> None:
+    def _record_results(self, copy: int, frame: Frame) -> None:
         """Take in the rewards, and whose play has ended."""
         for agent, reward in frame.rewards.items():
-            seat, value = self._seat(copy, agent), _number(reward)
+            seat = self._seat(copy, agent)
+            value = _number(reward)
             seat.arrays.reward[copy, seat.column] = value
             self._step.returns[copy, seat.number] += value
         self._step.over[copy] = not frame.acting
         ended = (*frame.terminated, *frame.truncated) if frame.acting else self._seats
         for agent in ended:
             seat = self._seat(copy, agent)
-            cell, arrays = (copy, seat.column), seat.arrays
+            cell = (copy, seat.column)
+            arrays = seat.arrays
             cut_short = agent in frame.truncated and agent not in frame.terminated
-            arrays.truncated[cell], arrays.terminated[cell] = cut_short, not cut_short
+            arrays.truncated[cell] = cut_short
+            arrays.terminated[cell] = not cut_short
             if agent not in frame.observations:
                 continue
             if cut_short:
-                seat.sees.write(frame.observations[agent], arrays.observation, cell)
+                seat.observation_codec.write(frame.observations[agent], arrays.observation, cell)
                 self._unchecked[seat.role][cell] = True
             elif self._wants.infos:
                 # Only reward shaping looks at this one, and many games leave junk in it.
                 with suppress(BadInput):
-                    seat.sees.write(frame.observations[agent], arrays.observation, cell)
+                    seat.observation_codec.write(
+                        frame.observations[agent], arrays.observation, cell
+                    )
 
     def _show(self, copy: int, frame: Frame) -> None:
         # In the seats' order, whatever order the game keeps its agents in.
@@ -152,9 +164,10 @@ class EnvironmentArena:
             seat = self._seat(copy, agent)
             if agent not in frame.observations:
                 raise BadInput("it must act, but was given no observation")
-            observation, cell = frame.observations[agent], (copy, seat.column)
-            seat.sees.write(observation, seat.arrays.observation, cell)
-            seat.arrays.legal[cell] = seat.does.legal(observation, _info(frame, agent))
+            observation = frame.observations[agent]
+            cell = (copy, seat.column)
+            seat.observation_codec.write(observation, seat.arrays.observation, cell)
+            seat.arrays.legal[cell] = seat.action_codec.legal(observation, _info(frame, agent))
             seat.arrays.acting[cell] = self._unchecked[seat.role][cell] = True
         if self._wants.infos:
             for agent in frame.infos.keys() & self._seats.keys():
@@ -169,14 +182,15 @@ class EnvironmentArena:
             for column in np.unique(columns).tolist():
                 agent = self._blueprint.agents[role.seats[column]]
                 own = copies[columns == column]
-                found = self._seats[agent].sees.first_outside(
+                found = self._seats[agent].observation_codec.first_outside(
                     arrays.observation,
                     (own, np.full_like(own, column)),
                     self._blueprint.play.check_bounds,
                 )
                 if found:
-                    self._busy_with = own[found[0]], [agent]
-                    raise BadInput(found[1])
+                    row, complaint = found
+                    self._busy_with = own[row], [agent]
+                    raise BadInput(complaint)
 
     def _seat(self, copy: int, agent: Agent) -> _Seat:
         self._busy_with = copy, (agent,)
@@ -188,8 +202,10 @@ class EnvironmentArena:
         def where() -> str:
             copy, agents = self._busy_with
             names = ", ".join(repr(str(agent)) for agent in agents[:4])
-            who = f"seat{'s' * (len(agents) > 1)} {names}{', ...' * (len(agents) > 4)}"
-            when = f"step {self._clocks[copy]}" if self._clocks[copy] else "reset"
+            if len(agents) > 4:
+                names += ", ..."
+            who = f"seats {names}" if len(agents) > 1 else f"seat {names}"
+            when = f"step {self._step_counts[copy]}" if self._step_counts[copy] else "reset"
             return f"{who if agents else 'the game'}, at {when} with seed {self._seeds[copy]}"
 
         return blamed(where, self._blueprint.play.step_seconds)

@@ -23,7 +23,8 @@ class Camera:
     """Made before the reset, where some games get ready to draw."""
 
     def __init__(self, env: Any, seconds: float) -> None:
-        self._env, self._seconds = getattr(env, "unwrapped", env), seconds
+        self._env = getattr(env, "unwrapped", env)
+        self._seconds = seconds
         self._moves: Mapping[Agent, Any] = {}
         self._frame = Frame((), {}, {})
         # A worker has no screen and no speakers for pygame to open.
@@ -34,7 +35,8 @@ class Camera:
         self._choose_mode()
 
     def follow(self, moves: Mapping[Agent, Any], frame: Frame) -> None:
-        self._moves, self._frame = moves, frame
+        self._moves = moves
+        self._frame = frame
 
     def picture(self) -> Picture:
         """A game that cannot draw is still played, and the job's log says why it could not."""
@@ -59,7 +61,8 @@ class Camera:
 
 
 def _webp(pixels: Any) -> str:
-    image, file = Image.fromarray(np.ascontiguousarray(pixels, np.uint8)), io.BytesIO()
+    image = Image.fromarray(np.ascontiguousarray(pixels, np.uint8))
+    file = io.BytesIO()
     image.thumbnail(_LARGEST)
     image.save(file, "webp", quality=80, method=1)
     return base64.b64encode(file.getvalue()).decode()
@@ -68,4 +71,6 @@ def _webp(pixels: Any) -> str:
 def _by_seat(values: Mapping[Agent, Any], between: str, longest: int) -> str:
     with np.printoptions(precision=3, suppress=True, threshold=200):
         shown = [f"{agent}: {values[agent]!s:.{longest}}" for agent in list(values)[:_MOST_SEATS]]
-    return between.join(shown + ["..."] * (len(values) > _MOST_SEATS))
+    if len(values) > _MOST_SEATS:
+        shown.append("...")
+    return between.join(shown)

@@ -1,7 +1,7 @@
 """A nested observation as named arrays, checked against its space."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +26,16 @@ class ObservationCodec:
         for path, part in spaces.leaves_of(space, _ROOT):
             name = spaces.name_of(_ROOT, path)
             if path[:1] != (MASK,) and math.prod(part.shape):
-                self._paths[name], self._bounds[name] = path, bounds_of(part)
+                self._paths[name] = path
+                self._bounds[name] = bounds_of(part)
                 self.leaves[name] = _leaf(name, part, *self._bounds[name])
         if not self.leaves:
             raise BadInput(f"its observation space, {space!r:.80}, has nothing to observe")
 
     def write(self, observation: Any, arrays: Observation, cell: tuple[int, int]) -> None:
         for name, path in self._paths.items():
-            value, array = spaces.dig(observation, _ROOT, path), arrays[name]
+            value = spaces.value_at(observation, _ROOT, path)
+            array = arrays[name]
             try:
                 given = np.asarray(value)
             except ValueError:
@@ -56,7 +58,8 @@ class ObservationCodec:
     ) -> tuple[int, str] | None:
         """Which of the cells, if any, has a value outside its space, and a sentence about it."""
         for name, (low, high) in self._bounds.items():
-            values, is_box = arrays[name][cells], self.leaves[name].kind != "classes"
+            values = arrays[name][cells]
+            is_box = self.leaves[name].kind != "classes"
             wrong = ~np.isfinite(values)
             if check_bounds or not is_box:
                 slack = 1e-5 * (1 + np.abs(values)) if values.dtype.kind == "f" else 0
@@ -64,7 +67,8 @@ class ObservationCodec:
                     wrong |= (values + slack < low) | (values - slack > high)
             if wrong.any():
                 row, *index = np.argwhere(wrong)[0].tolist()
-                value, at = values[row][tuple(index)], tuple(index)
+                at = tuple(index)
+                value = values[row][at]
                 where = f"{name}{index or ''}"
                 if not np.isfinite(value):
                     return row, f"{where} should be finite, but is {value}"
@@ -96,18 +100,24 @@ def bounds_of(space: Any) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _leaf(name: str, space: Any, low: NDArray[Any], high: NDArray[Any]) -> Leaf:
-    shape, dtype = low.shape, np.dtype(space.dtype)
+    shape = low.shape
+    dtype = np.dtype(space.dtype)
     if spaces.kind_of(space) in ("Discrete", "MultiDiscrete"):
         counts = (high - low + 1).ravel()
         if counts.sum() > _MOST_CLASSES:
             raise BadInput(f"{name} has {counts.sum():,.0f} classes; give it as a Box")
         classes = tuple(zip(map(int, low.ravel()), map(int, counts), strict=True))
         return Leaf(shape=shape, dtype="int64", kind="classes", classes=classes)
-    is_pixels = dtype == np.uint8 and high.max() == 255 and len(shape) > 1
-    is_unit = max(np.abs(low).max(), np.abs(high).max()) <= 2
+    kind: Literal["pixels", "unit", "real"]
+    if dtype == np.uint8 and high.max() == 255 and len(shape) > 1:
+        kind = "pixels"
+    elif max(np.abs(low).max(), np.abs(high).max()) <= 2:
+        kind = "unit"
+    else:
+        kind = "real"
     return Leaf(
         shape=shape,
         dtype="float32" if dtype.kind == "f" else dtype.name,
-        kind="pixels" if is_pixels else "unit" if is_unit else "real",
+        kind=kind,
         planes_last=len(shape) == 3 and shape[0] >= min(shape[1:]),
     )

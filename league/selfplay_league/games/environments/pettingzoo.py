@@ -37,7 +37,8 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
         hint = "; a name reads like 'pettingzoo:classic/rps_v2'" if not game else ""
         raise BadInput(unknown("PettingZoo family", family, _FAMILIES) + hint)
     package = import_module(_FAMILIES[family])
-    games = [m.name for m in pkgutil.iter_modules(package.__path__) if re.search(r"_v\d+$", m.name)]
+    modules = pkgutil.iter_modules(package.__path__)
+    games = [each.name for each in modules if re.search(r"_v\d+$", each.name)]
     if game not in games:
         raise BadInput(unknown(f"{family} game", game, games))
     try:
@@ -60,12 +61,16 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
 def _spaces(env: Any) -> Mapping[Agent, tuple[Any, Any]]:
     if not getattr(env, "possible_agents", None):
         raise BadInput("it needs `possible_agents`, a list of every agent that may ever play")
-    return {a: (env.observation_space(a), env.action_space(a)) for a in env.possible_agents}
+    return {
+        agent: (env.observation_space(agent), env.action_space(agent))
+        for agent in env.possible_agents
+    }
 
 
 class ParallelDriver:
     def __init__(self, env: Any) -> None:
-        self.env, self.spaces = env, _spaces(env)
+        self.env = env
+        self.spaces = _spaces(env)
 
     def reset(self, seed: int) -> Frame:
         self._departures = Departures()
@@ -94,7 +99,8 @@ class ParallelDriver:
 
 class AecDriver:
     def __init__(self, env: Any) -> None:
-        self.env, self.spaces = env, _spaces(env)
+        self.env = env
+        self.spaces = _spaces(env)
 
     def reset(self, seed: int) -> Frame:
         self.env.reset(seed=seed)

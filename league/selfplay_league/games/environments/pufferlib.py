@@ -41,7 +41,11 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
         try:
             package = import_module(f"pufferlib.environments.{family}")
             if family == "ocean":
-                known = [n[5:] for n in vars(package.environment) if n.startswith("make_")]
+                known = [
+                    maker.removeprefix("make_")
+                    for maker in vars(package.environment)
+                    if maker.startswith("make_")
+                ]
                 if game not in known:
                     raise BadInput(unknown("ocean game", game, known))
             make = package.env_creator(game)
@@ -88,7 +92,8 @@ class NativeDriver:
         self._vector.send(joint)
         observations, rewards, terminals, truncations, infos, _, present = self._vector.recv()
         playing = ~self._ended
-        terminated, truncated = playing & terminals, playing & truncations
+        terminated = playing & terminals
+        truncated = playing & truncations
         self._ended |= terminated | truncated
         info = infos[-1] if infos and isinstance(infos[-1], Mapping) else {}
         return Frame(

@@ -25,13 +25,13 @@ def is_multi_agent(env: Any) -> bool:
         return True
     if isinstance(getattr(env, "observation_spaces", None), Mapping):
         return True
-    spaces = [getattr(env, name, None) for name in ("observation_space", "action_space")]
-    keys = [set(_members(space)) for space in spaces]
-    if not keys[0] or keys[0] != keys[1]:
+    observation_spaces = _members(getattr(env, "observation_space", None))
+    action_spaces = _members(getattr(env, "action_space", None))
+    if not observation_spaces or set(observation_spaces) != set(action_spaces):
         return False
     # One agent may have Dict spaces with the same keys too, but it has only one reward.
     first = RllibDriver(env).reset(0)
-    actions = {agent: _members(spaces[1])[agent].sample() for agent in first.acting}
+    actions = {agent: action_spaces[agent].sample() for agent in first.acting}
     return isinstance(env.step(actions)[1], Mapping)
 
 
@@ -40,22 +40,28 @@ def _members(space: Any) -> Mapping[Agent, Any]:
     return members if isinstance(members, Mapping) else {}
 
 
+def _declared_space(env: Any, name: str) -> Any:
+    """Under the plural name, which is by agent, or else the singular."""
+    return getattr(env, f"{name}s", None) or getattr(env, name, None)
+
+
 class RllibDriver:
     """Whoever is given an observation, and has not ended, acts."""
 
     def __init__(self, env: Any) -> None:
         self.env = env
-        both = [
-            getattr(env, f"{name}s", None) or getattr(env, name, None)
-            for name in ("observation_space", "action_space")
-        ]
+        observation_space = _declared_space(env, "observation_space")
+        action_space = _declared_space(env, "action_space")
         lists = (getattr(env, name, None) for name in ("possible_agents", "_agent_ids", "agents"))
-        named = next(filter(None, lists), None) or _members(both[0])
+        named = next(filter(None, lists), None) or _members(observation_space)
         agents = sorted(named) if isinstance(named, set) else list(named)
         if not agents:
             raise BadInput("it needs `possible_agents`, or spaces that are Dicts keyed by agent")
         self.spaces: Mapping[Agent, tuple[Any, Any]] = {
-            agent: (_members(both[0]).get(agent, both[0]), _members(both[1]).get(agent, both[1]))
+            agent: (
+                _members(observation_space).get(agent, observation_space),
+                _members(action_space).get(agent, action_space),
+            )
             for agent in agents
         }
         self._takes_seed = "seed" in inspect.signature(env.reset).parameters
@@ -65,7 +71,8 @@ class RllibDriver:
             self.env.seed(seed)
         returned = self.env.reset(seed=seed) if self._takes_seed else self.env.reset()
         observations, infos = returned if isinstance(returned, tuple) else (returned, {})
-        self._departures, self._out = Departures(), set[Agent]()
+        self._departures = Departures()
+        self._out = set[Agent]()
         return Frame(
             list(by_agent(observations, "observations")),
             observations,
@@ -86,12 +93,20 @@ class RllibDriver:
             terminated.update(flagged(terminations, "dones"))
             truncated.update(flagged(truncations, "truncations"))
             ended = terminated | truncated
-            if _ALL in ended:
-                (terminated if _ALL in terminated else truncated).update(self.spaces.keys() - ended)
+            if _ALL in terminated:
+                terminated.update(self.spaces.keys() - ended)
+            elif _ALL in truncated:
+                truncated.update(self.spaces.keys() - ended)
             ended = terminated | truncated
             acting = self._departures.acting(by_agent(observations, "observations"), ended)
             self._out = (self._out | ended) - set(acting)
             if acting or self._out >= self.spaces.keys():
-                flags = terminated - {_ALL}, truncated - {_ALL}
-                return Frame(acting, observations, by_agent(infos or {}, "infos"), rewards, *flags)
+                return Frame(
+                    acting=acting,
+                    observations=observations,
+                    infos=by_agent(infos or {}, "infos"),
+                    rewards=rewards,
+                    terminated=terminated - {_ALL},
+                    truncated=truncated - {_ALL},
+                )
             actions = {}  # time passes with nobody to move

@@ -41,11 +41,13 @@ def assemble(space: Any, leaf: Callable[[Path], Any], path: Path = ()) -> Any:
         case "Dict":
             return {key: assemble(part, leaf, (*path, key)) for key, part in space.spaces.items()}
         case "Tuple":
-            return tuple(assemble(part, leaf, (*path, n)) for n, part in enumerate(space.spaces))
+            return tuple(
+                assemble(part, leaf, (*path, index)) for index, part in enumerate(space.spaces)
+            )
     return leaf(path)
 
 
-def dig(value: Any, root: str, path: Path) -> Any:
+def value_at(value: Any, root: str, path: Path) -> Any:
     for depth, key in enumerate(path):
         try:
             value = value[key]

@@ -30,11 +30,14 @@ def open_adapter(name: str, options: Options, *_: object) -> Adapter:
 
 class OpenSpielAdapter(Adapter):
     def __init__(self, game: Any) -> None:
-        self._game, self._readers = game, encodings.readers(game)
+        self._game = game
+        self._readers = encodings.readers(game)
         # The first is the best. An observation may forget the past (Leduc poker's merges 936
         # states into 516), so the information state goes before it.
         self._best = next(iter(self._readers))
-        if not (game.num_distinct_actions() and all(r.tensor.size for r in self._readers.values())):
+        if not (
+            game.num_distinct_actions() and all(each.tensor.size for each in self._readers.values())
+        ):
             raise ValueError("with these options it has no actions, or nothing to observe")
         spaces = Spaces(
             leaves={name: Leaf(shape=each.tensor.shape) for name, each in self._readers.items()},

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from selfplay_league.core.spec import SEAT, GameSpec
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
 from selfplay_league.games.openspiel import camera
-from selfplay_league.games.openspiel.leaves import Reader
+from selfplay_league.games.openspiel.leaves import TensorReader
 from selfplay_league.games.pictures import Picture
 
 _CHANCE = int(pyspiel.PlayerId.CHANCE)
@@ -29,9 +29,11 @@ class OpenSpielArena:
         spec: GameSpec,
         copies: int,
         leaves: Collection[str],
-        readers: Mapping[str, Reader],
+        readers: Mapping[str, TensorReader],
     ) -> None:
-        self.spec, self.copies, self._game = spec, copies, game
+        self.spec = spec
+        self.copies = copies
+        self._game = game
         self.states: list[Any] = [None] * copies
         kind = game.get_type()
         self._has_chance = kind.chance_mode != pyspiel.GameType.ChanceMode.DETERMINISTIC
@@ -39,7 +41,7 @@ class OpenSpielArena:
         self._in_turns = kind.dynamics == pyspiel.GameType.Dynamics.SEQUENTIAL
         self._caption: str | None = None  # the first copy's last moves, once it is watched
         # A generator's whole state, since seeding `random` takes longer than a hand of poker.
-        self._dice = [0] * copies
+        self._rng_states = [0] * copies
         self._actions = np.zeros((copies, spec.seats), np.int64)
         everyone = spec.roles[0].model_copy(update={"seats": range(spec.seats)})
         self._seats = RoleStep.empty(everyone, copies, leaves)
@@ -49,17 +51,19 @@ class OpenSpielArena:
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         for copy, seed in zip(copies, seeds, strict=True):
             self.states[copy] = self._game.new_initial_state()
-            self._dice[copy] = seed
+            self._rng_states[copy] = seed
         self._step.returns[copies] = 0
         self._advance(list(copies))
         return self._by_role()
 
     def step(self, actions: RoleActions) -> Step:
-        seats, step = self._seats, self._step
+        seats = self._seats
+        step = self._step
         for role in self.spec.roles:
             self._actions[:, role.seats] = actions[role.name][:, :, 0]
         if self._caption is not None:
-            moves = {s: self._actions.item(0, s) for s in np.flatnonzero(seats.acting[0]).tolist()}
+            movers = np.flatnonzero(seats.acting[0]).tolist()
+            moves = {seat: self._actions.item(0, seat) for seat in movers}
             self._caption = camera.name_moves(self.states[0], moves, self.spec.seat_names)
         running = self._apply_in_turn() if self._in_turns else self._apply_together()
         seats.acting[:] = seats.truncated[:] = step.over[:] = False
@@ -94,7 +98,8 @@ class OpenSpielArena:
         joint = np.where(acting, self._actions, pyspiel.INVALID_ACTION).tolist()
         for copy in running:
             state = self.states[copy]
-            if (mover := state.current_player()) == _EVERYONE:
+            mover = state.current_player()
+            if mover == _EVERYONE:
                 state.apply_actions(joint[copy])
             else:
                 state.apply_action(joint[copy][mover])
@@ -102,7 +107,8 @@ class OpenSpielArena:
 
     def _advance(self, copies: list[int]) -> None:
         """Play chance moves until a seat must act or the match is over, and show that."""
-        states, step = self.states, self._step
+        states = self.states
+        step = self._step
         rows = np.array(copies, np.intp)
         if self._has_chance:
             movers = np.array([self._past_chance(copy) for copy in copies], np.intp)
@@ -110,7 +116,8 @@ class OpenSpielArena:
             movers = np.array([states[copy].current_player() for copy in copies], np.intp)
         over = movers == _TERMINAL
         step.over[rows[over]] = True
-        if len(paid := rows if self._pays_early else rows[over]):
+        paid = rows if self._pays_early else rows[over]
+        if len(paid):
             step.returns[paid] = [states[copy].returns() for copy in paid.tolist()]
         asked = (movers[:, None] == np.arange(self.spec.seats)) | (movers[:, None] == _EVERYONE)
         places, seats = np.nonzero(asked)
@@ -118,16 +125,22 @@ class OpenSpielArena:
 
     def _show(self, copies: NDArray[np.intp], seats: NDArray[np.intp]) -> None:
         """These seats act, unless they have no legal action."""
-        states, shown = [self.states[copy] for copy in copies.tolist()], self._seats
+        states = [self.states[copy] for copy in copies.tolist()]
+        shown = self._seats
         numbers = seats.tolist()
         legal = [state.legal_actions(seat) for state, seat in zip(states, numbers, strict=True)]
         counts = np.fromiter(map(len, legal), np.intp, len(legal))
-        if not (able := counts > 0).all():
-            copies, seats, counts = copies[able], seats[able], counts[able]
-            states, numbers = list(compress(states, able)), seats.tolist()
+        able = counts > 0
+        if not able.all():
+            copies = copies[able]
+            seats = seats[able]
+            counts = counts[able]
+            states = list(compress(states, able))
+            numbers = seats.tolist()
         masks = np.zeros((len(counts), shown.legal.shape[2]), np.bool_)
         masks[np.arange(len(counts)).repeat(counts), np.fromiter(chain(*legal), np.intp)] = True
-        shown.acting[copies, seats], shown.legal[copies, seats] = True, masks
+        shown.acting[copies, seats] = True
+        shown.legal[copies, seats] = masks
         for leaf, reader in self._readers.items():
             shown.observation[leaf][copies, seats] = reader.read(states, numbers)
 
@@ -135,17 +148,18 @@ class OpenSpielArena:
         """Who moves, once chance has."""
         state = self.states[copy]
         while (mover := state.current_player()) == _CHANCE:
-            state.apply_action(self._roll(copy, state.chance_outcomes()))
+            state.apply_action(self._sample_outcome(copy, state.chance_outcomes()))
         return _TERMINAL if state.is_terminal() else int(mover)
 
-    def _roll(self, copy: int, outcomes: list[tuple[int, float]]) -> int:
+    def _sample_outcome(self, copy: int, outcomes: list[tuple[int, float]]) -> int:
         """By SplitMix64, with another increment than the seats' noise has."""
-        bits = self._dice[copy] = (self._dice[copy] + 0xD1B54A32D192ED03) & _WORD
+        bits = self._rng_states[copy] = (self._rng_states[copy] + 0xD1B54A32D192ED03) & _WORD
         bits = ((bits ^ bits >> 30) * 0xBF58476D1CE4E5B9) & _WORD
         bits = ((bits ^ bits >> 27) * 0x94D049BB133111EB) & _WORD
         left = (bits ^ bits >> 31) / _WORD
         for action, chance in outcomes:
-            if (left := left - chance) < 0:
+            left -= chance
+            if left < 0:
                 return action
         return max(outcomes, key=lambda each: each[1])[0]  # the chances summed to just under 1
 
@@ -154,6 +168,7 @@ class OpenSpielArena:
             if len(role.seats) == self.spec.seats:
                 self._step.roles[role.name] = self._seats
             else:
-                own = self._step.roles[role.name] = self._seats.part(np.s_[:, list(role.seats)])
+                own = self._seats.part(np.s_[:, list(role.seats)])
                 own.observation[SEAT] = np.indices(own.acting.shape)[1]
+                self._step.roles[role.name] = own
         return self._step

@@ -13,28 +13,33 @@ EGOCENTRIC_OPTION = "egocentric_obs_tensor"
 
 
 @dataclass(frozen=True)
-class Reader:
+class TensorReader:
     fill: Callable[[Any, int], None]  # writes what a seat sees of a state into `tensor`
     tensor: NDArray[np.float32]
 
     def read(self, states: Sequence[Any], seats: Sequence[int]) -> NDArray[np.float32]:
         """A row for each state. Bytes are copied in a third of the time that numpy takes."""
-        fill, copy, rows = self.fill, self.tensor.tobytes, []
+        fill = self.fill
+        copy = self.tensor.tobytes
+        rows = []
         for state, seat in zip(states, seats, strict=True):
             fill(state, seat)
             rows.append(copy())
         return np.frombuffer(b"".join(rows), np.float32).reshape(-1, *self.tensor.shape)
 
 
-def readers(game: Any) -> dict[str, Reader]:
-    kind, found = game.get_type(), {}
+def readers(game: Any) -> dict[str, TensorReader]:
+    kind = game.get_type()
+    found = {}
     if kind.provides_information_state_tensor:
         observer = make_observation(game, INFO_STATE_OBS_TYPE)
         shape = game.information_state_tensor_shape()
-        found["information_state"] = Reader(observer.set_from, observer.tensor.reshape(shape))
+        found["information_state"] = TensorReader(observer.set_from, observer.tensor.reshape(shape))
     if kind.provides_observation_tensor:
         observer = make_observation(game)
-        own = Reader(observer.set_from, observer.tensor.reshape(game.observation_tensor_shape()))
+        own = TensorReader(
+            observer.set_from, observer.tensor.reshape(game.observation_tensor_shape())
+        )
         egocentric = game.get_parameters().get(EGOCENTRIC_OPTION)
         found["egocentric" if egocentric else "observation"] = own
         if egocentric is not None:
@@ -42,7 +47,7 @@ def readers(game: Any) -> dict[str, Reader]:
     return found
 
 
-def _other_view(game: Any, egocentric: bool) -> Reader:
+def _other_view(game: Any, egocentric: bool) -> TensorReader:
     """The view is fixed when a game is loaded, so the other one replays the match in a twin."""
     parameters = game.get_parameters() | {EGOCENTRIC_OPTION: egocentric}
     twin = pyspiel.load_game(game.get_type().short_name, parameters)
@@ -54,4 +59,4 @@ def _other_view(game: Any, egocentric: bool) -> Reader:
             replayed.apply_action(action)
         observer.set_from(replayed, seat)
 
-    return Reader(fill, observer.tensor.reshape(twin.observation_tensor_shape()))
+    return TensorReader(fill, observer.tensor.reshape(twin.observation_tensor_shape()))

@@ -15,7 +15,9 @@ class MctsBot:
     memory_size = 0
 
     def __init__(self, game: Any, states: Sequence[Any], simulations: int) -> None:
-        self._game, self._states, self._simulations = game, states, simulations
+        self._game = game
+        self._states = states
+        self._simulations = simulations
 
     def act(self, turn: Turn) -> Choice:
         seeds = (turn.noise[:, 0] * 2**31).astype(np.int64)
