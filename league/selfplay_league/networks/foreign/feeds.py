@@ -17,7 +17,8 @@ class Feeder(nn.Module):
         super().__init__()
         kind = "classes" if feed.one_hot else "real"
         plain = leaf.model_copy(update={"kind": kind, "planes_last": False})
-        self.feed, self.floats = feed, Input(plain, normalised=False)
+        self.feed = feed
+        self.floats = Input(plain, normalised=False)
         shape = prepared_shape(plain)
         self.shape = (shape[-1], *shape[:-1]) if feed.planes_first else shape
         if feed.normalised:
@@ -25,7 +26,8 @@ class Feeder(nn.Module):
             self.register_buffer("scale", ones(shape))
 
     def forward(self, values: Tensor) -> Tensor:
-        feed, values = self.feed, self.floats(values)
+        feed = self.feed
+        values = self.floats(values)
         if feed.normalised:
             values = (values - self.mean) * self.scale
         if feed.clip:

@@ -46,7 +46,8 @@ class GraphNetwork(Network):
         memory: Tensor,
         present: Tensor | None = None,
     ) -> NetworkOutput:
-        graph, actions = self._graph, self.architecture.actions
+        graph = self._graph
+        actions = self.architecture.actions
         found = self._session.rows(graph, self.arrays(observation, legal), [graph.output])[0]
         if found is None or found.shape[1] != outputs.width_of(graph.meaning, actions):
             raise BadInput(f"the ONNX output {graph.output!r} does not fit the game's {actions}")

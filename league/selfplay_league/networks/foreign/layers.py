@@ -21,7 +21,8 @@ _CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel, stride
 class LayersNetwork(Network):
     def __init__(self, architecture: Architecture, layers: Layers) -> None:
         super().__init__(architecture)
-        self._layers, self._activate = layers, getattr(functional, layers.activation)
+        self._layers = layers
+        self._activate = getattr(functional, layers.activation)
         feeders = [Feeder(feed, architecture.inputs[feed.leaf]) for feed in layers.feeds]
         self.feeders = nn.ModuleList(feeders)
         self.encoders = nn.ModuleList(map(_encoder, feeders))
@@ -29,9 +30,11 @@ class LayersNetwork(Network):
             map(_encoder, feeders if layers.critic_convolves else ())
         )
         joined = sum(each.feed.features or math.prod(each.shape) for each in feeders)
-        width, actions = (joined, *layers.shared)[-1], architecture.actions
+        width = (joined, *layers.shared)[-1]
+        actions = architecture.actions
         self.shared = _stack(joined, *layers.shared)
-        if not (output_width := outputs.width_of(layers.meaning, actions)):
+        output_width = outputs.width_of(layers.meaning, actions)
+        if not output_width:
             raise ValueError(f"{layers.meaning} cannot be played as these actions")
         self.actor = _stack(width, *layers.actor, output_width)
         self.critic = _stack() if layers.critic is None else _stack(width, *layers.critic, 1)
@@ -90,11 +93,13 @@ def _stack(*widths: int) -> nn.ModuleList:
 def _encoder(feeder: Feeder) -> nn.Module:
     if not feeder.feed.features:
         return nn.Flatten()
-    (planes, *sides), layers = feeder.shape, nn.Sequential()
+    planes, *sides = feeder.shape
+    layers = nn.Sequential()
     if len(sides) != 2 or min(sides) < SMALLEST_IMAGE:
         raise ValueError("the image is too small for the convolutions")
     for channels, kernel, stride in _CONVOLUTIONS:
         layers.extend([nn.Conv2d(planes, channels, kernel, stride), nn.ReLU()])
-        planes, sides = channels, [(side - kernel) // stride + 1 for side in sides]
+        planes = channels
+        sides = [(side - kernel) // stride + 1 for side in sides]
     last = nn.Linear(planes * math.prod(sides), feeder.feed.features)
     return layers.extend([nn.Flatten(), last, nn.ReLU()])

@@ -14,7 +14,8 @@ _NO_NOISE = -20.0
 
 def width_of(meaning: Meaning, actions: Actions) -> int | None:
     """How many outputs of this meaning the actions need. None if they cannot be played so."""
-    options, numbers = sum(actions.choices), len(actions.ranges)
+    options = sum(actions.choices)
+    numbers = len(actions.ranges)
     match meaning:
         case "logits":  # and for each number, its mean
             return options + numbers
@@ -35,7 +36,8 @@ def distribution(
 ) -> Distribution:
     """Without a `log_std`, numbers are played as they are."""
     count = len(actions.choices) if meaning == "actions" else legal.shape[1]
-    scores, mean = outputs[:, :count], outputs[:, count:]
+    scores = outputs[:, :count]
+    mean = outputs[:, count:]
     if meaning == "gaussian":
         mean, log_std = mean.chunk(2, dim=1)
     if log_std is None:
@@ -45,8 +47,9 @@ def distribution(
             (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
             for low, high in actions.ranges
         ]
-        middle, half = outputs.new_tensor(spans).T
-        mean, log_std = (mean - middle) / half, log_std - half.log()
+        centre, half_range = outputs.new_tensor(spans).T
+        mean = (mean - centre) / half_range
+        log_std = log_std - half_range.log()
     logits = _logits(actions.choices, meaning, scores, legal) if actions.choices else scores
     return Distribution(actions, torch.cat([logits, mean], dim=1), log_std, legal)
 

@@ -11,7 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.foreign import Graph
+from selfplay_league.core.foreign import Graph, Port
 
 _MEMORY = 4 << 30  # for the intermediate values of all the models in one process
 _SECONDS = 30
@@ -91,7 +91,8 @@ class Session:
         self, graph: Graph, arrays: Sequence[NDArray[Any]], names: Sequence[str]
     ) -> list[NDArray[Any] | None]:
         """Each output as `[rows, width]`, or None if it does not have numbers for every row."""
-        rows, size = len(arrays[0]), graph.batch or _MOST_ROWS
+        rows = len(arrays[0])
+        size = graph.batch or _MOST_ROWS
         run = onnxruntime.RunOptions()
         run.log_severity_level = _FATAL_ONLY
         alarm = threading.Timer(_SECONDS, setattr, (run, "terminate", True))
@@ -100,11 +101,10 @@ class Session:
         try:
             for start in range(0, rows, size):
                 # A fixed batch is filled up with copies of the last row.
-                places = np.arange(start, start + size if graph.batch else min(rows, start + size))
+                stop = start + size if graph.batch else min(rows, start + size)
+                places = np.arange(start, stop)
                 given = {
-                    port.name: array.take(
-                        places if port.batched else [start], 0, mode="clip"
-                    ).reshape((-1,) * port.batched + port.shape)
+                    port.name: _port_input(port, array, places)
                     for port, array in zip(graph.ports, arrays, strict=True)
                 }
                 found = self._session.run(list(names), given, run)
@@ -115,6 +115,12 @@ class Session:
         finally:
             alarm.cancel()
         return [_joined(parts, rows) for parts in zip(*chunks, strict=True)]
+
+
+def _port_input(port: Port, array: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:
+    if port.batched:
+        return array.take(places, 0, mode="clip").reshape(-1, *port.shape)
+    return array.take(places[:1], 0, mode="clip").reshape(port.shape)
 
 
 def _by_row(output: object, rows: int) -> NDArray[Any] | None:

@@ -39,7 +39,7 @@ def _squashed(values: Tensor) -> Tensor:
 
 @cache
 @torch.inference_mode(False)
-def _senses(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
+def _tile_filters(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """`[materials, planes]`, and `[tiles, readings]` that each weigh the tiles of one plane.
 
     A reading is one near tile, or all that lies in one direction, fading with distance. A network
@@ -48,7 +48,8 @@ def _senses(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
     planes = torch.tensor(
         [[each in plane for plane in _PLANES] for each in range(columns.MATERIALS)]
     )
-    offsets = torch.cartesian_prod(*[torch.arange(side) - side // 2] * 2).float()
+    along_side = torch.arange(side) - side // 2
+    offsets = torch.cartesian_prod(along_side, along_side).float()
     distance = offsets.abs().sum(dim=1, keepdim=True)
     near = torch.eye(side**2)[:, distance[:, 0] <= _NEAR]
     ahead = (offsets @ torch.tensor(columns.MOVES[:4]).float().T / distance.clamp(min=1)).relu()
@@ -74,7 +75,7 @@ class LeanNetwork(Network):
         self.tables = nn.ModuleDict(
             {name: nn.Linear(inputs[name], _ROW) for name in sorted(inputs) if name in shapes}
         )
-        fog = (tile_columns > 3) * readings
+        fog = readings if tile_columns > 3 else 0
         width = len(_PLANES) * readings + fog + _MAP + entity + 3 + _ROW * (1 + len(self.tables))
         self.trunk = nn.Sequential()
         for before, after in pairwise((width, *architecture.hidden)):
@@ -84,16 +85,19 @@ class LeanNetwork(Network):
                 initialise(layer, math.sqrt(2))
         initialise(self.tiles, 0.1)
 
-        width, self.memory = architecture.hidden[-1], None
+        width = architecture.hidden[-1]
+        self.memory = None
         if architecture.memory != "none":
             self.memory = Memory(architecture.memory, width, architecture.memory_width)
-            self.memory_size, width = self.memory.size, width + architecture.memory_width
+            self.memory_size = self.memory.size
+            width = width + architecture.memory_width
         actions = architecture.actions
         heads = [
             nn.Linear(width, _ROW if table_of(label) else options)
             for label, options in zip(actions.labels, actions.choices, strict=True)
         ]
-        self.heads, self.critic = nn.ModuleList(heads), nn.Linear(width, 1)
+        self.heads = nn.ModuleList(heads)
+        self.critic = nn.Linear(width, 1)
         for layer in (*heads, self.critic):
             initialise(layer, 0.01)
 
@@ -109,8 +113,10 @@ class LeanNetwork(Network):
         tables = {name: observation[name] for name in self.tables}
 
         def encode(table: str, chosen: Rows) -> Tensor:
-            seen_by = own[chosen.decisions], tick[chosen.decisions]
-            vectors: Tensor = self.tables[table](_features(table, chosen.values, *seen_by))
+            features = _features(
+                table, chosen.values, own[chosen.decisions], tick[chosen.decisions]
+            )
+            vectors: Tensor = self.tables[table](features)
             return vectors.relu()
 
         with self.reduced_precision():
@@ -119,7 +125,7 @@ class LeanNetwork(Network):
                 _features("Entity", own, own, tick),
                 own[:, _PLACE] / 80 - 1,
                 _squashed(tick[:, None]),
-                rows.once_each(self._task, observation["Task"]),
+                rows.encode_distinct(self._task, observation["Task"]),
             ]
             for name, table in tables.items():
                 chosen = rows.filled(table)
@@ -137,7 +143,7 @@ class LeanNetwork(Network):
         return NetworkOutput(distribution, self.critic(hidden).squeeze(1), memory)
 
     def _surroundings(self, tiles: Tensor) -> list[Tensor]:
-        kinds, readings = _senses(self._side, tiles.device)
+        kinds, readings = _tile_filters(self._side, tiles.device)
         planes = functional.embedding(tiles[:, :, columns.MATERIAL_COLUMN].long(), kinds)
         parts = [
             (planes.transpose(1, 2) @ readings).flatten(1),
@@ -162,7 +168,8 @@ def _features(table: str, values: Tensor, own: Tensor, tick: Tensor) -> Tensor:
     if table != "Entity":
         kind = functional.one_hot(values[:, ITEM["type_id"]].long(), columns.ITEM_TYPES)
         return torch.cat([kind, _squashed(values[:, ITEM["level"] :])], dim=1)
-    ids, offset = values[:, ENTITY["id"]], (values[:, _PLACE] - own[:, _PLACE]) / 4
+    ids = values[:, ENTITY["id"]]
+    offset = (values[:, _PLACE] - own[:, _PLACE]) / 4
     fought = values[:, ENTITY["latest_combat_tick"]]
     flags = [
         ids > 0,

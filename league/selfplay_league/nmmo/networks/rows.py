@@ -40,7 +40,7 @@ def own_row(entities: Tensor, ids: Tensor) -> Tensor:
     return entities[torch.arange(len(entities), device=ids.device), first]
 
 
-def once_each(encode: Callable[[Tensor], Tensor], tasks: Tensor) -> Tensor:
+def encode_distinct(encode: Callable[[Tensor], Tensor], tasks: Tensor) -> Tensor:
     """Encode each distinct task vector once. A GPU is quicker at encoding than at comparing."""
     if tasks.device.type != "cpu":
         return encode(tasks.float())
@@ -68,17 +68,17 @@ def head_logits(
         for label, head, mask in zip(actions.labels, heads, masks, strict=True)
     ]
     for name, table in tables.items():
-        pointing = [n for n, label in enumerate(actions.labels) if table_of(label) == name]
+        pointing = [index for index, label in enumerate(actions.labels) if table_of(label) == name]
         wanted = torch.zeros(table.shape[:2], dtype=torch.bool, device=table.device)
-        for n in pointing:
-            wanted |= masks[n][:, : table.shape[1]]
+        for index in pointing:
+            wanted |= masks[index][:, : table.shape[1]]
         rows = rows_where(table, wanted)
         if not len(rows.decisions):
             continue
         vectors = encode(name, rows)
         deciding, which = torch.unique_consecutive(rows.decisions, return_inverse=True)
         asking = hidden.index_select(0, deciding)
-        for n in pointing:
-            scores = (heads[n](asking).index_select(0, which) * vectors).sum(dim=1)
-            logits[n] = logits[n].index_put((rows.decisions, rows.places), scores)
+        for index in pointing:
+            scores = (heads[index](asking).index_select(0, which) * vectors).sum(dim=1)
+            logits[index] = logits[index].index_put((rows.decisions, rows.places), scores)
     return torch.cat(logits, dim=1)

@@ -34,7 +34,9 @@ HEADS = {
     "Use.InventoryItem": "inventory_use",
 }
 WIDTH = 256
-_CODES, _EMBEDDING, _SIDE = 256, 32, 15
+_CODES = 256
+_EMBEDDING = 32
+_SIDE = 15
 _TABLES = ("Entity", "Inventory", "Market")
 # The kit multiplies where it meant to divide, and its weights have learned to live with that.
 _ITEM_SCALES = (10, 10, 10, 100, 100, 100, 40, 40, 40, 100, 100, 100)
@@ -136,14 +138,15 @@ class _Policy(nn.Module):
             players.my_agent_fc(own).relu(),
             self._inventory(observation["Inventory"], empty),
             self._market(observation["Market"], empty),
-            rows.once_each(self.task_encoder.fc, observation["Task"]),
+            rows.encode_distinct(self.task_encoder.fc, observation["Task"]),
         ]
         hidden: Tensor = self.proj_fc(torch.cat(parts, dim=1))
         return hidden
 
     def _inventory(self, inventory: Tensor, empty: Tensor) -> Tensor:
         """What an empty inventory gives, plus what each item changes."""
-        items, layer = self.item_encoder, self.inventory_encoder.fc
+        items = self.item_encoder
+        layer = self.inventory_encoder.fc
         decisions, places, _ = inventory.shape
         vector: Tensor = layer(items.fc(empty).repeat(1, places)).expand(decisions, -1)
         held = rows.filled(inventory)
@@ -157,18 +160,22 @@ class _Policy(nn.Module):
 
     def _market(self, market: Tensor, empty: Tensor) -> Tensor:
         """Both layers are linear, so the mean can be taken before them."""
-        items, listed = self.item_encoder, rows.filled(market)
+        items = self.item_encoder
+        listed = rows.filled(market)
         total = rows.summed(listed, items.features(listed.values) - empty, len(market))
         vector: Tensor = self.market_encoder.fc(items.fc(empty + total / market.shape[1]))
         return vector
 
     def row_vectors(self, table: str, chosen: Rows) -> Tensor:
-        players, items = self.player_encoder, self.item_encoder
-        vectors: Tensor = (
-            players.agent_fc(players.features(chosen.values))
-            if table == "Entity"
-            else items.fc(items.features(chosen.values))
-        )
+        players = self.player_encoder
+        items = self.item_encoder
+        if table == "Entity":
+            features = players.features(chosen.values)
+            layer = players.agent_fc
+        else:
+            features = items.features(chosen.values)
+            layer = items.fc
+        vectors: Tensor = layer(features)
         return vectors
 
 
@@ -196,7 +203,8 @@ class StarterKit(Network):
         memory: Tensor,
         present: Tensor | None = None,
     ) -> NetworkOutput:
-        policy, actions = self.policy, self.architecture.actions
+        policy = self.policy
+        actions = self.architecture.actions
         hidden = policy(observation)
         if self.memory is not None:
             hidden, memory = self.memory(hidden, memory, present)

@@ -57,7 +57,8 @@ def unpack_batched_obs(
     batched_obs: torch.Tensor, flat_observation_space: FlatSpace, flat_observation_structure: Any
 ) -> dict[str, Any]:
     """Views of the batch, since policies write to them. A scalar comes back as `[rows, 1]`."""
-    parts, start = {}, 0
+    parts = {}
+    start = 0
     for path, space in flat_observation_space.items():
         size = math.prod(space.shape)
         parts[path] = batched_obs[:, start : start + size].reshape(-1, *(space.shape or (1,)))

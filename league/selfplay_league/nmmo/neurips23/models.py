@@ -35,7 +35,9 @@ class RecurrentWrapper(Policy):
         num_layers: int = 1,
     ) -> None:
         super().__init__(env)
-        self.policy, self.input_size, self.hidden_size = policy, input_size, hidden_size
+        self.policy = policy
+        self.input_size = input_size
+        self.hidden_size = hidden_size
         self.recurrent = nn.LSTM(input_size, hidden_size, num_layers)
 
     def forward(self, x: Tensor, state: State | None) -> Any:  # type: ignore[override]

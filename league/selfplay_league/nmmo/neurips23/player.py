@@ -32,22 +32,24 @@ class CompetitionPlayer:
                 "`make_policy()` should return the network inside `cleanrl.Policy` or "
                 f"`cleanrl.RecurrentPolicy`, not a bare {type(self._policy).__name__}"
             )
-        self._policy.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+        self._policy.load_state_dict(
+            {name: torch.from_numpy(array) for name, array in weights.items()}
+        )
         self._policy.eval()
-        self._matches: dict[int, _Match] = {}
+        self._matches: dict[int, _MatchPolicy] = {}
         self.remembers = False
 
     def act(self, request: Request) -> NDArray[np.float64]:
         number = int(request.copies[0])
         if request.fresh.all() or number not in self._matches:
-            self._matches[number] = _Match(self._policy, request.noise.shape[1])
+            self._matches[number] = _MatchPolicy(self._policy, request.noise.shape[1])
         with self._device:
             actions = self._matches[number].act(request.seats.tolist(), layout.flatten(request))
         self.remembers |= self._matches[number].remembers
         return actions
 
 
-class _Match:
+class _MatchPolicy:
     """The competition showed a policy every seat on every tick, each in its own row, and zeros
     for the dead. Some entries count on that, and keep state by row in their own attributes.
 
@@ -57,7 +59,8 @@ class _Match:
 
     def __init__(self, policy: Any, heads: int) -> None:
         self._policy = copy.deepcopy(policy, {id(each): each for each in policy.parameters()})
-        self._heads, self._recurrent = heads, hasattr(policy, "lstm")
+        self._heads = heads
+        self._recurrent = hasattr(policy, "lstm")
         self._places: dict[int, int] = {}  # each seat's row
         self._states: dict[int, list[Tensor]] = {}  # by seat
         self._padded = False
@@ -73,10 +76,10 @@ class _Match:
             everyone[places] = flat
             return self._step(list(self._places), everyone)[places]
         # Holding what it had keeps a new object from taking an old one's id.
-        held = list(_holdings(self._policy))
-        before = list(map(_mark, held))
+        held = list(_attribute_values(self._policy))
+        before = list(map(_fingerprint, held))
         actions = self._step(seats, flat)
-        self._padded = before != list(map(_mark, _holdings(self._policy)))
+        self._padded = before != list(map(_fingerprint, _attribute_values(self._policy)))
         return actions
 
     def _step(self, seats: list[int], flat: Tensor) -> NDArray[np.float64]:
@@ -93,7 +96,7 @@ class _Match:
         return as_rows(actions, shape)
 
 
-def _holdings(policy: nn.Module) -> Iterator[object]:
+def _attribute_values(policy: nn.Module) -> Iterator[object]:
     """Everything in the attributes of its modules, through plain containers."""
 
     def within(value: object, depth: int) -> Iterator[object]:
@@ -106,7 +109,7 @@ def _holdings(policy: nn.Module) -> Iterator[object]:
         yield from within(vars(module), 0)
 
 
-def _mark(value: object) -> object:
+def _fingerprint(value: object) -> object:
     """Differs once the value is replaced or written to."""
     if isinstance(value, np.ndarray):
         return value.tobytes()
