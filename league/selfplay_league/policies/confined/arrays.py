@@ -13,7 +13,8 @@ Entry = tuple[str, str, tuple[int, ...], int]  # name, dtype, shape, and bytes s
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> tuple[list[Entry], bytes]:
     """Zeros that end every row are left off. Padded tables, like a market, are mostly those."""
-    entries, parts = [], []
+    entries = []
+    parts = []
     for name, array in arrays.items():
         rows = _byte_rows(np.asarray(array, order="C"))
         used = np.flatnonzero(np.bitwise_or.reduce(rows, axis=0))
@@ -24,7 +25,8 @@ def pack(arrays: Mapping[str, NDArray[Any]]) -> tuple[list[Entry], bytes]:
 
 
 def unpack(entries: Sequence[Entry], body: bytes) -> Arrays:
-    arrays, start = {}, 0
+    arrays = {}
+    start = 0
     for name, dtype, shape, sent in entries:
         arrays[name] = np.zeros(shape, dtype)
         rows = _byte_rows(arrays[name])[:, :sent]

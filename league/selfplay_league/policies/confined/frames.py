@@ -15,7 +15,8 @@ def frame(header: Mapping[str, Any], body: bytes = b"") -> bytes:
 
 def read_frame(pipe: IO[bytes]) -> tuple[Any, bytes] | None:
     """The parent's next request, or None once it has gone. Replies are read with more suspicion."""
-    if not (lengths := pipe.read(LENGTHS.size)):
+    lengths = pipe.read(LENGTHS.size)
+    if not lengths:
         return None
     header, body = LENGTHS.unpack(lengths)
     return json.loads(pipe.read(header)), pipe.read(body)

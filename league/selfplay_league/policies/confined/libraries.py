@@ -9,8 +9,15 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[2]
 
 _SYSTEM = (
-    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
-    *("/proc/cpuinfo", "/sys/devices/system/cpu"),  # torch picks its kernels by these
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/etc/ld.so.cache",
+    # torch picks its kernels by the next two.
+    "/proc/cpuinfo",
+    "/sys/devices/system/cpu",
     "/dev/urandom",
 )
 

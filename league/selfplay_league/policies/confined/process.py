@@ -70,7 +70,9 @@ class ConfinedProcess:
     def __init__(self, memory_mb: int) -> None:
         if sys.platform != "linux":
             raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
-        self._output, self._watched, self.ended = b"", time.monotonic(), False
+        self._output = b""
+        self._watched = time.monotonic()
+        self.ended = False
         self._scratch = Scratch()
         self.folder = self._scratch.path
         try:
@@ -136,7 +138,9 @@ class ConfinedProcess:
 
     def _exchange(self, request: bytes, seconds: float, most: int) -> tuple[bytes, bytes]:
         """Never blocks: the child may stop reading, print without end, or send half a reply."""
-        deadline, unsent, received = time.monotonic() + seconds, memoryview(request), bytearray()
+        deadline = time.monotonic() + seconds
+        unsent = memoryview(request)
+        received = bytearray()
         poll = select.poll()
         poll.register(self._requests, select.POLLOUT)
         poll.register(self._replies, select.POLLIN)

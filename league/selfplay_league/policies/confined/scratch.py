@@ -11,7 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 FILE_BYTES = 16 * 2**20  # held by the kernel
-FOLDER_BYTES, FOLDER_FILES = 64 * 2**20, 256  # held by the parent, which looks now and then
+# These two are held by the parent, which looks now and then.
+FOLDER_BYTES = 64 * 2**20
+FOLDER_FILES = 256
 
 _PREFIX = "selfplay-confined-"
 _SETTLED_SECONDS = 60

@@ -12,7 +12,7 @@ from selfplay_league.policies.confined.child.source import Unfit, find_maker
 
 
 @dataclass
-class Turn:
+class SubmissionTurn:
     """What it is shown, a row for each decision. What it leaves in `memory` comes back."""
 
     observation: Arrays
@@ -40,7 +40,8 @@ class Turn:
 class GeneralPlayer:
     def __init__(self, source: str, role: Role, weights: Arrays) -> None:
         policy = find_maker(source)(role, weights)
-        self._role, self._act = role, getattr(policy, "act", policy)
+        self._role = role
+        self._act = getattr(policy, "act", policy)
         self._size = getattr(policy, "memory_size", 0)
         if not callable(self._act):
             raise Unfit(
@@ -55,10 +56,17 @@ class GeneralPlayer:
     def act(self, request: Request) -> NDArray[np.float64]:
         memory = np.zeros((len(request.seats), self._size), np.float32)
         places = list(zip(request.copies.tolist(), request.seats.tolist(), strict=True))
-        for row in np.flatnonzero(~request.fresh) if self._size else ():
-            memory[row] = self._memories[places[row]]
-        shown = request.observation, request.legal, request.seats, request.noise
-        turn = Turn(*shown, memory, self._role.choices)
+        if self._size:
+            for row in np.flatnonzero(~request.fresh):
+                memory[row] = self._memories[places[row]]
+        turn = SubmissionTurn(
+            observation=request.observation,
+            legal=request.legal,
+            seats=request.seats,
+            noise=request.noise,
+            memory=memory,
+            _choices=self._role.choices,
+        )
         actions = as_rows(self._act(turn), request.noise.shape)
         # Only now, since a batch that fails is tried again match by match.
         if self._size:

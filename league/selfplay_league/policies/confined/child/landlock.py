@@ -6,11 +6,18 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_ASK_VERSION = _PATH_BENEATH = 1
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
+_ASK_VERSION = 1
+_PATH_BENEATH = 1
 
-_WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_FILE = 1 << 1, 1 << 2, 1 << 3, 1 << 5
-_MAKE_FILE, _TRUNCATE = 1 << 8, 1 << 14
+_WRITE_FILE = 1 << 1
+_READ_FILE = 1 << 2
+_READ_DIR = 1 << 3
+_REMOVE_FILE = 1 << 5
+_MAKE_FILE = 1 << 8
+_TRUNCATE = 1 << 14
 _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15, 5: 16}
 
 
@@ -24,7 +31,11 @@ def restrict_files(readable: Iterable[str], writable: str) -> None:
             "landlock among its security modules, and a container that allows its calls"
         ) from None
     known = (1 << _RIGHTS_BY_VERSION[min(version, max(_RIGHTS_BY_VERSION))]) - 1
-    rules = {path: _READ_FILE | _READ_DIR * Path(path).is_dir() for path in readable}
+    rules = {}
+    for path in readable:
+        rules[path] = _READ_FILE
+        if Path(path).is_dir():
+            rules[path] |= _READ_DIR
     rules[os.devnull] = _READ_FILE | _WRITE_FILE | _TRUNCATE
     rules[writable] = rules[os.devnull] | _READ_DIR | _MAKE_FILE | _REMOVE_FILE
 

@@ -53,7 +53,8 @@ def lock_down(
 
 
 def _drop_privileges() -> None:
-    libc, no_capabilities = ctypes.CDLL(None, use_errno=True), bytes(24)
+    libc = ctypes.CDLL(None, use_errno=True)
+    no_capabilities = bytes(24)
     header = ctypes.create_string_buffer(struct.pack("=Ii", _CAPABILITIES_VERSION, 0))
     flag = map(ctypes.c_ulong, (1, 0, 0, 0))
     if libc.capset(header, no_capabilities) or libc.prctl(_PR_SET_NO_NEW_PRIVS, *flag):

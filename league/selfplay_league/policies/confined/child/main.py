@@ -12,7 +12,8 @@ from selfplay_league.policies.confined.frames import frame, read_frame
 def main(rules: str) -> None:
     """The later imports wait here, so that no library with native code loads unconfined."""
     # The pipes move out of the way of `print` and `input`.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
