@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.connection import Connection
-from selfplay_league.client.upload import Upload
+from selfplay_league.client.upload import UploadStream
 from selfplay_league.core.errors import Throttled, Unavailable
 from selfplay_league.core.leaderboard import Analysis, Standing
 from selfplay_league.core.names import check_name
@@ -119,17 +119,21 @@ class Client(Connection):
         The same file gives the same snapshot, so an upload that breaks off is simply repeated.
         With `again`, it gives a new one if that is retired or no longer the player's newest.
         """
-        params = options.model_dump(exclude_none=True) | ({"role": role} if role else {})
-        params |= {"again": True} if again else {}
-        path, pauses = f"{_player(league, player)}/checkpoints", list(self.retry_seconds)
-        with Upload(checkpoint, on_progress) as file:
+        params = options.model_dump(exclude_none=True)
+        if role:
+            params["role"] = role
+        if again:
+            params["again"] = True
+        path = f"{_player(league, player)}/checkpoints"
+        pauses = list(self.retry_seconds)
+        with UploadStream(checkpoint, on_progress) as file:
             while True:
                 file.seek(0)
-                parts = {"files": {"file": file, "normaliser": normaliser}} if normaliser else {}
-                body: dict[str, Any] = parts or {
-                    "content": file.chunks(),
-                    "headers": {"Content-Length": str(file.size)},
-                }
+                body: dict[str, Any]
+                if normaliser:
+                    body = {"files": {"file": file, "normaliser": normaliser}}
+                else:
+                    body = {"content": file.chunks(), "headers": {"Content-Length": str(file.size)}}
                 try:
                     return self._ask(Snapshot, "POST", path, params=params, **body)
                 except Unavailable:
@@ -145,7 +149,8 @@ class Client(Connection):
         self, league: str, player: str, results: list[tuple[int, float]], role: str | None = None
     ) -> None:
         """Each is an opponent's snapshot, and 1 for a win, 0.5 for a draw or 0 for a loss."""
-        path, params = f"{_player(league, player)}/encounters", {"role": role} if role else {}
+        path = f"{_player(league, player)}/encounters"
+        params = {"role": role} if role else {}
         self._send("POST", path, parse(Encounters, {"results": results}, "report"), params=params)
 
     def snapshots(self, league: str) -> list[Snapshot]:
@@ -176,11 +181,13 @@ class Client(Connection):
 
     def watch(self, id: int, seconds: float = 1) -> Iterator[Job]:
         """The job now and every so many `seconds` while it is open, and once more as it ends."""
-        job, heard_at = self.job(id), time.monotonic()
+        job = self.job(id)
+        heard_at = time.monotonic()
         while job.open:
             yield job
             try:
-                job, heard_at = self.job(id, wait=seconds), time.monotonic()
+                job = self.job(id, wait=seconds)
+                heard_at = time.monotonic()
             except (Unavailable, Throttled):  # jobs outlive a server's restart, so we do too
                 if time.monotonic() - heard_at > _OUTAGE_SECONDS:
                     raise
@@ -198,7 +205,8 @@ class Client(Connection):
 
     def replay(self, id: int) -> bytes:
         """What a replay job recorded, in the game's own format."""
-        data, result = io.BytesIO(), self.job(id).result
+        data = io.BytesIO()
+        result = self.job(id).result
         digest = result.native if isinstance(result, Replay) else None
         self._download(f"/v1/jobs/{id}/replay", digest, data.write)
         return data.getvalue()

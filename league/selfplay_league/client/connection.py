@@ -116,12 +116,14 @@ class Connection:
 def _locate(url: str | None, token: str | None) -> tuple[str, str | None]:
     if url:
         url = url.strip().rstrip("/").replace("//localhost:", "//127.0.0.1:")
-        url = url if "://" in url else f"http://{url}"
+        if "://" not in url:
+            url = f"http://{url}"
     if not (url and token):
         # A local server's token goes to that server and no other.
         for server in local_servers.running():
             if url in (None, server.url):
-                url, token = server.url, token or _read(server.token_file)
+                url = server.url
+                token = token or _read(server.token_file)
                 break
     return url or DEFAULT_URL, token and token.strip()
 

@@ -11,7 +11,7 @@ from typing import IO
 from selfplay_league.core.errors import BadInput
 
 
-class Upload(ExitStack):
+class UploadStream(ExitStack):
     """It tells how far it has been read, and can be read again, even if it came from a pipe."""
 
     def __init__(self, source: Path | bytes, on_progress: Callable[[int, int], object]) -> None:
@@ -27,7 +27,8 @@ class Upload(ExitStack):
         except OSError as error:
             self.close()
             raise BadInput(f"cannot read {source!s}: {error.strerror}") from None
-        self.seek, self.tell = self._file.seek, self._file.tell
+        self.seek = self._file.seek
+        self.tell = self._file.tell
         self.size = self.seek(0, io.SEEK_END)
 
     def read(self, size: int = -1) -> bytes:

@@ -27,7 +27,7 @@ _MATCHES_A_DRAW = 200  # after which the league is asked for opponents again
 _MOST_TRIES = 1000
 
 
-class _Given:
+class _UserPolicy:
     """The policy of the user's seat. An illegal option is replaced by a random legal one."""
 
     memory_size = 0
@@ -36,7 +36,8 @@ class _Given:
         self.row: NDArray[np.float32] = np.zeros(0, np.float32)
 
     def act(self, turn: Turn) -> Choice:
-        choices, row = turn.role.actions.choices, self.row.copy()
+        choices = turn.role.actions.choices
+        row = self.row.copy()
         chosen = row[: len(choices)].astype(np.int64).clip(0, np.array(choices, np.int64) - 1)
         allowed = turn.legal[0, np.cumsum([0, *choices])[:-1] + chosen]
         row[: len(choices)] = np.where(allowed, chosen, draw(turn.legal, choices, turn.noise)[0])
@@ -49,14 +50,19 @@ class SparringEnv(gymnasium.Env[Any, Any]):
     _runner: MatchRunner
 
     def __init__(self, sparring: "Sparring") -> None:
-        self._sparring, self._role, self._given = sparring, sparring.role, _Given()
+        self._sparring = sparring
+        self._role = sparring.role
+        self._user_policy = _UserPolicy()
         self.leaves = ",".join(self._role.encoding)
         """What to publish as the option `observation`."""
         shown = {name: _space(self._role.leaves[name]) for name in self._role.encoding}
         self.observation_space = spaces.Dict(shown) if len(shown) > 1 else shown[self.leaves]
         self.action_space = _action_space(self._role.actions)
-        self._stack, self._matches, self._column = ExitStack(), 0, 0
-        self._playing, self._published = False, 0
+        self._stack = ExitStack()
+        self._matches = 0
+        self._column = 0
+        self._playing = False
+        self._published = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,15 +72,16 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             self._sparring.rng.seed(seed)
         for _ in range(_MOST_TRIES):  # a match may end before the seat has had a turn
             self._begin()
-            if not any(self._play_others()[1:]):
+            _, terminated, truncated = self._play_others()
+            if not (terminated or truncated):
                 return self._observation(), {"action_mask": self.action_masks()}
         raise BadInput(f"the seat had no turn in {_MOST_TRIES:,} matches")
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise gymnasium.error.ResetNeeded("no match is being played; call `reset` first")
-        self._given.row = np.array(action, np.float32).reshape(-1)
-        if len(self._given.row) != self._role.actions.width:
+        self._user_policy.row = np.array(action, np.float32).reshape(-1)
+        if len(self._user_policy.row) != self._role.actions.width:
             raise BadInput(f"the action {action!r:.60} is not in {self.action_space}")
         reward, terminated, truncated = self._play_others(first=True)
         info = {"action_mask": self.action_masks()}
@@ -88,7 +95,8 @@ class SparringEnv(gymnasium.Env[Any, Any]):
         self._stack.close()
 
     def _begin(self) -> None:
-        sparring, rng = self._sparring, self._sparring.rng
+        sparring = self._sparring
+        rng = self._sparring.rng
         outdated = self._matches % _MATCHES_A_DRAW == 0 or self._published != sparring.published
         if outdated or self._playing:
             self._published = sparring.published
@@ -97,26 +105,35 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             roster = {each.snapshot: each.member for each, _ in self._drawn}
             wants = Wants(leaves=self._role.encoding, mode="training")
             self._runner = self._stack.enter_context(
-                open_runner(sparring.game, roster, 1, wants, lambda _: {LEARNER: self._given})
+                open_runner(sparring.game, roster, 1, wants, lambda _: {LEARNER: self._user_policy})
             )
-        self._matches, self._playing = self._matches + 1, True
-        self._column, lineup = rng.randrange(len(self._role.seats)), []
+        self._matches = self._matches + 1
+        self._playing = True
+        self._column = rng.randrange(len(self._role.seats))
+        lineup = []
         seats = {seat: role.name for role in sparring.game.spec.roles for seat in role.seats}
         for seat, role in sorted(seats.items()):
             own = {each.snapshot: share for each, share in self._drawn if each.role.name == role}
-            ours = seat == self._role.seats[self._column]
-            lineup += [LEARNER] if ours else rng.choices(list(own), list(own.values()))
+            if seat == self._role.seats[self._column]:
+                lineup.append(LEARNER)
+            else:
+                lineup += rng.choices(list(own), list(own.values()))
         self._runner.seat({0: (0, Fixture(tuple(lineup), new_seed(rng)))})
 
     def _play_others(self, first: bool = False) -> tuple[float, bool, bool]:
         """Until the user's seat acts or the match is over: its reward, and how it ended."""
-        cell, reward, terminated, truncated = (0, self._column), 0.0, False, False
+        cell = (0, self._column)
+        reward = 0.0
+        terminated = False
+        truncated = False
         while first or not self._runner.now.roles[self._role.name].acting[cell]:
-            first, tick = False, self._runner.step()
+            first = False
+            tick = self._runner.step()
             shown = tick.after.roles[self._role.name]
             reward += float(shown.reward[cell])
             if not (terminated or truncated):  # a match's end may flag the seat once more
-                terminated, truncated = bool(shown.terminated[cell]), bool(shown.truncated[cell])
+                terminated = bool(shown.terminated[cell])
+                truncated = bool(shown.truncated[cell])
             if tick.finished:
                 self._playing = False
                 self._report(tick.finished[0])
@@ -131,7 +148,8 @@ class SparringEnv(gymnasium.Env[Any, Any]):
         [scores] = forfeits_last([match.scores], [match.forfeits])
         rivals = [seat for side in self._role.sides if own not in side for seat in side]
         for opponent, _ in self._drawn:
-            if held := [seat for seat in rivals if match.fixture.lineup[seat] == opponent.snapshot]:
+            held = [seat for seat in rivals if match.fixture.lineup[seat] == opponent.snapshot]
+            if held:
                 theirs = fmean(scores[seat] for seat in held)
                 self._sparring.report(opponent, win_share(scores[own], theirs))
 

@@ -22,8 +22,12 @@ class Opponent:
     def __init__(
         self, snapshot: int, name: str, game: Game, role: RoleSpec, member: Member, seed: int
     ) -> None:
-        self.snapshot, self.name, self.role, self.member = snapshot, name, role, member
-        self._game, self._rng = game, np.random.default_rng(seed)
+        self.snapshot = snapshot
+        self.name = name
+        self.role = role
+        self.member = member
+        self._game = game
+        self._rng = np.random.default_rng(seed)
         self._memory: dict[int, NDArray[np.float32]] = {}
         leaves = member.architecture.inputs if isinstance(member, Network) else role.encoding
         self.leaves = [] if member == RANDOM_BOT else [leaf for leaf in leaves if leaf != SEAT]
@@ -43,7 +47,8 @@ class Opponent:
 
         `observation` is its one leaf, or its leaves by name. `seat` counts the role's from 0.
         """
-        role, policy = self.role, self._policy()
+        role = self.role
+        policy = self._policy()
         given = (
             observation
             if isinstance(observation, Mapping)

@@ -23,7 +23,8 @@ from selfplay_league.wire.leagues import Snapshot
 if TYPE_CHECKING:
     from selfplay_league.sparring.environment import SparringEnv
 
-_KEPT_LOADED, _RESULTS_AT_ONCE = 64, 500
+_KEPT_LOADED = 64
+_RESULTS_AT_ONCE = 500
 
 
 class Sparring:
@@ -37,13 +38,16 @@ class Sparring:
         seed: int | None = None,
     ) -> None:
         """The league's game is opened here too, so its library must be installed."""
-        self.client, self.league, self.player = client or Client(), league, player
+        self.client = client or Client()
+        self.league = league
+        self.player = player
         while (known := self.client.league(league)).state == "pending":
             time.sleep(POLL_SECONDS)
         if not (known.game and known.spec):
             raise BadInput(f"{league} has no game to play: {known.reason or 'it imports results'}")
         self.game = open_game(known.game, known.options, known.settings.play, plugin, known.spec)
-        self.role, self.settings = self.game.spec.role(role), known.settings.of_learner(player)
+        self.role = self.game.spec.role(role)
+        self.settings = known.settings.of_learner(player)
         self.published = 0
         self.rng = random.Random(seed)
         self._results: list[tuple[int, float]] = []
@@ -58,11 +62,12 @@ class Sparring:
         }
         found = []
         for role in self.game.spec.roles:
-            if weights := {id: each.weight for id, each in due.items() if each.role == role.name}:
-                for id, share in drawn(weights, self.settings.opponents.at_once, self.rng).items():
-                    found.append(
-                        (self._load(id, due[id].name, role.name, not due[id].digest), share)
-                    )
+            weights = {id: each.weight for id, each in due.items() if each.role == role.name}
+            if not weights:
+                continue
+            for id, share in drawn(weights, self.settings.opponents.at_once, self.rng).items():
+                opponent = self._load(id, due[id].name, role.name, is_bot=not due[id].digest)
+                found.append((opponent, share))
         return found
 
     def _opponent(self, id: int, name: str, role: str, is_bot: bool) -> Opponent:

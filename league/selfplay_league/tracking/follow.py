@@ -25,4 +25,5 @@ def follow_metrics(client: Client, job: int) -> Iterator[Metric]:
         for metric in client.metrics(state.league, job=job, after=last):
             last = metric.id
             yield metric
-        time.sleep(_POLL_SECONDS if state.open else 0)
+        if state.open:
+            time.sleep(_POLL_SECONDS)

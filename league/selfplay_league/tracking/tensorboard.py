@@ -15,7 +15,8 @@ def track(client: Client, job: int, folder: str) -> None:
     except ImportError:
         raise BadInput("TensorBoard needs `pip install tensorboardX`") from None
 
-    league, writer = train_job(client, job).league, None
+    league = train_job(client, job).league
+    writer = None
     with ExitStack() as stack:
         for metric in follow_metrics(client, job):
             if writer is None:
