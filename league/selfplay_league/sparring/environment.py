@@ -107,7 +107,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
             self._runner = self._stack.enter_context(
                 open_runner(sparring.game, roster, 1, wants, lambda _: {LEARNER: self._user_policy})
             )
-        self._matches = self._matches + 1
+        self._matches += 1
         self._playing = True
         self._column = rng.randrange(len(self._role.seats))
         lineup = []

@@ -23,10 +23,11 @@ def around(session: Session, snapshot: SnapshotRow) -> list[Relative]:
         earlier = own.where(SnapshotRow.number < line[0].number).order_by(SnapshotRow.number.desc())
         if line[0].parent_id:
             line.insert(0, session.get_one(SnapshotRow, line[0].parent_id))
-        elif snapshot.player.kind == "entrant" and (last := session.scalar(earlier.limit(1))):
-            line.insert(0, last)
-        else:
+            continue
+        last = session.scalar(earlier.limit(1)) if snapshot.player.kind == "entrant" else None
+        if not last:
             break
+        line.insert(0, last)
     later = own.where(SnapshotRow.number > snapshot.number).order_by(SnapshotRow.number)
     line += session.scalars(later.limit(_REACH))
     return [Relative(each, session.get(RatingRow, each.id)) for each in line]

@@ -147,7 +147,7 @@ def _measure(value: object, depth: int, seen: dict[int, tuple[int, int]]) -> tup
         for part in parts:
             below, within = _measure(part, depth + 1, seen)
             height = max(height, below + 1)
-            things = things + within
+            things += within
         if things > _MOST_THINGS:
             raise BadInput(f"the pickle unfolds into more than {_MOST_THINGS:,} things")
         seen[id(value)] = (0, 1) if isinstance(value, Call) else (height, things)

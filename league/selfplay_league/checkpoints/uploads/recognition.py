@@ -23,12 +23,16 @@ def recognise(weights: Weights, notes: list[str]) -> Recognised:
     inner = weights
     prefix = ""
     found = _by_names(inner, notes)
-    while not found and (start := _common_start(inner.tensors)):
+    while not found:
+        start = _common_start(inner.tensors)
+        if not start:
+            break
         inner = _without(start, inner)
         prefix += start
         found = _by_names(inner, notes)
-    if not found and (layout := plain.recognise(inner, notes)):
-        found = _laid_out(layout, inner)
+    if not found:
+        layout = plain.recognise(inner, notes)
+        found = _laid_out(layout, inner) if layout else None
     if found:
         if prefix:
             notes.append(f"removed `{prefix}` from the names")

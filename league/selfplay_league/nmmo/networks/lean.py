@@ -90,7 +90,7 @@ class LeanNetwork(Network):
         if architecture.memory != "none":
             self.memory = Memory(architecture.memory, width, architecture.memory_width)
             self.memory_size = self.memory.size
-            width = width + architecture.memory_width
+            width += architecture.memory_width
         actions = architecture.actions
         heads = [
             nn.Linear(width, _ROW if table_of(label) else options)
