@@ -14,6 +14,7 @@ from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
@@ -77,7 +78,7 @@ def read_log(id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
 def download_replay(id: RowId, storage: StorageOf) -> StreamingResponse:
     """What a replay job recorded, in the game's own format."""
     with storage.database.read() as session:
-        digest = jobs.replay_file(session, id)
+        digest = replay.native_file(jobs.find(session, id))
     return file_response(storage, digest, f"{id}.replay.lzma")
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
-from selfplay_api.services.leagues import leagues
+from selfplay_api.services.leagues import creation, leagues
 from selfplay_api.services.training import metrics, steering
 from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import (
@@ -25,7 +25,7 @@ router = APIRouter(prefix="/v1/leagues", tags=["leagues"], route_class=JsonRoute
 def create_league(request: LeagueRequest, storage: StorageOf) -> League:
     """Create a league. Uploads and jobs wait until a worker has described its game."""
     with storage.database.write() as session:
-        return leagues.view(leagues.create(session, request))
+        return leagues.view(creation.create(session, request))
 
 
 @router.get("", dependencies=[READER])

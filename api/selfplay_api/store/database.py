@@ -69,6 +69,11 @@ class Database:
         for topic in topics:
             self.wake_waiters(topic)
 
+    def migrate(self) -> AbstractContextManager[Session]:
+        """A write in which SQLite enforces no foreign keys, since it alters a table by dropping it
+        and making it anew."""
+        return _transaction(self.engine.execution_options(rebuilds_tables=True))
+
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """SQLite's own writers wait by sleeping and trying again, which is slow and unfair."""
@@ -139,8 +144,12 @@ def _engine(given: str | URL) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
+        options = connection.get_execution_options()
+        if options.get("rebuilds_tables"):
+            connection.exec_driver_sql("PRAGMA foreign_keys=OFF")  # only works before BEGIN
+            connection.detach()  # so that no other transaction gets it from the pool
         # SQLite has no row locks, so a writer takes the one lock before it reads anything.
-        reads = connection.get_execution_options().get("read_only")
+        reads = options.get("read_only")
         connection.exec_driver_sql("BEGIN" if reads else "BEGIN IMMEDIATE")
 
     return engine

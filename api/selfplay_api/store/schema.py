@@ -22,7 +22,7 @@ def alembic_config() -> Config:
 def upgrade(database: Database) -> None:
     """All or nothing, and safe to run twice at once."""
     config = alembic_config()
-    with database.write() as session:
+    with database.migrate() as session:
         if database.is_postgres:
             session.execute(text("SELECT pg_advisory_xact_lock(hashtext('selfplay schema'))"))
         _is_current(session)

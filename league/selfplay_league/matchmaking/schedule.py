@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.spec import Mode, RoleSpec
 from selfplay_league.ratings.arrays import Floats
 from selfplay_league.ratings.likelihood import ELO, win_chance
 from selfplay_league.ratings.refit import Rating
@@ -40,6 +41,17 @@ class Contender:
         if rating is None or rating.caveat == "unplayed":
             return cls(id, matches, bot=bot)
         return cls(id, matches, rating.elo, rating.error, bot=bot)
+
+
+def contenders_meet(role: RoleSpec, mode: Mode) -> bool:
+    """Whether a round's contenders play in the same matches, or each in one of its own."""
+    return role.competitive and mode == "pvp"
+
+
+def round_size(role: RoleSpec, mode: Mode, most_contenders: int, field_size: int) -> int:
+    """How many contend in a round."""
+    room = len(role.sides) if contenders_meet(role, mode) else 2
+    return min(most_contenders, room, field_size)
 
 
 def spread(

@@ -14,8 +14,8 @@ from selfplay_league.core.records import Record
 from selfplay_league.core.settings import RatingSettings
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.games.game import Game
-from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import new_seed, plan_round
+from selfplay_league.matchmaking.placement import matches_in_all, plan_placement
 from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.forfeits import forfeits_last
@@ -69,21 +69,28 @@ class Ladder:
         self, newcomer: str, field: Collection[str], load: Callable[[str], Member], most: int
     ) -> int:
         """Some more rounds of its placement, which ends at `most` matches. Says how many were."""
-        role, counts = self._role, self.matches()
+        role = self._role
+        counts = self.matches()
         fit = refit(Entries.from_rounds(self._rounds), map(self._id, field))
-        meets = role.competitive and self._rules.mode == "pvp"
-        size = min(self._rules.contenders, len(role.sides) if meets else 2, len(field))
-        a_round = size if meets else 1
         contenders = [
-            Contender.rated(self._id(p), fit.ratings[self._id(p)], counts[p], bot=p in role.bots)
-            for p in field
+            Contender.rated(id, fit.ratings[id], counts[policy], bot=policy in role.bots)
+            for policy, id in zip(field, map(self._id, field), strict=True)
         ]
-        rng, done = random.Random(len(self._rounds)), counts[newcomer] // a_round
-        count = min(_ROUNDS_AT_ONCE, -(-most // a_round) - done)
+        rng = random.Random(len(self._rounds))
+        groups = plan_placement(
+            self._id(newcomer),
+            contenders,
+            role,
+            self._rules,
+            played=matches_in_all(counts[newcomer], role, self._rules),
+            wanted=matches_in_all(most, role, self._rules),
+            most_rounds=_ROUNDS_AT_ONCE,
+            rng=rng,
+        )
         partners = {each.name: self._id(RANDOM_BOT) for each in self._game.spec.roles}
         fixtures = [
             fixture
-            for group in schedule.place(self._id(newcomer), contenders, done, count, size, rng)
+            for group in groups
             for fixture in plan_round(
                 self._game.spec, role, group, new_seed(rng), partners, self._rules.mode
             )
@@ -93,6 +100,7 @@ class Ladder:
         played = evaluate(
             self._game, {id: load(names[id]) for id in ids}, fixtures, mode=self._rules.mode
         )
+        size = len(groups[0])
         for start in range(0, len(played), size):
             round = played[start : start + size]
             settled = forfeits_last([m.scores for m in round], [m.forfeits for m in round])

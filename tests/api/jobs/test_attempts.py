@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from selfplay_api.services.jobs import attempts
+from selfplay_api.services.jobs.kinds import evaluate
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import JobRow
@@ -95,7 +96,8 @@ def test_the_matches_of_a_part_count_as_pending_until_it_ends(service, job):
     def pending():
         with service.database.read() as session:
             field = ratings.contenders(session, leagues.find(session, "ttt"), "player")
-        return [each.pending for each in field]
+            ordered = evaluate.pending_matches(session, leagues.find(session, "ttt"))
+        return [ordered[each.id] for each in field]
 
     claim = service.api.claim(job, "hand")
     assert pending() == [4, 4]

@@ -10,6 +10,7 @@ from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
 from selfplay_api.http.access import ADMIN, READER, Watched
 from selfplay_api.http.parameters import RowId, StorageOf
 from selfplay_api.services.jobs import jobs
+from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import matches
@@ -39,7 +40,7 @@ def matches_page(
     if snapshot:
         conditions.append(encounters.seated(snapshot))
     if replayed:
-        conditions.append(MatchRow.id.in_(replays.filmed(league)))
+        conditions.append(MatchRow.id.in_(replay.filmed(league)))
     with storage.database.read() as session:
         found = encounters.latest(session, league, _PAGE + 1, *conditions)
         return render(
@@ -51,7 +52,7 @@ def matches_page(
             # Only one that has played here is named, since others may be no business of theirs.
             whose=session.get(SnapshotRow, snapshot) if snapshot and found else None,
             asked={"snapshot": snapshot, "before": before, "replayed": replayed},
-            filmed=set(session.scalars(replays.filmed(league))),
+            filmed=set(session.scalars(replay.filmed(league))),
         )
 
 
@@ -59,7 +60,7 @@ def matches_page(
 def match_page(request: Request, league: Watched, id: RowId, storage: StorageOf) -> Response:
     with storage.database.read() as session:
         match = matches.find(session, id, league)
-        job = replays.of_match(session, league, id)
+        job = replay.of_match(session, league, id)
         return render(
             request,
             "match",
@@ -68,7 +69,7 @@ def match_page(request: Request, league: Watched, id: RowId, storage: StorageOf)
             snapshots={id: session.get_one(SnapshotRow, id) for id in set(match.lineup)},
             round=encounters.latest(session, league, 9, MatchRow.round_id == match.round_id),
             job=job and jobs.view(session, job),
-            has_film=bool(replays.film_of(job)),
+            has_film=bool(replay.film_of(job)),
             why_no_replay=replays.why_no_replay(session, match),
         )
 
@@ -79,8 +80,8 @@ def ask_for_replay(league: str, id: RowId, storage: StorageOf) -> Response:
     with storage.database.write() as session:
         row = leagues.lock_usable(session, league)
         match = matches.find(session, id, row)
-        job = replays.of_match(session, row, id)
-        if not (job and (job.state in OPEN_STATES or replays.film_of(job))):
+        job = replay.of_match(session, row, id)
+        if not (job and (job.state in OPEN_STATES or replay.film_of(job))):
             if why_no_replay := replays.why_no_replay(session, match):
                 raise Conflict(why_no_replay)
             jobs.start(session, league, ReplayRequest(match=id))
@@ -91,14 +92,14 @@ def ask_for_replay(league: str, id: RowId, storage: StorageOf) -> Response:
 def match_film(league: Watched, id: RowId, storage: StorageOf) -> Response:
     with storage.database.read() as session:
         matches.find(session, id, league)
-        digest = replays.film_of(replays.of_match(session, league, id))
+        digest = replay.film_of(replay.of_match(session, league, id))
     return _film(storage, digest, f"match {id}")
 
 
 @router.get("/jobs/{id}/film", dependencies=[READER])
 def job_film(id: RowId, storage: StorageOf) -> Response:
     with storage.database.read() as session:
-        digest = replays.film_of(jobs.find(session, id))
+        digest = replay.film_of(jobs.find(session, id))
     return _film(storage, digest, f"job {id}")
 
 

@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter, Request, Response
 
-from selfplay_api.dashboard.queries import encounters, lineage, overview, replays, standings
+from selfplay_api.dashboard.queries import encounters, lineage, overview, standings
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.dashboard.viewer import Viewing
 from selfplay_api.http.access import Watched
 from selfplay_api.http.parameters import RowId, StorageOf
+from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import SnapshotRow
 from selfplay_league.core.errors import NotFound
@@ -47,6 +48,6 @@ def snapshot_page(
             opponents=encounters.by_opponent(session, snapshot),
             most_counted=encounters.MOST_COUNTED,
             encounters=encounters.latest(session, league, 10, encounters.seated(id)),
-            filmed=set(session.scalars(replays.filmed(league))),
+            filmed=set(session.scalars(replay.filmed(league))),
             tasks=tasks,
         )

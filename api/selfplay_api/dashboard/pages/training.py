@@ -7,6 +7,7 @@ from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import READER
 from selfplay_api.http.parameters import Role, StorageOf
 from selfplay_api.services.jobs import jobs
+from selfplay_api.services.jobs.kinds import train
 from selfplay_api.services.leagues import leagues
 from selfplay_league.core.errors import NotFound
 from selfplay_league.core.names import unknown
@@ -28,7 +29,7 @@ def training_page(
         learner = next(fitting, None)
         if player and not learner:
             raise NotFound(unknown("learner", player, {each.name for each in learners}))
-        last_jobs = learning.last_jobs(session, learner) if learner else []
+        last_jobs = train.last_jobs(session, learner, most=5) if learner else []
         return render(
             request,
             "training",

@@ -26,10 +26,9 @@ def latest(session: Session, league: LeagueRow, player: str | None) -> list[Entr
     if player:
         query = query.where(PlayerRow.name == player)
     rows = session.scalars(query.order_by(SnapshotRow.id.desc()).limit(_MOST)).all()
-    its_own = JobRow.snapshot_id.in_([row.id for row in rows]), JobRow.request.is_(None)
-    busy = {
-        job.snapshot_id: jobs.view(session, job) for job in queueing.open_jobs(session, *its_own)
-    }
+    their_own = JobRow.subject_id.in_([row.id for row in rows])
+    open_jobs = queueing.open_jobs(session, their_own, JobRow.background.is_(True))
+    busy = {job.subject_id: jobs.view(session, job) for job in open_jobs}
     ranked = {
         each.snapshot: each
         for role in {row.player.role for row in rows if row.state == "active"}

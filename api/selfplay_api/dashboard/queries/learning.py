@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 from selfplay_api.dashboard.charts import Chart, Point, Series
 from selfplay_api.store.tables import (
     FrozenUseRow,
-    JobRow,
     LeagueRow,
     MetricRow,
     PlayerRow,
@@ -45,11 +44,6 @@ class FrozenUse(NamedTuple):
 def learners(session: Session, league: LeagueRow) -> list[PlayerRow]:
     query = select(PlayerRow).filter_by(league_id=league.id, kind="learner")
     return list(session.scalars(query.order_by(PlayerRow.id)))
-
-
-def last_jobs(session: Session, learner: PlayerRow) -> list[JobRow]:
-    query = select(JobRow).filter_by(league_id=learner.league_id, player_id=learner.id)
-    return list(session.scalars(query.filter_by(kind="train").order_by(JobRow.id.desc()).limit(5)))
 
 
 def charts(session: Session, learner: PlayerRow) -> list[Chart]:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.jobs.kinds import train
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.paging import Window
@@ -27,7 +28,7 @@ def summaries(session: Session, viewer: Viewer) -> list[Summary]:
     """Of the leagues that the viewer may watch, newest first."""
     active = select(SnapshotRow.league_id, func.count()).filter_by(state="active")
     counts = dict(session.execute(active.group_by(SnapshotRow.league_id)).all())
-    training = {job.league_id for job in queueing.open_jobs(session, JobRow.kind == "train")}
+    training = train.leagues_in_training(session)
     found = []
     for league in session.scalars(select(LeagueRow).order_by(LeagueRow.id.desc())):
         if league.public or viewer.reads_all or viewer.enters(league):
@@ -48,7 +49,6 @@ def chosen_role(session: Session, league: LeagueRow, role: str | None) -> str:
 
 
 def open_jobs(session: Session, league: LeagueRow) -> list[Job]:
-    """The open jobs that someone asked for, or that the league cannot start without."""
-    wanted = JobRow.request.is_not(None) | (JobRow.kind == "describe")
-    rows = queueing.open_jobs(session, JobRow.league_id == league.id, wanted)
+    """The first open jobs, leaving out those that every new snapshot brings."""
+    rows = queueing.open_jobs(session, JobRow.league_id == league.id, ~JobRow.background)
     return [jobs.view(session, row) for row in rows[:4]]

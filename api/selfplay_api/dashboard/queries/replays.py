@@ -1,30 +1,8 @@
-"""The jobs that have played matches again, to be watched."""
+"""Whether a match can be played again, to be watched."""
 
-from sqlalchemy import JSON, Select, select, type_coerce
 from sqlalchemy.orm import Session
 
-from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, SnapshotRow
-from selfplay_league.wire.jobs import OPEN_STATES, Replay
-
-_MATCH = type_coerce(JobRow.request, JSON)["match"].as_integer()
-_FILM = type_coerce(JobRow.result, JSON)["film"].as_string()
-
-
-def of_match(session: Session, league: LeagueRow, match: int) -> JobRow | None:
-    """One that has the film, or else one that soon will, or else the last that was tried."""
-    query = select(JobRow).filter_by(league_id=league.id, kind="replay").where(match == _MATCH)
-    best_first = (_FILM.is_(None), JobRow.state.not_in(OPEN_STATES), JobRow.id.desc())
-    return session.scalar(query.order_by(*best_first).limit(1))
-
-
-def film_of(job: JobRow | None) -> str | None:
-    return job.result.film if job and isinstance(job.result, Replay) else None
-
-
-def filmed(league: LeagueRow) -> Select[int]:
-    """The ids of the matches that can be watched now."""
-    own = (JobRow.league_id == league.id, JobRow.kind == "replay")
-    return select(_MATCH).where(*own, _FILM.is_not(None), _MATCH.is_not(None))
+from selfplay_api.store.tables import MatchRow, SnapshotRow
 
 
 def why_no_replay(session: Session, match: MatchRow) -> str | None:

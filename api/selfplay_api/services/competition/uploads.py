@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import queueing
+from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.store.columns import now
@@ -60,9 +60,7 @@ def accept(
         _check_quota(session, sender.token)
         sent = {"upload": file.digest, "upload_options": options, "upload_key": key}
         snapshot = snapshots.add(session, league, entrant, token_id=sender.token.id, **sent)
-        queueing.enqueue(
-            session, league, "admit", role=entrant.role, player=entrant, snapshot=snapshot
-        )
+        admit.check_upload(session, snapshot)
         return snapshots.view(snapshot)
 
 

@@ -9,8 +9,7 @@ import logging
 from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import jobs, queueing
-from selfplay_api.services.jobs.kinds import KINDS
+from selfplay_api.services.jobs import jobs, queueing, registry
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import fits
@@ -51,7 +50,8 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
         return None
     pace = max(1, session.scalars(_LEASES).one() / _HEARTBEATS_A_SECOND)
     try:
-        order = KINDS[job.kind].order(session, job)
+        with registry.changing(job) as kind:
+            order = kind.order(session, job)
     except (BadInput, NotFound) as error:
         jobs.give_up(session, job, "failed", str(error))
         return None
@@ -111,7 +111,8 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
         raise BadInput(f"job {job.id} is of the kind {job.order.kind}, not {outcome.kind}")
     if missing := set(outcome.files()) - files.touch(session, *outcome.files()):
         raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")
-    job.saved = KINDS[job.kind].apply(session, job, job.order, outcome)
+    with registry.changing(job) as kind:
+        job.saved = kind.apply(session, job, job.order, outcome)
     job.crashes = job.lost_leases = 0
     if job.saved.fraction >= 1:
         queueing.close(session, job, "succeeded")
@@ -126,7 +127,7 @@ def _refuse(session: Session, job: JobRow, outcome: work.Refused) -> None:
         culprit = snapshots.find(session, outcome.snapshot or 0)
         snapshots.reject(culprit, f"it failed in a match: {outcome.error}")
         fits.outdate(session, job.league_id, culprit.player.role)
-        if culprit.id != job.snapshot_id:
+        if culprit.id != job.subject_id:
             queueing.release(session, job)
             return
     jobs.give_up(session, job, "failed", outcome.error, outcome.input_at_fault)

@@ -4,27 +4,18 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, undefer
 from sqlalchemy.orm.attributes import set_committed_value
 
-from selfplay_api.services.jobs import queueing, workers
-from selfplay_api.services.jobs.kinds import KINDS
-from selfplay_api.services.leagues import leagues, players, snapshots
-from selfplay_api.services.rating import matches
+from selfplay_api.services.jobs import queueing, registry, workers
+from selfplay_api.services.leagues import leagues
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.core.libraries import LIBRARIES, library_of
-from selfplay_league.core.progress import Budget
 from selfplay_league.wire.jobs import (
     OPEN_STATES,
     AnyRequest,
-    EvaluateRequest,
-    ExploitRequest,
-    GateRequest,
     Job,
     JobLog,
     JobState,
-    Replay,
-    ReplayRequest,
-    TrainRequest,
 )
 from selfplay_league.wire.leagues import Page
 
@@ -47,54 +38,7 @@ _IS_OPEN = select(JobRow.state.in_(OPEN_STATES)).where(JobRow.id == _ID)
 
 def start(session: Session, league_name: str, request: AnyRequest) -> JobRow:
     league = leagues.lock_usable(session, league_name)
-    role, player, budget = _role(session, league, request), None, Budget()
-    match request:
-        case TrainRequest():
-            player = players.named(session, league, role, request.player, "learner")
-            limits = request.model_dump(include=set(Budget.model_fields))
-            if not (request.steps or request.matches or request.seconds):
-                limits["steps"] = league.settings.of_learner(player.name).training.steps
-            budget, names = Budget(**limits), [request.start] if request.start else []
-        case ExploitRequest():
-            budget = Budget(steps=request.steps or league.settings.training.steps)
-            names = [request.snapshot]
-        case ReplayRequest():
-            names = list(request.snapshots)
-        case EvaluateRequest():
-            budget, names = Budget(matches=request.matches), list(request.snapshots)
-        case GateRequest():
-            budget = Budget(matches=2 * request.max_pairs)
-            names = [request.candidate, request.against]
-    for name in names if league.spec else ():
-        snapshots.named(session, league, role, name)
-    columns = {"role": role, "player": player, "budget": budget, "request": request}
-    return queueing.enqueue(
-        session,
-        league,
-        request.kind,
-        request.seed,
-        awaits_uploads=bool(names) or request.kind == "evaluate",
-        **columns,
-    )
-
-
-def _role(session: Session, league: LeagueRow, request: AnyRequest) -> str:
-    if isinstance(request, ReplayRequest) and request.match:
-        return matches.find(session, request.match, league).round.role
-    if isinstance(request, TrainRequest) and (own := league.settings.learners.get(request.player)):
-        return leagues.role_name(session, league, request.role or own.role)
-    if isinstance(request, EvaluateRequest) and not (request.role or request.snapshots):
-        return ""  # every role
-    return leagues.role_name(session, league, request.role)
-
-
-def replay_file(session: Session, id: int) -> str:
-    job = find(session, id)
-    if job.kind == "replay" and job.state in OPEN_STATES:
-        raise Conflict(f"job {id} is {job.state}; its replay comes when it has succeeded")
-    if not (isinstance(job.result, Replay) and job.result.native):
-        raise NotFound(f"job {id} has no replay in its game's own format")
-    return job.result.native
+    return registry.by_name()[request.kind].start(session, league, request)
 
 
 def find(session: Session, id: int) -> JobRow:
@@ -133,7 +77,8 @@ def give_up(
 ) -> None:
     """Close the job unfinished, and tell whatever was waiting on it."""
     queueing.close(session, job, state, reason if state == "failed" else None)
-    KINDS[job.kind].abandon(session, job, reason, input_at_fault)
+    with registry.changing(job) as kind:
+        kind.abandon(session, job, reason, input_at_fault)
 
 
 def page(
@@ -156,7 +101,7 @@ def log(session: Session, id: int, window: Window) -> Page[JobLog]:
 
 
 def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
-    fields = {name: getattr(job, name, None) for name in Job.model_fields if name != "snapshot"}
+    fields = {name: getattr(job, name, None) for name in Job.model_fields}
     waits = job.state in OPEN_STATES and job.lease_ends_at is None
     return Job.model_validate(
         fields
@@ -164,7 +109,7 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
             "league": job.league.name,
             "role": job.role or None,
             "player": job.player and job.player.name,
-            "snapshot": job.snapshot_id,
+            "snapshot": job.subject_id,
             "waiting_for": _waiting_for(session, job, served) if waits else None,
         }
     )

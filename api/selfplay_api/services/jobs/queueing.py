@@ -1,36 +1,37 @@
 """Opening and closing jobs, and which of them a worker may take."""
 
 import random
-from collections import Counter
+from typing import get_args
 
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
+from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
-from selfplay_api.store.tables import JobRow, LeagueRow
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow
+from selfplay_api.store.tables.jobs import Blocks
 from selfplay_league.core.libraries import library_of
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.wire.fleet import queue_name
-from selfplay_league.wire.jobs import OPEN_STATES, JobKind, JobState, WorkKind
+from selfplay_league.wire.jobs import OPEN_STATES, AnyRequest, JobState, WorkKind
 
 Earlier = aliased(JobRow)
 
-# What must end first: the game's description, a learner's earlier training or gate, and the uploads
-# that a job which plays snapshots may have been asked about.
+# The earlier jobs that must end before a job may be claimed.
 GOES_FIRST = and_(
     Earlier.league_id == JobRow.league_id,
     Earlier.id < JobRow.id,
     Earlier.state.in_(OPEN_STATES),
-    Earlier.kind.in_(("describe", "train", "gate", "admit")),  # lets the index pass over a backlog
+    Earlier.blocks.in_(get_args(Blocks)),  # lets the index pass over a backlog that blocks nothing
     or_(
-        Earlier.kind == "describe",
+        Earlier.blocks == "all",
+        and_(Earlier.blocks == "awaiting uploads", JobRow.awaits_uploads),
         and_(
-            JobRow.kind.in_(("train", "gate")),
+            Earlier.blocks == "same kind and player",
             Earlier.kind == JobRow.kind,
             Earlier.player_id == JobRow.player_id,
         ),
-        and_(JobRow.awaits_uploads, Earlier.kind == "admit"),
     ),
 )
 
@@ -42,13 +43,6 @@ CLAIMABLE: ColumnElement[bool] = and_(
 )
 
 
-def work_of(job: JobRow) -> WorkKind:
-    """What its next part asks of a worker."""
-    if job.kind == "exploit":
-        return "evaluate" if job.snapshot else "train"
-    return "evaluate" if job.kind == "gate" else job.kind
-
-
 def queue_for(league: LeagueRow, kind: WorkKind) -> str:
     gpu = kind == "train" and league.settings.training.needs_gpu
     confined = kind != "describe" and league.settings.submissions.source
@@ -56,25 +50,46 @@ def queue_for(league: LeagueRow, kind: WorkKind) -> str:
 
 
 def enqueue(
-    session: Session, league: LeagueRow, kind: JobKind, seed: int | None = None, **columns: object
+    session: Session,
+    league: LeagueRow,
+    kind: Kind,
+    *,
+    role: str = "",
+    player: PlayerRow | None = None,
+    request: AnyRequest | None = None,
+    awaits_uploads: bool = False,
+    background: bool = False,
 ) -> JobRow:
     """The row is the outbox: the scheduler announces the job once it has been committed."""
+    seed = request.seed if request else None
     job = JobRow(
         league=league,
-        kind=kind,
+        kind=kind.name,
+        blocks=kind.blocks,
+        role=role,
+        player=player,
+        request=request,
+        awaits_uploads=awaits_uploads,
+        background=background,
         seed=new_seed(random.SystemRandom()) if seed is None else seed,
-        **columns,
     )
-    job.queue = queue_for(league, work_of(job))
+    store(job, kind)
     session.add(job)
     session.flush()
     wake_scheduler(session)
     return job
 
 
+def store(job: JobRow, kind: Kind) -> None:
+    """Write the job's state, and the columns that follow from it."""
+    job.kind_state = kind.model_dump(mode="json")
+    job.subject_id = kind.subject()
+    job.queue = queue_for(job.league, kind.work())
+
+
 def release(session: Session, job: JobRow, delay: float = 0) -> None:
     """End the attempt, and let the job wait for a worker again."""
-    job.lease_ends_at = job.order = job.pending = job.announced_at = None
+    job.lease_ends_at = job.order = job.announced_at = None
     job.progress, job.ready_at = job.saved, now() + delay
     wake_scheduler(session)
 
@@ -89,15 +104,6 @@ def close(session: Session, job: JobRow, state: JobState, error: str | None = No
 def end_of(id: int) -> str:
     """The topic on which to wait for a job to end."""
     return f"job {id} has ended"
-
-
-def pending_matches(session: Session, league: LeagueRow) -> Counter[int]:
-    """By snapshot, the matches that evaluate jobs are playing now."""
-    query = select(JobRow.pending).filter_by(state="running", kind="evaluate", league_id=league.id)
-    total = Counter[int]()
-    for pending in session.scalars(query):
-        total.update(pending)
-    return total
 
 
 def open_jobs(session: Session, *conditions: ColumnElement[bool]) -> list[JobRow]:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.core.progress import Progress
+from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
@@ -38,7 +38,7 @@ def most_in_a_rated_part(league: LeagueRow, size: int, matches_done: int, field:
     return most_in_a_part(league, size, most)
 
 
-def chance(job: JobRow) -> random.Random:
+def part_rng(job: JobRow) -> random.Random:
     """The same for every attempt at a part."""
     return random.Random(f"{job.seed}:{job.saved.matches}")
 
@@ -46,6 +46,7 @@ def chance(job: JobRow) -> random.Random:
 def order(
     session: Session,
     job: JobRow,
+    budget: Budget,
     role: RoleSpec,
     groups: Iterable[Sequence[int]],
     mode: Mode,
@@ -67,7 +68,7 @@ def order(
     return EvaluateOrder(
         **leagues.for_order(league),
         role=role.name,
-        budget=job.budget,
+        budget=budget,
         done=job.saved,
         snapshots=[SnapshotRef(**row._asdict()) for row in session.execute(seated)],
         rounds=rounds,
@@ -80,7 +81,7 @@ def played(order: EvaluateOrder, outcome: Evaluated) -> list[list[Fixture]]:
     return order.rounds[: max(1, len(outcome.results) // len(order.rounds[0]))]
 
 
-def progress(job: JobRow, outcome: Evaluated) -> Progress:
-    steps = job.saved.steps + sum(result.steps for result in outcome.results)
-    count = job.saved.matches + len(outcome.results)
-    return Progress(fraction=job.budget.spent(steps, count), steps=steps, matches=count)
+def progress(order: EvaluateOrder, outcome: Evaluated) -> Progress:
+    steps = order.done.steps + sum(result.steps for result in outcome.results)
+    count = order.done.matches + len(outcome.results)
+    return Progress(fraction=order.budget.spent(steps, count), steps=steps, matches=count)

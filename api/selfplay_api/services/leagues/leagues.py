@@ -1,13 +1,11 @@
-"""Creating and finding leagues."""
+"""Finding and locking leagues."""
 
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import queueing
 from selfplay_api.services.rating import fits
-from selfplay_api.store.columns import upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.core.curriculum import built_in_curriculum
@@ -15,32 +13,7 @@ from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.core.names import check_name, unknown
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec
-from selfplay_league.wire.leagues import League, LeagueRequest, Page
-
-
-def create(session: Session, request: LeagueRequest) -> LeagueRow:
-    """A rejected league gives up its name, so a corrected file can simply be sent again."""
-    sections = {section: getattr(request, section) for section in LeagueSettings.model_fields}
-    columns = request.model_dump(exclude={*sections, "preset"}) | {
-        "settings": LeagueSettings(**sections),
-        "state": "pending" if request.game else "ready",
-        "reason": None,
-        "rated_since": 0,
-        "paused": False,
-    }
-    insert = upsert(session, LeagueRow).values(columns)
-    id = session.scalar(
-        insert.on_conflict_do_update(
-            index_elements=[LeagueRow.name], set_=columns, where=LeagueRow.state == "rejected"
-        ).returning(LeagueRow.id)
-    )
-    if id is None:
-        raise Conflict(f"there is already a league named {request.name!r}")
-    league = lock(session, id)
-    league.curricula.clear()  # a rejected namesake's
-    if league.game:
-        queueing.enqueue(session, league, "describe")
-    return league
+from selfplay_league.wire.leagues import League, Page
 
 
 def find(session: Session, name: str) -> LeagueRow:

@@ -1,19 +1,17 @@
 """A snapshot's life: pending, then active or rejected, and perhaps retired."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import queueing
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
-from selfplay_api.services.rating import fits, ratings
+from selfplay_api.services.rating import fits
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import JobRow, LeagueRow, MarginRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
-from selfplay_league.core.names import unknown
-from selfplay_league.core.progress import Budget
-from selfplay_league.matchmaking.retention import to_retire
-from selfplay_league.matchmaking.samplers import equilibrium
+from selfplay_league.core.names import RANDOM_BOT, unknown
 from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
 
@@ -29,39 +27,6 @@ def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: objec
     session.add(snapshot)
     session.flush()
     return snapshot
-
-
-def activate(session: Session, snapshot: SnapshotRow) -> None:
-    """Put it on the leaderboard, queue its placement matches, and apply the retention rule."""
-    league, player = snapshot.league, snapshot.player
-    snapshot.state = "active"
-    ratings.enter(session, snapshot)
-    session.flush()
-    rules, own = league.settings.retention, {each.number: each for each in active(session, player)}
-    needed = _in_nash_mixture(session, league, own) if rules.keep_nash else ()
-    for number in to_retire(list(own), needed, rules):
-        retire(session, own[number], "by the league's [retention]")
-    place(session, snapshot)
-
-
-def _in_nash_mixture(session: Session, league: LeagueRow, own: dict[int, SnapshotRow]) -> list[int]:
-    """By the ratings' analysis or by PSRO's. One that neither has judged yet may still be."""
-    player, ids = next(iter(own.values())).player, [each.id for each in own.values()]
-    nash = fits.analysis(session, league, player.role).nash
-    rows = session.scalars(select(MarginRow).where(MarginRow.first_id.in_(ids)))
-    margins = {(row.first_id, row.second_id): row.margin for row in rows}
-    psro = equilibrium(player.population, margins) if player.population else {}
-    return [n for n, each in own.items() if nash.get(each.name, 1) > 1e-3 or each.id in psro]
-
-
-def place(session: Session, snapshot: SnapshotRow) -> None:
-    league, role = snapshot.league, snapshot.player.role
-    if len(ratings.contenders(session, league, role)) > 1:
-        rating = league.settings.rating
-        # Where contenders do not meet, a snapshot is in only one of a round's two matches.
-        in_all = leagues.spec(league).role(role).competitive and rating.mode == "pvp"
-        budget = Budget(matches=rating.placement_matches * (1 if in_all else 2))
-        queueing.enqueue(session, league, "evaluate", role=role, snapshot=snapshot, budget=budget)
 
 
 def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
@@ -102,6 +67,12 @@ def bot(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRo
     return session.scalars(query.join(PlayerRow).where(PlayerRow.role == role)).one()
 
 
+def random_bots(session: Session, league: LeagueRow) -> dict[str, int]:
+    """The id of each role's random bot."""
+    roles = leagues.spec(league).roles
+    return {role.name: bot(session, league, role.name, RANDOM_BOT).id for role in roles}
+
+
 def named(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
     """By a name like `main@12`. A player's name stands for its newest snapshot."""
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
@@ -118,6 +89,18 @@ def named(session: Session, league: LeagueRow, role: str, name: str) -> Snapshot
     return found
 
 
+def check_names(session: Session, league: LeagueRow, role: str, names: Iterable[str]) -> None:
+    """Until the game is described, names are taken on trust."""
+    if league.spec:
+        for name in names:
+            named(session, league, role, name)
+
+
+def check_not_rejected(snapshot: SnapshotRow) -> None:
+    if snapshot.state == "rejected":
+        raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
+
+
 def check_playable(snapshot: SnapshotRow) -> None:
     if snapshot.player.kind != "bot" and not (snapshot.digest and snapshot.keeps_files):
         raise BadInput(f"{snapshot.name} is {snapshot.state}, and has no checkpoint to play")
@@ -125,7 +108,7 @@ def check_playable(snapshot: SnapshotRow) -> None:
 
 def held_by(job: JobRow, snapshot: SnapshotRow) -> SnapshotRef:
     """For a job that goes on with it to the end, even if it is retired meanwhile."""
-    if snapshot.id not in (job.snapshot_id, *job.held) or snapshot.state == "rejected":
+    if snapshot.id not in (job.subject_id, *job.held) or snapshot.state == "rejected":
         check_playable(snapshot)
         job.held = [*job.held, snapshot.id]
     return ref(snapshot)

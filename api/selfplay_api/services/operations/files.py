@@ -12,7 +12,7 @@ from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.core.errors import NotFound
-from selfplay_league.wire.jobs import OPEN_STATES, Replay
+from selfplay_league.wire.jobs import OPEN_STATES
 
 _MOST_AT_ONCE = 1000  # the scheduler has other things to do
 
@@ -49,19 +49,18 @@ def touch(session: Session, *digests: str | None) -> set[str]:
 
 def in_use(session: Session) -> set[str]:
     jobs = session.scalars(select(JobRow).where(JobRow.state.in_(OPEN_STATES))).all()
-    held = {id for job in jobs for id in (job.snapshot_id, *job.held) if id}
+    held = {id for job in jobs for id in (job.subject_id, *job.held) if id}
     starts = select(PlayerRow.start_id)
     needed = or_(SnapshotRow.keeps_files, SnapshotRow.id.in_(held), SnapshotRow.id.in_(starts))
     options = select(SnapshotRow.upload_options).where(needed, SnapshotRow.upload.is_not(None))
-    results = select(JobRow.result).filter_by(kind="replay")
-    replays = [each for each in session.scalars(results) if isinstance(each, Replay)]
+    result_files = select(JobRow.result_files).where(JobRow.result_files.is_not(None))
     digests = {
         *session.scalars(select(SnapshotRow.digest).where(needed)),
         *session.scalars(select(SnapshotRow.upload).where(needed)),
         *(each.normaliser_file for each in session.scalars(options) if each),
         *session.scalars(select(PlayerRow.learner)),
         *session.scalars(select(CurriculumRow.digest)),
-        *(digest for each in replays for digest in (each.native, each.film)),
+        *(digest for each in session.scalars(result_files) for digest in each or ()),
         *(digest for job in jobs if job.order for digest in job.order.files()),
     }
     return {digest for digest in digests if digest}

@@ -6,7 +6,6 @@ from typing import Any, TypeVarTuple
 from sqlalchemy import Row, Select, bindparam, func, select, update
 from sqlalchemy.orm import Bundle, Session
 
-from selfplay_api.services.jobs import queueing
 from selfplay_api.services.rating import fits
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, RatingRow, SnapshotRow
@@ -61,14 +60,12 @@ def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
 
 
 def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender]:
-    """With the matches that workers are playing now, so that two parts do not plan the same."""
-    pending = queueing.pending_matches(session, league)
     columns = (RatingRow.snapshot_id, RatingRow.matches, RatingRow.elo, RatingRow.error)
     query = _joined(select(*columns, RatingRow.caveat, PlayerRow.kind), league, role, ["active"])
     return [
-        Contender(id, matches, pending=pending.get(id, 0), bot=kind == "bot")
+        Contender(id, matches, bot=kind == "bot")
         if caveat == "unplayed"
-        else Contender(id, matches, elo, error, pending.get(id, 0), kind == "bot")
+        else Contender(id, matches, elo, error, bot=kind == "bot")
         for id, matches, elo, error, caveat, kind in session.execute(query.order_by(SnapshotRow.id))
     ]
 

@@ -3,7 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.services.jobs.kinds import evaluate
+from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.storage import Storage
@@ -63,7 +64,7 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
         if restarted := ratings.restart(session, league):
             row.notes = [*row.notes, "evaluation has changed with it, so the ratings start again"]
         for snapshot in restarted:
-            snapshots.place(session, snapshot)
+            evaluate.place(session, snapshot)
     session.flush()
     return row
 

@@ -4,26 +4,20 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import queueing
-from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.services.jobs.kinds import gate
+from selfplay_api.services.leagues import activation, leagues, snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.services.training import menagerie, task_results
 from selfplay_api.store.tables import FrozenUseRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.progress import Budget
 from selfplay_league.core.settings import TrainingSettings
-from selfplay_league.wire.jobs import GateRequest, TrainRequest
 from selfplay_league.wire.work import Trained, TrainOrder
 
 _LOOKS = 4  # at its win rates, between the earliest snapshot and the forced one
 
 
-def begin(session: Session, job: JobRow) -> None:
-    """Before a job's first part, see to the snapshot that it was asked to start from."""
-    player, request = job.player, job.request
-    if not (player and isinstance(request, TrainRequest) and request.start) or job.saved.steps:
-        return
-    start = snapshots.named(session, job.league, job.role, request.start)
+def start_from(player: PlayerRow, start: SnapshotRow) -> None:
+    """Have a new learner begin with this snapshot's network."""
     if player.steps:
         raise BadInput(
             f"{player.name} has trained already; name a new player to start from {start.name}"
@@ -70,7 +64,7 @@ def is_due(session: Session, job: JobRow) -> bool:
     assert player is not None
     training = league.settings.of_learner(player.name).training
     if training.snapshot_rule == "gate":
-        return not queueing.open_jobs(session, JobRow.kind == "gate", JobRow.player_id == player.id)
+        return not gate.is_testing(session, player)
     if (
         training.snapshot_rule == "steps"
         or player.steps - player.snapshot_at >= 2 * training.snapshot_every
@@ -87,19 +81,15 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow
     assert player is not None
     training = league.settings.of_learner(player.name).training
     earlier = snapshots.active(session, player)
-    job.snapshot = snapshot = snapshots.add(
+    snapshot = snapshots.add(
         session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
     )
     snapshot.knows_embedding = bool(leagues.spec(league).embedding)
     player.parent_id, player.snapshot_at = snapshot.id, player.steps
     if training.snapshot_rule == "gate" and earlier:
-        test = league.settings.gate
-        request = GateRequest(**dict(test), candidate=snapshot.name, against=earlier[-1].name)
-        budget = Budget(matches=2 * test.max_pairs)
-        columns = {"role": player.role, "player": player, "snapshot": snapshot, "budget": budget}
-        queueing.enqueue(session, league, "gate", None, request=request, **columns)
+        gate.hold_back(session, snapshot, against=earlier[-1])
     else:
-        snapshots.activate(session, snapshot)
+        activation.activate(session, snapshot)
     if random.Random(f"{job.seed}:{snapshot.number}").random() < training.reset:
         files.touch(session, player.learner)
         player.learner, player.parent_id = None, player.start_id

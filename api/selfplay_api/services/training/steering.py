@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.jobs import jobs, queueing, registry
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import fits
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
@@ -45,7 +45,7 @@ def change(session: Session, name: str, asked: LeagueChange) -> LeagueRow:
     if asked.settings:
         _retune(session, league, asked.settings)
     for job in queueing.open_jobs(session, JobRow.league_id == league.id):
-        job.queue = queueing.queue_for(league, queueing.work_of(job))
+        job.queue = queueing.queue_for(league, registry.kind_of(job).work())
         if job.lease_ends_at is None:  # a worker may have been turned away from it
             queueing.release(session, job)
     return league

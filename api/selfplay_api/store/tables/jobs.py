@@ -1,5 +1,7 @@
 """Jobs, and what their attempts printed."""
 
+from typing import Any, Literal
+
 from sqlalchemy import (
     JSON,
     CheckConstraint,
@@ -13,7 +15,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import Base, one_of
 from selfplay_api.store.tables.leagues import LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.core.progress import Budget, Progress
+from selfplay_league.core.progress import Progress
 from selfplay_league.wire.jobs import (
     AnyRequest,
     AnyResult,
@@ -24,37 +26,51 @@ from selfplay_league.wire.jobs import (
 )
 from selfplay_league.wire.work import Order
 
+# Which of a league's later jobs wait for a job's end.
+Blocks = Literal["all", "awaiting uploads", "same kind and player"]
+
+_TAKING_ITS_TURN = text("blocks = 'same kind and player' AND state = 'running'")
+
 
 class JobRow(Base):
     """An open job with no lease is waiting for a worker, whether queued or between parts."""
 
     __tablename__ = "jobs"
     __table_args__ = (
-        one_of("kind", JobKind),
         one_of("state", JobState),
         CheckConstraint("lease_ends_at IS NULL OR state = 'running'", name="leased_while_running"),
         Index(None, "state", "kind", "league_id"),
+        Index(None, "state", "blocks", "league_id"),
         Index(
-            "uq_jobs_one_trainer",
+            "uq_jobs_one_at_a_time",
+            "kind",
             "player_id",
             unique=True,
-            sqlite_where=text("kind = 'train' AND state = 'running'"),
-            postgresql_where=text("kind = 'train' AND state = 'running'"),
+            sqlite_where=_TAKING_ITS_TURN,
+            postgresql_where=_TAKING_ITS_TURN,
         ),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
     kind: Mapped[JobKind] = mapped_column(Text)
-    queue: Mapped[str]
     role: Mapped[str] = mapped_column(default="")
     player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"))
-    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
-    request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))  # if a user asked
-    budget: Mapped[Budget] = mapped_column(RecordColumn(Budget), default=Budget())
-    awaits_uploads: Mapped[bool] = mapped_column(default=False)  # those that came before it
-    held: Mapped[list[int]] = mapped_column(JSON, default=list)  # snapshots whose files it keeps
+    # As a user sent it. It is never changed, and the service's own jobs have none.
+    request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))
     seed: Mapped[int]
+    blocks: Mapped[Blocks | None] = mapped_column(Text)
+    awaits_uploads: Mapped[bool] = mapped_column(default=False)  # those that came before it
+    background: Mapped[bool] = mapped_column(default=False)  # every new snapshot brings such jobs
+
+    # Only the job's kind knows what its state holds. The next two columns are derived from it.
+    kind_state: Mapped[dict[str, Any]] = mapped_column(JSON)
+    queue: Mapped[str]
+    subject_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+
+    # Snapshots whose files are kept while the job is open, and files that are kept after it.
+    held: Mapped[list[int]] = mapped_column(JSON, default=list)
+    result_files: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
 
     state: Mapped[JobState] = mapped_column(Text, default="queued")
     error: Mapped[str | None]
@@ -66,8 +82,6 @@ class JobRow(Base):
     reported_attempt: Mapped[int | None]  # the last whose outcome was taken
     worker: Mapped[str | None]
     order: Mapped[Order | None] = mapped_column(RecordColumn(Order), deferred=True)
-    # How many of an evaluate order's matches each contender is in.
-    pending: Mapped[dict[int, int] | None] = mapped_column(RecordColumn(dict[int, int]))
     lease_ends_at: Mapped[float | None]
     crashes: Mapped[int] = mapped_column(default=0)  # in a row
     lost_leases: Mapped[int] = mapped_column(default=0)  # in a row
@@ -79,7 +93,7 @@ class JobRow(Base):
 
     league: Mapped[LeagueRow] = relationship()
     player: Mapped[PlayerRow | None] = relationship()
-    snapshot: Mapped[SnapshotRow | None] = relationship()
+    subject: Mapped[SnapshotRow | None] = relationship()
 
 
 class JobLogRow(Base):

@@ -3,87 +3,156 @@
 import math
 import random
 from collections import Counter
+from dataclasses import replace
 
+from pydantic import Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import rounds
+from selfplay_api.services.jobs import queueing, rounds
+from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.services.rating import matches, ratings
 from selfplay_api.services.training import task_results
-from selfplay_api.store.tables import JobRow
+from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.progress import Progress
+from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.spec import Mode, RoleSpec
-from selfplay_league.matchmaking import schedule
+from selfplay_league.matchmaking import placement, schedule
 from selfplay_league.matchmaking.schedule import Contender
-from selfplay_league.wire.jobs import EvaluateRequest
+from selfplay_league.wire.jobs import EvaluateRequest, WorkKind
 from selfplay_league.wire.leagues import Purpose
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
 
-def order(session: Session, job: JobRow) -> EvaluateOrder:
-    league, rng = job.league, rounds.chance(job)
-    if job.snapshot and job.snapshot.state == "rejected":
-        raise BadInput(f"{job.snapshot.name} was rejected: {job.snapshot.reason}")
-    request = job.request if isinstance(job.request, EvaluateRequest) else EvaluateRequest()
-    mode = request.mode or league.settings.rating.mode
-    chosen = {snapshots.named(session, league, job.role, name).id for name in request.snapshots}
-    fields = {
-        role.name: [
-            each
-            for each in ratings.contenders(session, league, role.name)
-            if not chosen or each.id in chosen
-        ]
-        for role in leagues.spec(league).roles
-        if job.role in ("", role.name)
-    }
-    role, groups = _groups(job, fields, mode, rng)
-    order = rounds.order(session, job, role, groups, mode, rng)
-    job.pending = Counter(
-        id
-        for round in order.rounds
-        for fixture in round
-        for id in {fixture.lineup[seat] for seat in fixture.rated}
+class EvaluateJob(Kind):
+    name = "evaluate"
+    spans_roles = True
+
+    matches: int
+    mode: Mode | None = None
+    """Unset: the league's."""
+    only: tuple[str, ...] = ()
+    """The names of the snapshots that play. Empty: all that are active."""
+    newcomer: int | None = None
+    """The snapshot that it places, if it is a placement."""
+    ordered: dict[int, int] = Field(default={})
+    """By contender, its matches in the last order. They are pending while the lease lasts."""
+
+    @classmethod
+    def start(cls, session: Session, league: LeagueRow, request: EvaluateRequest) -> JobRow:
+        every_role = not (request.role or request.snapshots)
+        role = "" if every_role else leagues.role_name(session, league, request.role)
+        snapshots.check_names(session, league, role, request.snapshots)
+        state = cls(matches=request.matches, mode=request.mode, only=request.snapshots)
+        return queueing.enqueue(
+            session, league, state, role=role, request=request, awaits_uploads=True
+        )
+
+    def work(self) -> WorkKind:
+        return "evaluate"
+
+    def subject(self) -> int | None:
+        return self.newcomer
+
+    def order(self, session: Session, job: JobRow) -> EvaluateOrder:
+        if self.newcomer:
+            snapshots.check_not_rejected(snapshots.find(session, self.newcomer))
+        mode = self.mode or job.league.settings.rating.mode
+        rng = rounds.part_rng(job)
+        role, groups = self._next_rounds(job, self._fields(session, job), mode, rng)
+        order = rounds.order(session, job, Budget(matches=self.matches), role, groups, mode, rng)
+        self.ordered = Counter(
+            id
+            for round in order.rounds
+            for fixture in round
+            for id in {fixture.lineup[seat] for seat in fixture.rated}
+        )
+        return order
+
+    def apply(
+        self, session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated
+    ) -> Progress:
+        if not outcome.tasks.keys() <= {each.id for each in order.snapshots}:
+            raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
+        purpose: Purpose = "rated" if order.mode == job.league.settings.rating.mode else "trial"
+        played = rounds.played(order, outcome)
+        matches.record(session, job, order, purpose, played, outcome, order.mode)
+        version = order.curriculum_version
+        task_results.record_evaluation(session, job, version, order.mode, outcome.tasks)
+        self.ordered = {}
+        return rounds.progress(order, outcome)
+
+    def _fields(self, session: Session, job: JobRow) -> dict[str, list[Contender]]:
+        """Who may contend, by role."""
+        league = job.league
+        chosen = {snapshots.named(session, league, job.role, name).id for name in self.only}
+        pending = pending_matches(session, league)
+        return {
+            role.name: [
+                replace(each, pending=pending[each.id]) if each.id in pending else each
+                for each in ratings.contenders(session, league, role.name)
+                if not chosen or each.id in chosen
+            ]
+            for role in leagues.spec(league).roles
+            if job.role in ("", role.name)
+        }
+
+    def _next_rounds(
+        self, job: JobRow, fields: dict[str, list[Contender]], mode: Mode, rng: random.Random
+    ) -> tuple[RoleSpec, list[tuple[int, ...]]]:
+        """The role that this part rates, and the contenders in each of its rounds."""
+        rules = job.league.settings.rating
+        # Matches that will not be rated need no rival, if they are played apart.
+        fewest = 1 if mode == "pve" and rules.mode != "pve" else 2
+        roles = [role for role in fields if len(fields[role]) >= fewest]
+        if not roles:
+            raise BadInput(
+                "rating needs two active snapshots; train a learner or post a checkpoint"
+            )
+        # A job that names no role gives each part to the one that has the least played snapshot.
+        name = min(roles, key=lambda role: min(each.matches for each in fields[role]))
+        role = leagues.spec(job.league).role(name)
+        field = fields[name]
+        size = schedule.round_size(role, mode, rules.contenders, len(field))
+        most_rounds = rounds.most_in_a_rated_part(job.league, size, job.saved.matches, len(field))
+        if self.newcomer:
+            return role, placement.plan_placement(
+                self.newcomer,
+                field,
+                role,
+                rules,
+                played=job.saved.matches,
+                wanted=self.matches,
+                most_rounds=most_rounds,
+                rng=rng,
+            )
+        left = min(self.matches - job.saved.matches, self.matches / len(roles))
+        count = min(most_rounds, math.ceil(left / size))
+        if size == 1:
+            return role, [(field[0].id,)] * count
+        return role, schedule.spread(field, count, size, rng)
+
+
+def place(session: Session, snapshot: SnapshotRow) -> None:
+    """Queue its placement matches, if it has anyone to play."""
+    league = snapshot.league
+    role = snapshot.player.role
+    if len(ratings.contenders(session, league, role)) > 1:
+        rules = league.settings.rating
+        wanted = placement.matches_in_all(
+            rules.placement_matches, leagues.spec(league).role(role), rules
+        )
+        state = EvaluateJob(matches=wanted, newcomer=snapshot.id)
+        queueing.enqueue(session, league, state, role=role, background=True)
+
+
+def pending_matches(session: Session, league: LeagueRow) -> Counter[int]:
+    """By snapshot, the matches that workers are playing now, so that no two parts plan the same."""
+    running = select(JobRow.kind_state).filter_by(
+        state="running", kind=EvaluateJob.name, league_id=league.id
     )
-    return order
-
-
-def _groups(
-    job: JobRow, fields: dict[str, list[Contender]], mode: Mode, rng: random.Random
-) -> tuple[RoleSpec, list[tuple[int, ...]]]:
-    """The role that this part rates, and the contenders in each of its rounds."""
-    rating = job.league.settings.rating
-    # Matches that will not be rated need no rival, if they are played apart.
-    fewest = 1 if mode == "pve" and rating.mode != "pve" else 2
-    roles = [role for role in fields if len(fields[role]) >= fewest]
-    if not roles:
-        raise BadInput("rating needs two active snapshots; train a learner or post a checkpoint")
-    # A job that names no role gives each part to the one that has the least played snapshot.
-    name = min(roles, key=lambda role: min(each.matches for each in fields[role]))
-    role, field = leagues.spec(job.league).role(name), fields[name]
-    sides = len(role.sides) if role.competitive and mode == "pvp" else 2
-    size = min(rating.contenders, sides, len(field))
-    wanted = job.budget.matches or 0
-    left = min(wanted - job.saved.matches, wanted / len(roles))
-    most = rounds.most_in_a_rated_part(job.league, size, job.saved.matches, len(field))
-    count = min(most, math.ceil(left / size))
-    if size == 1:
-        return role, [(field[0].id,)] * count
-    if job.snapshot_id:
-        done = job.saved.matches // size
-        return role, schedule.place(job.snapshot_id, field, done, count, size, rng)
-    return role, schedule.spread(field, count, size, rng)
-
-
-def apply(session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated) -> Progress:
-    if not outcome.tasks.keys() <= {each.id for each in order.snapshots}:
-        raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
-    purpose: Purpose = "rated" if order.mode == job.league.settings.rating.mode else "trial"
-    matches.record(session, job, order, purpose, rounds.played(order, outcome), outcome, order.mode)
-    version = order.curriculum_version
-    task_results.record_evaluation(session, job, version, order.mode, outcome.tasks)
-    return rounds.progress(job, outcome)
-
-
-def abandon(session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
-    """The rounds of earlier parts stay rated."""
+    total = Counter[int]()
+    for state in session.scalars(running.where(JobRow.lease_ends_at.is_not(None))):
+        total.update(EvaluateJob.model_validate(state).ordered)
+    return total

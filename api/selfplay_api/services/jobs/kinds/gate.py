@@ -2,74 +2,123 @@
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import rounds
-from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.services.jobs import queueing, rounds
+from selfplay_api.services.jobs.kind import Kind
+from selfplay_api.services.leagues import activation, leagues, snapshots
 from selfplay_api.services.rating import matches
-from selfplay_api.store.tables import JobRow
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.progress import Progress
+from selfplay_league.core.progress import Budget, Progress
+from selfplay_league.core.settings import GateSettings
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.gate import judge, pair_bins
-from selfplay_league.wire.jobs import GateRequest, GateResult
+from selfplay_league.wire.jobs import GateRequest, GateResult, WorkKind
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
 _FIRST_PAIRS = 16  # later parts grow with the evidence, so that few games are played in vain
 
 
-def order(session: Session, job: JobRow) -> EvaluateOrder:
-    league, request = job.league, job.request
-    assert isinstance(request, GateRequest)
-    if job.snapshot and job.player and not job.saved.matches:  # another may have passed since
-        newest = snapshots.active(session, job.player)[-1:]
-        request = request.model_copy(update={"against": newest[0].name} if newest else {})
-    pair = [
-        snapshots.named(session, league, job.role, n) for n in (request.candidate, request.against)
-    ]
-    if pair[0] is pair[1]:
-        raise BadInput(f"{pair[0].name} cannot be tested against itself")
-    for snapshot in pair:
-        if snapshot.state == "rejected":
-            raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
-        snapshots.held_by(job, snapshot)
-    # A player's name must not come to mean a newer snapshot halfway.
-    job.request = request.model_copy(update={"candidate": pair[0].name, "against": pair[1].name})
-    done = job.saved.matches // 2
-    count = min(
-        max(_FIRST_PAIRS, done // 2), rounds.most_in_a_part(league, 2), request.max_pairs - done
+class GateJob(Kind):
+    name = "gate"
+    blocks = "same kind and player"
+
+    test: GateSettings
+    candidate: str
+    against: str
+    """From the first order on, both are snapshots' own names, and not players'."""
+    held_back: int | None = None
+    """The candidate, if it is a learner's snapshot that becomes active only by passing."""
+
+    @classmethod
+    def start(cls, session: Session, league: LeagueRow, request: GateRequest) -> JobRow:
+        role = leagues.role_name(session, league, request.role)
+        snapshots.check_names(session, league, role, [request.candidate, request.against])
+        test = GateSettings(**GateSettings.known(dict(request)))
+        state = cls(test=test, candidate=request.candidate, against=request.against)
+        return queueing.enqueue(
+            session, league, state, role=role, request=request, awaits_uploads=True
+        )
+
+    def work(self) -> WorkKind:
+        return "evaluate"
+
+    def subject(self) -> int | None:
+        return self.held_back
+
+    def order(self, session: Session, job: JobRow) -> EvaluateOrder:
+        league = job.league
+        if self.held_back and job.player and not job.saved.matches:
+            # Another of the learner's snapshots may have passed since this one was taken.
+            active = snapshots.active(session, job.player)
+            self.against = active[-1].name if active else self.against
+        candidate = snapshots.named(session, league, job.role, self.candidate)
+        against = snapshots.named(session, league, job.role, self.against)
+        if candidate is against:
+            raise BadInput(f"{candidate.name} cannot be tested against itself")
+        for snapshot in (candidate, against):
+            snapshots.check_not_rejected(snapshot)
+            snapshots.held_by(job, snapshot)
+        # A player's name must not come to mean a newer snapshot halfway.
+        self.candidate = candidate.name
+        self.against = against.name
+
+        done = job.saved.matches // 2
+        left = self.test.max_pairs - done
+        count = min(max(_FIRST_PAIRS, done // 2), rounds.most_in_a_part(league, 2), left)
+        return rounds.order(
+            session,
+            job,
+            budget=Budget(matches=2 * self.test.max_pairs),
+            role=leagues.spec(league).role(job.role),
+            groups=[(candidate.id, against.id)] * count,
+            mode=league.settings.rating.mode,
+            rng=rounds.part_rng(job),
+        )
+
+    def apply(
+        self, session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated
+    ) -> Progress:
+        """The test ends at the first pair that decides it. Later ones are kept, and not counted."""
+        candidate = snapshots.named(session, job.league, job.role, self.candidate)
+        played = matches.record(
+            session, job, order, "gate", rounds.played(order, outcome), outcome, order.mode
+        )
+        bins = job.result.bins if isinstance(job.result, GateResult) else [0] * 5
+        for pair in played:
+            added = pair_bins(Entries.from_rounds([pair]), candidate.id)
+            bins = [had + more for had, more in zip(bins, added, strict=True)]
+            evidence = judge(bins, self.test)
+            if evidence.verdict != "continue":
+                break
+        job.result = GateResult(**dict(evidence), candidate=self.candidate, against=self.against)
+        progress = rounds.progress(order, outcome)
+        if evidence.verdict == "continue":
+            return progress
+        if self.held_back and evidence.verdict == "pass":
+            activation.activate(session, candidate)
+        elif self.held_back:
+            found = f"{evidence.elo:+.0f} Elo against {self.against} in {evidence.pairs:,} pairs"
+            snapshots.reject(candidate, f"it did not pass the gate: {found}")
+        return progress.model_copy(update={"fraction": 1})
+
+    def abandon(self, session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
+        if self.held_back:
+            snapshots.reject(snapshots.find(session, self.held_back), reason)
+
+
+def hold_back(session: Session, snapshot: SnapshotRow, against: SnapshotRow) -> None:
+    """Leave a learner's new snapshot pending, until it has passed the league's gate."""
+    league = snapshot.league
+    state = GateJob(
+        test=league.settings.gate,
+        candidate=snapshot.name,
+        against=against.name,
+        held_back=snapshot.id,
     )
-    role, mode = leagues.spec(league).role(job.role), league.settings.rating.mode
-    groups = [(pair[0].id, pair[1].id)] * count
-    return rounds.order(session, job, role, groups, mode, rounds.chance(job))
+    queueing.enqueue(session, league, state, role=snapshot.player.role, player=snapshot.player)
 
 
-def apply(session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated) -> Progress:
-    """The test ends at the first pair that decides it. Later ones are kept, and not counted."""
-    request = job.request
-    assert isinstance(request, GateRequest)
-    candidate = snapshots.named(session, job.league, job.role, request.candidate)
-    played = matches.record(
-        session, job, order, "gate", rounds.played(order, outcome), outcome, order.mode
-    )
-    bins = job.result.bins if isinstance(job.result, GateResult) else [0] * 5
-    for pair in played:
-        added = pair_bins(Entries.from_rounds([pair]), candidate.id)
-        bins = [had + more for had, more in zip(bins, added, strict=True)]
-        evidence = judge(bins, request)
-        if evidence.verdict != "continue":
-            break
-    job.result = GateResult(**dict(evidence), candidate=request.candidate, against=request.against)
-    if job.snapshot and evidence.verdict == "pass":
-        snapshots.activate(session, job.snapshot)
-    elif job.snapshot and evidence.verdict != "continue":
-        against = f"{evidence.elo:+.0f} Elo against {request.against} in {evidence.pairs:,} pairs"
-        snapshots.reject(job.snapshot, f"it did not pass the gate: {against}")
-    progress = rounds.progress(job, outcome)
-    return (
-        progress if evidence.verdict == "continue" else progress.model_copy(update={"fraction": 1})
-    )
-
-
-def abandon(session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
-    """A learner's snapshot that waited on it cannot pass now."""
-    if job.snapshot:
-        snapshots.reject(job.snapshot, reason)
+def is_testing(session: Session, learner: PlayerRow) -> bool:
+    """Whether one of its snapshots is being held back."""
+    own = JobRow.player_id == learner.id
+    return bool(queueing.open_jobs(session, JobRow.kind == GateJob.name, own))

@@ -1,0 +1,51 @@
+"""What every kind of job provides."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from selfplay_api.store.tables import JobRow, LeagueRow
+from selfplay_api.store.tables.jobs import Blocks
+from selfplay_league.core.progress import Progress
+from selfplay_league.wire.jobs import JobKind, WorkKind
+from selfplay_league.wire.work import Order
+
+
+class Kind(BaseModel):
+    """A subclass's fields are a job's state, and its methods are the job's rules.
+
+    The fields are stored after each call of `order`, `apply` and `abandon`, so these may assign to
+    them. Stored jobs outlive a release: a new field needs a default, or else a migration.
+    """
+
+    name: ClassVar[JobKind]
+    blocks: ClassVar[Blocks | None] = None
+    """Which of its league's later jobs wait for its end."""
+    spans_roles: ClassVar[bool] = False
+    """Whether a job that names no role is for every role, and not for the game's only one."""
+
+    @classmethod
+    def start(cls, session: Session, league: LeagueRow, request: Any) -> JobRow:
+        """Check a user's request, and enqueue its job. For kinds that have a request."""
+        raise NotImplementedError(f"{cls.name} jobs are started by the service")
+
+    @abstractmethod
+    def work(self) -> WorkKind:
+        """What its next part asks of a worker, which decides its queue."""
+
+    @abstractmethod
+    def order(self, session: Session, job: JobRow) -> Order:
+        """Its next part. `BadInput` or `NotFound` fails the job."""
+
+    @abstractmethod
+    def apply(self, session: Session, job: JobRow, order: Any, outcome: Any) -> Progress:
+        """Take in the outcome of that order, and say how far the job is. At 1 it has succeeded."""
+
+    def abandon(self, session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
+        """The job has failed or was cancelled. What its finished parts saved stays."""
+
+    def subject(self) -> int | None:
+        """The snapshot that the job is shown with, and that it cannot go on without."""
+        return None
