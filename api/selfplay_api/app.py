@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from selfplay_api.dashboard.site import add_dashboard
 from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
-from selfplay_api.http.metrics import Observed
+from selfplay_api.http.metrics import RequestMetrics
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
     files,
@@ -53,7 +53,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.refitter = refitter
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     problems.answer_errors(app)
-    app.add_middleware(Observed)
+    app.add_middleware(RequestMetrics)
     for routes in (
         health,
         leagues,

@@ -12,7 +12,7 @@ from selfplay_api.services.operations.process_pool import ProcessPool
 from selfplay_api.services.rating import fits
 from selfplay_api.services.rating.fits import Key, Stage
 from selfplay_api.services.rating.ledger import Ledgers
-from selfplay_api.services.rating.refitting import Spent, refit_role
+from selfplay_api.services.rating.refitting import RefitSeconds, refit_role
 from selfplay_api.store.database import Database
 from selfplay_league.core.errors import Unavailable
 
@@ -25,13 +25,15 @@ log = logging.getLogger(__name__)
 class Refitter:
     """Small leagues take turns in a thread, and large ones in a process of their own."""
 
-    def __init__(self, database: Database, on_duty: Callable[[], bool]) -> None:
+    def __init__(self, database: Database, is_leader: Callable[[], bool]) -> None:
         self._pool = ProcessPool(database)
-        self._small = _Loop(database, on_duty, partial(refit_role, database, Ledgers()), False)
-        self._large = _Loop(database, on_duty, self._refit_large, True)
+        self._small = _RefitLoop(
+            database, is_leader, partial(refit_role, database, Ledgers()), large=False
+        )
+        self._large = _RefitLoop(database, is_leader, self._refit_large, large=True)
 
-    def _refit_large(self, key: Key, analysing: bool) -> Spent:
-        return self._pool.submit(_refit_apart, key, analysing).result()
+    def _refit_large(self, key: Key, analysing: bool) -> RefitSeconds:
+        return self._pool.submit(_refit_in_pool, key, analysing).result()
 
     def hurry(self, key: Key, stage: Stage) -> None:
         """A request is waiting, so this role gets no rest."""
@@ -44,45 +46,51 @@ class Refitter:
             yield
 
 
-_LEDGERS_APART = Ledgers()
+_LEDGERS_IN_POOL = Ledgers()
 
 
-def _refit_apart(database: Database, key: Key, analysing: bool) -> Spent:
-    return refit_role(database, _LEDGERS_APART, key, analysing)
+def _refit_in_pool(database: Database, key: Key, analysing: bool) -> RefitSeconds:
+    return refit_role(database, _LEDGERS_IN_POOL, key, analysing)
 
 
-class _Loop:
+class _RefitLoop:
     def __init__(
         self,
         database: Database,
-        on_duty: Callable[[], bool],
-        refit: Callable[[Key, bool], Spent],
+        is_leader: Callable[[], bool],
+        refit: Callable[[Key, bool], RefitSeconds],
         large: bool,
     ) -> None:
-        self._database, self._on_duty, self._refit, self._large = database, on_duty, refit, large
+        self._database = database
+        self._is_leader = is_leader
+        self._refit = refit
+        self._large = large
         self._rests_until: dict[tuple[Key, Stage], float] = defaultdict(float)
         self._awaited: set[tuple[Key, Stage]] = set()
-        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._woken = threading.Event()
+        self._stopping = threading.Event()
 
     def hurry(self, key: Key, stage: Stage) -> None:
-        # Off duty a process serves its own requests, but it would take long to read a large ledger.
-        if self._on_duty() or not self._large:
+        # A follower serves its own requests, but it would take long to read a large ledger.
+        if self._is_leader() or not self._large:
             self._awaited.add((key, stage))
             self._woken.set()
 
     def _tick(self) -> float:
         """Do what is due, and say when to look again."""
-        awaited, on_duty = self._awaited.copy(), self._on_duty()
+        awaited = self._awaited.copy()
+        is_leader = self._is_leader()
         self._awaited -= awaited
-        due, next_look = defaultdict(set), time.monotonic() + _POLL_SECONDS
-        if on_duty or awaited:
+        due = defaultdict(set)
+        next_look = time.monotonic() + _POLL_SECONDS
+        if is_leader or awaited:
             with self._database.read() as session:
                 behind = fits.behind(session, self._large)
             for key, stage in behind:
                 rest_ends = self._rests_until[key, stage]
-                if (key, stage) in awaited or (on_duty and rest_ends <= time.monotonic()):
+                if (key, stage) in awaited or (is_leader and rest_ends <= time.monotonic()):
                     due[key].add(stage)
-                elif on_duty:
+                elif is_leader:
                     next_look = min(next_look, rest_ends)
         for key, stages in due.items():
             self._refit_and_rest(key, "analysed" in stages)
@@ -91,7 +99,8 @@ class _Loop:
     def _refit_and_rest(self, key: Key, analysing: bool) -> None:
         try:
             fit, analysis = self._refit(key, analysing)
-            fit_rest, analysis_rest = _rest(fit), 2 * _rest(fit + analysis)
+            fit_rest = _rest(fit)
+            analysis_rest = 2 * _rest(fit + analysis)
         except Unavailable:
             raise
         except Exception:

@@ -24,8 +24,11 @@ class Scheduler:
     def __init__(
         self, storage: Storage, broker: outbox.Broker, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self._storage, self._broker, self._clock = storage, broker, clock
-        self._database, self._lease = storage.database, storage.config.lease_seconds
+        self._storage = storage
+        self._broker = broker
+        self._clock = clock
+        self._database = storage.database
+        self._lease = storage.config.lease_seconds
         self._name = uuid.uuid4().hex
         self._term = min(self._lease, 10)
         # Whatever makes a job ready wakes us, so the clock is only for what has gone wrong.
@@ -48,7 +51,8 @@ class Scheduler:
             if checking and self._clock() - self._leading_since > self._lease:
                 self._expire_leases()
         except Unavailable:
-            self._leading_since, self._stood_at = None, -math.inf
+            self._leading_since = None
+            self._stood_at = -math.inf
             raise
         if checking:
             outbox.notice_losses(self._database, self._broker, patience=self._lease / 2)

@@ -42,7 +42,8 @@ class Allow:
     """
 
     def __init__(self, *scopes: Scope, anyone: bool = False) -> None:
-        self.scopes, self.anyone = ("admin", *scopes), anyone
+        self.scopes = ("admin", *scopes)
+        self.anyone = anyone
 
     def __call__(self, request: Request, storage: StorageOf, bearer: _Bearer) -> TokenRow | None:
         token = None

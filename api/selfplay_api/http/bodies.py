@@ -49,7 +49,8 @@ class JsonRoute(APIRoute):
                 parsed = _Parsed(request, b"".join([chunk async for chunk in chunks]))
             except BadInput as error:
                 # `Allow` raises it, so that a caller with no token hears of that first.
-                request.state.bad_body, parsed = error, _Parsed(request, b"")
+                request.state.bad_body = error
+                parsed = _Parsed(request, b"")
             return await handle(parsed)
 
         return handle_json
@@ -96,7 +97,7 @@ async def received_file(
     kind, options = parse_options_header(request.headers.get("content-type"))
     with store_errors(), storage.blobs.spool.draft() as draft:
         form = (
-            _Form(options.get(b"boundary"), {"file": draft, **beside})
+            _MultipartReader(options.get(b"boundary"), {"file": draft, **beside})
             if kind == b"multipart/form-data"
             else None
         )
@@ -111,14 +112,17 @@ async def received_file(
         yield draft
 
 
-class _Form:
+class _MultipartReader:
     """Starlette's form parser would spool the file once more, and keep every other field too."""
 
     def __init__(self, boundary: bytes | None, drafts: Mapping[str, Draft]) -> None:
         if not boundary:
             raise BadInput("the multipart body names no boundary")
-        self._drafts, self._headers = drafts, b""
-        self._fields, self._field, self._ended = Counter[str](), "", False
+        self._drafts = drafts
+        self._headers = b""
+        self._fields = Counter[str]()
+        self._field = ""
+        self._ended = False
         try:
             self._parser = MultipartParser(
                 boundary,
@@ -142,7 +146,8 @@ class _Form:
         if not self._ended:
             raise BadInput("the multipart body is cut off")
         for name in self._drafts:
-            if not (name == "file") <= (count := self._fields[name]) <= 1:
+            count = self._fields[name]
+            if count > 1 or (name == "file" and count == 0):
                 raise BadInput(f"the form needs one field named {name!r}, and has {count}")
         if stray := sorted(
             self._fields.keys() & UploadOptions.model_fields.keys() - {*self._drafts}

@@ -45,8 +45,11 @@ async def read_fitted(
         with request.app.state.storage.database.read() as session:
             key = Key(league.id, leagues.role_name(session, league, role))
             state = fits.state(session, key)
-            first, wanted = wanted is None, state.changes if wanted is None else wanted
-            behind, late = getattr(state, stage) < wanted, time.monotonic() > deadline
+            first = wanted is None
+            if wanted is None:
+                wanted = state.changes
+            behind = getattr(state, stage) < wanted
+            late = time.monotonic() > deadline
             if behind and late and patience == "strict":
                 raise Unavailable(f"the latest matches of {league.name} are being rated; ask again")
             if not behind or late or (patience == "short" and state.seconds >= _QUICK_SECONDS):

@@ -25,7 +25,7 @@ _REQUESTS = Histogram(
 log = logging.getLogger(__name__)
 
 
-class Observed:
+class RequestMetrics:
     """Times and logs each request, by its route's name so that callers cannot invent labels."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -34,7 +34,8 @@ class Observed:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status = time.perf_counter(), 500
+        started = time.perf_counter()
+        status = 500
 
         async def watch(message: Message) -> None:
             nonlocal status
@@ -53,7 +54,7 @@ class Observed:
             log.log(level, "request", extra=fields | {"seconds": round(seconds, 4)})
 
 
-class _Stored(Collector):
+class _DatabaseGauges(Collector):
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -85,7 +86,7 @@ class _Stored(Collector):
 
 def exposition(database: Database) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Stored(database))
+    registry.register(_DatabaseGauges(database))
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:

@@ -47,9 +47,10 @@ class Database:
         self.sender = uuid.uuid4().hex  # tells our own wake-ups from other processes'
         self.jobs_ready = threading.Event()
         self._waiters: set[tuple[str, Callable[[], object]]] = {(_JOBS_READY, self.jobs_ready.set)}
-        self._reader = self.engine.execution_options(
-            **({"isolation_level": "REPEATABLE READ"} if self.is_postgres else {"read_only": True})
-        )
+        if self.is_postgres:
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        else:
+            self._reader = self.engine.execution_options(read_only=True)
         self._writing = threading.Lock()
 
     def read(self) -> AbstractContextManager[Session]:

@@ -40,5 +40,5 @@ class Window:
     ) -> Page[Item]:
         """The rows after the cursor's place in an ordered query. `view` gets each one's place."""
         rows: Any = session.scalars(query.offset(self.cursor).limit(self.limit + 1)).all()
-        items = [view(self.cursor + n, row) for n, row in enumerate(rows[: self.limit], 1)]
+        items = [view(place, row) for place, row in enumerate(rows[: self.limit], self.cursor + 1)]
         return Page(items=items, next=str(self.cursor + self.limit) if rows[self.limit :] else None)

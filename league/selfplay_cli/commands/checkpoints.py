@@ -137,7 +137,7 @@ def rank(
     from selfplay_cli.local_games import game_of, league_of
     from selfplay_cli.tables import show_leaderboard
     from selfplay_league.checkpoints.uploads.options import read_options
-    from selfplay_league.ranking.folder import Reader
+    from selfplay_league.ranking.folder import PolicyReader
     from selfplay_league.ranking.ranking import rank_folder
 
     torch.set_num_threads(1)  # its batches are small
@@ -146,7 +146,7 @@ def rank(
     limits = league.submissions
     if allow_source:
         limits = limits.model_copy(update={"source": True})
-    reader = Reader(opened, opened.spec.role(role), limits, *read_options(flags))
+    reader = PolicyReader(opened, opened.spec.role(role), limits, *read_options(flags))
     matches = matches or league.rating.placement_matches
     standings = rank_folder(
         folder, league, reader, matches, lambda line: click.echo(printable(line), err=True)

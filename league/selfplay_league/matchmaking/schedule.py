@@ -14,7 +14,8 @@ from selfplay_league.ratings.likelihood import ELO, win_chance
 from selfplay_league.ratings.refit import Rating
 
 # Shares of the rounds. The rest go to snapshots drawn by how unsure their ratings are.
-_FOR_FIRST_PLACE, _FOR_LEAST_PLAYED = 0.25, 0.4
+_FOR_FIRST_PLACE = 0.25
+_FOR_LEAST_PLAYED = 0.4
 _FIRST_ROUNDS = 10  # until each has had these, the least played takes every round
 _ANY_OPPONENT = 0.15  # far pairs find cycles, and keep a long lineage from drifting
 # Gaps are divided by this before opponents are drawn. Pairing strictly by rating gives the lucky

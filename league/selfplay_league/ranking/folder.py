@@ -1,5 +1,6 @@
 """Finding the policies in a folder."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ _STATE = "_state.pth"
 
 
 @dataclass(frozen=True)
-class Reader:
+class PolicyReader:
     game: Game
     role: RoleSpec
     limits: SubmissionSettings
@@ -40,14 +41,17 @@ class Reader:
         return read_member(self.canonical(file), self.role, self.limits, self.game.plugin)
 
 
-def find_policies(folder: Path, reader: Reader, say: Callable[[str], None]) -> dict[str, Path]:
+def find_policies(
+    folder: Path, reader: PolicyReader, say: Callable[[str], None]
+) -> dict[str, Path]:
     """By their canonical digests. What is passed over is said, with the reason."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
     found: dict[str, Path] = {}
     # A state dict goes before the whole module that a training run leaves beside it.
     for file in sorted(_files(folder), key=lambda each: (not each.name.endswith(_STATE), each)):
-        name, twin = file.relative_to(folder), file.with_name(file.stem + _STATE)
+        name = file.relative_to(folder)
+        twin = file.with_name(file.stem + _STATE)
         try:
             if file.suffix == ".pt" and twin in found.values():
                 raise BadInput(f"it is one with {twin.name}")
@@ -68,6 +72,10 @@ def _files(folder: Path) -> Iterator[Path]:
 def names_of(folder: Path, files: dict[str, Path]) -> dict[str, str]:
     """Without their extensions, unless two would then be alike."""
     whole = {digest: file.relative_to(folder) for digest, file in files.items()}
-    short = {d: str(path.with_suffix("")).removesuffix("_state") for d, path in whole.items()}
-    alike = list(short.values())
-    return {d: name if alike.count(name) == 1 else str(whole[d]) for d, name in short.items()}
+    short = {
+        digest: str(path.with_suffix("")).removesuffix("_state") for digest, path in whole.items()
+    }
+    uses = Counter(short.values())
+    return {
+        digest: name if uses[name] == 1 else str(whole[digest]) for digest, name in short.items()
+    }

@@ -28,7 +28,7 @@ from selfplay_league.ratings.standings import standings
 _ROUNDS_AT_ONCE = 10
 
 
-class _Match(Record):
+class _LadderMatch(Record):
     lineup: list[int]
     scores: list[float]
     rated: list[int]
@@ -36,29 +36,35 @@ class _Match(Record):
     """One seat of each policy that forfeited."""
 
 
-class _Line(Record):
-    """One round. A lineup counts its `policies`, which are digests or bots' names, from 0."""
+class _LadderRound(Record):
+    """A line of the file. Lineups index `policies`, which are digests or bots' names."""
 
     policies: list[str]
-    matches: list[_Match]
+    matches: list[_LadderMatch]
 
 
 class Ladder:
     def __init__(self, game: Game, role: RoleSpec, rules: RatingSettings, file: Path) -> None:
-        self._game, self._role, self._rules, self._file = game, role, rules, file
+        self._game = game
+        self._role = role
+        self._rules = rules
+        self._file = file
         self._ids: dict[str, int] = {}
-        self._rounds: list[list[_Match]] = []
+        self._rounds: list[list[_LadderMatch]] = []
         for text in file.read_text().splitlines() if file.exists() else ():
             with suppress(ValidationError):  # the last line of a run that was killed
-                self._add(_Line.model_validate_json(text))
+                self._add(_LadderRound.model_validate_json(text))
 
     def _id(self, policy: str) -> int:
         return self._ids.setdefault(policy, len(self._ids) + 1)
 
-    def _add(self, line: _Line) -> None:
+    def _add(self, line: _LadderRound) -> None:
         ids = list(map(self._id, line.policies))
         self._rounds.append(
-            [m.model_copy(update={"lineup": [ids[n] for n in m.lineup]}) for m in line.matches]
+            [
+                match.model_copy(update={"lineup": [ids[at] for at in match.lineup]})
+                for match in line.matches
+            ]
         )
 
     def matches(self) -> Counter[str]:
@@ -103,17 +109,20 @@ class Ladder:
         size = len(groups[0])
         for start in range(0, len(played), size):
             round = played[start : start + size]
-            settled = forfeits_last([m.scores for m in round], [m.forfeits for m in round])
+            settled = forfeits_last(
+                [match.scores for match in round], [match.forfeits for match in round]
+            )
             matches = [
-                _Match(
-                    lineup=list(map(ids.index, m.fixture.lineup)),
-                    scores=s,
-                    rated=list(m.fixture.rated),
-                    forfeited=[each.seats[0] for each in m.forfeits],
+                _LadderMatch(
+                    lineup=list(map(ids.index, match.fixture.lineup)),
+                    scores=scores,
+                    rated=list(match.fixture.rated),
+                    forfeited=[each.seats[0] for each in match.forfeits],
                 )
-                for m, s in zip(round, settled, strict=True)
+                for match, scores in zip(round, settled, strict=True)
             ]
-            self._add(line := _Line(policies=[names[id] for id in ids], matches=matches))
+            line = _LadderRound(policies=[names[id] for id in ids], matches=matches)
+            self._add(line)
             with self._file.open("a") as file:
                 file.write(f"\n{line.model_dump_json()}")
         return len(played)

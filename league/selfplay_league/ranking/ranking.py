@@ -10,7 +10,7 @@ from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.folders import cache_folder
 from selfplay_league.core.leaderboard import Standing
 from selfplay_league.play.seating import Member
-from selfplay_league.ranking.folder import Reader, find_policies, names_of
+from selfplay_league.ranking.folder import PolicyReader, find_policies, names_of
 from selfplay_league.ranking.ladder import Ladder
 from selfplay_league.wire.leagues import LeagueRequest
 
@@ -18,7 +18,11 @@ _KEPT_LOADED = 32
 
 
 def rank_folder(
-    folder: Path, league: LeagueRequest, reader: Reader, matches: int, say: Callable[[str], None]
+    folder: Path,
+    league: LeagueRequest,
+    reader: PolicyReader,
+    matches: int,
+    say: Callable[[str], None],
 ) -> list[Standing]:
     """Each policy ends with at least so many `matches`, counting those of earlier runs."""
     files = find_policies(folder, reader, say)
@@ -42,7 +46,7 @@ def rank_folder(
     return ladder.standings(names)
 
 
-def _record(folder: Path, league: LeagueRequest, reader: Reader) -> Path:
+def _record(folder: Path, league: LeagueRequest, reader: PolicyReader) -> Path:
     """One for each folder and set of rules. The folder itself is never written to."""
     rules = league.model_dump(mode="json", include={"game", "options", "plugin", "play"})
     key = [

@@ -58,8 +58,15 @@ def accept(
         if known := _sent_before(session, entrant, key, sender.again):
             return snapshots.view(known)
         _check_quota(session, sender.token)
-        sent = {"upload": file.digest, "upload_options": options, "upload_key": key}
-        snapshot = snapshots.add(session, league, entrant, token_id=sender.token.id, **sent)
+        snapshot = snapshots.add(
+            session,
+            league,
+            entrant,
+            token_id=sender.token.id,
+            upload=file.digest,
+            upload_options=options,
+            upload_key=key,
+        )
         admit.check_upload(session, snapshot)
         return snapshots.view(snapshot)
 

@@ -55,8 +55,11 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
     except (BadInput, NotFound) as error:
         jobs.give_up(session, job, "failed", str(error))
         return None
-    job.state, job.worker, job.order = "running", worker, order
-    job.attempt, job.lease_ends_at = job.attempt + 1, now() + lease_seconds
+    job.state = "running"
+    job.worker = worker
+    job.order = order
+    job.attempt += 1
+    job.lease_ends_at = now() + lease_seconds
     return work.Claim(
         attempt=job.attempt,
         lease_seconds=lease_seconds,
@@ -80,7 +83,8 @@ def heartbeat(session: Session, id: int, beat: work.Heartbeat, lease_seconds: fl
 
 def finish(session: Session, id: int, report: work.Finish) -> None:
     """Sending the same report again, as after a lost answer, changes nothing."""
-    job, outcome = jobs.lock(session, id), report.outcome
+    job = jobs.lock(session, id)
+    outcome = report.outcome
     if report.attempt == job.reported_attempt:
         return
     if report.attempt != job.attempt or job.lease_ends_at is None:

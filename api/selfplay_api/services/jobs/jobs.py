@@ -116,7 +116,8 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
 
 
 def _missing_worker(session: Session, job: JobRow) -> str:
-    league, library = job.league, library_of(job.league.game or "")
+    league = job.league
+    library = library_of(job.league.game or "")
     live = [worker.report for worker in workers.live(session)]
     needs = [] if library == "plugin" else [library]
     if needs and live and not any(library in worker.games for worker in live):

@@ -90,13 +90,16 @@ def store(job: JobRow, kind: Kind) -> None:
 def release(session: Session, job: JobRow, delay: float = 0) -> None:
     """End the attempt, and let the job wait for a worker again."""
     job.lease_ends_at = job.order = job.announced_at = None
-    job.progress, job.ready_at = job.saved, now() + delay
+    job.progress = job.saved
+    job.ready_at = now() + delay
     wake_scheduler(session)
 
 
 def close(session: Session, job: JobRow, state: JobState, error: str | None = None) -> None:
     release(session, job)
-    job.state, job.error, job.finished_at = state, error, now()
+    job.state = state
+    job.error = error
+    job.finished_at = now()
     session.flush()
     wake(session, end_of(job.id))
 

@@ -15,16 +15,26 @@ from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round, roles_with_partners
 from selfplay_league.wire.work import Evaluated, EvaluateOrder, SnapshotRef
 
-_ROUNDS_A_PART, _MOST_ROUNDS, _MOST_SEATED = 50, 1000, 200
-# A part's results come back as one JSON body. These are generous sizes, in bytes.
-_RESULTS, _MATCH, _SCORE, _METRICS, _FORFEIT = 800_000, 80, 30, 3000, 4000
+_ROUNDS_A_PART = 50
+_MOST_ROUNDS = 1000
+_MOST_SEATED = 200
+# A part's results come back as one JSON body. These are generous sizes.
+_BODY_BYTES = 800_000
+_MATCH_BYTES = 80
+_SCORE_BYTES = 30
+_METRICS_BYTES = 3000
+_FORFEIT_BYTES = 4000
 
 
 def most_in_a_part(league: LeagueRow, size: int, most: int = _ROUNDS_A_PART) -> int:
-    settings, seats = league.settings, leagues.spec(league).seats
-    match = _MATCH + seats * (_SCORE + _METRICS * bool(settings.play.metrics))
-    match += size * _FORFEIT * settings.submissions.source
-    return max(1, min(most, _RESULTS // (size * match)))
+    """The most rounds, of `size` contenders each, whose results fit in one body."""
+    seat_bytes = _SCORE_BYTES
+    if league.settings.play.metrics:
+        seat_bytes += _METRICS_BYTES
+    match_bytes = _MATCH_BYTES + leagues.spec(league).seats * seat_bytes
+    if league.settings.submissions.source:
+        match_bytes += size * _FORFEIT_BYTES
+    return max(1, min(most, _BODY_BYTES // (size * match_bytes)))
 
 
 def most_in_a_rated_part(league: LeagueRow, size: int, matches_done: int, field: int) -> int:
@@ -53,7 +63,8 @@ def order(
     rng: random.Random,
 ) -> EvaluateOrder:
     """A round for each group of contenders, with partners where the game needs them."""
-    league, spec = job.league, leagues.spec(job.league)
+    league = job.league
+    spec = leagues.spec(job.league)
     fields = {
         each.name: ratings.contenders(session, league, each.name)
         for each in roles_with_partners(spec, role)

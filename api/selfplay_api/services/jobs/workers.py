@@ -48,7 +48,12 @@ def page(session: Session, window: Window) -> Page[Worker]:
 
     def view(_: int, worker: WorkerRow) -> Worker:
         jobs = [id for holder, id in held if holder == worker.name]
-        state = {"live": worker.name in alive, "seen_at": worker.seen_at, "jobs": jobs}
-        return Worker.model_validate(dict(worker.report, name=worker.name, **state))
+        seen = {
+            "name": worker.name,
+            "live": worker.name in alive,
+            "seen_at": worker.seen_at,
+            "jobs": jobs,
+        }
+        return Worker.model_validate(dict(worker.report) | seen)
 
     return window.by_place(session, select(WorkerRow).order_by(WorkerRow.name), view)

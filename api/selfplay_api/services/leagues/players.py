@@ -17,7 +17,9 @@ def named(session: Session, league: LeagueRow, role: str, name: str, kind: str) 
         select(PlayerRow).where(PlayerRow.league_id == league.id, PlayerRow.name == name)
     )
     # Before the game is described, a player with no role named may turn out to be this one.
-    player = next((p for p in namesakes if p.role == role or not (p.role and role)), None)
+    player = next(
+        (each for each in namesakes if each.role == role or not (each.role and role)), None
+    )
     found = player.kind if player else "bot" if is_bot_name(name) else kind
     if found != kind:
         raise Conflict(f"in {league.name}, {name!r} is {_KINDS[found]}; choose another player name")
@@ -33,9 +35,7 @@ def in_training(session: Session, league: LeagueRow, role: str | None, name: str
     """A player who asks for opponents. One that is new is not stored, and has no snapshots."""
     if not league.spec:
         raise Conflict(f"{league.name} has no game yet, and so no opponents")
-    key = {
-        "league_id": league.id,
-        "role": league.spec.role(role).name,
-        "name": check_name(name, "player name"),
-    }
-    return session.scalar(select(PlayerRow).filter_by(**key)) or PlayerRow(id=0, **key)
+    role = league.spec.role(role).name
+    check_name(name, "player name")
+    known = session.scalar(select(PlayerRow).filter_by(league_id=league.id, role=role, name=name))
+    return known or PlayerRow(id=0, league_id=league.id, role=role, name=name)

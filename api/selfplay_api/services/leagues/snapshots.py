@@ -31,7 +31,9 @@ def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: objec
 
 def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
     """A file that was not itself at fault may be posted again, as a new snapshot."""
-    snapshot.state, snapshot.reason, snapshot.keeps_files = "rejected", reason, False
+    snapshot.state = "rejected"
+    snapshot.reason = reason
+    snapshot.keeps_files = False
     if not file_at_fault:
         snapshot.upload_key = None
 
@@ -44,7 +46,8 @@ def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
         raise Conflict(f"{snapshot.name} is a bot, which anchors the ratings and stays")
     if snapshot.state != "active":
         raise Conflict(f"{snapshot.name} is {snapshot.state}; only active snapshots retire")
-    snapshot.state, snapshot.reason = "retired", reason
+    snapshot.state = "retired"
+    snapshot.reason = reason
     snapshot.keeps_files = not snapshot.league.settings.retention.delete_files
     files.touch(session, snapshot.digest, snapshot.upload)
     fits.outdate(session, snapshot.league_id, snapshot.player.role)

@@ -22,4 +22,5 @@ def stand(session: Session, candidate: str, term_seconds: float) -> bool:
 
 def resign(session: Session, holder: str | None = None) -> None:
     """End `holder`'s term, or anyone's."""
-    session.execute(delete(OfficeRow).filter_by(**({"holder": holder} if holder else {})))
+    terms = delete(OfficeRow)
+    session.execute(terms.filter_by(holder=holder) if holder else terms)

@@ -14,7 +14,8 @@ Stage = Literal["fitted", "analysed"]
 
 OUTDATED = "fits outdated"  # the topic that wakes the refitter
 # Work on a league with so many rated seats, or so many snapshots, would slow requests down.
-LARGE_SEATS, LARGE_SNAPSHOTS = 50_000, 300
+LARGE_SEATS = 50_000
+LARGE_SNAPSHOTS = 300
 
 _COUNTS = select(FitRow.changes, FitRow.fitted, FitRow.analysed, FitRow.seconds)
 _STATE = _COUNTS.filter_by(league_id=bindparam("league_id"), role=bindparam("role"))

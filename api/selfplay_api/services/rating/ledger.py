@@ -36,7 +36,8 @@ class Ledger:
         )
 
     def catch_up(self, database: Database) -> None:
-        parts, last = [], self._last_match
+        parts = []
+        last = self._last_match
         while True:
             with database.read() as session:
                 rows = session.execute(matches.following(self._query, last)).all()
@@ -45,19 +46,25 @@ class Ledger:
             parts.append(Entries.from_rows(self._seats(rows)))
             last = rows[-1].id
         if parts:
-            self.entries, self._last_match = Entries.join([self.entries, *parts]), last
+            self.entries = Entries.join([self.entries, *parts])
+            self._last_match = last
 
     def _seats(
         self, rows: Sequence[Row[*tuple[Any, ...]]]
     ) -> Iterator[tuple[int, int, int, float, int, int]]:
         # One parse for the whole page is several times quicker than one for each cell.
-        text = ",".join(f"[{round},{match},{a},{b},{c},{d}]" for round, match, a, b, c, d in rows)
+        text = ",".join(
+            f"[{round},{match},{lineup},{rated},{scores},{labels}]"
+            for round, match, lineup, rated, scores, labels in rows
+        )
         for round, match, lineup, rated, scores, labels in json.loads(f"[{text}]"):
             for place in rated:
-                seat, team = place if labels is None else NONE, NONE
+                seat = place if labels is None else NONE
+                team = NONE
                 if labels:  # only imported matches have these, and empty ones name no seats
                     name, side = labels[place]
-                    seat, team = seat_number(name), seat_number(side)
+                    seat = seat_number(name)
+                    team = seat_number(side)
                     self.seat_names[seat] = name or ""
                 yield round, match, lineup[place], scores[place], seat, team
 

@@ -59,7 +59,8 @@ def record(
         "device": outcome.device,
     }
     ids = session.scalars(insert(RoundRow).returning(RoundRow.id), [shared] * len(rounds))
-    results, played = iter(outcome.results), []
+    results = iter(outcome.results)
+    played = []
     for id, fixtures in zip(sorted(ids), rounds, strict=True):
         round = [
             Recorded(id, seed, lineup, rated, each.scores, each.metrics, each.steps, each.forfeits)
@@ -80,7 +81,8 @@ def _settled(session: Session, round: Sequence[Recorded]) -> list[Recorded]:
             if not 0 <= min(forfeit.seats, default=-1) <= max(forfeit.seats) < len(match.scores):
                 raise BadInput("a forfeit must name seats of its match")
             snapshot = session.get_one(SnapshotRow, match.lineup[forfeit.seats[0]])
-            snapshot.forfeits, snapshot.last_forfeit = snapshot.forfeits + 1, forfeit.reason
+            snapshot.forfeits += 1
+            snapshot.last_forfeit = forfeit.reason
     settled = forfeits_last([each.scores for each in round], [each.forfeits for each in round])
     return [match._replace(scores=scores) for match, scores in zip(round, settled, strict=True)]
 
@@ -129,15 +131,23 @@ def view(session: Session, match: MatchRow) -> Match:
     for id in set(match.lineup) - held.keys():
         held[id] = session.get_one(SnapshotRow, id).digest
     return Match(
-        **{name: getattr(match, name) for name in _OF_MATCH},
-        **{name: getattr(round, name) for name in _OF_ROUND},
+        id=match.id,
+        seed=match.seed,
+        lineup=match.lineup,
+        scores=match.scores,
+        rated=match.rated,
+        metrics=match.metrics,
+        steps=match.steps,
+        labels=match.labels,
+        role=round.role,
+        purpose=round.purpose,
+        mode=round.mode,
+        curriculum=round.curriculum,
+        game_version=round.game_version,
+        device=round.device,
         round=round.id,
         job=round.job_id,
         league=round.league.name,
         digests={id: held[id] for id in match.lineup if held[id]},
         forfeits=match.forfeits or [],
     )
-
-
-_OF_MATCH = ("id", "seed", "lineup", "scores", "rated", "metrics", "steps", "labels")
-_OF_ROUND = ("role", "purpose", "mode", "curriculum", "game_version", "device")

@@ -22,17 +22,16 @@ from selfplay_league.ratings.refit import Fit, refit
 from selfplay_league.ratings.standings import anchor_among
 
 # The Nash average takes time with the cube of the snapshots, and fits wait behind it.
-_MOST_ANALYSED, _MOST_IN_TABLE = 2000, 200
+_MOST_ANALYSED = 2000
+_MOST_IN_TABLE = 200
 
 
-class Spent(NamedTuple):
-    """Seconds."""
-
+class RefitSeconds(NamedTuple):
     fit: float
     analysis: float = 0
 
 
-def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) -> Spent:
+def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) -> RefitSeconds:
     """Safe to do twice, and at any time: a fit never replaces a later one."""
     with database.read() as session:
         league = session.get_one(LeagueRow, key.league_id)
@@ -46,17 +45,22 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
         leagues.lock(session, league.id)
         row = session.get_one(FitRow, key)
         if row.fitted < changes:
-            row.fitted, row.seconds = changes, seconds
+            row.fitted = changes
+            row.seconds = seconds
             _store(session, fit)
     if not analysing:
-        return Spent(seconds)
+        return RefitSeconds(seconds)
     started = time.monotonic()
     seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
     analysis = _analysis(ledger.entries, fit, names, seats)
     with database.write() as session:
-        behind = update(FitRow).filter_by(**key._asdict()).where(FitRow.analysed < changes)
+        behind = (
+            update(FitRow)
+            .filter_by(league_id=key.league_id, role=key.role)
+            .where(FitRow.analysed < changes)
+        )
         session.execute(behind.values(analysed=changes, analysis=analysis))
-    return Spent(seconds, time.monotonic() - started)
+    return RefitSeconds(seconds, time.monotonic() - started)
 
 
 def _snapshots(session: Session, league: LeagueRow, role: str) -> tuple[dict[int, str], list[int]]:
@@ -69,7 +73,7 @@ def _snapshots(session: Session, league: LeagueRow, role: str) -> tuple[dict[int
 def _store(session: Session, fit: Fit) -> None:
     fitted = ("elo_low", "elo_high", "error", "caveat", "rank_low", "rank_high", "p_best")
     rows = [
-        {"id": id, "elo": round(each.elo, 6) + 0} | {n: getattr(each, n) for n in fitted}
+        {"id": id, "elo": round(each.elo, 6) + 0} | {name: getattr(each, name) for name in fitted}
         for id, each in fit.ratings.items()
     ]
     if rows:

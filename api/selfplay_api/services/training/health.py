@@ -8,7 +8,8 @@ from selfplay_api.store.tables import FrozenUseRow, LeagueRow, MetricRow, Player
 from selfplay_league.core.leaderboard import Standing
 from selfplay_league.training.health import Finding, History, diagnose
 
-_FIRST, _RECENT = 20, 5  # measurements
+_FIRST = 20  # measurements
+_RECENT = 5  # measurements
 
 
 def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:

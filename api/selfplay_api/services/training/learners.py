@@ -38,21 +38,25 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
         opponent = snapshots.find(session, used.snapshot)
         opponent.frozen_seats += used.seats
         opponent.frozen_steps += used.steps
-        key = {"job_id": job.id, "snapshot_id": opponent.id}
-        row = session.get(FrozenUseRow, key) or FrozenUseRow(
-            **key, player_id=player.id, seats=0, steps=0
-        )
-        row.seats, row.steps = row.seats + used.seats, row.steps + used.steps
+        row = session.get(FrozenUseRow, {"job_id": job.id, "snapshot_id": opponent.id})
+        if row is None:
+            row = FrozenUseRow(
+                job_id=job.id, snapshot_id=opponent.id, player_id=player.id, seats=0, steps=0
+            )
+        row.seats += used.seats
+        row.steps += used.steps
         session.add(row)
     files.touch(session, player.learner)  # a backup under way may still want the last save
-    start, player.learner = player.steps, outcome.learner
+    start = player.steps
+    player.learner = outcome.learner
     player.steps += outcome.progress.steps - job.saved.steps
     task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
     return start
 
 
 def steps_to_snapshot(player: PlayerRow, training: TrainingSettings) -> int:
-    every, since = training.snapshot_every, player.steps - player.snapshot_at
+    every = training.snapshot_every
+    since = player.steps - player.snapshot_at
     if training.snapshot_rule != "win_rate":
         return every - player.steps % every
     return max(1, every - since if since < every else min(every // _LOOKS, 2 * every - since))
@@ -60,7 +64,8 @@ def steps_to_snapshot(player: PlayerRow, training: TrainingSettings) -> int:
 
 def is_due(session: Session, job: JobRow) -> bool:
     """Whether a checkpoint that was written in mid-job becomes a snapshot."""
-    league, player = job.league, job.player
+    league = job.league
+    player = job.player
     assert player is not None
     training = league.settings.of_learner(player.name).training
     if training.snapshot_rule == "gate":
@@ -77,7 +82,8 @@ def is_due(session: Session, job: JobRow) -> bool:
 
 def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow:
     """The snapshot first, and then the reset, if there is one."""
-    league, player = job.league, job.player
+    league = job.league
+    player = job.player
     assert player is not None
     training = league.settings.of_learner(player.name).training
     earlier = snapshots.active(session, player)
@@ -85,13 +91,15 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow
         session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
     )
     snapshot.knows_embedding = bool(leagues.spec(league).embedding)
-    player.parent_id, player.snapshot_at = snapshot.id, player.steps
+    player.parent_id = snapshot.id
+    player.snapshot_at = player.steps
     if training.snapshot_rule == "gate" and earlier:
         gate.hold_back(session, snapshot, against=earlier[-1])
     else:
         activation.activate(session, snapshot)
     if random.Random(f"{job.seed}:{snapshot.number}").random() < training.reset:
         files.touch(session, player.learner)
-        player.learner, player.parent_id = None, player.start_id
+        player.learner = None
+        player.parent_id = player.start_id
         menagerie.forget(session, player)
     return snapshot

@@ -54,7 +54,8 @@ def change(session: Session, name: str, asked: LeagueChange) -> LeagueRow:
 def _retune(session: Session, league: LeagueRow, changes: dict[str, Any]) -> None:
     """Parts that are under way finish as they began."""
     was = league.settings
-    under, changes = was.model_dump(), dict(changes)
+    under = was.model_dump()
+    changes = dict(changes)
     if "preset" in changes:
         asked = {"name": league.name, "game": league.game, "preset": changes.pop("preset")}
         under = with_preset_of(parse(LeagueRequest, asked, "settings").model_dump(), under)

@@ -18,21 +18,35 @@ from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
 def record_training(session: Session, job: JobRow, curriculum: int, report: TaskReport) -> None:
     assert job.player is not None
     if report.tasks:
-        where = {"job_id": job.id, "mode": "training", "curriculum": curriculum}
         session.add(
-            TaskReportRow(**where, player=job.player, steps=job.player.steps, report=report)
+            TaskReportRow(
+                job_id=job.id,
+                mode="training",
+                curriculum=curriculum,
+                player=job.player,
+                steps=job.player.steps,
+                report=report,
+            )
         )
 
 
 def record_evaluation(
     session: Session, job: JobRow, curriculum: int, mode: Mode, reports: Mapping[int, TaskReport]
 ) -> None:
-    where = {"job_id": job.id, "mode": mode, "curriculum": curriculum}
     for id, report in reports.items():
         snapshot = snapshots.find(session, id)
-        whose = {"player": snapshot.player, "snapshot": snapshot, "steps": snapshot.steps}
         if report.tasks:
-            session.add(TaskReportRow(**where, **whose, report=report))
+            session.add(
+                TaskReportRow(
+                    job_id=job.id,
+                    mode=mode,
+                    curriculum=curriculum,
+                    player=snapshot.player,
+                    snapshot=snapshot,
+                    steps=snapshot.steps,
+                    report=report,
+                )
+            )
 
 
 def over_time(
@@ -46,15 +60,17 @@ def over_time(
 
 
 def _view(row: TaskReportRow) -> TaskResults:
-    return TaskResults(
-        **dict(task_scores(row.report)),
-        **{
-            name: getattr(row, name) for name in ("id", "mode", "curriculum", "steps", "created_at")
-        },
-        job=row.job_id,
-        player=row.player.name,
-        snapshot=row.snapshot_id,
-    )
+    columns = {
+        "id": row.id,
+        "mode": row.mode,
+        "curriculum": row.curriculum,
+        "steps": row.steps,
+        "created_at": row.created_at,
+        "job": row.job_id,
+        "player": row.player.name,
+        "snapshot": row.snapshot_id,
+    }
+    return TaskResults.model_validate(dict(task_scores(row.report)) | columns)
 
 
 def by_snapshot(
