@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from selfplay_league.core.progress import RecentResults
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, OpponentSettings, RetentionSettings
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate, drawn, lowered_quality
+from selfplay_league.matchmaking.psro import equilibrium
 from selfplay_league.matchmaking.retention import to_retire
-from selfplay_league.matchmaking.samplers import SAMPLERS, equilibrium, mixture
+from selfplay_league.matchmaking.samplers import SAMPLERS, mixture
 
 
 def own(*win_rates, **fields):

@@ -69,6 +69,8 @@ class Runner:
                 outcome = work.HandedBack()
         with suppress(OSError):
             self._cache.trim()
+        if isinstance(outcome, work.Weighed):
+            self.run_job(id)  # in the queue, it would wait while newer snapshots came
         if isinstance(outcome, work.HandedBack) and outcome.error:
             log.error("%s", outcome.error, extra=about)
             rest_until = time.monotonic() + claim.lease_seconds  # so that sound workers get the job

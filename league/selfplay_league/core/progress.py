@@ -50,14 +50,6 @@ class RecentResults(NamedTuple):
         return RecentResults(kept * points + self.points, kept * matches + self.matches)
 
 
-class Margin(NamedTuple):
-    """Half of how far the first outscores the second: in a zero-sum game, its mean score."""
-
-    first: int
-    second: int
-    margin: float
-
-
 class SeatUsage(Record):
     """How much one snapshot played in frozen seats."""
 

@@ -2,47 +2,56 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.matchmaking import alphastar, opponents
 from selfplay_league.matchmaking.opponents import Candidate, Sampler, Weights, mixed, normalised
-from selfplay_league.ratings.nash import nash_mixture
 
-_ANY_GAME: list[Sampler] = [opponents.latest, opponents.window, opponents.uniform]
+_BY_AGE: list[Sampler] = [opponents.latest, opponents.window, opponents.uniform]
 _BY_WINS: list[Sampler] = [
-    *(opponents.prioritised, opponents.quality, opponents.nash),
-    *(alphastar.main, alphastar.main_exploiter, alphastar.league_exploiter),
+    opponents.prioritised,
+    opponents.quality,
+    opponents.nash,
+    alphastar.main,
+    alphastar.main_exploiter,
+    alphastar.league_exploiter,
 ]
-SAMPLERS = {each.__name__: each for each in (*_ANY_GAME, opponents.rating, *_BY_WINS)}
+SAMPLERS = {each.__name__: each for each in (*_BY_AGE, opponents.rating, *_BY_WINS)}
+
+
+def plugin_sampler(settings: OpponentSettings) -> str | None:
+    """The name of the one sampler that is not built in, if the settings have one."""
+    return next((name for name in settings.shares if name not in SAMPLERS), None)
 
 
 def mixture(
-    candidates: Sequence[Candidate], settings: OpponentSettings, plugins: Weights | None = None
+    candidates: Sequence[Candidate],
+    settings: OpponentSettings,
+    plugin_weights: Mapping[int, float] = {},
 ) -> Weights:
-    """Weights that sum to 1. `plugins` are those of the plugin's sampler, if that has run."""
-    has_wins = all(each.win_rate is not None for each in candidates)
-    has_own = any(each.own for each in candidates)
+    """Weights that sum to 1. A sampler that has nothing to go by gives way to `window`.
+
+    Only workers have a plugin's code, so its sampler comes as the weights that it gave.
+    """
     parts = []
     for name, share in settings.shares.items():
-        sampler = SAMPLERS.get(name)
-        known = {c.id: plugins[c.id] for c in candidates if c.id in plugins} if plugins else {}
-        if sampler is None and known:
-            weights = known
-        elif sampler in _ANY_GAME or (sampler and (has_wins if sampler in _BY_WINS else has_own)):
-            weights = SAMPLERS[name](candidates, settings)
-        else:
-            weights = opponents.window(candidates, settings)
-        parts.append(normalised(weights, share))
+        weights = _weights(name, candidates, settings, plugin_weights)
+        parts.append(normalised(weights or opponents.window(candidates, settings), share))
     return normalised(mixed(*parts))
 
 
-def equilibrium(ids: Sequence[int], margins: Mapping[tuple[int, int], float]) -> Weights:
-    """PSRO's mixture, from how far the first of a pair outscores the second. Unknown is even."""
-    place = {id: n for n, id in enumerate(ids)}
-    table = np.zeros((len(ids), len(ids)))
-    for (first, second), margin in margins.items():
-        if first in place and second in place:
-            table[place[first], place[second]] = margin
-    weights = nash_mixture(table - table.T)
-    return {id: weight for id, weight in zip(ids, weights.tolist(), strict=True) if weight > 1e-4}
+def _weights(
+    name: str,
+    candidates: Sequence[Candidate],
+    settings: OpponentSettings,
+    plugin_weights: Mapping[int, float],
+) -> Weights | None:
+    if name not in SAMPLERS:
+        return {
+            each.id: plugin_weights[each.id] for each in candidates if each.id in plugin_weights
+        }
+    sampler = SAMPLERS[name]
+    if sampler in _BY_WINS and any(each.win_rate is None for each in candidates):
+        return None
+    if sampler is opponents.rating and not any(each.own for each in candidates):
+        return None
+    return sampler(candidates, settings)

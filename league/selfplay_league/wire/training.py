@@ -14,7 +14,7 @@ class RunRequest(Budget):
     seed: Natural | None = None
 
 
-class Opponent(Record):
+class DueOpponent(Record):
     snapshot: int
     name: str
     role: str
@@ -28,7 +28,7 @@ class Opponent(Record):
 class Mixture(Record):
     mirror: float
     """The share of matches in which the player is to meet itself."""
-    opponents: list[Opponent]
+    opponents: list[DueOpponent]
 
 
 class Encounters(Form):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.core.progress import Budget, Margin, Measurement, Progress, SeatUsage
+from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.core.records import Digest, Id, Name, Natural, Record
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Mode, Options
@@ -15,6 +15,8 @@ from selfplay_league.matchmaking.opponents import Candidate
 from selfplay_league.play.forfeits import Forfeit
 
 LOG_CHARACTERS = 32_000
+
+SamplerWeights = dict[Natural, Annotated[float, Field(ge=0)]]  # by snapshot
 
 
 class SnapshotRef(Record):
@@ -27,6 +29,7 @@ class SnapshotRef(Record):
 
 
 class _Order(Record):
+    kind: str
     game: str
     options: Options
     plugin: str | None
@@ -39,6 +42,9 @@ class _Order(Record):
     def files(self) -> list[str]:
         """The digests of what the job reads."""
         return [digest for digest in (self.curriculum, *self._reads()) if digest]
+
+    def is_answered_by(self, outcome_kind: str) -> bool:
+        return outcome_kind == self.kind
 
     def _reads(self) -> list[str | None]:
         return []
@@ -77,13 +83,17 @@ class TrainOrder(_Order):
     shares: dict[int, float] = Field(default={})
     """Of their roles' frozen seats. Empty: even."""
     candidates: list[Candidate] | None = None
-    """For the plugin's sampler, if there is one, to weigh for the next part."""
+    """Where these are given, the worker only has the plugin's sampler weigh them. It then claims
+    the job again, and gets the part with its opponents drawn by those weights."""
     pairs: list[tuple[int, int]] = Field(default=[])
-    """Whose margins to measure. Those of the learner, 0, only with a checkpoint."""
+    """Always empty. It is kept for 0.1.0's workers."""
     life: int | None = None
     """Steps since its reset, if it is reset after every snapshot."""
     snapshot_in: int
     """Steps until the next snapshot is due."""
+
+    def is_answered_by(self, outcome_kind: str) -> bool:
+        return outcome_kind == "train" or (outcome_kind == "weigh" and bool(self.candidates))
 
     def _reads(self) -> list[str | None]:
         return [
@@ -173,11 +183,18 @@ class Trained(_Outcome):
     usage: list[SeatUsage]
     measurements: list[Measurement]
     tasks: TaskReport = TaskReport()
-    margins: list[Margin] = Field(default=[])
-    plugin_weights: dict[Natural, Annotated[float, Field(ge=0)]] | None = None
+    margins: list[tuple[int, int, float]] = Field(default=[])
+    """From 0.1.0's workers. They are passed over, since evaluation parts measure them."""
+    plugin_weights: SamplerWeights | None = None
+    """From 0.1.0's workers, which train first and weigh the order's candidates afterwards."""
 
     def files(self) -> list[str]:
         return [digest for digest in (self.learner, self.checkpoint) if digest]
+
+
+class Weighed(_Outcome):
+    kind: Literal["weigh"] = "weigh"
+    weights: SamplerWeights
 
 
 class Evaluated(Played):
@@ -221,7 +238,15 @@ class HandedBack(_Outcome):
 
 
 Outcome = Annotated[
-    Described | Admitted | Trained | Evaluated | Replayed | Refused | Crashed | HandedBack,
+    Described
+    | Admitted
+    | Trained
+    | Weighed
+    | Evaluated
+    | Replayed
+    | Refused
+    | Crashed
+    | HandedBack,
     Field(discriminator="kind"),
 ]
 Log = Annotated[str, Field(max_length=LOG_CHARACTERS)]

@@ -20,11 +20,12 @@ KUHN = {"game": "openspiel:kuhn_poker", "rating": QUICK}
 
 
 def orders(service):
-    """Run every job, and return the train orders."""
+    """Run every job, and return the orders of the parts that train."""
     claims = []
     while waiting := service.claimable():
         claims.append(service.run(waiting[0]))
-    return [claim.order for claim in claims if claim and claim.order.kind == "train"]
+    given = [claim.order for claim in claims if claim and claim.order.kind == "train"]
+    return [order for order in given if not order.candidates]
 
 
 def of(client, player, league="ttt"):
@@ -74,19 +75,6 @@ def test_only_a_snapshot_that_passes_the_gate_joins(lite):
     assert failed.state == "rejected"
     assert "did not pass the gate" in failed.reason
     assert "against main@2" in failed.reason
-
-
-@on_one_database
-def test_psro_measures_each_pair_once_and_trains_on_their_equilibrium(service, client):
-    opponents = {"payoff_matches": 200, "at_once": 3, "players": ["random"]}
-    service.league(**KUHN, preset="psro", opponents=opponents)
-    client.start("ttt", TrainRequest(steps=5000, seed=0))
-    given = orders(service)
-    assert [len(order.pairs) for order in given] == [1, 2, 3, 3, 3]
-    assert all(order.learner is None for order in given)
-    mixture = {each.name: each.weight for each in client.opponents("ttt", "main").opponents}
-    assert sum(mixture.values()) == pytest.approx(1)
-    assert "random" not in mixture
 
 
 def test_uploads_and_bots_can_be_opponents_and_the_hard_ones_are_met_most(lite, tic_tac_toe):
@@ -268,7 +256,7 @@ def test_retention_keeps_what_the_nash_mixture_uses(lite, tic_tac_toe):
 
 @pytest.mark.parametrize("preset", ["fictitious", "prioritised", "five", "psro"])
 def test_a_part_loads_no_more_snapshots_among_a_thousand_than_among_ten(lite, preset):
-    lite.league(**KUHN, preset=preset, opponents={"at_once": 6})
+    lite.league(**KUHN, preset=preset, opponents={"at_once": 6, "payoff_matches": 2})
     job, loaded = lite.client.start("ttt", TrainRequest()), []
     for numbers in (range(10), range(10, 1000)):
         with lite.database.write() as session:
@@ -286,4 +274,5 @@ def test_a_part_loads_no_more_snapshots_among_a_thousand_than_among_ten(lite, pr
         claim = lite.api.claim(job.id, "hand")
         loaded.append(len(claim.order.files()))
         lite.api.finish(job.id, Finish(attempt=claim.attempt, outcome=HandedBack()))
-    assert loaded == [6, 6]
+    # PSRO first measures its population, with room for a newcomer.
+    assert loaded == ([7, 7] if preset == "psro" else [6, 6])

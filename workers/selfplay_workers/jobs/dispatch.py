@@ -13,6 +13,7 @@ from selfplay_workers.jobs.describe import describe
 from selfplay_workers.jobs.evaluate import evaluate
 from selfplay_workers.jobs.replay import replay
 from selfplay_workers.jobs.train import train
+from selfplay_workers.jobs.weigh import weigh
 
 _LESS_MEMORY = (
     "lower training.copies, ppo.batch or ppo.minibatch, use a smaller network, "
@@ -27,6 +28,8 @@ def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
                 return describe(order, context)
             case work.AdmitOrder():
                 return admit(order, context)
+            case work.TrainOrder() if order.candidates:
+                return weigh(order, context)
             case work.TrainOrder():
                 return train(order, context)
             case work.EvaluateOrder():

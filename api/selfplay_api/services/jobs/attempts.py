@@ -55,6 +55,10 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
     except (BadInput, NotFound) as error:
         jobs.give_up(session, job, "failed", str(error))
         return None
+    if order is None:
+        job.saved = job.saved.model_copy(update={"fraction": 1})
+        queueing.close(session, job, "succeeded")
+        return None
     job.state = "running"
     job.worker = worker
     job.order = order
@@ -111,7 +115,7 @@ def finish(session: Session, id: int, report: work.Finish) -> None:
 
 def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
     assert job.order is not None
-    if outcome.kind != job.order.kind:
+    if not job.order.is_answered_by(outcome.kind):
         raise BadInput(f"job {job.id} is of the kind {job.order.kind}, not {outcome.kind}")
     if missing := set(outcome.files()) - files.touch(session, *outcome.files()):
         raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")

@@ -36,8 +36,8 @@ class Kind(BaseModel):
         """What its next part asks of a worker, which decides its queue."""
 
     @abstractmethod
-    def order(self, session: Session, job: JobRow) -> Order:
-        """Its next part. `BadInput` or `NotFound` fails the job."""
+    def order(self, session: Session, job: JobRow) -> Order | None:
+        """Its next part, or None if nothing is left to do. `BadInput` or `NotFound` fails it."""
 
     @abstractmethod
     def apply(self, session: Session, job: JobRow, order: Any, outcome: Any) -> Progress:

@@ -7,8 +7,8 @@ from selfplay_api.services.jobs.kinds import evaluate
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.tables import LeagueRow, MarginRow, SnapshotRow
+from selfplay_league.matchmaking.psro import equilibrium
 from selfplay_league.matchmaking.retention import to_retire
-from selfplay_league.matchmaking.samplers import equilibrium
 
 
 def activate(session: Session, snapshot: SnapshotRow) -> None:

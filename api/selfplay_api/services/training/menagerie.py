@@ -1,14 +1,12 @@
 """The opponents that a player is due, and what it has learned of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, field
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.leagues import leagues, snapshots
-from selfplay_api.store.columns import upsert
 from selfplay_api.store.tables import (
     EncounterRow,
     LeagueRow,
@@ -19,11 +17,11 @@ from selfplay_api.store.tables import (
 )
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT
-from selfplay_league.core.progress import Margin, RecentResults
+from selfplay_league.core.progress import RecentResults
 from selfplay_league.core.settings import OpponentSettings
-from selfplay_league.matchmaking import opponents, samplers
+from selfplay_league.matchmaking import opponents, psro, samplers
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate, Weights
-from selfplay_league.wire.training import Encounters, Mixture, Opponent
+from selfplay_league.wire.training import DueOpponent, Encounters, Mixture
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,8 @@ class Menagerie:
 
     candidates: list[Candidate]
     weights: Weights  # may give the learner itself a share
-    population: list[int]  # those whose margins PSRO measures
-    unmeasured: list[tuple[int, int]]
+    population: list[int] = field(default_factory=list)  # PSRO's, if the `nash` sampler is in use
+    margins: psro.Margins = field(default_factory=dict)  # among the candidates, likewise
 
     def frozen(self) -> Weights:
         return opponents.normalised({id: w for id, w in self.weights.items() if id != LEARNER})
@@ -52,33 +50,29 @@ def of_role(
     )
     if not candidates:
         bot = snapshots.bot(session, league, role, RANDOM_BOT)
-        return Menagerie([], {bot.id: 1}, [], [])
+        return Menagerie([], {bot.id: 1})
     population: list[int] = []
-    margins: dict[tuple[int, int], float] = {}
+    margins: psro.Margins = {}
     if "nash" in settings.shares and candidates[0].win_rate is not None:
         ids = [each.id for each in candidates]
         rows = select(MarginRow).where(MarginRow.first_id.in_(ids), MarginRow.second_id.in_(ids))
         margins = {(row.first_id, row.second_id): row.margin for row in session.scalars(rows)}
-        population = _population(ids, player.population or [], margins, settings.at_once)
-        nash = samplers.equilibrium(population, margins)
+        population = psro.population(ids, player.population or [], margins, settings.at_once)
+        nash = psro.equilibrium(population, margins)
         candidates = [each._replace(nash=nash.get(each.id, 0)) for each in candidates]
-    plugins = {int(id): weight for id, weight in (player.plugin_weights or {}).items()}
-    unmeasured = [(b, a) for a, b in combinations(population, 2) if (b, a) not in margins]
-    return Menagerie(
-        candidates, samplers.mixture(candidates, settings, plugins), population, unmeasured
-    )
+    plugin_weights = {int(id): weight for id, weight in (player.plugin_weights or {}).items()}
+    weights = samplers.mixture(candidates, settings, plugin_weights)
+    return Menagerie(candidates, weights, population, margins)
 
 
-def _population(
-    ids: Sequence[int], last: Sequence[int], margins: Mapping[tuple[int, int], float], most: int
-) -> list[int]:
-    """The last one and all who have come since. When full, the oldest outside the mixture go."""
-    known, newest = set(last), max(last, default=0)
-    members = [id for id in ids if id in known or id > newest][-2 * most :]
-    if len(members) <= most:
-        return members
-    nash = samplers.equilibrium(members, margins)
-    return sorted(sorted(members, key=lambda id: (id == members[-1], nash.get(id, 0), id))[-most:])
+def for_training(session: Session, league: LeagueRow, player: PlayerRow) -> dict[str, Menagerie]:
+    """By role, wherever the learner leaves seats to frozen snapshots."""
+    mirror = league.settings.of_learner(player.name).opponents.mirror
+    return {
+        role.name: of_role(session, league, player, role.name)
+        for role in leagues.spec(league).roles
+        if role.name != player.role or (len(role.sides) > 1 and mirror < 1)
+    }
 
 
 def _candidates(
@@ -168,12 +162,6 @@ def forget(session: Session, player: PlayerRow) -> None:
         row.points = row.matches = 0
 
 
-def keep_margins(session: Session, margins: Sequence[Margin]) -> None:
-    for first, second, margin in margins:
-        row = upsert(session, MarginRow).values(first_id=first, second_id=second, margin=margin)
-        session.execute(row.on_conflict_do_nothing())
-
-
 def report(session: Session, league: LeagueRow, player: PlayerRow, encounters: Encounters) -> None:
     """From a trainer of the player's own."""
     records: dict[int, RecentResults] = {}
@@ -198,6 +186,6 @@ def view(session: Session, league: LeagueRow, player: PlayerRow, only_own: bool)
             if weight > 0:
                 named = snapshots.ref(snapshots.find(session, id))
                 listed.append(
-                    Opponent(**dict(named), snapshot=id, weight=weight, win_rate=rates.get(id))
+                    DueOpponent(**dict(named), snapshot=id, weight=weight, win_rate=rates.get(id))
                 )
     return Mixture(mirror=mirror, opponents=listed)

@@ -1,4 +1,8 @@
-"""A worker trains a learner for one part, saves it, and takes a snapshot when one is due."""
+"""Workers train a learner part by part, and a snapshot is taken whenever one is due.
+
+Before a part, its opponents are settled: evaluation parts measure what PSRO's table lacks, and a
+worker runs the plugin's sampler, if there is one, on the candidates that a built-in one would get.
+"""
 
 import random
 
@@ -8,17 +12,19 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import leagues, players, snapshots
-from selfplay_api.services.training import learners, menagerie, metrics
+from selfplay_api.services.training import learners, margins, menagerie, metrics
+from selfplay_api.services.training.menagerie import Menagerie
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.core.errors import BadInput
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.matchmaking.lineups import new_seed
-from selfplay_league.matchmaking.opponents import LEARNER, drawn
-from selfplay_league.matchmaking.samplers import SAMPLERS
+from selfplay_league.matchmaking.opponents import drawn
+from selfplay_league.matchmaking.samplers import plugin_sampler
 from selfplay_league.wire.jobs import TrainRequest, WorkKind
-from selfplay_league.wire.work import Trained, TrainOrder
+from selfplay_league.wire.work import Evaluated, EvaluateOrder, Trained, TrainOrder, Weighed
+
+_NEARLY_DONE = 0.999  # a job whose progress is 1 has ended
 
 
 class TrainJob(Kind):
@@ -30,6 +36,13 @@ class TrainJob(Kind):
     """The name of the snapshot whose network a new learner starts from."""
     last_snapshot: int | None = None
     """Of those that this job took."""
+    trained: bool = False
+    """Whether its budget is spent, so that only margins are left to measure."""
+    measuring: bool = False
+    """Whether margins are due."""
+    pair_begun: margins.PairTotal | None = None
+    weighed: bool = False
+    """Whether the plugin's sampler has run for the next part."""
 
     @classmethod
     def start(cls, session: Session, league: LeagueRow, request: TrainRequest) -> JobRow:
@@ -52,37 +65,72 @@ class TrainJob(Kind):
         )
 
     def work(self) -> WorkKind:
-        return "train"
+        return "evaluate" if self.measuring else "train"
 
     def subject(self) -> int | None:
         return self.last_snapshot
 
-    def order(self, session: Session, job: JobRow) -> TrainOrder:
-        league = job.league
-        player = job.player
-        assert player is not None
-        settings = league.settings.of_learner(player.name)
-        rules = settings.opponents
-        rng = random.Random(f"{job.seed}:{player.steps}")
+    def order(self, session: Session, job: JobRow) -> TrainOrder | EvaluateOrder | None:
+        player = _learner(job)
+        settings = job.league.settings.of_learner(player.name)
         if self.start_from and not job.saved.steps:
-            learners.start_from(player, snapshots.named(session, league, job.role, self.start_from))
-        shares: dict[int, float] = {}
-        own = menagerie.Menagerie([], {}, [], [])
-        for role in leagues.spec(league).roles:
-            if role.name != job.role or (len(role.sides) > 1 and rules.mirror < 1):
-                found = menagerie.of_role(session, league, player, role.name)
-                shares |= drawn(found.frozen(), rules.at_once, rng)
-                own = found if role.name == job.role else own
+            start = snapshots.named(session, job.league, job.role, self.start_from)
+            learners.start_from(player, start)
+        menageries = menagerie.for_training(session, job.league, player)
+        own = menageries.get(job.role, Menagerie([], {}))
+        pairs = margins.due(player, own, settings)
+        self.measuring = bool(pairs)
+        if pairs:
+            return margins.order(session, job, settings, menageries, pairs, self.pair_begun)
+        if self.trained:
+            return None
         player.population = own.population
-        psro = "nash" in rules.shares and leagues.spec(league).role(job.role).competitive
-        mirror = {"opponents": {"mirror": own.mirror(rules)}}
-        start, previous = (
-            id and session.get(SnapshotRow, id) for id in (player.start_id, player.parent_id)
-        )
+        return self._training_order(session, job, settings, menageries, own)
+
+    def apply(
+        self,
+        session: Session,
+        job: JobRow,
+        order: TrainOrder | EvaluateOrder,
+        outcome: Trained | Weighed | Evaluated,
+    ) -> Progress:
+        if isinstance(outcome, Weighed):
+            _keep_weights(_learner(job), outcome.weights)
+            self.weighed = True
+            return job.saved
+        if isinstance(outcome, Evaluated):
+            assert isinstance(order, EvaluateOrder)
+            self.pair_begun = margins.record(session, job, order, outcome, self.pair_begun)
+            progress = job.saved
+        else:
+            assert isinstance(order, TrainOrder)
+            self._apply_training(session, job, order, outcome)
+            progress = outcome.progress
+        self.measuring = _has_margins_due(session, job)
+        if self.trained:
+            return progress.model_copy(update={"fraction": _NEARLY_DONE if self.measuring else 1})
+        return progress
+
+    def _training_order(
+        self,
+        session: Session,
+        job: JobRow,
+        settings: LeagueSettings,
+        menageries: dict[str, Menagerie],
+        own: Menagerie,
+    ) -> TrainOrder:
+        player = _learner(job)
+        rng = random.Random(f"{job.seed}:{player.steps}")
+        shares: dict[int, float] = {}
+        for each in menageries.values():
+            shares |= drawn(each.frozen(), settings.opponents.at_once, rng)
+        mirror = {"opponents": {"mirror": own.mirror(settings.opponents)}}
+        settings = LeagueSettings(**overlaid(settings.model_dump(), mirror))
+        start = session.get(SnapshotRow, player.start_id) if player.start_id else None
+        previous = session.get(SnapshotRow, player.parent_id) if player.parent_id else None
+        to_weigh = plugin_sampler(settings.opponents) and own.candidates and not self.weighed
         return TrainOrder(
-            **leagues.for_order(
-                league, settings=LeagueSettings(**overlaid(settings.model_dump(), mirror))
-            ),
+            **leagues.for_order(job.league, settings=settings),
             role=job.role,
             budget=self.budget,
             done=job.saved,
@@ -90,48 +138,50 @@ class TrainJob(Kind):
             learner=player.learner,
             start=start.digest if start and not player.learner else None,
             previous=previous.digest if previous and previous.keeps_files else None,
-            opponents=[
-                snapshots.ref(snapshots.find(session, id))
-                for id in sorted({*shares, *own.population})
-            ],
+            opponents=[snapshots.ref(snapshots.find(session, id)) for id in sorted(shares)],
             shares=shares,
-            candidates=own.candidates if rules.shares.keys() - SAMPLERS.keys() else None,
+            candidates=own.candidates if to_weigh else None,
             player=player.name,
-            pairs=[*own.unmeasured, *((LEARNER, id) for id in own.population)] if psro else [],
             snapshot_in=learners.steps_to_snapshot(player, settings.training),
             life=player.steps - player.snapshot_at if settings.training.reset == 1 else None,
         )
 
-    def apply(self, session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> Progress:
-        league = job.league
-        player = job.player
-        assert player is not None
-        if not {each[:2] for each in outcome.margins} <= set(order.pairs):
-            raise BadInput("the outcome reports a margin that was not in the order")
+    def _apply_training(
+        self, session: Session, job: JobRow, order: TrainOrder, outcome: Trained
+    ) -> None:
+        player = _learner(job)
+        self.trained = outcome.progress.fraction >= 1
+        self.weighed = False
         start = learners.save(session, job, order, outcome)
         records = {used.snapshot: used.results for used in outcome.usage if used.results.matches}
         if records:
-            met = menagerie.of_role(session, league, player, job.role).candidates
+            met = menagerie.of_role(session, job.league, player, job.role).candidates
             menagerie.remember(session, player, met, records, order.shares)
-
-        taken = None
-        if outcome.checkpoint and (outcome.progress.fraction >= 1 or learners.is_due(session, job)):
-            taken = learners.take_snapshot(session, job, outcome.checkpoint)
-            self.last_snapshot = taken.id
-        # In what the worker reports, the new snapshot goes by the learner's key.
-        ids = {LEARNER: taken and taken.id}
-        margins = [
-            each._replace(first=ids.get(each.first, each.first) or 0) for each in outcome.margins
-        ]
-        menagerie.keep_margins(session, [each for each in margins if each.first])
         if outcome.plugin_weights is not None:
-            player.plugin_weights = {
-                str(ids.get(id, id)): w
-                for id, w in outcome.plugin_weights.items()
-                if ids.get(id, id)
-            }
-        metrics.record(session, job, start, outcome.measurements, taken.id if taken else None)
-        return outcome.progress
+            _keep_weights(player, outcome.plugin_weights)
+        taken = None
+        if outcome.checkpoint and (self.trained or learners.is_due(session, job)):
+            taken = learners.take_snapshot(session, job, outcome.checkpoint).id
+            self.last_snapshot = taken
+        metrics.record(session, job, start, outcome.measurements, taken)
+
+
+def _learner(job: JobRow) -> PlayerRow:
+    assert job.player is not None
+    return job.player
+
+
+def _keep_weights(player: PlayerRow, weights: dict[int, float]) -> None:
+    player.plugin_weights = {str(id): weight for id, weight in weights.items()}
+
+
+def _has_margins_due(session: Session, job: JobRow) -> bool:
+    player = _learner(job)
+    settings = job.league.settings.of_learner(player.name)
+    if "nash" not in settings.opponents.shares:
+        return False
+    own = menagerie.for_training(session, job.league, player).get(job.role)
+    return bool(own and margins.due(player, own, settings))
 
 
 def leagues_in_training(session: Session) -> set[int]:

@@ -1,0 +1,50 @@
+"""Policy-space response oracles (Lanctot and others, 2017): a population, and its equilibrium."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.matchmaking.lineups import Lineup
+from selfplay_league.matchmaking.opponents import Weights
+from selfplay_league.ratings.nash import nash_mixture
+
+Pair = tuple[int, int]  # of snapshots, the newer first
+# Half of how far the first of a pair outscores the second: in a zero-sum game, its mean score.
+Margins = Mapping[Pair, float]
+
+
+def margin_in(role: RoleSpec, lineup: Lineup, scores: Sequence[float]) -> tuple[Pair, float]:
+    """The two snapshots that shared the role's seats in a match, and their margin in it."""
+    first, second = sorted({lineup[seat] for seat in role.seats}, reverse=True)
+    signed = [scores[seat] if lineup[seat] == first else -scores[seat] for seat in role.seats]
+    return (first, second), sum(signed) / len(signed)
+
+
+def unmeasured(members: Sequence[int], margins: Margins) -> list[Pair]:
+    """Of snapshots that are listed oldest first."""
+    pairs = [(newer, older) for older, newer in combinations(members, 2)]
+    return [pair for pair in pairs if pair not in margins]
+
+
+def equilibrium(ids: Sequence[int], margins: Margins) -> Weights:
+    """The Nash mixture. A pair that has not been measured counts as even."""
+    place = {id: number for number, id in enumerate(ids)}
+    table = np.zeros((len(ids), len(ids)))
+    for (first, second), margin in margins.items():
+        if first in place and second in place:
+            table[place[first], place[second]] = margin
+    weights = nash_mixture(table - table.T)
+    return {id: weight for id, weight in zip(ids, weights.tolist(), strict=True) if weight > 1e-4}
+
+
+def population(ids: Sequence[int], last: Sequence[int], margins: Margins, most: int) -> list[int]:
+    """The `last` one and all who have come since. When full, the oldest outside the mixture go."""
+    newest = max(last, default=0)
+    members = [id for id in ids if id in last or id > newest][-2 * most :]
+    if len(members) <= most:
+        return members
+    nash = equilibrium(members, margins)
+    by_claim = sorted(members, key=lambda id: (id == members[-1], nash.get(id, 0), id))
+    return sorted(by_claim[-most:])
