@@ -14,9 +14,10 @@ from selfplay_league.core.leaderboard import Analysis, Standing
 from selfplay_league.core.names import check_name
 from selfplay_league.core.records import parse
 from selfplay_league.core.spec import Mode, Options
+from selfplay_league.results.meanings import ColumnMeanings
 from selfplay_league.training.health import Finding
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
-from selfplay_league.wire.imports import Import
+from selfplay_league.wire.imports import Import, ImportPreview
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
 from selfplay_league.wire.leagues import (
     League,
@@ -75,9 +76,34 @@ class Client(Connection):
         params = {"fresh": "true"} | ({"role": role} if role else {})
         return self._ask(Analysis, "GET", f"{_league(league)}/analysis", params=params)
 
-    def import_results(self, league: str, file: bytes) -> Import:
-        """JSON, JSON Lines or CSV, for a league with no game. The same results count once."""
-        return self._ask(Import, "POST", f"{_league(league)}/matches", content=file, timeout=900)
+    def import_results(
+        self,
+        league: str,
+        file: bytes,
+        columns: ColumnMeanings | None = None,
+        *,
+        again: bool = False,
+    ) -> Import:
+        """JSON, JSON Lines or CSV, for a league with no game. The same results count once.
+
+        With `again`, a file is added although it may be a repeat.
+        """
+        path = f"{_league(league)}/matches"
+        params = _import_params(columns, again)
+        return self._ask(Import, "POST", path, content=file, params=params, timeout=900)
+
+    def preview_import(
+        self,
+        league: str,
+        file: bytes,
+        columns: ColumnMeanings | None = None,
+        *,
+        again: bool = False,
+    ) -> ImportPreview:
+        """What `import_results` would answer. Nothing is stored, and the league need not exist."""
+        path = f"{_league(league)}/matches/preview"
+        params = _import_params(columns, again)
+        return self._ask(ImportPreview, "POST", path, content=file, params=params, timeout=900)
 
     def export(
         self,
@@ -242,6 +268,11 @@ class Client(Connection):
 
 def _player(league: str, player: str) -> str:
     return f"{_league(league)}/players/{check_name(player, 'player name')}"
+
+
+def _import_params(columns: ColumnMeanings | None, again: bool) -> dict[str, Any]:
+    params = columns.model_dump(exclude_defaults=True) if columns else {}
+    return params | {"again": True} if again else params
 
 
 def _league(name: str) -> str:

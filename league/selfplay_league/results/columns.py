@@ -1,112 +1,153 @@
-"""What a header's words mean, and so which layout a table has."""
+"""Keeping account of a table's columns: which are spoken for, which were read, and as what."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
-from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import unknown
+from selfplay_league.core.printable import printable
+from selfplay_league.results.headings import word
+from selfplay_league.results.meanings import ColumnMeanings
+from selfplay_league.results.table import Column, ResultsTable
 
-_PLAYER = ("player", "playername", "snapshot", "policy", "agent", "model", "bot", "name")
-_SCORE = ("score", "points", "pts", "goals", "return", "reward")
-# Where several of a meaning's words are present, the earliest listed is the one.
-_WORDS = {
-    "match": (
-        *("match", "matchid", "matchno", "matchnumber", "gameid", "gameno", "gamenumber"),
-        *("episode", "episodeid", "game", "id"),
-    ),
-    "round": ("round", "roundid", "roundno"),
-    "role": ("role",),
-    "date": ("date", "datetime", "timestamp", "playedat", "time"),
-    "player": (*_PLAYER, "playerid", "entrant", "participant"),
-    "score": (*_SCORE, "result"),
-    "rank": ("rank", "place", "placement"),
-    "seat": ("seat",),
-    "team": ("team",),
-    "rated": ("rated",),
-    "winner": ("winner", "result", "outcome"),
-    "draw": ("draw", "drawn", "tie", "isdraw"),
-}
-_NOT_PLAYERS = {
-    *("no", "index", "unnamed0", "seed", "total"),
-    *("note", "notes", "comment", "comments", "remark", "remarks"),
-    *(word for each in ("match", "round", "role", "date", "winner") for word in _WORDS[each]),
-}
-_SIDES = (
-    *(("a", "b"), ("1", "2"), ("0", "1"), ("one", "two"), ("first", "second"), ("left", "right")),
-    *(("white", "black"), ("home", "away"), ("red", "blue"), ("x", "o"), ("x", "y")),
-    *(("", "opponent"), ("player", "opponent"), ("winner", "loser")),
-)
+_MOST_LISTED = 10
 
 
-class Side(NamedTuple):
-    """One of a pairwise table's two players: the word that marks its columns, and those."""
+class ColumnAccount:
+    """What the user has said of a column comes first. The others are found by their headings."""
 
-    word: str
-    player: int
-    score: int | None
-    seat: int | None
+    def __init__(self, table: ResultsTable, meanings: ColumnMeanings) -> None:
+        self.table = table
+        self.lower_is_better = meanings.lower_is_better
+        self.read: dict[str, list[Column]] = {}
+        self.zero_is_draw = False
+        self.scores_negated = False
+        self.teams = [
+            [column for member in self._split(team, "+") for column in self._named(member, "teams")]
+            for entry in meanings.teams
+            for team in self._split(entry, ",")
+        ]
+        self._said = {"teams": [column for team in self.teams for column in team]}
+        for meaning, entries in _entries(meanings).items():
+            if meaning != "teams":
+                headings = [heading for entry in entries for heading in self._split(entry, ",")]
+                self._said[meaning] = [
+                    column for heading in headings for column in self._named(heading, meaning)
+                ]
+        self._refuse_two_meanings()
+        spoken_for = {column for columns in self._said.values() for column in columns}
+        self.unread = [column for column in table.columns if column not in spoken_for]
+        """The columns that nothing has been said of, and that nothing has read so far."""
 
+    def said(self, meaning: str) -> list[Column]:
+        return self._said.get(meaning, [])
 
-@lru_cache(2**15)
-def word(heading: str) -> str:
-    """`Player A`, `player_a` and `PLAYER-A` are one word."""
-    return re.sub(r"[\W_]", "", heading.casefold())
+    def find(self, words: Iterable[str]) -> Column | None:
+        """The unread column that has the earliest of these words."""
+        by_word = {column.word: column for column in reversed(self.unread)}
+        return next((by_word[each] for each in words if each in by_word), None)
 
+    def take(self, meaning: str, columns: Sequence[Column]) -> None:
+        """Record that these are read with this meaning."""
+        for column in columns:
+            if where := self.table.nested.get(column.position):
+                raise BadInput(
+                    f"{where}: {column} must be a single value, not a list or an object; "
+                    f"if it is not needed, pass {option('ignore', [column])}"
+                )
+            self.read.setdefault(meaning, []).append(column)
+        taken = set(columns)
+        self.unread = [column for column in self.unread if column not in taken]
 
-def may_be_player(heading: str) -> bool:
-    return heading not in ("", "#") and word(heading) not in _NOT_PLAYERS
-
-
-def refuse_scores_as_players(where: str, headings: Iterable[str]) -> None:
-    """`match,user,score` over numbers must not pass for a match between `user` and `score`."""
-    marked = (each for sides in _SIDES for mark in sides for each in _marked(mark)[1])
-    scores = {*marked, *_WORDS["rank"]}
-    if heading := next((each for each in headings if word(each) in scores), None):
-        raise BadInput(
-            f"{where}: nothing says whose {heading!r} this is; name the columns match, player and "
-            "score, or player_a, player_b, score_a and score_b"
-        )
-
-
-def meanings(header: Sequence[str]) -> dict[str, int]:
-    """The column for each meaning that the header has."""
-    words = [word(heading) for heading in header]
-    found = {meaning: _find(words, choices) for meaning, choices in _WORDS.items()}
-    return {meaning: column for meaning, column in found.items() if column is not None}
-
-
-def is_long(header: Sequence[str]) -> bool:
-    known = meanings(header)
-    return "player" in known and ("score" in known or "rank" in known)
-
-
-def two_sides(header: Sequence[str]) -> tuple[Side, Side] | None:
-    """The sides of a pairwise table: two players, with two scores or a winner."""
-    if len(header) < 2:
-        return None
-    words = [word(heading) for heading in header]
-
-    def side(mark: str) -> Side | None:
-        players, scores, seats = _marked(mark)
-        if (player := _find(words, players)) is None:
+    def take_one(self, meaning: str, words: Iterable[str] = ()) -> Column | None:
+        """The column that was said to have this meaning, or else one that has a word for it."""
+        said = self.said(meaning)
+        if len(said) > 1:
+            raise BadInput(f"--{meaning} takes one column in this file, not {listed(said)}")
+        column = said[0] if said else self.find(words)
+        if column is None:
             return None
-        return Side(mark, player, _find(words, scores), _find(words, seats))
+        self.take(meaning, [column])
+        if not said and self.find([column.word]):
+            raise self.refusal(f"two columns are named {column}; rename one")
+        return column
 
-    for one, other in (map(side, marks) for marks in _SIDES):
-        if one and other and (None not in (one.score, other.score) or "winner" in meanings(header)):
-            return one, other
-    return None
+    def refusal(self, problem: str) -> BadInput:
+        return BadInput(f"{self.table.header_where}: {problem}")
+
+    def passed_over(self) -> list[Column]:
+        columns = sorted({*self.unread, *self.said("ignore")})
+        return [column for column in columns if column.heading]
+
+    def refuse_unused_meanings(self) -> None:
+        """What the user has said must have had its effect."""
+        read = {column for columns in self.read.values() for column in columns}
+        for meaning, columns in self._said.items():
+            if meaning != "ignore" and not read.issuperset(columns):
+                raise BadInput(f"{option(meaning, columns)} has no use in this file's layout")
+        if self.lower_is_better and "scores" not in self.read:
+            raise BadInput("--lower-is-better is about scores, and none were read; pass --scores")
+
+    def _split(self, entry: str, separator: str) -> list[str]:
+        """A heading that has the separator in it stays whole."""
+        if any(column.heading == entry for column in self.table.columns):
+            return [entry]
+        return [part.strip() for part in entry.split(separator)]
+
+    def _named(self, heading: str, meaning: str) -> list[Column]:
+        columns = self.table.columns
+        found = [column for column in columns if column.heading == heading]
+        found = found or [column for column in columns if column.word == word(heading) != ""]
+        if not found:
+            headings = [printable(column.heading[:40]) for column in columns if column.heading]
+            raise BadInput(f"--{meaning}: {unknown('column', heading, headings)}")
+        if len(found) > 1 and meaning != "ignore":
+            raise self.refusal(f"two columns are named {found[0]}; rename one")
+        return found
+
+    def _refuse_two_meanings(self) -> None:
+        """A winner may be one of the players' columns, and a label may be made of anything."""
+        first: dict[Column, str] = {}
+        for meaning, columns in self._said.items():
+            if meaning in ("winner", "match"):
+                continue
+            for column in columns:
+                if column in first:
+                    raise BadInput(f"{column} is named in --{first[column]} and in --{meaning}")
+                first[column] = meaning
 
 
-@cache
-def _marked(mark: str) -> list[list[str]]:
-    """The words for one side's player, for its score and for its seat."""
-    return [
-        [each for stem in stems for each in (stem + mark, mark + stem) if each]
-        for stems in ((*_PLAYER, "p", "team", ""), _SCORE, ("seat",))
-    ]
+def expected_words(meanings: ColumnMeanings) -> set[str]:
+    """The words of the headings that the user has named, by which the header can be found."""
+    entries = [entry for entries in _entries(meanings).values() for entry in entries]
+    return {word(heading) for entry in entries for heading in re.split("[,+]", entry)}
 
 
-def _find(words: list[str], choices: Sequence[str]) -> int | None:
-    return next((words.index(choice) for choice in choices if choice in words), None)
+def _entries(meanings: ColumnMeanings) -> dict[str, list[str]]:
+    said = meanings.model_dump(exclude={"lower_is_better"}, exclude_none=True)
+    return {name: [value] if isinstance(value, str) else value for name, value in said.items()}
+
+
+def listed(columns: Sequence[Column]) -> str:
+    """As in `'a', 'b' and 'c'`."""
+    names = [str(column) for column in columns[:_MOST_LISTED]]
+    if len(columns) > _MOST_LISTED:
+        names.append(f"{len(columns) - _MOST_LISTED:,} more")
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def option(meaning: str, columns: Sequence[Column]) -> str:
+    """As it would be typed."""
+    headings = [_typed(column) for column in columns[: 4 * _MOST_LISTED]]
+    return f"--{meaning} {shlex.quote(','.join(headings))}"
+
+
+def teams_option(teams: Sequence[Sequence[Column]]) -> str:
+    joined = ["+".join(_typed(column) for column in team) for team in teams]
+    return f"--teams {shlex.quote(','.join(joined))}"
+
+
+def _typed(column: Column) -> str:
+    is_plain = column.heading.isprintable() and not re.search("[,+]", column.heading)
+    return (column.heading if is_plain else column.word)[:100]

@@ -1,46 +1,71 @@
 """A key for what a file says, whatever its encoding, layout, letter case or order."""
 
-import datetime
 import hashlib
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 
-from selfplay_league.results.lines import Line
-from selfplay_league.results.text import MONTHS
+from selfplay_league.results.dates import MONTHS, other_readings, read_dates, serial_date
+from selfplay_league.results.matches import ImportedMatch, Round
 
-_DAY_ZERO = datetime.date(1899, 12, 30)  # of a spreadsheet's serial dates
+_PREFIX = "2:"  # which the keys of release 0.1.0 lack
 
 
-def fingerprint(rounds: Sequence[Sequence[Sequence[Line]]]) -> str:
+def fingerprint(rounds: Sequence[Round]) -> str:
     """Labels and dates count, since they tell today's 1-0 from yesterday's."""
-    contexts = [match[0].context for round in rounds for match in round]
-    by_match = _telling({context.match for context in contexts})
-    by_round = _telling({context.round for context in contexts})
+    return _PREFIX + _digest(rounds, read_dates(_date_cells(rounds)))
 
-    def describe(match: Sequence[Line]) -> str:
-        _, label, round, role, date = match[0].context
-        label, round = label.lstrip("0") * by_match, round.lstrip("0") * by_round
-        # Spreadsheets keep only 15 digits. No label has a control character.
-        places = [f"{e.player}\t{e.score + 0:.12g}\t{e.seat}\t{e.team}".casefold() for e in match]
-        return "\t".join([f"{label}\t{round}\t{role}".casefold(), _date(date), *sorted(places)])
 
-    described = sorted("\r".join(sorted(map(describe, round))) for round in rounds)
+def fingerprints_with_other_dates(rounds: Sequence[Round]) -> list[str]:
+    """The keys of files that may have these days or others, as 03/04/2024 has for 2024-03-04."""
+    dates = read_dates(_date_cells(rounds))
+    return [_PREFIX + _digest(rounds, other) for other in other_readings(dates)]
+
+
+def is_first_release(key: str) -> bool:
+    return not key.startswith(_PREFIX)
+
+
+def first_release_fingerprint(rounds: Sequence[Round]) -> str:
+    """The key that release 0.1.0 gave these rounds. Leagues hold such keys, so it cannot change."""
+    return _digest(rounds, {cell: _sorted_parts(cell) for cell in _date_cells(rounds)})
+
+
+def _date_cells(rounds: Sequence[Round]) -> set[str]:
+    return {match.date for round in rounds for match in round.matches}
+
+
+def _digest(rounds: Sequence[Round], dates: Mapping[str, object]) -> str:
+    spelt = {cell: str(date) for cell, date in dates.items()}
+    labels_tell = _tell({match.label for round in rounds for match in round.matches})
+    rounds_tell = _tell({match.round for round in rounds for match in round.matches})
+
+    def describe(match: ImportedMatch) -> str:
+        # No name or label has a control character, so these separators are safe.
+        label = match.label.lstrip("0") if labels_tell else ""
+        round = match.round.lstrip("0") if rounds_tell else ""
+        # Spreadsheets keep only 15 digits, and adding 0 makes -0.0 into 0.0.
+        places = [
+            f"{player}\t{score + 0:.12g}\t{seat or ''}\t{team or ''}".casefold()
+            for player, score, seat, team in match.places
+        ]
+        context = f"{label}\t{round}\t{match.role}".casefold()
+        return "\t".join([context, spelt[match.date], *sorted(places)])
+
+    described = sorted("\r".join(sorted(map(describe, round.matches))) for round in rounds)
     return hashlib.sha256("\n".join(described).encode()).hexdigest()
 
 
-def _telling(labels: set[str]) -> bool:
+def _tell(labels: set[str]) -> bool:
     """Labels that only count up from 1 say no more than their absence would."""
-    return {label.lstrip("0") for label in labels} != {str(n + 1) for n in range(len(labels))}
+    counting_up = {str(number) for number in range(1, len(labels) + 1)}
+    return {label.lstrip("0") for label in labels} != counting_up
 
 
-@lru_cache(2**12)
-def _date(cell: str) -> str:
-    """A date's parts, which spreadsheets write in any order, by name, or as a count of days."""
+def _sorted_parts(cell: str) -> list[int]:
+    """A date as release 0.1.0 took it, which is the same for 03-04 and for 04-03."""
     if re.fullmatch(r"\d{5}", cell):
-        cell = str(_DAY_ZERO + datetime.timedelta(int(cell)))
-    parts = [
-        int(digits[-2:] if len(digits) == 4 else digits[:18]) for digits in re.findall(r"\d+", cell)
-    ]
+        cell = serial_date(cell)
+    numbers = re.findall(r"\d+", cell)
+    parts = [int(digits[-2:] if len(digits) == 4 else digits[:18]) for digits in numbers]
     parts += [number for number, month in enumerate(MONTHS, 1) if month in cell.lower()]
-    return str(sorted(filter(None, parts)))
+    return sorted(filter(None, parts))

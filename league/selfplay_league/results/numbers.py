@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from selfplay_league.core.errors import BadInput
 
@@ -11,48 +11,60 @@ _SPELLINGS = {
         rf"[-+]?((\d+|[1-9]\d?\d?([{group} ']\d\d\d)+)([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)? ?%?",
         re.IGNORECASE | re.ASCII,
     )
-    for mark, group in (".,", ",.")
+    for mark, group in {".": ",", ",": "."}.items()
 }
 _PLAIN = str.maketrans({"\u2212": "-", "\u2013": "-", "\u202f": " ", "\u2019": "'"})
 _NO_GROUPS = {".": str.maketrans("", "", ", '%"), ",": str.maketrans(",", ".", ". '%")}
+_ABSENT = {"", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "null", "none"}
+
+
+def is_absent(cell: str) -> bool:
+    """Whether the cell says that there is no score."""
+    return cell.lower() in _ABSENT
 
 
 def is_number(cell: str) -> bool:
     return bool(_readings(cell))
 
 
-def read_numbers(cells: Iterable[tuple[str, str]], usual_mark: str) -> dict[str, float]:
-    """The value of each distinct cell, given each with where it stands.
+def read_numbers(
+    cells: Iterable[str], locate: Callable[[str], str], usual_mark: str
+) -> dict[str, float]:
+    """The value of each distinct cell. `locate` says where a cell is, for a refusal.
 
     `1,234` is read as the file's other numbers show. If none does, it must use the `usual_mark`.
     """
-    first: dict[str, str] = {}
-    for where, cell in cells:
-        first.setdefault(cell, where)
-    readings = {cell: _readings(cell) for cell in first}
-    shown: dict[str, str] = {}
-    for cell, values in readings.items():
-        if not values:
-            problem = f"{cell[:40]!r} is not a number" if cell else "the score is missing"
-            raise BadInput(f"{first[cell]}: {problem}")
-        if len(values) == 1:
-            shown.setdefault(next(iter(values)), cell)
-        if len(shown) > 1:
-            earlier = next(iter(shown.values()))
-            raise BadInput(
-                f"{first[cell]}: {cell!r} has another decimal mark than {earlier!r} "
-                f"({first[earlier]}); use one throughout"
-            )
-    mark = next(iter(shown), usual_mark)
+    readings = {cell: _readings(cell) for cell in dict.fromkeys(cells)}
+    shown = _mark_shown(readings, locate)
+    mark = shown or usual_mark
     for cell, values in readings.items():
         if not shown and values["."] != values[","] and mark not in cell:
             raise BadInput(
-                f"{first[cell]}: {cell!r} could be {values['.']:g} or {values[',']:g}; "
+                f"{locate(cell)}: {cell!r} could be {values['.']:g} or {values[',']:g}; "
                 "leave out thousands separators, or add a fourth decimal"
             )
         if not math.isfinite(values[mark]):
-            raise BadInput(f"{first[cell]}: {cell[:40]!r} is too large")
+            raise BadInput(f"{locate(cell)}: {cell[:40]!r} is too large")
     return {cell: values[mark] for cell, values in readings.items()}
+
+
+def _mark_shown(readings: dict[str, dict[str, float]], locate: Callable[[str], str]) -> str | None:
+    """The decimal mark of the cells that can be read in one way only."""
+    examples: dict[str, str] = {}
+    for cell, values in readings.items():
+        if not values:
+            problem = f"{cell[:40]!r} is not a number" if cell else "the score is missing"
+            raise BadInput(f"{locate(cell)}: {problem}")
+        if len(values) == 1:
+            [mark] = values
+            examples.setdefault(mark, cell)
+        if len(examples) > 1:
+            earlier, _ = examples.values()
+            raise BadInput(
+                f"{locate(cell)}: {cell!r} has another decimal mark than {earlier!r} "
+                f"({locate(earlier)}); use one throughout"
+            )
+    return next(iter(examples), None)
 
 
 def _readings(cell: str) -> dict[str, float]:

@@ -1,100 +1,93 @@
-"""Finding the table in a CSV file: its delimiter, its header and its rows."""
+"""A file as rows under headings, before anything is known of what they mean."""
 
-import contextlib
-import csv
-import io
 import itertools
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from selfplay_league.core.errors import BadInput
-from selfplay_league.results.columns import is_long, two_sides
-from selfplay_league.results.numbers import is_number
-from selfplay_league.results.text import tidy, unguard
-
-_DELIMITERS = "\t;|,"  # a comma comes last, since it may be a decimal mark
-_SAMPLE = 40  # rows
+from selfplay_league.results.headings import terms, word
 
 
-class Row(NamedTuple):
-    where: str
-    cells: list[str]
-
-    def cell(self, column: int | None) -> str:
-        return self.cells[column] if column is not None and column < len(self.cells) else ""
+class Column(NamedTuple):
+    position: int
+    heading: str
 
     @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+    def word(self) -> str:
+        return word(self.heading)
+
+    @property
+    def terms(self) -> list[str]:
+        return terms(self.heading)
+
+    def __str__(self) -> str:
+        return repr(self.heading[:40]) if self.heading else f"column {self.position + 1}"
 
 
-@dataclass(frozen=True)
-class Table:
-    header: Row
-    rows: list[Row]
+class SparseRow(dict[int, str]):
+    """A JSON object's cells by position. It may hold two of ten thousand players' columns."""
+
+    def __missing__(self, position: int) -> str:
+        return ""
+
+
+@dataclass
+class ResultsTable:
+    columns: list[Column]
+    header_where: str
+    rows: Sequence[tuple[str, ...] | SparseRow]
+    origins: Sequence[int | str]
+    """Of each row: its number as a spreadsheet shows it, or words for its place in JSON."""
     decimal_mark: str = "."
     """The usual one with this table's delimiter."""
+    shortest_row: tuple[int, str] | None = None
+    """How many cells it had before it was filled up with blanks, and where it is."""
+    nested: dict[int, str] = field(default_factory=dict)
+    """Where each column that holds lists or objects first does so."""
+    notes: list[str] = field(default_factory=list)
 
+    def where(self, row: int) -> str:
+        origin = self.origins[row]
+        return origin if isinstance(origin, str) else f"row {origin}"
 
-def read_table(text: str) -> Table:
-    declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', text, re.IGNORECASE)
-    delimiter = declared[1] if declared else max(_DELIMITERS, key=lambda each: _fit(text, each))
-    rows = list(_rows(text, delimiter))
-    if not rows:
-        raise BadInput("the file has no matches")
-    if (at := _header(rows[:_SAMPLE])) is None:
-        raise BadInput(
-            f"{rows[0].where}: found no header; name a column for each player, or the columns "
-            "match, player and score, or player_a, player_b and winner"
+    def cells(self, column: Column | None) -> list[str]:
+        """One for each row. A column that the file lacks is blank throughout."""
+        if column is None:
+            return [""] * len(self.rows)
+        position = column.position
+        return [row[position] for row in self.rows]
+
+    def values(self, column: Column) -> set[str]:
+        """Its distinct cells, but for the blank one."""
+        return set(self.cells(column)) - {""}
+
+    def entries(self, row: int) -> Iterable[tuple[int, str]]:
+        """A row's cells with their positions, in the order in which they were written."""
+        cells = self.rows[row]
+        return cells.items() if isinstance(cells, SparseRow) else enumerate(cells)
+
+    def locate(self, cell: str, columns: Sequence[Column]) -> str:
+        """Where one of the columns first holds this cell."""
+        positions = {column.position: column for column in columns}
+        row, column = next(
+            (row, positions[position])
+            for row in range(len(self.rows))
+            for position in positions
+            if self.rows[row][position] == cell
         )
-    header = rows[at]
-    width = max(column for column, cell in enumerate(header.cells, 1) if cell)
-    # Files that were joined end to end repeat their header.
-    body = [row for row in rows[at + 1 :] if row.cells != header.cells]
-    for row in body:
-        if any(row.cells[width:]):
-            raise BadInput(f"{row.where}: more cells than the header's {width}")
-    return Table(Row(header.where, header.cells[:width]), body, "," if delimiter == ";" else ".")
+        return f"{self.where(row)}, under {column}" if cell else self.where(row)
 
+    def pass_over(self, unwanted: Sequence[bool], reason: str) -> None:
+        """Drop these rows, and leave a note of it."""
+        if not any(unwanted):
+            return
+        self.note_rows([row for row, drop in enumerate(unwanted) if drop], reason)
+        wanted = [not drop for drop in unwanted]
+        self.rows = list(itertools.compress(self.rows, wanted))
+        self.origins = list(itertools.compress(self.origins, wanted))
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """Those that are not blank, numbered as a spreadsheet shows them."""
-    if delimiter == '"':
-        raise BadInput("row 1: a quotation mark cannot be the delimiter")
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            row = Row(f"row {number}", [unguard(tidy(cell)) for cell in cells])
-            if any(row.cells) and not (number == 1 and re.match("(?i)sep=", row.cells[0])):
-                yield row
-    except csv.Error as error:
-        raise BadInput(f"row {number + 1}: {error}; is a quotation mark missing?") from None
-
-
-def _fit(text: str, delimiter: str) -> tuple[bool, int]:
-    """Whether the delimiter gives a header, and how many rows then have that header's length."""
-    rows: list[Row] = []
-    # A broken row is reported later, if those before it show that this is the delimiter.
-    with contextlib.suppress(BadInput):
-        rows.extend(itertools.islice(_rows(text[:1_000_000], delimiter), _SAMPLE))
-    if (at := _header(rows)) is None:
-        return False, 0
-    return True, sum(len(row.cells) == len(rows[at].cells) for row in rows[at:])
-
-
-def _header(rows: list[Row]) -> int | None:
-    """The first row with known headings, or else the fullest one before the scores begin."""
-    candidates: list[int] = []
-    for at, row in enumerate(rows):
-        if is_long(row.cells) or two_sides(row.cells):
-            return at
-        numbers = sum(map(is_number, row.filled))
-        if numbers >= 2 and (candidates or numbers == len(row.filled)):
-            break
-        if len(row.filled) >= 2 and not row.cells[0].startswith("# "):
-            candidates.append(at)
-    return max(candidates, key=lambda at: len(rows[at].filled), default=None)
+    def note_rows(self, rows: Sequence[int], reason: str) -> None:
+        """Say that these rows are not rated, and why."""
+        if rows:
+            others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            self.notes.append(f"Passed over {self.where(rows[0])}{others}: {reason}.")

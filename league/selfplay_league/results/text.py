@@ -1,47 +1,64 @@
-"""From bytes to text, and names that a spreadsheet leaves alone."""
+"""From a file's bytes to text, and from a cell to what it says."""
 
-import codecs
 import re
 import unicodedata
+from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.user_files import decode
+from selfplay_league.results.dates import MONTHS
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1", b"SQLite format")
+_OTHER_FORMATS = {
+    r'\s*\[\w+ "': "this is PGN; save its White, Black and Result tags as the columns of a CSV",
+    r"\s*```": "the table is inside a Markdown code fence; delete the lines that begin with ```",
+    r"(?i)\s*<(\?xml|!doctype|html|table)": "this is HTML or XML; save the results as CSV or JSON",
+}
+# Western words have plain letters among their accents. Other alphabets, misread, have none.
+_GARBLED = re.compile(r"(?<![A-Za-z])[\xa1-\xbb\xbf-\xff]{3,}(?![A-Za-z])")
 _WHOLE = re.compile(r"(\d+)[.,]0{1,2}")
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"({'|'.join(MONTHS)})[a-z]{{0,6}}"
 # Whatever does not begin with a letter may be taken for a formula, a number or a date.
 _CONVERTED = re.compile(rf"[\W\d]|(true|false|{_MONTH}[-/. ]*\d[-/., \d]*)$", re.IGNORECASE)
 
 
-def decode(data: bytes) -> str:
-    """UTF-8, 16 or 32, or else Windows-1252."""
+class FileText(NamedTuple):
+    text: str
+    is_windows_1252: bool
+    """Any bytes can be read so, which means that another code page may have been meant."""
+
+
+def read_file_text(data: bytes) -> FileText:
+    """Refuses, by name, the formats that people have results in and that we do not read."""
     if data.startswith(_PACKED):
-        raise BadInput("this is a workbook or an archive; save the results as CSV or JSON")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if not encoding and b"\0" in (start := data[:200]):
-        encoding = "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
-        if start.count(0) < len(start) // 8:
-            encoding = None
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        # A file that is UTF-8 in places is damaged, and not in an older encoding.
-        if encoding or not data.decode(errors="ignore").isascii():
-            line = data.count(b"\n", 0, error.start) + 1
-            raise BadInput(f"row {line}: not valid {error.encoding}; save it as UTF-8") from None
-        text = data.decode("cp1252", errors="replace")
+        raise BadInput("this is a workbook, an archive or a database; save it as CSV or JSON")
+    reading = decode(data)
+    if reading is None:
+        raise BadInput("this is not UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
+    is_windows_1252 = reading.encoding == "cp1252"
+    if is_windows_1252:
+        _refuse_damaged_utf8(data)
+    text = str(reading).replace("\ufeff", "").rstrip("\x1a")
     if (stray := text.find("\0")) >= 0:
         line = text.count("\n", 0, stray) + 1
         raise BadInput(f"row {line}: binary data; save the results as CSV or JSON")
-    return text.replace("\ufeff", "").rstrip("\x1a")
+    for start, refusal in _OTHER_FORMATS.items():
+        if re.match(start, text):
+            raise BadInput(refusal)
+    return FileText(text, is_windows_1252)
+
+
+def _refuse_damaged_utf8(data: bytes) -> None:
+    """A file that is UTF-8 in places was joined from two, or cut in the middle of a letter."""
+    if not data.decode(errors="ignore").isascii():
+        sound, _, _ = data.decode(errors="replace").partition("\ufffd")
+        line = sound.count("\n") + 1
+        raise BadInput(f"row {line}: not valid utf-8; save it as UTF-8")
+
+
+def looks_garbled(name: str) -> bool:
+    """Whether a name that was read as Windows-1252 seems to be of another code page."""
+    return _GARBLED.search(name) is not None
 
 
 def tidy(cell: str) -> str:
@@ -53,7 +70,8 @@ def tidy(cell: str) -> str:
 
 def label(cell: str) -> str:
     """A match, round, seat or team, which a spreadsheet may have turned from 7 into 7.0."""
-    return whole[1] if cell and (whole := _WHOLE.fullmatch(cell)) else cell
+    whole = _WHOLE.fullmatch(cell)
+    return whole[1] if whole else cell
 
 
 def guard(text: str) -> str:
@@ -65,4 +83,6 @@ def unguard(cell: str) -> str:
     """Undo `guard`, and the `="007"` that other programs write for the same purpose."""
     if cell.startswith("'") and _CONVERTED.match(cell[1:]):
         return cell[1:]
-    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return cell

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,8 @@ from selfplay_league.results.text import guard
 Format = Literal["csv", "json"]
 
 _PIECE = 1000  # rows
+# A spreadsheet takes these for the date or the number that they are.
+_SAFE_TO_CONVERT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?|0|[1-9]\d{0,10}", re.ASCII)
 
 
 class ExportedSeat(NamedTuple):
@@ -34,15 +37,36 @@ class ExportedMatch(NamedTuple):
     purpose: str = "rated"
     seed: int | None = None
     game_version: str | None = None
+    date: str | None = None
+    """As an imported match's file had it."""
+    label: str | None = None
+    """What an imported match's file called it."""
+
+
+# New columns go last, where they move none that a script counts on.
+EXPORTED_HEADINGS = (
+    "match", "round", "role", "purpose", "seed", "game_version", *ExportedSeat._fields, "date",
+    "label",
+)  # fmt: skip
 
 
 def write_matches(matches: Iterable[ExportedMatch], format: Format) -> Iterator[bytes]:
     """CSV has a row for each seat, and JSON an object for each match. Either can be imported."""
     if format == "json":
-        return _json(m._asdict() | {"seats": [s._asdict() for s in m.seats]} for m in matches)
-    shared = [name for name in ExportedMatch._fields if name != "seats"]
-    rows = ([*(getattr(m, name) for name in shared), *seat] for m in matches for seat in m.seats)
-    return _csv([*shared, *ExportedSeat._fields], rows)
+        return _json(map(_match_object, matches))
+    return _csv(EXPORTED_HEADINGS, (row for match in matches for row in _match_rows(match)))
+
+
+def _match_object(match: ExportedMatch) -> dict[str, object]:
+    return match._asdict() | {"seats": [seat._asdict() for seat in match.seats]}
+
+
+def _match_rows(match: ExportedMatch) -> Iterator[list[str]]:
+    context = [match.match, match.round, match.role, match.purpose, match.seed, match.game_version]
+    before = [_cell(value) for value in context]
+    after = [_label_cell(match.date), _label_cell(match.label)]
+    for seat in match.seats:
+        yield [*before, *map(_cell, seat), *after]
 
 
 def write_leaderboard(rows: Iterable[Standing], format: Format) -> Iterator[bytes]:
@@ -50,11 +74,11 @@ def write_leaderboard(rows: Iterable[Standing], format: Format) -> Iterator[byte
     if format == "json":
         return _json(fields)
     header = list(Standing.model_fields)
-    return _csv(header, ([each[name] for name in header] for each in fields))
+    return _csv(header, ([_cell(each[name]) for name in header] for each in fields))
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    lines = itertools.chain([header], (list(map(_cell, row)) for row in rows))
+def _csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
+    lines = itertools.chain([header], rows)
     while piece := list(itertools.islice(lines, _PIECE)):
         text = io.StringIO()
         csv.writer(text).writerows(piece)
@@ -67,6 +91,10 @@ def _cell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value)
+
+
+def _label_cell(text: str | None) -> str:
+    return text if text and _SAFE_TO_CONVERT.fullmatch(text) else _cell(text)
 
 
 def _json(objects: Iterable[Mapping[str, object]]) -> Iterator[bytes]:

@@ -1,13 +1,12 @@
 """Results from elsewhere."""
 
-from selfplay_league.core.records import Record
+from selfplay_league.results.meanings import Reading
 
 
-class Import(Record):
-    id: int
-    matches: int
-    players: int
+class ImportPreview(Reading):
     new: bool
-    """False if the league had these results already, and nothing was added."""
-    ignored: list[str]
-    """The headings of columns that were not read."""
+    """False if the league has these results already, so that nothing is added."""
+
+
+class Import(ImportPreview):
+    id: int

@@ -177,6 +177,10 @@ class Match(Record):
     forfeits: list[Forfeit]
     labels: list[tuple[str | None, str | None]] | None
     """In an imported match, each place's seat and team, if its file named any."""
+    date: str | None = None
+    """As an imported match's file had it."""
+    label: str | None = None
+    """What an imported match's file called it."""
 
 
 class Metric(Record):

@@ -5,22 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfplay_league.core.errors import BadInput, TooLarge
-from selfplay_league.results.reading import Place, read_results
+from selfplay_league.results.matches import Place
+from tests.support.results import key, places, read, scores
 
 WIDE = "Ada,Bob,Zoë\n1.5,0,\n,1200.5,-2\n0.5,,0.5\n"
 LONG = "match,player,score\n1,Ada,1.5\n1,Bob,0\n2,Bob,1200.5\n2,Zoë,-2\n3,Ada,0.5\n3,Zoë,0.5\n"
 PAIRWISE = "player_a,player_b,score_a,score_b\nAda,Bob,1.5,0\nBob,Zoë,1200.5,-2\nAda,Zoë,0.5,0.5\n"
 OBJECTS = ['{"Ada": 1.5, "Bob": 0}', '{"Bob": 1200.5, "Zoë": -2}', '{"Ada": 0.5, "Zoë": 5e-1}']
 MATCHES = [{"Ada": 1.5, "Bob": 0}, {"Bob": 1200.5, "Zoë": -2}, {"Ada": 0.5, "Zoë": 0.5}]
-
-
-def read(text):
-    return read_results(text if isinstance(text, bytes) else text.encode())
-
-
-def scores(text):
-    matches = [match for round in read(text).rounds for match in round.matches]
-    return [{place.player: place.score for place in match} for match in matches]
 
 
 def german(text):
@@ -51,7 +43,7 @@ HABITS = {
 def test_a_table_reads_the_same_however_it_was_saved(table, habit):
     saved = HABITS[habit](table)
     assert scores(saved) == MATCHES
-    assert read(saved).key == read(WIDE).key
+    assert key(saved) == key(WIDE)
 
 
 @pytest.mark.parametrize(
@@ -65,14 +57,14 @@ def test_a_table_reads_the_same_however_it_was_saved(table, habit):
 )
 def test_json_reads_as_the_table_does(text):
     assert scores(text) == MATCHES
-    assert read(text).key == read(WIDE).key
+    assert key(text) == key(WIDE)
 
 
 def test_letter_case_matters_only_between_players_who_meet():
     assert (
         scores(LONG.replace("match,player", "Match ID,PLAYER").replace("3,Ada", "3,ADA")) == MATCHES
     )
-    assert read(WIDE.upper()).key == read(WIDE).key
+    assert key(WIDE.upper()) == key(WIDE)
     assert scores("a,A\n1,0\n") == [{"a": 1, "A": 0}]
 
 
@@ -113,25 +105,25 @@ def test_other_layouts_that_people_make(text, matches):
 
 
 def test_there_are_no_seats_teams_rounds_or_roles_unless_a_column_names_them():
-    assert read("white,black,result\nA,B,1-0").rounds == [("", [[Place("A", 1), Place("B", 0)]])]
+    assert places(read("white,black,result\nA,B,1-0")) == [("", [[Place("A", 1), Place("B", 0)]])]
     imported = read(
         "round,match,role,team,seat,player,score,ping\n"
         "1,1,cat,x,North,A,3,20\n1,1,cat,x,2.0,B,3,20\n1,1,mouse,,,M,0,20\n"
         "1,2,cat,y,north,C,1,20\n1,2,mouse,,,N,5,20\n"
     )
     cats = [[Place("A", 3, "north", "x"), Place("B", 3, "2", "x")], [Place("C", 1, "north", "y")]]
-    assert imported.rounds == [("cat", cats), ("mouse", [[Place("M", 0)], [Place("N", 5)]])]
-    assert imported.ignored == ["ping"]
+    assert places(imported) == [("cat", cats), ("mouse", [[Place("M", 0)], [Place("N", 5)]])]
+    assert imported.reading.ignored == ["ping"]
 
 
 def test_the_key_ignores_order_but_tells_one_days_result_from_the_next():
     header, *rows = LONG.splitlines()
-    assert read("\n".join([header, *reversed(rows)])).key == read(LONG).key
+    assert key("\n".join([header, *reversed(rows)])) == key(LONG)
     dates = ["2024-03-01", "1.3.24", "1 Mar 2024", "45352"]
-    assert len({read(f"date;A;B\n{date};1;0").key for date in dates}) == 1
+    assert len({key(f"date;A;B\n{date};1;0") for date in dates}) == 1
     different = ["A,B\n1,0", "A,B\n0,1", "A,B\n1,0\n1,0", "match,A,B\n2,1,0"]
     different += ["date,A,B\n2024-03-01,1,0", "date,A,B\n2024-03-02,1,0"]
-    assert len({read(text).key for text in different}) == len(different)
+    assert len({key(text) for text in different}) == len(different)
 
 
 @pytest.mark.parametrize(

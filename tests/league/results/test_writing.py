@@ -16,6 +16,7 @@ from selfplay_league.results.writing import (
     write_leaderboard,
     write_matches,
 )
+from tests.support.results import key
 
 NAMES = ["=1+1", "007", "MAR-1", "true", "'t Hooft", 'Zoë, "Z"', "main@1", "Main@1"]
 
@@ -56,12 +57,12 @@ def test_importing_an_export_gives_the_same_fit(format):
     assert [(ids[r.name], r.elo, r.elo_low, r.p_best) for r in rate_results(file)] == [
         (id, r.elo, r.elo_low, r.p_best) for id, r in refit(own).ratings.items()
     ]
-    assert read_results(file).ignored == []
+    assert read_results(file).reading.ignored == []
 
 
 def test_both_formats_of_an_export_have_one_key():
     files = (b"".join(write_matches(mixed_league(), format)) for format in ("csv", "json"))
-    assert len({read_results(file).key for file in files}) == 1
+    assert len({key(file) for file in files}) == 1
 
 
 def test_names_stay_text_in_a_spreadsheet_and_numbers_stay_numbers():

@@ -75,13 +75,14 @@ def role_name(session: Session, league: LeagueRow, role: str | None) -> str:
     if league.spec:
         return league.spec.role(role).name
     known = [] if league.game else fits.roles(session, league)
-    if not role and len(known) > 1:
+    # Release 0.1.0 stored rows with a blank role beside named ones. No name picks those.
+    if not role and len(known) > 1 and "" not in known:
         raise BadInput(
             f"{league.name} has the roles {', '.join(known)}; name one as `role`, or with --role"
         )
     if role and known and role not in known:
         raise BadInput(unknown("role", role, filter(None, known)))
-    return role or next(iter(known), "")
+    return role or min(known, default="")
 
 
 def page(session: Session, window: Window) -> Page[League]:

@@ -41,14 +41,28 @@ def _match(
 ) -> ExportedMatch:
     round = match.round
     counts = round.purpose in matches.COUNTED and round.curriculum >= league.rated_since
-    rated, seats = set(match.rated) if counts else set(), []
+    rated = set(match.rated) if counts else set()
+    seats = []
     for place, (id, score) in enumerate(zip(match.lineup, match.scores, strict=True)):
-        seat: int | str | None = place
-        team = None
-        if match.labels is not None:
-            seat, team = match.labels[place] if match.labels else (None, None)
+        seat, team = _seat_and_team(match, place)
         name, digest = snapshots[id]
         seats.append(ExportedSeat(name, score, seat, team, place in rated, digest))
     return ExportedMatch(
-        match.id, round.id, seats, round.role, round.purpose, match.seed, round.game_version
+        match=match.id,
+        round=round.id,
+        seats=seats,
+        role=round.role,
+        purpose=round.purpose,
+        seed=match.seed,
+        game_version=round.game_version,
+        date=match.date,
+        label=match.label,
     )
+
+
+def _seat_and_team(match: MatchRow, place: int) -> tuple[int | str | None, str | None]:
+    """A league's own seats are numbered. An imported match has only those that its file named."""
+    if match.labels is None:
+        return place, None
+    seat, team = match.labels[place] if match.labels else (None, None)
+    return seat, team

@@ -21,17 +21,22 @@ from selfplay_api.store.tables import (
     SnapshotRow,
 )
 from selfplay_league.core.errors import BadInput, Conflict, TooLarge
+from selfplay_league.core.names import check_name
 from selfplay_league.ratings.online import Live, advanced
 from selfplay_league.ratings.rounds import snapshot_scores
-from selfplay_league.results.reading import MOST_PLAYERS, Place, Round, read_results
-from selfplay_league.wire.imports import Import
+from selfplay_league.results.matches import ImportedMatch, Round, renamed
+from selfplay_league.results.meanings import ColumnMeanings
+from selfplay_league.results.reading import read_results
+from selfplay_league.results.repeats import FileKeys
+from selfplay_league.results.rounds import MOST_PLAYERS
+from selfplay_league.wire.imports import Import, ImportPreview
 
 _ROUNDS_AT_ONCE = 5000
 
-Who = tuple[str, str]  # a role, and a player's name
+RoleAndName = tuple[str, str]
 
 
-class _Player(NamedTuple):
+class _KnownPlayer(NamedTuple):
     snapshot: int
     rating: Live
 
@@ -46,102 +51,174 @@ def league_for(session: Session, name: str) -> LeagueRow:
     return league
 
 
-def add(database: Database, league_id: int, file: Path) -> Import:
+def id_if_any(database: Database, name: str) -> int | None:
+    """None where the name is free, as that of a rejected league is."""
+    check_name(name, "league name")
+    query = select(LeagueRow.state).filter_by(name=name)
+    with database.read() as session:
+        if session.scalar(query) in (None, "rejected"):
+            return None
+        return league_for(session, name).id
+
+
+def preview(
+    database: Database, league_id: int | None, file: Path, columns: ColumnMeanings, again: bool
+) -> ImportPreview:
+    """Refuses what `add` would refuse, and stores nothing. With no league, as for a new one."""
+    data = file.read_bytes()
+    results = read_results(data, columns)
+    earlier: dict[str, int] = {}
+    known: dict[RoleAndName, _KnownPlayer] = {}
+    if league_id is not None:
+        with database.read() as session:
+            earlier = _earlier_imports(session, league_id)
+            known = _players(session, league_id)
+    repeat = FileKeys(data, columns, results).repeat_among(earlier, again) if earlier else None
+    if repeat is None:
+        _check_room(_in_known_spelling(results.rounds, known), known)
+        return ImportPreview(**dict(results.reading), new=True)
+    return ImportPreview(**dict(repeat.reading), new=False)
+
+
+def add(
+    database: Database, league_id: int, file: Path, columns: ColumnMeanings, again: bool
+) -> Import:
     """All or nothing. The live ratings are worked out before the league's lock is taken."""
-    imported = read_results(file.read_bytes())
-    own = select(ImportRow).filter_by(league_id=league_id)
-    count = own.with_only_columns(func.count(), maintain_column_froms=True)
+    data = file.read_bytes()
+    results = read_results(data, columns)
+    reading = results.reading
+    keys = FileKeys(data, columns, results)
     while True:
         with database.read() as session:
-            if row := session.scalar(own.filter_by(key=imported.key)):
-                return _view(row, imported.ignored, new=False)
-            earlier, known = session.scalar(count), _players(session, league_id)
-        rounds = _in_known_spelling(imported.rounds, known)
+            earlier = _earlier_imports(session, league_id)
+            known = _players(session, league_id)
+        if repeat := keys.repeat_among(earlier, again):
+            with database.read() as session:
+                own = select(ImportRow.id).filter_by(league_id=league_id, key=repeat.key)
+                return Import(**dict(repeat.reading), id=session.scalars(own).one(), new=False)
+        rounds = _in_known_spelling(results.rounds, known)
+        _check_room(rounds, known)
         after = _rated(rounds, known)
         with database.write() as session:
             leagues.lock(session, league_id)
-            if session.scalar(count) == earlier:  # or else another file has moved the ratings
-                row = ImportRow(league_id=league_id, key=imported.key, players=len(after))
-                _store(session, row, rounds, known, after)
-                return _view(row, imported.ignored, new=True)
+            if _count_imports(session, league_id) != len(earlier):
+                continue  # another file has moved the ratings
+            row = ImportRow(
+                league_id=league_id, key=keys.key, matches=reading.matches, players=reading.players
+            )
+            _store(session, row, rounds, known, after)
+            return Import(**dict(reading), id=row.id, new=True)
 
 
-def _view(row: ImportRow, ignored: list[str], new: bool) -> Import:
-    return Import(id=row.id, matches=row.matches, players=row.players, new=new, ignored=ignored)
+def _earlier_imports(session: Session, league_id: int) -> dict[str, int]:
+    """How many matches each had, by its key."""
+    query = select(ImportRow.key, ImportRow.matches).filter_by(league_id=league_id)
+    return dict(session.execute(query).all())
 
 
-def _players(session: Session, league_id: int) -> dict[Who, _Player]:
+def _count_imports(session: Session, league_id: int) -> int:
+    query = select(func.count()).select_from(ImportRow).filter_by(league_id=league_id)
+    return session.scalars(query).one()
+
+
+def _players(session: Session, league_id: int) -> dict[RoleAndName, _KnownPlayer]:
     query = select(PlayerRow.role, PlayerRow.name, RatingRow.snapshot_id, *ratings.LIVE)
     query = query.select_from(RatingRow).join(SnapshotRow).join(PlayerRow)
     rows = session.execute(query.where(PlayerRow.league_id == league_id))
-    return {(role, name): _Player(id, Live(*own)) for role, name, id, *own in rows}
+    return {(role, name): _KnownPlayer(id, Live(*rating)) for role, name, id, *rating in rows}
 
 
-def _everyone(rounds: Sequence[Round]) -> set[Who]:
-    return {(role, place.player) for role, own in rounds for match in own for place in match}
+def _everyone(rounds: Sequence[Round]) -> set[RoleAndName]:
+    return {
+        (round.role, place.player)
+        for round in rounds
+        for match in round.matches
+        for place in match.places
+    }
 
 
-def _in_known_spelling(rounds: Sequence[Round], known: Collection[Who]) -> Sequence[Round]:
+def _in_known_spelling(rounds: Sequence[Round], known: Collection[RoleAndName]) -> Sequence[Round]:
     """`ADA` is the `Ada` of an earlier file, unless either file tells the two apart."""
-    roles = {role.casefold(): role for role, _ in known}
-    if known and any(bool(round.role) == ("" in roles) for round in rounds):
-        has = "no roles" if "" in roles else f"the roles {', '.join(sorted(roles.values()))}"
-        raise BadInput(f"the league's results have {has}, and this file's `role` column must agree")
-    rounds = [Round(roles.get(role.casefold(), role), matches) for role, matches in rounds]
-    given, spellings = _everyone(rounds), defaultdict(list)
+    rounds = _in_known_roles(rounds, {role for role, _ in known})
+    given = _everyone(rounds)
+    spellings = defaultdict(list)
     for role, name in {*known, *given}:
-        spellings[role, name.casefold()].append((role, name))
-    renamed = {}
-    for own in spellings.values():
-        old, new = [who for who in own if who not in given], [w for w in own if w not in known]
-        if len(own) == 2 and len(old) == len(new) == 1:
-            renamed[new[0]] = old[0][1]
-
-    def respelt(role: str, match: list[Place]) -> list[Place]:
-        return [
-            each._replace(player=renamed.get((role, each.player), each.player)) for each in match
-        ]
-
-    if not renamed:
+        spellings[role, name.casefold()].append(name)
+    known_names: dict[str, dict[str, str]] = defaultdict(dict)
+    for (role, _), names in spellings.items():
+        old = [name for name in names if (role, name) not in given]
+        new = [name for name in names if (role, name) not in known]
+        if len(names) == 2 and len(old) == len(new) == 1:
+            known_names[role][new[0]] = old[0]
+    if not known_names:
         return rounds
-    return [Round(role, [respelt(role, match) for match in matches]) for role, matches in rounds]
+    return [
+        Round(role, [renamed(match, known_names[role]) for match in matches])
+        for role, matches in rounds
+    ]
 
 
-def _by_role(ids: Mapping[Who, int]) -> dict[str, dict[str, int]]:
+def _in_known_roles(rounds: Sequence[Round], known: set[str]) -> Sequence[Round]:
+    """A league's results all name a role, or none does."""
+    if not known:
+        return rounds
+    names_roles = bool(rounds[0].role)
+    if names_roles not in {bool(role) for role in known}:
+        has = "no roles" if names_roles else f"the roles {', '.join(sorted(known))}"
+        raise BadInput(f"the league's results have {has}, and this file's `role` column must agree")
+    if not names_roles:
+        return rounds
+    spelling = {role.casefold(): role for role in known}
+    return [Round(spelling.get(role.casefold(), role), matches) for role, matches in rounds]
+
+
+def _check_room(rounds: Sequence[Round], known: Collection[RoleAndName]) -> None:
+    if len({*known, *_everyone(rounds)}) > MOST_PLAYERS:
+        raise TooLarge(f"with this file the league would have over {MOST_PLAYERS:,} players")
+
+
+def _by_role(ids: Mapping[RoleAndName, int]) -> dict[str, dict[str, int]]:
     found: dict[str, dict[str, int]] = defaultdict(dict)
     for (role, name), id in ids.items():
         found[role][name] = id
     return found
 
 
-def _rated(rounds: Sequence[Round], known: Mapping[Who, _Player]) -> dict[Who, Live]:
+def _rated(
+    rounds: Sequence[Round], known: Mapping[RoleAndName, _KnownPlayer]
+) -> dict[RoleAndName, Live]:
     """The live ratings of the file's players, after it."""
-    everyone = sorted(_everyone(rounds))
-    if len({*known, *everyone}) > MOST_PLAYERS:
-        raise TooLarge(f"with this file the league would have over {MOST_PLAYERS:,} players")
-    number = {who: n for n, who in enumerate(everyone)}  # new players have no ids yet
-    before = {n: known[who].rating if who in known else Live() for who, n in number.items()}
-    ids = _by_role(number)
-    after = advanced(before, (snapshot_scores(each.numbered(ids[each.role])) for each in rounds))
-    return {who: after[n] for who, n in number.items()}
+    # New players have no ids yet.
+    numbers = {player: number for number, player in enumerate(sorted(_everyone(rounds)))}
+    before = {
+        number: known[player].rating if player in known else Live()
+        for player, number in numbers.items()
+    }
+    ids = _by_role(numbers)
+    after = advanced(before, (snapshot_scores(round.numbered(ids[round.role])) for round in rounds))
+    return {player: after[number] for player, number in numbers.items()}
 
 
 def _store(
     session: Session,
     row: ImportRow,
     rounds: Sequence[Round],
-    known: Mapping[Who, _Player],
-    after: Mapping[Who, Live],
+    known: Mapping[RoleAndName, _KnownPlayer],
+    after: Mapping[RoleAndName, Live],
 ) -> None:
-    row.matches = sum(len(round.matches) for round in rounds)
     session.add(row)
-    new = {who: _enter(session, row.league_id, *who) for who in after if who not in known}
+    new = {
+        (role, name): _enter(session, row.league_id, role, name)
+        for role, name in after
+        if (role, name) not in known
+    }
     session.flush()
-    ids = {who: new[who].id if who in new else known[who].snapshot for who in after}
-    ratings.store(session, {ids[who]: rating for who, rating in after.items()})
+    ids = {player: new[player].id if player in new else known[player].snapshot for player in after}
+    ratings.store(session, {ids[player]: rating for player, rating in after.items()})
+    ids_by_role = _by_role(ids)
     for start in range(0, len(rounds), _ROUNDS_AT_ONCE):
-        _insert(session, row, rounds[start : start + _ROUNDS_AT_ONCE], ids)
-    for role in {role for role, _ in after}:
+        _insert(session, row, rounds[start : start + _ROUNDS_AT_ONCE], ids_by_role)
+    for role in ids_by_role:
         fits.outdate(session, row.league_id, role)
 
 
@@ -154,21 +231,27 @@ def _enter(session: Session, league_id: int, role: str, name: str) -> SnapshotRo
 
 
 def _insert(
-    session: Session, row: ImportRow, rounds: Sequence[Round], ids: Mapping[Who, int]
+    session: Session, row: ImportRow, rounds: Sequence[Round], ids: Mapping[str, Mapping[str, int]]
 ) -> None:
-    by_role = _by_role(ids)
     connection = session.connection()  # which skips the mapper's work for each row
     last = session.scalar(select(func.max(RoundRow.id))) or 0
     shared = {"league_id": row.league_id, "import_id": row.id, "purpose": "imported", "mode": "pvp"}
     connection.execute(insert(RoundRow), [shared | {"role": round.role} for round in rounds])
     new = select(RoundRow.id).where(RoundRow.id > last, RoundRow.import_id == row.id)
-    matches = []
-    for id, round in zip(session.scalars(new.order_by(RoundRow.id)), rounds, strict=True):
-        for places, match in zip(round.matches, round.numbered(by_role[round.role]), strict=True):
-            matches.append({"round_id": id, "labels": _labels(places), **match._asdict()})
+    matches = [
+        {
+            "round_id": round_id,
+            "labels": _seats_and_teams(match),
+            "date": match.date or None,
+            "label": match.label or None,
+            **scores._asdict(),
+        }
+        for round_id, round in zip(session.scalars(new.order_by(RoundRow.id)), rounds, strict=True)
+        for match, scores in zip(round.matches, round.numbered(ids[round.role]), strict=True)
+    ]
     connection.execute(insert(MatchRow), matches)
 
 
-def _labels(places: Sequence[Place]) -> list[tuple[str | None, str | None]]:
-    labels = [(place.seat, place.team) for place in places]
+def _seats_and_teams(match: ImportedMatch) -> list[tuple[str | None, str | None]]:
+    labels = [(place.seat, place.team) for place in match.places]
     return labels if any(map(any, labels)) else []

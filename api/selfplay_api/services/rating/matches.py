@@ -150,4 +150,6 @@ def view(session: Session, match: MatchRow) -> Match:
         league=round.league.name,
         digests={id: held[id] for id in match.lineup if held[id]},
         forfeits=match.forfeits or [],
+        date=match.date,
+        label=match.label,
     )

@@ -65,6 +65,9 @@ class MatchRow(Base):
     forfeits: Mapped[list[Forfeit] | None] = mapped_column(RecordColumn(list[Forfeit]))
     # Only in an imported match: each place's seat and team, or an empty list if none is named.
     labels: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    # Only in an imported match: its date and its label, as its file had them.
+    date: Mapped[str | None]
+    label: Mapped[str | None]
 
     round: Mapped[RoundRow] = relationship()
 
