@@ -40,6 +40,8 @@ def follow_and_report(client: Client, id: int) -> None:
         job = follow(client, id)
     took = f" with {client.snapshot(job.snapshot).name}" if job.snapshot else ""
     click.echo(f"Job {id} succeeded{took}.")
+    if job.kind == "train" and not job.snapshot:
+        click.echo(f"{job.player} was reset too lately for a snapshot. Its next job trains it on.")
 
 
 def finished(client: Client, league: str, request: AnyRequest) -> Job:

@@ -2,13 +2,14 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -109,36 +110,19 @@ def resume(client: "Client", league: str) -> None:
 @click.argument("changes", nargs=-1, required=True)
 @options.with_client
 def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
-    """Change settings as the league runs. Each change is like ppo.clip=0.1, or a league file."""
-    from selfplay_league.core.presets import overlaid
-    from selfplay_league.core.user_files import read_toml
-    from selfplay_league.wire.league_file import read_setting
+    """Change settings as the league runs. Each change is like ppo.clip=0.1, or a league file.
+
+    A file that names the league's game is its whole file: a key that it lacks goes back to its
+    default. A file that names no game changes only the keys that it has.
+    """
+    from selfplay_cli import retuning
 
     known = client.league(league)
-    settings: dict[str, Any] = {}
-    for change in changes:
-        if "=" in change:
-            key, fields = read_setting(change)
-            for part in reversed(key.strip().split(".")):
-                fields = {part: fields}
-        else:
-            fields = read_toml(Path(change))
-            fields.pop("name", None)  # another league's file may lend its settings
-        if fields.pop("public", known.public) != known.public:
-            raise BadInput("`public` is changed by `selfplay publish`, and its --undo")
-        for fixed in fields.keys() & {"name", "game", "options", "plugin"}:
-            if fields.pop(fixed) != getattr(known, fixed):
-                raise BadInput(f"a league's `{fixed}` cannot change; make a new league")
-        settings = overlaid(settings, fields)
-    now = client.retune(league, settings).settings
-    click.echo(f"Retuned {league}. Its jobs take that up with their next parts.")
-    for name, learner in now.learners.items():
-        for section, own in learner.model_dump(exclude={"role"}).items():
-            for key in own.keys() & settings.get(section, {}).keys():
-                click.echo(f"Note: {name} has its own; change learners.{name}.{section}.{key}")
-    players = {"*", *now.learners, *(each.player for each in client.snapshots(league))}
-    for name in sorted(set(now.opponents.players) - players):
-        click.echo(f"Note: opponents.players has {name!r}, who has no snapshot yet")
+    settings, replace = retuning.read_changes(known, changes)
+    now = client.retune(league, settings, replace).settings
+    players = {each.player for each in client.snapshots(league)}
+    for line in retuning.report(known, now, settings, players):
+        click.echo(printable(line))
 
 
 @click.command()

@@ -55,9 +55,13 @@ class Client(Connection):
         """Parts that are under way finish, and no other starts until it is resumed."""
         return self._ask(League, "PATCH", _league(league), LeagueChange(paused=paused))
 
-    def retune(self, league: str, settings: Options) -> League:
-        """Change some settings, given by table. Jobs take them up with their next part."""
-        return self._ask(League, "PATCH", _league(league), LeagueChange(settings=settings))
+    def retune(self, league: str, settings: Options, replace: bool = False) -> League:
+        """Change some settings, given by table. Jobs take them up with their next part.
+
+        With `replace`, those that are left out go back to their defaults.
+        """
+        change = LeagueChange(settings=settings, replace=replace)
+        return self._ask(League, "PATCH", _league(league), change)
 
     def run(self, league: str, request: RunRequest) -> list[Job]:
         """Start training every learner."""

@@ -66,7 +66,7 @@ class TrainingSettings(Form):
     steps: Count = 2_000_000
     """Decisions, by any seat, that a train job plays unless it names its own limit."""
     snapshot_every: Count = 200_000
-    """Steps between snapshots. A train job also ends with one."""
+    """Steps between snapshots. A train job also ends with one, unless it has just reset."""
     snapshot_rule: Literal["steps", "win_rate", "gate"] = "steps"
     """`win_rate` waits until all opponents are beaten. With `gate`, it must beat the last one."""
     snapshot_win_rate: Share = 0.7

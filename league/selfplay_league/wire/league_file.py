@@ -1,11 +1,11 @@
-"""A league as TOML: reading it, listing what may be set in it, and writing it with comments."""
+"""A league as TOML: reading it, listing and comparing its settings, and writing it out."""
 
 import json
 import textwrap
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -30,6 +30,12 @@ class Setting(Record):
     help: str
 
 
+class SettingChange(NamedTuple):
+    key: str
+    was: str  # as TOML, or `unset`
+    now: str
+
+
 def read_league_file(path: Path) -> LeagueRequest:
     """A league with no `name` is named after its file."""
     return parse(LeagueRequest, {"name": path.stem, **read_toml(path)}, str(path))
@@ -51,14 +57,38 @@ def list_settings() -> list[Setting]:
     """Every key of a league file, the top-level ones first."""
     found = []
     for table, name, field in _fields():
-        if field.is_required():
-            default = "required"
-        else:
-            default = "unset" if field.default is None else _toml(field.default)
+        default = "required" if field.is_required() else _shown(field.default)
         key = f"{table}.{name}" if table else name
         help = field.description or ""
         found.append(Setting(key=key, default=default, choices=_choices(field), help=help))
     return found
+
+
+def changed_settings(was: LeagueSettings, now: LeagueSettings) -> list[SettingChange]:
+    old = _by_key(was)
+    new = _by_key(now)
+    return [
+        SettingChange(key, _shown(old.get(key)), _shown(new.get(key)))
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
+
+
+def _by_key(settings: LeagueSettings) -> dict[str, Any]:
+    """Like `ppo.clip` and `learners.main.ppo.clip`."""
+    tables = settings.model_dump(mode="json")
+    values = {}
+    for name, learner in tables.pop("learners").items():
+        values[f"learners.{name}"] = "listed"
+        values[f"learners.{name}.role"] = learner.pop("role")
+        tables |= {f"learners.{name}.{table}": own for table, own in learner.items()}
+    for table, own in tables.items():
+        values |= {f"{table}.{name}": value for name, value in own.items()}
+    return values
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else _toml(value)
 
 
 def commented_league_file(league: LeagueRequest) -> str:

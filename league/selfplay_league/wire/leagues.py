@@ -102,6 +102,8 @@ class LeagueChange(Form):
     paused: bool | None = None
     settings: Options = Field(default={})
     """Tables of the league file, like `{"ppo": {"learning_rate": 0.001}}`."""
+    replace: bool = False
+    """Take `settings` as the whole file, so that what they leave out goes back to its default."""
 
 
 class League(Record):

@@ -43,8 +43,10 @@ CLAIMABLE: ColumnElement[bool] = and_(
 )
 
 
-def queue_for(league: LeagueRow, kind: WorkKind) -> str:
-    gpu = kind == "train" and league.settings.training.needs_gpu
+def queue_for(job: JobRow, kind: WorkKind) -> str:
+    league = job.league
+    settings = league.settings.of_learner(job.player.name) if job.player else league.settings
+    gpu = kind == "train" and settings.training.needs_gpu
     confined = kind != "describe" and league.settings.submissions.source
     return queue_name(kind, library_of(league.game or ""), league.plugin, gpu, confined)
 
@@ -84,7 +86,7 @@ def store(job: JobRow, kind: Kind) -> None:
     """Write the job's state, and the columns that follow from it."""
     job.kind_state = kind.model_dump(mode="json")
     job.subject_id = kind.subject()
-    job.queue = queue_for(job.league, kind.work())
+    job.queue = queue_for(job, kind.work())
 
 
 def release(session: Session, job: JobRow, delay: float = 0) -> None:

@@ -62,12 +62,16 @@ def steps_to_snapshot(player: PlayerRow, training: TrainingSettings) -> int:
     return max(1, every - since if since < every else min(every // _LOOKS, 2 * every - since))
 
 
-def is_due(session: Session, job: JobRow) -> bool:
-    """Whether a checkpoint that was written in mid-job becomes a snapshot."""
+def is_due(session: Session, job: JobRow, last: bool) -> bool:
+    """Whether a checkpoint becomes a snapshot. The `last` of a job waits for no rule."""
     league = job.league
     player = job.player
     assert player is not None
     training = league.settings.of_learner(player.name).training
+    if _was_just_reset(player, training):
+        return False
+    if last:
+        return True
     if training.snapshot_rule == "gate":
         return not gate.is_testing(session, player)
     if (
@@ -78,6 +82,12 @@ def is_due(session: Session, job: JobRow) -> bool:
     found = menagerie.of_role(session, league, player, job.role)
     rates = [each.win_rate for each in found.candidates if found.weights.get(each.id)]
     return all(rate is None or rate >= training.snapshot_win_rate for rate in rates)
+
+
+def _was_just_reset(player: PlayerRow, training: TrainingSettings) -> bool:
+    """Its network is then nearly untrained, and would pass for a response among the opponents."""
+    was_reset = player.snapshot_at > 0 and player.parent_id == player.start_id
+    return was_reset and player.steps - player.snapshot_at < training.snapshot_every / 2
 
 
 def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow:

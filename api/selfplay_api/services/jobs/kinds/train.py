@@ -160,7 +160,7 @@ class TrainJob(Kind):
         if outcome.plugin_weights is not None:
             _keep_weights(player, outcome.plugin_weights)
         taken = None
-        if outcome.checkpoint and (self.trained or learners.is_due(session, job)):
+        if outcome.checkpoint and learners.is_due(session, job, last=self.trained):
             taken = learners.take_snapshot(session, job, outcome.checkpoint).id
             self.last_snapshot = taken
         metrics.record(session, job, start, outcome.measurements, taken)

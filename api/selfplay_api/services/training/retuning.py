@@ -1,0 +1,91 @@
+"""Changing a league's settings as it runs, and refusing a change that could not take effect."""
+
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.jobs import queueing
+from selfplay_api.services.rating import fits
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.names import unknown
+from selfplay_league.core.presets import overlaid, with_preset_of
+from selfplay_league.core.records import parse
+from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.wire.league_file import changed_settings
+from selfplay_league.wire.leagues import LeagueRequest
+
+
+def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace: bool) -> None:
+    """Parts that are under way finish as they began."""
+    was = league.settings
+    new = _settings(league, tables, replace)
+    _check_rules(was, new)
+    _check_source(session, league, new)
+    _check_anchor(session, league, new)
+    _check_networks(session, league, new)
+    league.settings = new
+    if new.rating.anchor != was.rating.anchor:
+        for role in fits.roles(session, league):
+            fits.outdate(session, league.id, role)
+
+
+def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> LeagueSettings:
+    identity = {"name": league.name, "game": league.game, "plugin": league.plugin}
+    changes = dict(tables)
+    preset = changes.pop("preset", None)
+    fresh = parse(LeagueRequest, identity | {"preset": preset}, "settings")
+    defaults = fresh.model_dump(include=set(LeagueSettings.model_fields))
+    under = league.settings.model_dump()
+    if replace:
+        under = defaults
+    elif "preset" in tables:
+        under = with_preset_of(defaults, under)
+    new = parse(LeagueSettings, overlaid(under, changes), "settings")
+    parse(LeagueRequest, new.model_dump() | identity, "settings")  # for what needs its plugin
+    return new
+
+
+def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
+    for change in changed_settings(was, new):
+        if change.key.startswith("play.") or change.key == "rating.mode":
+            raise BadInput(
+                f"{change.key} cannot change from {change.was} to {change.now}, since [play] and "
+                "rating.mode say what the ratings mean; make a new league"
+            )
+
+
+def _check_source(session: Session, league: LeagueRow, new: LeagueSettings) -> None:
+    if league.settings.submissions.source and not new.submissions.source:
+        active = select(SnapshotRow.name).filter_by(league_id=league.id, state="active")
+        if source := session.scalar(active.filter_by(is_source=True).limit(1)):
+            raise Conflict(f"{source} is source; retire it before the league stops allowing that")
+
+
+def _check_anchor(session: Session, league: LeagueRow, new: LeagueSettings) -> None:
+    anchor = new.rating.anchor
+    if anchor is not None and anchor not in (league.settings.rating.anchor, "mean"):
+        names = list(session.scalars(select(SnapshotRow.name).filter_by(league_id=league.id)))
+        if anchor not in names:
+            raise BadInput(f"rating.anchor: {unknown('snapshot', anchor, names)}")
+
+
+def _check_networks(session: Session, league: LeagueRow, new: LeagueSettings) -> None:
+    """A learner that has a network keeps it, unless it is one that starts afresh now and then."""
+    in_a_part = queueing.open_jobs(
+        session, JobRow.league_id == league.id, JobRow.order.is_not(None)
+    )
+    begun = {job.player_id for job in in_a_part}
+    # One that was started from a snapshot has that snapshot's network, whatever the settings say.
+    query = select(PlayerRow).filter_by(league_id=league.id, kind="learner", start_id=None)
+    for player in session.scalars(query.order_by(PlayerRow.id)):
+        own = new.of_learner(player.name)
+        if own.training.reset or not (player.learner or player.id in begun):
+            continue
+        for change in changed_settings(league.settings.of_learner(player.name), own):
+            if change.key.startswith("network."):
+                raise BadInput(
+                    f"{player.name} has trained with {change.key} = {change.was}, and keeps its "
+                    f"network; give {change.now} to a new learner, as learners.NAME.{change.key}"
+                )

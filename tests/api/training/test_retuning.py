@@ -1,0 +1,102 @@
+import pytest
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.core.errors import BadInput
+from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.league_file import read_league_file
+
+GAME = 'game = "openspiel:kuhn_poker"\n'
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "cup.toml"
+
+
+def create(service, file, text):
+    file.write_text(GAME + text)
+    service.client.create_league(read_league_file(file))
+    service.drain()
+
+
+def train(service, **request):
+    job = service.client.start("cup", TrainRequest(steps=100, **request))
+    service.drain()
+    return service.client.job(job.id)
+
+
+def hidden(service, job):
+    return read_checkpoint(service.client.checkpoint(job.snapshot))[1].architecture.hidden
+
+
+def test_a_retuned_league_has_the_settings_that_its_file_would_create(lite, file):
+    create(
+        lite, file, 'preset = "psro"\nppo.clip = 0.1\nlearners.a.ppo.epochs = 9\nlearners.b = {}'
+    )
+    file.write_text(GAME + "ppo.gamma = 0.5\nlearners.a = {}")
+    said = lite.command("retune", "cup", file)
+    assert dict(lite.client.league("cup").settings).items() <= dict(read_league_file(file)).items()
+    assert {
+        "  ppo.clip: 0.1 -> 0.2",
+        "  ppo.gamma: 0.99 -> 0.5",
+        '  opponents.sampler: "nash" -> "window"',
+        "  learners.a.ppo.epochs: 9 -> unset",
+        '  learners.b: "listed" -> unset',
+    } < set(said.splitlines())
+    assert lite.command("retune", "cup", file) == "Nothing changed in cup.\n"
+
+
+def test_a_file_whose_last_key_is_deleted_still_retunes(lite, file):
+    create(lite, file, "ppo.clip = 0.1")
+    file.write_text(GAME)
+    assert lite.command("retune", "cup", file).splitlines()[1:] == ["  ppo.clip: 0.1 -> 0.2"]
+
+
+def test_a_file_that_names_no_game_changes_only_its_own_keys(lite, file):
+    create(lite, file, "ppo.clip = 0.1")
+    file.write_text("ppo.gamma = 0.5")
+    assert lite.command("retune", "cup", file).splitlines()[1:] == ["  ppo.gamma: 0.99 -> 0.5"]
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [
+        ("play.max_steps = 50", "play.max_steps cannot change from 50 to unset"),
+        ('rating.mode = "pve"', 'rating.mode cannot change from "pve" to "pvp"'),
+        ("options.players = 3", "`options` cannot change"),
+        ('plugin = "mine"', "`plugin` cannot change"),
+    ],
+)
+def test_deleting_what_cannot_change_is_refused_and_changes_nothing(lite, file, key, cause):
+    create(lite, file, key)
+    before = lite.client.league("cup")
+    file.write_text(GAME + "ppo.gamma = 0.5")
+    assert cause in lite.command("retune", "cup", file, status=1)
+    assert lite.client.league("cup") == before
+
+
+def test_a_network_changes_only_for_learners_that_will_take_it(lite, file):
+    create(lite, file, "rating.placement_matches = 2")
+    lite.command("retune", "cup", "network.hidden=[5]")
+    job = lite.client.start("cup", TrainRequest(steps=100))
+    claim = lite.api.claim(job.id, "hand")
+    refusal = r"main has trained with network.hidden = \[5\].*learners.NAME.network.hidden"
+    with pytest.raises(BadInput, match=refusal):
+        lite.client.retune("cup", {"network": {"hidden": [6]}})
+    lite.api.finish(job.id, lite.perform(claim))
+    for change in (
+        {"network": {"hidden": [6]}},
+        {"learners": {"main": {"network": {"hidden": [6]}}}},
+    ):
+        with pytest.raises(BadInput, match=refusal):
+            lite.client.retune("cup", change)
+
+    lite.command("retune", "cup", "learners.wide.network.hidden=[7]")
+    assert hidden(lite, train(lite, player="wide")) == (7,)
+    changes = (
+        "learners.main.network.hidden=[6]",
+        "training.reset=1",
+        "training.snapshot_every=100",
+    )
+    assert "when it next starts afresh" in lite.command("retune", "cup", *changes)
+    assert [hidden(lite, train(lite)) for _ in range(2)] == [(5,), (6,)]
