@@ -97,7 +97,8 @@ def import_dill(
 @options.with_client
 def add(client: "Client", league: str, file: Path) -> None:
     """Check the tasks, and make them the league's next curriculum. Needs an admin token."""
-    tasks, known = _read(file), client.league(league)
+    tasks = _read(file)
+    known = client.league(league)
     _check(tasks, known.game, known.options)
     added = client.add_curriculum(league, tasks.to_bytes())
     click.echo(f"{league} uses curriculum {added.version}, embedded by {added.embedding}.")

@@ -20,7 +20,7 @@ _output = click.option(
 @click.command()
 @click.argument("league")
 @click.argument("snapshots", nargs=-1, required=True)
-@click.option("--task", help="Give every seat this Neural MMO task. A part of its name will do.")
+@click.option("--task", help="Give every seat this task. A part of its name will do.")
 @options.mode
 @options.role
 @options.seed

@@ -112,23 +112,24 @@ def _candidates(
     has_wins = own_role and leagues.spec(league).role(role).competitive
     best = max((row[-1].quality for row in rows if row[-1]), default=0)
     samplers_of = {
-        name: league.settings.of_learner(name).opponents.sampler if kind == "learner" else None
-        for name, kind in {row[1:3] for row in rows}
+        name: league.settings.of_learner(name).opponents.sampler
+        for name in {row.name for row in rows if row.kind == "learner"}
     }
-    return [
-        Candidate(
+    candidates = []
+    for id, name, _, elo, matches, met in rows:
+        win_rate = met.points / met.matches if met and met.matches else 0.5
+        sampler = samplers_of.get(name)
+        candidate = Candidate(
             id=id,
             player=name,
             own=own_role and name == player.name,
-            win_rate=(met.points / met.matches if met and met.matches else 0.5)
-            if has_wins
-            else None,
+            win_rate=win_rate if has_wins else None,
             elo=elo if matches else None,
             quality=met.quality if met else best,
-            trained_by=sampler if isinstance(sampler := samplers_of[name], str) else None,
+            trained_by=sampler if isinstance(sampler, str) else None,
         )
-        for id, name, _, elo, matches, met in rows
-    ]
+        candidates.append(candidate)
+    return candidates
 
 
 def remember(
@@ -148,7 +149,8 @@ def remember(
             )
             session.add(rows[each.id])
     for id in records.keys() & rows.keys():
-        row, record = rows[id], records[id]
+        row = rows[id]
+        record = records[id]
         row.points, row.matches = record.after(row.points, row.matches)
         share = max(shares.get(id, 0), 1 / len(rows) / 10)
         row.quality = opponents.lowered_quality(
@@ -175,7 +177,9 @@ def report(session: Session, league: LeagueRow, player: PlayerRow, encounters: E
 
 
 def view(session: Session, league: LeagueRow, player: PlayerRow, only_own: bool) -> Mixture:
-    settings, listed, mirror = league.settings.of_learner(player.name).opponents, [], 0.0
+    settings = league.settings.of_learner(player.name).opponents
+    listed = []
+    mirror = 0.0
     for role in leagues.spec(league).roles:
         if role.name == player.role and len(role.sides) == 1:
             continue

@@ -9,7 +9,7 @@ from torch.distributions import Categorical
 State = tuple[Tensor, Tensor]  # each [layers, rows, width]
 
 
-class Policy(nn.Module):
+class PufferPolicy(nn.Module):
     """A subclass brings `encode_observations` and `decode_actions`."""
 
     encode_observations: Any
@@ -25,11 +25,11 @@ class Policy(nn.Module):
         return self.decode_actions(*self.encode_observations(env_outputs))
 
 
-class RecurrentWrapper(Policy):
+class RecurrentWrapper(PufferPolicy):
     def __init__(
         self,
         env: Any,
-        policy: Policy,
+        policy: PufferPolicy,
         input_size: int = 128,
         hidden_size: int = 128,
         num_layers: int = 1,

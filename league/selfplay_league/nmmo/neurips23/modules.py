@@ -51,7 +51,10 @@ def install(role: Role) -> None:
             "PettingZooPufferEnv": lambda env=None, *_, **__: PufferEnv(role, env),
             "unpack_batched_obs": layout.unpack_batched_obs,
         },
-        "pufferlib.models": {"Policy": models.Policy, "RecurrentWrapper": models.RecurrentWrapper},
+        "pufferlib.models": {
+            "Policy": models.PufferPolicy,
+            "RecurrentWrapper": models.RecurrentWrapper,
+        },
         "pufferlib.pytorch": {"layer_init": models.layer_init},
         "pufferlib.frameworks.cleanrl": {
             "Policy": models.Sampler,
