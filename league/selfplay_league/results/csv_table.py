@@ -16,6 +16,7 @@ from selfplay_league.results.table import Column, ResultsTable
 from selfplay_league.results.text import tidy, unguard
 
 _DELIMITERS = "\t;|,"  # a comma comes last, since it may be a decimal mark
+_MARKDOWN_RULE = re.compile(r"[-:]*---[-:]*")
 _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 1_000_000
 
@@ -61,6 +62,8 @@ def _table(header: _CsvRow, body: Iterator[_CsvRow]) -> ResultsTable:
     shortest = None
     for number, cells in body:
         if cells == header.cells:  # as in files that were joined end to end
+            continue
+        if number == header.number + 1 and _MARKDOWN_RULE.fullmatch("".join(cells)):
             continue
         if any(cells[width:]):
             raise BadInput(f"row {number}: more cells than the header's {width}")
@@ -112,7 +115,7 @@ def _header_index(rows: list[_CsvRow], expected: set[str]) -> int | None:
             return index
     candidates: list[int] = []
     for index, row in enumerate(rows):
-        if is_known_header(row.cells):
+        if is_known_header(row.cells) or _heads_crosstable(row, rows[index + 1 : index + 3]):
             return index
         numbers = sum(map(is_number, row.filled))
         if numbers >= 2 and (candidates or numbers == len(row.filled)):
@@ -120,3 +123,9 @@ def _header_index(rows: list[_CsvRow], expected: set[str]) -> int | None:
         if len(row.filled) >= 2 and not row.cells[0].startswith("# "):
             candidates.append(index)
     return max(candidates, key=lambda index: len(rows[index].filled), default=None)
+
+
+def _heads_crosstable(row: _CsvRow, below: list[_CsvRow]) -> bool:
+    """Its corner is blank, so it is less full than the rows below, which begin with its names."""
+    names = [each.cells[0] for each in below]
+    return not row.cells[0] and len(names) == 2 and names == row.filled[:2]

@@ -11,6 +11,8 @@ from selfplay_league.results.table import Column, ResultsTable
 DRAW = -1
 """In place of the index of the winning side."""
 
+SideScores = tuple[float | None, ...]  # None for a side that has no score
+
 WINNER_BY_FIRSTS_SHARE = {1.0: 0, 0.5: DRAW, 0.0: 1}
 
 _DRAWS = {
@@ -170,3 +172,9 @@ def _other_meaning(column: Column, cell: str) -> str:
     if first.isdigit() and second.isdigit():
         return f"; if it holds the two sides' scores, pass {option('scores', [column])}"
     return f"; if it does not say who won, pass {option('ignore', [column])}" if cell else ""
+
+
+def leader(scores: SideScores) -> int:
+    """The side with the highest score, or `DRAW`."""
+    best = max(score for score in scores if score is not None)
+    return scores.index(best) if scores.count(best) == 1 else DRAW

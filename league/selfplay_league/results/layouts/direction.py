@@ -23,13 +23,19 @@ def negated(values: dict[str, float]) -> dict[str, float]:
     return {cell: 0.0 - value for cell, value in values.items()}  # which leaves no -0.0
 
 
+def is_named_like_places(column: Column) -> bool:
+    """`Ada's place` and `rank_1` are, and `lora_rank_8` is somebody's name."""
+    terms = column.terms
+    is_numbered_name = len(terms) > 2 and terms[-1].isdigit()
+    return not is_numbered_name and not _PLACING.isdisjoint(terms[:1] + terms[-1:])
+
+
 def _is_lower_better(account: ColumnAccount, scores: Sequence[Column]) -> bool:
     if account.lower_is_better is not None:
         return account.lower_is_better
     if len(scores) == 1 and scores[0].word in headings.RANK:
         return True
-    # In a table of players, a single `Fine Position` is somebody's name.
-    if all(_PLACING.intersection(column.terms) for column in scores):
+    if all(map(is_named_like_places, scores)):
         raise account.refusal(f"{listed(scores)} may hold places, not scores; {_ADVICE}")
     return False
 

@@ -43,6 +43,8 @@ def read_long(account: ColumnAccount) -> list[ImportedMatch]:
     contexts = Contexts(table, context)
     groups = _without_mirrors(table, _rows_by_match(account, context, contexts), places, contexts)
     _refuse_repeated_players(table, groups, places)
+    if "winner" in account.read and context.role is None:
+        _refuse_absent_winners(table, outcome, groups, places)
 
     if is_export:
         # Its `match` is the league's own id. The label that the match came with is beside it.
@@ -170,6 +172,17 @@ def _refuse_repeated_players(
                     "column, and if these are two matches, pass --match with all that tells them "
                     "apart"
                 )
+
+
+def _refuse_absent_winners(
+    table: ResultsTable, column: Column, groups: list[list[int]], places: list[Place]
+) -> None:
+    """With another match's player for its winner, a match would pass for a draw."""
+    cells = table.cells(column)
+    for rows in groups:
+        cell = cells[rows[0]]
+        if not any(places[row].score for row in rows) and _own_result(cell, signed=False) is None:
+            raise BadInput(f"{table.where(rows[0])}: the winner {cell[:40]!r} is not in this match")
 
 
 def _check_other_outcomes(

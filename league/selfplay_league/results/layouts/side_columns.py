@@ -1,23 +1,20 @@
 """Which columns name the sides of a match, where each match has one row."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from selfplay_league.ratings.wins import win_share
 from selfplay_league.results import headings
-from selfplay_league.results.columns import ColumnAccount, listed, option, teams_option
-from selfplay_league.results.layouts.advice import outcome_advice
+from selfplay_league.results.columns import ColumnAccount, listed, option
 from selfplay_league.results.numbers import is_number
 from selfplay_league.results.table import Column, ResultsTable
 from selfplay_league.results.text import label
-from selfplay_league.results.winners import WINNER_BY_FIRSTS_SHARE, winner_codes
+from selfplay_league.results.winners import WINNER_BY_FIRSTS_SHARE, SideNames, winner_codes
 
 _MARKS = [mark for marks in headings.SIDE_MARKS for mark in marks if mark] + list("cdefgh3456789")
 _INITIALS = {"home": "h", "away": "a", "white": "w", "black": "b"}
 # `a,b` over numbers may well be two players, but `left,right` are places that players take.
 _PLACES = {"first", "left", "white", "home"}
-_PARTNERS = {"partner", "teammate", "mate"}
 
 
 class SideColumns(NamedTuple):
@@ -51,6 +48,24 @@ def side_words(side: SideColumns, sides: Sequence[SideColumns]) -> set[str]:
     if len(side.members) == 1:
         words |= set(side.members[0].terms) - others
     return words | {_INITIALS[word] for word in words if word in _INITIALS}
+
+
+def find_marked(
+    account: ColumnAccount, sides: Sequence[SideColumns], stems: Sequence[str]
+) -> list[Column]:
+    """A column for every side, or none."""
+    found = [
+        account.find(headings.marked(stems, side.mark)) for side in sides if side.mark is not None
+    ]
+    columns = [column for column in found if column]
+    return columns if len(columns) == len(sides) else []
+
+
+def side_names(table: ResultsTable, sides: Sequence[SideColumns]) -> list[SideNames]:
+    return [
+        SideNames([table.cells(column) for column in side.members], side_words(side, sides))
+        for side in sides
+    ]
 
 
 def holds_scores(account: ColumnAccount, sides: Sequence[SideColumns]) -> bool:
@@ -90,56 +105,3 @@ def _higher_wins(table: ResultsTable, sides: Sequence[SideColumns], winner: Colu
             share = win_share(float(label(first)), float(label(second)))
             agreements.add(codes[cell] == WINNER_BY_FIRSTS_SHARE[share])
     return agreements == {True}
-
-
-def refuse_other_players(account: ColumnAccount, sides: Sequence[SideColumns]) -> None:
-    """No column is passed over that may name a partner or a third side."""
-    table = account.table
-    members = [column for side in sides for column in side.members]
-    names = set().union(*(table.values(column) for column in members))
-    others = [
-        column
-        for column in account.unread
-        if table.values(column)
-        and (_continues(column, sides) or _holds_other_players(table, column, members, names))
-    ]
-    if not others:
-        return
-    everyone = sorted([*members, *others])
-    half = len(everyone) // 2
-    as_teams = teams_option([everyone[:half], everyone[half:]])
-    rest = [column for column in account.unread if column not in others]
-    raise account.refusal(
-        f"{listed(others)} may name more players than {listed(members)}; pass something like "
-        f"{as_teams} for teams, or {option('players', everyone)} if each plays for itself, with "
-        f"{outcome_advice(table, rest, 2)}; or else {option('ignore', others)}"
-    )
-
-
-def _continues(column: Column, sides: Sequence[SideColumns]) -> bool:
-    """As `player3` continues `player1` and `player2`, and `home2` continues `home`."""
-    if _PARTNERS.intersection(column.terms[-1:] + column.terms[:1]):
-        return True
-    for side in sides:
-        word = side.members[0].word
-        if re.fullmatch(rf"{re.escape(word)}[12]", column.word):
-            return True
-        if side.mark and len(side.mark) == 1:
-            series = "[0-9]" if side.mark.isdigit() else "[a-h]"
-            before, _, after = word.rpartition(side.mark)
-            if re.fullmatch(f"{re.escape(before)}{series}{re.escape(after)}", column.word):
-                return True
-    return False
-
-
-def _holds_other_players(
-    table: ResultsTable, column: Column, members: Sequence[Column], names: set[str]
-) -> bool:
-    """Mostly players' names, and never one of its own row's, as a winner or a host would be."""
-    values = table.values(column)
-    known = {value for value in values & names if not is_number(value)}
-    if 2 * len(known) < len(values):
-        return False
-    return not any(
-        row[column.position] == row[member.position] for row in table.rows for member in members
-    )

@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings, winners
-from selfplay_league.results.cells import number_values, read_counts, read_truths
+from selfplay_league.results.cells import (
+    number_values,
+    read_counts,
+    read_truths,
+)
 from selfplay_league.results.columns import ColumnAccount, listed, option
+from selfplay_league.results.layouts import side_doubts
 from selfplay_league.results.layouts.advice import BOTH_SCORES, outcome_advice
 from selfplay_league.results.layouts.direction import higher_wins
-from selfplay_league.results.layouts.side_columns import SideColumns, side_words
+from selfplay_league.results.layouts.side_columns import SideColumns, find_marked, side_names
 from selfplay_league.results.numbers import is_absent, read_numbers
-from selfplay_league.results.table import Column, ResultsTable
-from selfplay_league.results.winners import DRAW, SideNames
-
-SideScores = tuple[float | None, ...]  # None for a side that has no score
+from selfplay_league.results.table import Column
+from selfplay_league.results.winners import DRAW, SideScores, leader
 
 
 class RowOutcome(NamedTuple):
@@ -32,7 +35,7 @@ def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[
     winner = next(iter(account.said("winner")), None)
     tallies = account.said("tallies")
     if is_guessed:
-        score_columns = _find_scores(account, sides)
+        score_columns = find_marked(account, sides, headings.SCORE)
         winner = _find_winner(account, sides)
     if is_guessed and not (score_columns or winner):
         tallies = _find_tallies(account)
@@ -49,7 +52,7 @@ def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[
     named = _read_winners(account, winner, sides, scores)
     outcomes = []
     for row, (own, side) in enumerate(zip(scores, named, strict=True)):
-        if own and side is not None and _leader(own) != side:
+        if own and side is not None and leader(own) != side:
             raise BadInput(
                 f"{table.where(row)}: the scores say one thing, and the winner another; pass "
                 f"{option('scores', score_columns)} to go by the scores, with --lower-is-better if "
@@ -57,25 +60,14 @@ def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[
             )
         outcomes.append(RowOutcome(row, own or _points(side, len(sides))))
     if is_guessed:
-        _check_other_outcomes(account, sides, outcomes)
+        side_doubts.check_other_outcomes(account, sides, [outcome.scores for outcome in outcomes])
     return outcomes
 
 
-def _find_scores(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[Column]:
-    """A column for every side, or none."""
-    found = [
-        account.find(headings.marked(headings.SCORE, side.mark))
-        for side in sides
-        if side.mark is not None
-    ]
-    columns = [column for column in found if column]
-    return columns if len(columns) == len(sides) else []
-
-
 def _find_winner(account: ColumnAccount, sides: Sequence[SideColumns]) -> Column | None:
-    for side in sides:
-        if "winner" in side.members[0].terms or side.mark == "winner":
-            return side.members[0]
+    named_so = [side.members[0] for side in sides if "winner" in side.members[0].word]
+    if len(named_so) == 1:
+        return named_so[0]
     first = sides[0].members[0].word
     suffixed = [f"winner{suffix}" for suffix in headings.SUFFIXES if first.endswith(suffix)]
     return account.find([*headings.WINNER, *suffixed])
@@ -175,16 +167,9 @@ def _read_winners(
             ]
     elif column:
         needed = [not (own or is_drawn) for own, is_drawn in zip(scores, drawn, strict=True)]
-        named = winners.read_winners(table, column, _side_names(table, sides), needed, drawn)
+        named = winners.read_winners(table, column, side_names(table, sides), needed, drawn)
         _explain_results(account, column, sides)
     return [DRAW if is_drawn else side for side, is_drawn in zip(named, drawn, strict=True)]
-
-
-def _side_names(table: ResultsTable, sides: Sequence[SideColumns]) -> list[SideNames]:
-    return [
-        SideNames([table.cells(column) for column in side.members], side_words(side, sides))
-        for side in sides
-    ]
 
 
 def _explain_results(account: ColumnAccount, column: Column, sides: Sequence[SideColumns]) -> None:
@@ -202,35 +187,6 @@ def _explain_results(account: ColumnAccount, column: Column, sides: Sequence[Sid
     table.notes.append(f"Under {column}, 1 is a win for {sides[0].members[0]}, and 0 is {zero}.")
 
 
-def _leader(scores: SideScores) -> int:
-    best = max(score for score in scores if score is not None)
-    return scores.index(best) if scores.count(best) == 1 else DRAW
-
-
 @cache
 def _points(winner: int | None, sides: int) -> SideScores:
     return tuple(0.5 if winner == DRAW else float(side == winner) for side in range(sides))
-
-
-def _check_other_outcomes(
-    account: ColumnAccount, sides: Sequence[SideColumns], outcomes: Sequence[RowOutcome]
-) -> None:
-    """A second column of winners is harmless if it tells the same, or tells something else."""
-    table = account.table
-    for column in account.unread:
-        if column.word not in headings.WINNER:
-            continue
-        nowhere = [False] * len(table.rows)
-        try:
-            named = winners.read_winners(table, column, _side_names(table, sides), nowhere, nowhere)
-        except BadInput:
-            continue  # it says how the match was won, as `checkmate` does
-        for outcome, side in zip(outcomes, named, strict=True):
-            if side is not None and side != _leader(outcome.scores):
-                [chosen] = account.read["winner"]
-                raise BadInput(
-                    f"{table.where(outcome.row)}: {chosen} and {column} disagree about who won; "
-                    f"pass {option('winner', [chosen])} or {option('winner', [column])}"
-                )
-        if any(side is not None for side in named):
-            account.take("checked", [column])

@@ -8,7 +8,8 @@ from selfplay_league.results.cells import read_counts, read_seats, read_texts, r
 from selfplay_league.results.columns import ColumnAccount, option
 from selfplay_league.results.layouts import side_outcomes
 from selfplay_league.results.layouts.context import Contexts, refuse_unread_weights, take_context
-from selfplay_league.results.layouts.side_columns import SideColumns, refuse_other_players
+from selfplay_league.results.layouts.side_columns import SideColumns
+from selfplay_league.results.layouts.side_doubts import refuse_other_players
 from selfplay_league.results.matches import ImportedMatch, Place
 from selfplay_league.results.table import Column, ResultsTable
 

@@ -7,6 +7,7 @@ from selfplay_league.results.columns import ColumnAccount, listed, option
 from selfplay_league.results.layouts import wide_doubts
 from selfplay_league.results.layouts.context import Contexts, refuse_unread_weights, take_context
 from selfplay_league.results.layouts.direction import higher_wins, refuse_places_as_scores
+from selfplay_league.results.layouts.wide_measures import refuse_measures
 from selfplay_league.results.matches import ImportedMatch, Place
 from selfplay_league.results.numbers import is_absent
 from selfplay_league.results.table import Column, ResultsTable
@@ -34,7 +35,7 @@ def read_wide(account: ColumnAccount) -> list[ImportedMatch]:
 
     places = _places(account, players)
     if is_guessed:
-        wide_doubts.refuse_measures(account, players, places)
+        refuse_measures(account, players, places)
     table.note_rows([row for row, own in enumerate(places) if not own], "nobody has a score")
     contexts = Contexts(table, context)
     matches = [contexts.match(row, own) for row, own in enumerate(places) if own]

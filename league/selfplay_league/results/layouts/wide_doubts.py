@@ -1,20 +1,17 @@
-"""Any table of numbers could pass for a wide one. These refuse the ones that may be something else.
+"""Any table of numbers could pass for a wide one. These refuse those that may be something else.
 
 They apply only where the players' columns are guessed, so `--scores` settles each of them.
 """
 
 import itertools
-import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings
 from selfplay_league.results.cells import holds_numbers
 from selfplay_league.results.columns import ColumnAccount, listed, option
 from selfplay_league.results.layouts.advice import outcome_advice
-from selfplay_league.results.matches import Place
 from selfplay_league.results.numbers import is_absent, is_number
 from selfplay_league.results.table import Column, ResultsTable
 
@@ -28,17 +25,8 @@ _SCORES = {
     ),
 }
 _TOTALS = {"wins", "won", "losses", "lost", "draws", "winrate", "played", "elo", "rating"}
-_MEASURES = {
-    "step", "steps", "timestep", "timesteps", "ticks", "frames", "turns", "moves", "plies",
-    "rounds", "length", "len", "duration", "time", "elapsed", "seconds", "secs", "minutes", "ms",
-    "iteration", "iter", "epoch", "generation", "trial", "run", "episode", "episodes", "seed", "id",
-    "count", "games", "weight", "year", "season", "week", "day", "version", "margin", "diff",
-    "winner", "loser", "truncated", "terminated", "done", *_TOTALS,
-}  # fmt: skip
-_LEADING_MEASURES = {"num", "winner", "loser", "duration", "elapsed", "episode", "steps", "time"}
 _NUMBERED_MATCH = re.compile(r"(game|match|round|race|episode|trial|run|seed)\d+")
-_OUTCOMES = {-1.0, 0.0, 0.5, 1.0}
-_MOST_COMPARED = 64  # columns, of which each is set against all the others
+_MOST_COMPARED = 64  # columns of text
 _SAMPLE = 1000  # rows
 
 
@@ -52,6 +40,8 @@ def refuse_other_tables(account: ColumnAccount, players: list[Column]) -> None:
             "this seems to be a table of standings, which does not say who met whom; "
             "list the matches instead"
         )
+    if len(texts) > 1:
+        raise _refusal_of_names(account, texts, players)
     if score := next((column for column in players if column.word in _SCORES), None):
         raise account.refusal(
             f"nothing says whose {score} this is; pass --players with the columns of names, and "
@@ -63,7 +53,7 @@ def refuse_other_tables(account: ColumnAccount, players: list[Column]) -> None:
             f"each player has a column, or else pass {option('scores', players)}"
         )
     if texts:
-        raise _refusal_of_texts(account, texts, players)
+        raise _refusal_of_text(account, texts[0], players)
     _refuse_names_without_heading(account, players)
     _refuse_numbered_winners(account, players)
 
@@ -105,29 +95,42 @@ def _text_columns(table: ResultsTable, players: list[Column]) -> list[Column]:
     return [column for column in filled if column not in numeric]
 
 
-def _refusal_of_texts(
+def _refusal_of_text(account: ColumnAccount, column: Column, players: list[Column]) -> BadInput:
+    table = account.table
+    if column.word in headings.PLAYER:
+        numbers = [each for each in players if each != column]
+        guess = f" (perhaps {option('scores', numbers[:1])})" if numbers else ""
+        return account.refusal(
+            f"{column} names the players, but nothing says how each fared; pass --scores{guess} or "
+            f"--winner, or if the other columns are the players, {option('ignore', [column])}"
+        )
+    cell = next(cell for cell in table.cells(column) if not is_absent(cell))
+    return BadInput(
+        f"{table.locate(cell, [column])}: {cell[:40]!r} is not a number; pass "
+        f"{option('players', [column])} with --scores if each player has a row, or else "
+        f"{option('ignore', [column])}"
+    )
+
+
+def _refusal_of_names(
     account: ColumnAccount, texts: list[Column], players: list[Column]
 ) -> BadInput:
     table = account.table
-    if len(texts) == 1:
-        cell = next(cell for cell in table.cells(texts[0]) if not is_absent(cell))
-        where = table.locate(cell, texts)
-        return BadInput(
-            f"{where}: {cell[:40]!r} is not a number; pass {option('players', texts)} with "
-            f"--scores if each player has a row, or else {option('ignore', texts)}"
-        )
-    # Opponents are drawn from one pool, so their columns have names in common.
     values = {column: table.values(column) for column in texts[:_MOST_COMPARED]}
-    pair = max(
-        itertools.combinations(values, 2), key=lambda two: len(values[two[0]] & values[two[1]])
-    )
+
+    def shared(pair: tuple[Column, Column]) -> int:
+        return len(values[pair[0]] & values[pair[1]])
+
+    # Opponents are drawn from one pool, so their columns have names in common.
+    pair = max(itertools.combinations(values, 2), key=shared)
     others = [column for column in account.unread if column not in pair]
-    numbers = [column for column in players if column not in texts]
-    alternative = f"; or if the others are players, {option('ignore', texts)}" if numbers else ""
-    return account.refusal(
-        f"nothing says what {listed(texts)} mean; if {listed(pair)} name the opponents, pass "
-        f"{option('players', pair)} with {outcome_advice(table, others, 2)}{alternative}"
+    advice = (
+        f"pass {option('players', pair)} if those name the opponents, or else --players or "
+        f"--teams with the columns that do, and {outcome_advice(table, others, 2)}"
     )
+    if len(texts) < len(players):
+        advice += f"; or if the other columns are the players, {option('ignore', texts)}"
+    return account.refusal(f"nothing says what {listed(texts)} mean; {advice}")
 
 
 def _refuse_names_without_heading(account: ColumnAccount, players: list[Column]) -> None:
@@ -147,7 +150,7 @@ def _refuse_numbered_winners(account: ColumnAccount, players: list[Column]) -> N
     winner = account.find(["winner"])
     if winner is None or not account.table.rows:
         return
-    decided = [row for row in account.table.rows if row[winner.position].isdigit()]
+    decided = [row for row in account.table.rows if row[winner.position].isdecimal()]
     is_listed = all(
         any(row[winner.position] == row[column.position] for column in players) for row in decided
     )
@@ -156,43 +159,3 @@ def _refuse_numbered_winners(account: ColumnAccount, players: list[Column]) -> N
             f"{winner} repeats a number of its row; pass {option('players', players)} if those are "
             f"players' numbers, or {option('scores', players)} if they are scores"
         )
-
-
-def refuse_measures(
-    account: ColumnAccount, players: list[Column], places: Sequence[Sequence[Place]]
-) -> None:
-    """A match's length or number must not be rated as one of its players."""
-    suspects = [column for column in players if _is_named_like_measure(column)]
-    if not suspects and 3 <= len(players) <= _MOST_COMPARED:
-        full = [own for own in places[:_SAMPLE] if len(own) == len(players)]
-        sign = -1 if account.lower_is_better else 1  # to have the numbers as they were written
-        scores = [{place.player: sign * place.score for place in own} for own in full]
-        suspects = [column for column in players if _behaves_like_measure(column.heading, scores)]
-    if suspects:
-        raise account.refusal(
-            f"{listed(suspects)} may be no player, but something that was measured or counted; "
-            f"pass {option('ignore', suspects)}, or name the players' columns in --scores"
-        )
-
-
-def _is_named_like_measure(column: Column) -> bool:
-    """`episode_length` is a measure, and `step_4000` a player."""
-    terms = column.terms
-    if not terms or any(term.isdigit() for term in terms):
-        return terms[-1:] == ["id"]
-    return terms[-1] in _MEASURES or terms[0] in _LEADING_MEASURES
-
-
-def _behaves_like_measure(name: str, rows: list[dict[str, float]]) -> bool:
-    own = [row[name] for row in rows]
-    others = [[score for player, score in row.items() if player != name] for row in rows]
-    if len(set(own)) < 2 or not others[0]:
-        return False
-    if len(own) >= 4 and all(later == earlier + 1 for earlier, later in itertools.pairwise(own)):
-        return True  # it numbers the rows
-    rest = {score for row in others for score in row}
-    if min(own) <= max(rest):
-        return False
-    # It is above every other score, though those make up whole results among themselves.
-    share_a_total = all(math.isclose(sum(row), sum(others[0]), abs_tol=1e-9) for row in others)
-    return len(rest) > 1 and (share_a_total or (rest <= _OUTCOMES and min(own) >= 3))
