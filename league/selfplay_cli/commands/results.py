@@ -1,6 +1,7 @@
 """Commands that take results in, and give them out."""
 
 import functools
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -84,8 +85,6 @@ def import_results(
     If any file is refused, none is imported. Where the headings do not say what the columns mean,
     the options do.
     """
-    import json
-
     from selfplay_league.core.records import parse
     from selfplay_league.core.user_files import read_bytes
     from selfplay_league.wire.leagues import LeagueRequest
@@ -93,26 +92,39 @@ def import_results(
     contents = {file: read_bytes(file) for file in files}
     exists = league in {each.name for each in client.leagues() if each.state != "rejected"}
     request = None if exists else parse(LeagueRequest, {"name": league}, "import")
-    answers: dict[Path, ImportPreview] = {}
+    previews: dict[Path, ImportPreview] = {}
     # One file is stored whole or not at all. Anything more has to be tried first.
     if preview or request or len(contents) > 1:
         for file, data in contents.items():
             with _naming(file):
-                answers[file] = client.preview_import(league, data, columns, again=again)
-        _check_roles_agree(answers)
-    if request and not preview:
-        client.create_league(request)
-        click.echo(f"Created {league}, a league with no game.", err=as_json)
-    for file, data in contents.items():
-        if not preview:
-            with _naming(file):
-                answers[file] = client.import_results(league, data, columns, again=again)
+                previews[file] = client.preview_import(league, data, columns, again=again)
+        _check_roles_agree(previews)
+    if preview:
+        _show(previews, as_json)
         if not as_json:
-            click.echo(_describe(file, answers[file], is_repeat=not answers[file].new))
+            click.echo("This was a preview, so nothing was stored.")
+        return
+
+    if request:
+        client.create_league(request)
+    stored: dict[Path, ImportPreview] = {}
+    try:
+        for file, data in contents.items():
+            with _naming(file):
+                stored[file] = client.import_results(league, data, columns, again=again)
+    finally:
+        # Only now, or a pipe that closes early would end the import halfway.
+        if request:
+            click.echo(f"Created {league}, a league with no game.", err=as_json)
+        _show(stored, as_json)
+
+
+def _show(answers: Mapping[Path, "ImportPreview"], as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps([each.model_dump() for each in answers.values()], indent=2))
-    elif preview:
-        click.echo("This was a preview, so nothing was stored.")
+        click.echo(json.dumps([answer.model_dump() for answer in answers.values()], indent=2))
+        return
+    for file, answer in answers.items():
+        click.echo(_describe(file, answer, is_repeat=not answer.new))
 
 
 @contextmanager

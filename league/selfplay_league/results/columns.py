@@ -21,12 +21,13 @@ class ColumnAccount:
         self.table = table
         self.lower_is_better = meanings.lower_is_better
         self.read: dict[str, list[Column]] = {}
+        """The columns that have been read so far, by their meaning."""
         self.zero_is_draw = False
+        """Set once a column of results turns out to have a -1."""
         self.scores_negated = False
+        """Set once scores are read of which the lower wins."""
         self.teams = [
-            [column for member in self._split(team, "+") for column in self._named(member, "teams")]
-            for entry in meanings.teams
-            for team in self._split(entry, ",")
+            self._team(team) for entry in meanings.teams for team in self._split(entry, ",")
         ]
         self._said = {"teams": [column for team in self.teams for column in team]}
         for meaning, entries in _entries(meanings).items():
@@ -94,6 +95,13 @@ class ColumnAccount:
         if any(column.heading == entry for column in self.table.columns):
             return [entry]
         return [part.strip() for part in entry.split(separator)]
+
+    def _team(self, team: str) -> list[Column]:
+        members = self._split(team, "+")
+        words = {column.word for column in self.table.columns}
+        if word(team) not in words and "+" not in team:
+            members = team.split() or members  # a + that is typed into a URL arrives as a space
+        return [column for member in members for column in self._named(member, "teams")]
 
     def _named(self, heading: str, meaning: str) -> list[Column]:
         columns = self.table.columns

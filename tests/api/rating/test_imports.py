@@ -39,7 +39,8 @@ def test_the_route_takes_the_columns_as_query_parameters(lite, club):
     said = {"teams": "player1+player2,player3+player4", "scores": ["score1", "score2"]}
     assert "--teams" in lite.http.post(path, content=file).text
     assert lite.http.post(path, content=file, params=said | {"team": "x"}).status_code == 422
-    assert lite.http.post(f"{path}/preview", content=file, params=said).json()["players"] == 4
+    typed = f"{path}/preview?teams={said['teams']}&scores=score1,score2"
+    assert lite.http.post(typed, content=file).json()["players"] == 4
     assert club.matches("club") == []
     assert lite.http.post(path, content=file, params=said).json()["new"]
     assert {row.name: row.caveat for row in club.leaderboard("club")} == {

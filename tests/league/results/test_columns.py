@@ -295,6 +295,11 @@ def test_a_heading_may_have_a_comma_and_the_header_a_title_above_it():
     assert scores(text.split("\n", 1)[1], scores=["Smith, J", "Jones"]) == expected
 
 
+def test_a_team_that_meets_itself_is_passed_over_and_one_may_be_short_of_a_player():
+    text = "a,b,c,d,winner\nA,B,B,A,A\nA,,C,D,D"
+    assert scores(text, teams="a+b,c+d") == [{"A": 0, "C": 1, "D": 1}]
+
+
 def test_a_small_file_cannot_count_up_a_huge_one():
     with pytest.raises(TooLarge, match="the counts add up"):
         read("a,b,wins,losses\nA,B,600000,600000")

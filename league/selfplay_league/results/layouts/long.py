@@ -126,9 +126,11 @@ def _rows_by_match(
 ) -> list[list[int]]:
     """A match with several roles becomes one match for each, as scores never cross roles."""
     if columns.match:
-        key, labels = columns.match[0], contexts.labels
+        key = columns.match[0]
+        labels = contexts.labels
     elif columns.round:
-        key, labels = columns.round, contexts.rounds
+        key = columns.round
+        labels = contexts.rounds
     else:
         raise account.refusal(
             "add a column `match`, to say who played together, or name the one that does in "

@@ -6,11 +6,7 @@ from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings, winners
-from selfplay_league.results.cells import (
-    number_values,
-    read_counts,
-    read_truths,
-)
+from selfplay_league.results.cells import number_values, read_counts, read_truths
 from selfplay_league.results.columns import ColumnAccount, listed, option
 from selfplay_league.results.layouts import side_doubts
 from selfplay_league.results.layouts.advice import BOTH_SCORES, outcome_advice
@@ -74,7 +70,8 @@ def _find_winner(account: ColumnAccount, sides: Sequence[SideColumns]) -> Column
 
 
 def _find_tallies(account: ColumnAccount) -> list[Column]:
-    wins, losses = account.find(["wins"]), account.find(["losses"])
+    wins = account.find(["wins"])
+    losses = account.find(["losses"])
     if not (wins and losses):
         return []
     draws = account.find(["draws", "ties"])
@@ -161,10 +158,8 @@ def _read_winners(
     if own_side is not None:
         # Beside a winner and a loser, a result can only tell of draws. Its 0-1 is about colours.
         if result := account.take_one("draws", ["result", "outcome"]):
-            drawn = [
-                one or winners.is_draw(cell)
-                for one, cell in zip(drawn, table.cells(result), strict=True)
-            ]
+            for row, cell in enumerate(table.cells(result)):
+                drawn[row] = drawn[row] or winners.is_draw(cell)
     elif column:
         needed = [not (own or is_drawn) for own, is_drawn in zip(scores, drawn, strict=True)]
         named = winners.read_winners(table, column, side_names(table, sides), needed, drawn)

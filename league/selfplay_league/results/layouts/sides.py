@@ -53,17 +53,21 @@ def _pass_over_mirrors(
     table: ResultsTable, sides: Sequence[SideColumns], seats: Sequence[Column | None]
 ) -> None:
     """They say nothing of strength. Where they name different seats, they are kept."""
-    columns = [[table.cells(column) for column in side.members] for side in sides]
-    lineups = [
-        own[0] if len(own) == 1 else list(map(frozenset, zip(*own, strict=True))) for own in columns
+    lineups = zip(*(_lineup_keys(table, side) for side in sides), strict=True)
+    seatings = zip(*(table.cells(column) for column in seats), strict=True)
+    mirrors = [
+        all(lineup) and len(set(lineup)) == 1 and len(set(seating)) == 1
+        for lineup, seating in zip(lineups, seatings, strict=True)
     ]
-    mirrors = [len(set(each)) == 1 and bool(each[0]) for each in zip(*lineups, strict=True)]
-    if any(seats):
-        seated = zip(*(table.cells(column) for column in seats), strict=True)
-        mirrors = [
-            mirror and len(set(own)) == 1 for mirror, own in zip(mirrors, seated, strict=True)
-        ]
     table.pass_over(mirrors, "a player met itself")
+
+
+def _lineup_keys(table: ResultsTable, side: SideColumns) -> list[str]:
+    """For each row, the side's names as one text that is the same in any order."""
+    members = [table.cells(column) for column in side.members]
+    if len(members) == 1:
+        return members[0]
+    return ["\t".join(sorted(names)).strip() for names in zip(*members, strict=True)]
 
 
 def _refuse_double_listing(
