@@ -15,7 +15,7 @@ from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
-    from selfplay_league.results.meanings import ColumnMeanings, Reading
+    from selfplay_league.results.meanings import ColumnMeanings, FileReading
     from selfplay_league.wire.imports import ImportPreview
 
 _MOST_SHOWN = 12
@@ -135,7 +135,7 @@ def _naming(file: Path) -> Iterator[None]:
         raise BadInput(f"{file}: {error}") from None
 
 
-def _check_roles_agree(readings: Mapping[Path, "Reading"]) -> None:
+def _check_roles_agree(readings: Mapping[Path, "FileReading"]) -> None:
     with_roles = [file for file, reading in readings.items() if reading.roles]
     without = [file for file, reading in readings.items() if not reading.roles]
     if with_roles and without:
@@ -145,7 +145,7 @@ def _check_roles_agree(readings: Mapping[Path, "Reading"]) -> None:
         )
 
 
-def _describe(file: Path, reading: "Reading", is_repeat: bool = False) -> str:
+def _describe(file: Path, reading: "FileReading", is_repeat: bool = False) -> str:
     counts = f"{reading.matches:,} matches among {reading.players:,} players"
     lines = [f"{file}: {counts}{', which the league had already' if is_repeat else ''}."]
     if reading.layout:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from selfplay_league.core.records import Form, Record
 
-Layout = Literal["wide", "long", "sides"]
+TableLayout = Literal["wide", "long", "sides"]
 
 
 def _listed(headings: object) -> object:
@@ -44,7 +44,7 @@ class ColumnMeanings(Form):
     """The columns to pass over."""
 
 
-class Reading(Record):
+class FileReading(Record):
     """How a file was read."""
 
     matches: int
@@ -52,7 +52,7 @@ class Reading(Record):
     """One that has several roles counts once for each."""
     ignored: list[str]
     """The headings of columns that were not read."""
-    layout: Layout | None = None
+    layout: TableLayout | None = None
     """A column for each player (wide), a row for each (long), or columns of names (sides)."""
     columns: dict[str, list[str]] = Field(default_factory=dict)
     """The headings that were read, by what they were taken to mean."""

@@ -8,7 +8,7 @@ from selfplay_league.results.csv_table import read_csv
 from selfplay_league.results.json_table import is_json, read_json
 from selfplay_league.results.layouts.choice import read_matches
 from selfplay_league.results.matches import ImportedMatch, Round
-from selfplay_league.results.meanings import ColumnMeanings, Layout, Reading
+from selfplay_league.results.meanings import ColumnMeanings, FileReading, TableLayout
 from selfplay_league.results.rounds import in_rounds, in_usual_spelling
 from selfplay_league.results.table import ResultsTable
 from selfplay_league.results.text import looks_garbled, read_file_text
@@ -18,12 +18,12 @@ MOST_BYTES = 2**27
 
 class FileResults(NamedTuple):
     rounds: list[Round]
-    reading: Reading
+    reading: FileReading
     zero_is_draw: bool
     """Whether its results are 1, 0 and -1."""
 
 
-def preview_results(file: bytes, columns: ColumnMeanings | None = None) -> Reading:
+def preview_results(file: bytes, columns: ColumnMeanings | None = None) -> FileReading:
     """How the file would be read, or `BadInput` that says why it would not."""
     return read_results(file, columns).reading
 
@@ -63,7 +63,7 @@ def _check_code_page(table: ResultsTable, matches: list[ImportedMatch]) -> None:
         )
 
 
-def _reading(account: ColumnAccount, layout: Layout, rounds: list[Round]) -> Reading:
+def _reading(account: ColumnAccount, layout: TableLayout, rounds: list[Round]) -> FileReading:
     everyone = {
         (round.role, place.player)
         for round in rounds
@@ -73,7 +73,7 @@ def _reading(account: ColumnAccount, layout: Layout, rounds: list[Round]) -> Rea
     notes = account.table.notes
     if account.scores_negated:
         notes = [*notes, "The lower score wins, so the scores were negated."]
-    return Reading(
+    return FileReading(
         matches=sum(len(round.matches) for round in rounds),
         players=len(everyone),
         ignored=[column.heading for column in account.passed_over()],

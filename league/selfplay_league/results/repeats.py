@@ -6,7 +6,7 @@ from typing import NamedTuple
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import fingerprint
 from selfplay_league.results.matches import ImportedMatch, Round
-from selfplay_league.results.meanings import ColumnMeanings, Reading
+from selfplay_league.results.meanings import ColumnMeanings, FileReading
 from selfplay_league.results.reading import FileResults, read_results
 
 _OTHER_DATES = (
@@ -26,7 +26,7 @@ _MISREAD = (
 class Repeat(NamedTuple):
     key: str
     """That of the earlier import."""
-    reading: Reading
+    reading: FileReading
     """The file's, with a note where it is not sure that the two are the same."""
 
 

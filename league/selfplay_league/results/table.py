@@ -68,14 +68,16 @@ class ResultsTable:
 
     def locate(self, cell: str, columns: Sequence[Column]) -> str:
         """Where one of the columns first holds this cell."""
+        if not cell:  # which a JSON object need not have an entry for
+            return self.where(self.cells(columns[0]).index(""))
         positions = {column.position: column for column in columns}
         row, column = next(
             (row, positions[position])
             for row in range(len(self.rows))
-            for position in positions
-            if self.rows[row][position] == cell
+            for position, own in self.entries(row)
+            if own == cell and position in positions
         )
-        return f"{self.where(row)}, under {column}" if cell else self.where(row)
+        return f"{self.where(row)}, under {column}"
 
     def pass_over(self, unwanted: Sequence[bool], reason: str) -> None:
         """Drop these rows, and leave a note of it."""

@@ -1,5 +1,6 @@
 """The ways in which a column says which side won."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -106,6 +107,10 @@ def winner_codes(column: Column, cells: set[str], sides: Sequence[set[str]]) -> 
     """The winner under each cell that tells it without a name. `sides` has each one's words."""
     is_result = len(sides) == 2 and tells_first_sides_result(column)
     signed = is_signed(cells)
+    called = defaultdict(list)
+    for index, words in enumerate(sides):
+        for each in words:
+            called[each].append(index)
     codes = {}
     for cell in cells - {""}:
         winner = _winner_by_points(cell) if len(sides) == 2 or is_draw(cell) else None
@@ -115,9 +120,9 @@ def winner_codes(column: Column, cells: set[str], sides: Sequence[set[str]]) -> 
         elif points is not None:
             codes[cell] = WINNER_BY_FIRSTS_SHARE[points]
         elif not (is_result and plain(cell).isdigit()) and not plain(cell).startswith("-"):
-            called = [index for index, words in enumerate(sides) if word(plain(cell)) in words]
-            if len(called) == 1:
-                codes[cell] = called[0]
+            meant = called[word(plain(cell))]
+            if len(meant) == 1:
+                codes[cell] = meant[0]
     return codes
 
 

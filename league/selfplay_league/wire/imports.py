@@ -1,9 +1,9 @@
 """Results from elsewhere."""
 
-from selfplay_league.results.meanings import Reading
+from selfplay_league.results.meanings import FileReading
 
 
-class ImportPreview(Reading):
+class ImportPreview(FileReading):
     new: bool
     """False if the league has these results already, so that nothing is added."""
 

@@ -1,6 +1,11 @@
 """Every column is read, harmless, or named in a refusal whose advice then works."""
 
+import contextlib
+import json
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from selfplay_league.core.errors import BadInput, TooLarge
 from selfplay_league.results.matches import Place
@@ -321,3 +326,27 @@ def test_a_reading_says_what_each_column_was_taken_for_and_what_was_passed_over(
             "Under 'result', 1 is a win for 'p1', and 0 is a draw, since there is a -1.",
         ],
     }
+
+
+WORDS = (
+    "a,b,p1,p2,p3,white,black,player,opponent,match,round,role,date,team,seat,score,rank,result,"
+    "winner,loser,score_a,score_b,rank_a,rank_b,count,wins,losses,draw,rated,steps,x,"
+)
+HEADINGS = st.sampled_from(WORDS.split(","))
+CELLS = st.sampled_from(["", "A", "B", "a", "0", "1", "2", "-1", "0.5", "1-0", "draw", "no", "NA"])
+OPTIONS = st.sampled_from(sorted(ColumnMeanings.model_fields.keys() - {"lower_is_better"}))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.lists(HEADINGS, min_size=2, max_size=6, unique=True), st.booleans(), st.data())
+def test_any_table_with_any_options_is_read_or_refused(headings, as_json, data):
+    row = st.lists(CELLS, min_size=len(headings), max_size=len(headings))
+    rows = data.draw(st.lists(row, min_size=1, max_size=4))
+    said = st.lists(st.sampled_from(headings), min_size=1, max_size=2).map(",".join)
+    columns = data.draw(st.dictionaries(OPTIONS, said, max_size=2))
+    if as_json:
+        text = json.dumps([dict(zip(headings, cells, strict=True)) for cells in rows])
+    else:
+        text = "\n".join(",".join(cells) for cells in [headings, *rows])
+    with contextlib.suppress(BadInput):
+        assert all(match.places for match in matches(text, **columns))

@@ -26,7 +26,7 @@ _SCORES = {
 }
 _TOTALS = {"wins", "won", "losses", "lost", "draws", "winrate", "played", "elo", "rating"}
 _NUMBERED_MATCH = re.compile(r"(game|match|round|race|episode|trial|run|seed)\d+")
-_MOST_COMPARED = 64  # columns of text
+_MOST_COMPARED = 64  # columns, in search of advice
 _SAMPLE = 1000  # rows
 
 
@@ -123,7 +123,7 @@ def _refusal_of_names(
 
     # Opponents are drawn from one pool, so their columns have names in common.
     pair = max(itertools.combinations(values, 2), key=shared)
-    others = [column for column in account.unread if column not in pair]
+    others = [column for column in account.unread[:_MOST_COMPARED] if column not in pair]
     advice = (
         f"pass {option('players', pair)} if those name the opponents, or else --players or "
         f"--teams with the columns that do, and {outcome_advice(table, others, 2)}"
