@@ -146,7 +146,8 @@ def _check_roles_agree(readings: Mapping[Path, "FileReading"]) -> None:
 
 
 def _describe(file: Path, reading: "FileReading", is_repeat: bool = False) -> str:
-    counts = f"{reading.matches:,} matches among {reading.players:,} players"
+    matches = "1 match" if reading.matches == 1 else f"{reading.matches:,} matches"
+    counts = f"{matches} among {reading.players:,} players"
     lines = [f"{file}: {counts}{', which the league had already' if is_repeat else ''}."]
     if reading.layout:
         read = [f"{meaning}: {_some(headings)}" for meaning, headings in reading.columns.items()]

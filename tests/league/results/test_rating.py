@@ -30,3 +30,12 @@ def test_each_role_has_its_own_leaderboard():
 def test_a_role_or_an_anchor_that_the_file_lacks_is_refused(named, cause):
     with pytest.raises(BadInput, match=cause):
         rate_results(TWO_ROLES, **named)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [b"winner,loser,count\nash,birch,90\nbirch,ash,10", b"p1,p2,wins,losses\nash,birch,90,10"],
+)
+def test_the_live_rating_of_counted_results_does_not_favour_the_last_row(file):
+    ash, birch = rate_results(file)
+    assert (ash.name, ash.mu > birch.mu + 10) == ("ash", True)

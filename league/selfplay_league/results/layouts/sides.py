@@ -1,6 +1,8 @@
 """The layout of sides: a row for each match, with columns that name who was on each side."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings
@@ -35,12 +37,26 @@ def read_sides(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[Imp
         _refuse_double_listing(account, members, contexts)
     lineups = _Lineups(table, sides, seat_columns, has_teams)
     counts = read_counts(table, count)
-    if count or "tallies" in account.read:
-        refuse_too_many(sum(counts[each.row] * each.times for each in outcomes))
-    matches = []
-    for row, scores, times in outcomes:
-        matches += [contexts.match(row, lineups.places(row, scores))] * (times * counts[row])
-    return matches
+    matches = [contexts.match(row, lineups.places(row, scores)) for row, scores, _ in outcomes]
+    if not (count or "tallies" in account.read):
+        return matches
+    copies = [counts[each.row] * each.times for each in outcomes]
+    refuse_too_many(sum(copies))
+    return _evenly_mixed(matches, copies)
+
+
+def _evenly_mixed(matches: Sequence[ImportedMatch], copies: Sequence[int]) -> list[ImportedMatch]:
+    """Each result so many times, spread evenly among the others of its date.
+
+    Counts have no order, but the live rating follows one: 90 wins and then 10 losses would leave
+    the loser with the higher `mu`.
+    """
+    mixed = []
+    for _, day in groupby(zip(matches, copies, strict=True), lambda each: each[0].date):
+        timed = [(copy / times, match) for match, times in day for copy in range(times)]
+        timed.sort(key=itemgetter(0))
+        mixed += [match for _, match in timed]
+    return mixed
 
 
 def _take_seat(account: ColumnAccount, side: SideColumns) -> Column | None:
