@@ -45,9 +45,15 @@ if __name__ == "__main__":
     entries = league(snapshots, matches, k)
     refit(record((1, 2, 1, 1)))  # imports scipy
     small = matches * k <= 2_000_000
-    seconds = [f"{timed(refit, entries)[1]:.2f}" for _ in range(5 if small else 1)]
+    cases = {"by wins": (entries, "wins"), "by score": (entries, "score")}
+    if k == 2:
+        won = entries.score.reshape(-1, 2).argsort(axis=1).ravel().astype(float)
+        cases["only won or lost"] = (replace(entries, score=won), "wins")
+    print(f"{snapshots:,} snapshots, {matches:,} matches of {k}")
+    for name, (results, measure) in cases.items():
+        runs = [timed(refit, results, None, None, measure)[1] for _ in range(3 if small else 1)]
+        print(f"{name}: {', '.join(f'{seconds:.2f}' for seconds in runs)} s")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    print(f"{snapshots:,} snapshots, {matches:,} matches of {k}: {', '.join(seconds)} s")
     print(f"peak {peak:,.0f} MB, with {len(entries) * 48 / 1e6:,.0f} MB of entries")
     if small and k == 2:
         beside_choix(entries, snapshots)

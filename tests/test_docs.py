@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+from itertools import groupby
 
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
@@ -27,10 +28,11 @@ def settings_rows():
 
 def defaults_rows():
     defaults = [each for library in LIBRARIES.values() for each in library.defaults]
-    for game, settings, presets in defaults:
+    for (settings, presets), alike in groupby(defaults, lambda each: each[1:]):
+        games = ", ".join(f"`{game}{'*' * game.endswith(':')}`" for game, *_ in alike)
         listed = [f"`{name}.{k}` {v}" for name, own in settings.items() for k, v in own.items()]
         only = f" with {' or '.join(f'`{each}`' for each in presets)}" * bool(presets)
-        yield f"| `{game}{'*' * game.endswith(':')}`{only} | {', '.join(listed)} |"
+        yield f"| {games}{only} | {', '.join(listed)} |"
 
 
 def route_rows(folder):

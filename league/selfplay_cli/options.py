@@ -32,6 +32,11 @@ data_dir = click.option(
     "--data-dir", type=PATH, default="selfplay-data", help="Where the database and files are kept."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+measure = click.option(
+    "--measure",
+    type=click.Choice(["wins", "score"]),
+    help="Rank by who wins, or by the size of the score. Unset: rating.measure, or wins.",
+)
 role = click.option("--role", help="Needed only in a game with several roles.")
 game = click.option(
     "--game", required=True, help="A name like openspiel:connect_four, or a league file."

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.leaderboard import Disagreement, SeatAdvantage, Standing
 from selfplay_league.core.printable import printable
 from selfplay_league.core.records import Record
 
@@ -31,23 +31,53 @@ def show(items: Sequence[Record], columns: Columns, as_json: bool, if_empty: str
         click.echo(if_empty)
 
 
-def show_leaderboard(standings: Sequence[Standing], as_json: bool = False) -> None:
+def show_leaderboard(
+    standings: Sequence[Standing], as_json: bool = False, disagreement: Disagreement | None = None
+) -> None:
+    rating: Columns = {
+        "elo": lambda row: round(row.elo),
+        "95%": lambda row: f"{round(row.elo_low)} to {round(row.elo_high)}",
+    }
+    by_wins = fields("mu", "sigma")
+    if any(row.margin is not None for row in standings):
+        by_wins = {"elo": rating["elo"]}
+        rating = {"margin": lambda row: Figure.of(row.margin), "95%": margin_interval}
     trained = ["steps"] if any(row.steps for row in standings) else []
     columns = {
         **fields("rank", "name"),
-        "elo": lambda row: round(row.elo),
-        "95%": lambda row: f"{round(row.elo_low)} to {round(row.elo_high)}",
+        **rating,
         "ranks": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
-        **fields("p_best", "mu", "sigma", "score", "matches", *trained),
+        **fields("p_best"),
+        **by_wins,
+        **fields("score", "matches", *trained),
         "": lambda row: row.caveat or "",
     }
     show(standings, columns, as_json, "Nothing is rated yet.")
+    if disagreement:
+        click.echo(f"\n{printable(disagreement.message)}", err=as_json)
+
+
+class Figure(float):
+    """A number in the game's own score, which may be of any size."""
+
+    @classmethod
+    def of(cls, value: float | None) -> "Figure | None":
+        return None if value is None else cls(value)
+
+    def __str__(self) -> str:
+        return f"{self:,.1f}" if abs(self) >= 100 else f"{self + 0:.3g}"
+
+
+def margin_interval(row: Standing | SeatAdvantage) -> str | None:
+    if row.margin is None:
+        return None
+    return f"{Figure.of(row.margin_low)} to {Figure.of(row.margin_high)}"
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for name, *cells in zip(header, *rows, strict=True):
-        is_number = any(type(cell) in (int, float) for cell in cells)
+        is_number = any(type(cell) in (int, float, Figure) for cell in cells)
         table.add_column(name, justify="right" if is_number else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_text(cell)) for cell in row))  # Text, so that nothing is markup
@@ -65,6 +95,8 @@ def _text(cell: object) -> str:
             return "-"
         case bool():
             return "yes" if cell else "no"
+        case Figure():
+            return str(cell)
         case float():
             return f"{cell:,.2f}"
         case datetime():

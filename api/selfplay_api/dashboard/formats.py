@@ -22,6 +22,11 @@ def short(value: float | None) -> str:
     return str(value)
 
 
+def brief(value: float) -> str:
+    """Two figures, for a cell of a heat map."""
+    return short(float(f"{value:.2g}"))
+
+
 def score(value: float | None) -> str:
     """Close scores must not look tied, so this keeps more figures."""
     if value is None:
@@ -70,5 +75,5 @@ def _datetime(moment: datetime | float) -> datetime:
 
 FILTERS = {
     each.__name__: each
-    for each in (whole, short, score, percent, chance, counted, duration, ago, stamp)
+    for each in (whole, short, brief, score, percent, chance, counted, duration, ago, stamp)
 }

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from selfplay_api.dashboard.figures import rating
 from selfplay_api.dashboard.formats import FILTERS
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_league.core.errors import SelfplayError, Unauthorized
@@ -46,7 +47,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(FILTERS)
+_TEMPLATES.filters.update(FILTERS, rating=rating)
 _TEMPLATES.globals["league_path"] = league_path
 
 

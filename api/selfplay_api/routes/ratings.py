@@ -15,7 +15,7 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import exports, fits, ratings
 from selfplay_league.core.leaderboard import Analysis, Standing
 from selfplay_league.results.writing import Format, write_leaderboard, write_matches
-from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.leagues import LeaderboardPage
 
 router = APIRouter(prefix="/v1/leagues/{league}", tags=["ratings"])
 
@@ -31,11 +31,17 @@ async def read_leaderboard(
     role: Role = None,
     retired: bool = False,
     fresh: Fresh = False,
-) -> Page[Standing]:
+) -> LeaderboardPage:
     """Active snapshots, best first, and with `retired` those too."""
 
-    def read(session: Session, role: str) -> Page[Standing]:
-        return ratings.leaderboard(session, league, role, retired, window)
+    def read(session: Session, role: str) -> LeaderboardPage:
+        page = ratings.leaderboard(session, league, role, retired, window)
+        return LeaderboardPage(
+            items=page.items,
+            next=page.next,
+            measure=league.settings.rating.measure,
+            disagreement=fits.disagreement(session, league, role),
+        )
 
     return await read_fitted(request, league, role, "fitted", read, "long" if fresh else "short")
 

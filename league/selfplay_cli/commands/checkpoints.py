@@ -117,6 +117,7 @@ def _show(report: dict[str, Any]) -> None:
 @options.role
 @options.game_options
 @click.option("--matches", type=options.POSITIVE, help="For each. Unset: rating.placement_matches.")
+@options.measure
 @click.option("--allow-source", is_flag=True, help="Also run source submissions, confined.")
 @upload_options
 @options.as_json
@@ -127,6 +128,7 @@ def rank(
     pairs: tuple[str, ...],
     plugin: str | None,
     matches: int | None,
+    measure: str | None,
     allow_source: bool,
     as_json: bool,
     **flags: str | None,
@@ -142,13 +144,16 @@ def rank(
 
     torch.set_num_threads(1)  # its batches are small
     league = league_of(game, pairs, plugin)
+    if measure:
+        rating = league.rating.model_copy(update={"measure": measure})
+        league = league.model_copy(update={"rating": rating})
     opened = game_of(league, plugin)
     limits = league.submissions
     if allow_source:
         limits = limits.model_copy(update={"source": True})
     reader = PolicyReader(opened, opened.spec.role(role), limits, *read_options(flags))
     matches = matches or league.rating.placement_matches
-    standings = rank_folder(
+    board = rank_folder(
         folder, league, reader, matches, lambda line: click.echo(printable(line), err=True)
     )
-    show_leaderboard(standings, as_json)
+    show_leaderboard(board.items, as_json, board.disagreement)

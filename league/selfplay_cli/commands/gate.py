@@ -13,6 +13,7 @@ from selfplay_league.core.errors import NotFound, SelfplayError
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
+    from selfplay_league.wire.jobs import GateRequest, GateResult
 
 _STATUS = {"pass": 0, "fail": 1, "undecided": 2}
 
@@ -68,7 +69,8 @@ def gate(
 
     Exits 0 if it passes, 1 if it fails, 2 if undecided, and 3 on an error. A snapshot is named
     like main@12, by its id, or by its player for the newest. CANDIDATE may also be a file.
-    The test's own flags default to the league's [gate] table.
+    The test's own flags default to the league's [gate] table. In a league whose rating.measure is
+    `score`, the test is of the size of the score, and --elo0 and --elo1 are normalised Elo.
     """
     from selfplay_cli import waiting
     from selfplay_cli.lookup import find_snapshot
@@ -92,13 +94,24 @@ def gate(
     test = parse(GateRequest, fields, "gate")
     result = waiting.finished(client, league, test).result
     assert isinstance(result, GateResult)
-    click.echo(
-        result.model_dump_json(indent=2)
-        if as_json
-        else f"{result.verdict}: {result.candidate} against {result.against}, "
-        f"{result.elo:+.0f} Elo over {result.pairs:,} pairs of games\n"
-        f"log-likelihood ratio {result.llr:.2f} (fails at {result.fail_at:.2f}, "
-        f"passes at {result.pass_at:.2f}), for {test.elo1:g} Elo against {test.elo0:g}\n"
-        f"pairs in which it scored 0, 0.5, 1, 1.5 and 2: {', '.join(map(str, result.bins))}"
-    )
+    click.echo(result.model_dump_json(indent=2) if as_json else _report(result, test))
     raise SystemExit(_STATUS[result.verdict])
+
+
+def _report(result: "GateResult", test: "GateRequest") -> str:
+    unit = "normalised Elo" if result.margin else "Elo"
+    lines = [
+        f"{result.verdict}: {result.candidate} against {result.against}, "
+        f"{result.lead} over {result.pairs:,} pairs of games",
+        f"log-likelihood ratio {result.llr:.2f} (fails at {result.fail_at:.2f}, "
+        f"passes at {result.pass_at:.2f}), for {test.elo1:g} {unit} against {test.elo0:g}",
+    ]
+    if result.margin:
+        lines.append(
+            f"the margin's 95% interval is {result.margin.low:+.3g} to {result.margin.high:+.3g}; "
+            f"wins, which this test does not count, give {result.elo:+.0f} Elo"
+        )
+    else:
+        bins = ", ".join(map(str, result.bins))
+        lines.append(f"pairs in which it scored 0, 0.5, 1, 1.5 and 2: {bins}")
+    return "\n".join(lines)

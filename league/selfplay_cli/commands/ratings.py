@@ -22,7 +22,8 @@ def leaderboard(
     """Show a league's snapshots, best first."""
     from selfplay_cli.tables import show_leaderboard
 
-    show_leaderboard(client.leaderboard(league, role, retired), as_json)
+    standings = client.leaderboard(league, role, retired)
+    show_leaderboard(standings, as_json, client.disagreement(league, role))
 
 
 @click.command()

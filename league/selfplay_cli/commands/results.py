@@ -15,6 +15,7 @@ from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
+    from selfplay_league.core.leaderboard import Measure
     from selfplay_league.results.meanings import ColumnMeanings, FileReading
     from selfplay_league.wire.imports import ImportPreview
 
@@ -68,6 +69,7 @@ def _with_columns(command: options.Command) -> options.Command:
 @click.argument("files", type=options.PATH, nargs=-1, required=True)
 @click.option("--preview", is_flag=True, help="Say how the files would be read, and store nothing.")
 @click.option("--again", is_flag=True, help="Add a file that may be a repeat.")
+@options.measure
 @options.as_json
 @options.with_client
 @_with_columns
@@ -78,6 +80,7 @@ def import_results(
     columns: "ColumnMeanings",
     preview: bool,
     again: bool,
+    measure: "Measure | None",
     as_json: bool,
 ) -> None:
     """Rate matches played elsewhere, from JSON, JSON Lines or CSV. Creates LEAGUE if need be.
@@ -91,7 +94,13 @@ def import_results(
 
     contents = {file: read_bytes(file) for file in files}
     exists = league in {each.name for each in client.leagues() if each.state != "rejected"}
-    request = None if exists else parse(LeagueRequest, {"name": league}, "import")
+    fields = {"name": league, "rating": {"measure": measure or "wins"}}
+    request = None if exists else parse(LeagueRequest, fields, "import")
+    if exists and measure and measure != client.league(league).settings.rating.measure:
+        raise BadInput(
+            f"{league} has another measure; leave out --measure, or first run "
+            f"`selfplay retune {league} rating.measure={measure}`"
+        )
     previews: dict[Path, ImportPreview] = {}
     # One file is stored whole or not at all. Anything more has to be tried first.
     if preview or request or len(contents) > 1:
@@ -169,10 +178,16 @@ def _some(items: list[str]) -> str:
 @click.argument("file", type=options.PATH)
 @options.role
 @click.option("--anchor", help="The player whose Elo is 0, or mean. Unset: random, if it played.")
+@options.measure
 @options.as_json
 @_with_columns
 def rate(
-    file: Path, columns: "ColumnMeanings", role: str | None, anchor: str | None, as_json: bool
+    file: Path,
+    columns: "ColumnMeanings",
+    role: str | None,
+    anchor: str | None,
+    measure: "Measure | None",
+    as_json: bool,
 ) -> None:
     """Show the leaderboard of a file of results. Needs no server, and stores nothing."""
     from selfplay_cli.tables import show_leaderboard
@@ -183,9 +198,9 @@ def rate(
     data = read_bytes(file)
     with _naming(file):
         results = read_results(data, columns)
-        standings = rate_rounds(results.rounds, role, anchor)
+        board = rate_rounds(results.rounds, role, anchor, measure or "wins")
     click.echo(_describe(file, results.reading), err=as_json)
-    show_leaderboard(standings, as_json)
+    show_leaderboard(board.items, as_json, board.disagreement)
 
 
 @click.command()

@@ -10,7 +10,7 @@ from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.connection import Connection
 from selfplay_league.client.upload import UploadStream
 from selfplay_league.core.errors import Throttled, Unavailable
-from selfplay_league.core.leaderboard import Analysis, Standing
+from selfplay_league.core.leaderboard import Analysis, Disagreement, Standing
 from selfplay_league.core.names import check_name
 from selfplay_league.core.records import parse
 from selfplay_league.core.spec import Mode, Options
@@ -20,6 +20,7 @@ from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
 from selfplay_league.wire.imports import Import, ImportPreview
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
 from selfplay_league.wire.leagues import (
+    LeaderboardPage,
     League,
     LeagueChange,
     LeagueRequest,
@@ -75,6 +76,12 @@ class Client(Connection):
     ) -> list[Standing]:
         path = f"{_league(league)}/leaderboard"
         return self._all(Page[Standing], path, role=role, retired=retired, fresh=True)
+
+    def disagreement(self, league: str, role: str | None = None) -> Disagreement | None:
+        """Who leads by wins and who by score, if those differ."""
+        params = {"fresh": "true", "limit": "1"} | ({"role": role} if role else {})
+        path = f"{_league(league)}/leaderboard"
+        return self._ask(LeaderboardPage, "GET", path, params=params).disagreement
 
     def analysis(self, league: str, role: str | None = None) -> Analysis:
         params = {"fresh": "true"} | ({"role": role} if role else {})

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from selfplay_league.core.records import Record
 
+Measure = Literal["wins", "score"]
 Caveat = Literal["unplayed", "unconnected", "unbeaten", "winless", "one-sided"]
 
 
@@ -33,6 +34,27 @@ class Standing(Record):
     p_best: float
     caveat: Caveat | None
     """Why the results alone do not fix `elo`, if they do not."""
+    margin: float | None = None
+    """Its fitted score in a match, less the anchor's. Null unless the measure is `score`."""
+    margin_low: float | None = None
+    margin_high: float | None = None
+    """The 95% interval."""
+
+
+class Disagreement(Record):
+    """Wins and scores put different snapshots first."""
+
+    by_wins: str
+    by_score: str
+    message: str
+
+
+class Leaderboard(Record):
+    """A whole table, best first."""
+
+    items: list[Standing]
+    measure: Measure = "wins"
+    disagreement: Disagreement | None = None
 
 
 class PayoffTable(Record):
@@ -43,12 +65,25 @@ class PayoffTable(Record):
     win_rates: list[list[float | None]] = Field(default=[])
     """A tie is half. Null for a pair that has not met."""
     counts: list[list[float]] = Field(default=[])
+    margins: list[list[float | None]] = Field(default=[])
+    """The row's score less the column's, in a mean match. Empty unless the measure is `score`."""
+    margin_errors: list[list[float | None]] = Field(default=[])
+    """Their standard errors."""
 
 
 class Cycle(Record):
     names: list[str]
     """Each beats the next, and the last beats the first."""
     win_rates: list[float]
+    margins: list[float] = Field(default=[])
+    """If the measure is `score`, by which each then beats the next."""
+
+    @property
+    def edges(self) -> list[str]:
+        """By how much each beats the next, as text."""
+        if self.margins:
+            return [f"{margin:+.3g}" for margin in self.margins]
+        return [f"{rate:.0%}" for rate in self.win_rates]
 
 
 class SeatAdvantage(Record):
@@ -58,18 +93,28 @@ class SeatAdvantage(Record):
     elo: float
     elo_low: float
     elo_high: float
+    margin: float | None = None
+    """The same in the game's score, if the measure is `score`."""
+    margin_low: float | None = None
+    margin_high: float | None = None
 
 
 class Analysis(Record):
     """Of a role's active snapshots that have played, up to the best 2,000."""
 
+    measure: Measure = "wins"
+    """What the mixture, the cyclicity and the cycles go by."""
     matches: int = 0
     anchor: str | None = None
     """The snapshot whose `elo` is 0. Null where the mean is."""
     nash: dict[str, float] = Field(default={})
-    """Each snapshot's weight in the maximum-entropy equilibrium of the log-odds."""
+    """Each snapshot's weight in the maximum-entropy equilibrium of the log-odds, or margins."""
     nash_elo: dict[str, float] = Field(default={})
-    """Its mean log-odds against that mixture, in Elo: 0 for those in it, and less for the rest."""
+    """Its mean log-odds against that mixture, in Elo. By `wins`, 0 for those in it."""
+    nash_margin: dict[str, float] = Field(default={})
+    """By `score`, its mean margin against that mixture: 0 for those in it, and less for others."""
+    margin_deviation: float | None = None
+    """By `score`, the standard deviation that chance gives the margin of one match."""
     measured: float = 0
     """The share of pairs that have met. For the others, the Nash average rests on the ratings."""
     cyclicity: float = 0
@@ -77,3 +122,4 @@ class Analysis(Record):
     cycles: list[Cycle] = Field(default=[])
     seats: list[SeatAdvantage] = Field(default=[])
     payoffs: PayoffTable = PayoffTable()
+    disagreement: Disagreement | None = None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.leaderboard import Measure
 from selfplay_league.core.libraries import NETWORK_KINDS
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.records import ANSWER, Form, Name, OneOf, parse
@@ -158,6 +159,8 @@ class OpponentSettings(Form):
 
 
 class RatingSettings(Form):
+    measure: Measure = "wins"
+    """What ranks count: who `wins`, or the size of the `score`, as in games of stakes."""
     placement_matches: Annotated[int, Field(ge=2, le=10**6)] = 40
     """Rated matches that a new snapshot plays without anyone asking."""
     contenders: Annotated[int, Field(ge=2, le=64)] = 2
@@ -181,7 +184,7 @@ class RetentionSettings(Form):
 
 class GateSettings(Form):
     elo0: Gap = 0.0
-    """A candidate this far ahead, or less, should fail."""
+    """A candidate this far ahead, or less, should fail. By `score`, this is normalised Elo."""
     elo1: Gap = 30.0
     """One this far ahead, or more, should pass."""
     alpha: Risk = 0.05

@@ -31,7 +31,10 @@ class Contender:
     matches: int = 0
     elo: float | None = None
     error: float | None = None
-    """`elo` and `error` are the latest fit's, or None if that has not rated it."""
+    """`elo` and `error` are the latest fit's, or None if that has not rated it.
+
+    In a league that measures `score`, they are the margin's, as normalised Elo.
+    """
     pending: int = 0
     """Matches that have been ordered and are not among `matches` yet."""
     bot: bool = False
@@ -41,7 +44,8 @@ class Contender:
     def rated(cls, id: int, rating: Rating | None, matches: int, bot: bool = False) -> Self:
         if rating is None or rating.caveat == "unplayed":
             return cls(id, matches, bot=bot)
-        return cls(id, matches, rating.elo, rating.error, bot=bot)
+        elo = rating.elo if rating.normalised_elo is None else rating.normalised_elo
+        return cls(id, matches, elo, rating.error, bot=bot)
 
 
 def contenders_meet(role: RoleSpec, mode: Mode) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.leaderboard import Leaderboard
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.core.records import Record
 from selfplay_league.core.settings import RatingSettings
@@ -77,7 +77,8 @@ class Ladder:
         """Some more rounds of its placement, which ends at `most` matches. Says how many were."""
         role = self._role
         counts = self.matches()
-        fit = refit(Entries.from_rounds(self._rounds), map(self._id, field))
+        entries = Entries.from_rounds(self._rounds)
+        fit = refit(entries, map(self._id, field), measure=self._rules.measure)
         contenders = [
             Contender.rated(id, fit.ratings[id], counts[policy], bot=policy in role.bots)
             for policy, id in zip(field, map(self._id, field), strict=True)
@@ -130,13 +131,14 @@ class Ladder:
     def policy(self, id: int) -> str:
         return next(policy for policy, own in self._ids.items() if own == id)
 
-    def standings(self, names: dict[str, str]) -> list[Standing]:
+    def standings(self, names: dict[str, str]) -> Leaderboard:
         """Of these policies. The matches of others that once stood among them still count."""
         shown = {self._id(policy): name for policy, name in names.items()}
         entries = Entries.from_rounds(self._rounds)
         matches = (match for round in self._rounds for match in round)
         forfeits = Counter(match.lineup[seat] for match in matches for seat in match.forfeited)
-        return [
-            each.model_copy(update={"forfeits": forfeits[each.snapshot]})
-            for each in standings(entries, self._rounds, shown, self._rules.anchor)
+        board = standings(entries, self._rounds, shown, self._rules.anchor, self._rules.measure)
+        items = [
+            each.model_copy(update={"forfeits": forfeits[each.snapshot]}) for each in board.items
         ]
+        return board.model_copy(update={"items": items})

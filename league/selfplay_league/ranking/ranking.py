@@ -8,7 +8,7 @@ from pathlib import Path
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.folders import cache_folder
-from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.leaderboard import Leaderboard
 from selfplay_league.play.seating import Member
 from selfplay_league.ranking.folder import PolicyReader, find_policies, names_of
 from selfplay_league.ranking.ladder import Ladder
@@ -23,7 +23,7 @@ def rank_folder(
     reader: PolicyReader,
     matches: int,
     say: Callable[[str], None],
-) -> list[Standing]:
+) -> Leaderboard:
     """Each policy ends with at least so many `matches`, counting those of earlier runs."""
     files = find_policies(folder, reader, say)
     if not files:

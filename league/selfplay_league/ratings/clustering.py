@@ -135,16 +135,7 @@ def _max_design_effect(comparisons: Comparisons, contenders: Ints) -> Floats:
 
 def _round_residuals(comparisons: Comparisons, chance: Floats) -> Any:
     """Sparse `[rounds, parameters]`: u_r = sum_{i in r} (y_i - p_i) x_i."""
-    from scipy.sparse import coo_array
-
-    design = comparisons.sides.design
-    residual = comparisons.outcome - quantised(chance)[comparisons.pair]
-
-    def by_composition(of_pair: Ints) -> Any:
-        cells = (comparisons.round, of_pair[comparisons.pair])
-        return coo_array((residual, cells), (comparisons.rounds, design.shape[0])).tocsr()
-
-    return (by_composition(comparisons.first) - by_composition(comparisons.second)) @ design
+    return comparisons.gradient_by_round(comparisons.outcome - quantised(chance)[comparisons.pair])
 
 
 def _pooled_dispersion(

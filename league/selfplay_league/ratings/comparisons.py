@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfplay_league.ratings.arrays import Floats, Ints, numbered, run_starts, sums
 from selfplay_league.ratings.entries import Entries
@@ -14,6 +15,8 @@ from selfplay_league.ratings.sides import Sides, find_sides
 # Scores this close are the same ones summed in another order.
 _TIE = 1e-13
 _BLOCK = 50_000
+
+Rows = NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,8 @@ class Comparisons:
     round: Ints  # [comparisons]
     pair: Ints  # [comparisons]
     outcome: Floats  # [comparisons]: 1, 0.5 or 0 for the pair's first
+    first_side: Rows  # [comparisons]
+    second_side: Rows  # [comparisons]
     first: Ints  # [pairs], in order
     second: Ints  # [pairs]
     count: Floats  # [pairs]
@@ -63,6 +68,15 @@ class Comparisons:
         ones = np.ones(len(self._rows) - 1)
         return np.asarray(self.table(of_first) @ ones + ones @ self.table(of_second))
 
+    def snapshot_table(self, rows: Ints, of_first: Floats, of_second: Floats) -> Floats:
+        """`[rows, rows]`: the sum over the pairs in which the row's snapshot met the column's."""
+        members = self.members[:, rows].sign()
+        first = members.T @ self.table(of_first) @ members
+        second = members.T @ self.table(of_second) @ members
+        table = np.asarray((first + second.T).toarray())
+        np.fill_diagonal(table, 0)
+        return table
+
     def gaps(self, strengths: Floats) -> Floats:
         """`[pairs]`: the first's log-odds, given the snapshots' and the seats' strengths."""
         of_composition = self.sides.design @ strengths
@@ -73,6 +87,15 @@ class Comparisons:
     def gradient(self, residuals: Floats) -> Floats:
         """The sum over pairs of `residual * x`, where `x @ strengths` is the pair's gap."""
         return np.asarray(self.by_composition(residuals, -residuals) @ self.sides.design)
+
+    def gradient_by_round(self, residuals: Floats) -> Any:
+        """Sparse `[rounds, snapshots + seats]`: the same for each round, from `[comparisons]`."""
+        from scipy.sparse import coo_array
+
+        shape = (self.rounds, self.sides.design.shape[0])
+        of_first = coo_array((residuals, (self.round, self.first[self.pair])), shape).tocsr()
+        of_second = coo_array((residuals, (self.round, self.second[self.pair])), shape).tocsr()
+        return (of_first - of_second) @ self.sides.design
 
     def information(self, weights: Floats) -> Floats:
         """The sum over pairs of `weight * outer(x, x)`."""
@@ -88,13 +111,24 @@ def compare(entries: Entries) -> Comparisons:
     sides = find_sides(entries)
     compositions = sides.design.shape[0]
     blocks = [_compared(sides, rows) for rows in _contests(sides.contest)]
-    round, key, outcome = map(np.concatenate, zip(*blocks, strict=True))
-    del blocks  # as large as the three
+    first_side, second_side, key, outcome = map(np.concatenate, zip(*blocks, strict=True))
+    del blocks  # as large as the four
     pairs, pair = numbered(key)
     first, second = np.divmod(pairs, max(compositions, 1))
     count = np.bincount(pair, minlength=len(pairs)).astype(np.float64)
     points = sums(pair, outcome, len(pairs))
-    return Comparisons(sides, round, pair, outcome, first, second, count, points)
+    return Comparisons(
+        sides=sides,
+        round=sides.round[first_side],
+        pair=pair,
+        outcome=outcome,
+        first_side=first_side,
+        second_side=second_side,
+        first=first,
+        second=second,
+        count=count,
+        points=points,
+    )
 
 
 def _contests(contest: Ints) -> Iterator[Ints]:
@@ -109,15 +143,15 @@ def _contests(contest: Ints) -> Iterator[Ints]:
             yield first_sides[start : start + per_block] + np.arange(size)
 
 
-def _compared(sides: Sides, rows: Ints) -> tuple[Ints, Ints, Floats]:
-    """Each comparison's round, its two compositions as one number, and the lower one's outcome."""
+def _compared(sides: Sides, rows: Ints) -> tuple[Rows, Rows, Ints, Floats]:
+    """Each comparison's two sides, their compositions as one number, and the first's outcome."""
     one, other = (rows[:, places].ravel() for places in np.triu_indices(rows.shape[1], 1))
-    ours, theirs = sides.score[one], sides.score[other]
+    # Two teams of one composition are a side against itself, which says nothing.
+    order = sides.composition[other] - sides.composition[one]
+    first = np.where(order > 0, one, other)[order != 0]
+    second = np.where(order > 0, other, one)[order != 0]
+    ours, theirs = sides.score[first], sides.score[second]
     tolerance = _TIE * np.maximum(np.maximum(abs(ours), abs(theirs)), 1)
     sign = (ours > theirs + tolerance).astype(np.int8) - (theirs > ours + tolerance)
-    first, second = sides.composition[one], sides.composition[other]
-    outcome = (np.where(first < second, sign, -sign) + 1) / 2
-    key = np.minimum(first, second) * sides.design.shape[0] + np.maximum(first, second)
-    # Two teams of one composition are a side against itself, which says nothing.
-    rivals = first != second
-    return sides.round[one[rivals]], key[rivals], outcome[rivals]
+    key = sides.composition[first] * sides.design.shape[0] + sides.composition[second]
+    return first.astype(np.int32), second.astype(np.int32), key, (sign + 1) / 2

@@ -1,7 +1,11 @@
 """Whether a candidate is better than a baseline: a sequential test on pairs of games.
 
-A pair earns the candidate 0, 0.5, 1, 1.5 or 2 points, and the five bins count those. The test is
-the generalised likelihood ratio, so it assumes nothing about draws or the luck that a pair shares.
+Both tests are generalised likelihood ratios, and assume nothing about the luck that a pair shares.
+
+- By `wins`, a pair earns the candidate 0, 0.5, 1, 1.5 or 2 points, and five bins count those.
+- By `score`, it is a t-test of the pairs' mean margins. A lead is in normalised Elo: the mean
+  margin as a multiple of one game's deviation, times 800 / ln 10. That needs no unit of score, and
+  near an even game with no draws it is the usual Elo.
 """
 
 import math
@@ -11,16 +15,20 @@ from typing import Literal
 import numpy as np
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.leaderboard import Measure
 from selfplay_league.core.records import Record
 from selfplay_league.core.settings import GateSettings
-from selfplay_league.ratings.arrays import Floats, sums
+from selfplay_league.ratings.arrays import Bools, Floats, numbered, sums
 from selfplay_league.ratings.comparisons import compare
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.likelihood import ELO
+from selfplay_league.ratings.estimate import Estimate
+from selfplay_league.ratings.likelihood import ELO, ELO_PER_DEVIATION
 
 Verdict = Literal["pass", "fail", "undecided", "continue"]
 
 _SCORES = np.linspace(0, 1, 5)
+# A candidate that often wins a little and rarely loses a lot looks good until its first loss.
+_FEWEST_PAIRS_BY_SCORE = 100
 
 
 class Evidence(Record):
@@ -33,6 +41,38 @@ class Evidence(Record):
     pass_at: float
     elo: float
     """The candidate's lead, with one drawn pair added. Stopping early tends to overstate it."""
+    margin: Estimate | None = None
+    """The candidate's score less the other's, in a game. If it is here, it decided the test."""
+
+    @property
+    def lead(self) -> str:
+        """By the measure that was tested."""
+        return f"a margin of {self.margin.mean:+.3g}" if self.margin else f"{self.elo:+.0f} Elo"
+
+
+def add_pair(
+    evidence: Evidence | None,
+    pair: Entries,
+    candidate: int,
+    settings: GateSettings,
+    measure: Measure,
+) -> Evidence:
+    """The evidence after one more round. A test keeps the measure that it began with."""
+    bins = pair_bins(pair, candidate)
+    if evidence:
+        bins = [had + more for had, more in zip(evidence.bins, bins, strict=True)]
+        measure = "score" if evidence.margin else "wins"
+    if measure == "wins":
+        return judge(bins, settings)
+    own = pair.snapshot == candidate
+    margin = _mean_over_matches(pair, own) - _mean_over_matches(pair, ~own)
+    return judge(bins, settings, Estimate.of([margin], evidence.margin if evidence else None))
+
+
+def _mean_over_matches(entries: Entries, rows: Bools) -> float:
+    """Each match counts once, however many seats these rows hold in it."""
+    match = numbered(entries.match[rows])[1]
+    return float(np.mean(np.bincount(match, entries.score[rows]) / np.bincount(match)))
 
 
 def pair_bins(entries: Entries, candidate: int) -> list[int]:
@@ -48,17 +88,27 @@ def pair_bins(entries: Entries, candidate: int) -> list[int]:
     return [int(count) for count in np.bincount(np.rint(4 * scores).astype(int), minlength=5)]
 
 
-def judge(bins: Sequence[int], settings: GateSettings) -> Evidence:
-    """The evidence so far. Ask after each pair or batch, until the verdict is not `continue`."""
+def judge(bins: Sequence[int], settings: GateSettings, margin: Estimate | None = None) -> Evidence:
+    """The evidence so far: by the pairs' `margin` if that is given, and else by their wins.
+
+    Ask after each pair or batch, until the verdict is not `continue`.
+    """
     if len(bins) != len(_SCORES) or min(bins) < 0:
         raise BadInput(f"a gate needs five counts of pairs, from lost to won, not {list(bins)}")
     counts = np.array(bins, np.float64)
     pairs = int(sum(bins))
-    llr = _log_likelihood_loss(counts, settings.elo0) - _log_likelihood_loss(counts, settings.elo1)
+    if margin:
+        llr = _margin_likelihood(margin, settings.elo1) - _margin_likelihood(margin, settings.elo0)
+        fewest = min(_FEWEST_PAIRS_BY_SCORE, settings.max_pairs)
+    else:
+        llr = _log_likelihood_loss(counts, settings.elo0) - _log_likelihood_loss(
+            counts, settings.elo1
+        )
+        fewest = 0
     fail_at = math.log(settings.beta / (1 - settings.alpha))
     pass_at = math.log((1 - settings.beta) / settings.alpha)
     verdict: Verdict = "continue" if pairs < settings.max_pairs else "undecided"
-    if not fail_at < llr < pass_at:
+    if pairs >= fewest and not fail_at < llr < pass_at:
         verdict = "pass" if llr > 0 else "fail"
     points = float(counts @ _SCORES)
     return Evidence(
@@ -69,7 +119,21 @@ def judge(bins: Sequence[int], settings: GateSettings) -> Evidence:
         fail_at=fail_at,
         pass_at=pass_at,
         elo=ELO * math.log((points + 0.5) / (pairs - points + 0.5)),
+        margin=margin,
     )
+
+
+def _margin_likelihood(margin: Estimate, elo: float) -> float:
+    """The log-likelihood of the likeliest normal distribution whose normalised Elo is `elo`.
+
+    With d = a pair's mean / its deviation, u = mean / root mean square of the margins, and
+    a = that root mean square / the deviation, it is n (log a - a^2 / 2 + d a u - d^2 / 2) and a
+    constant. That is greatest at a = (d u + sqrt(d^2 u^2 + 4)) / 2.
+    """
+    d = math.sqrt(2) * elo / ELO_PER_DEVIATION
+    u = margin.mean / (math.hypot(margin.mean, margin.deviation) or 1)
+    a = (d * u + math.sqrt((d * u) ** 2 + 4)) / 2
+    return margin.rounds * (math.log(a) - a**2 / 2 + d * a * u - d**2 / 2)
 
 
 def _log_likelihood_loss(counts: Floats, elo: float) -> float:

@@ -9,6 +9,8 @@ from selfplay_league.ratings.comparisons import Comparisons
 from selfplay_league.ratings.priors import Priors
 
 ELO = 400 / math.log(10)  # in one unit of log-odds
+# One even match tells as much of a gap as a measurement with this deviation, in Elo.
+ELO_PER_DEVIATION = 2 * ELO
 
 _MOST_STEPS = 200
 _CONVERGED = 1e-8  # points that anyone has won beyond those expected

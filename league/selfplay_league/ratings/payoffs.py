@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from selfplay_league.core.leaderboard import Measure
 from selfplay_league.ratings.arrays import Floats, Ints, numbered, quantised, sums
 from selfplay_league.ratings.comparisons import Comparisons, compare
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import maximise, win_chance
+from selfplay_league.ratings.margin_table import MarginTable, margin_table
 from selfplay_league.ratings.priors import choose_priors
 
 
@@ -27,6 +29,8 @@ class Payoffs:
     """The points that ratings and seats would predict."""
     strengths: Floats
     """`[snapshots]`: the ratings in log-odds."""
+    margins: MarginTable | None = None
+    """Only where the measure is `score`."""
 
     @property
     def win_rates(self) -> Floats:
@@ -49,10 +53,11 @@ class Payoffs:
             rounds=self.rounds[cells],
             expected=self.expected[cells],
             strengths=self.strengths[rows],
+            margins=self.margins.only(rows) if self.margins else None,
         )
 
 
-def payoff_table(entries: Entries, ranked: Iterable[int] | None) -> Payoffs:
+def payoff_table(entries: Entries, ranked: Iterable[int] | None, measure: Measure) -> Payoffs:
     """For those of the `ranked` (by default all) that have met anyone, in order of id."""
     comparisons = compare(entries)
     ids = comparisons.sides.snapshots
@@ -65,27 +70,24 @@ def payoff_table(entries: Entries, ranked: Iterable[int] | None) -> Payoffs:
     priors = choose_priors(comparisons)
     strengths = maximise(comparisons, priors)
     expected = count * win_chance(comparisons.gaps(strengths))
-    rounds = _rounds(comparisons)
-    ratings = strengths[: len(ids)]
-    component_means = np.bincount(priors.component, ratings) / np.bincount(priors.component)
-    wanted = comparisons.members.T @ comparisons.by_composition(count, count) > 0
-    rows = np.flatnonzero(wanted if ranked is None else wanted & np.isin(ids, list(ranked)))
-    members = comparisons.members[:, rows].sign()
-
-    def by_snapshot(of_first: Floats, of_second: Floats) -> Floats:
-        first = members.T @ comparisons.table(of_first) @ members
-        second = members.T @ comparisons.table(of_second) @ members
-        table = np.asarray((first + second.T).toarray())
-        np.fill_diagonal(table, 0)
-        return table
-
+    shown = comparisons.members.T @ comparisons.by_composition(count, count) > 0
+    if ranked is not None:
+        shown &= np.isin(ids, list(ranked))
+    rows = np.flatnonzero(shown)
+    counts = comparisons.snapshot_table(rows, count, count)
+    pair_rounds = _rounds(comparisons)
+    rounds = comparisons.snapshot_table(rows, pair_rounds, pair_rounds)
+    margins = None
+    if measure == "score":
+        margins = margin_table(comparisons, priors, shown, counts, rounds)
     return Payoffs(
         snapshots=ids[rows],
-        counts=by_snapshot(count, count),
-        points=by_snapshot(points, count - points),
-        rounds=by_snapshot(rounds, rounds),
-        expected=by_snapshot(expected, count - expected),
-        strengths=(ratings - component_means[priors.component])[rows],
+        counts=counts,
+        points=comparisons.snapshot_table(rows, points, count - points),
+        rounds=rounds,
+        expected=comparisons.snapshot_table(rows, expected, count - expected),
+        strengths=priors.centred(strengths)[rows],
+        margins=margins,
     )
 
 

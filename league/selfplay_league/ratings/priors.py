@@ -29,6 +29,12 @@ class Priors:
     reference: Floats
     """`[snapshots + seats]`: holds one snapshot of each component at 0, which moves no gap."""
 
+    def centred(self, values: Floats) -> Floats:
+        """`[snapshots]`: the snapshots' among these values, each less its component's mean."""
+        ratings = values[: len(self.component)]
+        means = np.bincount(self.component, ratings) / np.bincount(self.component)
+        return np.asarray(ratings - means[self.component])
+
 
 def choose_priors(comparisons: Comparisons) -> Priors:
     count = comparisons.count

@@ -17,10 +17,10 @@ class RankOdds(NamedTuple):
     p_best: Floats  # [snapshots]
 
 
-def rank_odds(elo: Floats, errors: Floats) -> RankOdds:
-    """`elo` is `[snapshots]`, and `errors` is `[draws, snapshots]`."""
-    snapshots = len(elo)
-    order = np.argsort(-np.concatenate([elo + errors, elo - errors]), axis=1)
+def rank_odds(ratings: Floats, errors: Floats) -> RankOdds:
+    """`ratings` is `[snapshots]`, and `errors` is `[draws, snapshots]`."""
+    snapshots = len(ratings)
+    order = np.argsort(-np.concatenate([ratings + errors, ratings - errors]), axis=1)
     ranks = np.empty(order.shape, np.int32)
     np.put_along_axis(ranks, order, np.arange(1, snapshots + 1, dtype=np.int32), axis=1)
     ranks = np.sort(np.ascontiguousarray(ranks.T), axis=1)

@@ -1,4 +1,4 @@
-"""The leaderboard: Bradley-Terry over all of a role's rated matches, and how sure it is."""
+"""The leaderboard: a fit to all of a role's rated matches, and how sure it is."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,17 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay_league.core.leaderboard import Caveat
+from selfplay_league.core.leaderboard import Caveat, Measure
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
-from selfplay_league.ratings.clustering import fit_strengths
 from selfplay_league.ratings.comparisons import Comparisons, compare
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.likelihood import ELO
+from selfplay_league.ratings.meetings import find_meetings, margins_vary
 from selfplay_league.ratings.priors import choose_priors
-from selfplay_league.ratings.ranks import DRAWS, rank_odds
-
-_Z = 1.959964
-_UNKNOWN = 400.0  # the deviation in Elo that stands for a gap which no match has measured
+from selfplay_league.ratings.ranks import rank_odds
+from selfplay_league.ratings.scales import UNKNOWN, Field, Scale, Z, elo_scale, margin_scale, survey
 
 
 @dataclass(frozen=True)
@@ -26,13 +23,21 @@ class Rating:
     elo_low: float
     elo_high: float
     error: float
-    """The standard error against its own opponents, without the anchor's share."""
+    """The standard error against its own opponents, without the anchor's share.
+
+    It is that of `normalised_elo` if there is one, and else of `elo`.
+    """
     caveat: Caveat | None
     """Why the results alone do not fix `elo`, if they do not."""
     rank: int | None = None
     rank_low: int | None = None
     rank_high: int | None = None
     p_best: float = 0.0
+    margin: float | None = None
+    margin_low: float | None = None
+    margin_high: float | None = None
+    normalised_elo: float | None = None
+    """`margin` in units of its noise, as Elo, for the scheduler. These four need `score`."""
 
 
 class SeatEffect(NamedTuple):
@@ -42,6 +47,14 @@ class SeatEffect(NamedTuple):
     elo: float
     elo_low: float
     elo_high: float
+    margin: float | None = None
+    margin_low: float | None = None
+    margin_high: float | None = None
+
+
+class Leader(NamedTuple):
+    snapshot: int
+    p_best: float
 
 
 @dataclass(frozen=True)
@@ -51,10 +64,17 @@ class Fit:
     seats: list[SeatEffect]
     anchor: int | None
     """The snapshot at 0, or None where the mean is."""
+    rival_leaders: dict[Measure, Leader] | None = None
+    """Each measure's first, if they differ."""
 
 
-def refit(entries: Entries, ranked: Iterable[int] | None = None, anchor: int | None = None) -> Fit:
-    """Rate every snapshot in `entries` or `ranked`. The order of the rows changes no bit.
+def refit(
+    entries: Entries,
+    ranked: Iterable[int] | None = None,
+    anchor: int | None = None,
+    measure: Measure = "wins",
+) -> Fit:
+    """Rate every snapshot in `entries` or `ranked`. The order of the rows changes no bit of `elo`.
 
     Only the `ranked` (by default all) get ranks and `p_best`; the others' matches still count.
     An `anchor` that has met nobody gives way to the mean.
@@ -62,75 +82,40 @@ def refit(entries: Entries, ranked: Iterable[int] | None = None, anchor: int | N
     comparisons = compare(entries)
     ids = comparisons.sides.snapshots
     listed = set(ids.tolist() if ranked is None else map(int, ranked))
-    fit = _fit_played(comparisons, listed, anchor) if len(comparisons.pair) else Fit({}, [], None)
+    fit = Fit({}, [], None)
+    if len(comparisons.pair):
+        fit = _fit_played(comparisons, np.isin(ids, list(listed)), anchor, measure)
 
     ratings = dict(fit.ratings)
     known = [each.elo for each in ratings.values() if each.caveat != "unconnected"]
     mean = float(np.mean(known or 0))
-    half_width = _Z * max(_UNKNOWN, float(np.std(known or 0)))
+    half_width = Z * max(UNKNOWN, float(np.std(known or 0)))
     rank = len(listed & ratings.keys())
     for id in sorted((listed | set(ids.tolist())) - ratings.keys()):
-        ratings[id] = Rating(id, mean, mean - half_width, mean + half_width, _UNKNOWN, "unplayed")
+        ratings[id] = Rating(id, mean, mean - half_width, mean + half_width, UNKNOWN, "unplayed")
         if id in listed:
             rank += 1
             ratings[id] = replace(ratings[id], rank=rank, rank_low=1, rank_high=len(listed))
     return replace(fit, ratings=ratings)
 
 
-def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) -> Fit:
+def _fit_played(
+    comparisons: Comparisons, ranked: Bools, anchor: int | None, measure: Measure
+) -> Fit:
     ids = comparisons.sides.snapshots
-    priors = choose_priors(comparisons)
-    points = comparisons.points
-    conceded = comparisons.count - points
-    won = comparisons.members.T @ comparisons.by_composition(points, conceded)
-    lost = comparisons.members.T @ comparisons.by_composition(conceded, points)
-    played = won + lost > 0
-    anchored = played & (ids == anchor)
-    connected = _main_component(priors.component, anchored, won + lost)
-    two_sided = _main_component(priors.strong_component, anchored, (won + lost) * connected)
-    one_sided = connected & ~two_sided
+    field = survey(comparisons, choose_priors(comparisons), anchor)
+    scales: dict[Measure, Scale] = {"wins": elo_scale(comparisons, field)}
+    # Where every win is as large as any other, the two measures count the same thing.
+    can_disagree = margins_vary(comparisons)
+    if measure == "score" or can_disagree:
+        scales["score"] = margin_scale(find_meetings(comparisons), field, ranked)
 
-    fitted = fit_strengths(comparisons, priors)
-    size = len(ids)
-    seats = _seats(comparisons.sides.seats, fitted.values[size:], fitted.covariance_factor[size:])
-    elo = fitted.values[:size]
-    bias = fitted.bias[:size]
-    factor = fitted.covariance_factor[:size]
-    for each in (elo, bias, factor):
-        _centre(each, priors.component)
-        if anchored.any():
-            each -= each[anchored]
-
-    rng = np.random.default_rng(0)
-    errors = rng.standard_normal((DRAWS, factor.shape[1])) @ factor.T
-    unknown = max(_UNKNOWN, float(elo[connected].std())) * ~connected
-    offsets = rng.standard_normal((DRAWS, priors.component.max() + 1))
-    errors += offsets[:, priors.component] * unknown
-    wald = _Z * np.sqrt(np.einsum("ij,ij->i", factor, factor) + unknown**2)
-    # One-sided results bound a gap well towards zero. This is Wilson's interval, in log-odds.
-    wilson = 2 * ELO * np.arcsinh(wald / (2 * ELO))
-    low = elo - np.maximum(np.where(one_sided & (elo > 0), wilson, wald) + bias, 0)
-    high = elo + np.maximum(np.where(one_sided & (elo < 0), wilson, wald) - bias, 0)
-
-    caveats: dict[Caveat, Bools] = {
-        "unconnected": ~connected,
-        "unbeaten": lost == 0,
-        "winless": won == 0,
-        "one-sided": one_sided,
-    }
-    order = [row for row in np.argsort(-elo.round(6), kind="stable").tolist() if played[row]]
-    ratings = {}
-    for row in order:
-        ratings[ids.item(row)] = Rating(
-            snapshot=ids.item(row),
-            elo=elo.item(row),
-            elo_low=low.item(row),
-            elo_high=high.item(row),
-            error=fitted.conditional_error.item(row),
-            caveat=next((name for name, holds in caveats.items() if holds[row]), None),
-        )
-    if rivals := [row for row in order if ids[row] in listed]:
-        odds = rank_odds(elo[rivals], errors[:, rivals])
+    scale = scales[measure]
+    order = _best_first(scale, field.played)
+    ratings = {ids.item(row): _rating(ids.item(row), row, field, scales, measure) for row in order}
+    rivals = order[ranked[order]]
+    if len(rivals):
+        odds = rank_odds(scale.snapshots.value[rivals], scale.draws[:, rivals])
         for place, id in enumerate(ids[rivals].tolist()):
             rank = place + 1
             ratings[id] = replace(
@@ -140,32 +125,69 @@ def _fit_played(comparisons: Comparisons, listed: set[int], anchor: int | None) 
                 rank_high=max(odds.high.item(place), rank),
                 p_best=odds.p_best.item(place),
             )
-    return Fit(ratings, seats, anchor if anchored.any() else None)
+    return Fit(
+        ratings=ratings,
+        seats=_seats(comparisons.sides.seats, scales, measure),
+        anchor=anchor if field.anchored.any() else None,
+        rival_leaders=_rival_leaders(ids, rivals, scales) if can_disagree and len(rivals) else None,
+    )
 
 
-def _centre(rows: Floats, component: Ints) -> None:
-    """Take each component's mean from its rows, in place, since they may be most of our memory."""
-    from scipy.sparse import csr_array
-
-    weights = 1 / np.bincount(component)[component]
-    means = csr_array((weights, (component, np.arange(len(component))))) @ rows
-    for row, own in enumerate(component.tolist()):
-        rows[row] -= means[own]
+def _in_elo(scale: Scale) -> Floats:
+    """`[snapshots]`, rounded so that equals tie."""
+    return (scale.snapshots.value * scale.elo_per_unit).round(6) + 0
 
 
-def _main_component(component: Ints, anchored: Bools, comparisons: Floats) -> Bools:
-    """Those in the anchor's component, or else in the largest. All are `[snapshots]`."""
-    if anchored.any():
-        return np.asarray(component == component[anchored][0])
-    size = np.bincount(component, comparisons > 0)
-    largest = np.lexsort((-np.bincount(component, comparisons), -size))[0]
-    return np.asarray(component == largest)
+def _best_first(scale: Scale, played: Bools) -> Ints:
+    order = np.argsort(-_in_elo(scale), kind="stable")
+    return order[played[order]]
 
 
-def _seats(seats: Ints, elo: Floats, covariance_factor: Floats) -> list[SeatEffect]:
+def _rating(
+    id: int, row: int, field: Field, scales: dict[Measure, Scale], measure: Measure
+) -> Rating:
+    elo = scales["wins"].snapshots
+    scale = scales[measure]
+    rating = Rating(
+        snapshot=id,
+        elo=elo.value.item(row),
+        elo_low=elo.low.item(row),
+        elo_high=elo.high.item(row),
+        error=scale.conditional_error.item(row) * scale.elo_per_unit,
+        caveat=next((name for name, holds in field.caveats.items() if holds[row]), None),
+    )
+    if measure == "wins":
+        return rating
+    margin = scale.snapshots
+    return replace(
+        rating,
+        margin=margin.value.item(row),
+        margin_low=margin.low.item(row),
+        margin_high=margin.high.item(row),
+        normalised_elo=round(margin.value.item(row) * scale.elo_per_unit, 6) + 0,
+    )
+
+
+def _seats(seats: Ints, scales: dict[Measure, Scale], measure: Measure) -> list[SeatEffect]:
     if len(seats) < 2:
         return []
-    elo = elo - elo.mean()
-    half_width = _Z * np.linalg.norm(covariance_factor - covariance_factor.mean(axis=0), axis=1)
-    columns = (column.tolist() for column in (seats, elo, elo - half_width, elo + half_width))
-    return list(map(SeatEffect, *columns))
+    columns = [seats, *scales["wins"].seats]
+    if measure == "score":
+        columns += scales["score"].seats
+    return list(map(SeatEffect, *(column.tolist() for column in columns)))
+
+
+def _rival_leaders(
+    ids: Ints, rivals: Ints, scales: dict[Measure, Scale]
+) -> dict[Measure, Leader] | None:
+    """None if anyone is first, or tied for first, by both measures."""
+    ratings = {measure: _in_elo(scale)[rivals] for measure, scale in scales.items()}
+    first = {measure: own == own.max() for measure, own in ratings.items()}
+    if (first["wins"] & first["score"]).any():
+        return None
+    leaders = {}
+    for measure, scale in scales.items():
+        place = int(first[measure].argmax())
+        odds = rank_odds(scale.snapshots.value[rivals], scale.draws[:, rivals])
+        leaders[measure] = Leader(ids.item(rivals[place]), odds.p_best.item(place))
+    return leaders

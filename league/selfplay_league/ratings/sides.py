@@ -22,6 +22,7 @@ class Sides:
     seats: Ints  # likewise
     contest: Ints  # [sides]
     round: Ints  # [sides], numbered from 0
+    has_rivals: Bools  # [sides]: whether its contest is one match, in which sides act on each other
     score: Floats  # [sides]
     composition: Ints  # [sides]
     design: Any
@@ -56,7 +57,16 @@ def find_sides(entries: Entries) -> Sides:
     cell = (snapshot * (len(seats) + 1) + seat)[order]
     composition, design = _compositions(cell, starts, sizes, len(snapshots), len(seats))
     first = order[starts]
-    return Sides(snapshots, seats, contest[first], round[first], score, composition, design)
+    return Sides(
+        snapshots=snapshots,
+        seats=seats,
+        contest=contest[first],
+        round=round[first],
+        has_rivals=has_rivals[match[first]],
+        score=score,
+        composition=composition,
+        design=design,
+    )
 
 
 def _varies(group: Ints, value: Ints) -> Bools:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.leaderboard import Disagreement, Leaderboard, Measure, Standing
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.online import Live, advanced
-from selfplay_league.ratings.refit import refit
+from selfplay_league.ratings.refit import Fit, refit
 from selfplay_league.ratings.rounds import Scored, snapshot_scores
 
 MEAN = "mean"  # as an anchor
@@ -18,16 +18,31 @@ def anchor_among(names: Mapping[int, str], anchor: str | None) -> int | None:
     return None if anchor == MEAN else next(named, None)
 
 
+def disagreement(fit: Fit, names: Mapping[int, str], measure: Measure) -> Disagreement | None:
+    if not fit.rival_leaders:
+        return None
+    by_wins = fit.rival_leaders["wins"]
+    by_score = fit.rival_leaders["score"]
+    return Disagreement(
+        by_wins=names[by_wins.snapshot],
+        by_score=names[by_score.snapshot],
+        message=f"Wins and scores disagree: {names[by_wins.snapshot]} leads by wins (p_best "
+        f"{by_wins.p_best:.2f}), and {names[by_score.snapshot]} by the size of the score (p_best "
+        f'{by_score.p_best:.2f}). This table goes by rating.measure = "{measure}".',
+    )
+
+
 def standings(
     entries: Entries,
     rounds: Iterable[Iterable[Scored]],
     names: Mapping[int, str],
     anchor: str | None,
-) -> list[Standing]:
+    measure: Measure = "wins",
+) -> Leaderboard:
     """Of those with `names`, best first. `entries` and `rounds` hold the same matches."""
-    fit = refit(entries, names, anchor_among(names, anchor))
+    fit = refit(entries, names, anchor_among(names, anchor), measure)
     live = advanced(dict.fromkeys(fit.ratings, Live()), map(snapshot_scores, rounds))
-    return [
+    items = [
         Standing(
             **vars(rating),
             **live[id]._asdict(),
@@ -39,3 +54,4 @@ def standings(
         for id, rating in fit.ratings.items()
         if id in names
     ]
+    return Leaderboard(items=items, measure=measure, disagreement=disagreement(fit, names, measure))

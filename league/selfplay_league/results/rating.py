@@ -1,9 +1,10 @@
 """From a file of results to its leaderboard, with no server."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.leaderboard import Leaderboard, Measure, Standing
 from selfplay_league.core.names import unknown
 from selfplay_league.ratings.entries import Entries, seat_number
 from selfplay_league.ratings.standings import MEAN, standings
@@ -18,15 +19,21 @@ def rate_results(
     anchor: str | None = None,
     *,
     columns: ColumnMeanings | None = None,
+    measure: Measure = "wins",
 ) -> list[Standing]:
     """Best first, as importing the file into a new league would rank it.
 
     `anchor` is the player whose `elo` is 0, or `mean`. Unset, it is `random` if that has played.
+    `measure` is what ranks count: who `wins`, or the size of the `score`.
     """
-    return rate_rounds(read_results(file, columns).rounds, role, anchor)
+    return rate_rounds(read_results(file, columns).rounds, role, anchor, measure).items
 
 
-def rate_rounds(rounds: Sequence[Round], role: str | None, anchor: str | None) -> list[Standing]:
+def rate_rounds(
+    rounds: Sequence[Round], role: str | None, anchor: str | None, measure: Measure
+) -> Leaderboard:
+    if measure not in get_args(Measure):
+        raise BadInput(unknown("measure", measure, get_args(Measure)))
     rounds = _of_role(rounds, role)
     matches = [(index, match) for index, round in enumerate(rounds) for match in round.matches]
     names = sorted({place.player for _, match in matches for place in match.places})
@@ -40,7 +47,7 @@ def rate_rounds(rounds: Sequence[Round], role: str | None, anchor: str | None) -
         for player, score, seat, team in match.places
     )
     numbered = (round.numbered(ids) for round in rounds)
-    return standings(entries, numbered, dict(enumerate(names, 1)), anchor)
+    return standings(entries, numbered, dict(enumerate(names, 1)), anchor, measure)
 
 
 def _of_role(rounds: Sequence[Round], role: str | None) -> Sequence[Round]:

@@ -1,16 +1,21 @@
 """Signs that a league's training has gone wrong. Pure functions, free of torch."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from selfplay_league.core.leaderboard import Analysis, Standing
+from selfplay_league.core.leaderboard import Analysis, PayoffTable, Standing
 from selfplay_league.core.records import Record
+from selfplay_league.ratings.likelihood import ELO_PER_DEVIATION
 
 _COLLAPSED = 0.05  # of what it was at first
-_ALIKE_NATS, _ALIKE_RUN = 1e-3, 3
-_STALLED_RUN, _STALLED_ELO = 5, 10
+_ALIKE_NATS = 1e-3
+_ALIKE_RUN = 3
+_STALLED_RUN = 5
+_STALLED_ELO = 10  # by `score`, this is normalised Elo
+_FORGETTING_ERRORS = 3  # strict, since there is one try for each older snapshot
+_INTERVAL_IN_ERRORS = 3.92
 _CYCLIC = 0.25
 
 
@@ -37,125 +42,191 @@ class History(NamedTuple):
 
 
 def diagnose(learners: Sequence[History], analysis: Analysis) -> list[Finding]:
-    found = list(_cycling(learners, analysis))
+    """Ratings are read by the league's measure: margins if they have them, and else Elo."""
+    # Exploiters are meant to beat what they were made for, and lose to the rest.
+    improving = [history for history in learners if not history.resets]
+    found = [_cycling(history, analysis) for history in improving]
     for history in learners:
-        checks = [_collapse, _repeats, _alike, _unused] + [_stalled] * (not history.resets)
-        found += _forgetting(history, analysis) if not history.resets else ()
-        found += [finding for check in checks for finding in check(history)]
-    return found
+        if not history.resets:
+            found.append(_forgetting(history, analysis))
+        found += [_collapse(history), _repeats(history), _alike(history), _unused(history)]
+        if not history.resets:
+            found.append(_stalled(history, analysis))
+    return [finding for finding in found if finding]
 
 
-def _cycling(learners: Sequence[History], analysis: Analysis) -> Iterator[Finding]:
-    """Exploiters are meant to beat what they were not made for, and lose to the rest."""
-    for history in learners:
-        own = [each.name for each in history.snapshots]
-        lately = set(own[len(own) // 2 :])
-        cycles = [
-            c for c in analysis.cycles if {*c.names} <= {*own} and len(lately & {*c.names}) > 1
-        ]
-        if cycles and analysis.cyclicity >= _CYCLIC and not history.resets:
-            names, rates = cycles[0].names, cycles[0].win_rates
-            steps = zip(names, [*names[1:], names[0]], rates, strict=True)
-            yield Finding(
-                kind="cycling",
-                player=history.player,
-                message=f"{history.player} is going in circles: "
-                + ", ".join(f"{a} beats {b} ({rate:.0%})" for a, b, rate in steps)
-                + ".",
-                remedy='Train against more of the past, with preset = "fictitious" or "psro".',
-            )
+def _cycling(history: History, analysis: Analysis) -> Finding | None:
+    own = [each.name for each in history.snapshots]
+    recent = set(own[len(own) // 2 :])
+    cycles = [
+        cycle
+        for cycle in analysis.cycles
+        if set(cycle.names) <= set(own) and len(recent.intersection(cycle.names)) > 1
+    ]
+    if not cycles or analysis.cyclicity < _CYCLIC:
+        return None
+    cycle = cycles[0]
+    losers = [*cycle.names[1:], cycle.names[0]]
+    steps = ", ".join(
+        f"{winner} beats {loser} ({edge})"
+        for winner, loser, edge in zip(cycle.names, losers, cycle.edges, strict=True)
+    )
+    return Finding(
+        kind="cycling",
+        player=history.player,
+        message=f"{history.player} is going in circles: {steps}.",
+        remedy='Train against more of the past, with preset = "fictitious" or "psro".',
+    )
 
 
-def _forgetting(history: History, analysis: Analysis) -> Iterator[Finding]:
+class _Shortfall(NamedTuple):
+    """One sign that the newest snapshot is worse than an older one."""
+
+    standard_errors: float
+    words: str
+
+
+def _forgetting(history: History, analysis: Analysis) -> Finding | None:
     if len(history.snapshots) < 2:
-        return
+        return None
     *older, newest = history.snapshots
-    table = analysis.payoffs
-    place = {id: n for n, id in enumerate(table.snapshots)}
-    evidence = {}  # by how many standard errors the newest is worse
+    signs = []
     for old in older:
-        errors = math.hypot(*((each.elo_high - each.elo_low) / 3.92 for each in (old, newest)))
-        evidence[f"is rated {old.elo - newest.elo:,.0f} Elo below {old.name}"] = (
-            old.elo - newest.elo
-        ) / max(errors, 1)
-        row, column = place.get(newest.snapshot), place.get(old.snapshot)
-        if row is not None and column is not None and (count := table.counts[row][column]):
-            rate = table.win_rates[row][column] or 0
-            evidence[f"scores {rate:.0%} in {count:,.0f} matches against {old.name}"] = (
-                1 - 2 * rate
-            ) * math.sqrt(count)
-    worst = max(evidence, key=evidence.__getitem__)
-    if evidence[worst] > 3:  # strict, since there is one try for each older snapshot
-        yield Finding(
-            kind="forgetting",
-            player=history.player,
-            message=f"{history.player} is forgetting: {newest.name} {worst}.",
-            remedy='Set opponents.sampler = "prioritised", and lower opponents.mirror.',
-        )
+        signs.append(_rated_below(newest, old))
+        signs.append(_beaten_by(newest, old, analysis.payoffs))
+    worst = max(filter(None, signs), key=lambda sign: sign.standard_errors)
+    if worst.standard_errors <= _FORGETTING_ERRORS:
+        return None
+    return Finding(
+        kind="forgetting",
+        player=history.player,
+        message=f"{history.player} is forgetting: {newest.name} {worst.words}.",
+        remedy='Set opponents.sampler = "prioritised", and lower opponents.mirror.',
+    )
 
 
-def _fallen(history: History, metric: str) -> tuple[float, float] | None:
-    lately = [each[metric] for each in history.recent if metric in each]
+def _rated_below(newest: Standing, old: Standing) -> _Shortfall | None:
+    if newest.margin is None or old.margin is None:
+        gap = old.elo - newest.elo
+        width = math.hypot(old.elo_high - old.elo_low, newest.elo_high - newest.elo_low)
+        error = max(width / _INTERVAL_IN_ERRORS, 1)
+        return _Shortfall(gap / error, f"is rated {gap:,.0f} Elo below {old.name}")
+    gap = old.margin - newest.margin
+    error = math.hypot(_margin_width(old), _margin_width(newest)) / _INTERVAL_IN_ERRORS
+    return _Shortfall(gap / error, f"is rated {gap:.3g} in score below {old.name}")
+
+
+def _margin_width(standing: Standing) -> float:
+    return (standing.margin_high or 0) - (standing.margin_low or 0)
+
+
+def _beaten_by(newest: Standing, old: Standing, table: PayoffTable) -> _Shortfall | None:
+    if newest.snapshot not in table.snapshots or old.snapshot not in table.snapshots:
+        return None
+    row = table.snapshots.index(newest.snapshot)
+    column = table.snapshots.index(old.snapshot)
+    count = table.counts[row][column]
+    if not count:
+        return None
+    matches = f"in {count:,.0f} matches against {old.name}"
+    if table.margins:
+        margin = table.margins[row][column] or 0
+        error = table.margin_errors[row][column] or math.inf
+        return _Shortfall(-margin / error, f"has a mean margin of {margin:+.3g} {matches}")
+    rate = table.win_rates[row][column] or 0
+    return _Shortfall((1 - 2 * rate) * math.sqrt(count), f"scores {rate:.0%} {matches}")
+
+
+class _Fall(NamedTuple):
+    first: float
+    now: float
+
+
+def _fallen(history: History, metric: str) -> _Fall | None:
+    recent = [each[metric] for each in history.recent if metric in each]
     first = history.first.get(metric, 0)
-    return (first, fmean(lately)) if lately and fmean(lately) < _COLLAPSED * first > 0 else None
+    if recent and first > 0 and fmean(recent) < _COLLAPSED * first:
+        return _Fall(first, fmean(recent))
+    return None
 
 
-def _collapse(history: History) -> Iterator[Finding]:
-    if fallen := _fallen(history, "entropy"):
-        yield Finding(
-            kind="collapse",
-            player=history.player,
-            message=f"{history.player} has stopped exploring: its entropy fell from "
-            f"{fallen[0]:.2f} to {fallen[1]:.3f}.",
-            remedy="Unless it has solved the game, raise ppo.entropy_weight.",
-        )
+def _collapse(history: History) -> Finding | None:
+    fall = _fallen(history, "entropy")
+    if not fall:
+        return None
+    return Finding(
+        kind="collapse",
+        player=history.player,
+        message=f"{history.player} has stopped exploring: its entropy fell from "
+        f"{fall.first:.2f} to {fall.now:.3f}.",
+        remedy="Unless it has solved the game, raise ppo.entropy_weight.",
+    )
 
 
-def _repeats(history: History) -> Iterator[Finding]:
-    if fallen := _fallen(history, "distinct_matches"):
-        yield Finding(
-            kind="repeats",
-            player=history.player,
-            message=f"{history.player} plays the same matches over and over: {fallen[1]:.1%} of "
-            f"them differ, where {fallen[0]:.0%} did at first.",
-            remedy="Raise training.random_opening or ppo.entropy_weight.",
-        )
+def _repeats(history: History) -> Finding | None:
+    fall = _fallen(history, "distinct_matches")
+    if not fall:
+        return None
+    return Finding(
+        kind="repeats",
+        player=history.player,
+        message=f"{history.player} plays the same matches over and over: {fall.now:.1%} of "
+        f"them differ, where {fall.first:.0%} did at first.",
+        remedy="Raise training.random_opening or ppo.entropy_weight.",
+    )
 
 
-def _alike(history: History) -> Iterator[Finding]:
+def _alike(history: History) -> Finding | None:
     changes = history.changes[-_ALIKE_RUN:]
-    if len(changes) == _ALIKE_RUN and max(changes) < _ALIKE_NATS:
-        yield Finding(
-            kind="alike",
-            player=history.player,
-            message=f"The last {_ALIKE_RUN + 1} snapshots of {history.player} act alike: each is "
-            f"within {max(changes):.1g} nats of the one before.",
-            remedy="Raise training.snapshot_every or ppo.learning_rate, or stop training.",
-        )
+    if len(changes) < _ALIKE_RUN or max(changes) >= _ALIKE_NATS:
+        return None
+    return Finding(
+        kind="alike",
+        player=history.player,
+        message=f"The last {_ALIKE_RUN + 1} snapshots of {history.player} act alike: each is "
+        f"within {max(changes):.1g} nats of the one before.",
+        remedy="Raise training.snapshot_every or ppo.learning_rate, or stop training.",
+    )
 
 
-def _unused(history: History) -> Iterator[Finding]:
-    if history.frozen_steps == 0 and len(history.snapshots) >= 3:
-        yield Finding(
-            kind="unused",
-            player=history.player,
-            message=f"{history.player} has {len(history.snapshots)} snapshots, and has never "
-            "trained against any snapshot.",
-            remedy="Lower opponents.mirror or its share of the seats, or train the other roles.",
-        )
+def _unused(history: History) -> Finding | None:
+    if history.frozen_steps != 0 or len(history.snapshots) < 3:
+        return None
+    return Finding(
+        kind="unused",
+        player=history.player,
+        message=f"{history.player} has {len(history.snapshots)} snapshots, and has never "
+        "trained against any snapshot.",
+        remedy="Lower opponents.mirror or its share of the seats, or train the other roles.",
+    )
 
 
-def _stalled(history: History) -> Iterator[Finding]:
-    elos = [each.elo for each in history.snapshots[-2 * _STALLED_RUN :]]
-    if len(elos) < 2 * _STALLED_RUN:
-        return
-    gain = fmean(elos[_STALLED_RUN:]) - fmean(elos[:_STALLED_RUN])
-    if gain < _STALLED_ELO:
-        yield Finding(
-            kind="stalled",
-            player=history.player,
-            message=f"The rating of {history.player} has stalled: its last {_STALLED_RUN} "
-            f"snapshots average {gain:+,.0f} Elo beside the {_STALLED_RUN} before.",
-            remedy="Confirm it with `selfplay evaluate`. Then stop, or try harder opponents, "
-            "a larger network or a lower ppo.learning_rate.",
-        )
+def _stalled(history: History, analysis: Analysis) -> Finding | None:
+    last = history.snapshots[-2 * _STALLED_RUN :]
+    if len(last) < 2 * _STALLED_RUN:
+        return None
+    margins = [each.margin for each in last if each.margin is not None]
+    if not margins:
+        gain = _gain([each.elo for each in last])
+        enough: float = _STALLED_ELO
+        words = f"{gain:+,.0f} Elo"
+    elif len(margins) == len(last) and analysis.margin_deviation:
+        gain = _gain(margins)
+        enough = _STALLED_ELO / ELO_PER_DEVIATION * analysis.margin_deviation
+        words = f"{gain:+.3g} in score"
+    else:
+        return None  # the fit or the analysis has yet to catch up
+    if gain >= enough:
+        return None
+    return Finding(
+        kind="stalled",
+        player=history.player,
+        message=f"The rating of {history.player} has stalled: its last {_STALLED_RUN} "
+        f"snapshots average {words} beside the {_STALLED_RUN} before.",
+        remedy="Confirm it with `selfplay evaluate`. Then stop, or try harder opponents, "
+        "a larger network or a lower ppo.learning_rate.",
+    )
+
+
+def _gain(ratings: Sequence[float]) -> float:
+    return fmean(ratings[_STALLED_RUN:]) - fmean(ratings[:_STALLED_RUN])

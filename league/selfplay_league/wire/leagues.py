@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.leaderboard import Disagreement, Measure, Standing
 from selfplay_league.core.libraries import league_defaults, library_of
 from selfplay_league.core.names import unknown
 from selfplay_league.core.presets import PRESETS, overlaid
@@ -22,6 +23,8 @@ SnapshotState = Literal["pending", "active", "rejected", "retired"]
 IN_PLAY: tuple[SnapshotState, ...] = ("pending", "active")
 Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 
+_SENT_BY_CLIENTS = {"game", "options", "plugin", "public", "preset", "learners", "rating", "gate"}
+
 
 class Page(Record, Generic[T]):
     # `Page[X]` has no source, and pydantic's search for it took a fifth of the API's start.
@@ -29,6 +32,13 @@ class Page(Record, Generic[T]):
 
     items: list[T]
     next: str | None = Field(description="Pass it as `cursor` to get the next page.")
+
+
+class LeaderboardPage(Page[Standing]):
+    measure: Measure = Field(default="wins", description="What `rank` and `p_best` go by.")
+    disagreement: Disagreement | None = Field(
+        default=None, description="Set if the other measure would put another snapshot first."
+    )
 
 
 class LeagueRequest(LeagueSettings):
@@ -56,6 +66,10 @@ class LeagueRequest(LeagueSettings):
             key: value.model_dump(exclude_unset=True) if isinstance(value, Form) else value
             for key, value in fields.items()
         }
+        if given.keys() >= _SENT_BY_CLIENTS:
+            # A client has filled in the defaults already. If it names no measure it is 0.1.0's,
+            # whose programs expect `rank` to follow `elo`.
+            given = overlaid({"rating": {"measure": "wins"}}, given)
         preset = PRESETS.get(str(fields.get("preset")), {})
         return overlaid(
             overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), preset), given

@@ -79,3 +79,37 @@ def test_a_finding_needs_its_cause(kind, sick, well):
     assert (finding.kind, finding.player) == (kind, "main")
     assert "main" in finding.message
     assert found(well) == found({}) == []
+
+
+def with_margins(standings, margins):
+    return [
+        each.model_copy(
+            update={"margin": margin, "margin_low": margin - 0.02, "margin_high": margin + 0.02}
+        )
+        for each, margin in zip(standings, margins, strict=True)
+    ]
+
+
+def test_by_score_the_findings_follow_margins_and_not_wins():
+    def kinds(elos, fitted, **table):
+        history = HEALTHY._replace(snapshots=with_margins(rated(*elos), fitted))
+        analysis = Analysis(measure="score", margin_deviation=1, payoffs=PayoffTable(**table))
+        return [finding.kind for finding in diagnose([history], analysis)]
+
+    rising = range(0, 500, 50)
+    gaining = [step / 50 for step in range(10)]
+    assert kinds(reversed(rising), gaining) == []
+    assert kinds(rising, [0.1] * 10) == ["stalled"]
+    assert kinds(rising, [*gaining[:-1], 0.05]) == ["forgetting"]
+
+    def head_to_head(win_rate, margin):
+        return {
+            "snapshots": [10, 2],
+            "counts": [[0, 400], [400, 0]],
+            "win_rates": [[None, win_rate], [1 - win_rate, None]],
+            "margins": [[None, margin], [-margin, None]],
+            "margin_errors": [[None, 0.05], [0.05, None]],
+        }
+
+    assert kinds(rising, gaining, **head_to_head(0.2, 0.2)) == []
+    assert kinds(rising, gaining, **head_to_head(0.8, -0.2)) == ["forgetting"]

@@ -56,6 +56,7 @@ def league_page(
             pages=pages,
             curve=standings.curve(league, field),
             analysis=analysis,
+            disagreement=fits.disagreement(session, league, role),
             heat_map=payoffs.heat_map(analysis, heat),
             mixture=payoffs.mixture(analysis),
             findings=health.findings(session, league, role) if reads_all and field.everyone else [],

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Select, Text, cast, func, select
 from sqlalchemy.orm import Session, contains_eager
 
-from selfplay_api.services.rating import matches
+from selfplay_api.services.rating import matches, ratings
 from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
 
 MOST_COUNTED = 2000  # of a snapshot's latest matches
@@ -41,6 +41,7 @@ class HeadToHead(NamedTuple):
     snapshot: int
     name: str
     elo: float
+    margin: float  # its mean score less the opponent's
     won: int
     tied: int
     lost: int
@@ -98,6 +99,7 @@ def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
         rounds[match.round_id].append(match)
 
     results = defaultdict[int, Counter[str]](Counter)
+    margins = defaultdict(list)
     for round in rounds.values():
         scores = [_contenders(match, snapshot.id) for match in round]
         alone = {id: score for each in scores if len(each) == 1 for id, score in each.items()}
@@ -105,10 +107,19 @@ def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
             if snapshot.id in rivals:
                 for id in rivals.keys() - {snapshot.id}:
                     results[id][_outcome(rivals[snapshot.id], rivals[id])] += 1
+                    margins[id].append(rivals[snapshot.id] - rivals[id])
     query = select(SnapshotRow.id, SnapshotRow.name, RatingRow.elo).join(RatingRow)
-    query = query.where(SnapshotRow.id.in_(results)).order_by(RatingRow.elo.desc())
+    query = query.where(SnapshotRow.id.in_(results)).order_by(ratings.STRENGTH.desc())
     return [
-        HeadToHead(id, name, elo, results[id]["won"], results[id]["tied"], results[id]["lost"])
+        HeadToHead(
+            snapshot=id,
+            name=name,
+            elo=elo,
+            won=results[id]["won"],
+            tied=results[id]["tied"],
+            lost=results[id]["lost"],
+            margin=fmean(margins[id]),
+        )
         for id, name, elo in session.execute(query)
     ]
 

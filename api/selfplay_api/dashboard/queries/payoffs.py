@@ -2,16 +2,25 @@
 
 from typing import NamedTuple
 
-from selfplay_league.core.leaderboard import Analysis
+from selfplay_league.core.leaderboard import Analysis, PayoffTable
 
 _IN_MIXTURE = 0.005
+
+
+class HeatMapCell(NamedTuple):
+    win_rate: float
+    margin: float | None
+    """Only where the measure is `score`."""
+    comparisons: float
+    shade: int
+    """From 0, for the row's worst loss, to 10."""
 
 
 class HeatMapRow(NamedTuple):
     name: str
     snapshot: int
     nash: float
-    cells: list[tuple[float | None, float]]  # the win rate and the count, against each row
+    cells: list[HeatMapCell | None]  # against each row, if they have met
 
 
 def heat_map(analysis: Analysis, most: int) -> list[HeatMapRow]:
@@ -25,15 +34,32 @@ def heat_map(analysis: Analysis, most: int) -> list[HeatMapRow]:
     if len(rest) > room:
         rest = [rest[round(index * (len(rest) - 1) / (room - 1))] for index in range(room)]
     shown = sorted([*mixed, *rest])
+    darkest = _large_margin(table, shown)
     return [
         HeatMapRow(
             table.names[index],
             table.snapshots[index],
             weights[index],
-            [(table.win_rates[index][other], table.counts[index][other]) for other in shown],
+            [_cell(table, index, other, darkest) for other in shown],
         )
         for index in shown
     ]
+
+
+def _large_margin(table: PayoffTable, shown: list[int]) -> float:
+    """The ninth decile of their sizes, so that one lucky pair does not pale all the others."""
+    rows = [table.margins[row] for row in shown] if table.margins else []
+    sizes = sorted(abs(margin) for row in rows for column in shown if (margin := row[column]))
+    return sizes[len(sizes) * 9 // 10] if sizes else 1.0
+
+
+def _cell(table: PayoffTable, row: int, column: int, darkest: float) -> HeatMapCell | None:
+    win_rate = table.win_rates[row][column]
+    if win_rate is None:
+        return None
+    margin = table.margins[row][column] if table.margins else None
+    share = win_rate if margin is None else min(max(0.5 + margin / darkest / 2, 0), 1)
+    return HeatMapCell(win_rate, margin, table.counts[row][column], round(10 * share))
 
 
 def mixture(analysis: Analysis) -> list[tuple[str, float]]:

@@ -9,12 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.charts import Chart, Point, Series
+from selfplay_api.dashboard.figures import rating
 from selfplay_api.dashboard.rendering import league_path
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
 
-Column = Literal["rank", "name", "elo", "p_best", "score", "matches", "steps"]
+Column = Literal["rank", "name", "margin", "elo", "p_best", "score", "matches", "steps"]
 
 PAGE = 15
 _MOST_LEARNERS = 6
@@ -60,10 +61,10 @@ def ordered(standings: Sequence[Standing], column: Column, descending: bool) -> 
 
 def scale(standings: Sequence[Standing]) -> tuple[float, float]:
     """The ends of the axis that these intervals are drawn on."""
-    played = [each for each in standings if each.caveat != "unplayed"]
-    low = min((min(each.elo_low, each.elo) for each in played), default=0)
-    high = max((max(each.elo_high, each.elo) for each in played), default=0)
-    return low, max(high, low + 1)
+    played = [rating(each) for each in standings if each.caveat != "unplayed"]
+    low = min((min(each.low, each.value) for each in played), default=0)
+    high = max((max(each.high, each.value) for each in played), default=0)
+    return low, high if high > low else low + 1
 
 
 def curve(league: LeagueRow, standings: Standings) -> Chart | None:
@@ -77,11 +78,12 @@ def curve(league: LeagueRow, standings: Standings) -> Chart | None:
             others.setdefault(each.player, each)
             continue
         link = league_path(league.name, "snapshots", each.snapshot)
+        figure = rating(each)
         point = Point(
             x=each.steps,
-            y=round(each.elo),
-            low=round(each.elo_low),
-            high=round(each.elo_high),
+            y=figure.rounded(figure.value),
+            low=figure.rounded(figure.low),
+            high=figure.rounded(figure.high),
             name=each.name,
             link=link,
         )
@@ -94,8 +96,8 @@ def curve(league: LeagueRow, standings: Standings) -> Chart | None:
         for name in sorted(list(learners)[:_MOST_LEARNERS])
     ]
     ends = (0, max(each.points[-1].x for each in series))
-    series += [
-        Series(name=each.name, style="level", points=[Point(x=x, y=round(each.elo)) for x in ends])
-        for each in list(others.values())[:_MOST_LEVELS]
-    ]
+    for each in list(others.values())[:_MOST_LEVELS]:
+        figure = rating(each)
+        points = [Point(x=x, y=figure.rounded(figure.value)) for x in ends]
+        series.append(Series(name=each.name, style="level", points=points))
     return Chart(title="Rating against training steps", series=series)

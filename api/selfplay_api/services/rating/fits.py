@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.database import wake
 from selfplay_api.store.tables import FitRow, LeagueRow, RatingRow, SnapshotRow
-from selfplay_league.core.leaderboard import Analysis
+from selfplay_league.core.leaderboard import Analysis, Disagreement
 
 Stage = Literal["fitted", "analysed"]
 
@@ -76,6 +76,11 @@ def is_large(session: Session, league_id: int) -> bool:
 
 def roles(session: Session, league: LeagueRow) -> list[str]:
     return list(session.scalars(_ROLES, {"league_id": league.id}))
+
+
+def disagreement(session: Session, league: LeagueRow, role: str) -> Disagreement | None:
+    """As of the latest fit."""
+    return session.scalar(select(FitRow.disagreement).filter_by(league_id=league.id, role=role))
 
 
 def analysis(session: Session, league: LeagueRow, role: str) -> Analysis:

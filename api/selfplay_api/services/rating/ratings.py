@@ -17,6 +17,8 @@ from selfplay_league.wire.leagues import Page
 Columns = TypeVarTuple("Columns")
 
 LIVE = [getattr(RatingRow, name) for name in Live._fields]
+# By the measure of the last fit, on Elo's scale either way.
+STRENGTH = func.coalesce(RatingRow.normalised_elo, RatingRow.elo)
 # Takes rows of an `id` and the columns to set.
 UPDATE_EACH = update(RatingRow).where(RatingRow.snapshot_id == bindparam("id"))
 _STANDING: Bundle[Row[*tuple[Any, ...]]] = Bundle(
@@ -60,7 +62,7 @@ def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
 
 
 def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender]:
-    columns = (RatingRow.snapshot_id, RatingRow.matches, RatingRow.elo, RatingRow.error)
+    columns = (RatingRow.snapshot_id, RatingRow.matches, STRENGTH, RatingRow.error)
     query = _joined(select(*columns, RatingRow.caveat, PlayerRow.kind), league, role, ["active"])
     return [
         Contender(id, matches, bot=kind == "bot")
@@ -73,11 +75,11 @@ def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender
 def leaderboard(
     session: Session, league: LeagueRow, role: str, retired: bool, window: Window = _EVERYONE
 ) -> Page[Standing]:
-    """By `elo`, with snapshots that have yet to play at the end."""
+    """By the league's measure, with snapshots that have yet to play at the end."""
     states = ["active", "retired"] if retired else ["active"]
     unplayed = RatingRow.caveat.is_not_distinct_from("unplayed")
     query = _joined(select(_STANDING), league, role, states)
-    query = query.order_by(unplayed, RatingRow.elo.desc(), SnapshotRow.id)
+    query = query.order_by(unplayed, STRENGTH.desc(), SnapshotRow.id)
     return window.by_place(session, query, lambda rank, row: Standing(rank=rank, **row._asdict()))
 
 

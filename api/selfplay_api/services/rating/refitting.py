@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,16 @@ from selfplay_api.store.database import Database
 from selfplay_api.store.tables import FitRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.core import leaderboard as wire
 from selfplay_league.ratings.analysis import analyse
-from selfplay_league.ratings.arrays import numbered
+from selfplay_league.ratings.arrays import Floats, numbered
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.refit import Fit, refit
-from selfplay_league.ratings.standings import anchor_among
+from selfplay_league.ratings.payoffs import Payoffs
+from selfplay_league.ratings.refit import Fit, Rating, refit
+from selfplay_league.ratings.standings import anchor_among, disagreement
 
 # The Nash average takes time with the cube of the snapshots, and fits wait behind it.
 _MOST_ANALYSED = 2000
 _MOST_IN_TABLE = 200
+_STORED = [field.name for field in fields(Rating) if field.name not in ("snapshot", "elo", "rank")]
 
 
 class RefitSeconds(NamedTuple):
@@ -39,7 +42,8 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
         names, active = _snapshots(session, league, key.role)
     ledger = ledgers.caught_up(database, key, league.rated_since)
     started = time.monotonic()
-    fit = refit(ledger.entries, active, anchor_among(names, league.settings.rating.anchor))
+    rules = league.settings.rating
+    fit = refit(ledger.entries, active, anchor_among(names, rules.anchor), rules.measure)
     seconds = time.monotonic() - started
     with database.write() as session:
         leagues.lock(session, league.id)
@@ -47,12 +51,13 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
         if row.fitted < changes:
             row.fitted = changes
             row.seconds = seconds
+            row.disagreement = disagreement(fit, names, rules.measure)
             _store(session, fit)
     if not analysing:
         return RefitSeconds(seconds)
     started = time.monotonic()
     seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
-    analysis = _analysis(ledger.entries, fit, names, seats)
+    analysis = _analysis(ledger.entries, fit, names, seats, rules.measure)
     with database.write() as session:
         behind = (
             update(FitRow)
@@ -71,9 +76,8 @@ def _snapshots(session: Session, league: LeagueRow, role: str) -> tuple[dict[int
 
 
 def _store(session: Session, fit: Fit) -> None:
-    fitted = ("elo_low", "elo_high", "error", "caveat", "rank_low", "rank_high", "p_best")
     rows = [
-        {"id": id, "elo": round(each.elo, 6) + 0} | {name: getattr(each, name) for name in fitted}
+        {"id": id, "elo": round(each.elo, 6) + 0} | {name: getattr(each, name) for name in _STORED}
         for id, each in fit.ratings.items()
     ]
     if rows:
@@ -81,36 +85,55 @@ def _store(session: Session, fit: Fit) -> None:
 
 
 def _analysis(
-    entries: Entries, fit: Fit, names: Mapping[int, str], seats: Mapping[int, str]
+    entries: Entries,
+    fit: Fit,
+    names: Mapping[int, str],
+    seats: Mapping[int, str],
+    measure: wire.Measure,
 ) -> wire.Analysis:
     ranked = [id for id, rating in fit.ratings.items() if rating.rank][:_MOST_ANALYSED]
-    found = analyse(entries, ranked)
+    found = analyse(entries, ranked, measure)
     best_first = [id for id in ranked if id in found.nash]
     shown = set(sorted(best_first, key=lambda id: found.nash[id] < 1e-3)[:_MOST_IN_TABLE])
     ids = [id for id in best_first if id in shown]
     table = found.payoffs.only(np.searchsorted(found.payoffs.snapshots, np.array(ids, np.int64)))
     return wire.Analysis(
+        measure=measure,
         matches=len(numbered(entries.match)[0]),
         anchor=names.get(fit.anchor or 0),
         nash={names[id]: round(found.nash[id], 9) for id in best_first},
         nash_elo={names[id]: found.nash_elo[id] for id in best_first},
+        nash_margin={names[id]: found.nash_margin[id] for id in best_first if found.nash_margin},
+        margin_deviation=table.margins.deviation if table.margins else None,
         measured=found.measured,
         cyclicity=found.cyclicity,
         cycles=[
             wire.Cycle(
                 names=[names[id] for id in cycle.snapshots],
                 win_rates=list(cycle.win_rates),
+                margins=list(cycle.margins),
             )
             for cycle in found.cycles
         ],
         seats=[
-            wire.SeatAdvantage(seat=seats[seat], elo=elo, elo_low=low, elo_high=high)
-            for seat, elo, low, high in fit.seats
+            wire.SeatAdvantage.model_validate(each._asdict() | {"seat": seats[each.seat]})
+            for each in fit.seats
         ],
-        payoffs=wire.PayoffTable(
-            names=[names[id] for id in ids],
-            snapshots=ids,
-            win_rates=np.where(table.counts > 0, table.win_rates.round(4), None).tolist(),  # type: ignore[call-overload]
-            counts=table.counts.tolist(),
-        ),
+        payoffs=_payoff_table(table, names),
+        disagreement=disagreement(fit, names, measure),
+    )
+
+
+def _payoff_table(table: Payoffs, names: Mapping[int, str]) -> wire.PayoffTable:
+    def where_met(values: Floats) -> list[list[float | None]]:
+        return np.where(table.counts > 0, values, None).tolist()  # type: ignore[call-overload,no-any-return]
+
+    ids = table.snapshots.tolist()
+    return wire.PayoffTable(
+        names=[names[id] for id in ids],
+        snapshots=ids,
+        win_rates=where_met(table.win_rates.round(4)),
+        counts=table.counts.tolist(),
+        margins=where_met(table.margins.means) if table.margins else [],
+        margin_errors=where_met(table.margins.errors) if table.margins else [],
     )

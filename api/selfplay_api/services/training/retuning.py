@@ -26,7 +26,7 @@ def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace:
     _check_anchor(session, league, new)
     _check_networks(session, league, new)
     league.settings = new
-    if new.rating.anchor != was.rating.anchor:
+    if new.rating.anchor != was.rating.anchor or new.rating.measure != was.rating.measure:
         for role in fits.roles(session, league):
             fits.outdate(session, league.id, role)
 
@@ -39,7 +39,8 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
     defaults = fresh.model_dump(include=set(LeagueSettings.model_fields))
     under = league.settings.model_dump()
     if replace:
-        under = defaults
+        # A file that names no measure may be older than the setting, and must not re-rank a league.
+        under = overlaid(defaults, {"rating": {"measure": league.settings.rating.measure}})
     elif "preset" in tables:
         under = with_preset_of(defaults, under)
     new = parse(LeagueSettings, overlaid(under, changes), "settings")

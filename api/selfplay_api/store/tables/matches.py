@@ -13,7 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import Base
 from selfplay_api.store.tables.leagues import LeagueRow, SnapshotRow
-from selfplay_league.core.leaderboard import Analysis, Caveat
+from selfplay_league.core.leaderboard import Analysis, Caveat, Disagreement
 from selfplay_league.core.spec import Mode
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.wire.leagues import Purpose
@@ -90,6 +90,11 @@ class RatingRow(Base):
     rank_low: Mapped[int | None]
     rank_high: Mapped[int | None]
     p_best: Mapped[float] = mapped_column(default=0.0)
+    # These are null unless the last fit measured `score`.
+    margin: Mapped[float | None]
+    margin_low: Mapped[float | None]
+    margin_high: Mapped[float | None]
+    normalised_elo: Mapped[float | None]
 
     snapshot: Mapped[SnapshotRow] = relationship()
 
@@ -105,4 +110,5 @@ class FitRow(Base):
     fitted: Mapped[int] = mapped_column(default=0)
     analysed: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)  # that the last fit took
+    disagreement: Mapped[Disagreement | None] = mapped_column(RecordColumn(Disagreement))
     analysis: Mapped[Analysis | None] = mapped_column(RecordColumn(Analysis), deferred=True)

@@ -1,6 +1,6 @@
 """The entries of the game libraries whose games come as environments."""
 
-from selfplay_league.core.library import Library, Unpinned
+from selfplay_league.core.library import Defaults, Library, Unpinned
 
 GYMNASIUM = Library(
     title="Gymnasium",
@@ -14,6 +14,10 @@ PETTINGZOO = Library(
     adapter="selfplay_league.games.environments.pettingzoo:open_adapter",
     distribution="pettingzoo",
     install="pip install pettingzoo",
+    defaults=[
+        Defaults(f"pettingzoo:classic/{game}", {"rating": {"measure": "score"}})
+        for game in ("leduc_holdem", "texas_holdem", "gin_rummy")
+    ],
 )
 
 MPE2 = Library(

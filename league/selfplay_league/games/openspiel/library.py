@@ -7,6 +7,31 @@ _KUHN = "openspiel:kuhn_poker"
 _LEDUC = "openspiel:leduc_poker"
 _PAST = ("fictitious", "prioritised")
 
+# Games that are played for chips, points or a price. Each is the start of one or more names.
+_STAKES = (
+    "kuhn_poker",
+    "leduc_poker",
+    "universal_poker",
+    "repeated_poker",
+    "repeated_leduc_poker",
+    "blackjack",
+    "bridge",
+    "tiny_bridge",
+    "dou_dizhu",
+    "euchre",
+    "gin_rummy",
+    "hearts",
+    "oh_hell",
+    "skat",
+    "spades",
+    "tarok",
+    "bargaining",
+    "first_sealed_auction",
+    "negotiation",
+    "sheriff",
+    "matrix_brps",
+)
+
 
 def _poker(hidden: list[int], learning_rate: float, entropy_weight: float) -> Fields:
     return {
@@ -41,6 +66,7 @@ _DEFAULTS = [
         },
     ),
     Defaults("openspiel:connect_four", {"training": {"copies": 1024}}),
+    *(Defaults(f"openspiel:{game}", {"rating": {"measure": "score"}}) for game in _STAKES),
     # Where cards are hidden, self-play settles only with small steps and much entropy, while a
     # response to frozen opponents needs large ones.
     Defaults(_KUHN, _poker([64], 5e-4, 0.1)),

@@ -11,7 +11,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.settings import GateSettings
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.gate import judge, pair_bins
+from selfplay_league.ratings.gate import Evidence, add_pair
 from selfplay_league.wire.jobs import GateRequest, GateResult, WorkKind
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 
@@ -83,13 +83,14 @@ class GateJob(Kind):
         played = matches.record(
             session, job, order, "gate", rounds.played(order, outcome), outcome, order.mode
         )
-        bins = job.result.bins if isinstance(job.result, GateResult) else [0] * 5
+        measure = job.league.settings.rating.measure
+        earlier: Evidence | None = job.result if isinstance(job.result, GateResult) else None
         for pair in played:
-            added = pair_bins(Entries.from_rounds([pair]), candidate.id)
-            bins = [had + more for had, more in zip(bins, added, strict=True)]
-            evidence = judge(bins, self.test)
+            entries = Entries.from_rounds([pair])
+            evidence = add_pair(earlier, entries, candidate.id, self.test, measure)
             if evidence.verdict != "continue":
                 break
+            earlier = evidence
         job.result = GateResult(**dict(evidence), candidate=self.candidate, against=self.against)
         progress = rounds.progress(order, outcome)
         if evidence.verdict == "continue":
@@ -97,7 +98,7 @@ class GateJob(Kind):
         if self.held_back and evidence.verdict == "pass":
             activation.activate(session, candidate)
         elif self.held_back:
-            found = f"{evidence.elo:+.0f} Elo against {self.against} in {evidence.pairs:,} pairs"
+            found = f"{evidence.lead} against {self.against} in {evidence.pairs:,} pairs"
             snapshots.reject(candidate, f"it did not pass the gate: {found}")
         return progress.model_copy(update={"fraction": 1})
 

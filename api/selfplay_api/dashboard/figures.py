@@ -1,0 +1,41 @@
+"""A rating as the pages show it: the margin in a league that measures `score`, and else Elo."""
+
+from typing import NamedTuple
+
+from selfplay_api.dashboard.formats import short, whole
+from selfplay_league.core.leaderboard import Caveat, SeatAdvantage, Standing
+
+
+class RatingFigure(NamedTuple):
+    label: str
+    value: float
+    low: float
+    high: float
+    caveat: Caveat | None
+
+    def rounded(self, number: float) -> float:
+        return round(number) if self.label == "Elo" else float(f"{number:.4g}")
+
+    def written(self, number: float) -> str:
+        return whole(number) if self.label == "Elo" else short(number)
+
+    @property
+    def text(self) -> str:
+        return self.written(self.value)
+
+    @property
+    def with_unit(self) -> str:
+        return f"{self.text} Elo" if self.label == "Elo" else f"margin {self.text}"
+
+    @property
+    def interval(self) -> str:
+        return f"{self.written(self.low)} to {self.written(self.high)}"
+
+
+def rating(row: Standing | SeatAdvantage) -> RatingFigure:
+    caveat = row.caveat if isinstance(row, Standing) else None
+    if row.margin is None or row.margin_low is None or row.margin_high is None:
+        return RatingFigure("Elo", row.elo, row.elo_low, row.elo_high, caveat)
+    # Results that all go one way leave Elo open, but fix a margin.
+    caveat = caveat if caveat == "unconnected" else None
+    return RatingFigure("Margin", row.margin, row.margin_low, row.margin_high, caveat)
