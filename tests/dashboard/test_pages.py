@@ -183,4 +183,4 @@ def test_a_small_heat_map_keeps_the_mixture_and_both_ends():
     table = PayoffTable(names=names, snapshots=list(size), win_rates=rates, counts=rates)
     rows = payoffs.heat_map(Analysis(nash={"7": 0.5, "8": 0.5}, payoffs=table), 4)
     assert [row.name for row in rows] == ["0", "7", "8", "49"]
-    assert [rate for rate, _ in rows[1].cells] == [0.43, 0.5, 0.51, 0.92]
+    assert [cell.win_rate for cell in rows[1].cells] == [0.43, 0.5, 0.51, 0.92]

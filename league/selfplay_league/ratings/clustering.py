@@ -13,7 +13,7 @@ linear models", Biometrika 73. So is the bias of `_first_order_bias`: Firth (199
 of maximum likelihood estimates", Biometrika 80. The design effect, a cluster's variance as a
 multiple of that of independent observations, is from Kish (1965), "Survey Sampling".
 
-The rest is ours, and rests on the simulations in `benchmarks/refit.py`, not on a proof. The
+The rest is ours, and rests on the simulations in `benchmarks/coverage.py`, not on a proof. The
 published meat is far too small when rounds are few or one-sided: an unbeaten snapshot has no
 residual at all. So `_meat` shrinks each round's term towards a model-based one, which it scales by
 a design effect that is pooled over the league. The bound on that effect, its pooling, the

@@ -11,5 +11,3 @@ def upgrade() -> None:
     for name in ("margin", "margin_low", "margin_high", "normalised_elo"):
         op.add_column("ratings", sa.Column(name, sa.Double()))
     op.add_column("fits", sa.Column("disagreement", sa.JSON(none_as_null=True)))
-    # Each stored league is fitted once more, which finds any disagreement that it has.
-    op.execute("UPDATE fits SET changes = changes + 1")

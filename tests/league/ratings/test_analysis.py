@@ -19,7 +19,7 @@ def test_rock_paper_scissors_is_thirds_and_wholly_cyclic():
     found = analyse(record(*CYCLE))
     assert found.nash == pytest.approx(dict.fromkeys([1, 2, 3], 1 / 3))
     assert found.cyclicity == pytest.approx(1)
-    assert found.cycles == [((1, 2, 3), (0.9, 0.9, 0.9))]
+    assert found.cycles == [((1, 2, 3), (0.9, 0.9, 0.9), ())]
 
 
 def test_a_copy_sways_elo_but_not_the_nash_average():
