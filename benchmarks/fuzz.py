@@ -27,6 +27,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from selfplay_league.checkpoints.checkpoint import write_state_dict
 from selfplay_league.checkpoints.uploads.conversion import Upload, examine_uncapped
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.networks.foreign.runtime import parts_of
 from tests.support import theirs
 from tests.support.networks import edited, new_learner
@@ -75,6 +76,11 @@ def samples():
     ppo, dqn = PPO("MlpPolicy", env, **small), DQN("MlpPolicy", "CartPole-v1", 1e-3, 1, **small)
     statistics = {"mean": np.zeros(4), "var": np.ones(4), "clip": 5.0}
     nested = {"model": dict(state), "obs_rms": statistics, "config": {"activation": "tanh"}}
+    running = {"running_mean": torch.zeros(4), "running_var": torch.ones(4)}
+    beside = {"net": dict(state), "target": dict(state), "running_mean_std": running, "log": [0.5]}
+    drawing = onnx.load_from_string(graph)
+    drawing.graph.node.append(onnx.helper.make_node("Multinomial", ["output"], ["drawn"]))
+    drawing.graph.output.add(name="drawn")
     files = [
         theirs.saved(agent),
         theirs.saved(state, _use_new_zipfile_serialization=False),
@@ -88,6 +94,8 @@ def samples():
     ]
     values = [
         (theirs.CARTPOLE, nested),
+        (theirs.CARTPOLE, beside),
+        (theirs.CARTPOLE, dict(state) | {f"obs_rms.{name}": running[name] for name in running}),
         (theirs.CARTPOLE, dict(theirs.mlp(4, 2).state_dict())),
         (theirs.PENDULUM, dict(ppo.policy.state_dict())),
         (theirs.PENDULUM, dict(ours.network.state_dict())),
@@ -95,6 +103,7 @@ def samples():
     return [
         *(Sample(Upload(data)) for data in files),
         *(Sample(Upload(theirs.saved(value)), game, value) for game, value in values),
+        Sample(Upload(drawing.SerializeToString(), UploadOptions(onnx_output="output"))),
         Sample(Upload(_zipped(ppo), normaliser=pickle.dumps(env)), theirs.PENDULUM),
         Sample(Upload(graph, normaliser=json.dumps(statistics, default=list).encode())),
         Sample(Upload(write_state_dict(ours.network, theirs.PENDULUM)), theirs.PENDULUM),

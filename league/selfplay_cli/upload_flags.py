@@ -14,6 +14,7 @@ FLAGS = {
     "meaning": "The outputs: logits, probabilities, q_values, actions or gaussian.",
     "action_range": "game if continuous actions are in the game's own units, or unit for -1 to 1.",
     "normaliser": "A file with a saved VecNormalize or a mean and variance, or `none`.",
+    "ignore": "Arrays in the file that play no part, by name or prefix, with commas between.",
 }
 
 upload_options = options.stacked(

@@ -4,7 +4,10 @@ import sys
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from stable_baselines3 import DQN
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from selfplay_api.config import Config
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
@@ -17,7 +20,7 @@ from tests.support.networks import new_checkpoint
 from tests.support.servers import ROOT
 from tests.support.service import ADMIN, Service
 from tests.support.submissions import acting
-from tests.support.theirs import ppo_agent
+from tests.support.theirs import Noise, ppo_agent
 
 pytestmark = pytest.mark.xdist_group("sparring")
 RULES = {"opponents": {"sampler": "prioritised"}, "rating": {"placement_matches": 2}}
@@ -78,6 +81,25 @@ def test_a_state_dict_is_published_with_its_normaliser(service, tmp_path):
     assert network.feeders[0].mean.unique().tolist() == [2]
     with pytest.raises(BadInput, match="a list cannot be published"):
         sparring.publish([])
+
+
+def test_what_could_change_play_is_not_published_until_it_is_settled(service):
+    sparring = Sparring("ttt", "di", client=service.client)
+    model = {"model": ppo_agent(27, 9).state_dict(), "prior": np.ones(9)}
+    with service.working():
+        with pytest.raises(BadInput, match=r"holds prior \[9\].*set `ignore` to prior"):
+            sparring.publish(model)
+        assert sparring.publish(model, ignore="prior").state == "active"
+
+
+def test_a_model_is_published_with_the_statistics_that_its_zip_leaves_out(service):
+    sparring = Sparring("ttt", "ed", client=service.client)
+    env = VecNormalize(DummyVecEnv([lambda: Noise(spaces.Box(0, 1, (27,)), spaces.Discrete(9))]))
+    env.obs_rms.mean += 2
+    with service.working():
+        snapshot = sparring.publish(DQN("MlpPolicy", env, buffer_size=1))
+    network, _ = read_checkpoint(service.client.checkpoint(snapshot.id))
+    assert network.feeders[0].mean.unique().tolist() == [2]
 
 
 def results_of(sparring, action, matches=6):

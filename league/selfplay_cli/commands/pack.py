@@ -13,6 +13,7 @@ from selfplay_league.core.user_files import read_bytes, write_bytes
 @click.argument("source", type=options.PATH)
 @click.option("--weights", type=options.PATH, help="A torch, safetensors or .npz file.")
 @click.option("--key", help="Which network in that file, if it holds several.")
+@click.option("--ignore", help="Arrays in that file that play no part, with commas between.")
 @options.game
 @options.role
 @options.game_options
@@ -22,6 +23,7 @@ def pack(
     source: Path,
     weights: Path | None,
     key: str | None,
+    ignore: str | None,
     game: str,
     role: str | None,
     pairs: tuple[str, ...],
@@ -44,7 +46,7 @@ def pack(
     if output.exists() and any(output.samefile(file) for file in (source, weights) if file):
         raise BadInput(f"{output} is one of the inputs; name another file with --output")
     league = league_of(game, pairs, plugin)
-    submission = make_submission(text, tensors, key)
+    submission = make_submission(text, tensors, key, ignore)
     data = write_submission(submission)
     opened = game_of(league, plugin)
     limits = league.submissions

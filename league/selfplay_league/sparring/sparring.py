@@ -1,6 +1,7 @@
 """One player's side of a league, over the client."""
 
 import io
+import pickle
 import random
 import time
 from functools import lru_cache
@@ -95,9 +96,12 @@ class Sparring:
         """A file, its bytes, a torch module or state dict, or a model with `save`.
 
         Waits for its trial. The options are `selfplay submit`'s: `normaliser` is a file or "none".
+        Unset, it is the `VecNormalize` of a Stable-Baselines3 model that has one.
         """
         self.flush()
         stated, statistics = read_options({**options, "normaliser": normaliser})
+        if normaliser is None:
+            statistics = _vec_normalize_of(model)
         snapshot = self.client.submit(
             self.league, self.player, _file_of(model), self.role.name, stated, statistics
         )
@@ -114,6 +118,14 @@ class Sparring:
         from selfplay_league.sparring.environment import SparringEnv
 
         return SparringEnv(self)
+
+
+def _vec_normalize_of(model: Any) -> bytes | None:
+    """A Stable-Baselines3 model leaves its statistics out of what it saves."""
+    if not hasattr(model, "get_vec_normalize_env"):
+        return None
+    env = model.get_vec_normalize_env()
+    return pickle.dumps(env) if env is not None and env.norm_obs else None
 
 
 def _file_of(model: Any) -> Path | bytes:

@@ -38,6 +38,8 @@ class Reading:
         """Every class and function that they name, in order."""
         self.called: dict[Named | Call, None] = {}
         """Those that unpickling would have called, but for the ones that only spell data."""
+        self.end = 0
+        """How many of its bytes the last `load` read."""
 
     def load(self, data: bytes, member: Callable[[str], bytes] | None = None) -> object:
         """`member` gives a storage's bytes by its key, where they are kept beside the pickle."""
@@ -59,6 +61,7 @@ class Reading:
                 f"the pickle is damaged near byte {stream.tell():,}: {cause:.200}"
             ) from None
         _measure(value, 0, {})
+        self.end = stream.tell()
         return value
 
     def _load(self, stream: io.BytesIO, member: Callable[[str], bytes] | None) -> object:

@@ -23,7 +23,7 @@ _IMAGE_LAYERS = (0, 2, 4, 7)  # their places in our encoder
 def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
     source = weights.tensors
     feeds, tensors = target.normalised((layout.wire or _wire)(layout, weights, target))
-    meaning = _meaning(layout, source, target)
+    meaning = _meaning(layout, weights, target)
     stacks = {"shared": layout.shared, "actor": layout.actor, "critic": layout.critic}
     wired = [_with_features(feed, layout, source, target) for feed in feeds]
     origins = {
@@ -43,7 +43,7 @@ def assemble(layout: Layout, weights: Weights, target: Target) -> Network:
         "critic": widths["critic"][:-1] if layout.critic else None,
         "critic_convolves": bool(layout.critic_images),
         "meaning": meaning,
-        "unit_actions": target.unit_actions(),
+        "unit_actions": _unit_actions(layout, target),
         "state_dependent_noise": "log_std" in tensors and tensors["log_std"].ndim == 2,
     }
     architecture = target.architecture(parse(Layers, fields, layout.name), wired)
@@ -91,22 +91,45 @@ def _log_std(saved: Tensor, head: Tensor) -> Tensor:
     return saved.expand(-1, len(head)) if saved.shape == (head.shape[1], 1) else saved
 
 
-def _meaning(layout: Layout, tensors: dict[str, Tensor], target: Target) -> Meaning:
+def _unit_actions(layout: Layout, target: Target) -> bool:
+    is_scaled = any(
+        None not in bounds and bounds != (-1, 1) for bounds in target.role.actions.ranges
+    )
+    if layout.normalises_actions and is_scaled and not target.option("action_range"):
+        raise BadInput(
+            f"{layout.name} does not say whether its actions run from -1 to 1; set "
+            "`action_range` to `unit` if `normalize_actions` was on, as is usual, or else to `game`"
+        )
+    return target.unit_actions()
+
+
+def _meaning(layout: Layout, weights: Weights, target: Target) -> Meaning:
+    tensors = weights.tensors
     actions = target.role.actions
     head = f"{layout.actor[-1]}weight"
     stated: Meaning | None = target.option("meaning")
     if stated == "probabilities":  # the softmax has no weights, so the last layer gives logits
         stated = "logits"
     meaning = stated or layout.meaning or "logits"
-    if meaning == "logits" and bool(layout.log_std) != bool(actions.ranges):
-        has = (
-            f"has {layout.log_std}, for continuous actions" if layout.log_std else "has no log_std"
+    is_unmarked = not (stated or layout.meaning or layout.critic or layout.log_std)
+    if not stated and layout.normalises_actions and actions.ranges and not layout.log_std:
+        meaning = "gaussian"
+    if is_unmarked and not actions.ranges and (copy := weights.remainder.target_network()):
+        target.notes.append(f"{copy:.200} beside it is a target network, as Q-learning keeps")
+        meaning = "q_values"
+    if meaning == "logits" and layout.log_std and not actions.ranges:
+        raise BadInput(
+            f"the network has {layout.log_std}, for continuous actions, but {target} has {actions}"
         )
-        hint = "" if layout.meaning else "; set `meaning` to `actions` or `gaussian` if it is so"
-        raise BadInput(f"the network {has}, but {target} has {actions}{hint}")
+    if meaning == "logits" and actions.ranges and not layout.log_std:
+        raise BadInput(
+            f"the network has no log_std, but {target} has {actions}; set `meaning` to `actions` "
+            "if its last layer gives the actions as they are, or to `gaussian` if it gives means "
+            "and then log standard deviations, and export it to ONNX if it ends in a tanh"
+        )
     if len(tensors[head]) != width_of(meaning, actions):
         raise BadInput(f"{head} gives {len(tensors[head])} {meaning}, but {target} has {actions}")
-    if not (stated or layout.meaning or layout.critic or layout.log_std):
+    if is_unmarked and meaning == "logits":
         target.notes.append("its outputs are taken for logits; set `meaning` if they are q_values")
     return meaning
 

@@ -3,6 +3,8 @@
 import base64
 import io
 import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from tokenize import TokenError
 from typing import Any, Literal
@@ -35,6 +37,9 @@ Format = Literal[
 ]
 
 _SB3_FIELDS = ("policy_class", "policy_kwargs", "observation_space", "action_space")
+_TORCH_MEMBER = re.compile(r"data\.pkl|\.?data/.*|version|byteorder|\.\w+")
+_SB3_MEMBER = re.compile(r"data|policy\.pth|.*optimizer\.pth")
+_MOST_PICKLES = 100
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Contents:
     settings: dict[str, Any] = field(default_factory=dict)
     """What a Stable-Baselines3 zip says of its policy."""
     manifest: object = None
+    beside: dict[str, object] = field(default_factory=dict)
+    """What else it holds: a zip's other members, or the pickles that follow the first."""
 
 
 def open_contents(data: bytes) -> Contents:
@@ -67,9 +74,21 @@ def open_contents(data: bytes) -> Contents:
 def _from_pickle(data: bytes) -> Contents:
     reading = Reading(len(data))
     is_legacy = LEGACY_MAGIC.to_bytes(10, "little") in data[:32]
-    return Contents(
-        "torch legacy" if is_legacy else "pickle", _screened(reading.load(data), reading)
-    )
+    value = _screened(reading.load(data), reading)
+    later = _pickles(data[reading.end :])
+    beside = {f"pickle {number}": each for number, each in enumerate(later, start=2)}
+    return Contents("torch legacy" if is_legacy else "pickle", value, beside=beside)
+
+
+def _pickles(data: bytes) -> list[object]:
+    """As many as can be read. A script may call `pickle.dump` several times on one file."""
+    reading = Reading(len(data))
+    values: list[object] = []
+    with suppress(BadInput):
+        while data and len(values) < _MOST_PICKLES:
+            values.append(reading.load(data))
+            data = data[reading.end :]
+    return values
 
 
 def _screened(value: object, reading: Reading) -> object:
@@ -82,12 +101,15 @@ def _screened(value: object, reading: Reading) -> object:
 def _from_archive(archive: Archive) -> Contents:
     names = archive.members
     if "data.pkl" in names:
-        return Contents("torch zip", _torch_zip(archive))
+        beside = _other_members(archive, _TORCH_MEMBER)
+        return Contents("torch zip", _torch_zip(archive), beside=beside)
     if "policy.pth" in names and "data" in names:
         policy = archive.read("policy.pth")
         is_zip = container_of(policy) == "zip"
         value = _torch_zip(Archive(policy)) if is_zip else _from_pickle(policy).value
-        return Contents("Stable-Baselines3 zip", value, _sb3_settings(archive.read("data")))
+        attributes, settings = _sb3_data(archive.read("data"))
+        beside = {"data": attributes} | _other_members(archive, _SB3_MEMBER)
+        return Contents("Stable-Baselines3 zip", value, settings, beside=beside)
     if names and all(name.endswith(".npy") for name in names):
         return Contents("numpy archive", {name[:-4]: _array(archive, name) for name in names})
     if "parameter_list" in names or "model.weights.h5" in names or "archive_format" in names:
@@ -110,7 +132,36 @@ def _torch_zip(archive: Archive) -> object:
     return _screened(archive.unpickled(reading), reading)
 
 
-def _sb3_settings(text: bytes) -> dict[str, Any]:
+def _other_members(archive: Archive, usual: re.Pattern[str]) -> dict[str, object]:
+    """Those that are in a format that holds arrays. Notes, logs and pictures are not."""
+    members = {}
+    for name in archive.members:
+        if not usual.fullmatch(name):
+            with suppress(BadInput):
+                members[name] = _member(archive, name)
+    return members
+
+
+def _member(archive: Archive, name: str) -> object:
+    data = archive.read(name)
+    with suppress(ValueError, RecursionError):
+        return json.loads(data)
+    if name.endswith(".npy"):
+        return _array(archive, name)
+    match container_of(data):
+        case "safetensors":
+            return tensor_file.read_tensors(data)
+        case "zip":
+            inner = Archive(data)
+            if "data.pkl" in inner.members:
+                return inner.unpickled(Reading(inner.size))
+            return {each.removesuffix(".npy"): _array(inner, each) for each in inner.members}
+        case _:
+            return Reading(len(data)).load(data)
+
+
+def _sb3_data(text: bytes) -> tuple[object, dict[str, Any]]:
+    """The model's attributes, and what they say of its policy."""
     try:
         fields = json.loads(text)
         for name, value in fields.items():
@@ -120,7 +171,7 @@ def _sb3_settings(text: bytes) -> dict[str, Any]:
                 fields[name] = reading.load(data)
                 screen_names(reading)  # and no more, since honest schedules are pickled code
         found = {name: fields.get(name) for name in _SB3_FIELDS}
-        return {
+        return fields, {
             "activation_fn": None,  # the library's default, which is then certain
             **(found.pop("policy_kwargs") or {}),
             **found,

@@ -3,24 +3,27 @@
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.submission import read_submission, write_submission
+from selfplay_league.checkpoints.uploads.accounting import Accounting, is_action_noise, unaccounted
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.contents import Format, open_contents
 from selfplay_league.checkpoints.uploads.formats import SourceSubmission, container_of
-from selfplay_league.checkpoints.uploads.normaliser import (
-    Normaliser,
-    normaliser_beside,
-    read_normaliser,
-)
+from selfplay_league.checkpoints.uploads.normaliser import Normaliser, read_normaliser
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import check_forward_pass
 from selfplay_league.checkpoints.uploads.recognition import recognise
+from selfplay_league.checkpoints.uploads.remainder import Remainder
+from selfplay_league.checkpoints.uploads.saved_statistics import (
+    could_be_statistics,
+    saved_normaliser,
+)
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
-from selfplay_league.checkpoints.uploads.weights import find_weights
+from selfplay_league.checkpoints.uploads.weights import find_weights, listed
 from selfplay_league.core.errors import BadInput, GameFault
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.printable import printable
@@ -135,32 +138,66 @@ def _examine(
     contents = open_contents(upload.data)
     found.format = contents.format
     settings = {}
-    asked = set()
+    asked = {"ignore"}
     if isinstance(contents.value, bytes) and contents.format == "ONNX":
         from selfplay_league.checkpoints.uploads import onnx_model  # slow to import
 
-        recognised = onnx_model.recognise(contents.value)
+        recognised, remainder = onnx_model.recognise(contents.value, options, notes)
     else:
-        weights = find_weights(contents, options.key, notes)
-        asked = {"key"}
+        weights = find_weights(contents, options.key, options.ignore, notes)
+        asked.add("key")
         found.shapes = {name: tuple(tensor.shape) for name, tensor in weights.tensors.items()}
-        recognised = recognise(weights, notes)
+        recognised, remainder = recognise(weights, notes)
         settings = weights.settings
     found.network = recognised.name
     found.shapes = recognised.shapes
 
+    if game:
+        role = role or game.role()
+    normaliser = _account(upload, remainder, settings, role, notes)
+    if game and role:
+        _fit(recognised, Target(game, role, plugin, options, normaliser, notes, asked), found)
+
+
+def _account(
+    upload: Upload,
+    remainder: Remainder,
+    settings: dict[Any, Any],
+    role: RoleSpec | None,
+    notes: list[str],
+) -> Normaliser | None:
+    """The statistics that apply, once nothing else is left that could change play."""
+    options = upload.options
+    accounting = Accounting(remainder, role)
+    arrays = accounting.open_arrays(notes)
+    is_own_normaliser = upload.normaliser == upload.data
     normaliser: Normaliser | None
     if options.normaliser == "none":
         normaliser = {}
-    elif upload.normaliser is not None:
+    elif upload.normaliser is not None and not is_own_normaliser:
         normaliser = read_normaliser(upload.normaliser, notes)
-    elif options.normaliser:
+    elif options.normaliser and not is_own_normaliser:
         raise BadInput("`normaliser` names a file that did not come with the upload")
     else:
-        normaliser = normaliser_beside(settings, notes)
-    if game:
-        role = role or game.role()
-        _fit(recognised, Target(game, role, plugin, options, normaliser, notes, asked), found)
+        normaliser, arrays = saved_normaliser(arrays, remainder, settings, is_own_normaliser, notes)
+
+    statistics = could_be_statistics(arrays, remainder, accounting.fits_observation)
+    if statistics and not (options.normaliser or upload.normaliser):
+        raise BadInput(
+            f"besides the network, the file holds {listed(statistics)}, which may be statistics "
+            "of its observations; to use them, give as the `normaliser` this same file, or one "
+            "with only their `mean` and `var`, and to do without, set `normaliser` to `none`"
+        )
+    if statistics:
+        notes.append(f"passed over {listed(statistics)}, since `normaliser` is set")
+    settled = set(statistics)
+    if options.meaning == "actions" and (noise := list(filter(is_action_noise, arrays))):
+        notes.append(f"passed over {listed(noise)}, since `meaning` is `actions`")
+        settled.update(noise)
+    if rest := [array for array in arrays if array not in settled]:
+        remedy = "if they do, export the whole policy to ONNX or send it as source"
+        raise unaccounted(rest, remainder, remedy)
+    return normaliser
 
 
 def _fit(recognised: Recognised, target: Target, found: Findings) -> None:

@@ -33,6 +33,8 @@ class Layout:
     activation: Activation | None = None
     """What its library uses unless told otherwise."""
     meaning: Meaning | None = "logits"
+    normalises_actions: bool = False
+    """Whether its library may scale continuous actions from -1 to 1, without a trace."""
     wire: "Callable[[Layout, Weights, Target], list[Feed]] | None" = None
     """For a library with rules of its own about what a network is shown."""
 
@@ -64,7 +66,8 @@ def check(layout: Layout, tensors: dict[str, Tensor]) -> None:
     if extra:
         raise BadInput(
             f"the file looks like {layout.name}, but that has no place for {listed(extra)}; "
-            "a network with layers of its own can be sent as ONNX"
+            "a network with layers of its own can be sent as ONNX, and what plays no part can "
+            "be listed in `ignore`"
         )
     for name in used:
         checked(name, tensors[name], torch.empty(tensors[name].shape, device="meta"), layout.name)

@@ -42,14 +42,18 @@ def state_dict(modules: dict[str, Call]) -> dict[str, Any]:
     state = {}
     for prefix, module in modules.items():
         buffers = module.state.get("_buffers")
-        non_persistent = module.state.get("_non_persistent_buffers_set")
         own = module.state["_parameters"] | (buffers if isinstance(buffers, dict) else {})
         for name, value in own.items():
-            if value is not None and not (
-                isinstance(non_persistent, set) and name in non_persistent
-            ):
+            if value is not None and not is_non_persistent(module, name):
                 state[f"{prefix}{name}"] = value
     return state
+
+
+def is_non_persistent(module: object, name: str) -> bool:
+    match module:
+        case Call(state={"_non_persistent_buffers_set": set(names)}):
+            return name in names
+    return False
 
 
 def activation_of(thing: object) -> Activation | None:

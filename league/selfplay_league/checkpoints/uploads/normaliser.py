@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +16,26 @@ from selfplay_league.checkpoints.uploads.formats import NotAPolicy
 from selfplay_league.checkpoints.uploads.weights import STATISTICS, listed
 from selfplay_league.core.errors import BadInput
 
-_EPSILON = 1e-8
-_CLIP = 10.0
+_CLIP_NAMES = ("clip_obs", "clip", "clip_max", "clip_threshold")
+_NEGLIGIBLE = 1e-6
 _EXPECTED = "send a saved VecNormalize, or `mean` and `var` in JSON, .npz, a pickle or a torch file"
+
+
+@dataclass(frozen=True)
+class Convention:
+    """What a library does with a mean and a variance, which its files do not record."""
+
+    origin: str
+    clip: float | None
+    epsilon: float
+    adds_to_std: bool = False
+    """Whether it divides by sqrt(var) + epsilon, and not by sqrt(var + epsilon)."""
+
+
+_USUAL = Convention("is usual", clip=10.0, epsilon=1e-8)
+_SKRL = Convention("skrl does", clip=5.0, epsilon=1e-8, adds_to_std=True)
+_RSL_RL = Convention("rsl_rl does", clip=None, epsilon=1e-2, adds_to_std=True)
+RL_GAMES = Convention("rl_games and Sample Factory do", clip=5.0, epsilon=1e-5)
 
 
 @dataclass(frozen=True)
@@ -41,53 +59,74 @@ def read_normaliser(data: bytes, notes: list[str]) -> Normaliser:
             raise BadInput(f"the normaliser is not JSON ({not_json}); {_EXPECTED}") from None
         except BadInput as error:
             raise BadInput(f"the normaliser cannot be read: {error}") from None
-    return _find(value, notes)
+    return normaliser_in(value, notes)
 
 
-def normaliser_beside(settings: dict[Any, Any], notes: list[str]) -> Normaliser | None:
-    """One that was saved with the weights, among a training script's settings.
-
-    A `clip` or an `epsilon` there is the algorithm's own, and a `normalizer` may be only a switch.
-    """
-    found = {name: settings[name] for name in STATISTICS if _fields(settings.get(name))}
-    about = {name: settings[name] for name in ("norm_obs", "clip_obs") if name in settings}
-    return _find(found | about, notes) if found else None
-
-
-def _find(value: object, notes: list[str]) -> Normaliser:
-    outer = _fields(value)
+def normaliser_in(
+    value: object, notes: list[str], convention: Convention | None = None
+) -> Normaliser:
+    outer = fields_of(value)
     if outer.get("norm_obs") is False:
         notes.append("the VecNormalize leaves observations as they are, so it changes nothing")
         return {}
-    inner = next((_fields(outer[name]) for name in STATISTICS if name in outer), outer)
-    by_key = {"": inner} if "mean" in inner else {key: _fields(inner[key]) for key in inner}
+    inner = next((fields_of(outer[name]) for name in STATISTICS if name in outer), outer)
+    by_key = {"": inner} if "mean" in inner else {key: fields_of(inner[key]) for key in inner}
     if not by_key or not all("mean" in each for each in by_key.values()):
         raise BadInput(f"the normaliser has no mean, only {listed(inner) or 'data'}; {_EXPECTED}")
     stated = outer | inner
-    epsilon = _number(stated.get("epsilon", _EPSILON), "epsilon")
-    limit = stated.get("clip_obs", stated.get("clip", _CLIP))
+    convention = convention or convention_of(inner) or _USUAL
+    epsilon = _epsilon(stated, convention)
+    limits = [stated[name] for name in _CLIP_NAMES if name in stated]
+    limit = limits[0] if limits else convention.clip
     clip = math.inf if limit is None else _number(limit, "clip")
     clipped = f"clipped to ±{clip:g}" if 0 < clip < 1e38 else ""
-    is_usual = not stated.keys() & {"clip_obs", "clip"}
+    origin = f" as {convention.origin}; a normaliser with `clip` beside `mean` changes that"
     notes.append(
         f"observations are normalised by the statistics that came with it, {clipped or 'unclipped'}"
-        + (" as is usual; give `clip` beside `mean` to change that" if is_usual else "")
+        + ("" if limits else origin)
     )
     return {
-        key: _statistics(each, epsilon, clip if clipped else None) for key, each in by_key.items()
+        key: _statistics(each, epsilon, convention.adds_to_std, clip if clipped else None)
+        for key, each in by_key.items()
     }
 
 
-def _fields(value: object) -> dict[str, Any]:
+def convention_of(fields: Collection[str]) -> Convention | None:
+    """Of the library whose normaliser alone has these fields."""
+    if "current_count" in fields and "variance" in fields:
+        return _SKRL
+    if all(name in fields for name in ("_mean", "_var", "_std")):
+        return _RSL_RL
+    return None
+
+
+def _epsilon(stated: dict[str, Any], convention: Convention) -> float:
+    if "epsilon" in stated:
+        return _number(stated["epsilon"], "epsilon")
+    # An `eps` near the usual one changes no action, and would change the digest.
+    eps = stated.get("eps")
+    return eps if isinstance(eps, float) and eps > _NEGLIGIBLE else convention.epsilon
+
+
+def fields_of(value: object) -> dict[str, Any]:
     fields = value.state if isinstance(value, Call) else value
     if not isinstance(fields, dict):
         return {}
     if isinstance(buffers := fields.get("_buffers"), dict):
         fields = fields | buffers
-    return {str(name).removeprefix("running_"): part for name, part in fields.items()}
+    named = {str(name).removeprefix("running_"): part for name, part in fields.items()}
+    return {name: named[f"_{name}"] for name in ("mean", "var") if f"_{name}" in named} | named
 
 
-def _statistics(fields: dict[str, Any], epsilon: float, clip: float | None) -> Statistics:
+def _statistics(
+    fields: dict[str, Any], epsilon: float, adds_to_std: bool, clip: float | None
+) -> Statistics:
+    parameters = fields_of(fields.get("_parameters")) | fields
+    if any(parameters.get(name) is not None for name in ("weight", "bias")):
+        raise BadInput(
+            "the normaliser has a `weight` or a `bias`, as a batch norm does; "
+            "export it with the network to ONNX"
+        )
     name = next((name for name in ("var", "variance", "std") if name in fields), None)
     if name is None:
         raise BadInput(f"the normaliser has a mean but no `var` or `std`; {_EXPECTED}")
@@ -98,7 +137,8 @@ def _statistics(fields: dict[str, Any], epsilon: float, clip: float | None) -> S
             f"the normaliser's mean is {list(mean.shape)}, but its {name} is {list(spread.shape)}"
         )
     with np.errstate(all="ignore"):
-        scale = 1 / np.sqrt((spread**2 if name == "std" else spread) + epsilon)
+        variance = spread**2 if name == "std" else spread
+        scale = 1 / (np.sqrt(variance) + epsilon if adds_to_std else np.sqrt(variance + epsilon))
     if (spread < 0).any() or not (np.abs([mean, scale]) < 1e38).all():
         raise BadInput(f"the normaliser's mean and {name} must be finite, and its {name} positive")
     return Statistics(mean, scale, clip)

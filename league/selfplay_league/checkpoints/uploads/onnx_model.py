@@ -9,10 +9,13 @@ import torch
 from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.checkpoint import restore
+from selfplay_league.checkpoints.uploads.onnx_parts import arrays_outside, playable_part
 from selfplay_league.checkpoints.uploads.onnx_ports import ValueInfo, connect
+from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import dummy_inputs
+from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
-from selfplay_league.checkpoints.uploads.weights import listed
+from selfplay_league.checkpoints.uploads.weights import listed, not_ignored
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Graph, Meaning
 from selfplay_league.core.names import unknown
@@ -28,8 +31,13 @@ _Q_VALUES = re.compile(r"(^|[^a-z])q(s|_?val(ue)?s?|_?net)?([^a-z]|$)", re.IGNOR
 _NO_POLICY = re.compile(r"value|critic|(^|_)vf|log_?p(rob)?$|state|entropy|std", re.IGNORECASE)
 
 
-def recognise(data: bytes) -> Recognised:
+def recognise(
+    data: bytes, options: UploadOptions, notes: list[str]
+) -> tuple[Recognised, Remainder]:
+    """The network, and what else the file holds."""
     model = parse_model(data)
+    spare = not_ignored(arrays_outside(model), options.ignore, notes)
+    model = playable_part(model, options.onnx_output, notes)
     for part in list(parts_of(model)):  # they hold the exporter's version and its user's paths
         for field in _REMARKS:
             if hasattr(part, field):
@@ -37,11 +45,12 @@ def recognise(data: bytes) -> Recognised:
     stored = {each.name for each in model.graph.initializer}
     inputs = [ValueInfo.of(each) for each in model.graph.input if each.name not in stored]
     outputs = [ValueInfo.of(each) for each in model.graph.output]
-    return Recognised(
+    recognised = Recognised(
         f"an ONNX graph from {listed(inputs)} to {listed(outputs)}",
         {str(each.name): tuple(each.dims) for each in model.graph.initializer},
         lambda target: _build(model, inputs, [each.name for each in outputs], target),
     )
+    return recognised, Remainder(spare, declared_inputs=[each.shape for each in inputs])
 
 
 def _build(

@@ -33,6 +33,9 @@ class UploadOptions(Form):
     """Whether continuous actions are in the game's own units, or run from -1 to 1."""
     normaliser: Digest | Literal["none"] | None = None
     """The SHA-256 of a file of observation statistics that was sent along, or `none`."""
+    # Left out while unset, since the workers of 0.1.0 do not know it.
+    ignore: _Text | None = Field(default=None, exclude_if=lambda value: value is None)
+    """Arrays in the file that play no part, by name or prefix, with commas between."""
 
     @property
     def normaliser_file(self) -> str | None:

@@ -58,16 +58,28 @@ def _actor_critic(weights: Weights) -> Layout:
         sequence(names, "mlp_extractor.shared_net."),  # until release 1.8
         images=_images(weights, "features_extractor."),
         log_std="log_std" if "log_std" in names else None,
-        copies=("pi_features_extractor.",),
         activation="tanh",
     )
     # A shared extractor is saved three times.
-    critics = [name for name in names if name.startswith("vf_features_extractor.")]
-    if all(name[3:] in names and _same(names[name], names[name[3:]]) for name in critics):
+    if _copies_extractor(names, "pi_"):
+        layout.copies += ("pi_features_extractor.",)
+    if _copies_extractor(names, "vf_"):
         layout.copies += ("vf_features_extractor.",)
     else:
         layout.critic_images = _images(weights, "vf_features_extractor.")
     return layout
+
+
+def _copies_extractor(tensors: dict[str, torch.Tensor], prefix: str) -> bool:
+    originals = {
+        name: name.removeprefix(prefix)
+        for name in tensors
+        if name.startswith(f"{prefix}features_extractor.")
+    }
+    return all(
+        original in tensors and _same(tensors[name], tensors[original])
+        for name, original in originals.items()
+    )
 
 
 def _same(one: torch.Tensor, other: torch.Tensor) -> bool:

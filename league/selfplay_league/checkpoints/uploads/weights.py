@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,21 @@ from selfplay_league.checkpoints.pickles import Call, Named
 from selfplay_league.checkpoints.uploads import modules
 from selfplay_league.checkpoints.uploads.contents import Contents
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy
+from selfplay_league.checkpoints.uploads.inventory import (
+    LONGEST_NAME,
+    WRAPPERS,
+    SavedArray,
+    arrays_in,
+    is_under,
+    place_of,
+)
+from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.core.errors import BadInput
 
-_WRAPPERS = ("module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _DEEPEST = 4
-_LONGEST_NAME = 1000
-_COUNTER = re.compile(r"[^.]*(step|epoch|iter|update|loss|reward|return|score|lr)[^.]*")
-_NOT_THE_POLICY = re.compile(r"target|critic|value|(^|/)(vf|qf\d?)(_|$)")
+COUNTER = re.compile(r"[^.]*(step|epoch|iter|update|loss|reward|return|score|lr)[^.]*")
+NOT_THE_POLICY = re.compile(r"target|critic|value|(^|/)(vf|qf\d?)(_|$)")
 STATISTICS = ("obs_rms", "ob_rms", "normaliser", "normalizer", "obs_normalizer")
 
 
@@ -34,6 +41,26 @@ class Weights:
     modules: dict[str, Call] = field(default_factory=dict)
     """The parts of a whole pickled module, by the prefix of their tensors' names."""
     manifest: object = None
+    remainder: Remainder = field(default_factory=Remainder)
+    path: str = ""
+    """The `key` that leads to them."""
+    names: dict[str, str] = field(default_factory=dict)
+    """What the file calls each tensor there, wrappers and all."""
+
+    def without(self, arrays: Collection[SavedArray]) -> "Weights":
+        """With these of the network's tensors moved to the remainder."""
+        moved = {array.name for array in arrays}
+        remainder = replace(
+            self.remainder,
+            arrays=[*self.remainder.arrays, *arrays],
+            network=[each for each in self.remainder.network if each.name not in moved],
+        )
+        tensors = {
+            name: tensor
+            for name, tensor in self.tensors.items()
+            if _joined(self.path, self.names[name]) not in moved
+        }
+        return replace(self, tensors=tensors, remainder=remainder)
 
 
 def listed(names: Any, most: int = 5) -> str:
@@ -42,31 +69,88 @@ def listed(names: Any, most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def find_weights(contents: Contents, key: str | None, notes: list[str]) -> Weights:
+def find_weights(
+    contents: Contents, key: str | None, ignore: str | None, notes: list[str]
+) -> Weights:
     if contents.manifest is not None and isinstance(contents.value, dict):
         return Weights(contents.value, manifest=contents.manifest)
-    root = contents.value
     settings = _settings_beside(contents.value) | contents.settings
-    found = _choose(root, key, notes)
+    path, state = _choose(contents.value, key, notes)
     parts = {}
-    if isinstance(found, Call):
-        notes.append(f"recovered the tensors of a whole pickled {found.maker}, and ran none of it")
-        parts = modules.submodules(found)
-        settings = settings | found.state
-        found = modules.state_dict(parts)
-    tensors = _tensors(found, notes)
-    if manifest := _manifest_on(found):
-        return Weights(tensors, manifest=manifest)
-    renamed = {_unwrapped(name): tensor for name, tensor in tensors.items()}
-    if len(renamed) < len(tensors):
+    if isinstance(state, Call):
+        notes.append(f"recovered the tensors of a whole pickled {state.maker}, and ran none of it")
+        parts = modules.submodules(state)
+        settings = settings | state.state
+        state = modules.state_dict(parts)
+    tensors = {
+        name: tensor
+        for name, tensor in _tensors(state, notes).items()
+        if not is_ignored(_joined(path, name), ignore)
+    }
+    remainder = remainder_of(contents, path, tensors, ignore, notes, is_chosen=bool(key))
+    if manifest := _manifest_on(state):
+        return Weights(tensors, manifest=manifest, remainder=remainder)
+    names = {_unwrapped(name): name for name in tensors}
+    if len(names) < len(tensors):
         raise BadInput("the file holds a network both with and without `module.`; set `key`")
-    used = [each for each in _WRAPPERS if any(each in name.split(".") for name in tensors)]
+    used = [each for each in WRAPPERS if any(each in name.split(".") for name in tensors)]
     if used:
         notes.append(f"removed {' and '.join(f'`{each}.`' for each in used)} from the names")
-    return Weights(renamed, settings, {_unwrapped(name): part for name, part in parts.items()})
+    return Weights(
+        {plain: tensors[name] for plain, name in names.items()},
+        {name: value for name, value in settings.items() if not _is_ignored_setting(name, ignore)},
+        {_unwrapped(name): part for name, part in parts.items()},
+        remainder=remainder,
+        path=path,
+        names=names,
+    )
 
 
-def _choose(root: object, key: str | None, notes: list[str]) -> Any:
+def remainder_of(
+    contents: Contents,
+    path: str,
+    tensors: dict[str, Tensor],
+    ignore: str | None,
+    notes: list[str],
+    is_chosen: bool = False,
+) -> Remainder:
+    """All of the file's arrays but these tensors, which are under `path`."""
+    network = [SavedArray(_joined(path, name), tensor) for name, tensor in tensors.items()]
+    taken = {(each.place, each.shape) for each in network}
+    arrays = [each for each in arrays_in(contents.value) if (each.place, each.shape) not in taken]
+    arrays += arrays_in(contents.beside)
+    return Remainder(not_ignored(arrays, ignore, notes), network, is_chosen)
+
+
+def not_ignored(arrays: list[SavedArray], ignore: str | None, notes: list[str]) -> list[SavedArray]:
+    if not ignore:
+        return arrays
+    ignored = dict.fromkeys(each for each in arrays if is_ignored(each.name, ignore))
+    if ignored:
+        notes.append(f"passed over {listed(ignored)}, as `ignore` says")
+    else:
+        notes.append("`ignore` names nothing in this file")
+    return [each for each in arrays if each not in ignored]
+
+
+def is_ignored(name: str, ignore: str | None) -> bool:
+    starts = [place_of(each.strip()) for each in (ignore or "").split(",")]
+    return any(start and is_under(place_of(name), start) for start in starts)
+
+
+def _is_ignored_setting(name: object, ignore: str | None) -> bool:
+    """Settings are gathered from several places, so statistics among them go by their last name."""
+    return name in STATISTICS and any(
+        place_of(each.strip())[-1:] == (name,) for each in (ignore or "").split(",")
+    )
+
+
+def _joined(path: str, name: str) -> str:
+    return f"{path}/{name}" if path else name
+
+
+def _choose(root: object, key: str | None, notes: list[str]) -> tuple[str, Any]:
+    """The state dict or the module that plays, after the path that leads to it."""
     start = _descend(root, key) if key else root
     found = dict(_candidates(start, (key,) if key else (), set()))
     if not found:
@@ -77,19 +161,30 @@ def _choose(root: object, key: str | None, notes: list[str]) -> Any:
         else:
             what = f"a {type(start).__name__}"
         raise NotAPolicy(f"the file holds no network's weights, only {what}; {SAVE_A_STATE_DICT}")
-    if key in found:
-        return found[key]
-    policies = [path for path in found if not _NOT_THE_POLICY.search(path)] or list(found)
+    if key and key in found:
+        return key, found[key]
+    networks = [path for path in found if _has_a_matrix(found[path])] or list(found)
+    policies = [path for path in networks if not NOT_THE_POLICY.search(path)] or networks
     if len(policies) > 1:
         raise BadInput(
-            f"the file holds several networks: {listed(path or '/' for path in found)}; "
+            f"the file holds several networks: {listed(path or '/' for path in networks)}; "
             "set `key` to the one that plays"
         )
-    if path := policies[0]:
-        rest = [name for name in root if name != path.split("/")[0]] if type(root) is dict else []
-        passed = f", and passed over {listed(rest)}" if rest else ""
-        notes.append(f"took the weights under {path!r:.200}{passed}")
-    return found[path]
+    [path] = policies
+    if path:
+        notes.append(f"took the weights under {path!r:.200}")
+    return path, found[path]
+
+
+def _has_a_matrix(state: Any) -> bool:
+    """Statistics and scores may have names with dots too."""
+    if isinstance(state, Call):
+        state = modules.state_dict(modules.submodules(state))
+    return any(
+        SavedArray(str(name), values).is_matrix
+        for name, values in state.items()
+        if isinstance(values, Tensor | np.ndarray)
+    )
 
 
 def _descend(root: object, key: str) -> object:
@@ -144,24 +239,19 @@ def _is_weight(name: object, value: object) -> bool:
 
 def _tensors(state: dict[Any, Any], notes: list[str]) -> dict[str, Tensor]:
     tensors = {}
-    passed = []
     for key, value in state.items():
         name = str(key)
-        if len(name) > _LONGEST_NAME:
+        if len(name) > LONGEST_NAME:
             raise BadInput(f"the name {name:.80}... is too long for a tensor")
         if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
             with np.errstate(all="ignore"):  # a NaN is refused later, by its tensor's name
                 value = torch.from_numpy(value.astype(_readable(value.dtype)))
-        if isinstance(value, Tensor) and (value.ndim or not _COUNTER.fullmatch(name)):
+        if isinstance(value, Tensor) and (value.ndim or not COUNTER.fullmatch(name)):
             tensors[name] = value
         elif name.endswith((".weight", ".bias")):
             what = value.maker if isinstance(value, Call) else type(value).__name__
             what = value if isinstance(value, Named) else what
             raise BadInput(f"{name:.80} should be a plain tensor, but is made by {what}")
-        else:
-            passed.append(name)
-    if passed:
-        notes.append(f"passed over {listed(passed)} beside the weights")
     kinds = {each.dtype for each in tensors.values() if each.is_floating_point()}
     others = sorted(str(kind).removeprefix("torch.") for kind in kinds - {torch.float32})
     if others:
@@ -175,7 +265,7 @@ def _readable(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _unwrapped(name: str) -> str:
-    return ".".join(part for part in name.split(".") if part not in _WRAPPERS)
+    return ".".join(part for part in name.split(".") if part not in WRAPPERS)
 
 
 def _manifest_on(state: object) -> object:
@@ -194,4 +284,5 @@ def _settings_beside(root: object) -> dict[Any, Any]:
     settings: dict[Any, Any] = {}
     for name in ("args", "config", "cfg", "hparams", "hyper_parameters", "data"):
         settings |= _children(top.get(name))
-    return settings | {name: top[name] for name in ("activation", *STATISTICS) if name in top}
+    wanted = ("activation", "norm_obs", "clip_obs", *STATISTICS)
+    return settings | {name: top[name] for name in wanted if name in top}

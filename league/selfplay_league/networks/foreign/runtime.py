@@ -22,13 +22,18 @@ _UNBOUNDED = ("Loop", "Scan", "SequenceMap", "RegexFullMatch", "ImageDecoder")
 
 
 def parse_model(data: bytes) -> onnx.ModelProto:
-    """The model, if it holds nothing that we would not run."""
+    """As yet unchecked."""
     try:
         model = onnx.load_model_from_string(data)
     except Exception:  # protobuf's error, which onnx does not export
         raise BadInput("the ONNX file is cut off or damaged") from None
     if not model.graph.output or not model.opset_import:
         raise BadInput("the ONNX file is cut off or damaged: it has no outputs or no opset")
+    return model
+
+
+def check_model(model: onnx.ModelProto) -> None:
+    """Refuse one that holds anything that we would not run."""
     own = {(function.domain, function.name) for function in model.functions}
     for part in parts_of(model):
         if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location):
@@ -38,7 +43,6 @@ def parse_model(data: bytes) -> onnx.ModelProto:
             )
         if isinstance(part, onnx.NodeProto):
             _check_operator(part, own)
-    return model
 
 
 def parts_of(message: Any) -> Iterator[Any]:
@@ -73,7 +77,7 @@ def _check_operator(node: onnx.NodeProto, own: set[tuple[str, str]]) -> None:
 
 class Session:
     def __init__(self, data: bytes) -> None:
-        parse_model(data)
+        check_model(parse_model(data))
         _set_up()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

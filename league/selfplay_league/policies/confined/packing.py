@@ -14,18 +14,23 @@ from selfplay_league.checkpoints.submission import (
     is_submission,
     read_submission,
 )
+from selfplay_league.checkpoints.uploads.accounting import Accounting, unaccounted
 from selfplay_league.checkpoints.uploads.contents import open_contents
-from selfplay_league.checkpoints.uploads.weights import find_weights
+from selfplay_league.checkpoints.uploads.inventory import SavedArray
+from selfplay_league.checkpoints.uploads.modules import is_non_persistent
+from selfplay_league.checkpoints.uploads.weights import find_weights, is_ignored, remainder_of
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import SOURCE_FORMS
 
 
-def make_submission(source: bytes, weights: bytes | None, key: str | None = None) -> Submission:
-    """`source` is a Python file or a whole submission. `key` picks one of several networks."""
+def make_submission(
+    source: bytes, weights: bytes | None, key: str | None = None, ignore: str | None = None
+) -> Submission:
+    """`source` is a Python file or a whole submission. The options are those of an upload."""
     submission = read_submission(source) if is_submission(source) else _read_source(source)
     if weights is None:
         return submission
-    return replace(submission, tensors=_read_weights(weights, key))
+    return replace(submission, tensors=_read_weights(weights, key, ignore))
 
 
 def _read_source(data: bytes) -> Submission:
@@ -44,15 +49,37 @@ def _read_source(data: bytes) -> Submission:
     return Submission(competition_form if takes_nothing else GENERAL, text, {})
 
 
-def _read_weights(data: bytes, key: str | None) -> dict[str, Tensor]:
+def _read_weights(data: bytes, key: str | None, ignore: str | None) -> dict[str, Tensor]:
     contents = open_contents(data)
     named = contents.value
     if key or not (isinstance(named, dict) and all(map(_is_array, named.values()))):
-        return find_weights(contents, key, notes=[]).tensors
+        weights = find_weights(contents, key, ignore, notes=[])
+        tensors = weights.tensors
+        remainder = weights.remainder
+    else:
+        tensors = {
+            name: _tensor(array)
+            for name, array in named.items()
+            if not is_ignored(str(name), ignore)
+        }
+        remainder = remainder_of(contents, "", tensors, ignore, notes=[])
+    left_out = [each for each in Accounting(remainder).open_arrays([]) if not _is_rebuilt(each)]
+    if left_out:
+        remedy = "to give them to the source, save one flat dict of them and the weights"
+        raise unaccounted(left_out, remainder, remedy)
+    return tensors
+
+
+def _tensor(array: object) -> Tensor:
     try:
-        return {name: torch.asarray(array, copy=True) for name, array in named.items()}
+        return torch.asarray(array, copy=True)
     except (TypeError, ValueError) as error:
         raise BadInput(f"the weights should be arrays of numbers: {error!s:.200}") from None
+
+
+def _is_rebuilt(array: SavedArray) -> bool:
+    """The source builds its own module, and so makes what torch keeps out of a state dict."""
+    return any(is_non_persistent(owner, array.place[-1]) for owner in array.owners[-1:])
 
 
 def _is_array(value: object) -> bool:

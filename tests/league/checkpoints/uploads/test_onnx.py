@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnx.parser
@@ -14,6 +16,7 @@ from tests.support.networks import edited
 from tests.support.theirs import (
     CARTPOLE,
     PENDULUM,
+    Agent,
     close,
     converted,
     exported,
@@ -155,6 +158,65 @@ def test_the_exporters_remarks_do_not_change_the_checkpoint():
     assert converted(checkpoint).checkpoint == checkpoint
     with pytest.raises(BadInput, match="ONNX graph, which can only be played"):
         read_trainable(checkpoint)
+
+
+def test_a_random_operator_that_the_chosen_output_does_not_use_is_cut_away():
+    data = (Path(__file__).parent / "files/sampled_and_best.onnx").read_bytes()
+    best = "deterministic_discrete_actions"
+    for output in (None, "discrete_actions"):
+        with pytest.raises(BadInput, match=f"draws random numbers.*`onnx_output`.*: {best}$"):
+            converted(data, onnx_output=output)
+    network = Agent(net=mlp(4, 8, 2, activation=nn.ReLU))
+    stored = onnx.load_from_string(data).graph.initializer
+    network.load_state_dict(
+        {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in stored}
+    )
+    batch = 9 * torch.cat([BATCH, -BATCH])
+    expected = network.net(batch).argmax(1)
+    assert set(expected.tolist()) == {0, 1}
+    close(probabilities(converted(data, onnx_output=best), batch), torch.eye(2)[expected])
+
+
+def test_ml_agents_mask_is_kept_and_its_constants_are_not_offered():
+    def policy(observation, mask):
+        logits = ACTOR(observation) - 1e8 * (1 - mask)
+        drawn = torch.multinomial(logits.softmax(1), 1)
+        return torch.tensor([3.0]), drawn, logits.argmax(1, keepdim=True)
+
+    names = {"inputs": ("obs_0", "action_masks"), "outputs": ("version_number", "drawn", "best")}
+    data = exported(Function(policy, ACTOR), BATCH, torch.ones(6, 2), **names)
+    with pytest.raises(BadInput, match=r"does without: best$"):
+        converted(data)
+    best = torch.eye(2)[ACTOR(BATCH).argmax(1)]
+    found = converted(data, onnx_output="best")
+    close(probabilities(found, BATCH), best)
+    close(probabilities(found, BATCH, best == 0), 1 - best)
+
+
+def test_a_branch_cannot_hide_a_random_operator_from_the_cut():
+    model = written(
+        "noise = RandomNormalLike(x)  yes = Constant<value = bool {1}>()"
+        "y = If(yes) <then_branch = a () => (float[N,4] p) { p = Add(x, noise) },"
+        "else_branch = b () => (float[N,4] q) { q = Identity(x) }>"
+    )
+    with pytest.raises(BadInput, match="draws random numbers"):
+        converted(model.SerializeToString(), onnx_output="y")
+
+
+@pytest.mark.parametrize("is_metadata", [True, False])
+def test_statistics_that_the_graph_does_not_apply_are_named(is_metadata):
+    model = onnx.load_from_string(exported(ACTOR, BATCH))
+    for name, values in (("obs_mean", [1.0, 2.0, 3.0, 4.0]), ("obs_std", [2.0] * 4)):
+        if is_metadata:
+            model.metadata_props.add(key=name, value=",".join(map(str, values)))
+        else:
+            model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(values), name))
+    data = model.SerializeToString()
+    with pytest.raises(BadInput, match=r"obs_mean \[4\], obs_std \[4\].*`normaliser`"):
+        converted(data)
+    close(probabilities(converted(data, normaliser="none"), BATCH), ACTOR(BATCH).softmax(1))
+    expected = ACTOR((BATCH - torch.arange(1, 5)) / 2).softmax(1)
+    close(probabilities(converted(data, CARTPOLE, data), BATCH), expected)
 
 
 def with_external_data():

@@ -212,6 +212,13 @@ def test_a_policy_that_would_play_otherwise_is_refused(algorithm, env, settings,
         converted(zipped(model_of(algorithm, env, **settings)), CARTPOLE)
 
 
+def test_an_actors_extractor_that_is_no_copy_is_not_passed_over():
+    state = model_of(PPO, Noise(IMAGE, TWO), "CnnPolicy").policy.state_dict()
+    state["pi_features_extractor.cnn.0.bias"] = torch.ones(32)
+    with pytest.raises(BadInput, match="no place for pi_features_extractor"):
+        converted(saved(state), game_of(IMAGE, TWO))
+
+
 def test_the_same_outputs_split_otherwise_are_refused():
     model = model_of(PPO, Noise(VECTOR, spaces.MultiDiscrete([2, 3])))
     with pytest.raises(BadInput, match=r"among \[2, 3\], but .* \[3, 2\]"):

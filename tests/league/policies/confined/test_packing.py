@@ -70,6 +70,27 @@ def test_what_does_not_stand_alone_is_not_written(run, tmp_path, monkeypatch, so
     assert not list(tmp_path.glob("*.safetensors"))
 
 
+def test_what_is_beside_the_state_dict_is_not_left_out_in_silence(run, tmp_path):
+    weights = torch.nn.Linear(27, 9).state_dict()
+    (tmp_path / "run.pt").write_bytes(saved({"model": weights, "shift": torch.ones(27)}))
+    source = acting("return turn.legal.argmax(1)")
+    with pytest.raises(BadInput, match=r"holds shift \[27\].*set `ignore` to shift"):
+        run(source, "openspiel:tic_tac_toe", "--weights", "run.pt")
+    run(source, "openspiel:tic_tac_toe", "--weights", "run.pt", "--ignore", "shift", "-o", "out")
+    assert read_submission((tmp_path / "out").read_bytes()).tensors.keys() == weights.keys()
+    flat = make_submission(SOURCE, saved({**weights, "shift": torch.ones(27)}))
+    assert flat.tensors.keys() == {*weights, "shift"}
+
+
+def test_a_modules_own_constants_are_left_to_the_source():
+    module = torch.nn.Linear(4, 2)
+    module.register_buffer("mask", torch.ones(2), persistent=False)
+    assert make_submission(SOURCE, saved(module)).tensors.keys() == {"weight", "bias"}
+    module.shift = torch.ones(4)
+    with pytest.raises(BadInput, match="holds shift"):
+        make_submission(SOURCE, saved(module))
+
+
 def test_an_input_is_never_overwritten(run):
     with pytest.raises(BadInput, match="one of the inputs"):
         run("", "openspiel:tic_tac_toe", "-o", "mine.py")
