@@ -9,7 +9,7 @@ from selfplay_league.core.presets import Fields, overlaid
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
 from selfplay_league.wire.league_file import changed_settings, read_setting
-from selfplay_league.wire.leagues import League
+from selfplay_league.wire.leagues import League, LeagueRequest
 
 
 def read_changes(league: League, changes: Iterable[str]) -> tuple[Fields, bool]:
@@ -30,7 +30,7 @@ def read_changes(league: League, changes: Iterable[str]) -> tuple[Fields, bool]:
 
 
 def report(
-    league: League, now: LeagueSettings, asked: Fields, players: Collection[str]
+    league: League, now: LeagueSettings, asked: Fields, is_whole: bool, players: Collection[str]
 ) -> Iterator[str]:
     """`league` is as it was, and `players` are those that have snapshots."""
     changes = changed_settings(league.settings, now)
@@ -45,6 +45,13 @@ def report(
         yield "Note: a learner takes a new network when it next starts afresh"
     if any(key.endswith("training.steps") for key in keys):
         yield "Note: a job that has been started keeps its own limit of steps"
+    if is_whole and "measure" not in asked.get("rating", {}):
+        usual = LeagueRequest(name=league.name, game=league.game).rating.measure
+        if now.rating.measure != usual:
+            yield (
+                f"Note: rating.measure stays {now.rating.measure}, where a new league would have "
+                f"{usual}; it changes only when it is named"
+            )
     for name, learner in now.learners.items():
         for table, own in learner.model_dump(exclude={"role"}).items():
             for key in own.keys() & asked.get(table, {}).keys():

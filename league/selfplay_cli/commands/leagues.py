@@ -121,7 +121,7 @@ def retune(client: "Client", league: str, changes: tuple[str, ...]) -> None:
     settings, replace = retuning.read_changes(known, changes)
     now = client.retune(league, settings, replace).settings
     players = {each.player for each in client.snapshots(league)}
-    for line in retuning.report(known, now, settings, players):
+    for line in retuning.report(known, now, settings, replace, players):
         click.echo(printable(line))
 
 

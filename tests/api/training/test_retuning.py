@@ -52,6 +52,13 @@ def test_a_file_whose_last_key_is_deleted_still_retunes(lite, file):
     assert lite.command("retune", "cup", file).splitlines()[1:] == ["  ppo.clip: 0.1 -> 0.2"]
 
 
+def test_a_deleted_measure_stays_and_the_command_says_so(lite, file):
+    create(lite, file, 'rating.measure = "wins"')
+    file.write_text(GAME)
+    assert "rating.measure stays wins" in lite.command("retune", "cup", file)
+    assert lite.client.league("cup").settings.rating.measure == "wins"
+
+
 def test_a_file_that_names_no_game_changes_only_its_own_keys(lite, file):
     create(lite, file, "ppo.clip = 0.1")
     file.write_text("ppo.gamma = 0.5")
