@@ -6,7 +6,7 @@ import torch
 
 from selfplay_league.core.device import CPU, Device
 from selfplay_league.core.errors import BadInput
-from selfplay_workers.devices import choose_devices, count_gpus
+from selfplay_workers.devices import choose_devices, count_gpus, why_unusable
 from selfplay_workers.presence import describe_worker
 
 
@@ -22,7 +22,30 @@ from selfplay_workers.presence import describe_worker
     ],
 )
 def test_a_gpu_gets_one_job_at_a_time(wanted, jobs, gpus, names):
-    assert choose_devices(wanted, jobs, True, lambda: gpus) == [Device(n, True) for n in names]
+    chosen = choose_devices(wanted, jobs, True, lambda: gpus, prove=lambda _: None)
+    assert chosen == [Device(name, True) for name in names]
+
+
+def test_a_device_that_trains_a_network_passes_its_proof():
+    assert why_unusable(Device("cpu", bf16=True)) is None
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a GPU that does not work")
+def test_a_gpu_that_is_listed_but_runs_no_kernel_is_not_offered():
+    told = []
+    assert choose_devices("auto", None, False, lambda: 1, on_unusable=told.append) == [CPU]
+    [why] = told
+    assert why.startswith("cuda:0 cannot run a network: ")
+    assert "CUDA" in why or "NVIDIA" in why
+
+
+def test_sound_gpus_take_the_place_of_a_broken_one_unless_that_was_asked_for():
+    def prove(device):
+        return "no kernel image is available" if device.name == "cuda:0" else None
+
+    assert choose_devices("auto", 1, False, lambda: 3, prove) == [Device("cuda:1")]
+    with pytest.raises(BadInput, match="cuda:0 cannot run a network: no kernel image"):
+        choose_devices("cuda:0", None, False, lambda: 3, prove)
 
 
 @pytest.mark.parametrize(("wanted", "cause"), [("cuda:1", "sees 1 GPUs"), ("gpu", "auto, cpu or")])
