@@ -2,20 +2,25 @@ import os
 import shutil
 import signal
 import threading
-from contextlib import closing
+from collections import Counter
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
 from selfplay_api.config import Config
 from selfplay_league.core.device import CPU
+from selfplay_league.core.errors import NotFound, Unavailable
+from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed
+from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 from tests.api.jobs.test_attempts import end
-from tests.support.service import Service
+from tests.support.proxy import meddling_proxy
+from tests.support.service import ADMIN, Service
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("runner")
@@ -140,6 +145,60 @@ def test_a_stored_file_that_has_changed_is_never_played(service, runner):
     for _ in range(3):
         runner.run_job(job)
     assert f"whose SHA-256 is not {path.name}" in service.client.job(job).error
+
+
+@contextmanager
+def behind_proxy(service, runner, status_for):
+    with meddling_proxy(service.url, status_for) as url, WorkerApi(url, ADMIN) as api:
+        runner._api = api
+        yield
+
+
+@pytest.mark.parametrize("status", [404, 408, 429, 502])
+def test_a_proxys_passing_refusal_costs_no_finished_part(service, runner, status):
+    service.client.start(service.league(), TrainRequest(steps=100))
+    service.drain()
+    job = service.client.start("ttt", TrainRequest(steps=100)).id
+    asked = Counter()
+
+    def refuse_each_once(method, path):
+        route = path.rpartition("/")[2] if method == "POST" else method
+        if route == "finish":  # the part is done, and must outlive a refused heartbeat too
+            until(lambda: asked["heartbeat"] > 1, "the heartbeat after a refused one", seconds=20)
+        asked[route] += 1
+        return status if asked[route] == 1 and route != "claim" else None
+
+    with behind_proxy(service, runner, refuse_each_once):
+        runner.run_job(job)
+    assert asked.keys() == {"claim", "GET", "heartbeat", "PUT", "finish"}
+    assert (service.client.job(job).state, service.client.job(job).attempt) == ("succeeded", 1)
+
+
+def test_a_file_that_never_arrives_frees_the_worker_and_the_log_is_the_jobs_own(
+    service, runner, monkeypatch
+):
+    monkeypatch.setattr("selfplay_workers.runner._FETCH_TRIES", 2)
+    runner.run_job(service.client.start(service.league(), EvaluateRequest(matches=2)).id)
+    service.client.start("ttt", TrainRequest(steps=100))
+    service.drain()
+    job = service.client.start("ttt", TrainRequest(steps=100)).id
+    for status in (502, 400):
+        with behind_proxy(service, runner, lambda method, _, s=status: method == "GET" and s):
+            runner.run_job(job)
+    [entry] = service.client.log(job)
+    assert entry.text.startswith("the job's files did not arrive")
+    assert service.claimable() == [job]
+
+
+def test_a_404_at_a_workers_first_report_is_a_wrong_address_and_later_an_outage(service):
+    answers = iter([404, None, 404])
+    report = WorkerReport(version="1", devices=["cpu"], games={}, queues=[])
+    with meddling_proxy(service.url, lambda *_: next(answers)) as url, WorkerApi(url, ADMIN) as api:
+        with pytest.raises(NotFound):
+            api.report("w", report)
+        api.report("w", report)
+        with pytest.raises(Unavailable):
+            api.report("w", report)
 
 
 def test_a_cleared_cache_is_made_again_and_a_broken_one_costs_the_job_nothing(

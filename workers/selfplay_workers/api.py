@@ -1,15 +1,33 @@
 """The workers' routes, as methods."""
 
+import httpx
+
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client.connection import Connection
+from selfplay_league.core.errors import NotFound, SelfplayError, Unavailable
 from selfplay_league.wire.fleet import Presence, WorkerReport
+from selfplay_league.wire.problems import MEDIA_TYPE
 from selfplay_league.wire.work import Claim, ClaimRequest, Finish, Heartbeat
 
 
 class WorkerApi(Connection):
+    _has_reported = False
+
+    def _error(self, response: httpx.Response) -> SelfplayError:
+        """Some proxies answer 404 while the API restarts, which must not end an attempt."""
+        error = super()._error(response)
+        from_proxy = response.headers.get("Content-Type") != MEDIA_TYPE
+        # At a worker's first report, a 404 more likely means a wrong address.
+        in_attempt = "/v1/workers/" not in response.request.url.path
+        if isinstance(error, NotFound) and from_proxy and (in_attempt or self._has_reported):
+            return Unavailable(str(error))
+        return error
+
     def report(self, name: str, report: WorkerReport) -> Presence:
         # No short timeout: a busy server still handles a report that we gave up on and sent again.
-        return self._ask(Presence, "PUT", f"/v1/workers/{name}", report)
+        presence = self._ask(Presence, "PUT", f"/v1/workers/{name}", report)
+        self._has_reported = True
+        return presence
 
     def leave(self, name: str) -> None:
         self._send("DELETE", f"/v1/workers/{name}", timeout=1)

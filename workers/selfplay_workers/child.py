@@ -65,8 +65,6 @@ class Child:
         return self._process.poll() is None
 
     def send(self, message: ToChild) -> None:
-        if message.order:
-            self._output.truncate(0)
         with suppress(OSError):  # `receive` reports a child that has died
             self._pipe.send_bytes(message.model_dump_json().encode())
 
@@ -105,6 +103,9 @@ class Child:
             return "the job's process was killed, perhaps for using too much memory"
         how = f"was ended by {signal.strsignal(-code)}" if code < 0 else f"exited with {code}"
         return f"the job's process {how}; see its log"
+
+    def forget_output(self) -> None:
+        self._output.truncate(0)
 
     def output(self) -> str:
         """The end of what the current job has printed."""

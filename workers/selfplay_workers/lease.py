@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from selfplay_league.core.errors import SelfplayError, Unavailable
+from selfplay_league.core.errors import SelfplayError, Throttled, Unavailable
 from selfplay_league.core.progress import Progress
 from selfplay_league.wire.work import Claim, Heartbeat
 from selfplay_workers.api import WorkerApi
@@ -45,7 +45,7 @@ class Lease:
             try:
                 self._api.heartbeat(self._job, beat, timeout=seconds / 3)
                 sent = text
-            except Unavailable:
+            except (Unavailable, Throttled):
                 continue
             except SelfplayError as error:
                 if not self._done.is_set():

@@ -1,5 +1,6 @@
 """`run_job`: the one way that a job is run, on a laptop and in a fleet."""
 
+import itertools
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -7,7 +8,14 @@ from contextlib import suppress
 from functools import partial
 
 from selfplay_league.core.device import Device
-from selfplay_league.core.errors import BadInput, Conflict, NotFound, SelfplayError, Unavailable
+from selfplay_league.core.errors import (
+    BadInput,
+    Conflict,
+    NotFound,
+    SelfplayError,
+    Throttled,
+    Unavailable,
+)
 from selfplay_league.wire import work
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
@@ -15,6 +23,9 @@ from selfplay_workers.child import Child
 from selfplay_workers.lease import Lease
 from selfplay_workers.messages import ToChild
 from selfplay_workers.stop import Stop
+
+_FETCH_TRIES = 10
+_LONGEST_WAIT = 60  # seconds, whatever a proxy asks for
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +69,7 @@ class Runner:
         if not self._child.alive:
             self._child.close()
             self._child = Child()
+        self._child.forget_output()  # now, since the attempt may end before the child hears of it
         about = {"job": id, "attempt": claim.attempt, "kind": claim.order.kind}
         log.info("attempt started", extra=about)
         with Lease(self._api, id, claim, self._child.output) as lease:
@@ -78,18 +90,22 @@ class Runner:
                 time.sleep(0.1)
 
     def _attempt(self, id: int, claim: work.Claim, lease: Lease) -> work.Outcome:
-        def finish(outcome: work.Outcome) -> work.Outcome:
+        def finish(outcome: work.Outcome, printed: str | None = None) -> work.Outcome:
             for digest in outcome.files():
                 self._retry(partial(self._api.upload, digest, self._cache.folder), lease)
-            report = work.Finish(attempt=claim.attempt, outcome=outcome, log=self._child.output())
+            text = printed or self._child.output()
+            report = work.Finish(attempt=claim.attempt, outcome=outcome, log=text)
             self._retry(partial(self._api.finish, id, report), lease)
             return outcome
 
+        fetch = partial(self._cache.fetch, claim.order.files(), self._api.download)
         try:
-            self._retry(partial(self._cache.fetch, claim.order.files(), self._api.download), lease)
+            self._retry(fetch, lease, most_tries=_FETCH_TRIES)
             return finish(self._supervise(claim.order, lease))
         except OSError as error:
             return finish(work.HandedBack(error=f"the worker's cache failed: {error}"))
+        except (Unavailable, Throttled) as error:  # no work is lost, and other jobs are waiting
+            return finish(work.HandedBack(), printed=f"the job's files did not arrive: {error}")
         except (NotFound, BadInput) as error:
             return finish(work.Crashed(error=str(error)))
 
@@ -118,17 +134,28 @@ class Runner:
         child.kill()
         raise _Abandoned
 
-    def _retry(self, request: Callable[[], None], lease: Lease) -> None:
+    def _retry(
+        self, request: Callable[[], None], lease: Lease, most_tries: int | None = None
+    ) -> None:
         """Sit out an outage, or a full file store, for as long as the lease is not refused."""
         pause = 0.1
-        while True:
+        for tries in itertools.count(1):
             try:
-                return request()
-            except Unavailable as error:
+                request()
+                return
+            except (Unavailable, Throttled) as error:
+                if tries == most_tries:
+                    raise
                 log.warning("will try again: %s", error)
-            if lease.lost.wait(pause) or self._stop.spent > 1:
-                raise _Abandoned
+                asked = error.seconds if isinstance(error, Throttled) else 0
+            self._wait(max(pause, min(asked, _LONGEST_WAIT)), lease)
             pause = min(2 * pause, 2)
+
+    def _wait(self, seconds: float, lease: Lease) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            if lease.lost.wait(0.1) or self._stop.spent > 1:
+                raise _Abandoned
 
     def close(self) -> None:
         self._child.close()

@@ -12,7 +12,7 @@ import httpx
 from pydantic import ValidationError
 
 from selfplay_league.client import local_servers
-from selfplay_league.core.errors import BadInput, Unavailable
+from selfplay_league.core.errors import BadInput, SelfplayError, Throttled, Unavailable
 from selfplay_league.core.records import ANSWER, R, Record, explain
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.problems import Problem, error_for
@@ -59,13 +59,20 @@ class Connection:
         try:
             with self._http.stream(method, path, **request) as response:
                 if not response.is_success:
-                    raise error_for(response.status_code, self._detail(response))
+                    raise self._error(response)
                 yield response
         except httpx.TransportError as error:
             cause = f"no answer from {self.url} ({str(error) or type(error).__name__})"
             if self.url == DEFAULT_URL:
                 cause += "; start a server with `selfplay up`, or name one with --url"
             raise Unavailable(cause) from None
+
+    def _error(self, response: httpx.Response) -> SelfplayError:
+        error = error_for(response.status_code, self._detail(response))
+        wait = response.headers.get("Retry-After", "")
+        if isinstance(error, Throttled) and wait.isdecimal():
+            error.seconds = float(wait)
+        return error
 
     def _detail(self, response: httpx.Response) -> str:
         try:

@@ -15,6 +15,7 @@ _ERRORS: dict[int, type[errors.SelfplayError]] = {
     429: errors.Throttled,
     503: errors.Unavailable,
 }
+_TRY_AGAIN = (408, 425)  # "request timeout" and "too early" find no fault with the request
 
 
 class Problem(Record):
@@ -28,4 +29,5 @@ def status_of(error: errors.SelfplayError) -> int:
 
 
 def error_for(status: int, detail: str) -> errors.SelfplayError:
-    return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.BadInput)(detail)
+    may_pass = status >= 500 or status in _TRY_AGAIN
+    return _ERRORS.get(status, errors.Unavailable if may_pass else errors.BadInput)(detail)
