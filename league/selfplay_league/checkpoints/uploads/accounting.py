@@ -69,15 +69,19 @@ class Accounting:
 
     def open_arrays(self, notes: list[str]) -> list[SavedArray]:
         """Those that could change play. The rest are noted, each with why it could not."""
-        found = []
+        branch_of = self._remainder.branch
+        reasons = {
+            array: self._why_harmless(array)
+            for array in self._remainder.arrays
+            if not array.is_list or self.fits_observation(array)
+        }
+        found = [array for array, reason in reasons.items() if not reason]
+        open_branches = set(map(branch_of, found))
         passed: dict[str, dict[str, None]] = defaultdict(dict)
-        for array in self._remainder.arrays:
-            if array.is_list and not self.fits_observation(array):
-                continue
-            if reason := self._why_harmless(array):
-                passed[reason]["/".join(self._remainder.branch(array))] = None
-            else:
-                found.append(array)
+        for array, reason in reasons.items():
+            if reason:
+                place = array.place if branch_of(array) in open_branches else branch_of(array)
+                passed[reason]["/".join(place)] = None
         notes += [f"passed over {listed(names)}: {reason}" for reason, names in passed.items()]
         return found
 

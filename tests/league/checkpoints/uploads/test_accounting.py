@@ -96,6 +96,7 @@ def test_skrls_statistics_beside_its_policy_are_used():
     found = converted(data, activation="relu")
     close(probabilities(found, batch), policy.net(shown).softmax(1))
     assert noted(found, "±5 as skrl does")
+    assert not noted(found, "passed over state_preprocessor:")
     without = converted(data, activation="relu", normaliser="none")
     close(probabilities(without, batch), policy.net(batch).softmax(1))
 
