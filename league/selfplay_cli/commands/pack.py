@@ -6,6 +6,7 @@ import click
 
 from selfplay_cli import options
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import read_bytes, write_bytes
 
 
@@ -46,7 +47,9 @@ def pack(
     if output.exists() and any(output.samefile(file) for file in (source, weights) if file):
         raise BadInput(f"{output} is one of the inputs; name another file with --output")
     league = league_of(game, pairs, plugin)
-    submission = make_submission(text, tensors, key, ignore)
+    submission = make_submission(
+        text, tensors, key, ignore, lambda note: click.echo(f"Note: {printable(note)}", err=True)
+    )
     data = write_submission(submission)
     opened = game_of(league, plugin)
     limits = league.submissions

@@ -1,3 +1,4 @@
+import copy
 import json
 
 import pytest
@@ -37,6 +38,21 @@ def test_the_kits_state_and_whole_module_are_one_checkpoint(kit):
     assert converted(saved(agent), GAME).checkpoint == found.checkpoint
     assert noted(found, "does not say what made its task vectors")
     torch.testing.assert_close(read_trainable(found.checkpoint).state_dict(), agent.state_dict())
+
+
+def test_a_whole_kits_constants_must_be_those_that_we_build_in(kit):
+    agent = Agent(policy=copy.deepcopy(kit))
+    agent.policy.tile_encoder.tile_offset = 256 * torch.arange(3)
+    agent.policy.player_encoder.player_offset = 256 * torch.arange(31)
+    items = agent.policy.item_encoder
+    items.item_offset = 256 * torch.arange(16)
+    items.discrete_offset = torch.tensor([2.0, 0.0])
+    items.continuous_scale = 1 / torch.tensor([10, 100, 40, 100]).repeat_interleave(3)
+    bare = converted(saved(agent.state_dict()), GAME)
+    assert converted(saved(agent), GAME).checkpoint == bare.checkpoint
+    items.continuous_scale = torch.full((12,), 0.01)
+    with pytest.raises(BadInput, match=r"continuous_scale \[12\] has other values.*its source"):
+        converted(saved(agent), GAME)
 
 
 def test_the_recurrent_kit_keeps_its_lstm(kit):

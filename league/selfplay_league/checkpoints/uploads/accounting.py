@@ -73,7 +73,7 @@ class Accounting:
         reasons = {
             array: self._why_harmless(array)
             for array in self._remainder.arrays
-            if not array.is_list or self.fits_observation(array)
+            if not self._is_a_setting(array)
         }
         found = [array for array, reason in reasons.items() if not reason]
         open_branches = set(map(branch_of, found))
@@ -87,6 +87,13 @@ class Accounting:
 
     def fits_observation(self, array: SavedArray) -> bool:
         return bool(self._observed & {math.prod(array.shape), *array.shape[-1:]})
+
+    def _is_a_setting(self, array: SavedArray) -> bool:
+        """Any list of floats that could not be statistics. A pair is most often a range."""
+        if not array.is_list:
+            return False
+        is_a_range = array.shape == (2,) and not _STATISTIC.search(_snake_case(array.place[-1]))
+        return is_a_range or not self.fits_observation(array)
 
     def _why_harmless(self, array: SavedArray) -> str | None:
         remainder = self._remainder

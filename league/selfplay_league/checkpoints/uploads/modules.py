@@ -44,16 +44,14 @@ def state_dict(modules: dict[str, Call]) -> dict[str, Any]:
         buffers = module.state.get("_buffers")
         own = module.state["_parameters"] | (buffers if isinstance(buffers, dict) else {})
         for name, value in own.items():
-            if value is not None and not is_non_persistent(module, name):
+            if value is not None and not _is_non_persistent(module, name):
                 state[f"{prefix}{name}"] = value
     return state
 
 
-def is_non_persistent(module: object, name: str) -> bool:
-    match module:
-        case Call(state={"_non_persistent_buffers_set": set(names)}):
-            return name in names
-    return False
+def _is_non_persistent(module: Call, name: str) -> bool:
+    names = module.state.get("_non_persistent_buffers_set")
+    return isinstance(names, set) and name in names
 
 
 def activation_of(thing: object) -> Activation | None:

@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pkgutil import resolve_name
 
+import numpy as np
+
 from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.uploads import cleanrl, own, plain, rllib, sb3
 from selfplay_league.checkpoints.uploads.assembly import assemble
+from selfplay_league.checkpoints.uploads.inventory import is_under
 from selfplay_league.checkpoints.uploads.layout import Layout, check
 from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.saved_statistics import statistics_among
@@ -32,9 +35,24 @@ def recognise(weights: Weights, notes: list[str]) -> tuple[Recognised, Remainder
     if statistics:
         # Our own networks have a place for statistics. In the others' they go in front.
         with suppress(BadInput):
-            return _network(weights, notes), weights.remainder
+            return _with_remainder(weights, notes)
         weights = weights.without(statistics)
-    return _network(weights, notes), weights.remainder
+    return _with_remainder(weights, notes)
+
+
+def _with_remainder(weights: Weights, notes: list[str]) -> tuple[Recognised, Remainder]:
+    network = _network(weights, notes)
+    rest = []
+    for array in weights.remainder.arrays:
+        built_in = network.constants.get(array.place[-1])
+        if built_in is None or not is_under(array.place, weights.remainder.home):
+            rest.append(array)
+        elif array.shape != (len(built_in),) or not np.allclose(array.values.tolist(), built_in):
+            raise BadInput(
+                f"{array} has other values than in {network.name}; "
+                "send a changed network with its source"
+            )
+    return network, replace(weights.remainder, arrays=rest)
 
 
 def _network(weights: Weights, notes: list[str]) -> Recognised:

@@ -87,16 +87,17 @@ class Remainder:
         for branch, matrices in self.other_networks.items():
             if _shapes(matrices) != _shapes(self.matrices):
                 continue
-            names = f"{'/'.join(self.home[len(branch) - 1 :])}/{_names(matrices, len(branch) - 1)}"
+            fork = len(branch) - 1
+            names = f"{'/'.join(self.home[fork:])}/{_names(matrices, fork)}"
+            is_old = _EARLIER.search(names) and "policy" not in names
+            if _ACTOR.search(names) or not (is_old or _LAGGING.search(names)):
+                continue
             has_critic = any(
                 _CRITIC.search(_names(others, len(place) - 1))
                 for place, others in self.other_networks.items()
                 if place != branch
             )
-            if has_critic or _ACTOR.search(names):
-                continue
-            if _LAGGING.search(names) or (_EARLIER.search(names) and "policy" not in names):
-                return "/".join(branch)
+            return None if has_critic else "/".join(branch)
         return None
 
 

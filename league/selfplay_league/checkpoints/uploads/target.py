@@ -1,7 +1,7 @@
 """The role that an upload is to play, and how its network is wired to that role's observation."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -168,6 +168,8 @@ class Recognised(NamedTuple):
     shapes: dict[str, tuple[int, ...]]
     build: Callable[[Target], Network]
     manifest: Manifest | None = None
+    constants: Mapping[str, Sequence[float]] = {}
+    """What our copy of its code builds in, by the attribute that holds it in a whole module."""
 
 
 def shapes_of(tensors: dict[str, Tensor]) -> dict[str, tuple[int, ...]]:

@@ -145,8 +145,8 @@ def _is_ignored_setting(name: object, ignore: str | None) -> bool:
     )
 
 
-def _joined(path: str, name: str) -> str:
-    return f"{path}/{name}" if path else name
+def _joined(path: str, name: object) -> str:
+    return f"{path}/{name}" if path else str(name)
 
 
 def _choose(root: object, key: str | None, notes: list[str]) -> tuple[str, Any]:

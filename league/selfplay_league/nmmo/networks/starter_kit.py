@@ -4,7 +4,7 @@ The kit embeds every tile, entity and market row for every decision. Most of its
 and most rows are empty, so the same outputs follow from far less arithmetic.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -40,6 +40,14 @@ _SIDE = 15
 _TABLES = ("Entity", "Inventory", "Market")
 # The kit multiplies where it meant to divide, and its weights have learned to live with that.
 _ITEM_SCALES = (10, 10, 10, 100, 100, 100, 40, 40, 40, 100, 100, 100)
+# The kit's modules hold these as plain attributes, which a state dict leaves out.
+KIT_CONSTANTS: dict[str, Sequence[float]] = {
+    "tile_offset": range(0, 3 * _CODES, _CODES),
+    "player_offset": range(0, 31 * _CODES, _CODES),
+    "item_offset": range(0, 16 * _CODES, _CODES),
+    "discrete_offset": (2, 0),
+    "continuous_scale": [1 / scale for scale in _ITEM_SCALES],
+}
 
 
 def _codes(values: Tensor) -> Tensor:

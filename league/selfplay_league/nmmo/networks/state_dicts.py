@@ -15,6 +15,7 @@ from selfplay_league.core.records import parse
 from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.networks.network import Network
 from selfplay_league.nmmo.library import LIBRARY
+from selfplay_league.nmmo.networks.starter_kit import KIT_CONSTANTS
 
 _KIT = "the Neural MMO starter kit's network"
 _KIT_MARK = "tile_encoder.tile_conv_1.weight"
@@ -27,7 +28,8 @@ def recognise(tensors: dict[str, Tensor]) -> Recognised | None:
     for name in tensors:
         if name.endswith(_KIT_MARK):
             unwrapped = _unwrapped(tensors, name.removesuffix(_KIT_MARK))
-            return Recognised(_KIT, shapes_of(tensors), partial(_starter_kit, unwrapped))
+            build = partial(_starter_kit, unwrapped)
+            return Recognised(_KIT, shapes_of(tensors), build, constants=KIT_CONSTANTS)
     if tensors.keys() >= _LEAN_MARKS:
         return Recognised(_LEAN, shapes_of(tensors), partial(_lean, tensors))
     return None

@@ -1,6 +1,7 @@
 """Making a submission from its author's files."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import decode_source
 
@@ -17,20 +18,31 @@ from selfplay_league.checkpoints.submission import (
 from selfplay_league.checkpoints.uploads.accounting import Accounting, unaccounted
 from selfplay_league.checkpoints.uploads.contents import open_contents
 from selfplay_league.checkpoints.uploads.inventory import SavedArray
-from selfplay_league.checkpoints.uploads.modules import is_non_persistent
-from selfplay_league.checkpoints.uploads.weights import find_weights, is_ignored, remainder_of
+from selfplay_league.checkpoints.uploads.modules import is_module
+from selfplay_league.checkpoints.uploads.remainder import Remainder
+from selfplay_league.checkpoints.uploads.saved_statistics import statistics_among
+from selfplay_league.checkpoints.uploads.weights import (
+    find_weights,
+    is_ignored,
+    listed,
+    remainder_of,
+)
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import SOURCE_FORMS
 
 
 def make_submission(
-    source: bytes, weights: bytes | None, key: str | None = None, ignore: str | None = None
+    source: bytes,
+    weights: bytes | None,
+    key: str | None = None,
+    ignore: str | None = None,
+    say: Callable[[str], object] = lambda note: None,
 ) -> Submission:
     """`source` is a Python file or a whole submission. The options are those of an upload."""
     submission = read_submission(source) if is_submission(source) else _read_source(source)
     if weights is None:
         return submission
-    return replace(submission, tensors=_read_weights(weights, key, ignore))
+    return replace(submission, tensors=_read_weights(weights, key, ignore, say))
 
 
 def _read_source(data: bytes) -> Submission:
@@ -49,11 +61,14 @@ def _read_source(data: bytes) -> Submission:
     return Submission(competition_form if takes_nothing else GENERAL, text, {})
 
 
-def _read_weights(data: bytes, key: str | None, ignore: str | None) -> dict[str, Tensor]:
+def _read_weights(
+    data: bytes, key: str | None, ignore: str | None, say: Callable[[str], object]
+) -> dict[str, Tensor]:
     contents = open_contents(data)
     named = contents.value
+    notes: list[str] = []
     if key or not (isinstance(named, dict) and all(map(_is_array, named.values()))):
-        weights = find_weights(contents, key, ignore, notes=[])
+        weights = find_weights(contents, key, ignore, notes)
         tensors = weights.tensors
         remainder = weights.remainder
     else:
@@ -62,12 +77,27 @@ def _read_weights(data: bytes, key: str | None, ignore: str | None) -> dict[str,
             for name, array in named.items()
             if not is_ignored(str(name), ignore)
         }
-        remainder = remainder_of(contents, "", tensors, ignore, notes=[])
-    left_out = [each for each in Accounting(remainder).open_arrays([]) if not _is_rebuilt(each)]
-    if left_out:
+        remainder = remainder_of(contents, "", tensors, ignore, notes)
+    _account(remainder, notes)
+    for note in notes:
+        say(note)
+    return tensors
+
+
+def _account(remainder: Remainder, notes: list[str]) -> None:
+    """The source builds its own module, constants and all. It cannot build statistics."""
+    arrays = Accounting(remainder).open_arrays(notes)
+    learned = {each for group in statistics_among(arrays) for each in group.arrays}
+    constants = [each for each in arrays if _is_attribute(each) and each not in learned]
+    if left_out := [each for each in arrays if each not in constants]:
         remedy = "to give them to the source, save one flat dict of them and the weights"
         raise unaccounted(left_out, remainder, remedy)
-    return tensors
+    if constants:
+        notes.append(f"the state dict leaves out {listed(constants)}, so the source must make them")
+
+
+def _is_attribute(array: SavedArray) -> bool:
+    return not array.is_of_a_layer and any(map(is_module, array.owners))
 
 
 def _tensor(array: object) -> Tensor:
@@ -75,11 +105,6 @@ def _tensor(array: object) -> Tensor:
         return torch.asarray(array, copy=True)
     except (TypeError, ValueError) as error:
         raise BadInput(f"the weights should be arrays of numbers: {error!s:.200}") from None
-
-
-def _is_rebuilt(array: SavedArray) -> bool:
-    """The source builds its own module, and so makes what torch keeps out of a state dict."""
-    return any(is_non_persistent(owner, array.place[-1]) for owner in array.owners[-1:])
 
 
 def _is_array(value: object) -> bool:

@@ -311,6 +311,15 @@ def test_what_cannot_change_play_needs_no_option(clean, beside):
     assert converted(saved({"model": STATE, **beside})).checkpoint == clean
 
 
+def test_a_range_is_not_taken_for_the_statistics_of_two_numbers():
+    game = game_of(spaces.Box(-9, 9, (2,)), spaces.Discrete(2))
+    state = ppo_agent(2).state_dict()
+    found = converted(saved({"model": state, "bounds": (-1.0, 1.0)}), game)
+    assert found.checkpoint == converted(saved(state), game).checkpoint
+    with pytest.raises(BadInput, match="obs_mean"):
+        converted(saved({"model": state, "obs_mean": [-1.0, 1.0]}), game)
+
+
 def test_what_is_passed_over_is_noted_with_the_reason():
     found = converted(saved({"model": STATE, **HARMLESS["optimiser"], **HARMLESS["batch"]}))
     assert noted(found, "passed over adam: the state of training")

@@ -85,10 +85,20 @@ def test_what_is_beside_the_state_dict_is_not_left_out_in_silence(run, tmp_path)
 def test_a_modules_own_constants_are_left_to_the_source():
     module = torch.nn.Linear(4, 2)
     module.register_buffer("mask", torch.ones(2), persistent=False)
-    assert make_submission(SOURCE, saved(module)).tensors.keys() == {"weight", "bias"}
     module.shift = torch.ones(4)
-    with pytest.raises(BadInput, match="holds shift"):
+    notes = []
+    packed = make_submission(SOURCE, saved(module), say=notes.append)
+    assert packed.tensors.keys() == {"weight", "bias"}
+    assert "leaves out mask [2], shift [4], so the source must make them" in notes[-1]
+    module.obs_mean = torch.ones(4)
+    module.obs_std = torch.ones(4)
+    with pytest.raises(BadInput, match="holds obs_mean"):
         make_submission(SOURCE, saved(module))
+
+
+def test_weights_must_have_names():
+    with pytest.raises(BadInput, match="cannot be named 1"):
+        make_submission(SOURCE, saved({1: torch.ones(2)}))
 
 
 def test_an_input_is_never_overwritten(run):
