@@ -14,10 +14,11 @@ from tests.support.waiting import until
 
 
 class Fleet(ExitStack):
-    def __init__(self, folder, workers=3, processes=2, lease=3, **environment):
+    def __init__(self, folder, workers=3, processes=2, lease=3, redis=None, **environment):
         super().__init__()
         self.folder, self.lease, self.workers = folder, lease, {}
         self.postgres = None
+        self.redis = redis or servers.Redis()
         self._count, self._processes, self._extra = workers, processes, environment
 
     def __enter__(self):
@@ -31,7 +32,7 @@ class Fleet(ExitStack):
         if not (database := self._extra.get("SELFPLAY_DATABASE_URL")):
             self.postgres = self.enter_context(servers.Postgres())
             database = self.postgres.new_database()
-        self.redis = self.enter_context(servers.Redis())
+        self.enter_context(self.redis)
         self.port = servers.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = self.enter_context(Client(self.url, ADMIN))
@@ -67,7 +68,7 @@ class Fleet(ExitStack):
 
         self.api.await_(answers, "its first answer")
 
-    def start_worker(self, name, *arguments, token=None, command=SELFPLAY):
+    def start_worker(self, name, *arguments, token=None, command=SELFPLAY, **more):
         """It is told of no database, and has a folder to itself."""
         home = self.folder / name
         home.mkdir(exist_ok=True)
@@ -75,6 +76,7 @@ class Fleet(ExitStack):
             "SELFPLAY_URL": self.url,
             "SELFPLAY_TOKEN": token or self.worker_token,
             "SELFPLAY_BROKER_URL": self.redis.url,
+            **more,
         }
         words = ["worker", "--name", name, "--device", "cpu", "--cache-dir", "cache", *arguments]
         self.workers[name] = self._launch(name, words, environment, home, command)

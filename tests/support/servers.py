@@ -1,8 +1,9 @@
-"""Real Postgres, Redis and S3 servers, each on loopback with a folder of its own."""
+"""Real servers, from Postgres to nginx, each on loopback with a folder of its own."""
 
 import itertools
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -29,6 +30,7 @@ def give_up(reason):
 
 def installed(name):
     folders = [ROOT / ".tools/bin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]]
+    folders.append(Path("/usr/sbin"))
     return shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
 
 
@@ -135,6 +137,78 @@ class Redis(_Server):
     def _answers(self):
         with suppress(redis.ConnectionError), self.client() as client:
             return client.ping()
+
+
+class TlsRedis(Redis):
+    def __init__(self, certificate):
+        self._certificate = certificate
+
+    def start(self):
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", 0, "--save", ""]
+        command += ["--tls-port", self.port, "--tls-auth-clients", "no"]
+        command += ["--tls-cert-file", self._certificate.file]
+        command += ["--tls-key-file", self._certificate.key]
+        self._launch([*command, "--requirepass", self.password])
+
+    @property
+    def plain_url(self):
+        return f"rediss://:{self.password}@127.0.0.1:{self.port}/0"
+
+    @property
+    def url(self):
+        return f"{self.plain_url}?ssl_ca_certs={self._certificate.authority}"
+
+    def client(self):
+        return redis.Redis.from_url(self.plain_url, ssl_cert_reqs="none")
+
+
+class PgBouncer(_Server):
+    """With transaction pooling, and each transaction on another connection where there is one."""
+
+    def __init__(self, postgres):
+        self._postgres = postgres
+
+    def start(self):
+        (self.folder / "users").write_text('"selfplay" ""\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
+        self.folder.chmod(0o755)
+        self._launch([program("pgbouncer"), "pgbouncer.ini"], **user)
+
+    def before(self, url):
+        """The way to the database at `url` through the pooler."""
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def _answers(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.before(self._postgres.url())):
+            return True
+
+
+class Nginx(_Server):
+    """`site` is the text of a file for conf.d, whose port 443 becomes one on loopback."""
+
+    def __init__(self, site):
+        self._site = site
+
+    def start(self):
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        site, count = re.subn(r"listen 443\b", f"listen 127.0.0.1:{self.port}", self._site)
+        assert count == len(re.findall(r"(?m)^\s*listen ", site)) == 1
+        (self.folder / "nginx.conf").write_text(
+            "daemon off; master_process off; pid pid; events {}\n"
+            f"http {{ access_log off; {folders}\n{site}\n}}"
+        )
+        self._launch([program("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"])
+
+    def _answers(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
 
 
 class S3(_Server):

@@ -1,7 +1,9 @@
 """Celery on Redis, set up to carry job ids and nothing else."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import parse_qs, urlsplit
 
 import redis
 from celery import Celery
@@ -27,11 +29,16 @@ def create_celery(broker_url: str) -> Celery:
         worker_disable_prefetch=True,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
+        # A spawned process answers only once it has imported us, which a busy machine is slow at.
+        worker_proc_alive_timeout=60,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,
         broker_transport_options=_TIMEOUTS | {"max_retries": 0},
     )
+    if broker_url.startswith("rediss://"):
+        # Left to itself, Celery would believe any certificate. The URL's own options come first.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
 
 
@@ -68,13 +75,23 @@ def _broker_errors() -> Iterator[None]:
 
 
 def check_broker(broker_url: str) -> None:
-    """A broker that is down may come back, but a wrong password would be retried for ever."""
+    """A broker that is down may come back, but a wrong password or certificate would not."""
     if not broker_url.startswith(("redis://", "rediss://")):
         raise BadInput("the broker's URL should read redis://:password@host:6379/0")
+    for demand in parse_qs(urlsplit(broker_url).query).get("ssl_cert_reqs", []):
+        if demand not in ("required", "optional", "none"):
+            raise BadInput(f"the broker's ssl_cert_reqs should be required or none, not {demand!r}")
     try:
         with redis.Redis.from_url(broker_url, retry=None, **_TIMEOUTS) as client:
             client.ping()
     except (redis.AuthenticationError, ValueError) as error:
         raise BadInput(f"the broker's URL does not work: {error}") from None
-    except redis.RedisError:
-        return
+    except redis.RedisError as error:
+        cause = error.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise BadInput(
+                f"the broker's certificate is refused: {cause.verify_message}; if a private "
+                "authority signed it, end the broker's URL with ?ssl_ca_certs=/path/to/ca.pem"
+            ) from None
+        if isinstance(cause, FileNotFoundError):
+            raise BadInput("the broker's URL names a certificate file that is missing") from None

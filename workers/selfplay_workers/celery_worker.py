@@ -3,12 +3,10 @@
 import os
 import signal
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import billiard
-from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
@@ -17,9 +15,9 @@ from selfplay_league.core.errors import BadInput, SelfplayError
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
-from selfplay_workers.celery_app import TASK, CeleryBroker, check_broker, create_celery
+from selfplay_workers.celery_app import CeleryBroker, check_broker, create_celery
+from selfplay_workers.pool_process import PoolSetup
 from selfplay_workers.presence import describe_worker, present
-from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 
 
@@ -35,6 +33,7 @@ class WorkerConfig:
     cache_dir: Path
     cache_bytes: int
     grace_seconds: float
+    configure_logs: Callable[[], None]
 
 
 def run_worker(config: WorkerConfig) -> None:
@@ -48,25 +47,18 @@ def run_worker(config: WorkerConfig) -> None:
     except OSError as error:
         raise BadInput(f"cannot use {config.cache_dir} as a cache: {error.strerror}") from None
     refusals: list[SelfplayError] = []
-    runner: Runner | None = None
-
-    def start_runner(**_: object) -> None:
-        nonlocal runner
-        # A process that replaces a dead one takes over its index, and so its GPU.
-        device = config.devices[billiard.current_process().index]
-        cache = Cache(config.cache_dir, config.cache_bytes // len(config.devices))
-        runner = Runner(
-            WorkerApi(config.url, config.token), config.name, device, cache, stop, config.plugins
-        )
-
-    def run_job(id: int) -> None:
-        assert runner is not None
-        # A node that is shutting down signals every process, and the job should still save.
-        usual = signal.signal(signal.SIGTERM, lambda *_: stop.ask())
-        try:
-            runner.run_job(id)
-        finally:
-            signal.signal(signal.SIGTERM, usual)
+    app.conf.imports = [PoolSetup.__module__]
+    app.conf.selfplay_pool = PoolSetup(
+        name=config.name,
+        url=config.url,
+        token=config.token,
+        devices=config.devices,
+        plugins=config.plugins,
+        cache_dir=config.cache_dir,
+        cache_bytes=config.cache_bytes // len(config.devices),
+        stop=stop,
+        configure_logs=config.configure_logs,
+    )
 
     def refused(error: SelfplayError) -> None:
         refusals.append(error)
@@ -82,9 +74,6 @@ def run_worker(config: WorkerConfig) -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, shut_down)
 
-    app.task(name=TASK)(run_job)
-    signals.worker_process_init.connect(start_runner, weak=False)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # keep ours
     warnings.simplefilter("ignore", SecurityWarning)  # about pickles as root; we take only JSON
     warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about late acknowledgements
 

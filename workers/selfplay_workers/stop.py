@@ -1,8 +1,9 @@
-"""A request to stop, which threads and forked processes all see."""
+"""A request to stop, which threads and the processes of Celery's pool all see."""
 
 import math
-import multiprocessing
 import time
+
+import billiard
 
 
 class Stop:
@@ -11,7 +12,7 @@ class Stop:
     def __init__(self, grace: float) -> None:
         self.grace = grace
         # No lock, so that a process killed while it looks cannot block the others.
-        self._asked_at = multiprocessing.RawValue("d", math.inf)
+        self._asked_at = billiard.RawValue("d", math.inf)
 
     def ask(self) -> None:
         self._asked_at.value = min(self._asked_at.value, time.monotonic())

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -194,7 +195,8 @@ def worker(
     from selfplay_workers.plugins import check_plugins
     from selfplay_workers.presence import ALL_KINDS
 
-    logs.configure(logs.Style(log_level, log_format))
+    configure_logs = partial(logs.configure, logs.Style(log_level, log_format))
+    configure_logs()
     run_worker(
         WorkerConfig(
             name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),
@@ -202,6 +204,7 @@ def worker(
             kinds=kinds or ALL_KINDS,
             plugins=check_plugins(plugins),
             cache_dir=cache_dir or cache_folder(),
+            configure_logs=configure_logs,
             **config,
         )
     )
