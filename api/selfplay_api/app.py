@@ -37,7 +37,8 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         scheduling = scheduler.running() if scheduler else nullcontext()
-        with relaying(storage.database), scheduling, refitter.running():
+        relay = relaying(storage.database, storage.config.listen_url)
+        with relay, scheduling, refitter.running():
             yield
 
     app = FastAPI(

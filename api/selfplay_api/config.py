@@ -16,3 +16,5 @@ class Config:
     """For each token, and for each address that shows none."""
     unused_file_seconds: float = 900.0
     """How long a file that nothing refers to is kept."""
+    listen_url: str | None = None
+    """The database once more, for LISTEN, where `database_url` is a pooler's."""

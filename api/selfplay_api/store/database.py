@@ -115,25 +115,44 @@ def _transaction(engine: Engine) -> Iterator[Session]:
         raise Unavailable(f"the database is not available: {cause}") from error
 
 
-def _engine(given: str | URL) -> Engine:
+def parse_url(given: str | URL) -> URL:
     try:
-        url = make_url(given)
+        return make_url(given)
     except (exc.ArgumentError, ValueError):
         raise BadInput(
             "the database URL should read postgresql://user:password@host/name"
         ) from None
+
+
+def _engine(given: str | URL) -> Engine:
+    url = parse_url(given)
     backend = url.drivername.partition("+")[0]
     if backend in ("postgres", "postgresql"):
-        # A process that freezes mid-transaction must not hold its league's lock for good.
-        options = f"-c idle_in_transaction_session_timeout={_WAIT_SECONDS}s"
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            connect_args={"connect_timeout": 5, "options": options},
-        )
+        return _postgres_engine(url)
     if backend != "sqlite":
         raise BadInput(f"the database must be SQLite or Postgres, not {backend}")
+    return _sqlite_engine(url)
 
+
+def _postgres_engine(url: URL) -> Engine:
+    """Nothing outlasts a transaction, since a pooler may give the next one another connection."""
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        connect_args={"connect_timeout": 5, "prepare_threshold": None},
+    )
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A process that freezes mid-transaction must not hold its league's lock for good.
+        connection.exec_driver_sql(
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
+        )
+
+    return engine
+
+
+def _sqlite_engine(url: URL) -> Engine:
     engine = create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
 
     @event.listens_for(engine, "connect")

@@ -123,6 +123,7 @@ def dashboard(client: "Client", launch: bool) -> None:
 @options.port
 @click.option("--processes", type=options.POSITIVE, default=1, help="API processes on the port.")
 @options.stores
+@options.from_environment("--listen-url", "Postgres itself, if --database-url is a pooler's.")
 @options.broker_url
 @options.limits
 @_logging
