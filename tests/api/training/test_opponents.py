@@ -29,11 +29,15 @@ def newest(candidates, rng):
 """
 
 
+def queue_of(service, job):
+    with service.database.read() as session:
+        return session.get(JobRow, job).queue
+
+
 def parts(service, job):
     """Run one job alone. Each part's queue, order and outcome."""
     while service.client.job(job).open:
-        with service.database.read() as session:
-            queue = session.get(JobRow, job).queue
+        queue = queue_of(service, job)
         claim = service.api.claim(job, "hand")
         report = service.perform(claim)
         service.api.finish(job, report)
@@ -89,6 +93,31 @@ def test_a_job_ends_if_its_last_margins_are_no_longer_due(service, client):
     assert (client.job(job).state, client.job(job).progress.fraction) == ("succeeded", 1)
 
 
+def test_a_worker_that_came_to_measure_is_not_given_training(lite):
+    training = {"snapshot_every": 1000, "copies": 16, "needs_gpu": True}
+    lite.league(**KUHN | {"training": training}, preset="psro", opponents={"payoff_matches": 2})
+    job = lite.client.start("ttt", TrainRequest(steps=5000, seed=0)).id
+    lite.run(job)
+    lite.run(job)
+    assert queue_of(lite, job) == "evaluate.openspiel"
+    lite.client.retire(lite.named("main@1").id)
+    assert lite.run(job) is None
+    assert queue_of(lite, job) == "train.openspiel.gpu"
+    assert lite.run(job).order.kind == "train"
+
+
+def test_margins_that_fall_due_between_parts_go_to_the_evaluation_queue(lite):
+    lite.league(**KUHN, opponents={"payoff_matches": 2})
+    job = lite.client.start("ttt", TrainRequest(steps=5000, seed=0)).id
+    lite.run(job)
+    lite.run(job)
+    retuned = lite.http.patch("/v1/leagues/ttt", json={"settings": {"preset": "psro"}})
+    retuned.raise_for_status()
+    assert lite.run(job) is None
+    assert queue_of(lite, job) == "evaluate.openspiel"
+    assert lite.run(job).order.kind == "evaluate"
+
+
 def test_a_plugins_sampler_draws_as_the_built_in_one_that_it_copies(lite):
     lite.plugin, seen = Plugin(), []
 
@@ -125,7 +154,11 @@ def test_a_worker_trains_at_once_on_what_it_has_weighed(lite, tmp_path):
     assert ["with main@1" in logs[-2], "with main@2" in logs[-1]] == [True, True]
 
 
-def test_a_worker_that_trains_first_and_weighs_afterwards_is_still_heard(lite):
+@pytest.mark.parametrize(
+    ("favoured", "opponents"),
+    [("oldest", ["main@1", "main@1", "main@1"]), ("newest", ["main@1", "main@2", "main@3"])],
+)
+def test_a_worker_that_trains_first_and_weighs_afterwards_is_still_heard(lite, favoured, opponents):
     """As 0.1.0's do, with the new snapshot under the key 0."""
     lite.plugin = Plugin()
 
@@ -139,14 +172,13 @@ def test_a_worker_that_trains_first_and_weighs_afterwards_is_still_heard(lite):
     while lite.client.job(job).open:
         claim = lite.api.claim(job, "old")
         met.append([each.name for each in claim.order.opponents])
-        weights = {
-            each.id: each is claim.order.candidates[0] for each in claim.order.candidates or ()
-        }
+        keys = [*(each.id for each in claim.order.candidates or ()), 0]
+        weights = {key: key == keys[0 if favoured == "oldest" else -1] for key in keys}
         training = claim.order.model_copy(update={"candidates": None})
         report = lite.perform(claim.model_copy(update={"order": training}))
-        outcome = Trained(**dict(report.outcome) | {"plugin_weights": weights | {0: 0}})
+        outcome = Trained(**dict(report.outcome) | {"plugin_weights": weights})
         lite.api.finish(job, report.model_copy(update={"outcome": outcome}))
-    assert met == [["random"], ["main@1"], ["main@1"], ["main@1"]]
+    assert met == [[name] for name in ("random", *opponents)]
 
 
 def test_a_sampler_that_gives_too_few_weights_fails_the_job_by_name(lite):

@@ -271,6 +271,8 @@ def test_a_part_loads_no_more_snapshots_among_a_thousand_than_among_ten(lite, pr
                 }
                 snapshot = SnapshotRow(league_id=league.id, player=main, **columns)
                 session.add(RatingRow(snapshot=snapshot, **ratings.Live()._asdict()))
+        if preset == "psro" and not loaded:
+            assert lite.run(job.id) is None  # margins are due, so it moves to the evaluation queue
         claim = lite.api.claim(job.id, "hand")
         loaded.append(len(claim.order.files()))
         lite.api.finish(job.id, Finish(attempt=claim.attempt, outcome=HandedBack()))

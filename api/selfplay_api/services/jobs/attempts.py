@@ -49,6 +49,7 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
     if not session.scalar(_MAY_CLAIM, {"job": id}):
         return None
     pace = max(1, session.scalars(_LEASES).one() / _HEARTBEATS_A_SECOND)
+    announced_on = job.queue
     try:
         with registry.changing(job) as kind:
             order = kind.order(session, job)
@@ -58,6 +59,9 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
     if order is None:
         job.saved = job.saved.model_copy(update={"fraction": 1})
         queueing.close(session, job, "succeeded")
+        return None
+    if job.queue != announced_on:  # the part has become other work, which may need a GPU
+        queueing.release(session, job)
         return None
     job.state = "running"
     job.worker = worker

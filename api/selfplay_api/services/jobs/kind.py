@@ -33,7 +33,10 @@ class Kind(BaseModel):
 
     @abstractmethod
     def work(self) -> WorkKind:
-        """What its next part asks of a worker, which decides its queue."""
+        """What its next part asks of a worker, which decides its queue.
+
+        If `order` changes the answer, that order is dropped and the job waits in the other queue.
+        """
 
     @abstractmethod
     def order(self, session: Session, job: JobRow) -> Order | None:

@@ -19,7 +19,7 @@ from selfplay_league.core.presets import overlaid
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.matchmaking.lineups import new_seed
-from selfplay_league.matchmaking.opponents import drawn
+from selfplay_league.matchmaking.opponents import LEARNER, Weights, drawn
 from selfplay_league.matchmaking.samplers import plugin_sampler
 from selfplay_league.wire.jobs import TrainRequest, WorkKind
 from selfplay_league.wire.work import Evaluated, EvaluateOrder, Trained, TrainOrder, Weighed
@@ -157,12 +157,12 @@ class TrainJob(Kind):
         if records:
             met = menagerie.of_role(session, job.league, player, job.role).candidates
             menagerie.remember(session, player, met, records, order.shares)
-        if outcome.plugin_weights is not None:
-            _keep_weights(player, outcome.plugin_weights)
         taken = None
         if outcome.checkpoint and learners.is_due(session, job, last=self.trained):
             taken = learners.take_snapshot(session, job, outcome.checkpoint).id
             self.last_snapshot = taken
+        if outcome.plugin_weights is not None:
+            _keep_weights(player, _from_old_worker(outcome.plugin_weights, taken))
         metrics.record(session, job, start, outcome.measurements, taken)
 
 
@@ -171,8 +171,16 @@ def _learner(job: JobRow) -> PlayerRow:
     return job.player
 
 
-def _keep_weights(player: PlayerRow, weights: dict[int, float]) -> None:
+def _keep_weights(player: PlayerRow, weights: Weights) -> None:
     player.plugin_weights = {str(id): weight for id, weight in weights.items()}
+
+
+def _from_old_worker(weights: Weights, new_snapshot: int | None) -> Weights:
+    """0.1.0's workers weigh after training, when the new snapshot has only the learner's key."""
+    by_id = {id: weight for id, weight in weights.items() if id != LEARNER}
+    if new_snapshot and LEARNER in weights:
+        by_id[new_snapshot] = weights[LEARNER]
+    return by_id
 
 
 def _has_margins_due(session: Session, job: JobRow) -> bool:
