@@ -3,6 +3,9 @@
 import click
 
 from selfplay_cli import options
+from selfplay_league.core.libraries import LIBRARIES
+
+_INSTALLABLE = [name for name, library in LIBRARIES.items() if library.unpinned]
 
 
 @click.command()
@@ -30,9 +33,9 @@ def check(
 
 
 @click.command()
-@click.argument("library", type=click.Choice(["nmmo", "pufferlib"]))
+@click.argument("library", type=click.Choice(_INSTALLABLE))
 def install(library: str) -> None:
-    """Install Neural MMO with pufferlib, or pufferlib alone, without their outdated pins."""
+    """Install a game library and what it needs, without the outdated pins that it declares."""
     from selfplay_league.games import installing
 
     installing.install(library)

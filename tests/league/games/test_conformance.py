@@ -123,11 +123,13 @@ CASES = {
     "pufferlib native": Case(games.native, batched),
 }
 OPENSPIEL = ["kuhn_poker", "goofspiel", "matrix_rps"]
+# Games that are opened by their names, as those of a library with its own adapter are.
+NAMED = [*(f"openspiel:{name}" for name in OPENSPIEL), "gymnasium:CartPole-v1"]
 
 
 def open_case(name, **play):
-    if name in OPENSPIEL:
-        return open_game(f"openspiel:{name}", play=PlaySettings(**play))
+    if name in NAMED:
+        return open_game(name, play=PlaySettings(**play))
     return games.open_made(lambda: CASES[name].make(), **CASES[name].play | play)
 
 
@@ -159,7 +161,7 @@ def test_returns_are_the_games_own(name):
 
 @pytest.mark.parametrize("name", OPENSPIEL)
 def test_returns_are_openspiels_own(name):
-    game = open_case(name)
+    game = open_case(f"openspiel:{name}")
     with open_runner(game, {1: "random"}, 3) as runner:
         matches = [m for tick in runner.play(random_fixtures(game, 3)) for m in tick.finished]
         for match in matches:
@@ -170,7 +172,7 @@ def test_returns_are_openspiels_own(name):
             assert (own.is_terminal(), match.returns) == (True, own.returns())
 
 
-@pytest.mark.parametrize("name", [*CASES, *OPENSPIEL])
+@pytest.mark.parametrize("name", [*CASES, *NAMED])
 def test_the_arena_keeps_its_contract(name):
     game = open_case(name)
     leaves = {leaf for role in game.spec.roles for leaf in role.leaves}
@@ -208,7 +210,7 @@ def test_processes_change_nothing(name):
     )
 
 
-@pytest.mark.parametrize("name", [*CASES, *OPENSPIEL])
+@pytest.mark.parametrize("name", [*CASES, *NAMED])
 def test_every_role_trains_and_its_snapshot_plays_as_the_learner_did(name):
     game = open_case(name)
     settings = LeagueSettings(
