@@ -36,7 +36,8 @@ def with_preset_of(fresh: Fields, settings: Fields) -> Fields:
     changed = dict(settings)
     for preset in PRESETS.values():
         for section in preset.keys() - {"learners"}:
-            changed[section] = changed[section] | {k: fresh[section][k] for k in preset[section]}
+            defaults = {key: fresh[section][key] for key in preset[section]}
+            changed[section] = changed[section] | defaults
     theirs = PRESETS["alphastar"]["learners"].keys()
     own = settings["learners"]
     if theirs <= own.keys():

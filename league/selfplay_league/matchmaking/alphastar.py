@@ -44,11 +44,12 @@ def league_exploiter(candidates: Sequence[Candidate], settings: OpponentSettings
 
 
 def _within_reach(
-    rival: Candidate, all: Sequence[Candidate], least: float, share: float
+    rival: Candidate, candidates: Sequence[Candidate], least: float, share: float
 ) -> Weights:
     if (rival.win_rate or 0) > least:
         return {rival.id: share}
-    return by_priority([each for each in all if each.player == rival.player], "even", share)
+    its_past = [each for each in candidates if each.player == rival.player]
+    return by_priority(its_past, "even", share)
 
 
 def _under(candidates: Sequence[Candidate], win_rate: float) -> list[Candidate]:

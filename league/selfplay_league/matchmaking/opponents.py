@@ -36,6 +36,7 @@ class Candidate(NamedTuple):
 
 Sampler = Callable[[Sequence[Candidate], OpponentSettings], Weights]
 
+# From p, the learner's win rate against a snapshot, to that snapshot's weight.
 _PRIORITIES: dict[str, Callable[[float], float]] = {
     "hard": lambda p: (1 - p) ** 2,
     "even": lambda p: p * (1 - p),
@@ -46,7 +47,9 @@ _PRIORITIES: dict[str, Callable[[float], float]] = {
 def normalised(weights: Mapping[int, float], total: float = 1) -> Weights:
     """Equal, if all are zero."""
     whole = sum(weights.values())
-    return {id: total * (w / whole if whole else 1 / len(weights)) for id, w in weights.items()}
+    if not whole:
+        return {id: total * (1 / len(weights)) for id in weights}
+    return {id: total * (weight / whole) for id, weight in weights.items()}
 
 
 def mixed(*parts: Weights) -> Weights:
@@ -123,5 +126,5 @@ def drawn(weights: Mapping[int, float], most: int, rng: random.Random) -> Weight
 def spaced(weights: Sequence[float], count: int, starts: ArrayLike) -> NDArray[np.intp]:
     """`[starts, count]` evenly spaced draws, so that each weight gets within one of its due."""
     totals = np.cumsum(weights)
-    marks = (np.reshape(starts, (-1, 1)) + np.arange(count)) * (totals[-1] / count)
-    return np.asarray(np.searchsorted(totals[:-1], marks, side="right"))
+    points = (np.reshape(starts, (-1, 1)) + np.arange(count)) * (totals[-1] / count)
+    return np.asarray(np.searchsorted(totals[:-1], points, side="right"))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from selfplay_league.core.settings import RetentionSettings
 
-_UNLESS_SAID = 10
+_DEFAULT_KEEP_LAST = 10
 
 
 def to_retire(
@@ -13,7 +13,7 @@ def to_retire(
     """Of the active snapshots' numbers, oldest first. `needed` are those in the Nash mixture."""
     if not (rules.keep_last or rules.thin or rules.keep_nash):
         return []
-    last = rules.keep_last or _UNLESS_SAID
+    last = rules.keep_last or _DEFAULT_KEEP_LAST
 
     def stays(number: int) -> bool:
         # A number that 2**k divides lives 2**k times as long, so each doubling of age keeps

@@ -12,7 +12,7 @@ from selfplay_league.nmmo.columns import ENTITY, table_of
 
 _FAR = 99  # steps to what cannot be reached
 _NEEDS = 70  # of 100; health returns only while both food and water are above 50
-_RATHER = 1e9
+_PREFERRED = 1e9  # an option's weight, where the others have 1
 
 
 class Forager:
@@ -34,10 +34,10 @@ class Forager:
         for label, options, end in zip(actions.labels, actions.choices, ends, strict=True):
             choice = weights[:, end - options : end]
             if table_of(label):
-                choice[:, -1] = _RATHER
+                choice[:, -1] = _PREFERRED
             if label == "Attack.Target":
                 attacker = (ids == own[:, [ENTITY["attacker_id"]]]) & (ids != 0)
-                choice[:, : ids.shape[1]][attacker] = _RATHER**2
+                choice[:, : ids.shape[1]][attacker] = _PREFERRED**2
             if label == "Move.Direction":
                 choice[:] = self._moves(turn.observation["Tile"], own)
         return Choice(draw(weights * turn.legal, actions.choices, turn.noise))
@@ -63,7 +63,8 @@ class Forager:
         urgency = np.where((stores <= _NEEDS) & (away < _FAR), 100 - stores, 0)
         goal = np.where(urgency.any(axis=0), urgency.argmax(axis=0), 2)
         ways = steps[goal, np.arange(len(goal))]
-        ahead = np.stack([ways[:, middle + r, middle + c] for r, c in columns.MOVES], axis=1)
+        neighbours = [ways[:, middle + down, middle + right] for down, right in columns.MOVES]
+        ahead = np.stack(neighbours, axis=1)
         return np.where(ahead == ahead.min(axis=1, keepdims=True), 100.0, 1.0)
 
 

@@ -53,9 +53,11 @@ def admit(
         data = convert_submission(upload)
         matches = tried(Confined(read_submission(data), role, limits))
         notes = ["it is source, and runs confined"]
-        notes += [UNKNOWN_EMBEDDING.format(game.spec.embedding)] if game.spec.embedding else []
+        if game.spec.embedding:
+            notes.append(UNKNOWN_EMBEDDING.format(game.spec.embedding))
         reasons = [forfeit.reason for match in matches for forfeit in match.forfeits]
-        notes += [f"it forfeited in its trial: {reason}" for reason in reasons[:1]]
+        if reasons:
+            notes.append(f"it forfeited in its trial: {reasons[0]}")
         return Admission(data, notes, matches, "it is source", is_source=True)
 
     found = convert(Upload(upload, options, normaliser), game.spec, role, game.plugin)

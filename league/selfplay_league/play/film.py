@@ -34,7 +34,10 @@ class Film:
         frame = _json({"step": step, "kind": kind, "view": view, "caption": caption[:500]})
         if step == 0:
             self._backdrop = _json(backdrop)
-        (self._last if last else self._frames).append(frame)
+        if last:
+            self._last.append(frame)
+        else:
+            self._frames.append(frame)
         self._bytes += len(frame)
         while len(self._frames) > 1 and (
             len(self._frames) + len(self._last) > self._most_frames
@@ -46,7 +49,8 @@ class Film:
 
     def to_bytes(self) -> bytes:
         """Empty if the game gave no pictures."""
-        if not (frames := ",".join(self._frames + self._last)):
+        frames = ",".join(self._frames + self._last)
+        if not frames:
             return b""
         text = f'{{"backdrop":{self._backdrop},"frames":[{frames}]}}'
         return gzip.compress(text.encode(), compresslevel=6, mtime=0)

@@ -51,7 +51,8 @@ class Ladder:
         self._file = file
         self._ids: dict[str, int] = {}
         self._rounds: list[list[_LadderMatch]] = []
-        for text in file.read_text().splitlines() if file.exists() else ():
+        lines = file.read_text().splitlines() if file.exists() else []
+        for text in lines:
             with suppress(ValidationError):  # the last line of a run that was killed
                 self._add(_LadderRound.model_validate_json(text))
 

@@ -45,7 +45,9 @@ class Batch:
         tensor = network.tensor
         observation = {leaf: tensor(self.observation[leaf]) for leaf in network.architecture.inputs}
         advantages = (self.advantages - self.advantages.mean()) / (self.advantages.std() + 1e-8)
-        legal, memory, sequences = map(tensor, (self.legal, self.memory, self.sequences))
+        legal = tensor(self.legal)
+        memory = tensor(self.memory)
+        sequences = tensor(self.sequences)
         columns = [
             tensor(each) for each in (self.actions, self.log_probs, advantages, self.returns)
         ]

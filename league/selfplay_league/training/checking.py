@@ -36,7 +36,8 @@ def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) 
     if settings.training.reward:
         game.plugin.find("reward", settings.training.reward)
     plugin_algorithm(game.plugin, settings.training.algorithm)
-    for role in [game.spec.role(role_name)] if role_name else game.spec.roles:
+    roles = [game.spec.role(role_name)] if role_name else game.spec.roles
+    for role in roles:
         architecture = Architecture.choose(game.spec, role, settings.network)
         if architecture.module or architecture.family != "standard":
             from selfplay_league.networks.families import build_network  # torch is slow to import

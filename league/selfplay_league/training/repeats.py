@@ -10,21 +10,23 @@ _MATCHES = 200
 
 
 class Repeats:
-    """Tells matches apart by a sum over their actions, in which each step counts differently."""
+    """Tells matches apart by a hash of their actions: a sum in which each step, seat and column
+    has its own weight. The weights are arbitrary, and only need to differ from each other.
+    """
 
     def __init__(self, copies: int) -> None:
-        self._traces = np.zeros(copies)
+        self._hashes = np.zeros(copies)
         self._recent = deque[float](maxlen=_MATCHES)
 
     def add(self, tick: Tick) -> None:
-        self._traces *= -0.9937
+        self._hashes *= -0.9937
         for _, turn, choice in tick.moves:
-            marks = choice.actions @ np.sqrt(np.arange(2, choice.actions.shape[1] + 2) + 0.1)
-            marks = (marks + 1) * np.sqrt(turn.seats + 1.3)
-            self._traces += np.bincount(turn.copies, marks, len(self._traces))
+            terms = choice.actions @ np.sqrt(np.arange(2, choice.actions.shape[1] + 2) + 0.1)
+            terms = (terms + 1) * np.sqrt(turn.seats + 1.3)
+            self._hashes += np.bincount(turn.copies, terms, len(self._hashes))
         if tick.finished:
-            self._recent.extend(self._traces[tick.after.over].tolist())
-            self._traces[tick.after.over] = 0
+            self._recent.extend(self._hashes[tick.after.over].tolist())
+            self._hashes[tick.after.over] = 0
 
     @property
     def distinct(self) -> float | None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial, reduce
+from itertools import pairwise
 from statistics import fmean
 
 from selfplay_league.core.progress import Measurement, RecentResults, SeatUsage
@@ -70,14 +71,16 @@ class Tally:
         own, rivals = self._sides(match.fixture.lineup)
         values = self._values
         values["match_steps"].append(match.steps)
-        for seat in own if match.metrics else ():
-            for name, value in match.metrics[seat].items():
-                values[f"match/{name}"].append(value)
-        for seat in own if match.tries else ():
-            tried = match.tries[seat]
-            self.tries.append(tried)
-            values["lifespan"].append(tried.lifespan)
-            values["task_progress"].append(tried.progress)
+        if match.metrics:
+            for seat in own:
+                for name, value in match.metrics[seat].items():
+                    values[f"match/{name}"].append(value)
+        if match.tries:
+            for seat in own:
+                tried = match.tries[seat]
+                self.tries.append(tried)
+                values["lifespan"].append(tried.lifespan)
+                values["task_progress"].append(tried.progress)
         if self._role.competitive and not rivals:
             return  # against itself, a competitor's return says nothing of how good it is
         self.returns.append(_mean(match.returns, own))
@@ -123,8 +126,9 @@ class Tally:
         updates = [*self._updates, (self.steps, self._values)]
         count = min(len(self._updates), _MOST_MEASUREMENTS) or 1
         measurements = []
-        for n in range(count):
-            run = updates[n * len(updates) // count : (n + 1) * len(updates) // count]
+        bounds = [number * len(updates) // count for number in range(count + 1)]
+        for start, stop in pairwise(bounds):
+            run = updates[start:stop]
             pooled = defaultdict(list, steps_per_second=[steps_per_second])
             for _, values in run:
                 for name, samples in values.items():

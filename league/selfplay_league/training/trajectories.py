@@ -53,9 +53,9 @@ class Trajectories:
     def decide(self, turn: Turn, choice: Choice) -> None:
         rows = slice(self._rows, self._rows + len(turn.copies))
         decided = {"legal": turn.legal, "memory": turn.memory, "actions": choice.actions}
-        judged = {"log_probs": choice.log_probs, "values": choice.values}
+        estimated = {"log_probs": choice.log_probs, "values": choice.values}
         self._store(self._observation, turn.observation, rows)
-        self._store(self._decided, decided | judged, rows)
+        self._store(self._decided, decided | estimated, rows)
         self._rewards[rows] = 0
         self._final_values[rows] = 0
         self._next[rows] = _NONE

@@ -19,7 +19,7 @@ def queue_name(
     gpu: bool = False,
     confined: bool = False,
 ) -> str:
-    """A queue per job kind and requirement, so a worker is handed only what it can run."""
+    """A queue for each kind of work and requirement, so a worker is handed only what it can run."""
     name = f"{kind}.{library}"
     if gpu:
         name += ".gpu"

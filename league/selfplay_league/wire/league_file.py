@@ -117,7 +117,11 @@ def commented_league_file(league: LeagueRequest) -> str:
 def _fields() -> Iterator[tuple[str, str, FieldInfo]]:
     """Each setting's table, name and field. What says which league it is comes first."""
     fields = LeagueRequest.model_fields
-    tables = {name: type(f.default) for name, f in fields.items() if isinstance(f.default, Form)}
+    tables = {
+        name: type(field.default)
+        for name, field in fields.items()
+        if isinstance(field.default, Form)
+    }
     for name in sorted(fields, key=lambda name: name in LeagueSettings.model_fields):
         if name not in tables:
             yield "", name, fields[name]

@@ -1,1 +1,1 @@
-"""One module per job kind. These run in the child, and know no HTTP."""
+"""One module for each kind of work. These run in the child, and know no HTTP."""

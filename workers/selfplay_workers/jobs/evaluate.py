@@ -1,4 +1,4 @@
-"""Play rated rounds."""
+"""Play an order's rounds, whether for ratings, a gate, an exploit or PSRO's margins."""
 
 from selfplay_league.play.evaluation import evaluate_part, task_reports
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
@@ -24,5 +24,6 @@ def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
     matches = evaluate_part(
         game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode
     )
-    print(f"played {len(matches)} matches among {', '.join(e.name for e in order.snapshots)}")
+    names = ", ".join(snapshot.name for snapshot in order.snapshots)
+    print(f"played {len(matches)} matches among {names}")
     return Evaluated(**context.played(game, matches), tasks=task_reports(matches))

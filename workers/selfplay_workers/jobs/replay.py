@@ -11,7 +11,8 @@ def replay(order: ReplayOrder, context: JobContext) -> Replayed:
     roster = context.roster(order, order.snapshots)
     film = Film()
     match, native = record_match(game, roster, order.fixture, order.mode, order.task, film)
-    print(f"played {match.steps:,} steps among {', '.join(e.name for e in order.snapshots)}")
+    names = ", ".join(snapshot.name for snapshot in order.snapshots)
+    print(f"played {match.steps:,} steps among {names}")
     frames = film.to_bytes()
     return Replayed(
         **context.played(game, [match]),

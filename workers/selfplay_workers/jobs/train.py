@@ -20,10 +20,10 @@ def train(order: TrainOrder, context: JobContext) -> Trained:
         f"from step {order.done.steps:,} on {context.device.name}, with {against or 'no snapshot'}"
     )
 
-    frozen = {
-        name: context.roster(order, [each for each in order.opponents if each.role == name])
-        for name in (each.name for each in game.spec.roles)
-    }
+    frozen = {}
+    for each in game.spec.roles:
+        opponents = [opponent for opponent in order.opponents if opponent.role == each.name]
+        frozen[each.name] = context.roster(order, opponents)
     plan = PartPlan(
         game=game,
         role=role,

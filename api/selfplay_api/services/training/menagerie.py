@@ -34,7 +34,8 @@ class Menagerie:
     margins: psro.Margins = field(default_factory=dict)  # among the candidates, likewise
 
     def frozen(self) -> Weights:
-        return opponents.normalised({id: w for id, w in self.weights.items() if id != LEARNER})
+        others = {id: weight for id, weight in self.weights.items() if id != LEARNER}
+        return opponents.normalised(others)
 
     def mirror(self, settings: OpponentSettings) -> float:
         return settings.mirror + (1 - settings.mirror) * self.weights.get(LEARNER, 0)

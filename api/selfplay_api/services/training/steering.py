@@ -23,7 +23,8 @@ def run(session: Session, name: str, request: RunRequest) -> list[JobRow]:
     learners = {name: each.role for name, each in league.settings.learners.items()}
     started: list[JobRow] = []
     for player, only in (learners or {DEFAULT_LEARNER: None}).items():
-        for role in [league.spec.role(only)] if only else league.spec.roles:
+        roles = [league.spec.role(only)] if only else league.spec.roles
+        for role in roles:
             seed = None if request.seed is None else (request.seed + len(started)) % 2**53
             fields: dict[str, Any] = dict(request) | {
                 "player": player,

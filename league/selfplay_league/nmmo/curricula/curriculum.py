@@ -88,8 +88,9 @@ class NmmoCurriculum:
         if None in names:
             known = (*self.syllabus.tasks, *self.syllabus.held_out)
             places = _places(known)
-            for n, place in enumerate(_places(tasks)):
-                names[n] = names[n] or known[np.square(places - place).sum(axis=1).argmin()].name
+            for number, place in enumerate(_places(tasks)):
+                nearest = known[np.square(places - place).sum(axis=1).argmin()]
+                names[number] = names[number] or nearest.name
         return [np.pad(self.vectors[name or ""], (0, width - self.width)) for name in names]
 
     def conditions(self, game: str) -> str:

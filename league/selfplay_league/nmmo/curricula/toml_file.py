@@ -44,7 +44,10 @@ class _File(Form):
 def read_toml_tasks(path: Path) -> Syllabus:
     file = parse(_File, read_toml(path), str(path))
     try:
-        fields = {key: merged(t for entry in value for t in entry.tasks()) for key, value in file}
+        fields = {
+            key: merged(each for entry in entries for each in entry.tasks())
+            for key, entries in file
+        }
     except ValidationError as error:
         raise BadInput(f"{path}: {explain(error.errors())}") from None
     return parse(Syllabus, fields, str(path))

@@ -49,7 +49,11 @@ class Dealer:
             counts = np.ones(seats)
         else:
             dealt, counts = deal_by_group(self._tasks, seats, rng)
-        return Deal([self._tasks[n] for n in dealt], [self._specs[n] for n in dealt], counts)
+        return Deal(
+            tasks=[self._tasks[number] for number in dealt],
+            specs=[self._specs[number] for number in dealt],
+            counts=counts,
+        )
 
 
 def _named(name: str, tasks: Sequence[Task]) -> Task:

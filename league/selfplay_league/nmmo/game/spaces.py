@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from nmmo.core.observation import Observation as Sight
+from nmmo.core.observation import Observation as NmmoObservation
 from numpy.typing import NDArray
 
 from selfplay_league.core.spec import Actions, Leaf, Spaces
@@ -21,7 +21,7 @@ class Codec:
     def __init__(self, config: Any) -> None:
         self._has_masks = config.PROVIDE_ACTION_TARGETS
         config.set("PROVIDE_ACTION_TARGETS", True)
-        shown = Sight(config, 0).empty_obs
+        shown = NmmoObservation(config, 0).empty_obs
         masks = shown.pop(_MASKS)
         self._choices = sorted((verb, argument) for verb in masks for argument in masks[verb])
         leaves = {
@@ -43,10 +43,10 @@ class Codec:
                 for label, options in zip(actions.labels, actions.choices, strict=True)
             ]
         )
-        self._verbs = {
-            verb: [(argument, n) for n, (own, argument) in enumerate(self._choices) if own == verb]
-            for verb in masks
-        }
+        # By verb: its arguments, each with its column in a row of actions.
+        self._verbs: dict[str, list[tuple[str, int]]] = {verb: [] for verb in masks}
+        for column, (verb, argument) in enumerate(self._choices):
+            self._verbs[verb].append((argument, column))
 
     def write(
         self, shown: Mapping[int, Any], leaves: Observation, legal: NDArray[np.bool_]
@@ -71,7 +71,7 @@ class Codec:
         indices = rows.astype(np.int64)
         return [
             {
-                verb: {argument: row[n] for argument, n in arguments}
+                verb: {argument: row[column] for argument, column in arguments}
                 for verb, arguments in self._verbs.items()
                 if not (idle[arguments[0][1]] or idle[arguments[-1][1]])
             }

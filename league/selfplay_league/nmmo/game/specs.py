@@ -54,7 +54,7 @@ class Source:
         self.lists = {
             name: value
             for name, value in self.names.items()
-            if isinstance(value, list | tuple) and any(isinstance(e, TaskSpec) for e in value)
+            if isinstance(value, list | tuple) and any(isinstance(each, TaskSpec) for each in value)
         }
         self._listed = {
             spec.name: spec

@@ -102,7 +102,8 @@ def _attribute_values(policy: nn.Module) -> Iterator[object]:
     def within(value: object, depth: int) -> Iterator[object]:
         yield value
         if depth < _DEEPEST and isinstance(value, dict | list | tuple):
-            for part in value.values() if isinstance(value, dict) else value:
+            parts = value.values() if isinstance(value, dict) else value
+            for part in parts:
                 yield from within(part, depth + 1)
 
     for module in policy.modules():
