@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from selfplay_api.dashboard.site import add_dashboard
 from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
+from selfplay_api.http.in_flight import UploadsInFlight
 from selfplay_api.http.metrics import RequestMetrics
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
@@ -53,6 +54,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.storage = storage
     app.state.refitter = refitter
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
+    app.state.uploads_in_flight = UploadsInFlight()
     problems.answer_errors(app)
     app.add_middleware(RequestMetrics)
     for routes in (

@@ -88,7 +88,10 @@ limits = stacked(
         default=Config.lease_seconds,
     ),
     from_environment(
-        "--max-upload-bytes", "The largest upload.", type=POSITIVE, default=Config.max_upload_bytes
+        "--max-upload-bytes",
+        "The largest upload. It does not bind workers.",
+        type=POSITIVE,
+        default=Config.max_upload_bytes,
     ),
     from_environment(
         "--requests-per-minute",

@@ -1,20 +1,25 @@
 """Reading request bodies within limits."""
 
+import asyncio
+import math
 import re
+import time
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
 import pydantic_core
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
+from selfplay_api.services.operations import tokens
 from selfplay_api.store.blobs import store_errors
 from selfplay_api.store.storage import Storage
+from selfplay_api.store.tables import TokenRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.errors import BadInput, TooLarge
@@ -22,17 +27,58 @@ from selfplay_league.core.errors import BadInput, TooLarge
 MOST_JSON_BYTES = 2**20
 MOST_JSON_DEPTH = 32
 
+_PROGRESS_BYTES = 2**16
+_FORM_BYTES = 2**16  # the most that a form is taken to add to its files
 
-async def _chunks(request: Request, limit: int, what: str) -> AsyncGenerator[bytes, None]:
+
+async def _arriving(request: Request) -> AsyncIterator[bytes]:
+    """The body's chunks. A trickle counts as a stall, and time that we spend on them does not."""
+    stall_seconds = request.app.state.storage.config.stall_seconds
+    stream = request.stream()
+    waited = 0.0
+    received = 0
+    while True:
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(stall_seconds - waited):
+                chunk = await anext(stream, None)
+        except TimeoutError:
+            cause = f"the body stalled for {stall_seconds:g} seconds, and must be sent again"
+            raise HTTPException(408, cause, {"Connection": "close"}) from None
+        if chunk is None:
+            return
+        waited += time.monotonic() - started
+        received += len(chunk)
+        if received >= _PROGRESS_BYTES:
+            waited = 0.0
+            received = 0
+        yield chunk
+
+
+async def _chunks(request: Request, limit: float, what: str) -> AsyncIterator[bytes]:
     too_large = TooLarge(f"{what} is too large: the limit is {limit:,} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     size = 0
-    async for chunk in request.stream():
+    async for chunk in _arriving(request):
         size += len(chunk)
         if size > limit:
             raise too_large
         yield chunk
+
+
+async def small_body(request: Request, limit: int, what: str) -> bytes:
+    return b"".join([chunk async for chunk in _chunks(request, limit, what)])
+
+
+def declared_sizes(request: Request) -> range | None:
+    """How large a request's files may be in all, by its headers. None if they do not say."""
+    if "content-length" not in request.headers:
+        return None
+    length = int(request.headers["content-length"])
+    kind, _ = parse_options_header(request.headers.get("content-type"))
+    wrapping = _FORM_BYTES if kind == b"multipart/form-data" else 0
+    return range(length - wrapping, length + 1)
 
 
 class JsonRoute(APIRoute):
@@ -44,9 +90,9 @@ class JsonRoute(APIRoute):
             return handle
 
         async def handle_json(request: Request) -> Response:
-            chunks = _chunks(request, MOST_JSON_BYTES, "the JSON body")
             try:
-                parsed = _Parsed(request, b"".join([chunk async for chunk in chunks]))
+                body = await small_body(request, MOST_JSON_BYTES, "the JSON body")
+                parsed = _Parsed(request, body)
             except BadInput as error:
                 # `Allow` raises it, so that a caller with no token hears of that first.
                 request.state.bad_body = error
@@ -88,12 +134,19 @@ def _check(value: object, depth: int) -> None:
 
 @asynccontextmanager
 async def received_file(
-    request: Request, storage: Storage, limit: int = 2**62, beside: Mapping[str, Draft] = {}
+    request: Request,
+    storage: Storage,
+    limit: float = math.inf,
+    beside: Mapping[str, Draft] = {},
+    by_worker: bool = False,
 ) -> AsyncIterator[Draft]:
     """Stream the raw body, or the multipart field `file`, to disk. Authenticate first.
 
-    A form's other fields go to the drafts `beside`, by name, or nowhere.
+    A form's other fields go to the drafts `beside`, by name, or nowhere. The server's limit on
+    uploads does not bind a file sent `by_worker`: a learner is as large as its league makes it.
     """
+    if not by_worker:
+        limit = min(limit, storage.config.max_upload_bytes)
     kind, options = parse_options_header(request.headers.get("content-type"))
     with store_errors(), storage.blobs.spool.draft() as draft:
         form = (
@@ -101,15 +154,19 @@ async def received_file(
             if kind == b"multipart/form-data"
             else None
         )
-        async for chunk in _chunks(
-            request, min(limit, storage.config.max_upload_bytes), "the file"
-        ):
+        async for chunk in _chunks(request, limit, "the file"):
             await run_in_threadpool(form.write if form else draft.write, chunk)
         if form:
             form.check()
         if draft.size == 0:
             raise BadInput("the file is empty")
+        await run_in_threadpool(_check_token_again, storage, request.state.token)
         yield draft
+
+
+def _check_token_again(storage: Storage, token: TokenRow) -> None:
+    with storage.database.read() as session:
+        tokens.require_unrevoked(session, token)
 
 
 class _MultipartReader:

@@ -20,7 +20,7 @@ router = APIRouter(prefix="/v1/files", tags=["work"], dependencies=[WORKER])
 @router.put("/{digest}", status_code=204, openapi_extra=FILE_BODY)
 async def put_file(digest: Digest, request: Request, storage: StorageOf) -> None:
     """Store a file that a job wrote."""
-    async with received_file(request, storage) as draft:
+    async with received_file(request, storage, by_worker=True) as draft:
         if draft.digest != digest:
             raise BadInput(f"the body's SHA-256 is {draft.digest}, not {digest}")
         await run_in_threadpool(files.store, storage, draft)

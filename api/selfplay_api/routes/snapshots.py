@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, require_own
-from selfplay_api.http.bodies import FILE_BODY, received_file
+from selfplay_api.http.bodies import FILE_BODY, declared_sizes, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.competition import uploads
@@ -45,10 +45,11 @@ async def post_checkpoint(
     require_own(token, league, player)
     sender = uploads.Sender(league, player, query.role, token, query.again)
     options = UploadOptions(**query.model_dump(exclude={"role", "again"}))
-    await run_in_threadpool(uploads.check, storage, sender)
-    with store_errors(), storage.blobs.spool.draft() as norm:
-        async with received_file(request, storage, beside={"normaliser": norm}) as file:
-            return await run_in_threadpool(uploads.accept, storage, sender, options, file, norm)
+    with request.app.state.uploads_in_flight.one_more(token):
+        await run_in_threadpool(uploads.check_headers, storage, sender, declared_sizes(request))
+        with store_errors(), storage.blobs.spool.draft() as norm:
+            async with received_file(request, storage, beside={"normaliser": norm}) as file:
+                return await run_in_threadpool(uploads.accept, storage, sender, options, file, norm)
 
 
 @router.get("/leagues/{league}/snapshots")

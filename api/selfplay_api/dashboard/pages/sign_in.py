@@ -10,9 +10,10 @@ from selfplay_api.dashboard.links import Ticket
 from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.http import cookies
 from selfplay_api.http.access import Allow, ReaderOrEntrant
+from selfplay_api.http.bodies import small_body
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services.operations import tokens
-from selfplay_league.core.errors import Forbidden, TooLarge
+from selfplay_league.core.errors import Forbidden
 
 _MOST_BYTES = 8192
 _ANYONE = [Depends(Allow("read", "submit", "worker", anyone=True))]
@@ -24,11 +25,7 @@ _pages = APIRouter(route_class=PageRoute, dependencies=_ANYONE)
 async def _fields(request: Request) -> dict[str, str]:
     """FastAPI's own forms are read whole, however large, before anyone is asked for a token."""
     cookies.require_own_page(request)
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MOST_BYTES:
-            raise TooLarge("that is far too long for a token")
+    body = await small_body(request, _MOST_BYTES, "the form")
     return dict(parse_qsl(body.decode(errors="replace")))
 
 

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
-from selfplay_api.services.operations import files
+from selfplay_api.services.operations import files, tokens
 from selfplay_api.store.columns import now
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow, TokenRow
@@ -17,6 +17,7 @@ from selfplay_league.core.errors import BadInput, Throttled
 from selfplay_league.wire.leagues import Snapshot
 
 _DAY = 86_400
+_HUGE = 2**62  # a caller may declare any size, and the database's integers have 64 bits
 
 
 class Sender(NamedTuple):
@@ -27,14 +28,23 @@ class Sender(NamedTuple):
     again: bool = False
 
 
-def check(storage: Storage, sender: Sender, key: str | None = None) -> None:
-    """Raise what `accept` would, so that no file is read or stored only to be refused.
+def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None:
+    """Raise what `accept` would, so that no file is read only to be refused.
 
-    The quota waits for the upload's `key`, since sending a file again uses none of it.
+    Sending a file again uses no quota, so one of these `sizes` that could be a repeat goes on.
     """
     with storage.database.write() as session:
         _, entrant = _entrant(session, sender)
-        if key and not _sent_before(session, entrant, key, sender.again):
+        if sizes and not _could_be_repeat(session, entrant, sizes):
+            _check_quota(session, sender.token)
+        session.rollback()
+
+
+def _check_key(storage: Storage, sender: Sender, key: str) -> None:
+    """Raise what `accept` would, so that no file is stored only to be refused."""
+    with storage.database.write() as session:
+        _, entrant = _entrant(session, sender)
+        if not _sent_before(session, entrant, key, sender.again):
             _check_quota(session, sender.token)
         session.rollback()
 
@@ -48,13 +58,14 @@ def accept(
     elif options.normaliser_file:
         raise BadInput("send the normaliser itself, as the multipart field `normaliser`")
     key = digest_of(f"{file.digest} {options.model_dump_json(exclude_none=True)}".encode())
-    check(storage, sender, key)
+    _check_key(storage, sender, key)
     files.store(storage, file)
     if normaliser.size:
         files.store(storage, normaliser)
 
     with storage.database.write() as session:
         league, entrant = _entrant(session, sender)
+        tokens.require_unrevoked(session, sender.token, hold=True)
         if known := _sent_before(session, entrant, key, sender.again):
             return snapshots.view(known)
         _check_quota(session, sender.token)
@@ -64,6 +75,7 @@ def accept(
             entrant,
             token_id=sender.token.id,
             upload=file.digest,
+            upload_bytes=file.size + normaliser.size,
             upload_options=options,
             upload_key=key,
         )
@@ -75,6 +87,16 @@ def _entrant(session: Session, sender: Sender) -> tuple[LeagueRow, PlayerRow]:
     league = leagues.lock_usable(session, sender.league)
     role = leagues.role_name(session, league, sender.role)
     return league, players.named(session, league, role, sender.player, "entrant")
+
+
+def _could_be_repeat(session: Session, entrant: PlayerRow, sizes: range) -> bool:
+    size = SnapshotRow.upload_bytes
+    earlier = select(SnapshotRow.id).where(
+        SnapshotRow.player_id == entrant.id,
+        SnapshotRow.upload_key.is_not(None),
+        or_(size.is_(None), size.between(min(sizes.start, _HUGE), min(sizes[-1], _HUGE))),
+    )
+    return session.scalar(earlier.limit(1)) is not None
 
 
 def _sent_before(session: Session, entrant: PlayerRow, key: str, again: bool) -> SnapshotRow | None:

@@ -10,7 +10,7 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import TokenRow
-from selfplay_league.core.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, NotFound, Unauthorized
 from selfplay_league.wire.fleet import NewToken, Scope, Token, TokenRequest
 from selfplay_league.wire.leagues import Page
 
@@ -41,6 +41,13 @@ def bootstrap(session: Session, scope: Scope, secret: str | None) -> bool:
 
 def identify(session: Session, secret: str) -> TokenRow | None:
     return session.scalar(_BY_HASH, {"hash": _hash(secret)})
+
+
+def require_unrevoked(session: Session, token: TokenRow, hold: bool = False) -> None:
+    """With `hold`, whoever would revoke it waits for this transaction to end."""
+    query = select(TokenRow.id).filter_by(id=token.id, revoked_at=None)
+    if not session.scalar(query.with_for_update(read=True) if hold else query):
+        raise Unauthorized("the token was revoked while the file was being sent")
 
 
 def revoke(session: Session, id: int) -> Token:

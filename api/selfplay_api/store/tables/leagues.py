@@ -99,6 +99,7 @@ class SnapshotRow(Base):
     reason: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(JSON, default=list)
     upload: Mapped[str | None]  # the digest of the bytes as sent
+    upload_bytes: Mapped[int | None]  # with its normaliser
     upload_options: Mapped[UploadOptions | None] = mapped_column(RecordColumn(UploadOptions))
     upload_key: Mapped[str | None]  # the same for the same bytes and options
     is_source: Mapped[bool] = mapped_column(default=False)
