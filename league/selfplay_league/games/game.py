@@ -56,7 +56,7 @@ def open_game(
         name=name,
         version=adapter.version,
         seat_names=tuple(adapter.seats),
-        roles=tuple(roles.find_roles(adapter, play, plugin)),
+        roles=tuple(roles.find_roles(adapter, play, plugin, known)),
         random_opening=adapter.random_opening,
         late_rewards=adapter.late_rewards,
         embedding=adapter.curriculum.embedding if adapter.curriculum else None,

@@ -2,24 +2,44 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT, unknown
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import PlaySettings
-from selfplay_league.core.spec import SEAT, Leaf, RoleSpec, Spaces, describe_leaves
+from selfplay_league.core.spec import SEAT, GameSpec, Leaf, RoleSpec, Spaces, describe_leaves
 from selfplay_league.games.adapter import Adapter
 
 # These name a place in the order of play, not a kind of player.
 _PLACES = {"", "first", "second", "third", "fourth", "white", "black"}
+# So do these, in a game whose seats are all named from one set. Alone, `x` or `left` may be a kind.
+_SETS_OF_PLACES = (
+    {"x", "o"},
+    {"nought", "noughts", "cross", "crosses", "circle"},
+    {"left", "right"},
+    {"north", "east", "south", "west"},
+    {"home", "away"},
+    {"sente", "gote"},
+    {"one", "two", "three", "four"},
+)
+# Like `player_a`, `playerX` and `agent_one`.
+_LABELLED = re.compile(r"(?:player|agent)[\W_]*([a-z]|one|two|three|four)", re.IGNORECASE)
 _MOST_SEATS_TOLD_APART = 128
 
 
-def find_roles(adapter: Adapter, play: PlaySettings, plugin: Plugin) -> list[RoleSpec]:
+def find_roles(
+    adapter: Adapter, play: PlaySettings, plugin: Plugin, known: GameSpec | None = None
+) -> list[RoleSpec]:
     """Sides compete here only if the league or the game says so."""
     teams = find_teams(list(adapter.seats), play)
-    groups = _declared(adapter.seats, play.roles) if play.roles else _inferred(adapter.seats)
+    if play.roles:
+        groups = _declared(adapter.seats, play.roles)
+    elif known and _still_fits(known, adapter.seats):
+        # Its players and ratings belong to these roles, whatever inference would say today.
+        groups = {role.name: list(role.seats) for role in known.roles}
+    else:
+        groups = _inferred(adapter.seats, plugin)
     roles = []
     for name, seats in groups.items():
         spaces = list(adapter.seats.values())[seats[0]]
@@ -59,12 +79,32 @@ def find_teams(names: Sequence[str], play: PlaySettings) -> list[list[int]]:
     return teams + [[seat] for seat in range(len(names)) if seat not in grouped]
 
 
-def _inferred(seats: Mapping[str, Spaces]) -> dict[str, list[int]]:
-    """Seats share a role if they have the same spaces, and the same name but for a number."""
+def _still_fits(known: GameSpec, seats: Mapping[str, Spaces]) -> bool:
+    if known.seat_names != tuple(seats):
+        return False
+    spaces = list(seats.values())
+    return all(spaces[seat] == spaces[role.seats[0]] for role in known.roles for seat in role.seats)
+
+
+def _only_places(names: Collection[str], plugin: Plugin) -> bool:
+    """Whether the names do no more than tell the seats apart, as `X` and `O` do."""
+    common_bots = set(plugin.bots("player"))
+    # A bot that was written for one of them would be left with no role to join.
+    if len(names) < 2 or any(set(plugin.bots(name)) - common_bots for name in names):
+        return False
+    if all(map(_LABELLED.fullmatch, names)):
+        return True
+    words = {name.lower() for name in names}
+    return any(words <= places for places in _SETS_OF_PLACES)
+
+
+def _inferred(seats: Mapping[str, Spaces], plugin: Plugin) -> dict[str, list[int]]:
+    """Seats share a role if they have the same spaces, and the same name but for their place."""
+    only_places = _only_places(seats, plugin)
     groups: dict[tuple[str, str], list[int]] = {}
     for seat, (name, spaces) in enumerate(seats.items()):
         stem = re.sub(r"[\W_]*\d+$", "", name)
-        if stem.lower() in _PLACES:
+        if only_places or stem.lower() in _PLACES:
             stem = "player"
         groups.setdefault((stem, spaces.model_dump_json()), []).append(seat)
     stems = Counter(stem for stem, _ in groups)
