@@ -37,8 +37,27 @@ def blamed(where: str | Callable[[], str], seconds: float | None = None) -> Iter
         cause = f"no answer in {seconds:g} s{_place(error, -2)}; if it is only slow, raise"
         raise fault(f"{cause} play.step_seconds") from error
     except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {' '.join(str(error).split())}{_place(error, -1)}"
-        raise fault(cause) from error
+        raise fault(describe_error(error)) from error
+
+
+def describe_error(error: BaseException) -> str:
+    """What was raised and where, after the missing module that lies behind it, if one does."""
+    raised = f"{type(error).__name__}: {' '.join(str(error).split())}{_place(error, -1)}"
+    module = missing_module(error)
+    if module is None:
+        return raised
+    return f"it needs {module}, which is not installed; install the package that has it. {raised}"
+
+
+def missing_module(error: BaseException) -> str | None:
+    """Libraries wrap a failed import in advice of their own, which may name the wrong package."""
+    link: BaseException | None = error
+    while link is not None:
+        if isinstance(link, ModuleNotFoundError) and link.name:
+            return link.name
+        # Any other error that follows a failed import may be a fallback's own.
+        link = link.__cause__ or (link.__context__ if isinstance(link, ImportError) else None)
+    return None
 
 
 def _place(error: BaseException, depth: int) -> str:

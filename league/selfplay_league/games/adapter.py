@@ -45,6 +45,12 @@ class Adapter(Protocol):
     curriculum: Curriculum | None = None
     """None in a game without tasks."""
     action_rules: ActionRules = ActionRules()
+    spreads: bool = True
+    """Whether `play.processes` has any effect."""
+    unseeded: str | None = None
+    """Why a seed does not decide a rated match, if that is known without playing."""
+    notes: tuple[str, ...] = ()
+    """What else users should know of how the game is played, a sentence each."""
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena: ...
 

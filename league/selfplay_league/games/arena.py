@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +79,14 @@ class Step:
     def stop(self, copies: NDArray[np.intp]) -> None:
         for role in self.roles.values():
             role.acting[copies] = False
+
+
+@runtime_checkable
+class Inspectable(Protocol):
+    """An arena whose games are Python objects."""
+
+    def game_object(self) -> object:
+        """Of its first copy, once that has been reset, and beneath any wrappers."""
 
 
 class Arena(Protocol):

@@ -9,4 +9,6 @@ def describe(order: DescribeOrder, context: JobContext) -> Described:
     game = context.game(order)
     check_settings(game, order.settings)
     print(f"roles: {', '.join(role.name for role in game.spec.roles)}")
+    for note in filter(None, (game.adapter.unseeded, *game.adapter.notes)):
+        print(f"note: {note}")
     return Described(spec=game.spec)

@@ -66,6 +66,16 @@ class ActionCodec:
 
         return spaces.assemble(self._space, leaf)
 
+    def nested_batch(self, rows: NDArray[np.float32]) -> Any:
+        """The same for `[lanes, action width]`, with the lanes first in every leaf."""
+
+        def leaf(path: spaces.Path) -> Any:
+            space, columns, low, high, discrete = self._parts[path]
+            values = rows[:, columns].reshape(len(rows), *low.shape)
+            return np.asarray(values + low if discrete else values.clip(low, high), space.dtype)
+
+        return spaces.assemble(self._space, leaf)
+
     def row(self, action: Any) -> NDArray[np.float32]:
         row = np.empty(self.actions.width, np.float32)
         for path, (_, columns, low, _, discrete) in self._parts.items():

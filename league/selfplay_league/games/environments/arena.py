@@ -23,7 +23,7 @@ from selfplay_league.games.environments.observations import ObservationCodec
 from selfplay_league.games.pictures import Picture
 
 # `np.random.seed`, which many games call, takes no larger seed.
-_SEEDS = 2**31
+SEEDS = 2**31
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class EnvironmentArena:
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         self._step.returns[copies] = 0
         for copy, seed in zip(copies, seeds, strict=True):
-            self._seeds[copy] = seed % _SEEDS
+            self._seeds[copy] = seed % SEEDS
             self._step_counts[copy] = 0
             self._busy_with = copy, ()
             if self._wants.infos:
@@ -128,6 +128,10 @@ class EnvironmentArena:
 
     def picture(self) -> Picture:
         return self._cameras[0].picture()
+
+    def game_object(self) -> object:
+        env = self._drivers[0].env
+        return getattr(env, "unwrapped", env)
 
     def _record_results(self, copy: int, frame: Frame) -> None:
         """Take in the rewards, and whose play has ended."""

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
 from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import Options
@@ -15,6 +16,7 @@ from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import RESET, STEP, Agent, Frame, unpack
 from selfplay_league.games.environments.observations import MASK
+from selfplay_league.games.environments.tuples import TupleDriver, is_tuple_of_agents
 
 _SEAT = "player"
 
@@ -23,10 +25,28 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
     # `make` would import whatever stands before a colon, and the GymV ones take such a name.
     known = [id for id in gymnasium.registry if not id.startswith("GymV")]
     if name not in known:
-        raise BadInput(unknown("Gymnasium game", name, known))
+        raise BadInput(_unknown_game(name, known))
     arguments: dict[str, Any] = {"disable_env_checker": True, **options}
+    with blamed("making the game", play.step_seconds):
+        sample = gymnasium.make(name, **arguments)
+        drive = TupleDriver if is_tuple_of_agents(sample) else SingleDriver
+        sample.close()
     return EnvironmentAdapter(
-        lambda: SingleDriver(gymnasium.make(name, **arguments)), gymnasium.__version__, play
+        lambda: drive(gymnasium.make(name, **arguments)), gymnasium.__version__, play
+    )
+
+
+def _unknown_game(name: str, known: list[str]) -> str:
+    if ":" in name:
+        reason = f"unknown Gymnasium game {name!r}, since no module is imported by a game's name"
+        full_name = name
+    else:
+        reason = unknown("Gymnasium game", name, known)
+        full_name = f"MODULE:{name}"
+    return (
+        f"{reason}{'' if reason.endswith('?') else '.'} A plugin can bring another package's game: "
+        f"put `@plugin.game` on `def my_game(): return gymnasium.make({full_name!r})`, "
+        "and name it plugin:my_game, with --plugin FILE.py"
     )
 
 

@@ -36,22 +36,21 @@ class ObservationCodec:
         for name, path in self._paths.items():
             value = spaces.value_at(observation, _ROOT, path)
             array = arrays[name]
-            try:
-                given = np.asarray(value)
-            except ValueError:
-                given = np.asarray(None)
-            if given.dtype.kind not in "biuf":
-                raise BadInput(f"{name} should be numbers, but is {value!r:.60}")
+            array[cell] = _checked(name, value, array.shape[2:], array.dtype)
+
+    def write_batch(
+        self, observations: Any, lanes: int, arrays: Observation, chosen: NDArray[np.intp]
+    ) -> None:
+        """The `chosen` of a batch's lanes, each to the one seat of the copy with its number."""
+        for name, path in self._paths.items():
+            value = spaces.value_at(observations, _ROOT, path)
+            array = arrays[name]
             shape = array.shape[2:]
-            if given.shape != shape and not given.size == math.prod(shape) == 1:
+            given = np.asarray(value)
+            if given.shape[:1] != (lanes,):
                 found = list(given.shape)
-                raise BadInput(f"{name} should have the shape {list(shape)}, but has {found}")
-            if given.dtype != array.dtype and array.dtype.kind != "f":
-                with np.errstate(invalid="ignore"):
-                    lost = given[given.astype(array.dtype) != given]
-                if lost.size:
-                    raise BadInput(f"{name} should be {array.dtype}, but holds {lost[0]}")
-            array[cell] = given.reshape(shape)
+                raise BadInput(f"{name} should have the shape {[lanes, *shape]}, but has {found}")
+            array[chosen, 0] = _checked(name, given[chosen], shape, array.dtype, chosen.shape)
 
     def first_outside(
         self, arrays: Observation, cells: tuple[NDArray[np.intp], ...], check_bounds: bool
@@ -85,6 +84,27 @@ class ObservationCodec:
         if isinstance(nested, dict) and MASK in nested:
             nested[MASK] = legal.astype(np.int8)
         return nested
+
+
+def _checked(
+    name: str, value: Any, shape: tuple[int, ...], dtype: np.dtype[Any], rows: tuple[int, ...] = ()
+) -> NDArray[Any]:
+    """`value` as an array of `rows + shape`, if `dtype` can hold it."""
+    try:
+        given = np.asarray(value)
+    except ValueError:
+        given = np.asarray(None)
+    if given.dtype.kind not in "biuf":
+        raise BadInput(f"{name} should be numbers, but is {value!r:.60}")
+    found = given.shape[len(rows) :]
+    if found != shape and not math.prod(found) == math.prod(shape) == 1:
+        raise BadInput(f"{name} should have the shape {list(shape)}, but has {list(found)}")
+    if given.dtype != dtype and dtype.kind != "f":
+        with np.errstate(invalid="ignore"):
+            lost = given[given.astype(dtype) != given]
+        if lost.size:
+            raise BadInput(f"{name} should be {dtype}, but holds {lost[0]}")
+    return given.reshape(rows + shape)
 
 
 def bounds_of(space: Any) -> tuple[NDArray[Any], NDArray[Any]]:

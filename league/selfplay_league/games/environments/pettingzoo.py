@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import describe_error, missing_module
 from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import Options
@@ -29,6 +30,10 @@ _FAMILIES = {
     **{family: f"pettingzoo.{family}" for family in ("atari", "butterfly", "classic", "sisl")},
     "mpe2": "mpe2",
 }
+_DEAD_STEP = (
+    "an agent that has ended is stepped once more, with None; "
+    "`step` should then call `self._was_dead_step(action)` and return"
+)
 
 
 def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> Adapter:
@@ -47,8 +52,11 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
             warnings.simplefilter("ignore", DeprecationWarning)
             module = import_module(f"{package.__name__}.{game}")
     except ImportError as error:
-        install = f"pip install 'pettingzoo[{family}]'"
-        raise BadInput(f"{name} needs {error.name}; run `{install}`") from None
+        missing = missing_module(error)
+        if missing is None:
+            raise BadInput(f"{name} cannot be imported: {describe_error(error)}") from None
+        install = missing if family == "mpe2" else f"'pettingzoo[{family}]'"
+        raise BadInput(f"{name} needs {missing}; run `pip install {install}`") from None
 
     def make() -> ParallelDriver | AecDriver:
         if hasattr(module, "parallel_env"):
@@ -128,10 +136,22 @@ class AecDriver:
         # An agent that has ended takes one more turn, with no action, to leave.
         for _ in range(len(terminated) + len(truncated)):
             if env.agents and env.agent_selection in (*terminated, *truncated):
-                env.step(None)
+                self._dismiss(env.agent_selection)
         acting = [env.agent_selection] if env.agents else []
         if acting and acting[0] in (*terminated, *truncated):
-            raise BadInput(f"{acting[0]!r} has ended, but step(None) did not remove it from agents")
+            raise BadInput(
+                f"{acting[0]!r} has ended, but step(None) did not remove it from agents. "
+                f"In PettingZoo {_DEAD_STEP}"
+            )
         observations |= {agent: env.observe(agent) for agent in acting}
         infos |= env.infos
         return Frame(acting, observations, infos, rewards, terminated, truncated)
+
+    def _dismiss(self, agent: Agent) -> None:
+        try:
+            self.env.step(None)
+        except Exception as error:
+            raise BadInput(
+                f"{agent!r} has ended, and step(None) raised {describe_error(error)}. "
+                f"In PettingZoo {_DEAD_STEP}"
+            ) from error

@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from selfplay_league.core.errors import BadInput
@@ -11,30 +13,52 @@ from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import UNVERSIONED, Options
 from selfplay_league.games.adapter import Adapter
-from selfplay_league.games.environments import gymnasium, pettingzoo, rllib
+from selfplay_league.games.batched.adapter import BatchedAdapter
+from selfplay_league.games.environments import gymnasium, pettingzoo, rllib, tuples
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Driver, close_env
+from selfplay_league.games.environments.options import call_with_options
+
+_WIDTH = "num_envs"
+_OPENSPIEL_ADAPTER = "selfplay_league.games.openspiel.plugin:PluginAdapter"
 
 
 def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin) -> Adapter:
     make = plugin.find("game", name)
-    # RLlib's games take all their options as one dict.
-    as_one = next(iter(inspect.signature(make).parameters), None) in ("config", "env_config")
+    version = str(getattr(make, "version", UNVERSIONED))
+    width = None if _WIDTH in options else inspect.signature(make).parameters.get(_WIDTH)
 
     def build() -> Any:
-        return make(dict(options)) if as_one else make(**options)
+        if width and width.default is width.empty:
+            return build_batch(2)
+        return call_with_options(make, options)
+
+    def build_batch(lanes: int) -> Any:
+        return call_with_options(partial(make, num_envs=lanes) if width else make, options)
 
     with blamed("making the game", play.step_seconds):
         sample = build()
-        drive = _driver_for(sample)
-        close_env(sample)
-    version = str(getattr(make, "version", UNVERSIONED))
+        try:
+            classes = _classes(sample)
+            if ("pyspiel", "Game") in classes:
+                adapter: Adapter = resolve_name(_OPENSPIEL_ADAPTER)(sample, build, version, play)
+                return adapter
+            # A batch of one plays as a single game, and stored leagues have its spaces so.
+            if ("gymnasium", "VectorEnv") in classes and sample.num_envs > 1:
+                return BatchedAdapter(sample, build_batch, bool(width), version, play)
+            drive = _driver_for(sample)
+        finally:
+            close_env(sample)
     return EnvironmentAdapter(lambda: drive(build()), version, play)
 
 
+def _classes(env: Any) -> set[tuple[str, str]]:
+    """By package and name, so that no library is imported for a game that does not use it."""
+    return {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(env).__mro__}
+
+
 def _driver_for(env: Any) -> Callable[[Any], Driver]:
-    """By its classes' names, so that no library is imported for a game that does not use it."""
-    classes = {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(env).__mro__}
+    classes = _classes(env)
     if any(package == "pufferlib" and name.endswith("PufferEnv") for package, name in classes):
         drive: Callable[[Any], Driver] = import_module(f"{__package__}.pufferlib").drive
         return drive
@@ -42,8 +66,15 @@ def _driver_for(env: Any) -> Callable[[Any], Driver]:
         return pettingzoo.AecDriver
     if ("pettingzoo", "ParallelEnv") in classes:
         return pettingzoo.ParallelDriver
+    if classes & {("stable_baselines3", "VecEnv"), ("gym", "VectorEnv")} and env.num_envs > 1:
+        raise BadInput(
+            f"it returned a {type(env).__name__}, a batch of games in another form than "
+            "Gymnasium's; return one of its games, or a `gymnasium.vector.VectorEnv`"
+        )
     if rllib.is_multi_agent(env):
         return rllib.RllibDriver
+    if tuples.is_tuple_of_agents(env):
+        return tuples.TupleDriver
     if ("gym", "Env") in classes:
         return gymnasium.gym_driver(env)
     if all(hasattr(env, name) for name in ("observation_space", "action_space", "reset", "step")):
@@ -51,5 +82,5 @@ def _driver_for(env: Any) -> Callable[[Any], Driver]:
         return pettingzoo.ParallelDriver if per_agent else gymnasium.SingleDriver
     raise BadInput(
         f"it returned {env!r:.60}, which is no Gymnasium, gym, PettingZoo, pufferlib or "
-        "RLlib-style environment"
+        "RLlib-style environment, and no `pyspiel.Game`"
     )

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.faults import blamed
+from selfplay_league.core.faults import blamed, missing_module
 from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import Options
@@ -52,7 +52,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
             close_env(drive(make(**options)).env)
         except (ImportError, pufferlib.exceptions.EnvironmentSetupError) as error:
             # Its own advice is to install an extra, which would bring in its old pins.
-            missing = getattr(error.__cause__ or error, "name", None) or "the game's own packages"
+            missing = missing_module(error) or "the game's own packages"
             raise BadInput(f"it needs {missing}; install that by itself with pip") from None
     return EnvironmentAdapter(lambda: drive(make(**options)), version("pufferlib"), play)
 

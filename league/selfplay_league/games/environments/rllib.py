@@ -25,6 +25,8 @@ def is_multi_agent(env: Any) -> bool:
         return True
     if isinstance(getattr(env, "observation_spaces", None), Mapping):
         return True
+    if hasattr(env, "get_observation_space") and getattr(env, "observation_space", None) is None:
+        return True
     observation_spaces = _members(getattr(env, "observation_space", None))
     action_spaces = _members(getattr(env, "action_space", None))
     if not observation_spaces or set(observation_spaces) != set(action_spaces):
@@ -45,24 +47,42 @@ def _declared_space(env: Any, name: str) -> Any:
     return getattr(env, f"{name}s", None) or getattr(env, name, None)
 
 
+def _space_of(env: Any, name: str, agent: Agent) -> Any:
+    """RLlib asks `get_observation_space(agent)`, which by default looks in the attributes."""
+    method = getattr(env, f"get_{name}", None)
+    space = method(agent) if method and inspect.signature(method).parameters else None
+    if space is None:
+        declared = _declared_space(env, name)
+        space = declared(agent) if callable(declared) else _members(declared).get(agent, declared)
+    if space is None:
+        raise BadInput(
+            f"{agent!r} has no {name}; set `{name}s` to a dict by agent, "
+            f"or define `get_{name}(agent)`"
+        )
+    return space
+
+
+def _agents(env: Any) -> list[Agent]:
+    lists = (getattr(env, name, None) for name in ("possible_agents", "_agent_ids", "agents"))
+    named = next(filter(None, lists), None) or _members(_declared_space(env, "observation_space"))
+    if not named and hasattr(env, "get_agent_ids"):
+        named = env.get_agent_ids()
+    if not named:
+        raise BadInput("it needs `possible_agents`, or spaces that are Dicts keyed by agent")
+    return sorted(named) if isinstance(named, set) else list(named)
+
+
 class RllibDriver:
     """Whoever is given an observation, and has not ended, acts."""
 
     def __init__(self, env: Any) -> None:
         self.env = env
-        observation_space = _declared_space(env, "observation_space")
-        action_space = _declared_space(env, "action_space")
-        lists = (getattr(env, name, None) for name in ("possible_agents", "_agent_ids", "agents"))
-        named = next(filter(None, lists), None) or _members(observation_space)
-        agents = sorted(named) if isinstance(named, set) else list(named)
-        if not agents:
-            raise BadInput("it needs `possible_agents`, or spaces that are Dicts keyed by agent")
         self.spaces: Mapping[Agent, tuple[Any, Any]] = {
             agent: (
-                _members(observation_space).get(agent, observation_space),
-                _members(action_space).get(agent, action_space),
+                _space_of(env, "observation_space", agent),
+                _space_of(env, "action_space", agent),
             )
-            for agent in agents
+            for agent in _agents(env)
         }
         self._takes_seed = "seed" in inspect.signature(env.reset).parameters
 

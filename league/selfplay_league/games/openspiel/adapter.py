@@ -15,6 +15,7 @@ from selfplay_league.core.turns import Observation, Policy
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.openspiel import leaves as encodings
+from selfplay_league.games.openspiel import seeding
 from selfplay_league.games.openspiel.arena import OpenSpielArena
 from selfplay_league.games.openspiel.mcts import MctsBot
 
@@ -29,8 +30,12 @@ def open_adapter(name: str, options: Options, *_: object) -> Adapter:
 
 
 class OpenSpielAdapter(Adapter):
+    spreads = False
+
     def __init__(self, game: Any) -> None:
         self._game = game
+        self._game_for_seed = seeding.game_for_seed(game)
+        self.unseeded = seeding.why_unseeded(game)
         self._readers = encodings.readers(game)
         # The first is the best. An observation may forget the past (Leduc poker's merges 936
         # states into 516), so the information state goes before it.
@@ -64,7 +69,9 @@ class OpenSpielAdapter(Adapter):
         )
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
-        return OpenSpielArena(self._game, spec, copies, wants.leaves, self._readers)
+        return OpenSpielArena(
+            self._game, spec, copies, wants.leaves, self._readers, self._game_for_seed
+        )
 
     def bot(self, name: str, arena: Arena) -> Policy:
         assert isinstance(arena, OpenSpielArena)
@@ -77,15 +84,19 @@ class OpenSpielAdapter(Adapter):
         return np.array([action], np.float32).reshape(1)
 
 
+def check_kind(subject: str, kind: Any) -> None:
+    if kind.dynamics == _Type.Dynamics.MEAN_FIELD:
+        raise BadInput(f"{subject} is a mean-field game, which has no seats to fill")
+    if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
+        raise BadInput(f"{subject} gives no tensor for a network to read")
+
+
 def _load(name: str, options: Options) -> Any:
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     if name not in kinds:
         raise BadInput(unknown("OpenSpiel game", name, kinds))
     kind = kinds[name]
-    if kind.dynamics == _Type.Dynamics.MEAN_FIELD:
-        raise BadInput(f"openspiel:{name} is a mean-field game, which has no seats to fill")
-    if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
-        raise BadInput(f"openspiel:{name} gives no tensor for a network to read")
+    check_kind(f"openspiel:{name}", kind)
 
     defaults = kind.parameter_specification
     parameters = {key: _typed(name, key, value, defaults) for key, value in options.items()}

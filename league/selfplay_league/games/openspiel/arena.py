@@ -12,6 +12,7 @@ from selfplay_league.core.spec import SEAT, GameSpec
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
 from selfplay_league.games.openspiel import camera
 from selfplay_league.games.openspiel.leaves import TensorReader
+from selfplay_league.games.openspiel.seeding import GameForSeed
 from selfplay_league.games.pictures import Picture
 
 _CHANCE = int(pyspiel.PlayerId.CHANCE)
@@ -30,10 +31,13 @@ class OpenSpielArena:
         copies: int,
         leaves: Collection[str],
         readers: Mapping[str, TensorReader],
+        game_for_seed: GameForSeed | None,
     ) -> None:
+        """With `game_for_seed`, each match has a game of its own."""
         self.spec = spec
         self.copies = copies
         self._game = game
+        self._game_for_seed = game_for_seed
         self.states: list[Any] = [None] * copies
         kind = game.get_type()
         self._has_chance = kind.chance_mode != pyspiel.GameType.ChanceMode.DETERMINISTIC
@@ -50,7 +54,8 @@ class OpenSpielArena:
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         for copy, seed in zip(copies, seeds, strict=True):
-            self.states[copy] = self._game.new_initial_state()
+            game = self._game_for_seed(seed) if self._game_for_seed else self._game
+            self.states[copy] = game.new_initial_state()
             self._rng_states[copy] = seed
         self._step.returns[copies] = 0
         self._advance(list(copies))

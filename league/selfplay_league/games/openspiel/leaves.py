@@ -9,6 +9,8 @@ import pyspiel
 from numpy.typing import NDArray
 from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
 
+from selfplay_league.core.errors import BadInput
+
 EGOCENTRIC_OPTION = "egocentric_obs_tensor"
 
 
@@ -29,6 +31,8 @@ class TensorReader:
 
 
 def readers(game: Any) -> dict[str, TensorReader]:
+    if hasattr(game, "make_py_observer"):
+        return _python_readers(game)
     kind = game.get_type()
     found = {}
     if kind.provides_information_state_tensor:
@@ -45,6 +49,37 @@ def readers(game: Any) -> dict[str, TensorReader]:
         if egocentric is not None:
             found["observation" if egocentric else "egocentric"] = _other_view(game, not egocentric)
     return found
+
+
+def _python_readers(game: Any) -> dict[str, TensorReader]:
+    """A Python game may claim a tensor that its observer lacks, so the observers are asked."""
+    kind = game.get_type()
+    observers = {}
+    if kind.provides_information_state_tensor:
+        observers["information_state"] = make_observation(game, INFO_STATE_OBS_TYPE)
+    if kind.provides_observation_tensor:
+        observers["observation"] = make_observation(game)
+    found = {
+        leaf: _python_reader(observer)
+        for leaf, observer in observers.items()
+        if getattr(observer, "tensor", None) is not None
+    }
+    if not found:
+        raise BadInput("the observer from its `make_py_observer` has no `tensor`")
+    return found
+
+
+def _python_reader(observer: Any) -> TensorReader:
+    """Its tensor may be of any type of number, and `set_from` may put another in its place."""
+    parts = list(getattr(observer, "dict", {}).values())
+    whole = len(parts) == 1 and np.size(parts[0]) == np.size(observer.tensor)
+    tensor = np.zeros(np.shape(parts[0] if whole else observer.tensor), np.float32)
+
+    def fill(state: Any, seat: int) -> None:
+        observer.set_from(state, seat)
+        tensor[...] = np.reshape(observer.tensor, tensor.shape)
+
+    return TensorReader(fill, tensor)
 
 
 def _other_view(game: Any, egocentric: bool) -> TensorReader:

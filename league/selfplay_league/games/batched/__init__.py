@@ -1,0 +1,1 @@
+"""Games of one seat that step many matches in one call. Each match has a lane of the batch."""

@@ -1,0 +1,96 @@
+"""A plugin's own `pyspiel.Game`. It may be Python, so what it gives and raises is checked."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
+from selfplay_league.core.settings import PlaySettings
+from selfplay_league.core.spec import GameSpec
+from selfplay_league.games.adapter import Wants
+from selfplay_league.games.arena import Arena, RoleActions, Step
+from selfplay_league.games.openspiel.adapter import OpenSpielAdapter, check_kind
+from selfplay_league.games.openspiel.arena import OpenSpielArena
+from selfplay_league.games.pictures import Picture
+
+
+class PluginAdapter(OpenSpielAdapter):
+    def __init__(
+        self, game: Any, make: Callable[[], Any], version: str, play: PlaySettings
+    ) -> None:
+        check_kind("it", game.get_type())
+        super().__init__(game)
+        self.version = version
+        self.bots = ()  # OpenSpiel's search is C++, and can crash the process on a Python state
+        self._make = make
+        self._seconds = play.step_seconds
+
+    def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
+        # A Python game may keep state, so no two arenas share one.
+        with blamed("making the game", self._seconds):
+            game = self._make()
+        game_for_seed = self._game_for_seed
+        if wants.fresh and game_for_seed is None:
+            game_for_seed = self._new_game
+        return _CheckedArena(
+            game, spec, copies, wants.leaves, self._readers, game_for_seed, seconds=self._seconds
+        )
+
+    def _new_game(self, seed: int) -> Any:
+        return self._make()
+
+
+class _CheckedArena(OpenSpielArena):
+    def __init__(self, *arguments: Any, seconds: float) -> None:
+        super().__init__(*arguments)
+        self._seconds = seconds
+        # No shortcut may rest on what the game says of itself. It may have chance nodes that its
+        # type denies, and leave a seat as `current_player()` at the end.
+        self._has_chance = True
+
+    def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
+        with self._blamed("at reset"):
+            step = super().reset(copies, seeds)
+            if any(self.states[copy].is_terminal() for copy in copies):
+                raise BadInput("no seat acts, so the match is over before it begins")
+            self._check(np.array(copies))
+        return step
+
+    def step(self, actions: RoleActions) -> Step:
+        running = np.flatnonzero(self._seats.acting.any(axis=1))
+        with self._blamed("in a step"):
+            step = super().step(actions)
+            self._check(running[~step.over[running]])
+            wrong = step.returns[~np.isfinite(step.returns)]
+            if wrong.size:
+                raise BadInput(f"`returns()` should be finite numbers, but holds {wrong[0]}")
+        return step
+
+    def picture(self) -> Picture:
+        with self._blamed("as it was drawn"):
+            return super().picture()
+
+    def game_object(self) -> object:
+        return self.states[0].get_game()
+
+    def _check(self, running: NDArray[np.intp]) -> None:
+        acting = self._seats.acting
+        stuck = running[~acting[running].any(axis=1)]
+        if len(stuck):
+            state = self.states[stuck[0]]
+            raise BadInput(
+                f"after the actions {state.history()[-20:]}, player {state.current_player()} "
+                "has no legal action, but `is_terminal()` is false"
+            )
+        for leaf, array in self._seats.observation.items():
+            shown = array[acting]
+            wrong = shown[~np.isfinite(shown)]
+            if wrong.size:
+                raise BadInput(f"its {leaf} tensor should be finite, but holds {wrong[0]}")
+
+    def _blamed(self, when: str) -> AbstractContextManager[None]:
+        return blamed(f"the game, {when}", self._seconds)
