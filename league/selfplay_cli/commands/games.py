@@ -28,8 +28,12 @@ def check(
     play = league.play.model_copy(update={"max_steps": max_steps or league.play.max_steps})
     opened = game_of(league.model_copy(update={"play": play}), plugin)
     check_settings(opened, league)
-    for line in inspect_game(opened, matches, league.training.copies):
+    for line in inspect_game(opened, matches, league.training.copies, _warn):
         click.echo(line)
+
+
+def _warn(warning: str) -> None:
+    click.echo(f"warning: {warning}", err=True)
 
 
 @click.command()
