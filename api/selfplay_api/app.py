@@ -11,6 +11,7 @@ from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
 from selfplay_api.http.in_flight import UploadsInFlight
 from selfplay_api.http.metrics import RequestMetrics
+from selfplay_api.http.prefix import serve_under
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
     files,
@@ -73,4 +74,5 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     ):
         app.include_router(routes.router)
     add_dashboard(app)
+    serve_under(app, storage.config.path_prefix)
     return app

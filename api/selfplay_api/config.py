@@ -21,3 +21,5 @@ class Config:
     """The database once more, for LISTEN, where `database_url` is a pooler's."""
     stall_seconds: float = 60.0
     """How long a request's body may take over each 64 KiB."""
+    path_prefix: str = ""
+    """Where a proxy serves us, like /selfplay."""

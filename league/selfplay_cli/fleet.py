@@ -32,6 +32,8 @@ def serve(
     check_broker(broker_url)
     with Storage.open(config) as storage:
         schema.require_current(storage.database)
+        if config.path_prefix:
+            create_app(storage)  # so that a bad prefix is one line, and not each process's crash
         if not adopt_first_tokens(storage):
             raise BadInput(
                 "the database has no admin token; set SELFPLAY_TOKEN to a long random secret, "

@@ -1,8 +1,11 @@
 import re
 
 import pytest
+from sqlalchemy import select
 
-from selfplay_api.dashboard.tickets import SECONDS, Tickets
+from selfplay_api.services.operations import tickets
+from selfplay_api.services.operations.tickets import SECONDS
+from selfplay_api.store.tables import TicketRow
 from selfplay_league.wire.fleet import TokenRequest
 from tests.support.service import ADMIN
 
@@ -65,7 +68,30 @@ def test_a_link_holds_no_token_and_works_once(service):
     assert browser.post("/sign-in/tickets", headers=OWN_PAGE).status_code == 403
 
 
-@pytest.mark.parametrize(("age", "secret"), [(SECONDS - 1, "secret"), (SECONDS, None)])
-def test_a_ticket_runs_out(age, secret):
-    tickets = Tickets(iter([0, age]).__next__)
-    assert tickets.redeem(tickets.issue("secret")) == secret
+def new_ticket(http):
+    return http.post("/sign-in/tickets").json()["ticket"]
+
+
+@pytest.mark.parametrize(("age", "status"), [(SECONDS / 2, 303), (SECONDS, 401)])
+def test_a_ticket_runs_out(service, age, status):
+    ticket = new_ticket(service.http)
+    service.age(TicketRow.expires_at, age)
+    assert sign_in(service, ticket=ticket)[1].status_code == status
+
+
+def test_the_database_holds_neither_a_ticket_nor_its_token(service):
+    ticket = new_ticket(service.http)
+    with service.database.read() as session:
+        stored = repr(session.execute(select(TicketRow.__table__)).one())
+    assert ticket not in stored
+    assert ADMIN not in stored
+
+
+def test_a_token_that_asks_for_many_tickets_loses_only_its_own(service, monkeypatch):
+    monkeypatch.setattr(tickets, "MOST_PER_TOKEN", 2)
+    asked = [new_ticket(service.http)]
+    greedy = service.http_as(service.token("read"))
+    for _ in range(3):
+        service.age(TicketRow.expires_at, 1)
+        asked.append(new_ticket(greedy))
+    assert [sign_in(service, ticket=each)[1].status_code for each in asked] == [303, 401, 303, 303]

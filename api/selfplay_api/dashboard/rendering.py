@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from selfplay_api.dashboard.figures import rating
 from selfplay_api.dashboard.formats import FILTERS
 from selfplay_api.dashboard.viewer import Viewer
+from selfplay_api.http.prefix import current_prefix, prefixed
 from selfplay_league.core.errors import SelfplayError, Unauthorized
 from selfplay_league.core.records import explain
 from selfplay_league.wire.problems import status_of
@@ -31,6 +32,15 @@ _HEADERS = {
 
 
 def league_path(league: str, *parts: object, **query: object) -> str:
+    """The address of one of a league's pages."""
+    return prefixed(_in_league(league, parts, query))
+
+
+def league_api_path(league: str, *parts: object, **query: object) -> str:
+    return prefixed(f"/v1{_in_league(league, parts, query)}")
+
+
+def _in_league(league: str, parts: tuple[object, ...], query: dict[str, object]) -> str:
     path = "/".join(["/leagues", quote(league, safe=""), *map(str, parts)])
     return _with_query(path, query)
 
@@ -49,6 +59,8 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(FILTERS, rating=rating)
 _TEMPLATES.globals["league_path"] = league_path
+_TEMPLATES.globals["league_api_path"] = league_api_path
+_TEMPLATES.globals["prefix"] = current_prefix
 
 
 def render(request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
@@ -62,7 +74,7 @@ def render(request: Request, template: str, status: int = 200, **shown: Any) -> 
 
 
 def see(path: str) -> RedirectResponse:
-    return RedirectResponse(path, HTTPStatus.SEE_OTHER)
+    return RedirectResponse(prefixed(path), HTTPStatus.SEE_OTHER)
 
 
 class PageRoute(APIRoute):

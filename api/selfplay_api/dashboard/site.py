@@ -15,7 +15,6 @@ from selfplay_api.dashboard.pages import (
     submit,
     training,
 )
-from selfplay_api.dashboard.tickets import Tickets
 
 _FOLDERS = {
     # Only for the copy of Chart.js that it ships.
@@ -34,7 +33,6 @@ class _Revalidated(StaticFiles):
 
 
 def add_dashboard(app: FastAPI) -> None:
-    app.state.tickets = Tickets()
     for page in (home, sign_in, league, snapshot, matches, training, submit, fleet):
         app.include_router(page.router, include_in_schema=False)
     for path, folder in _FOLDERS.items():

@@ -4,6 +4,7 @@ from urllib.parse import quote, unquote
 
 from fastapi import Request, Response
 
+from selfplay_api.http.prefix import current_prefix
 from selfplay_league.core.errors import Forbidden
 
 _SECONDS = 30 * 86_400
@@ -18,12 +19,12 @@ def keep(request: Request, response: Response, secret: str) -> None:
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     value = quote(secret, safe="")
     response.set_cookie(
-        _name(request), value, _SECONDS, secure=secure, httponly=True, samesite="lax"
+        _name(request), value, _SECONDS, path=_path(), secure=secure, httponly=True, samesite="lax"
     )
 
 
 def forget(request: Request, response: Response) -> None:
-    response.delete_cookie(_name(request), httponly=True)
+    response.delete_cookie(_name(request), path=_path(), httponly=True)
 
 
 def require_own_page(request: Request) -> None:
@@ -37,7 +38,13 @@ def require_own_page(request: Request) -> None:
         raise Forbidden("a browser may change things only from this server's own pages")
 
 
+def _path() -> str:
+    """What else a proxy serves on this host is not sent the token."""
+    return current_prefix() or "/"
+
+
 def _name(request: Request) -> str:
     """Cookies take no notice of ports, and one machine may have several servers."""
     port = request.headers.get("host", "").rpartition(":")[2]
-    return f"selfplay-{port}" if port.isascii() and port.isdigit() else "selfplay"
+    name = f"selfplay-{port}" if port.isascii() and port.isdigit() else "selfplay"
+    return name + current_prefix().replace("/", ".")

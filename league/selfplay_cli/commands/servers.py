@@ -29,6 +29,9 @@ _logging = options.stacked(
         default="json",
     ),
 )
+_path_prefix = options.from_environment(
+    "--path-prefix", "Where a proxy serves it, like /selfplay. Unset: at the root.", default=""
+)
 
 
 @click.command()
@@ -64,6 +67,7 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
 @options.bf16
 @options.plugins
 @options.limits
+@_path_prefix
 @options.from_environment("--token", "The admin token of a new database. Unset: a random one.")
 def up(
     port: int,
@@ -126,6 +130,7 @@ def dashboard(client: "Client", launch: bool) -> None:
 @options.from_environment("--listen-url", "Postgres itself, if --database-url is a pooler's.")
 @options.broker_url
 @options.limits
+@_path_prefix
 @_logging
 def serve(
     host: str,

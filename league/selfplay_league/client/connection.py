@@ -21,6 +21,11 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 # It trusts nobody. Reading the usual authorities takes longer than most requests.
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
+_PROXY_LIMIT = (
+    "a proxy in front of the server limits the size of requests; "
+    "in nginx, set `client_max_body_size 0`"
+)
+
 T = TypeVar("T")
 
 
@@ -40,7 +45,7 @@ class Connection:
                 timeout=httpx.Timeout(60, connect=5),
                 # A proxy named in the environment cannot reach this machine's loopback.
                 trust_env=httpx.URL(self.url).host not in ("127.0.0.1", "::1"),
-                verify=NO_TLS if httpx.URL(self.url).scheme == "http" else True,
+                verify=NO_TLS if httpx.URL(self.url).scheme == "http" else _authorities(),
             )
         except httpx.InvalidURL as error:
             raise BadInput(f"{self.url!r} is not a server's address: {error}") from None
@@ -65,6 +70,8 @@ class Connection:
             cause = f"no answer from {self.url} ({str(error) or type(error).__name__})"
             if self.url == DEFAULT_URL:
                 cause += "; start a server with `selfplay up`, or name one with --url"
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                cause += "; if a private authority signed it, name its certificate in SSL_CERT_FILE"
             raise Unavailable(cause) from None
 
     def _error(self, response: httpx.Response) -> SelfplayError:
@@ -78,7 +85,8 @@ class Connection:
         try:
             detail = Problem.model_validate_json(response.read()).detail
         except ValidationError:
-            return f"{self.url} answered {response.status_code} {response.reason_phrase}"
+            said = f"{self.url} answered {response.status_code} {response.reason_phrase}"
+            return f"{said}: {_PROXY_LIMIT}" if response.status_code == 413 else said
         # The commonest cause is a good token at another server.
         return f"{self.url}: {detail}" if response.status_code == 401 else detail
 
@@ -118,6 +126,14 @@ class Connection:
                 write(chunk)
         if received.hexdigest() != digest:
             raise BadInput(f"{path} sent a file whose SHA-256 is not {digest}")
+
+
+def _authorities() -> ssl.SSLContext:
+    """The usual ones, or those in `SSL_CERT_FILE`."""
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise BadInput(f"cannot read the certificates that SSL_CERT_FILE names: {error}") from None
 
 
 def _locate(url: str | None, token: str | None) -> tuple[str, str | None]:

@@ -12,7 +12,8 @@ from selfplay_api.http import cookies
 from selfplay_api.http.access import Allow, ReaderOrEntrant
 from selfplay_api.http.bodies import small_body
 from selfplay_api.http.parameters import StorageOf
-from selfplay_api.services.operations import tokens
+from selfplay_api.http.prefix import prefixed
+from selfplay_api.services.operations import tickets, tokens
 from selfplay_league.core.errors import Forbidden
 
 _MOST_BYTES = 8192
@@ -31,7 +32,7 @@ async def _fields(request: Request) -> dict[str, str]:
 
 @_pages.get("/sign-in")
 def sign_in_page(request: Request, next: str = "/") -> Response:
-    return render(request, "sign_in", next=next, refusal=None)
+    return render(request, "sign_in", next=prefixed(next), refusal=None)
 
 
 @_pages.post("/sign-in")
@@ -43,7 +44,8 @@ def sign_in(
     secret = fields.get("token", "").strip()
     refusal = "That token is not known, or was revoked."
     if ticket := fields.get("ticket"):
-        secret = request.app.state.tickets.redeem(ticket) or ""
+        with storage.database.write() as session:
+            secret = tickets.redeem(session, ticket) or ""
         refusal = "That link has been used, or has run out. Make another, or paste a token."
     with storage.database.read() as session:
         token = tokens.identify(session, secret)
@@ -67,12 +69,13 @@ def sign_out(request: Request) -> Response:
 
 
 @router.post("/sign-in/tickets")
-def issue_ticket(request: Request, _: ReaderOrEntrant) -> Ticket:
+def issue_ticket(request: Request, token: ReaderOrEntrant, storage: StorageOf) -> Ticket:
     """For the command line, which puts it in a link's fragment."""
     scheme, _space, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Forbidden("a ticket is given only for a token sent as `Authorization: Bearer ...`")
-    return Ticket(ticket=request.app.state.tickets.issue(secret.strip()))
+    with storage.database.write() as session:
+        return Ticket(ticket=tickets.issue(session, token, secret.strip()))
 
 
 router.include_router(_pages)

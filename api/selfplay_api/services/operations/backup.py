@@ -21,7 +21,7 @@ from selfplay_api.store.tables import Base, FileRow, LeagueRow, TokenRow
 from selfplay_league.core.errors import BadInput, Conflict
 
 # Who is running now means nothing in a copy, and the files' rows are written with the files.
-_NOT_COPIED = {"workers", "offices", "files"}
+_NOT_COPIED = {"workers", "offices", "tickets", "files"}
 
 
 def copy(source: Storage, target: Storage) -> None:

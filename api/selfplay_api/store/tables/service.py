@@ -1,6 +1,7 @@
-"""The service's own: files, tokens, workers and offices."""
+"""The service's own: files, tokens, tickets, workers and offices."""
 
 from sqlalchemy import (
+    ForeignKey,
     Text,
 )
 from sqlalchemy.orm import Mapped, mapped_column
@@ -33,6 +34,17 @@ class TokenRow(Base):
     daily_uploads: Mapped[int | None]
     created_at: Mapped[float] = mapped_column(default=now())
     revoked_at: Mapped[float | None]
+
+
+class TicketRow(Base):
+    """A sign-in link that has not been used."""
+
+    __tablename__ = "tickets"
+
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id", ondelete="CASCADE"))
+    sealed: Mapped[bytes]  # the token's secret, which only the ticket opens
+    expires_at: Mapped[float]
 
 
 class WorkerRow(Base):

@@ -1,5 +1,5 @@
 // Draws a `Chart` of charts.py with Chart.js.
-import "/static/charts/Chart.bundle.js";
+import "../charts/Chart.bundle.js";
 import { SERIES, colour } from "./palette.js";
 
 const { Chart } = globalThis;
