@@ -12,8 +12,10 @@ from selfplay_api.http.access import RateLimit
 from selfplay_api.http.in_flight import UploadsInFlight
 from selfplay_api.http.metrics import RequestMetrics
 from selfplay_api.http.prefix import serve_under
+from selfplay_api.janitor import Janitor
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
+    disk,
     files,
     health,
     jobs,
@@ -33,14 +35,19 @@ from selfplay_api.store.storage import Storage
 
 
 def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
-    """The scheduler and the refitter run for as long as the application does."""
-    refitter = Refitter(storage.database, lambda: not scheduler or scheduler.leading)
+    """The scheduler, the refitter and the janitor run for as long as the application does."""
+
+    def is_leader() -> bool:
+        return not scheduler or scheduler.leading
+
+    refitter = Refitter(storage.database, is_leader)
+    janitor = Janitor(storage, is_leader)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         scheduling = scheduler.running() if scheduler else nullcontext()
         relay = relaying(storage.database, storage.config.listen_url)
-        with relay, scheduling, refitter.running():
+        with relay, scheduling, refitter.running(), janitor.running():
             yield
 
     app = FastAPI(
@@ -54,6 +61,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     )
     app.state.storage = storage
     app.state.refitter = refitter
+    app.state.janitor = janitor
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     app.state.uploads_in_flight = UploadsInFlight()
     problems.answer_errors(app)
@@ -68,6 +76,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         tasks,
         jobs,
         workers,
+        disk,
         tokens,
         work,
         files,

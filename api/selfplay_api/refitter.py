@@ -14,7 +14,7 @@ from selfplay_api.services.rating.fits import Key, Stage
 from selfplay_api.services.rating.ledger import Ledgers
 from selfplay_api.services.rating.refitting import RefitSeconds, refit_role
 from selfplay_api.store.database import Database
-from selfplay_league.core.errors import Unavailable
+from selfplay_league.core.errors import NotFound, Unavailable
 
 _POLL_SECONDS = 3  # changes wake a loop, so this is only for those that it did not hear of
 _RETRY_SECONDS = 10
@@ -103,6 +103,8 @@ class _RefitLoop:
             analysis_rest = 2 * _rest(fit + analysis)
         except Unavailable:
             raise
+        except NotFound:  # its league was deleted meanwhile
+            return
         except Exception:
             if not self._stopping.is_set():  # one league must not keep the others waiting
                 log.exception("a refit failed", extra={"league": key.league_id, "role": key.role})

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from selfplay_api.services.jobs import attempts, outbox, workers
 from selfplay_api.services.operations import election, files
 from selfplay_api.store.storage import Storage
-from selfplay_league.core.errors import Unavailable
+from selfplay_league.core.errors import NotFound, Unavailable
 
 _TIDY_SECONDS = 60
 
@@ -76,7 +76,8 @@ class Scheduler:
         with self._database.read() as session:
             overdue = attempts.overdue(session)
         for id in overdue:
-            with self._database.write() as session:
+            # Its league may have been deleted since.
+            with suppress(NotFound), self._database.write() as session:
                 attempts.expire(session, id)
 
     def _tidy(self) -> None:

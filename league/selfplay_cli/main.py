@@ -12,6 +12,7 @@ from selfplay_cli.commands import (
     checkpoints,
     curricula,
     database,
+    disk,
     games,
     gate,
     jobs,
@@ -40,6 +41,8 @@ SECTIONS: dict[str, list[click.Command]] = {
         leagues.pause,
         leagues.resume,
         leagues.publish,
+        disk.disk,
+        disk.delete,
     ],
     "Training": [
         training.train,

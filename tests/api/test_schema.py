@@ -6,6 +6,7 @@ from sqlalchemy import exc, inspect, text, update
 from selfplay_api.config import Config
 from selfplay_api.store import schema
 from selfplay_api.store.database import Database
+from selfplay_api.store.ownership import LEAGUES, owner_key
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, JobRow
 from selfplay_league.core.errors import BadInput, Conflict, Unavailable
@@ -40,6 +41,15 @@ def test_the_migrated_schema_is_the_declared_one(database):
     Base.metadata.drop_all(database.engine)
     Base.metadata.create_all(database.engine)
     assert migrated == checks_and_indexes(database)
+
+
+def test_sqlite_gives_no_id_of_a_leagues_rows_twice(lite):
+    """Alembic's comparison passes over this too, and a rebuilt table loses it."""
+    with lite.database.read() as session:
+        made = dict(session.execute(text("SELECT name, sql FROM sqlite_master")).all())
+    for table in Base.metadata.sorted_tables:
+        if "id" in table.c and (table is LEAGUES or owner_key(table) is not None):
+            assert "AUTOINCREMENT" in made[table.name], table.name
 
 
 def test_a_schema_that_is_behind_names_the_command(database):

@@ -140,10 +140,10 @@ class Service(ExitStack):
             done.set()
             thread.join()
 
-    def command(self, *arguments, status=0):
+    def command(self, *arguments, status=0, typed=None):
         """What a command prints, run in this process."""
         env = {"SELFPLAY_URL": self.url, "SELFPLAY_TOKEN": ADMIN}
-        done = CliRunner().invoke(selfplay, list(map(str, arguments)), env=env)
+        done = CliRunner().invoke(selfplay, list(map(str, arguments)), env=env, input=typed)
         if isinstance(done.exception, Exception) and not isinstance(done.exception, SelfplayError):
             raise done.exception
         said = done.output + (str(done.exception) if isinstance(done.exception, Exception) else "")

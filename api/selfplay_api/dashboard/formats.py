@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime
 
+from selfplay_league.core.sizes import in_bytes
+
 _NONE = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"
 
@@ -75,5 +77,17 @@ def _datetime(moment: datetime | float) -> datetime:
 
 FILTERS = {
     each.__name__: each
-    for each in (whole, short, brief, score, percent, chance, counted, duration, ago, stamp)
+    for each in (
+        whole,
+        short,
+        brief,
+        score,
+        percent,
+        chance,
+        counted,
+        duration,
+        ago,
+        stamp,
+        in_bytes,
+    )
 }

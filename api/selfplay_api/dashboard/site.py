@@ -6,6 +6,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from selfplay_api.dashboard.pages import (
+    disk,
     fleet,
     home,
     league,
@@ -33,7 +34,7 @@ class _Revalidated(StaticFiles):
 
 
 def add_dashboard(app: FastAPI) -> None:
-    for page in (home, sign_in, league, snapshot, matches, training, submit, fleet):
+    for page in (home, sign_in, league, snapshot, matches, training, submit, fleet, disk):
         app.include_router(page.router, include_in_schema=False)
     for path, folder in _FOLDERS.items():
         app.mount(path, GZipMiddleware(_Revalidated(packages=[folder]), compresslevel=3))

@@ -46,6 +46,8 @@ async def read_fitted(
             key = Key(league.id, leagues.role_name(session, league, role))
             state = fits.state(session, key)
             first = wanted is None
+            if not first:
+                leagues.get(session, league.id)  # a deleted league's fit would never come
             if wanted is None:
                 wanted = state.changes
             behind = getattr(state, stage) < wanted

@@ -14,6 +14,7 @@ from sqlalchemy import Select, func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from selfplay_api.services.jobs import queueing, workers
+from selfplay_api.services.leagues import leagues
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import FileRow, JobRow, LeagueRow, SnapshotRow
@@ -60,8 +61,10 @@ class _DatabaseGauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         jobs = select(JobRow.kind, JobRow.state, func.count())
+        jobs = jobs.where(leagues.is_kept(JobRow.league_id))
         waiting = select(JobRow.queue, func.max(now() - JobRow.ready_at))
         snapshots = select(LeagueRow.name.label("league"), SnapshotRow.state, func.count())
+        snapshots = snapshots.where(leagues.EXISTS)
         gauges: dict[str, tuple[str, Select[*tuple[Any, ...]]]] = {
             "jobs": ("Jobs.", jobs.group_by(JobRow.kind, JobRow.state)),
             "longest_wait_seconds": (

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
-from selfplay_api.services.leagues import creation, leagues
+from selfplay_api.services.leagues import creation, deletion, leagues
 from selfplay_api.services.training import metrics, steering
 from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import (
@@ -48,6 +48,12 @@ def change_league(league: str, change: LeagueChange, storage: StorageOf) -> Leag
     """Publish, pause, resume or retune it."""
     with storage.database.write() as session:
         return leagues.view(steering.change(session, league, change))
+
+
+@router.delete("/{league}", status_code=204, dependencies=[ADMIN])
+def delete_league(league: str, storage: StorageOf) -> None:
+    """Delete it for good, with its jobs, its tokens and the files that no other league uses."""
+    deletion.delete_league(storage, league)
 
 
 @router.get("/{league}/metrics", dependencies=[READER])

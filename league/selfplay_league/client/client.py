@@ -16,6 +16,7 @@ from selfplay_league.core.records import parse
 from selfplay_league.core.spec import Mode, Options
 from selfplay_league.results.meanings import ColumnMeanings
 from selfplay_league.training.health import Finding
+from selfplay_league.wire.disk import DiskUse
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
 from selfplay_league.wire.imports import Import, ImportPreview
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
@@ -47,6 +48,14 @@ class Client(Connection):
 
     def league(self, name: str) -> League:
         return self._ask(League, "GET", _league(name))
+
+    def delete_league(self, name: str) -> None:
+        """For good: its jobs stop, its tokens are revoked, and its name is free again."""
+        self._send("DELETE", _league(name))
+
+    def disk_use(self) -> list[DiskUse]:
+        """What each league takes on disk, largest first."""
+        return self._all(Page[DiskUse], "/v1/disk-use")
 
     def publish(self, league: str, public: bool = True) -> League:
         """Let anyone read the leaderboard, or stop that."""

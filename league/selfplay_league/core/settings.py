@@ -17,6 +17,7 @@ Weight = Annotated[float, Field(ge=0, le=100)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 Gap = Annotated[float, Field(ge=-1000, le=1000)]
 Risk = Annotated[float, Field(gt=0, lt=0.5)]
+Days = Annotated[float, Field(gt=0, le=36_500)]
 MemoryKind = Literal["none", "gru", "lstm"]
 Seats = Annotated[tuple[str, ...], Field(min_length=1)]
 
@@ -180,6 +181,12 @@ class RetentionSettings(Form):
     """Beyond the last (10 unless set), keep those that a Nash mixture uses."""
     delete_files: bool = False
     """Delete a retired snapshot's checkpoint too. Its matches and its rating always stay."""
+    job_days: Days | None = None
+    """Days that a finished job is kept, with its log, result and replay. Unset: for good."""
+    log_days: Days | None = None
+    """Days that a finished job's log is kept. Unset: as long as the job."""
+    metric_days: Days | None = None
+    """Days after which training metrics are thinned to one for each snapshot. Unset: never."""
 
 
 class GateSettings(Form):

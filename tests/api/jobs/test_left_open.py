@@ -17,7 +17,7 @@ from selfplay_api.services.operations import backup, files
 from selfplay_api.store import schema
 from selfplay_api.store.database import Database, sqlite_url
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import JobRow, PlayerRow
+from selfplay_api.store.tables import JobLogRow, JobRow, PlayerRow
 from selfplay_league.wire.jobs import OPEN_STATES
 from selfplay_league.wire.work import Claim
 from tests.released.test_data_folders import without_additions
@@ -154,4 +154,6 @@ def test_foreign_keys_hold_after_the_migration(service):
     with pytest.raises(exc.IntegrityError), service.database.write() as session:
         session.execute(update(PlayerRow).values(league_id=10**6).filter_by(name="dee"))
     with pytest.raises(exc.IntegrityError), service.database.write() as session:
-        session.execute(text("DELETE FROM jobs"))
+        session.execute(text("DELETE FROM rounds"))
+    with pytest.raises(exc.IntegrityError), service.database.write() as session:
+        session.add(JobLogRow(job_id=10**6, attempt=1, worker="hand", text="of no job"))

@@ -30,7 +30,9 @@ def summaries(session: Session, viewer: Viewer) -> list[Summary]:
     counts = dict(session.execute(active.group_by(SnapshotRow.league_id)).all())
     training = train.leagues_in_training(session)
     found = []
-    for league in session.scalars(select(LeagueRow).order_by(LeagueRow.id.desc())):
+    for league in session.scalars(
+        select(LeagueRow).where(leagues.EXISTS).order_by(LeagueRow.id.desc())
+    ):
         if league.public or viewer.reads_all or viewer.enters(league):
             role = chosen_role(session, league, None)
             leaders = ratings.leaderboard(session, league, role, False, Window(3)).items

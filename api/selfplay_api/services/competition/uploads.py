@@ -69,6 +69,7 @@ def accept(
         if known := _sent_before(session, entrant, key, sender.again):
             return snapshots.view(known)
         _check_quota(session, sender.token)
+        files.take_up(session, *(each.digest for each in (file, normaliser) if each.size))
         snapshot = snapshots.add(
             session,
             league,

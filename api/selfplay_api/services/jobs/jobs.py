@@ -43,17 +43,21 @@ def start(session: Session, league_name: str, request: AnyRequest) -> JobRow:
 
 def find(session: Session, id: int) -> JobRow:
     job = session.get(JobRow, id)
-    if job is None:
-        raise NotFound(f"there is no job {id}")
+    if job is None or job.league.deleted_at:
+        raise _missing(id)
     return job
+
+
+def _missing(id: int) -> NotFound:
+    return NotFound(f"there is no job {id}; if there was, it or its league has been deleted")
 
 
 def lock(session: Session, id: int) -> JobRow:
     """The league's lock first, always, and then the job's."""
     league = session.scalar(_LOCK_LEAGUE, {"id": id})
-    if league is None:
-        raise NotFound(f"there is no job {id}")
-    job = session.scalars(_LOCK_JOB, {"id": id}).one()
+    job = session.scalar(_LOCK_JOB, {"id": id})
+    if league is None or league.deleted_at or job is None:
+        raise _missing(id)
     set_committed_value(job, "league", league)  # or it would be read again
     return job
 
@@ -84,7 +88,7 @@ def give_up(
 def page(
     session: Session, league: LeagueRow | None, state: JobState | None, window: Window
 ) -> Page[Job]:
-    query = select(JobRow)
+    query = select(JobRow).where(leagues.is_kept(JobRow.league_id))
     query = query.filter_by(league_id=league.id) if league else query
     query = query.filter_by(state=state) if state else query
     served = workers.served_queues(session)

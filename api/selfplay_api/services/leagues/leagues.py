@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from selfplay_api.services.rating import fits
 from selfplay_api.store.paging import Window
@@ -15,12 +15,33 @@ from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.wire.leagues import League, Page
 
+# A deleted league's rows stay until they are purged. Only a lookup by name cannot find them.
+EXISTS = LeagueRow.deleted_at.is_(None)
+_DELETED_IDS = select(LeagueRow.id).where(~EXISTS)
+
+
+def is_kept(league_id: InstrumentedAttribute[int]) -> ColumnElement[bool]:
+    """For a query over the rows of all leagues."""
+    return league_id.not_in(_DELETED_IDS)
+
 
 def find(session: Session, name: str) -> LeagueRow:
     check_name(name, "league name")
     league = session.scalar(select(LeagueRow).where(LeagueRow.name == name))
     if league is None:
-        raise NotFound(unknown("league", name, session.scalars(select(LeagueRow.name))))
+        names = session.scalars(select(LeagueRow.name).where(EXISTS))
+        raise NotFound(unknown("league", name, names))
+    return league
+
+
+def get(session: Session, id: int) -> LeagueRow:
+    """For work that found the league in an earlier transaction."""
+    return _unless_deleted(session.get(LeagueRow, id))
+
+
+def _unless_deleted(league: LeagueRow | None) -> LeagueRow:
+    if league is None or league.deleted_at:
+        raise NotFound("the league has just been deleted")
     return league
 
 
@@ -34,7 +55,8 @@ def lock(session: Session, id: int) -> LeagueRow:
     """Take the league's lock until the transaction ends. Read its other rows only afterwards."""
     # FOR NO KEY UPDATE, which leaves rows that refer to the league free to be inserted.
     lock_mode = {"key_share": True}
-    return session.get_one(LeagueRow, id, with_for_update=lock_mode, populate_existing=True)
+    league = session.get(LeagueRow, id, with_for_update=lock_mode, populate_existing=True)
+    return _unless_deleted(league)
 
 
 def lock_usable(session: Session, name: str) -> LeagueRow:
@@ -86,7 +108,7 @@ def role_name(session: Session, league: LeagueRow, role: str | None) -> str:
 
 
 def page(session: Session, window: Window) -> Page[League]:
-    return window.by_key(session, select(LeagueRow), LeagueRow.id, view)
+    return window.by_key(session, select(LeagueRow).where(EXISTS), LeagueRow.id, view)
 
 
 def view(league: LeagueRow) -> League:

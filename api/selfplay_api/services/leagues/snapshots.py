@@ -119,7 +119,7 @@ def held_by(job: JobRow, snapshot: SnapshotRow) -> SnapshotRef:
 
 def find(session: Session, id: int) -> SnapshotRow:
     snapshot = session.get(SnapshotRow, id)
-    if snapshot is None:
+    if snapshot is None or snapshot.league.deleted_at:
         raise NotFound(f"there is no snapshot {id}")
     return snapshot
 

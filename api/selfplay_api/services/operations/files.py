@@ -1,18 +1,21 @@
 """Keeping the file store and its rows in step, and collecting what nothing uses."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.core.errors import NotFound
+from selfplay_league.core.errors import NotFound, Unavailable
 from selfplay_league.wire.jobs import OPEN_STATES
+
+Row = TypeVar("Row")
 
 _MOST_AT_ONCE = 1000  # the scheduler has other things to do
 
@@ -47,26 +50,39 @@ def touch(session: Session, *digests: str | None) -> set[str]:
     return set(session.scalars(stored.values(used_at=now()).returning(FileRow.digest)))
 
 
-def in_use(session: Session) -> set[str]:
-    jobs = session.scalars(select(JobRow).where(JobRow.state.in_(OPEN_STATES))).all()
+def take_up(session: Session, *digests: str) -> None:
+    """For files that a request has just stored, in the transaction that starts to use them."""
+    if set(digests) - touch(session, *digests):
+        raise Unavailable("the file went with a league that was being deleted; send it again")
+
+
+def in_use(session: Session, league_id: int | None = None) -> set[str]:
+    """By one league, or by any."""
+
+    def own(query: Select[Row]) -> Sequence[Row]:
+        if league_id is not None:
+            query = query.filter_by(league_id=league_id)
+        return session.scalars(query).all()
+
+    jobs = own(select(JobRow).where(JobRow.state.in_(OPEN_STATES)))
     held = {id for job in jobs for id in (job.subject_id, *job.held) if id}
     starts = select(PlayerRow.start_id)
     needed = or_(SnapshotRow.keeps_files, SnapshotRow.id.in_(held), SnapshotRow.id.in_(starts))
     options = select(SnapshotRow.upload_options).where(needed, SnapshotRow.upload.is_not(None))
     result_files = select(JobRow.result_files).where(JobRow.result_files.is_not(None))
     digests = {
-        *session.scalars(select(SnapshotRow.digest).where(needed)),
-        *session.scalars(select(SnapshotRow.upload).where(needed)),
-        *(each.normaliser_file for each in session.scalars(options) if each),
-        *session.scalars(select(PlayerRow.learner)),
-        *session.scalars(select(CurriculumRow.digest)),
-        *(digest for each in session.scalars(result_files) for digest in each or ()),
+        *own(select(SnapshotRow.digest).where(needed)),
+        *own(select(SnapshotRow.upload).where(needed)),
+        *(each.normaliser_file for each in own(options) if each),
+        *own(select(PlayerRow.learner)),
+        *own(select(CurriculumRow.digest)),
+        *(digest for each in own(result_files) for digest in each or ()),
         *(digest for job in jobs if job.order for digest in job.order.files()),
     }
     return {digest for digest in digests if digest}
 
 
-def collect(storage: Storage) -> int:
+def collect(storage: Storage, most: int = _MOST_AT_ONCE) -> int:
     """Delete files that nothing has used for a while, and say how many.
 
     Whatever starts to use a file touches it in the same transaction, so one that is taken up
@@ -77,7 +93,7 @@ def collect(storage: Storage) -> int:
     with storage.database.read() as session:
         unused = set(session.scalars(select(FileRow.digest).where(stale))) - in_use(session)
     deleted = 0
-    for digest in sorted(unused)[:_MOST_AT_ONCE]:
+    for digest in sorted(unused)[:most]:
         with storage.database.write() as session:
             row = delete(FileRow).where(FileRow.digest == digest, stale)
             if session.scalar(row.returning(FileRow.digest)):

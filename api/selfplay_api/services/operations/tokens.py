@@ -22,7 +22,8 @@ def create(session: Session, request: TokenRequest) -> NewToken:
     secret = f"spl_{secrets.token_urlsafe(32)}"
     token = TokenRow(hash=_hash(secret), **request.model_dump())
     if request.league:
-        leagues.find(session, request.league)
+        # With the lock, a deletion either revokes this token or refuses it.
+        leagues.lock(session, leagues.find(session, request.league).id)
         token.daily_uploads = request.daily_uploads or _DAILY_UPLOADS
     session.add(token)
     session.flush()

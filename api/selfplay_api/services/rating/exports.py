@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from sqlalchemy import func, select
 from sqlalchemy.orm import contains_eager
 
+from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import matches
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import LeagueRow, MatchRow, RoundRow, SnapshotRow
@@ -29,6 +30,7 @@ def exported(database: Database, league: LeagueRow, role: str | None) -> Iterato
     last = 0
     while True:
         with database.read() as session:
+            leagues.get(session, league.id)  # or a deletion would pass for the export's end
             page = session.scalars(matches.following(query, last)).all()
         if not page:
             return

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVarTuple
 from sqlalchemy import ColumnElement, Select, func, insert, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
+from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, RoundRow, SnapshotRow
@@ -112,7 +113,8 @@ def following(query: Select[*Columns], last: int) -> Select[*Columns]:
 
 
 def find(session: Session, id: int, league: LeagueRow | None = None) -> MatchRow:
-    match = session.get(MatchRow, id)
+    query = select(MatchRow).join(RoundRow).join(LeagueRow)
+    match = session.scalar(query.where(MatchRow.id == id, leagues.EXISTS))
     if match is None or (league and match.round.league_id != league.id):
         raise NotFound(f"there is no match {id}{f' in {league.name}' if league else ''}")
     return match

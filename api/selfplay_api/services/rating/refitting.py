@@ -37,7 +37,7 @@ class RefitSeconds(NamedTuple):
 def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) -> RefitSeconds:
     """Safe to do twice, and at any time: a fit never replaces a later one."""
     with database.read() as session:
-        league = session.get_one(LeagueRow, key.league_id)
+        league = leagues.get(session, key.league_id)
         changes = fits.state(session, key).changes
         names, active = _snapshots(session, league, key.role)
     ledger = ledgers.caught_up(database, key, league.rated_since)

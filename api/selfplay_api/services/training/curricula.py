@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs.kinds import evaluate
 from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations import files
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.storage import Storage
@@ -44,6 +45,7 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
     was = leagues.embedding(league)
     if last and last.digest == digest:
         return last
+    files.take_up(session, digest)
     game = league.game or ""
     row = CurriculumRow(
         version=len(league.curricula) + 1,

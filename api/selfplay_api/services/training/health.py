@@ -26,6 +26,14 @@ def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:
     return diagnose(histories, fits.analysis(session, league, role))
 
 
+def metrics_judged(session: Session, player_id: int) -> list[int]:
+    """The ids of a learner's first and latest metrics, which its findings rest on."""
+    own = select(MetricRow.id).filter_by(player_id=player_id)
+    first = session.scalars(own.order_by(MetricRow.id).limit(_FIRST)).all()
+    latest = session.scalars(own.order_by(MetricRow.id.desc()).limit(_RECENT)).all()
+    return [*first, *latest]
+
+
 def _history(
     session: Session, league: LeagueRow, player: PlayerRow, own: list[Standing]
 ) -> History:

@@ -12,6 +12,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase
 
+# For tables that lose rows. SQLite would otherwise give a deleted row's id to the next new one,
+# and whoever still held that id, as a worker or a cache does, would take the one for the other.
+IDS_USED_ONCE = {"sqlite_autoincrement": True}
+
 
 class Base(DeclarativeBase):
     metadata = MetaData(

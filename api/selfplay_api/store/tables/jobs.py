@@ -13,7 +13,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
-from selfplay_api.store.tables.base import Base, one_of
+from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_api.store.tables.leagues import LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.progress import Progress
 from selfplay_league.wire.jobs import (
@@ -33,7 +33,10 @@ _TAKING_ITS_TURN = text("blocks = 'same kind and player' AND state = 'running'")
 
 
 class JobRow(Base):
-    """An open job with no lease is waiting for a worker, whether queued or between parts."""
+    """An open job with no lease is waiting for a worker, whether queued or between parts.
+
+    Retention may delete a finished job, so what it played and measured has no foreign key to it.
+    """
 
     __tablename__ = "jobs"
     __table_args__ = (
@@ -49,13 +52,14 @@ class JobRow(Base):
             sqlite_where=_TAKING_ITS_TURN,
             postgresql_where=_TAKING_ITS_TURN,
         ),
+        IDS_USED_ONCE,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
     kind: Mapped[JobKind] = mapped_column(Text)
     role: Mapped[str] = mapped_column(default="")
-    player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"))
+    player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"), index=True)
     # As a user sent it. It is never changed, and the service's own jobs have none.
     request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))
     seed: Mapped[int]
@@ -66,7 +70,7 @@ class JobRow(Base):
     # Only the job's kind knows what its state holds. The next two columns are derived from it.
     kind_state: Mapped[dict[str, Any]] = mapped_column(JSON)
     queue: Mapped[str]
-    subject_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    subject_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
 
     # Snapshots whose files are kept while the job is open, and files that are kept after it.
     held: Mapped[list[int]] = mapped_column(JSON, default=list)

@@ -10,7 +10,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
-from selfplay_api.store.tables.base import Base, one_of
+from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Options
@@ -21,7 +21,7 @@ class LeagueRow(Base):
     """Every change to a league's players, snapshots, ratings or jobs first locks this row."""
 
     __tablename__ = "leagues"
-    __table_args__ = (one_of("state", LeagueState),)
+    __table_args__ = (one_of("state", LeagueState), IDS_USED_ONCE)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
@@ -36,6 +36,7 @@ class LeagueRow(Base):
     spec: Mapped[GameSpec | None] = mapped_column(RecordColumn(GameSpec))
     rated_since: Mapped[int] = mapped_column(default=0)  # the first curriculum whose rounds count
     created_at: Mapped[float] = mapped_column(default=now())
+    deleted_at: Mapped[float | None]  # from then on nobody sees it, and its rows are being purged
 
     curricula: Mapped[list["CurriculumRow"]] = relationship(
         order_by="CurriculumRow.version", cascade="all, delete-orphan"
@@ -62,6 +63,7 @@ class PlayerRow(Base):
         CheckConstraint(
             "kind IN ('learner', 'entrant', 'bot', 'imported', 'attacker')", name="kind"
         ),
+        IDS_USED_ONCE,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -88,6 +90,7 @@ class SnapshotRow(Base):
         UniqueConstraint("player_id", "number"),
         UniqueConstraint("player_id", "upload_key"),
         one_of("state", SnapshotState),
+        IDS_USED_ONCE,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -104,7 +107,7 @@ class SnapshotRow(Base):
     upload_key: Mapped[str | None]  # the same for the same bytes and options
     is_source: Mapped[bool] = mapped_column(default=False)
     why_untrainable: Mapped[str | None]
-    parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None]
     knows_embedding: Mapped[bool] = mapped_column(default=False)

@@ -11,7 +11,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
-from selfplay_api.store.tables.base import Base
+from selfplay_api.store.tables.base import IDS_USED_ONCE, Base
 from selfplay_api.store.tables.leagues import LeagueRow, SnapshotRow
 from selfplay_league.core.leaderboard import Analysis, Caveat, Disagreement
 from selfplay_league.core.spec import Mode
@@ -21,7 +21,7 @@ from selfplay_league.wire.leagues import Purpose
 
 class ImportRow(Base):
     __tablename__ = "imports"
-    __table_args__ = (UniqueConstraint("league_id", "key"),)
+    __table_args__ = (UniqueConstraint("league_id", "key"), IDS_USED_ONCE)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
@@ -33,11 +33,12 @@ class ImportRow(Base):
 
 class RoundRow(Base):
     __tablename__ = "rounds"
+    __table_args__ = IDS_USED_ONCE
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
-    job_id: Mapped[int | None] = mapped_column(ForeignKey("jobs.id"))
-    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+    job_id: Mapped[int | None]
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"), index=True)
     role: Mapped[str]
     purpose: Mapped[Purpose] = mapped_column(Text)
     mode: Mapped[Mode] = mapped_column(Text)
@@ -53,6 +54,7 @@ class MatchRow(Base):
     """Append-only."""
 
     __tablename__ = "matches"
+    __table_args__ = IDS_USED_ONCE
 
     id: Mapped[int] = mapped_column(primary_key=True)
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), index=True)

@@ -8,7 +8,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
-from selfplay_api.store.tables.base import Base
+from selfplay_api.store.tables.base import IDS_USED_ONCE, Base
 from selfplay_api.store.tables.leagues import PlayerRow, SnapshotRow
 from selfplay_league.core.spec import Mode
 from selfplay_league.core.task_results import TaskReport
@@ -16,13 +16,15 @@ from selfplay_league.core.task_results import TaskReport
 
 class MetricRow(Base):
     __tablename__ = "metrics"
+    __table_args__ = IDS_USED_ONCE
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), index=True)
+    job_id: Mapped[int] = mapped_column(index=True)
     player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)
     steps: Mapped[int]
     values: Mapped[dict[str, float]] = mapped_column("means", JSON)
-    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
+    created_at: Mapped[float] = mapped_column(default=now())
 
     player: Mapped[PlayerRow] = relationship()
 
@@ -31,11 +33,12 @@ class TaskReportRow(Base):
     """One part of one job, for one learner or snapshot."""
 
     __tablename__ = "task_reports"
+    __table_args__ = IDS_USED_ONCE
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    job_id: Mapped[int]
     player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)
-    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"))
+    snapshot_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
     mode: Mapped[Mode] = mapped_column(Text)
     curriculum: Mapped[int]
     steps: Mapped[int | None]
@@ -52,7 +55,9 @@ class EncounterRow(Base):
     __tablename__ = "encounters"
 
     player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), primary_key=True)
-    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    snapshot_id: Mapped[int] = mapped_column(
+        ForeignKey("snapshots.id"), primary_key=True, index=True
+    )
     points: Mapped[float]
     matches: Mapped[float]
     quality: Mapped[float]
@@ -64,7 +69,7 @@ class MarginRow(Base):
     __tablename__ = "margins"
 
     first_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
-    second_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    second_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True, index=True)
     margin: Mapped[float]
 
 
@@ -73,8 +78,10 @@ class FrozenUseRow(Base):
 
     __tablename__ = "frozen_uses"
 
-    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
-    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), primary_key=True)
+    job_id: Mapped[int] = mapped_column(primary_key=True)
+    snapshot_id: Mapped[int] = mapped_column(
+        ForeignKey("snapshots.id"), primary_key=True, index=True
+    )
     player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)  # the learner
     seats: Mapped[int]
     steps: Mapped[int]
