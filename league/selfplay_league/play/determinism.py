@@ -23,6 +23,7 @@ _MOST_NAMED = 4
 class Trace(NamedTuple):
     match: PlayedMatch
     digest: str  # of all that the match showed, allowed and paid
+    start: bytes  # its first observation
 
 
 class _Reuse(NamedTuple):
@@ -30,6 +31,7 @@ class _Reuse(NamedTuple):
 
     repeated: bool
     between: int
+    starts_vary: bool
     carried: list[str]  # the game's attributes that one seed's match left different
 
 
@@ -58,7 +60,13 @@ def determinism(trial: Trial, traces: Sequence[Trace]) -> str:
     if not reuse.repeated:
         place = f" (in {carried})" if carried else ""
         remedy = "as the league says" if game.play.keeps_state else "so set play.keeps_state = true"
-        return f"only in a fresh copy; it keeps state between matches{place}, {remedy}"
+        verdict = f"only in a fresh copy; it keeps state between matches{place}, {remedy}"
+        if reuse.starts_vary and not _starts_vary(traces):
+            verdict += (
+                ". But every new copy starts alike: if that state is a random generator, "
+                "seed it in `reset` instead, or all rated matches will have one start"
+            )
+        return verdict
     if carried and not game.play.keeps_state:
         return (
             f"not certain; it keeps state between matches (in {carried}), though {reuse.between} "
@@ -71,15 +79,22 @@ def determinism(trial: Trial, traces: Sequence[Trace]) -> str:
 def traced(trial: Trial, runner: MatchRunner, seeds: Iterable[int]) -> list[Trace]:
     """In the seeds' order."""
     hashes: dict[int, Any] = defaultdict(hashlib.sha256)  # by copy
+    starts: dict[int, bytes] = {}
     traces = []
     for tick in trial.play(runner, seeds):
         for copy, data in _seen(tick):
             hashes[copy].update(data)
+        for _, turn, _ in tick.moves:
+            for row, copy in enumerate(turn.copies.tolist()):
+                if copy not in starts:
+                    starts[copy] = b"".join(
+                        leaf[row].tobytes() for leaf in turn.observation.values()
+                    )
         ended = np.flatnonzero(tick.after.over).tolist()
         for copy, match in zip(ended, tick.finished, strict=True):
             hashed = hashes.pop(copy)
             hashed.update(repr((match.returns, match.scores)).encode())
-            traces.append(Trace(match, hashed.hexdigest()))
+            traces.append(Trace(match, hashed.hexdigest(), starts.pop(copy)))
     return sorted(traces, key=lambda trace: trace.match.number)
 
 
@@ -101,6 +116,10 @@ def _digests(traces: Iterable[Trace]) -> list[str]:
     return [trace.digest for trace in traces]
 
 
+def _starts_vary(traces: Iterable[Trace]) -> bool:
+    return len({trace.start for trace in traces}) > 1
+
+
 def _reuse(trial: Trial, digests: list[str]) -> _Reuse:
     seeds = range(len(digests))
     with trial.runner(1) as runner:
@@ -113,6 +132,7 @@ def _reuse(trial: Trial, digests: list[str]) -> _Reuse:
     return _Reuse(
         repeated=_digests(first) == digests == _digests(again)[::-1],
         between=len(between),
+        starts_vary=_starts_vary(first),
         carried=[f"`{name}`" for name in before if after.get(name) != before[name]],
     )
 

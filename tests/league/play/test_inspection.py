@@ -1,6 +1,7 @@
 """What `selfplay check` notices in a game."""
 
 import itertools
+import random
 
 import gymnasium
 import pytest
@@ -63,6 +64,19 @@ def test_state_that_changes_a_match_is_found_and_named(make, play):
 def test_state_that_has_changed_no_match_yet_is_named_until_the_league_allows_for_it():
     assert "not certain; it keeps state between matches (in `matches`)" in verdict(Remembering)
     assert verdict(Remembering, keeps_state=True).startswith("determinism: yes")
+
+
+def test_a_generator_that_only_the_constructor_seeds_is_not_mended_by_fresh_copies():
+    class Deaf(Remembering):
+        observation_space = Discrete(1000)
+
+        def __init__(self):
+            self.rng = random.Random(42)
+
+        def reset(self, seed=None, options=None):
+            return self.rng.randrange(1000), {}
+
+    assert "seed it in `reset` instead" in verdict(Deaf, keeps_state=True)
 
 
 def test_state_that_all_copies_share_is_found_though_it_comes_round():
