@@ -23,9 +23,9 @@ from selfplay_api.store.tables import TokenRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.errors import BadInput, TooLarge
+from selfplay_league.core.nesting import check_nesting
 
 MOST_JSON_BYTES = 2**20
-MOST_JSON_DEPTH = 32
 
 _PROGRESS_BYTES = 2**16
 _FORM_BYTES = 2**16  # the most that a form is taken to add to its files
@@ -113,7 +113,8 @@ class _Parsed(Request):
             self._value = pydantic_core.from_json(self._sent or b"null", allow_inf_nan=False)
         except ValueError as error:
             raise BadInput(f"the body is not valid JSON: {error}") from None
-        _check(self._value, MOST_JSON_DEPTH)
+        check_nesting(self._value, "the JSON body")
+        _refuse_nul(self._value)
 
     async def body(self) -> bytes:
         return self._sent
@@ -122,14 +123,12 @@ class _Parsed(Request):
         return self._value
 
 
-def _check(value: object, depth: int) -> None:
+def _refuse_nul(value: object) -> None:
     if isinstance(value, str) and "\0" in value:
         raise BadInput("the JSON body has a NUL character, which cannot be stored")
     if isinstance(value, dict | list):
-        if depth == 0:
-            raise BadInput(f"the JSON body is nested more than {MOST_JSON_DEPTH} deep")
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check(item, depth - 1)
+            _refuse_nul(item)
 
 
 @asynccontextmanager

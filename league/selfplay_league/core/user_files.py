@@ -8,6 +8,7 @@ from typing import Any
 import charset_normalizer
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.nesting import check_nesting, too_deep
 
 _NARROW_ENCODINGS = ["utf_8", "cp1252"]
 _WIDE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -51,7 +52,11 @@ def read_text(path: Path) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        fields = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep(str(path)) from None
+    except ValueError as error:
         hint = "; it has curly quotes, where TOML needs straight ones" if "\u201c" in text else ""
         raise BadInput(f"{path} is not valid TOML: {error}{hint}") from None
+    check_nesting(fields, str(path))
+    return fields

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.nesting import MOST_DEPTH, check_nesting, too_deep
 from selfplay_league.core.records import Form, OneOf, Record, parse
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
@@ -47,10 +48,17 @@ def read_setting(pair: str) -> tuple[str, Any]:
     if not equals:
         raise BadInput(f"a setting reads KEY=VALUE, not {pair!r}")
     written = text.lower() if text in ("True", "False") else text
+    source = f"the setting {key!r:.60}"
+    if key.count(".") >= MOST_DEPTH:
+        raise too_deep(source)
     try:
-        return key, tomllib.loads(f"value = {written}")["value"]
-    except tomllib.TOMLDecodeError:
+        value = tomllib.loads(f"value = {written}")["value"]
+    except RecursionError:
+        raise too_deep(source) from None
+    except ValueError:
         return key, text
+    check_nesting(value, source)
+    return key, value
 
 
 def list_settings() -> list[Setting]:

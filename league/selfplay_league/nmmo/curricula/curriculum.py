@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.nesting import check_nesting
 from selfplay_league.core.records import Stored, parse
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.nmmo.curricula.built_in import HELD_OUT, TRAINING
@@ -133,6 +134,7 @@ class NmmoCurriculum:
                 "this is not a whole curriculum file; `selfplay curriculum add` makes one from "
                 "Python or TOML, and `selfplay curriculum import` from a dill file"
             ) from None
+        check_nesting(fields, "the curriculum")
         return cls(parse(Syllabus, fields, "the curriculum"), vectors)
 
     def __post_init__(self) -> None:

@@ -50,6 +50,8 @@ def _read_source(data: bytes) -> Submission:
     try:
         text = decode_source(data)
         statements = ast.parse(text).body
+    except (RecursionError, MemoryError):  # Python's parser raises either
+        raise BadInput("the source is nested too deeply for Python to read") from None
     except (SyntaxError, ValueError) as error:
         line = getattr(error, "lineno", None)
         cause = f"line {line}: {getattr(error, 'msg', '')}" if line else str(error)
