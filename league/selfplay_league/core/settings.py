@@ -212,7 +212,7 @@ class SubmissionSettings(Form):
     source: bool = False
     """Accept submissions that hold Python source, and run them confined."""
     memory_mb: Annotated[int, Field(ge=128, le=2**20)] = 2048
-    """Memory that one submission may allocate, its weights included."""
+    """Memory that one submission may allocate, with its weights but not numpy's or torch's own."""
     step_seconds: Annotated[float, Field(gt=0, le=3600)] = 10
     """How long it may take over one batch of decisions before it forfeits."""
     start_seconds: Annotated[float, Field(gt=0, le=3600)] = 60

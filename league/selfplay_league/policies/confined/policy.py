@@ -1,6 +1,7 @@
 """A submission as a policy."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from selfplay_league.policies.confined.process import ConfinedProcess, Ended
 from selfplay_league.policies.confined.reasons import last_words, plain
 
 RESTARTS = 3
+_IMPORTS_TORCH = re.compile(r"\bfrom[ \t]+torch\b|import[\w \t,.(\"']{0,200}\btorch\b")
 BATCH_ROWS = 256
 
 Rows = NDArray[np.intp]
@@ -125,13 +127,19 @@ class ConfinedPolicy:
         reply = self._ask(process, request, body, self._limits.step_seconds, 8 * len(rows) * width)
         return np.frombuffer(reply, np.float64).reshape(len(rows), width)
 
+    def _libraries(self) -> list[str]:
+        """The modules that are loaded for it, so that their own memory is not counted as its."""
+        if self._form:
+            return [self._form.player.partition(":")[0]]
+        return ["torch"] if _IMPORTS_TORCH.search(self._submission.source) else []
+
     def _running(self) -> ConfinedProcess:
         if self._process and self._alive:
             return self._process
         if self._starts > RESTARTS:
             raise _Failed(f"it was given up after {RESTARTS} restarts: {self._last_end}")
         self._starts += 1
-        self._process = process = ConfinedProcess(self._limits.memory_mb)
+        self._process = process = ConfinedProcess(self._limits.memory_mb, self._libraries())
         entries, body = pack(
             {name: _array(each) for name, each in self._submission.tensors.items()}
         )

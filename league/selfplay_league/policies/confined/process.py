@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,7 @@ from selfplay_league.core.processes import kill_process_group
 from selfplay_league.core.records import Record
 from selfplay_league.policies.confined import libraries
 from selfplay_league.policies.confined.frames import LENGTHS, frame
+from selfplay_league.policies.confined.memory import limit_memory
 from selfplay_league.policies.confined.scratch import (
     FILE_BYTES,
     FOLDER_BYTES,
@@ -29,7 +30,7 @@ _HEADER_BYTES = 2**16
 _OUTPUT_BYTES = 2**13
 _CHUNK_BYTES = 2**16
 _WATCH_SECONDS = 0.1
-_LOCKDOWN_SECONDS = 60
+_LOCKDOWN_SECONDS = 180  # with torch's import, which can be slow on a shared disk
 _LAST_WORDS_SECONDS = 1
 
 # The package's folder may be a checkout, so it is on the path only for the first import.
@@ -64,10 +65,11 @@ class Ended(Exception):
 class ConfinedProcess:
     """Runs only while it is being waited for, and dies with the thread that started it.
 
+    The modules in `imports` load before `memory_mb` starts to count.
     Raises `Unavailable` if this machine cannot confine it.
     """
 
-    def __init__(self, memory_mb: int) -> None:
+    def __init__(self, memory_mb: int, imports: Sequence[str] = ()) -> None:
         if sys.platform != "linux":
             raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
         self._output = b""
@@ -76,7 +78,7 @@ class ConfinedProcess:
         self._scratch = Scratch()
         self.folder = self._scratch.path
         try:
-            self._process = self._start(memory_mb)
+            self._process = self._start()
         except OSError as error:
             self._scratch.remove()
             raise Unavailable(f"cannot start a confined process: {error}") from None
@@ -88,20 +90,23 @@ class ConfinedProcess:
         self.pid = self._process.pid
         # No submitted code has been sent yet, so this one reply can be believed.
         try:
-            refusal = self.ask({"do": "lock down"}, b"", _LOCKDOWN_SECONDS)[0].error
+            opening = {"do": "lock down", "imports": list(imports)}
+            refusal = self.ask(opening, b"", _LOCKDOWN_SECONDS)[0].error
+            if not refusal:
+                limit_memory(self.pid, memory_mb)
+        except OSError as error:
+            refusal = f"cannot limit the confined process's memory: {error}"
         except Ended as ended:
             refusal = f"the confined process {ended}: {self.output()[-500:].strip()}"
         if refusal:
             self.close()
             raise Unavailable(refusal)
 
-    def _start(self, memory_mb: int) -> subprocess.Popen[bytes]:
+    def _start(self) -> subprocess.Popen[bytes]:
         rules = {
             "parent": os.getpid(),
             "readable": list(map(str, libraries.readable())),
             "writable": str(self.folder),
-            "data_bytes": memory_mb * 2**20,
-            "address_bytes": memory_mb * 2**20 + libraries.mapped_bytes(),
             "file_bytes": FILE_BYTES,
         }
         # With -S, no .pth file runs or puts a checkout on the path.

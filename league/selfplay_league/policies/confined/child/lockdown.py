@@ -16,15 +16,11 @@ _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITIES_VERSION = 0x20080522
 
 
-def lock_down(
-    parent: int,
-    readable: Sequence[str],
-    writable: str,
-    data_bytes: int,
-    address_bytes: int,
-    file_bytes: int,
-) -> None:
-    """Raises `OSError` if any guard cannot be set. It must run while there is only one thread."""
+def lock_down(parent: int, readable: Sequence[str], writable: str, file_bytes: int) -> None:
+    """Raises `OSError` if any guard cannot be set. It must run while there is only one thread.
+
+    The parent limits the memory, once the libraries have loaded.
+    """
     try:
         from selfplay_league.policies.confined.child.seccomp import restrict_calls
     except (ImportError, RuntimeError) as error:
@@ -32,11 +28,7 @@ def lock_down(
 
     with suppress(OSError):  # should the machine run out of memory, this process goes first
         Path("/proc/self/oom_score_adj").write_text("1000")
-    # The limit on data is the one that a policy meets. Shared and read-only pages escape it, so
-    # the address space is bounded too.
     for kind, most in (
-        (resource.RLIMIT_DATA, data_bytes),
-        (resource.RLIMIT_AS, address_bytes),
         (resource.RLIMIT_FSIZE, file_bytes),
         (resource.RLIMIT_NOFILE, _OPEN_FILES),
         (resource.RLIMIT_CORE, 0),

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from selfplay_league.policies.confined.child.lockdown import lock_down
@@ -23,7 +24,9 @@ def main(rules: str) -> None:
         replies.write(data)
         replies.flush()
 
-    read_frame(requests)
+    opening = read_frame(requests)
+    if opening is None:
+        return
     try:
         lock_down(**json.loads(rules))
     except OSError as error:
@@ -31,6 +34,8 @@ def main(rules: str) -> None:
         return
     from selfplay_league.policies.confined.child.server import Server
 
+    for module in opening[0]["imports"]:
+        import_module(module)
     reply(frame({}))
     server = Server()
     while request := read_frame(requests):

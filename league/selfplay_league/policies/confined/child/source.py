@@ -2,12 +2,10 @@
 
 import linecache
 import random
-import re
 import sys
 import traceback
 import zlib
 from collections.abc import Callable
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -24,7 +22,7 @@ class Unfit(Exception):
 
 def find_maker(source: str) -> Callable[..., Any]:
     """Run the source as a module, and return its `make_policy`."""
-    if "torch" in sys.modules or re.search(r"^\s*(import|from)\s+torch\b", source, re.MULTILINE):
+    if "torch" in sys.modules:
         _prepare_torch()
     seed(b"")
     linecache.cache[FILE_NAME] = (len(source), None, source.split("\n"), FILE_NAME)
@@ -37,7 +35,7 @@ def find_maker(source: str) -> Callable[..., Any]:
 
 
 def _prepare_torch() -> None:
-    torch: Any = import_module("torch")
+    torch: Any = sys.modules["torch"]
     torch.set_grad_enabled(False)
     # There can be no second thread, and torch does not survive being refused one.
     torch.set_num_threads = torch.set_num_interop_threads = lambda _: None
