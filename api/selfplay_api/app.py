@@ -9,9 +9,12 @@ from fastapi import FastAPI
 from selfplay_api.dashboard.site import add_dashboard
 from selfplay_api.http import problems
 from selfplay_api.http.access import RateLimit
+from selfplay_api.http.heavy_reads import HeavyReads
 from selfplay_api.http.in_flight import UploadsInFlight
 from selfplay_api.http.metrics import RequestMetrics
+from selfplay_api.http.pacing import PaceLongAnswers
 from selfplay_api.http.prefix import serve_under
+from selfplay_api.http.turns import TURN, Lanes
 from selfplay_api.janitor import Janitor
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
@@ -42,12 +45,13 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
 
     refitter = Refitter(storage.database, is_leader)
     janitor = Janitor(storage, is_leader)
+    reads = HeavyReads(storage.database)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         scheduling = scheduler.running() if scheduler else nullcontext()
         relay = relaying(storage.database, storage.config.listen_url)
-        with relay, scheduling, refitter.running(), janitor.running():
+        with relay, scheduling, refitter.running(), janitor.running(), reads.running():
             yield
 
     app = FastAPI(
@@ -62,9 +66,12 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.storage = storage
     app.state.refitter = refitter
     app.state.janitor = janitor
+    app.state.heavy_reads = reads
+    app.state.lanes = Lanes()
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     app.state.uploads_in_flight = UploadsInFlight()
     problems.answer_errors(app)
+    app.add_middleware(PaceLongAnswers)
     app.add_middleware(RequestMetrics)
     for routes in (
         health,
@@ -81,7 +88,8 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         work,
         files,
     ):
-        app.include_router(routes.router)
+        waits_for_readers = routes not in (health, work, files)
+        app.include_router(routes.router, dependencies=[TURN] if waits_for_readers else [])
     add_dashboard(app)
     serve_under(app, storage.config.path_prefix)
     return app

@@ -15,6 +15,7 @@ from selfplay_api.dashboard.figures import rating
 from selfplay_api.dashboard.formats import FILTERS
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.prefix import current_prefix, prefixed
+from selfplay_api.http.problems import headers_for
 from selfplay_league.core.errors import SelfplayError, Unauthorized
 from selfplay_league.core.records import explain
 from selfplay_league.wire.problems import status_of
@@ -93,10 +94,14 @@ class PageRoute(APIRoute):
             except SelfplayError as error:
                 status = status_of(error)
                 detail = str(error)
+                headers = headers_for(error)
             except RequestValidationError as error:
                 status = 422
                 detail = explain(error.errors())
+                headers = {}
             title = "That address cannot work" if status == 422 else HTTPStatus(status).phrase
-            return render(request, "error", status, code=status, title=title, detail=detail)
+            page = render(request, "error", status, code=status, title=title, detail=detail)
+            page.headers.update(headers)
+            return page
 
         return handle_page

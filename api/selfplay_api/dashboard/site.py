@@ -16,6 +16,7 @@ from selfplay_api.dashboard.pages import (
     submit,
     training,
 )
+from selfplay_api.http.turns import HEAVY_TURN
 
 _FOLDERS = {
     # Only for the copy of Chart.js that it ships.
@@ -35,6 +36,6 @@ class _Revalidated(StaticFiles):
 
 def add_dashboard(app: FastAPI) -> None:
     for page in (home, sign_in, league, snapshot, matches, training, submit, fleet, disk):
-        app.include_router(page.router, include_in_schema=False)
+        app.include_router(page.router, include_in_schema=False, dependencies=[HEAVY_TURN])
     for path, folder in _FOLDERS.items():
         app.mount(path, GZipMiddleware(_Revalidated(packages=[folder]), compresslevel=3))

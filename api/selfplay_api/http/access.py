@@ -83,6 +83,14 @@ def require_own(token: TokenRow, league: str, player: str | None = None) -> None
         raise Forbidden(f"this token is only for {token.player!r} in {token.league!r}")
 
 
+def require_watcher(token: TokenRow | None, league: LeagueRow) -> None:
+    if league.public:
+        return
+    if token is None:
+        raise Unauthorized(NO_TOKEN)
+    require_own(token, league.name)
+
+
 ADMIN = Depends(Allow())
 READER = Depends(Allow("read"))
 WORKER = Depends(Allow("worker"))

@@ -9,6 +9,7 @@ from fastapi import Request
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
+from selfplay_api.http.turns import stepping_aside
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import fits
 from selfplay_api.services.rating.fits import Key, Stage
@@ -62,5 +63,6 @@ async def read_fitted(
 
     pause = 0.01
     while not (answer := await run_in_threadpool(attempt)):
-        await asyncio.sleep(pause := min(1.5 * pause, 0.25))
+        async with stepping_aside(request):
+            await asyncio.sleep(pause := min(1.5 * pause, 0.25))
     return answer[0]

@@ -1,6 +1,8 @@
 """Serving under a path prefix, such as /selfplay, behind a proxy that shares its host."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from fastapi import FastAPI
@@ -15,6 +17,15 @@ _PREFIX = ContextVar("prefix", default="")
 
 def current_prefix() -> str:
     return _PREFIX.get()
+
+
+@contextmanager
+def linking_under(prefix: str) -> Iterator[None]:
+    before = _PREFIX.set(prefix)
+    try:
+        yield
+    finally:
+        _PREFIX.reset(before)
 
 
 def prefixed(path: str) -> str:
@@ -45,11 +56,9 @@ class _UnderPrefix:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        before = _PREFIX.set(self._prefix)
-        try:
+            await self._app(scope, receive, send)
+            return
+        with linking_under(self._prefix):
             scope["root_path"] = self._prefix
             scope["path"] = prefixed(scope["path"])
             await self._app(scope, receive, send)
-        finally:
-            _PREFIX.reset(before)

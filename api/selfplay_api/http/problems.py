@@ -23,12 +23,7 @@ DOCUMENTED = {
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(SelfplayError)
     async def ours(_: Request, error: SelfplayError) -> JSONResponse:
-        headers = {}
-        if isinstance(error, Unauthorized):
-            headers["WWW-Authenticate"] = "Bearer"
-        if isinstance(error, Throttled):
-            headers["Retry-After"] = str(max(1, math.ceil(error.seconds)))
-        return _problem(status_of(error), str(error), headers)
+        return _problem(status_of(error), str(error), headers_for(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -50,6 +45,14 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def unforeseen(_: Request, error: Exception) -> JSONResponse:
         return _problem(500, "the server has a bug; its log has the traceback")
+
+
+def headers_for(error: SelfplayError) -> dict[str, str]:
+    if isinstance(error, Unauthorized):
+        return {"WWW-Authenticate": "Bearer"}
+    if isinstance(error, Throttled):
+        return {"Retry-After": str(max(1, math.ceil(error.seconds)))}
+    return {}
 
 
 def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:

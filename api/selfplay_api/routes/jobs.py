@@ -5,13 +5,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.http.turns import stepping_aside
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.jobs import jobs, queueing
 from selfplay_api.services.jobs.kinds import replay
@@ -48,7 +49,7 @@ def list_jobs(window: Paged, storage: StorageOf, state: JobState | None = None) 
 
 
 @router.get("/jobs/{id}", dependencies=[READER])
-async def read_job(id: RowId, storage: StorageOf, wait: Wait = 0) -> Job:
+async def read_job(request: Request, id: RowId, storage: StorageOf, wait: Wait = 0) -> Job:
     """A job and its progress. With `wait`, an open job is answered when it ends, or after that."""
 
     def is_open() -> bool:
@@ -61,9 +62,11 @@ async def read_job(id: RowId, storage: StorageOf, wait: Wait = 0) -> Job:
 
     ended = asyncio.Event()
     tell = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
-    with storage.database.waiting_on(queueing.end_of(id), tell), suppress(TimeoutError):
+    with storage.database.waiting_on(queueing.end_of(id), tell):
         if wait and await run_in_threadpool(is_open):
-            await asyncio.wait_for(ended.wait(), wait)
+            async with stepping_aside(request):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(ended.wait(), wait)
     return await run_in_threadpool(read)
 
 

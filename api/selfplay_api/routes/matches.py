@@ -14,6 +14,7 @@ from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.http.turns import heavy
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations.process_pool import ProcessPool
 from selfplay_api.services.rating import fits, imports, matches
@@ -111,6 +112,7 @@ async def _with_file(
 
 
 @router.get("/leagues/{league}/matches", dependencies=[READER])
+@heavy
 def list_matches(league: str, window: Paged, storage: StorageOf) -> Page[Match]:
     """Matches of every purpose, oldest first."""
     with storage.database.read() as session:

@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.http.turns import heavy
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
@@ -57,6 +58,7 @@ def download_curriculum(league: str, version: RowId, storage: StorageOf) -> Stre
 
 
 @router.get("/task-results", dependencies=[READER])
+@heavy
 def list_task_results(
     league: str,
     window: Paged,
@@ -70,6 +72,7 @@ def list_task_results(
 
 
 @router.get("/task-scores", dependencies=[READER])
+@heavy
 def list_task_scores(
     league: str, window: Paged, storage: StorageOf, mode: Literal["pvp", "pve"] | None = None
 ) -> Page[SnapshotTasks]:

@@ -8,6 +8,7 @@ from selfplay_api.http.access import ADMIN, READER, Entrant, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.freshness import read_fitted
 from selfplay_api.http.parameters import Role, StorageOf
+from selfplay_api.http.turns import heavy
 from selfplay_api.services.jobs import jobs
 from selfplay_api.services.leagues import leagues, players
 from selfplay_api.services.training import health, menagerie, steering
@@ -29,6 +30,7 @@ def run_league(league: str, request: RunRequest, storage: StorageOf) -> Page[Job
 
 
 @router.get("/health", dependencies=[READER])
+@heavy
 async def read_health(
     request: Request, league: str, storage: StorageOf, role: Role = None
 ) -> Page[Finding]:

@@ -50,11 +50,17 @@ EXPORTED_HEADINGS = (
 )  # fmt: skip
 
 
-def write_matches(matches: Iterable[ExportedMatch], format: Format) -> Iterator[bytes]:
-    """CSV has a row for each seat, and JSON an object for each match. Either can be imported."""
+def write_matches(
+    matches: Iterable[ExportedMatch], format: Format, opens: bool = True, closes: bool = True
+) -> Iterator[bytes]:
+    """CSV has a row for each seat, and JSON an object for each match. Either can be imported.
+
+    Of a file that several calls write, the first `opens` it and the last `closes` it.
+    """
     if format == "json":
-        return _json(map(_match_object, matches))
-    return _csv(EXPORTED_HEADINGS, (row for match in matches for row in _match_rows(match)))
+        return _json(map(_match_object, matches), opens, closes)
+    rows = (row for match in matches for row in _match_rows(match))
+    return _csv(EXPORTED_HEADINGS if opens else None, rows)
 
 
 def _match_object(match: ExportedMatch) -> dict[str, object]:
@@ -77,8 +83,8 @@ def write_leaderboard(rows: Iterable[Standing], format: Format) -> Iterator[byte
     return _csv(header, ([_cell(each[name]) for name in header] for each in fields))
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
-    lines = itertools.chain([header], rows)
+def _csv(header: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
+    lines = itertools.chain([header] if header else [], rows)
     while piece := list(itertools.islice(lines, _PIECE)):
         text = io.StringIO()
         csv.writer(text).writerows(piece)
@@ -97,11 +103,15 @@ def _label_cell(text: str | None) -> str:
     return text if text and _SAFE_TO_CONVERT.fullmatch(text) else _cell(text)
 
 
-def _json(objects: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
+def _json(
+    objects: Iterable[Mapping[str, object]], opens: bool = True, closes: bool = True
+) -> Iterator[bytes]:
     lines = (json.dumps(each, ensure_ascii=False, allow_nan=False) for each in objects)
-    yield b"["
-    separator = "\n"
+    if opens:
+        yield b"["
+    separator = "\n" if opens else ",\n"
     while piece := list(itertools.islice(lines, _PIECE)):
         yield (separator + ",\n".join(piece)).encode()
         separator = ",\n"
-    yield b"\n]\n"
+    if closes:
+        yield b"\n]\n"

@@ -149,15 +149,15 @@ def test_an_upload_whose_file_was_just_collected_is_told_to_come_again(lite):
 
 
 def test_an_export_that_a_deletion_cuts_short_fails(lite, monkeypatch):
-    monkeypatch.setattr(exports, "_PAGE", 1)
+    monkeypatch.setattr(exports, "_PIECE_SEATS", 2)
     club(lite.client, b"ada,bob\n1,0\n0,1")
     with lite.database.read() as session:
         league = session.scalars(select(LeagueRow)).one()
-    matches = exports.exported(lite.database, league, None)
-    next(matches)
+    export = exports.Export(league.id, 0, None, "csv")
+    first = exports.piece(lite.database, export, after=0, end=2)
     lite.client.delete_league("club")
     with pytest.raises(NotFound, match="deleted"):
-        next(matches)
+        exports.piece(lite.database, export, first.last, end=2)
 
 
 def test_the_command_deletes_only_once_it_is_confirmed(lite):

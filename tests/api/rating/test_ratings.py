@@ -207,7 +207,9 @@ def test_reading_on_from_a_match_does_not_go_through_the_whole_league(lite, monk
         connection.set_progress_handler(lambda: steps.append(1), 1)
 
     assert len(ledgers.caught_up(lite.database, Key(1, ""), 0).entries) == 2000
-    exported = islice(exports.exported(lite.database, league, None), 7)
+    with lite.database.read() as session:
+        export = exports.Export(league.id, 0, None, "csv")
+        exported = list(islice(exports.exported(session, export, 0, 1000), 7))
     assert [each.match for each in exported] == [1, 2, 3, 4, 5, 6, 7]
     page = lite.http.get("/v1/leagues/club/matches?limit=2&cursor=500").json()
     assert ([each["id"] for each in page["items"]], page["next"]) == ([501, 502], "502")

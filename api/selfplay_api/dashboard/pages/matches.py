@@ -4,10 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.queries import encounters, replays
 from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
 from selfplay_api.http.access import ADMIN, READER, Watched
+from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import RowId, StorageOf
 from selfplay_api.services.jobs import jobs
 from selfplay_api.services.jobs.kinds import replay
@@ -15,7 +17,7 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import matches
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import MatchRow, SnapshotRow
+from selfplay_api.store.tables import LeagueRow, MatchRow, SnapshotRow
 from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import OPEN_STATES, ReplayRequest
 
@@ -26,13 +28,24 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/leagues/{league}/matches")
-def matches_page(
+async def matches_page(
     request: Request,
     league: Watched,
-    storage: StorageOf,
     snapshot: _Id = None,
     before: _Id = None,
     replayed: bool = False,
+) -> Response:
+    reads = heavy_reads(request)
+    return await reads.answer(request, league, _matches_page, snapshot, before, replayed)
+
+
+def _matches_page(
+    session: Session,
+    request: Request,
+    league: LeagueRow,
+    snapshot: int | None,
+    before: int | None,
+    replayed: bool,
 ) -> Response:
     conditions = []
     if before:
@@ -41,19 +54,18 @@ def matches_page(
         conditions.append(encounters.seated(snapshot))
     if replayed:
         conditions.append(MatchRow.id.in_(replay.filmed(league)))
-    with storage.database.read() as session:
-        found = encounters.latest(session, league, _PAGE + 1, *conditions)
-        return render(
-            request,
-            "matches",
-            league=league,
-            encounters=found[:_PAGE],
-            older=found[_PAGE - 1].match.id if found[_PAGE:] else None,
-            # Only one that has played here is named, since others may be no business of theirs.
-            whose=session.get(SnapshotRow, snapshot) if snapshot and found else None,
-            asked={"snapshot": snapshot, "before": before, "replayed": replayed},
-            filmed=set(session.scalars(replay.filmed(league))),
-        )
+    found = encounters.latest(session, league, _PAGE + 1, *conditions)
+    return render(
+        request,
+        "matches",
+        league=league,
+        encounters=found[:_PAGE],
+        older=found[_PAGE - 1].match.id if found[_PAGE:] else None,
+        # Only one that has played here is named, since others may be no business of theirs.
+        whose=session.get(SnapshotRow, snapshot) if snapshot and found else None,
+        asked={"snapshot": snapshot, "before": before, "replayed": replayed},
+        filmed=set(session.scalars(replay.filmed(league))),
+    )
 
 
 @router.get("/leagues/{league}/matches/{id}")

@@ -1,53 +1,58 @@
 """One snapshot. Outsiders get only what the leaderboard and the export of matches would tell."""
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.queries import encounters, lineage, overview, standings
 from selfplay_api.dashboard.rendering import PageRoute, render
-from selfplay_api.dashboard.viewer import Viewing
+from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
-from selfplay_api.http.parameters import RowId, StorageOf
+from selfplay_api.http.heavy_reads import heavy_reads
+from selfplay_api.http.parameters import RowId
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.training import task_results
-from selfplay_api.store.tables import SnapshotRow
+from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.errors import NotFound
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/leagues/{league}/snapshots/{id}")
-def snapshot_page(
-    request: Request, league: Watched, id: RowId, viewer: Viewing, storage: StorageOf
-) -> Response:
+async def snapshot_page(request: Request, league: Watched, id: RowId) -> Response:
+    return await heavy_reads(request).answer(request, league, _snapshot_page, id)
+
+
+def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: int) -> Response:
+    viewer = Viewer(request.state.token)
+
     def shown(row: SnapshotRow) -> bool:
         rated = row.state in ("active", "retired")
         return row.league_id == league.id and (rated or viewer.knows(row))
 
-    with storage.database.read() as session:
-        snapshot = session.get(SnapshotRow, id)
-        if not (snapshot and shown(snapshot)):
-            raise NotFound(f"there is no snapshot {id} in {league.name}")
-        field = standings.of_role(session, league, snapshot.player.role)
-        ranked = field.listed(retired=snapshot.state == "retired")
-        tasks = {
-            mode: scores
-            for mode in ("pvp", "pve")
-            if viewer.reads_all and league.spec and league.spec.embedding
-            for scores in task_results.by_snapshot(session, league, mode, id)
-        }
-        return render(
-            request,
-            "snapshot",
-            league=league,
-            snapshot=snapshot,
-            roles=overview.roles(session, league),
-            standing=next((each for each in ranked if each.snapshot == id), None),
-            field=len(ranked),
-            lineage=[each for each in lineage.around(session, snapshot) if shown(each.snapshot)],
-            forks=list(filter(shown, lineage.forks(session, snapshot))),
-            opponents=encounters.by_opponent(session, snapshot),
-            most_counted=encounters.MOST_COUNTED,
-            encounters=encounters.latest(session, league, 10, encounters.seated(id)),
-            filmed=set(session.scalars(replay.filmed(league))),
-            tasks=tasks,
-        )
+    snapshot = session.get(SnapshotRow, id)
+    if not (snapshot and shown(snapshot)):
+        raise NotFound(f"there is no snapshot {id} in {league.name}")
+    field = standings.of_role(session, league, snapshot.player.role)
+    ranked = field.listed(retired=snapshot.state == "retired")
+    tasks = {
+        mode: scores
+        for mode in ("pvp", "pve")
+        if viewer.reads_all and league.spec and league.spec.embedding
+        for scores in task_results.by_snapshot(session, league, mode, id)
+    }
+    return render(
+        request,
+        "snapshot",
+        league=league,
+        snapshot=snapshot,
+        roles=overview.roles(session, league),
+        standing=next((each for each in ranked if each.snapshot == id), None),
+        field=len(ranked),
+        lineage=[each for each in lineage.around(session, snapshot) if shown(each.snapshot)],
+        forks=list(filter(shown, lineage.forks(session, snapshot))),
+        opponents=encounters.by_opponent(session, snapshot),
+        most_counted=encounters.MOST_COUNTED,
+        encounters=encounters.latest(session, league, 10, encounters.seated(id)),
+        filmed=set(session.scalars(replay.filmed(league))),
+        tasks=tasks,
+    )
