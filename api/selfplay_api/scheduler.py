@@ -8,8 +8,9 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from selfplay_api.services.jobs import attempts, outbox, workers
-from selfplay_api.services.operations import election, files
+from selfplay_api.services.jobs import attempts, outbox, strikes, workers
+from selfplay_api.services.leagues import comebacks
+from selfplay_api.services.operations import damage, election, files
 from selfplay_api.store.storage import Storage
 from selfplay_league.core.errors import NotFound, Unavailable
 
@@ -33,7 +34,7 @@ class Scheduler:
         self._term = min(self._lease, 10)
         # Whatever makes a job ready wakes us, so the clock is only for what has gone wrong.
         self._pause = min(self._lease / 10, 3)
-        self._stood_at = self._checked_at = self._tidied_at = -math.inf
+        self._stood_at = self._checked_at = self._healed_at = self._tidied_at = -math.inf
         self._leading_since: float | None = None
         self._stopping = threading.Event()
 
@@ -58,6 +59,9 @@ class Scheduler:
             outbox.notice_losses(self._database, self._broker, patience=self._lease / 2)
             self._checked_at = self._clock()
         outbox.announce(self._database, self._broker)
+        if self._clock() - self._healed_at > self._term:
+            self._healed_at = self._clock()
+            self._heal()
         if self._clock() - self._tidied_at > _TIDY_SECONDS:
             self._tidied_at = self._clock()
             self._tidy()
@@ -80,9 +84,15 @@ class Scheduler:
             with suppress(NotFound), self._database.write() as session:
                 attempts.expire(session, id)
 
+    def _heal(self) -> None:
+        with suppress(Unavailable):  # an outage of the store is told by /readyz
+            damage.recheck(self._storage)
+        comebacks.bring_back(self._database)
+
     def _tidy(self) -> None:
         with self._database.write() as session:
             workers.forget_silent(session)
+            strikes.forget_old(session)
         files.collect(self._storage)
         files.sweep_drafts(self._storage, idle_seconds=3600)
 

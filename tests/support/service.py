@@ -23,11 +23,11 @@ from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client import Client
 from selfplay_league.client.connection import NO_TLS
 from selfplay_league.core.device import CPU
-from selfplay_league.core.errors import Conflict, SelfplayError
+from selfplay_league.core.errors import Conflict, NotFound, SelfplayError
 from selfplay_league.core.plugins import NO_PLUGIN
 from selfplay_league.wire.fleet import TokenRequest
 from selfplay_league.wire.leagues import LeagueRequest
-from selfplay_league.wire.work import Finish
+from selfplay_league.wire.work import Crashed, Finish
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.jobs.context import JobContext
 from selfplay_workers.jobs.dispatch import carry_out
@@ -99,8 +99,11 @@ class Service(ExitStack):
 
     def perform(self, claim):
         """Do the work and upload its files, but do not report it."""
-        for digest in claim.order.files():
-            self.api.download(digest, self.folder)
+        try:
+            for digest in claim.order.files():
+                self.api.download(digest, self.folder)
+        except NotFound as error:
+            return Finish(attempt=claim.attempt, outcome=Crashed(error=str(error)))
         outcome = carry_out(
             claim.order, JobContext(self.folder, CPU, lambda _: True, lambda: self.plugin)
         )
@@ -108,9 +111,9 @@ class Service(ExitStack):
             self.api.upload(digest, self.folder)
         return Finish(attempt=claim.attempt, outcome=outcome)
 
-    def run(self, job):
+    def run(self, job, worker="hand"):
         try:
-            claim = self.api.claim(job, "hand")
+            claim = self.api.claim(job, worker)
         except Conflict:
             return None
         self.api.finish(job, self.perform(claim))

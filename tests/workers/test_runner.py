@@ -142,9 +142,12 @@ def test_a_stored_file_that_has_changed_is_never_played(service, runner):
     path = service.storage.blobs.spool.path(service.named("main@1").digest)
     path.write_bytes(path.read_bytes()[:-4] + b"\1\1\1\1")
     job = service.client.start("ttt", EvaluateRequest(matches=20)).id
-    for _ in range(3):
+    for _ in range(2):
         runner.run_job(job)
-    assert f"whose SHA-256 is not {path.name}" in service.client.job(job).error
+    assert "its stored file has changed" in service.named("main@1").set_aside
+    assert service.client.job(job).state == "succeeded"
+    played = {id for each in service.client.matches("ttt") if each.job == job for id in each.lineup}
+    assert service.named("main@1").id not in played
 
 
 @contextmanager

@@ -12,10 +12,12 @@ from celery.worker import state
 
 from selfplay_league.core.device import Device
 from selfplay_league.core.errors import BadInput, SelfplayError
+from selfplay_league.wire.fleet import own_queue
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.celery_app import CeleryBroker, check_broker, create_celery
+from selfplay_workers.plugins import plugin_versions
 from selfplay_workers.pool_process import PoolSetup
 from selfplay_workers.presence import describe_worker, present
 from selfplay_workers.stop import Stop
@@ -34,6 +36,7 @@ class WorkerConfig:
     cache_bytes: int
     grace_seconds: float
     configure_logs: Callable[[], None]
+    unusable_devices: list[str]
 
 
 def run_worker(config: WorkerConfig) -> None:
@@ -42,6 +45,13 @@ def run_worker(config: WorkerConfig) -> None:
     app = create_celery(config.broker_url)
     stop = Stop(config.grace_seconds)
     report = describe_worker(config.devices, config.kinds, config.plugins, [config.cache_dir])
+    report = report.model_copy(
+        update={
+            "plugin_versions": plugin_versions(config.plugins),
+            "unusable_devices": config.unusable_devices,
+            "has_own_queue": True,
+        }
+    )
     try:
         Cache(config.cache_dir, config.cache_bytes).close()
     except OSError as error:
@@ -90,7 +100,7 @@ def run_worker(config: WorkerConfig) -> None:
     ):
         CeleryWorker(
             hostname=config.name,
-            queues=report.queues,
+            queues=[*report.queues, own_queue(config.name)],
             pool="prefork",
             concurrency=len(config.devices),
             quiet=True,

@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib.metadata import entry_points
 from pathlib import Path
 
+from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.plugins import load_plugin, plugin_name
+from selfplay_league.core.plugins import ENTRY_POINTS, load_plugin, plugin_name
 
 
 def check_plugins(sources: Iterable[str]) -> dict[str, str]:
@@ -23,6 +25,18 @@ def check_plugins(sources: Iterable[str]) -> dict[str, str]:
         if trial.returncode:
             raise BadInput(trial.stderr.strip().rpartition("\n")[2] or f"loading {source} crashed")
     return named
+
+
+def plugin_versions(sources: Mapping[str, str]) -> dict[str, str]:
+    """What tells one edition of a plugin from another, where that is known without importing it."""
+    versions = {}
+    for name, source in sources.items():
+        if source.endswith(".py"):
+            versions[name] = digest_of(Path(source).read_bytes())[:8]
+        for entry in entry_points(group=ENTRY_POINTS, name=source):
+            if entry.dist:
+                versions[name] = entry.dist.version
+    return versions
 
 
 if __name__ == "__main__":

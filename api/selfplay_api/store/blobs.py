@@ -1,5 +1,6 @@
 """Where files' bytes live: a local folder, or an S3 store."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,6 +15,14 @@ from selfplay_league.checkpoints.folder import DigestFolder, Draft
 from selfplay_league.core.errors import BadInput, NotFound, Unavailable
 
 _CHUNK = 2**20
+
+
+class Damaged(NotFound):
+    """The store works, but does not hold the bytes that belong to one digest."""
+
+    def __init__(self, digest: str, damage: str) -> None:
+        super().__init__(f"the stored file {digest} {damage}")
+        self.damage = damage  # like "is missing"
 
 
 class Blobs(Protocol):
@@ -43,6 +52,31 @@ def open_blobs(url: str | None, data_dir: Path) -> Blobs:
                 f"the file store is a folder or s3://bucket/prefix, not {parts.scheme}://"
             )
         return FolderBlobs(DigestFolder(Path(url) if url else data_dir / "files"))
+
+
+def read_checked(blobs: Blobs, digest: str, size: int | None) -> Iterator[bytes]:
+    """The last chunk is held back until all are known to be right, so no reader gets a whole
+    wrong file. Raises `Damaged`, or `Unavailable` if the whole store is out of order."""
+    found = hashlib.sha256()
+    length = 0
+    held = b""
+    try:
+        for chunk in blobs.read(digest):
+            length += len(chunk)
+            if size is not None and length > size:
+                raise Damaged(digest, f"has more than its {size:,} bytes")
+            if held:
+                yield held
+            found.update(chunk)
+            held = chunk
+    except NotFound as error:
+        blobs.check()
+        raise error if isinstance(error, Damaged) else Damaged(digest, "is missing") from None
+    if size is not None and length < size:
+        raise Damaged(digest, f"is cut off at {length:,} of {size:,} bytes")
+    if found.hexdigest() != digest:
+        raise Damaged(digest, f"has changed: its SHA-256 is now {found.hexdigest()}")
+    yield held
 
 
 @contextmanager
@@ -77,9 +111,12 @@ class FolderBlobs:
             path.stat()
 
         def chunks() -> Iterator[bytes]:
-            with path.open("rb") as file:
-                while chunk := file.read(_CHUNK):
-                    yield chunk
+            try:
+                with path.open("rb") as file:
+                    while chunk := file.read(_CHUNK):
+                        yield chunk
+            except OSError as error:  # a bad sector, say, or another owner
+                raise Damaged(digest, f"cannot be read: {error.strerror}") from None
 
         return chunks()
 

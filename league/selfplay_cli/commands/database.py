@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
-from selfplay_league.core.errors import BadInput
+from selfplay_league.core.errors import BadInput, Conflict
 
 if TYPE_CHECKING:
+    from selfplay_api.services.operations.damage import DamagedFile
     from selfplay_api.store.storage import Storage
 
 
 @click.group()
 def db() -> None:
-    """Upgrade, back up and restore the database."""
+    """Upgrade, verify, back up and restore the database."""
 
 
 @db.command()
@@ -51,15 +52,14 @@ def token(**config: Any) -> None:
 def backup(folder: Path, **config: Any) -> None:
     """Copy the database and its files, even while in use, into a new folder.
 
-    The folder has the form that `selfplay up` uses.
+    The folder has the form that `selfplay up` uses. Damaged files are left out and listed, and
+    the status is then 1.
     """
     import tempfile
 
     from selfplay_api.services.operations.backup import copy
-    from selfplay_api.store.database import sqlite_path
 
-    if not (config["database_url"] or sqlite_path(config["data_dir"]).exists()):
-        raise BadInput(f"{config['data_dir']} has no database; set --data-dir or --database-url")
+    _require_database(config)
     if folder.exists():
         raise BadInput(f"{folder} exists; name a new folder")
     if not folder.parent.is_dir():
@@ -67,9 +67,10 @@ def backup(folder: Path, **config: Any) -> None:
     # It gets its name only once it is whole.
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as draft:
         with _open(**config) as source, _open(data_dir=Path(draft) / "data") as target:
-            copy(source, target)
+            left_out = copy(source, target)
         (Path(draft) / "data").rename(folder)
     click.echo(f"Backed up to {folder}.")
+    _fail_with(left_out, "left out of the backup, which has all else")
 
 
 @db.command()
@@ -80,8 +81,56 @@ def restore(folder: Path, **config: Any) -> None:
     from selfplay_api.services.operations.backup import restore_folder
 
     with _open(**config) as target:
-        restore_folder(folder, target)
+        left_out = restore_folder(folder, target)
     click.echo(f"Restored {folder}.")
+    _fail_with(left_out, "not restored, though all else was")
+
+
+@db.command()
+@click.option("--mend-from", type=options.PATH, help="A backup to take whole copies from.")
+@options.as_json
+@options.stores
+def verify(mend_from: Path | None, as_json: bool, **config: Any) -> None:
+    """Read every file in use, and check it against the database. Exits 1 if any is damaged.
+
+    It may run beside the service. Snapshots are set aside if their files are damaged, and
+    brought back if they are whole again.
+    """
+    from selfplay_api.services.operations import damage
+    from selfplay_api.store import schema
+    from selfplay_api.store.blobs import open_blobs
+
+    _require_database(config)
+    if mend_from and not (mend_from / "files").is_dir():
+        raise BadInput(f"{mend_from} is no backup: it has no folder called files")
+    with _open(**config) as storage:
+        schema.require_current(storage.database)
+        found = damage.verify(storage, open_blobs(None, mend_from) if mend_from else None)
+    if as_json:
+        click.echo(found.model_dump_json(indent=2))
+        raise click.exceptions.Exit(1 if found.damaged else 0)
+    for digest in found.healed:
+        click.echo(f"{digest} is whole again")
+    click.echo(f"Whole: {found.checked - len(found.damaged):,} of {found.checked:,} files in use.")
+    _fail_with(found.damaged, "recorded as damaged")
+
+
+def _fail_with(damaged: "list[DamagedFile]", fate: str) -> None:
+    for file in damaged:
+        click.echo(str(file))
+    if damaged:
+        count = "1 file was" if len(damaged) == 1 else f"{len(damaged):,} files were"
+        raise Conflict(
+            f"{count} {fate}; `selfplay db verify --mend-from BACKUP` takes whole copies from an "
+            "earlier backup"
+        )
+
+
+def _require_database(config: dict[str, Any]) -> None:
+    from selfplay_api.store.database import sqlite_path
+
+    if not (config["database_url"] or sqlite_path(config["data_dir"]).exists()):
+        raise BadInput(f"{config['data_dir']} has no database; set --data-dir or --database-url")
 
 
 def _open(**config: Any) -> "Storage":

@@ -69,25 +69,37 @@ def cancel(client: "Client", id: int) -> None:
 @_id
 @options.with_client
 def log(client: "Client", id: int) -> None:
-    """Print what each attempt at a job printed."""
+    """Print what each attempt at a job printed, and the faults that the job has met."""
     for entry in client.log(id):
         click.echo(f"--- attempt {entry.attempt} on {entry.worker}")
         for line in entry.text.splitlines():
             click.echo(printable(line))
+    for note in client.job(id).notes:
+        click.echo(printable(f"Note: {note}", " "))
 
 
 @click.command()
 @options.as_json
 @options.with_client
 def workers(client: "Client", as_json: bool) -> None:
-    """List the workers, and what each can run."""
+    """List the workers, what each can run, and why any is set aside."""
     from selfplay_cli.tables import fields, show
 
     columns = {
         **fields("name", "live", "version", "devices"),
         "games": lambda worker: [f"{name} {version}" for name, version in worker.games.items()],
-        **fields("plugins"),
+        "plugins": lambda worker: [
+            f"{name} {worker.plugin_versions.get(name, '')}".strip() for name in worker.plugins
+        ],
         "running": lambda worker: [f"job {id}" for id in worker.jobs],
         **fields("seen_at"),
     }
-    show(client.workers(), columns, as_json, "No workers. Start one with `selfplay worker`.")
+    listed = client.workers()
+    show(listed, columns, as_json, "No workers. Start one with `selfplay worker`.")
+    if as_json:
+        return
+    for worker in listed:
+        if worker.set_aside:
+            click.echo(printable(f"{worker.name} is set aside: {worker.set_aside}", " "))
+        for why in worker.unusable_devices:
+            click.echo(printable(f"On {worker.name}, {why}", " "))

@@ -203,10 +203,13 @@ def worker(
 
     configure_logs = partial(logs.configure, logs.Style(log_level, log_format))
     configure_logs()
+    unusable: list[str] = []
+    devices = choose_devices(device, jobs, bf16, on_unusable=unusable.append)
     run_worker(
         WorkerConfig(
             name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),
-            devices=choose_devices(device, jobs, bf16),
+            devices=devices,
+            unusable_devices=unusable,
             kinds=kinds or ALL_KINDS,
             plugins=check_plugins(plugins),
             cache_dir=cache_dir or cache_folder(),

@@ -18,7 +18,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.names import RANDOM_BOT, check_name, unknown
 
-_ENTRY_POINTS = "selfplay.plugins"
+ENTRY_POINTS = "selfplay.plugins"
 
 Kind = Literal["game", "network", "bot", "reward", "metrics", "algorithm", "sampler"]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -126,7 +126,7 @@ def load_plugin(source: str) -> Plugin:
     with blamed(f"the plugin {source}"):
         if source.endswith(".py"):
             found = _run_file(Path(source).resolve())
-        elif named := entry_points(group=_ENTRY_POINTS, name=source):
+        elif named := entry_points(group=ENTRY_POINTS, name=source):
             found = next(iter(named)).load()
         else:
             found = import_module(source)

@@ -28,6 +28,11 @@ def queue_name(
     return f"{name}+{plugin}" if plugin else name
 
 
+def own_queue(worker: str) -> str:
+    """For jobs that must get past the other workers on their usual queue."""
+    return f"worker.{worker}"
+
+
 class WorkerReport(Record):
     version: Label
     devices: list[Label]
@@ -38,6 +43,12 @@ class WorkerReport(Record):
     queues: list[Label]
     unconfined: Annotated[str, Field(max_length=1000)] | None = None
     """Why it takes no jobs of leagues that allow source, if it does not."""
+    plugin_versions: dict[Label, Label] = Field(default={})
+    """The start of a plugin file's SHA-256, or the version of the package that has the plugin."""
+    unusable_devices: list[Annotated[str, Field(max_length=1000)]] = Field(default=[])
+    """For each GPU that it does not offer, why."""
+    has_own_queue: bool = False
+    """Whether it also takes jobs from `worker.NAME`."""
 
 
 class Presence(Record):
@@ -51,6 +62,8 @@ class Worker(WorkerReport):
     seen_at: datetime
     jobs: list[int]
     """Those that it holds now."""
+    set_aside: str | None = None
+    """Why it is kept from some jobs, if it is."""
 
 
 class TokenRequest(Form):

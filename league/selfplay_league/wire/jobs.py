@@ -156,6 +156,8 @@ class Job(Record):
     waiting_for: str | None
     """Why no worker has it."""
     error: str | None
+    notes: list[str] = Field(default=[])
+    """The latest faults that it has met, and what was done about them."""
     result: JobResult | None
     created_at: datetime
     finished_at: datetime | None

@@ -146,7 +146,9 @@ class Snapshot(Record):
     """The SHA-256 of its checkpoint, once a worker has written that."""
     state: SnapshotState
     reason: str | None
-    """Why it was rejected or retired."""
+    """Why it was rejected, retired or set aside."""
+    set_aside: str | None = None
+    """Why it plays no matches for now. It keeps its state and its rating."""
     notes: list[str]
     steps: int | None
     """How long its learner had trained."""

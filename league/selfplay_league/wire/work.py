@@ -43,11 +43,15 @@ class _Order(Record):
         """The digests of what the job reads."""
         return [digest for digest in (self.curriculum, *self._reads()) if digest]
 
+    def seated(self) -> list[SnapshotRef]:
+        """The snapshots that play in it, other than an upload on trial."""
+        return []
+
     def is_answered_by(self, outcome_kind: str) -> bool:
         return outcome_kind == self.kind
 
     def _reads(self) -> list[str | None]:
-        return []
+        return [each.digest for each in self.seated()]
 
 
 class DescribeOrder(_Order):
@@ -92,6 +96,9 @@ class TrainOrder(_Order):
     snapshot_in: int
     """Steps until the next snapshot is due."""
 
+    def seated(self) -> list[SnapshotRef]:
+        return self.opponents
+
     def is_answered_by(self, outcome_kind: str) -> bool:
         return outcome_kind == "train" or (outcome_kind == "weigh" and bool(self.candidates))
 
@@ -113,8 +120,8 @@ class EvaluateOrder(_Order):
     rounds: list[list[Fixture]]
     mode: Mode = "pvp"
 
-    def _reads(self) -> list[str | None]:
-        return [each.digest for each in self.snapshots]
+    def seated(self) -> list[SnapshotRef]:
+        return self.snapshots
 
 
 class ReplayOrder(_Order):
@@ -124,8 +131,8 @@ class ReplayOrder(_Order):
     mode: Mode
     task: str | None
 
-    def _reads(self) -> list[str | None]:
-        return [each.digest for each in self.snapshots]
+    def seated(self) -> list[SnapshotRef]:
+        return self.snapshots
 
 
 Order = Annotated[
@@ -213,7 +220,7 @@ class Replayed(Played):
 
 
 class Refused(_Outcome):
-    """The job cannot work as it was asked, so it is not tried again."""
+    """The job cannot work as it was asked, as far as this worker can tell."""
 
     kind: Literal["refused"] = "refused"
     error: str

@@ -203,9 +203,10 @@ def test_a_snapshot_that_fails_after_its_trial_does_not_stop_the_rest(service, c
     upload = client.submit(service.league(), "ada", checkpoint)
     service.drain()
     job = client.start("ttt", EvaluateRequest(matches=20))
-    claim = service.api.claim(job.id, "hand")
     outcome = Refused(error="its output is NaN", snapshot=upload.id)
-    service.api.finish(job.id, Finish(attempt=claim.attempt, outcome=outcome))
+    for _ in range(2):
+        claim = service.api.claim(job.id, "hand")
+        service.api.finish(job.id, Finish(attempt=claim.attempt, outcome=outcome))
     service.drain()
     assert client.snapshot(upload.id).reason == "it failed in a match: its output is NaN"
     assert client.job(job.id).state == "succeeded"

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.core.curriculum import read_curriculum
 from selfplay_league.core.device import Device
+from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.progress import Progress
 from selfplay_league.games.game import Game, open_game
@@ -18,6 +21,12 @@ from selfplay_league.wire.work import Order, Result, SnapshotRef
 
 class DiskFault(Exception):
     """The worker's own disk failed, which is no fault of the job."""
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    # On the CPU, torch has no class for this.
+    on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
+    return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)
 
 
 @dataclass(frozen=True)
@@ -75,4 +84,10 @@ class JobContext:
         assert order.spec is not None  # a league has snapshots to play only once it is described
         data = self.read(snapshot.digest)
         role = order.spec.role(snapshot.role)
-        return read_member(data, role, order.settings.submissions, self.plugin(), self.device)
+        plugin = self.plugin()
+        try:
+            return read_member(data, role, order.settings.submissions, plugin, self.device)
+        except BadInput as error:
+            if is_out_of_memory(error.__cause__):
+                raise
+            raise PolicyFault(f"{snapshot.name} does not load: {error}", snapshot.id) from error

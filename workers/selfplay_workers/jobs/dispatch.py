@@ -2,13 +2,11 @@
 
 import traceback
 
-import torch
-
 from selfplay_league.core.errors import BadInput, GameFault, PolicyFault, Unavailable
 from selfplay_league.core.printable import printable
 from selfplay_league.wire import work
 from selfplay_workers.jobs.admit import admit
-from selfplay_workers.jobs.context import DiskFault, JobContext
+from selfplay_workers.jobs.context import DiskFault, JobContext, is_out_of_memory
 from selfplay_workers.jobs.describe import describe
 from selfplay_workers.jobs.evaluate import evaluate
 from selfplay_workers.jobs.replay import replay
@@ -42,7 +40,7 @@ def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
         return work.Crashed(error=_line(error))
     except GameFault as error:
         traceback.print_exception(error.__cause__ or error)
-        if not _is_out_of_memory(error.__cause__):
+        if not is_out_of_memory(error.__cause__):
             return work.Refused(error=_line(error), input_at_fault=False)
         return _out_of_memory(context)
     except BadInput as error:
@@ -51,7 +49,7 @@ def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
         return work.Refused(error=_line(error), snapshot=culprit)
     except Exception as error:
         traceback.print_exc()
-        if _is_out_of_memory(error):
+        if is_out_of_memory(error):
             return _out_of_memory(context)
         return work.Crashed(error=f"{type(error).__name__}: {_line(error)}")
 
@@ -59,12 +57,6 @@ def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
 def _out_of_memory(context: JobContext) -> work.Refused:
     cause = f"out of memory on {context.device.name}; {_LESS_MEMORY}"
     return work.Refused(error=cause, input_at_fault=False)
-
-
-def _is_out_of_memory(error: BaseException | None) -> bool:
-    # On the CPU, torch has no class for this.
-    on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
-    return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)
 
 
 def _line(error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainable, write_checkpoint
 from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.errors import BadInput
 from selfplay_league.games.game import Game
 from selfplay_league.training.divergence import divergence
 from selfplay_league.training.learner import Learner
@@ -69,7 +70,11 @@ def _learner(order: TrainOrder, context: JobContext, game: Game) -> Learner:
 
 def _measure_change(order: TrainOrder, context: JobContext, game: Game, part: Part) -> None:
     if order.previous and part.decisions:
-        old, _ = read_checkpoint(context.read(order.previous), game.plugin)
+        try:
+            old, _ = read_checkpoint(context.read(order.previous), game.plugin)
+        except BadInput as error:  # one metric is not worth a finished part
+            print(f"snapshot_kl is left out, since the last snapshot does not load: {error}")
+            return
         if old.architecture == part.snapshot.architecture:
             change = divergence(old.place(context.device), part.snapshot, part.decisions)
             part.measurements[-1].values["snapshot_kl"] = change

@@ -10,6 +10,7 @@ from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.parameters import MOST_ITEMS, RowId, StorageOf
 from selfplay_api.services.jobs import jobs, workers
+from selfplay_api.services.operations import damage
 from selfplay_api.store.paging import Window
 from selfplay_league.wire.jobs import JobState, Replay
 
@@ -32,6 +33,7 @@ def fleet_page(
             "fleet",
             workers=workers.page(session, Window(MOST_ITEMS)).items,
             queues=workload.queues(session),
+            damaged=len(damage.on_record(session)),
             counts=counts,
             state=state,
             jobs=workload.job_page(session, state, min(page, pages)),

@@ -10,6 +10,7 @@ from selfplay_api.http.access import Watched
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import RowId
 from selfplay_api.services.jobs.kinds import replay
+from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.errors import NotFound
@@ -45,6 +46,7 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
         "snapshot",
         league=league,
         snapshot=snapshot,
+        set_aside=snapshots.why_set_aside(snapshot),
         roles=overview.roles(session, league),
         standing=next((each for each in ranked if each.snapshot == id), None),
         field=len(ranked),

@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.leagues import snapshots
 from selfplay_api.store.tables import MatchRow, SnapshotRow
 
 
@@ -13,4 +14,6 @@ def why_no_replay(session: Session, match: MatchRow) -> str | None:
         snapshot = session.get_one(SnapshotRow, id)
         if snapshot.player.kind != "bot" and not (snapshot.digest and snapshot.keeps_files):
             return f"The checkpoint of {snapshot.name} is no longer kept."
+        if snapshots.why_set_aside(snapshot):
+            return f"{snapshot.name} is set aside for now."
     return None

@@ -67,6 +67,7 @@ def accept(
         league, entrant = _entrant(session, sender)
         tokens.require_unrevoked(session, sender.token, hold=True)
         if known := _sent_before(session, entrant, key, sender.again):
+            admit.rewrite_if_damaged(session, known)
             return snapshots.view(known)
         _check_quota(session, sender.token)
         files.take_up(session, *(each.digest for each in (file, normaliser) if each.size))

@@ -9,16 +9,14 @@ import logging
 from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import jobs, queueing, registry
+from selfplay_api.services.jobs import blame, jobs, queueing, registry, routing
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
-from selfplay_api.services.rating import fits
 from selfplay_api.store.columns import now, upsert
-from selfplay_api.store.tables import JobLogRow, JobRow
+from selfplay_api.store.tables import JobLogRow, JobRow, SnapshotRow
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.wire import work
 
-MOST_CRASHES = 3
 # Nodes are pre-empted through no fault of the job, but a job may also be what kills them.
 MOST_LOST_LEASES = 10
 
@@ -44,15 +42,18 @@ log = logging.getLogger(__name__)
 
 
 def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.Claim | None:
-    """None if the job is not waiting for a worker, as when its id was delivered twice."""
+    """None if the job is not waiting for a worker, as when its id was delivered twice, or
+    not for this one."""
     job = jobs.lock(session, id)
-    if not session.scalar(_MAY_CLAIM, {"job": id}):
+    if not session.scalar(_MAY_CLAIM, {"job": id}) or routing.turn_away(session, job, worker):
         return None
     pace = max(1, session.scalars(_LEASES).one() / _HEARTBEATS_A_SECOND)
     announced_on = job.queue
     try:
         with registry.changing(job) as kind:
             order = kind.order(session, job)
+        if order:
+            _check_seated(session, order)
     except (BadInput, NotFound) as error:
         jobs.give_up(session, job, "failed", str(error))
         return None
@@ -60,7 +61,9 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
         job.saved = job.saved.model_copy(update={"fraction": 1})
         queueing.close(session, job, "succeeded")
         return None
-    if job.queue != announced_on:  # the part has become other work, which may need a GPU
+    job.awaited_file = min(files.damaged(session, order.files()), default=None)
+    is_other_work = job.queue != announced_on  # which may need a GPU
+    if job.awaited_file or is_other_work:
         queueing.release(session, job)
         return None
     job.state = "running"
@@ -74,6 +77,14 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
         heartbeat_seconds=min(pace, lease_seconds / 4),
         order=order,
     )
+
+
+def _check_seated(session: Session, order: work.Order) -> None:
+    """A job that cannot do without a snapshot that fails to play would go round for ever."""
+    ids = [each.id for each in order.seated() if each.digest]
+    faulty = select(SnapshotRow).where(SnapshotRow.id.in_(ids), SnapshotRow.fault.is_not(None))
+    if ids and (snapshot := session.scalar(faulty.limit(1))):
+        snapshots.check_not_set_aside(snapshot)
 
 
 def heartbeat(session: Session, id: int, beat: work.Heartbeat, lease_seconds: float) -> None:
@@ -102,17 +113,13 @@ def finish(session: Session, id: int, report: work.Finish) -> None:
     log.info("attempt ended", extra={"job": id, "attempt": job.attempt, "outcome": outcome.kind})
 
     match outcome:
+        case work.HandedBack(error=None):
+            queueing.release(session, job)
         case work.HandedBack():
             _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
-            queueing.release(session, job)
-        case work.Crashed():
-            job.crashes += 1
-            if job.crashes < MOST_CRASHES:
-                queueing.release(session, job, delay=job.crashes)
-            else:
-                jobs.give_up(session, job, "failed", f"{outcome.error} ({job.crashes} attempts)")
-        case work.Refused():
-            _refuse(session, job, outcome)
+            blame.failed(session, job, outcome)
+        case work.Crashed() | work.Refused():
+            blame.failed(session, job, outcome)
         case _:
             _accept(session, job, outcome)
 
@@ -123,6 +130,8 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
         raise BadInput(f"job {job.id} is of the kind {job.order.kind}, not {outcome.kind}")
     if missing := set(outcome.files()) - files.touch(session, *outcome.files()):
         raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")
+    if not isinstance(outcome, work.Weighed):  # which only prepares a part
+        blame.passed(session, job)
     with registry.changing(job) as kind:
         job.saved = kind.apply(session, job, job.order, outcome)
     job.crashes = job.lost_leases = 0
@@ -130,19 +139,6 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
         queueing.close(session, job, "succeeded")
     else:
         queueing.release(session, job)
-
-
-def _refuse(session: Session, job: JobRow, outcome: work.Refused) -> None:
-    """One snapshot that cannot play must not stop the others from being rated."""
-    seated = job.order.snapshots if isinstance(job.order, work.EvaluateOrder) else []
-    if outcome.snapshot in {each.id for each in seated if each.digest}:
-        culprit = snapshots.find(session, outcome.snapshot or 0)
-        snapshots.reject(culprit, f"it failed in a match: {outcome.error}")
-        fits.outdate(session, job.league_id, culprit.player.role)
-        if culprit.id != job.subject_id:
-            queueing.release(session, job)
-            return
-    jobs.give_up(session, job, "failed", outcome.error, outcome.input_at_fault)
 
 
 def overdue(session: Session) -> list[int]:

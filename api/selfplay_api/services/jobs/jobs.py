@@ -4,8 +4,9 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, undefer
 from sqlalchemy.orm.attributes import set_committed_value
 
-from selfplay_api.services.jobs import queueing, registry, workers
+from selfplay_api.services.jobs import queueing, registry, routing, workers
 from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations import files
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.core.errors import Conflict, NotFound
@@ -140,10 +141,13 @@ def _missing_worker(session: Session, job: JobRow) -> str:
 def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:
     if job.league.paused:
         return f"`selfplay resume {job.league.name}`"
+    digest = job.awaited_file
+    if digest and (damage := files.damaged(session, [digest]).get(digest)):
+        return f"the stored file {digest}, which {damage}; see `selfplay db verify`"
     if job.queue not in (workers.served_queues(session) if served is None else served):
         return _missing_worker(session, job)
     earlier = queueing.Earlier
     query = select(earlier.kind, earlier.id).join(JobRow, queueing.GOES_FIRST)
     if first := session.execute(query.where(JobRow.id == job.id).order_by(earlier.id)).first():
         return f"the end of {first.kind} job {first.id}"
-    return "a free worker"
+    return routing.waiting_for(session, job) or "a free worker"

@@ -4,10 +4,11 @@ from typing import Protocol
 
 from sqlalchemy import ColumnElement, Update, bindparam, func, select, update
 
-from selfplay_api.services.jobs import queueing, workers
+from selfplay_api.services.jobs import queueing, routing, workers
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import JobRow
+from selfplay_league.wire.fleet import own_queue
 
 
 class Broker(Protocol):
@@ -27,17 +28,21 @@ def _marking(announced_at: object, *conditions: ColumnElement[bool]) -> Update:
     return marking.execution_options(synchronize_session=False)
 
 
+_DESTINATION = func.coalesce(JobRow.detour, JobRow.queue)
+
 _ANNOUNCE = _marking(
     now(),
     JobRow.announced_at.is_(None),
     JobRow.ready_at <= now(),
     JobRow.queue.in_(bindparam("served", expanding=True)),
-).returning(JobRow.ready_at, JobRow.id, JobRow.queue)
+).returning(JobRow.ready_at, JobRow.id, _DESTINATION)
 
 _ANNOUNCED = (
-    select(JobRow.queue, func.count(), func.max(now() - JobRow.announced_at))
+    select(
+        _DESTINATION, func.count(), func.count(JobRow.detour), func.max(now() - JobRow.announced_at)
+    )
     .where(queueing.CLAIMABLE, JobRow.announced_at.is_not(None))
-    .group_by(JobRow.queue)
+    .group_by(_DESTINATION)
 )
 
 
@@ -56,8 +61,18 @@ def notice_losses(database: Database, broker: Broker, patience: float) -> None:
     """
     with database.read() as session:
         queues = session.execute(_ANNOUNCED).all()
-    for queue, announced, longest_wait in queues:
-        if longest_wait > patience and broker.depth(queue) < announced:
-            lost = JobRow.queue == queue, JobRow.announced_at < now() - patience
+    for queue, announced, diverted, longest_wait in queues:
+        if longest_wait <= patience:
+            continue
+        is_dead_end = diverted and _is_dead_end(database, queue, longest_wait)
+        if is_dead_end or broker.depth(queue) < announced:
+            lost = _DESTINATION.in_([queue]), JobRow.announced_at < now() - patience
             with database.write() as session:
-                session.execute(_marking(None, *lost))
+                session.execute(_marking(None, *lost).values(detour=None))
+
+
+def _is_dead_end(database: Database, queue: str, longest_wait: float) -> bool:
+    """Whether one worker's own queue has lost its worker."""
+    with database.read() as session:
+        attended = {own_queue(each.name) for each in workers.live(session)}
+    return queue not in attended or longest_wait > routing.PATIENCE_SECONDS

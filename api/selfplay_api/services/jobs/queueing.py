@@ -9,12 +9,14 @@ from sqlalchemy.orm import Session, aliased
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
-from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow
+from selfplay_api.store.tables import FileRow, JobRow, LeagueRow, PlayerRow
 from selfplay_api.store.tables.jobs import Blocks
 from selfplay_league.core.libraries import library_of
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.wire.fleet import queue_name
 from selfplay_league.wire.jobs import OPEN_STATES, AnyRequest, JobState, WorkKind
+
+_MOST_NOTES = 20
 
 Earlier = aliased(JobRow)
 
@@ -26,7 +28,11 @@ GOES_FIRST = and_(
     Earlier.blocks.in_(get_args(Blocks)),  # lets the index pass over a backlog that blocks nothing
     or_(
         Earlier.blocks == "all",
-        and_(Earlier.blocks == "awaiting uploads", JobRow.awaits_uploads),
+        and_(
+            Earlier.blocks == "awaiting uploads",
+            Earlier.awaited_file.is_(None),  # one lost upload must not hold up its league
+            JobRow.awaits_uploads,
+        ),
         and_(
             Earlier.blocks == "same kind and player",
             Earlier.kind == JobRow.kind,
@@ -40,6 +46,9 @@ CLAIMABLE: ColumnElement[bool] = and_(
     JobRow.lease_ends_at.is_(None),
     ~exists().where(GOES_FIRST),
     ~exists().where(LeagueRow.id == JobRow.league_id, LeagueRow.paused).correlate(JobRow),
+    ~exists()
+    .where(FileRow.digest == JobRow.awaited_file, FileRow.damage.is_not(None))
+    .correlate(JobRow),
 )
 
 
@@ -91,7 +100,7 @@ def store(job: JobRow, kind: Kind) -> None:
 
 def release(session: Session, job: JobRow, delay: float = 0) -> None:
     """End the attempt, and let the job wait for a worker again."""
-    job.lease_ends_at = job.order = job.announced_at = None
+    job.lease_ends_at = job.order = job.announced_at = job.detour = None
     job.progress = job.saved
     job.ready_at = now() + delay
     wake_scheduler(session)
@@ -104,6 +113,19 @@ def close(session: Session, job: JobRow, state: JobState, error: str | None = No
     job.finished_at = now()
     session.flush()
     wake(session, end_of(job.id))
+
+
+def reconsider_waits(session: Session, league: LeagueRow) -> None:
+    """Its jobs that wait for a damaged file may no longer need that one."""
+    for job in open_jobs(session, JobRow.league_id == league.id, JobRow.awaited_file.is_not(None)):
+        job.awaited_file = None
+        release(session, job)
+
+
+def note(job: JobRow, text: str) -> None:
+    """Tell its user of a fault that it has met."""
+    if text not in job.notes:
+        job.notes = [*job.notes, text][-_MOST_NOTES:]
 
 
 def end_of(id: int) -> str:

@@ -1,12 +1,17 @@
 """Which workers are there, and what they can run."""
 
+import json
+import re
+
 from sqlalchemy import Text, cast, delete, select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.jobs import strikes
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.database import wake_scheduler
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, WorkerRow
+from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.wire.fleet import Worker, WorkerReport
 from selfplay_league.wire.leagues import Page
 
@@ -17,7 +22,11 @@ _LIVE_REPORTS = select(cast(WorkerRow.report, Text)).where(_IS_LIVE).distinct()
 
 
 def report(session: Session, name: str, report: WorkerReport, lease_seconds: float) -> None:
-    if not session.scalar(select(WorkerRow.name).where(WorkerRow.name == name, _IS_LIVE)):
+    known = select(WorkerRow.report, _IS_LIVE.label("live")).where(WorkerRow.name == name)
+    before = session.execute(known).first()
+    if not before or before.report != report:  # it has been restarted, and perhaps mended
+        strikes.forget(session, name)
+    if not (before and before.live):
         wake_scheduler(session)  # jobs may have been waiting for such a worker
     columns = {"report": report, "seen_at": now(), "live_until": now() + lease_seconds}
     insert = upsert(session, WorkerRow).values(name=name, **columns)
@@ -36,6 +45,14 @@ def live(session: Session) -> list[WorkerRow]:
     return list(session.scalars(select(WorkerRow).where(_IS_LIVE)))
 
 
+def setup(worker: WorkerRow) -> str:
+    """The same for workers whose software and kinds of device are the same."""
+    report = worker.report
+    devices = {re.sub(r":\d+", "", device) for device in report.devices}
+    versions = [report.version, report.games, report.plugin_versions, sorted(devices)]
+    return digest_of(json.dumps(versions, sort_keys=True).encode())[:16]
+
+
 def served_queues(session: Session) -> set[str]:
     reports = map(WorkerReport.model_validate_json, session.scalars(_LIVE_REPORTS))
     return {queue for report in reports for queue in report.queues}
@@ -45,6 +62,7 @@ def page(session: Session, window: Window) -> Page[Worker]:
     alive = {worker.name for worker in live(session)}
     leased = select(JobRow.worker, JobRow.id).filter_by(state="running").order_by(JobRow.id)
     held = session.execute(leased.where(JobRow.lease_ends_at.is_not(None))).all()
+    conduct = strikes.conduct(session)
 
     def view(_: int, worker: WorkerRow) -> Worker:
         jobs = [id for holder, id in held if holder == worker.name]
@@ -53,6 +71,7 @@ def page(session: Session, window: Window) -> Page[Worker]:
             "live": worker.name in alive,
             "seen_at": worker.seen_at,
             "jobs": jobs,
+            "set_aside": conduct[worker.name].why_set_aside,
         }
         return Worker.model_validate(dict(worker.report) | seen)
 

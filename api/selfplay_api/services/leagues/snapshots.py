@@ -1,4 +1,7 @@
-"""A snapshot's life: pending, then active or rejected, and perhaps retired."""
+"""A snapshot's life: pending, then active or rejected, and perhaps retired.
+
+In any state it may be set aside for a time. It then plays no matches, and loses nothing.
+"""
 
 from collections.abc import Iterable
 
@@ -8,12 +11,16 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import fits
+from selfplay_api.store.columns import now
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.core.names import RANDOM_BOT, unknown
 from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
+
+_FIRST_REST_SECONDS = 300
 
 
 def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: object) -> SnapshotRow:
@@ -30,12 +37,14 @@ def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: objec
 
 
 def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
-    """A file that was not itself at fault may be posted again, as a new snapshot."""
+    """A file that was not itself at fault may be posted again, as a new snapshot, and this
+    one uses none of its sender's quota."""
     snapshot.state = "rejected"
     snapshot.reason = reason
     snapshot.keeps_files = False
     if not file_at_fault:
         snapshot.upload_key = None
+        snapshot.token_id = None
 
 
 def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
@@ -53,10 +62,30 @@ def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
     fits.outdate(session, snapshot.league_id, snapshot.player.role)
 
 
+def set_aside(snapshot: SnapshotRow, fault: str) -> None:
+    """For a rest that doubles each time, so one that can never play costs ever fewer attempts."""
+    if not snapshot.fault:  # another job may have met the same fault
+        snapshot.fault = fault
+        snapshot.back_at = now() + _FIRST_REST_SECONDS * 2.0**snapshot.rests
+        snapshot.rests += 1
+
+
+def why_set_aside(snapshot: SnapshotRow) -> str | None:
+    if snapshot.state == "rejected":
+        return None
+    return f"its stored file {snapshot.damage}" if snapshot.damage else snapshot.fault
+
+
 def active(session: Session, player: PlayerRow) -> list[SnapshotRow]:
     """The player's active snapshots, oldest first."""
     query = select(SnapshotRow).filter_by(player_id=player.id, state="active")
     return list(session.scalars(query.order_by(SnapshotRow.number)))
+
+
+def newest_playable(session: Session, player: PlayerRow) -> SnapshotRow | None:
+    """Of those that are active."""
+    query = select(SnapshotRow).filter_by(player_id=player.id, state="active").where(NOT_SET_ASIDE)
+    return session.scalar(query.order_by(SnapshotRow.number.desc()).limit(1))
 
 
 def newest(session: Session, player: PlayerRow) -> SnapshotRow | None:
@@ -104,9 +133,15 @@ def check_not_rejected(snapshot: SnapshotRow) -> None:
         raise BadInput(f"{snapshot.name} was rejected: {snapshot.reason}")
 
 
+def check_not_set_aside(snapshot: SnapshotRow) -> None:
+    if why := why_set_aside(snapshot):
+        raise BadInput(f"{snapshot.name} is set aside: {why}")
+
+
 def check_playable(snapshot: SnapshotRow) -> None:
     if snapshot.player.kind != "bot" and not (snapshot.digest and snapshot.keeps_files):
         raise BadInput(f"{snapshot.name} is {snapshot.state}, and has no checkpoint to play")
+    check_not_set_aside(snapshot)
 
 
 def held_by(job: JobRow, snapshot: SnapshotRow) -> SnapshotRef:
@@ -164,5 +199,7 @@ def view(snapshot: SnapshotRow) -> Snapshot:
         "player": player.name,
         "role": player.role or None,
         "parent": snapshot.parent_id,
+        "set_aside": why_set_aside(snapshot),
+        "reason": snapshot.reason or why_set_aside(snapshot),
     }
     return Snapshot.model_validate(fields | names)

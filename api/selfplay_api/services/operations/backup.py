@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.config import Config
 from selfplay_api.services.jobs import attempts
-from selfplay_api.services.operations import files
+from selfplay_api.services.operations import damage, files
+from selfplay_api.services.operations.damage import DamagedFile
 from selfplay_api.store import schema
-from selfplay_api.store.blobs import store_errors
+from selfplay_api.store.blobs import Damaged, read_checked, store_errors
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.database import sqlite_path
 from selfplay_api.store.storage import Storage
@@ -21,11 +22,14 @@ from selfplay_api.store.tables import Base, FileRow, LeagueRow, TokenRow
 from selfplay_league.core.errors import BadInput, Conflict
 
 # Who is running now means nothing in a copy, and the files' rows are written with the files.
-_NOT_COPIED = {"workers", "offices", "tickets", "files"}
+_NOT_COPIED = {"workers", "strikes", "offices", "tickets", "files"}
 
 
-def copy(source: Storage, target: Storage) -> None:
-    """Copy one moment of `source`, which may be in use. `target` gets all of it or no rows."""
+def copy(source: Storage, target: Storage) -> list[DamagedFile]:
+    """Copy one moment of `source`, which may be in use. `target` gets all of its rows or none.
+
+    Returns the files that were left out. `target` has them on record as damaged.
+    """
     schema.require_current(source.database)
     schema.upgrade(target.database)
     tables = [table for table in Base.metadata.sorted_tables if table.name not in _NOT_COPIED]
@@ -44,11 +48,13 @@ def copy(source: Storage, target: Storage) -> None:
             columns = {name: value for name, value in token.items() if name != "id"}
             writer.execute(upsert(writer, TokenRow).values(columns).on_conflict_do_nothing())
         attempts.release_all(writer)
+        sizes = dict(reader.execute(select(FileRow.digest, FileRow.size)).all())
         for digest in sorted(files.in_use(writer)):
-            _copy_file(source, target, writer, digest)
+            writer.merge(_copy_file(source, target, digest, sizes.get(digest)))
+        return damage.explained(writer, damage.on_record(writer))
 
 
-def restore_folder(folder: Path, target: Storage) -> None:
+def restore_folder(folder: Path, target: Storage) -> list[DamagedFile]:
     """Copy from a data folder of this version or an older one, and leave that as it is."""
     if not sqlite_path(folder).is_file():
         raise BadInput(f"{folder} is no backup: it has no {sqlite_path(folder).name}")
@@ -63,7 +69,7 @@ def restore_folder(folder: Path, target: Storage) -> None:
                 raise BadInput(f"cannot read {sqlite_path(folder)}: {error}") from None
         with Storage.open(Config(Path(scratch), blob_url=str(folder / "files"))) as source:
             schema.upgrade(source.database)
-            copy(source, target)
+            return copy(source, target)
 
 
 def _copy_rows(reader: Session, writer: Session, table: Table) -> None:
@@ -75,14 +81,15 @@ def _copy_rows(reader: Session, writer: Session, table: Table) -> None:
         writer.execute(select(func.setval(sequence, func.max(table.c.id))))
 
 
-def _copy_file(source: Storage, target: Storage, writer: Session, digest: str) -> None:
-    with store_errors(), target.blobs.spool.draft() as draft:
-        for chunk in source.blobs.read(digest):
-            draft.write(chunk)
-        if draft.digest != digest:
-            raise Conflict(f"the file {digest} is damaged: its SHA-256 is {draft.digest}")
-        target.blobs.put(draft)
-    writer.merge(FileRow(digest=digest, size=draft.size, used_at=0))
+def _copy_file(source: Storage, target: Storage, digest: str, size: int | None) -> FileRow:
+    try:
+        with store_errors(), target.blobs.spool.draft() as draft:
+            for chunk in read_checked(source.blobs, digest, size):
+                draft.write(chunk)
+            target.blobs.put(draft)
+    except Damaged as error:
+        return FileRow(digest=digest, size=size, used_at=0, damage=error.damage, checked_at=0)
+    return FileRow(digest=digest, size=draft.size, used_at=0, damage=None)
 
 
 def _is_postgres(session: Session) -> bool:

@@ -1,13 +1,16 @@
 """Keeping the file store and its rows in step, and collecting what nothing uses."""
 
+import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import TypeVar
 
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session
 
+from selfplay_api.store.blobs import Damaged, read_checked
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
@@ -18,6 +21,8 @@ from selfplay_league.wire.jobs import OPEN_STATES
 Row = TypeVar("Row")
 
 _MOST_AT_ONCE = 1000  # the scheduler has other things to do
+
+log = logging.getLogger(__name__)
 
 
 def store(storage: Storage, draft: Draft) -> None:
@@ -30,16 +35,43 @@ def store(storage: Storage, draft: Draft) -> None:
     storage.blobs.put(draft)
     with storage.database.write() as session:
         stored = update(FileRow).filter_by(digest=draft.digest)
-        session.execute(stored.values(size=draft.size, used_at=now()))
+        session.execute(stored.values(size=draft.size, used_at=now(), damage=None))
 
 
 def read(storage: Storage, digest: str) -> tuple[int, Iterator[bytes]]:
-    """A file's size and its bytes."""
+    """A file's size and its bytes. Damage is recorded, and raised at once or before the end."""
     with storage.database.read() as session:
-        size = session.scalar(select(FileRow.size).filter_by(digest=digest))
-    if size is None:
+        row = session.get(FileRow, digest)
+    if row and row.damage:
+        raise Damaged(digest, row.damage)
+    if row is None or row.size is None:
         raise NotFound(f"there is no file {digest}")
-    return size, storage.blobs.read(digest)
+
+    def checked(size: int) -> Iterator[bytes]:
+        try:
+            yield from read_checked(storage.blobs, digest, size)
+        except Damaged as error:
+            log.error("%s", error)
+            record_damage(storage, digest, error.damage)
+            raise
+
+    chunks = checked(row.size)
+    return row.size, chain([next(chunks)], chunks)
+
+
+def record_damage(storage: Storage, digest: str, damage: str) -> None:
+    with storage.database.write() as session:
+        columns = {"damage": damage, "checked_at": now()}
+        insert = upsert(session, FileRow).values(digest=digest, used_at=now(), **columns)
+        session.execute(insert.on_conflict_do_update(index_elements=[FileRow.digest], set_=columns))
+
+
+def damaged(session: Session, digests: Collection[str]) -> dict[str, str]:
+    """What is known to be wrong with any of these files."""
+    if not digests:
+        return {}
+    query = select(FileRow.digest, FileRow.damage).where(FileRow.digest.in_(digests))
+    return {digest: damage for digest, damage in session.execute(query) if damage}
 
 
 def touch(session: Session, *digests: str | None) -> set[str]:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Bundle, Session
 from selfplay_api.services.rating import fits
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, RatingRow, SnapshotRow
+from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.leaderboard import Standing
 from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.ratings.online import Live, RoundScores, advanced
@@ -64,6 +65,7 @@ def restart(session: Session, league: LeagueRow) -> list[SnapshotRow]:
 def contenders(session: Session, league: LeagueRow, role: str) -> list[Contender]:
     columns = (RatingRow.snapshot_id, RatingRow.matches, STRENGTH, RatingRow.error)
     query = _joined(select(*columns, RatingRow.caveat, PlayerRow.kind), league, role, ["active"])
+    query = query.where(NOT_SET_ASIDE)
     return [
         Contender(id, matches, bot=kind == "bot")
         if caveat == "unplayed"

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kinds import evaluate
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
@@ -56,6 +57,7 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
         notes=curriculum.notes(game),
     )
     league.curricula.append(row)
+    queueing.reconsider_waits(session, league)
     if row.embedding != was:
         _withdraw_warnings(session, league, was, row.embedding)
     if league.spec:

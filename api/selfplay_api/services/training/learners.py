@@ -4,6 +4,7 @@ import random
 
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kinds import gate
 from selfplay_api.services.leagues import activation, leagues, snapshots
 from selfplay_api.services.operations import files
@@ -26,6 +27,30 @@ def start_from(player: PlayerRow, start: SnapshotRow) -> None:
         raise BadInput(f"a learner cannot start from {start.name}: {reason}")
     snapshots.check_playable(start)
     player.start_id = player.parent_id = start.id
+
+
+def resume_from(session: Session, job: JobRow, player: PlayerRow) -> tuple[str | None, str | None]:
+    """The digest of its save, or else that of the checkpoint that it starts from, if any.
+
+    If the save is damaged, it goes on from its nearest ancestor that is whole. With no such
+    ancestor it keeps to the save, and the job waits for that.
+    """
+    if not player.learner:
+        start = session.get(SnapshotRow, player.start_id) if player.start_id else None
+        return None, start.digest if start else None
+    if damage := files.damaged(session, [player.learner]).get(player.learner):
+        id = player.parent_id
+        while id:
+            ancestor = snapshots.find(session, id)
+            if ancestor.keeps_files and not ancestor.damage:
+                queueing.note(
+                    job,
+                    f"the last save of {player.name} {damage}, so it goes on from the weights of "
+                    f"{ancestor.name}, with a new optimiser",
+                )
+                return None, ancestor.digest
+            id = ancestor.parent_id
+    return player.learner, None
 
 
 def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> int:
@@ -96,7 +121,7 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow
     player = job.player
     assert player is not None
     training = league.settings.of_learner(player.name).training
-    earlier = snapshots.active(session, player)
+    earlier = snapshots.newest_playable(session, player)
     snapshot = snapshots.add(
         session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
     )
@@ -104,7 +129,7 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow
     player.parent_id = snapshot.id
     player.snapshot_at = player.steps
     if training.snapshot_rule == "gate" and earlier:
-        gate.hold_back(session, snapshot, against=earlier[-1])
+        gate.hold_back(session, snapshot, against=earlier)
     else:
         activation.activate(session, snapshot)
     if random.Random(f"{job.seed}:{snapshot.number}").random() < training.reset:

@@ -15,6 +15,7 @@ from selfplay_api.store.tables import (
     RatingRow,
     SnapshotRow,
 )
+from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.core.progress import RecentResults
@@ -103,7 +104,7 @@ def _candidates(
             (EncounterRow.snapshot_id == SnapshotRow.id) & (EncounterRow.player_id == player.id),
         )
         .where(SnapshotRow.league_id == league.id, SnapshotRow.state == "active")
-        .where(PlayerRow.role == role)
+        .where(PlayerRow.role == role, NOT_SET_ASIDE)
         .where(
             members | PlayerRow.name.in_(guests) | ((PlayerRow.kind == "learner") & ("*" in guests))
         )

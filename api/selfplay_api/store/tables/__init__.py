@@ -4,7 +4,14 @@ from selfplay_api.store.tables.base import Base
 from selfplay_api.store.tables.jobs import JobLogRow, JobRow
 from selfplay_api.store.tables.leagues import CurriculumRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_api.store.tables.matches import FitRow, ImportRow, MatchRow, RatingRow, RoundRow
-from selfplay_api.store.tables.service import FileRow, OfficeRow, TicketRow, TokenRow, WorkerRow
+from selfplay_api.store.tables.service import (
+    FileRow,
+    OfficeRow,
+    StrikeRow,
+    TicketRow,
+    TokenRow,
+    WorkerRow,
+)
 from selfplay_api.store.tables.training import (
     EncounterRow,
     FrozenUseRow,
@@ -32,6 +39,7 @@ __all__ = [
     "RatingRow",
     "RoundRow",
     "SnapshotRow",
+    "StrikeRow",
     "TaskReportRow",
     "TicketRow",
     "TokenRow",

@@ -1,7 +1,8 @@
 """Jobs, and what their attempts printed."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from pydantic import Field
 from sqlalchemy import (
     JSON,
     CheckConstraint,
@@ -16,6 +17,7 @@ from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_api.store.tables.leagues import LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.progress import Progress
+from selfplay_league.core.records import Record
 from selfplay_league.wire.jobs import (
     AnyRequest,
     AnyResult,
@@ -24,12 +26,22 @@ from selfplay_league.wire.jobs import (
     JobResult,
     JobState,
 )
-from selfplay_league.wire.work import Order
+from selfplay_league.wire.work import Crashed, HandedBack, Order, Refused
 
 # Which of a league's later jobs wait for a job's end.
 Blocks = Literal["all", "awaiting uploads", "same kind and player"]
 
 _TAKING_ITS_TURN = text("blocks = 'same kind and player' AND state = 'running'")
+
+
+class Failure(Record):
+    """An attempt that a worker reported as failed."""
+
+    worker: str
+    setup: str | None
+    """The same for workers with the same software and kind of device."""
+    outcome: Annotated[Refused | Crashed | HandedBack, Field(discriminator="kind")]
+    at: float
 
 
 class JobRow(Base):
@@ -89,6 +101,11 @@ class JobRow(Base):
     lease_ends_at: Mapped[float | None]
     crashes: Mapped[int] = mapped_column(default=0)  # in a row
     lost_leases: Mapped[int] = mapped_column(default=0)  # in a row
+    # Those since its last finished part.
+    failures: Mapped[list[Failure]] = mapped_column(RecordColumn(list[Failure]), default=list)
+    notes: Mapped[list[str]] = mapped_column(JSON, default=list)
+    detour: Mapped[str | None]  # one worker's own queue, to which it is announced instead
+    awaited_file: Mapped[str | None]  # it is not claimed while this file is damaged
 
     ready_at: Mapped[float] = mapped_column(default=now())
     announced_at: Mapped[float | None]

@@ -6,11 +6,14 @@ from sqlalchemy import (
     ForeignKey,
     Text,
     UniqueConstraint,
+    func,
+    select,
 )
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
+from selfplay_api.store.tables.service import FileRow
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Options
@@ -101,7 +104,7 @@ class SnapshotRow(Base):
     state: Mapped[SnapshotState] = mapped_column(Text)
     reason: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(JSON, default=list)
-    upload: Mapped[str | None]  # the digest of the bytes as sent
+    upload: Mapped[str | None] = mapped_column()  # the digest of the bytes as sent
     upload_bytes: Mapped[int | None]  # with its normaliser
     upload_options: Mapped[UploadOptions | None] = mapped_column(RecordColumn(UploadOptions))
     upload_key: Mapped[str | None]  # the same for the same bytes and options
@@ -109,7 +112,7 @@ class SnapshotRow(Base):
     why_untrainable: Mapped[str | None]
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
-    digest: Mapped[str | None]
+    digest: Mapped[str | None] = mapped_column()
     knows_embedding: Mapped[bool] = mapped_column(default=False)
     keeps_files: Mapped[bool] = mapped_column(default=True)
     steps: Mapped[int | None]
@@ -119,5 +122,21 @@ class SnapshotRow(Base):
     last_forfeit: Mapped[str | None]
     created_at: Mapped[float] = mapped_column(default=now())
 
+    # It is set aside while it has a fault, or its file has damage.
+    fault: Mapped[str | None]  # how it failed to play
+    back_at: Mapped[float | None]  # when it is tried again after that
+    rests: Mapped[int] = mapped_column(default=0)  # how often it has been set aside for a fault
+    placement_due: Mapped[bool] = mapped_column(default=False)  # once it is back
+    damage: Mapped[str | None] = column_property(
+        select(FileRow.damage)
+        .where(FileRow.digest == func.coalesce(digest, upload))
+        .correlate_except(FileRow)
+        .scalar_subquery(),
+        expire_on_flush=False,
+    )
+
     league: Mapped[LeagueRow] = relationship()
     player: Mapped[PlayerRow] = relationship(lazy="joined", innerjoin=True)
+
+
+NOT_SET_ASIDE = SnapshotRow.fault.is_(None) & SnapshotRow.damage.is_(None)

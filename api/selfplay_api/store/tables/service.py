@@ -1,4 +1,4 @@
-"""The service's own: files, tokens, tickets, workers and offices."""
+"""The service's own: files, tokens, tickets, workers, their strikes, and offices."""
 
 from sqlalchemy import (
     ForeignKey,
@@ -19,6 +19,8 @@ class FileRow(Base):
     digest: Mapped[str] = mapped_column(primary_key=True)
     size: Mapped[int | None]  # set once the bytes are stored
     used_at: Mapped[float]
+    damage: Mapped[str | None]  # what is wrong with its bytes, while something is
+    checked_at: Mapped[float | None]  # when that was last seen
 
 
 class TokenRow(Base):
@@ -54,6 +56,19 @@ class WorkerRow(Base):
     report: Mapped[WorkerReport] = mapped_column(RecordColumn(WorkerReport))
     seen_at: Mapped[float]
     live_until: Mapped[float]
+
+
+class StrikeRow(Base):
+    """A part that one worker failed and another then passed."""
+
+    __tablename__ = "strikes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    worker: Mapped[str]
+    league: Mapped[str]
+    queue: Mapped[str]
+    reason: Mapped[str]
+    created_at: Mapped[float] = mapped_column(default=now())
 
 
 class OfficeRow(Base):

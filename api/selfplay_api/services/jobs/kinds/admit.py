@@ -20,6 +20,8 @@ class AdmitJob(Kind):
 
     upload: int
     """The pending snapshot."""
+    rewrites: bool = False
+    """Whether it was admitted long since, and only its damaged checkpoint is written again."""
 
     def work(self) -> WorkKind:
         return "admit"
@@ -45,6 +47,10 @@ class AdmitJob(Kind):
     def apply(
         self, session: Session, job: JobRow, order: AdmitOrder, outcome: Admitted
     ) -> Progress:
+        if self.rewrites:  # the store has taken the file
+            if outcome.checkpoint != snapshots.find(session, self.upload).digest:
+                queueing.note(job, "the upload now converts to other bytes, so nothing was mended")
+            return Progress(fraction=1)
         if (
             outcome.knows_embedding
             and order.spec
@@ -63,14 +69,23 @@ class AdmitJob(Kind):
         return Progress(fraction=1, steps=steps, matches=len(outcome.results))
 
     def abandon(self, session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
-        snapshots.reject(snapshots.find(session, self.upload), reason, file_at_fault=input_at_fault)
+        if not self.rewrites:
+            snapshot = snapshots.find(session, self.upload)
+            snapshots.reject(snapshot, reason, file_at_fault=input_at_fault)
+
+
+def rewrite_if_damaged(session: Session, snapshot: SnapshotRow) -> None:
+    """Its upload has been sent again, and the checkpoint follows from that."""
+    own = (JobRow.kind == AdmitJob.name, JobRow.subject_id == snapshot.id)
+    if snapshot.damage and snapshot.keeps_files and not queueing.open_jobs(session, *own):
+        check_upload(session, snapshot)
 
 
 def check_upload(session: Session, snapshot: SnapshotRow) -> None:
     queueing.enqueue(
         session,
         snapshot.league,
-        AdmitJob(upload=snapshot.id),
+        AdmitJob(upload=snapshot.id, rewrites=snapshot.state != "pending"),
         role=snapshot.player.role,
         player=snapshot.player,
         background=True,

@@ -55,12 +55,17 @@ class EvaluateJob(Kind):
     def subject(self) -> int | None:
         return self.newcomer
 
-    def order(self, session: Session, job: JobRow) -> EvaluateOrder:
+    def order(self, session: Session, job: JobRow) -> EvaluateOrder | None:
         if self.newcomer:
-            snapshots.check_not_rejected(snapshots.find(session, self.newcomer))
+            newcomer = snapshots.find(session, self.newcomer)
+            snapshots.check_not_rejected(newcomer)
+            if snapshots.why_set_aside(newcomer):
+                newcomer.placement_due = True
+                queueing.note(job, f"{newcomer.name} is set aside, and is placed when it is back")
+                return None
         mode = self.mode or job.league.settings.rating.mode
         rng = rounds.part_rng(job)
-        role, groups = self._next_rounds(job, self._fields(session, job), mode, rng)
+        role, groups = self._next_rounds(session, job, mode, rng)
         order = rounds.order(session, job, Budget(matches=self.matches), role, groups, mode, rng)
         self.ordered = Counter(
             id
@@ -99,16 +104,20 @@ class EvaluateJob(Kind):
         }
 
     def _next_rounds(
-        self, job: JobRow, fields: dict[str, list[Contender]], mode: Mode, rng: random.Random
+        self, session: Session, job: JobRow, mode: Mode, rng: random.Random
     ) -> tuple[RoleSpec, list[tuple[int, ...]]]:
         """The role that this part rates, and the contenders in each of its rounds."""
+        fields = self._fields(session, job)
         rules = job.league.settings.rating
         # Matches that will not be rated need no rival, if they are played apart.
         fewest = 1 if mode == "pve" and rules.mode != "pve" else 2
         roles = [role for role in fields if len(fields[role]) >= fewest]
         if not roles:
+            for name in self.only:
+                snapshots.check_not_set_aside(snapshots.named(session, job.league, job.role, name))
             raise BadInput(
-                "rating needs two active snapshots; train a learner or post a checkpoint"
+                "rating needs two active snapshots that are not set aside; train a learner or "
+                "post a checkpoint"
             )
         # A job that names no role gives each part to the one that has the least played snapshot.
         name = min(roles, key=lambda role: min(each.matches for each in fields[role]))

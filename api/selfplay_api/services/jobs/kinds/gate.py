@@ -45,18 +45,18 @@ class GateJob(Kind):
     def subject(self) -> int | None:
         return self.held_back
 
-    def order(self, session: Session, job: JobRow) -> EvaluateOrder:
+    def order(self, session: Session, job: JobRow) -> EvaluateOrder | None:
         league = job.league
-        if self.held_back and job.player and not job.saved.matches:
-            # Another of the learner's snapshots may have passed since this one was taken.
-            active = snapshots.active(session, job.player)
-            self.against = active[-1].name if active else self.against
+        if self.held_back and job.player and not self._settle_rival(session, job, job.player):
+            activation.activate(session, snapshots.find(session, self.held_back))
+            return None
         candidate = snapshots.named(session, league, job.role, self.candidate)
         against = snapshots.named(session, league, job.role, self.against)
         if candidate is against:
             raise BadInput(f"{candidate.name} cannot be tested against itself")
         for snapshot in (candidate, against):
             snapshots.check_not_rejected(snapshot)
+            snapshots.check_not_set_aside(snapshot)
             snapshots.held_by(job, snapshot)
         # A player's name must not come to mean a newer snapshot halfway.
         self.candidate = candidate.name
@@ -74,6 +74,20 @@ class GateJob(Kind):
             mode=league.settings.rating.mode,
             rng=rounds.part_rng(job),
         )
+
+    def _settle_rival(self, session: Session, job: JobRow, learner: PlayerRow) -> bool:
+        """Whether there is a snapshot to test a held-back one against."""
+        is_aside = snapshots.why_set_aside(
+            snapshots.named(session, job.league, job.role, self.against)
+        )
+        if job.saved.matches and not is_aside:
+            return True
+        # Another of the learner's snapshots may have passed since this one was taken.
+        rival = snapshots.newest_playable(session, learner)
+        self.against = rival.name if rival else self.against
+        job.saved = Progress()
+        job.result = None
+        return bool(rival or not is_aside)
 
     def apply(
         self, session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated

@@ -126,7 +126,7 @@ class TrainJob(Kind):
             shares |= drawn(each.frozen(), settings.opponents.at_once, rng)
         mirror = {"opponents": {"mirror": own.mirror(settings.opponents)}}
         settings = LeagueSettings(**overlaid(settings.model_dump(), mirror))
-        start = session.get(SnapshotRow, player.start_id) if player.start_id else None
+        save, start = learners.resume_from(session, job, player)
         previous = session.get(SnapshotRow, player.parent_id) if player.parent_id else None
         to_weigh = plugin_sampler(settings.opponents) and own.candidates and not self.weighed
         return TrainOrder(
@@ -135,9 +135,9 @@ class TrainJob(Kind):
             budget=self.budget,
             done=job.saved,
             seed=new_seed(rng),
-            learner=player.learner,
-            start=start.digest if start and not player.learner else None,
-            previous=previous.digest if previous and previous.keeps_files else None,
+            learner=save,
+            start=start,
+            previous=_digest_if_playable(previous),
             opponents=[snapshots.ref(snapshots.find(session, id)) for id in sorted(shares)],
             shares=shares,
             candidates=own.candidates if to_weigh else None,
@@ -169,6 +169,12 @@ class TrainJob(Kind):
 def _learner(job: JobRow) -> PlayerRow:
     assert job.player is not None
     return job.player
+
+
+def _digest_if_playable(snapshot: SnapshotRow | None) -> str | None:
+    if snapshot and snapshot.keeps_files and not snapshots.why_set_aside(snapshot):
+        return snapshot.digest
+    return None
 
 
 def _keep_weights(player: PlayerRow, weights: Weights) -> None:
