@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -17,7 +18,9 @@ from selfplay_api.store.database import Database
 from selfplay_league.core.errors import NotFound, Unavailable
 
 _POLL_SECONDS = 3  # changes wake a loop, so this is only for those that it did not hear of
-_RETRY_SECONDS = 10
+_RETRY_SECONDS = 10  # doubled with each failure in a row
+_MOST_RETRY_SECONDS = 300
+_MOST_CAUSE = 200  # characters
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +69,7 @@ class _RefitLoop:
         self._refit = refit
         self._large = large
         self._rests_until: dict[tuple[Key, Stage], float] = defaultdict(float)
+        self._retry_seconds: dict[Key, float] = {}
         self._awaited: set[tuple[Key, Stage]] = set()
         self._woken = threading.Event()
         self._stopping = threading.Event()
@@ -97,21 +101,38 @@ class _RefitLoop:
         return next_look
 
     def _refit_and_rest(self, key: Key, analysing: bool) -> None:
+        with self._database.read() as session:
+            changes = fits.state(session, key).changes
         try:
             fit, analysis = self._refit(key, analysing)
             fit_rest = _rest(fit)
             analysis_rest = 2 * _rest(fit + analysis)
-        except Unavailable:
-            raise
         except NotFound:  # its league was deleted meanwhile
             return
-        except Exception:
-            if not self._stopping.is_set():  # one league must not keep the others waiting
-                log.exception("a refit failed", extra={"league": key.league_id, "role": key.role})
-            fit_rest = analysis_rest = _RETRY_SECONDS
+        except Exception as error:  # one league must not keep the others waiting
+            if not self._stopping.is_set():
+                self._fail(key, changes, error)
+            return
+        if analysing:
+            self._retry_seconds.pop(key, None)
         self._rests_until[key, "fitted"] = time.monotonic() + fit_rest
         if analysing:
             self._rests_until[key, "analysed"] = time.monotonic() + analysis_rest
+
+    def _fail(self, key: Key, changes: int, error: Exception) -> None:
+        where = {"league": key.league_id, "role": key.role}
+        log.error("a refit failed", exc_info=error, extra=where)
+        rest = self._retry_seconds.get(key, _RETRY_SECONDS)
+        self._rests_until[key, "analysed"] = time.monotonic() + rest
+        # A database that was away for a moment is no reason to wait longer the next time.
+        if not isinstance(error, Unavailable):
+            self._retry_seconds[key] = min(2 * rest, _MOST_RETRY_SECONDS)
+        with self._database.read() as session:
+            only_analysis = fits.state(session, key).fitted >= changes
+        fit_rest = _RETRY_SECONDS if only_analysis else rest
+        self._rests_until[key, "fitted"] = time.monotonic() + fit_rest
+        with self._database.write() as session:
+            fits.record_failure(session, key, changes, _cause(error))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -133,6 +154,21 @@ class _RefitLoop:
             except Unavailable as error:
                 log.warning("the refitter will try again: %s", error)
                 self._stopping.wait(1)
+            except Exception:  # if this thread ended, no league would be fitted again
+                log.exception("the refitter will try again")
+                self._stopping.wait(_RETRY_SECONDS)
+
+
+def _cause(error: Exception) -> str:
+    """Anyone may read this in a public league, so it says nothing of the database's address."""
+    if isinstance(error, BrokenExecutor):
+        return "its process was killed, which most often means that the server ran out of memory"
+    if isinstance(error, MemoryError):
+        return "the server ran out of memory"
+    if isinstance(error, Unavailable):
+        return "the database was not available"
+    first_line = str(error).partition("\n")[0].rstrip(".")
+    return f"{type(error).__name__}: {first_line}"[:_MOST_CAUSE]
 
 
 def _rest(seconds: float) -> float:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from selfplay_league.core.leaderboard import Disagreement, SeatAdvantage, Standing
+from selfplay_league.core.leaderboard import Disagreement, FitStatus, SeatAdvantage, Standing
 from selfplay_league.core.printable import printable
 from selfplay_league.core.records import Record
 
@@ -55,6 +55,11 @@ def show_leaderboard(
     show(standings, columns, as_json, "Nothing is rated yet.")
     if disagreement:
         click.echo(f"\n{printable(disagreement.message)}", err=as_json)
+
+
+def show_fit_status(status: FitStatus, as_json: bool) -> None:
+    if status.message:
+        click.echo(f"\n{printable(status.message)}", err=as_json)
 
 
 class Figure(float):

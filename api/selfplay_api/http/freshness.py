@@ -34,8 +34,8 @@ async def read_fitted(
 ) -> T:
     """What `read` gives for the role, once `stage` includes its changes so far.
 
-    With `short` patience it waits only in a league whose fits take no time. When the time is up it
-    reads the fit that there is, or with `strict` refuses to.
+    With `short` patience it waits only in a league whose fits take no time. When the time is up,
+    or the fit has failed, it reads the fit that there is, or with `strict` refuses to.
     """
     deadline = time.monotonic() + _WAIT_SECONDS[patience]
     wanted: int | None = None
@@ -52,10 +52,16 @@ async def read_fitted(
             if wanted is None:
                 wanted = state.changes
             behind = getattr(state, stage) < wanted
+            failed = state.has_failed(wanted)
             late = time.monotonic() > deadline
+            if behind and failed and patience == "strict":
+                raise Unavailable(
+                    f"the latest matches of {league.name} could not be rated: {state.failure}"
+                )
             if behind and late and patience == "strict":
                 raise Unavailable(f"the latest matches of {league.name} are being rated; ask again")
-            if not behind or late or (patience == "short" and state.seconds >= _QUICK_SECONDS):
+            too_slow = patience == "short" and state.seconds >= _QUICK_SECONDS
+            if not behind or failed or late or too_slow:
                 return [read(session, key.role)]
         if first:
             request.app.state.refitter.hurry(key, stage)

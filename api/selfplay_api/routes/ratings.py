@@ -13,7 +13,7 @@ from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import Paged, Role, StorageOf
 from selfplay_api.http.turns import heavy, is_long
 from selfplay_api.services.leagues import extent, leagues
-from selfplay_api.services.rating import fits, ratings
+from selfplay_api.services.rating import fit_status, fits, ratings
 from selfplay_api.services.rating.exports import Export
 from selfplay_api.services.rating.fits import Stage
 from selfplay_api.store.paging import Window
@@ -57,6 +57,7 @@ def _leaderboard(
         items=rows.items,
         next=rows.next,
         measure=league.settings.rating.measure,
+        fit=fit_status.of_role(session, league, role),
         disagreement=fits.disagreement(session, league, role),
     )
     return Response(page.model_dump_json(), media_type=_MEDIA["json"])

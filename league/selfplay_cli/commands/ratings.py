@@ -20,10 +20,11 @@ def leaderboard(
     client: "Client", league: str, role: str | None, retired: bool, as_json: bool
 ) -> None:
     """Show a league's snapshots, best first."""
-    from selfplay_cli.tables import show_leaderboard
+    from selfplay_cli.tables import show_fit_status, show_leaderboard
 
     standings = client.leaderboard(league, role, retired)
     show_leaderboard(standings, as_json, client.disagreement(league, role))
+    show_fit_status(client.fit_status(league, role), as_json)
 
 
 @click.command()

@@ -10,7 +10,7 @@ from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.connection import Connection
 from selfplay_league.client.upload import UploadStream
 from selfplay_league.core.errors import Throttled, Unavailable
-from selfplay_league.core.leaderboard import Analysis, Disagreement, Standing
+from selfplay_league.core.leaderboard import Analysis, Disagreement, FitStatus, Standing
 from selfplay_league.core.names import check_name
 from selfplay_league.core.records import parse
 from selfplay_league.core.spec import Mode, Options
@@ -91,6 +91,12 @@ class Client(Connection):
         params = {"fresh": "true", "limit": "1"} | ({"role": role} if role else {})
         path = f"{_league(league)}/leaderboard"
         return self._ask(LeaderboardPage, "GET", path, params=params).disagreement
+
+    def fit_status(self, league: str, role: str | None = None) -> FitStatus:
+        """Whether the leaderboard is behind the matches, and why if its fit has failed."""
+        params = {"limit": "1"} | ({"role": role} if role else {})
+        path = f"{_league(league)}/leaderboard"
+        return self._ask(LeaderboardPage, "GET", path, params=params).fit
 
     def analysis(self, league: str, role: str | None = None) -> Analysis:
         params = {"fresh": "true"} | ({"role": role} if role else {})

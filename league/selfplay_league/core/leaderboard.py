@@ -1,5 +1,6 @@
 """The leaderboard's rows, and the analysis behind them."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -47,6 +48,19 @@ class Disagreement(Record):
     by_wins: str
     by_score: str
     message: str
+
+
+class FitStatus(Record):
+    """Whether a leaderboard includes all that has happened."""
+
+    state: Literal["current", "updating", "stale", "failed"] = "current"
+    """`updating` becomes `stale` once a change has waited a minute for its fit."""
+    behind_since: datetime | None = None
+    """Changes from this time on may be missing."""
+    failure: str | None = None
+    """Why the last fit failed, or the analysis after it."""
+    message: str | None = None
+    """A warning to show beside the table, if there is cause for one."""
 
 
 class Leaderboard(Record):

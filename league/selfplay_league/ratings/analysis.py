@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from selfplay_league.core.leaderboard import Measure
+from selfplay_league.ratings.comparisons import compare
 from selfplay_league.ratings.cycles import Triad, cyclicity, strongest_cycles
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.nash import nash_mixture
 from selfplay_league.ratings.payoffs import Payoffs, payoff_table
+from selfplay_league.ratings.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,17 @@ def analyse(
     entries: Entries, ranked: Iterable[int] | None = None, measure: Measure = "wins"
 ) -> MetaGame:
     """Covers the `ranked` snapshots (by default all) that have met anyone."""
-    payoffs = payoff_table(entries, ranked, measure)
+    comparisons = compare(entries)
+    ranked = None if ranked is None else list(ranked)
+    solution = Solution(comparisons, ranked) if len(comparisons.pair) else None
+    return analyse_solution(solution, ranked, measure)
+
+
+def analyse_solution(
+    solution: Solution | None, ranked: Iterable[int] | None, measure: Measure
+) -> MetaGame:
+    """The same, from the solution that a refit has found."""
+    payoffs = payoff_table(solution, ranked, measure)
     ids = payoffs.snapshots.tolist()
     log_odds = payoffs.log_odds
     table = payoffs.margins.denoised if payoffs.margins else log_odds

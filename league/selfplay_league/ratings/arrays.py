@@ -13,21 +13,21 @@ _GRID = 2.0**26
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them."""
     if not len(keys):
-        return np.unique(keys, return_inverse=True)
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
     low = int(keys.min())
     span = int(keys.max()) - low
     if span < 8 * len(keys):
         # Close keys need a table and no sort.
-        offsets = keys - low
+        offsets = np.subtract(keys, low, dtype=np.int64)
         present = np.zeros(span + 1, bool)
         present[offsets] = True
         distinct = np.flatnonzero(present)
         if len(distinct) == len(present):
             return distinct + low, offsets
-        places = np.empty(span + 1, np.int32)
+        places = np.empty(span + 1, np.int64)
         places[distinct] = np.arange(len(distinct))
-        return distinct + low, places[offsets].astype(np.int64)
-    return np.unique(keys, return_inverse=True)
+        return distinct + low, places[offsets]
+    return np.unique(keys.astype(np.int64, copy=False), return_inverse=True)
 
 
 def run_starts(keys: Ints) -> Ints:
@@ -37,7 +37,7 @@ def run_starts(keys: Ints) -> Ints:
     return np.flatnonzero(begins)
 
 
-def sums(groups: Ints, values: Floats | Bools, size: int) -> Floats:
+def sums(groups: Ints | NDArray[np.int32], values: Floats | Bools, size: int) -> Floats:
     """The sum of the values in each of `size` groups."""
     return np.bincount(groups, values, size).astype(np.float64, copy=False)
 

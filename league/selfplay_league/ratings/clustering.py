@@ -24,27 +24,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay_league.ratings.arrays import Floats, Ints, quantised, run_starts, sums
+from selfplay_league.ratings.arrays import Floats, Ints, quantised, sums
 from selfplay_league.ratings.comparisons import Comparisons
-from selfplay_league.ratings.likelihood import ELO, inverse_information, maximise, win_chance
+from selfplay_league.ratings.inverses import Inverse
+from selfplay_league.ratings.joint_error import Sandwich
+from selfplay_league.ratings.likelihood import inverse_information, win_chance
 from selfplay_league.ratings.priors import Priors
+from selfplay_league.ratings.solution import Solution
 
 _HALF_WEIGHT_ROUNDS = 30  # with this many even rounds behind a gap, both terms count equally
 _PRIOR_ROUNDS = 3  # virtual rounds with the largest design effect
 _FIXED_POINT = 2.0**16
-_BLOCK = 20_000  # rounds, which stay in the cache together
 
 
-class Strengths(NamedTuple):
-    """The fitted parameters and their errors, in Elo."""
+class StrengthErrors(NamedTuple):
+    """In log-odds."""
 
-    values: Floats  # [parameters]
     bias: Floats  # [parameters]
     """From few matches, the most likely gaps are too wide on average."""
-    covariance_factor: Floats  # [parameters, parameters]
-    """F, with covariance = F F'. So the errors are `F @ standard normal noise`."""
-    conditional_error: Floats  # [snapshots]
-    """Each one's standard error, were all the others known."""
+    sandwich: Sandwich
 
 
 class _Rounds(NamedTuple):
@@ -56,13 +54,17 @@ class _Rounds(NamedTuple):
     empirical_weight: Floats
 
 
-def fit_strengths(comparisons: Comparisons, priors: Priors) -> Strengths:
-    """The Bradley-Terry fit, with its bias and its sandwich covariance."""
-    strengths = maximise(comparisons, priors)
-    chance = win_chance(comparisons.gaps(strengths))  # [pairs]
+def strength_errors(solution: Solution) -> StrengthErrors:
+    """The Bradley-Terry fit's bias and its sandwich covariance."""
+    from scipy.sparse import diags_array
+
+    comparisons = solution.comparisons
+    priors = solution.priors
+    chance = win_chance(comparisons.gaps(solution.strengths))  # [pairs]
     weight = chance * (1 - chance)  # [pairs]
-    bread = inverse_information(comparisons, priors, chance)
-    gap_variance = _gap_variance(comparisons, bread)
+    bread = inverse_information(comparisons, priors, solution.solver, chance)
+    # [pairs]: v, the variance of each pair's gap, were comparisons independent
+    gap_variance = bread.gap_variances(*comparisons.representatives())
 
     rounds = _describe_rounds(comparisons, weight, gap_variance)
     residuals = _round_residuals(comparisons, chance)
@@ -73,21 +75,9 @@ def fit_strengths(comparisons: Comparisons, priors: Priors) -> Strengths:
     leverage = _sum_by_pair(comparisons, design_effect) * weight * gap_variance
     bias = _first_order_bias(comparisons, priors, bread, chance, leverage)
     conditional_error = _conditional_error(comparisons, priors, weight, meat)
-    return Strengths(
-        values=strengths * ELO,
-        bias=bias * ELO,
-        covariance_factor=_covariance_factor(bread, meat),
-        conditional_error=conditional_error * ELO,
-    )
-
-
-def _gap_variance(comparisons: Comparisons, bread: Floats) -> Floats:
-    """`[pairs]`: the variance of each pair's gap, were comparisons independent.
-
-    v = bread[a, a] + bread[b, b] - 2 bread[a, b], where a and b stand for the two sides.
-    """
-    first, second = comparisons.representatives()
-    return bread.diagonal()[first] + bread.diagonal()[second] - 2 * bread[second, first]
+    # Shifting a whole component changes no result, so the meat is singular without this.
+    meat += diags_array(1e-9 * (meat.diagonal() + 1), format="csr")
+    return StrengthErrors(bias, Sandwich(bread, meat, conditional_error))
 
 
 def _describe_rounds(comparisons: Comparisons, weight: Floats, gap_variance: Floats) -> _Rounds:
@@ -116,10 +106,13 @@ def _describe_rounds(comparisons: Comparisons, weight: Floats, gap_variance: Flo
 
 def _count_contenders(comparisons: Comparisons) -> Ints:
     """`[rounds]`."""
+    from scipy.sparse import coo_array
+
     sides = comparisons.sides
-    snapshots = len(sides.snapshots)
-    seated = np.sort(sides.round * snapshots + comparisons.representative[sides.composition])
-    return np.bincount(seated[run_starts(seated)] // snapshots, minlength=comparisons.rounds)
+    snapshot = comparisons.representative.astype(np.int32)[sides.composition]
+    cells = (sides.round.astype(np.int32), snapshot)
+    seated = coo_array((np.ones(len(snapshot), bool), cells)).tocsr()  # [rounds, snapshots]
+    return np.asarray(np.diff(seated.indptr), np.int64)
 
 
 def _max_design_effect(comparisons: Comparisons, contenders: Ints) -> Floats:
@@ -169,8 +162,8 @@ def _meat(
     weight: Floats,
     residuals: Any,
     dispersion: float,
-) -> Floats:
-    """`[parameters, parameters]`: the covariance of the gradient. Overwrites `residuals`.
+) -> Any:
+    """Sparse `[parameters, parameters]`: the covariance of the gradient. Overwrites `residuals`.
 
     meat = sum_r empirical_weight * u_r u_r'
          + sum_r model_weight * dispersion * max_design_effect * sum_{i in r} w_i x_i x_i'
@@ -178,17 +171,17 @@ def _meat(
 
     model_weight = 1 - empirical_weight * residual_share, which is all that u_r does not show.
     """
+    from scipy.sparse import diags_array
+
     model_weight = 1 - rounds.empirical_weight * rounds.residual_share
     model_count = _sum_by_pair(comparisons, model_weight * dispersion * rounds.max_design_effect)
     meat = comparisons.information((model_count + priors.draws) * weight)
     residuals.data *= np.repeat(np.sqrt(rounds.empirical_weight), np.diff(residuals.indptr))
-    meat += _gram_matrix(residuals)
-    meat[np.diag_indices_from(meat)] += priors.precision
-    return meat
+    return meat + _gram_matrix(residuals) + diags_array(priors.precision, format="csr")
 
 
 def _first_order_bias(
-    comparisons: Comparisons, priors: Priors, bread: Floats, chance: Floats, leverage: Floats
+    comparisons: Comparisons, priors: Priors, bread: Inverse, chance: Floats, leverage: Floats
 ) -> Floats:
     """`[parameters]`: bread @ sum_pairs h (p - 1/2) x, for each pair's leverage h.
 
@@ -196,11 +189,11 @@ def _first_order_bias(
     already. That h is scaled by the design effect, and capped at 1, is ours.
     """
     adjustment = np.minimum(leverage, 1) * (chance - 0.5) * (priors.draws == 0)
-    return bread @ comparisons.gradient(adjustment)
+    return bread.solve(comparisons.gradient(adjustment))
 
 
 def _conditional_error(
-    comparisons: Comparisons, priors: Priors, weight: Floats, meat: Floats
+    comparisons: Comparisons, priors: Priors, weight: Floats, meat: Any
 ) -> Floats:
     """`[snapshots]`: sqrt(meat[s, s]) / information[s, s], the sandwich of one parameter."""
     snapshots = len(comparisons.sides.snapshots)
@@ -208,19 +201,6 @@ def _conditional_error(
     by_composition = comparisons.by_composition(pair_weight, pair_weight)
     information = comparisons.members.power(2).T @ by_composition + priors.precision[:snapshots]
     return np.asarray(np.sqrt(meat.diagonal()[:snapshots]) / np.maximum(information, 1e-9))
-
-
-def _covariance_factor(bread: Floats, meat: Floats) -> Floats:
-    """`[parameters, parameters]`: bread @ cholesky(meat), in Elo.
-
-    It overwrites both, since they may be most of our memory.
-    """
-    from scipy.linalg import blas, cholesky
-
-    # Shifting a whole component changes no result, so the meat is singular without this.
-    meat[np.diag_indices_from(meat)] += 1e-9 * (meat.diagonal() + 1)
-    root = cholesky(meat.T, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(blas.dtrmm(ELO, root, bread, lower=1, trans_a=1, overwrite_b=True).T)
 
 
 def _sum_by_round(comparisons: Comparisons, of_pair: Floats) -> Floats:
@@ -233,18 +213,13 @@ def _sum_by_pair(comparisons: Comparisons, of_round: Floats) -> Floats:
     return sums(comparisons.pair, quantised(of_round)[comparisons.round], len(comparisons.count))
 
 
-def _gram_matrix(rows: Any) -> Floats:
+def _gram_matrix(rows: Any) -> Any:
     """`rows.T @ rows`, in whole numbers so that the rows' order changes no bit."""
     rows.data = np.rint(rows.data * _FIXED_POINT).astype(np.int64)
-    size = rows.shape[1]
-    total = np.zeros(size * size, np.int64)
-    for start in range(0, rows.shape[0], _BLOCK):
-        block = rows[start : start + _BLOCK]
-        part = (block.T.tocsr() @ block).tocoo()
-        np.add.at(total, part.row.astype(np.int64) * size + part.col, part.data)
-    return total.reshape(size, size) / _FIXED_POINT**2
+    return (rows.T.tocsr() @ rows) / _FIXED_POINT**2
 
 
 def _total(values: Floats) -> float:
-    """A sum that does not depend on the values' order."""
-    return float(np.sort(values).sum())
+    """A sum of values that are not negative, in whole numbers so that their order is moot."""
+    unit = float(values.max(initial=0)) * len(values) / 2**62 or 1.0
+    return float(np.rint(values / unit).astype(np.int64).sum()) * unit

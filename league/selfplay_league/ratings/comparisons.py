@@ -53,15 +53,21 @@ class Comparisons:
         return int(self.sides.round.max(initial=-1)) + 1
 
     @cached_property
-    def _rows(self) -> Ints:
+    def _rows(self) -> Rows:
         """`[compositions + 1]`: where each composition's pairs begin."""
-        return np.searchsorted(self.first, np.arange(self.sides.design.shape[0] + 1))
+        compositions = self.sides.design.shape[0]
+        return np.searchsorted(self.first, np.arange(compositions + 1)).astype(np.int32)
+
+    @cached_property
+    def _columns(self) -> Rows:
+        """`second` in 32 bits, with which sparse products take a quarter less memory."""
+        return self.second.astype(np.int32)
 
     def table(self, values: Floats) -> Any:
         """Sparse `[compositions, compositions]`: each pair's value, in its first's row."""
         from scipy.sparse import csr_array
 
-        return csr_array((values, self.second, self._rows), (len(self._rows) - 1,) * 2)
+        return csr_array((values, self._columns, self._rows), (len(self._rows) - 1,) * 2)
 
     def by_composition(self, of_first: Floats, of_second: Floats) -> Floats:
         """`[compositions]`: the sum over each one's pairs."""
@@ -92,19 +98,27 @@ class Comparisons:
         """Sparse `[rounds, snapshots + seats]`: the same for each round, from `[comparisons]`."""
         from scipy.sparse import coo_array
 
+        sides = len(self.sides.round)
+        of_side = sums(self.first_side, residuals, sides)
+        of_side -= sums(self.second_side, residuals, sides)
+        cells = (self.sides.round.astype(np.int32), self.sides.composition.astype(np.int32))
         shape = (self.rounds, self.sides.design.shape[0])
-        of_first = coo_array((residuals, (self.round, self.first[self.pair])), shape).tocsr()
-        of_second = coo_array((residuals, (self.round, self.second[self.pair])), shape).tocsr()
-        return (of_first - of_second) @ self.sides.design
+        return coo_array((of_side, cells), shape).tocsr() @ self.sides.design
 
-    def information(self, weights: Floats) -> Floats:
-        """The sum over pairs of `weight * outer(x, x)`."""
+    def information(self, weights: Floats) -> Any:
+        """Sparse `[parameters, parameters]`: the sum over pairs of `weight * outer(x, x)`."""
         from scipy.sparse import diags_array
 
         design = self.sides.design
         own = diags_array(self.by_composition(weights, weights) / 2, format="csr")
-        half = (design.T.tocsr() @ ((own - self.table(weights)) @ design)).toarray()
-        return np.asarray(half + half.T)
+        half = design.T.tocsr() @ ((own - self.table(weights)) @ design)
+        return half + half.T
+
+    def met(self) -> Any:
+        """Sparse `[snapshots, snapshots]`: not 0 for rivals, teammates, and each with itself."""
+        members = self.members
+        half = members.T.tocsr() @ (self.table(self.count) @ members + members)
+        return half + half.T
 
 
 def compare(entries: Entries) -> Comparisons:

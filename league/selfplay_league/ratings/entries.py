@@ -86,10 +86,22 @@ class Entries:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """All the parts' rows. A match or a round must have the same number in every part."""
+        if not parts:
+            return cls.of(match=[], snapshot=[], score=[])
         columns = {
             field.name: [getattr(part, field.name) for part in parts] for field in fields(cls)
         }
-        return cls.of(**{name: np.concatenate(each or [[]]) for name, each in columns.items()})
+        return cls(**{name: np.concatenate(each) for name, each in columns.items()})
+
+    def compact(self) -> Self:
+        """The same in the narrowest types of integer, and so in less than half the memory."""
+        columns = {name: _narrowed(own) for name, own in vars(self).items() if name != "score"}
+        return type(self)(score=self.score, **columns)
+
+
+def _narrowed(column: Ints) -> Ints:
+    largest = int(abs(column).max(initial=0))
+    return column.astype(np.min_scalar_type(-largest - 1))
 
 
 def seat_number(label: str | None) -> int:

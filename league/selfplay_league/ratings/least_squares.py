@@ -8,11 +8,14 @@ the part of each matchup's margin that no rating explains and that more matches 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from selfplay_league.ratings.arrays import Floats, sums
 from selfplay_league.ratings.comparisons import Comparisons
+from selfplay_league.ratings.inverses import Inverse, Solver
+from selfplay_league.ratings.joint_error import Sandwich
 from selfplay_league.ratings.meetings import Meetings, Noise
 from selfplay_league.ratings.priors import Priors
 
@@ -31,7 +34,7 @@ class LeastSquares:
     pair_variance: Floats  # [pairs]: that sum's variance, for each unit of a meeting's
     values: Floats  # [parameters]
     ridge: Floats  # [parameters]
-    factor: Floats  # [parameters, parameters]: the upper Cholesky factor of the information
+    inverse: Inverse  # of the information
 
     def by_snapshot(self, of_pair: Floats) -> Floats:
         """`[snapshots]`: the diagonal of sum_pairs value * x x'."""
@@ -60,31 +63,31 @@ def design_effects(meetings: Meetings) -> Floats:
     A side's luck is in all its k - 1 comparisons. Their sum has the variance k (k - 1) s^2, where
     independent ones would give 2 (k - 1) s^2.
     """
-    contest = meetings.comparisons.sides.contest
-    sides = np.bincount(contest)[contest]
-    return meetings.size[meetings.meeting] * sides[meetings.comparisons.first_side] / 2
+    sides = np.bincount(meetings.comparisons.sides.contest)
+    return meetings.size[meetings.meeting] * sides[meetings.contest] / 2
 
 
 def fit_margins(
-    meetings: Meetings, priors: Priors, weight: Floats, design_effect: Floats, start: Floats
+    meetings: Meetings,
+    priors: Priors,
+    solver: Solver,
+    weight: Floats,
+    design_effect: Floats,
+    start: Floats,
 ) -> LeastSquares:
     """`weight` and `design_effect` are `[comparisons]`, and `start` is `[parameters]`."""
-    from scipy.linalg import cho_solve, cholesky
-
     comparisons = meetings.comparisons
     pairs = len(comparisons.count)
     pair_weight = sums(comparisons.pair, weight, pairs)
     pair_margin = sums(comparisons.pair, weight * meetings.margin, pairs)
 
-    information = comparisons.information(pair_weight)
     diagonal = _diagonal(comparisons, pair_weight)
     ridge = _RIDGE * diagonal * (priors.precision > 0)
     held = _references(priors, diagonal) + _JITTER * diagonal + (diagonal <= 0)
-    information[np.diag_indices_from(information)] += ridge + held
-    factor = cholesky(information.T, overwrite_a=True, check_finite=False)
+    inverse = solver.invert(comparisons.information(pair_weight), ridge + held)
 
     gradient = comparisons.gradient(pair_margin - pair_weight * comparisons.gaps(start))
-    values = start + cho_solve((factor, False), gradient - ridge * start, check_finite=False)
+    values = start + inverse.solve(gradient - ridge * start)
     return LeastSquares(
         meetings=meetings,
         weight=weight,
@@ -93,7 +96,7 @@ def fit_margins(
         pair_variance=sums(comparisons.pair, weight**2 * design_effect, pairs),
         values=values,
         ridge=ridge,
-        factor=factor,
+        inverse=inverse,
     )
 
 
@@ -117,26 +120,16 @@ def _references(priors: Priors, diagonal: Floats) -> Floats:
     return references
 
 
-def covariance_factor(
-    fit: LeastSquares, noise: Noise, design_effect: Floats
-) -> tuple[Floats, Floats]:
-    """F `[parameters, parameters]`, with covariance = F F', and `[snapshots]` conditional errors.
-
-    F = inverse(information) @ cholesky(meat)
-    """
-    from scipy.linalg import cho_solve, cholesky
-
+def margin_sandwich(fit: LeastSquares, noise: Noise, design_effect: Floats) -> Sandwich:
     meat = _meat(fit, noise, design_effect)
     information = fit.by_snapshot(fit.pair_weight)
     spread = np.sqrt(meat.diagonal()[: len(information)])
     conditional_error = spread / np.where(information > 0, information, 1)
-    root = cholesky(meat.T, lower=True, overwrite_a=True, check_finite=False)
-    factor = cho_solve((fit.factor, False), root, overwrite_b=True, check_finite=False)
-    return np.ascontiguousarray(factor), conditional_error
+    return Sandwich(fit.inverse, meat, conditional_error)
 
 
-def _meat(fit: LeastSquares, noise: Noise, design_effect: Floats) -> Floats:
-    """`[parameters, parameters]`: the covariance of the gradient.
+def _meat(fit: LeastSquares, noise: Noise, design_effect: Floats) -> Any:
+    """Sparse `[parameters, parameters]`: the covariance of the gradient.
 
     meat = sum_r n / (n + 30) * u_r u_r',  where  u_r = sum_{i in r} w_i (y_i - x_i b) x_i
          + sum_r (30 + 2) / (n + 30) * noise * sum_{i in r} design_effect * w_i^2 x_i x_i'
@@ -146,26 +139,46 @@ def _meat(fit: LeastSquares, noise: Noise, design_effect: Floats) -> Floats:
     n is the effective rounds of the round's least played side. The 2 makes up for the share of
     each residual that the fit has absorbed.
     """
-    meetings = fit.meetings
-    comparisons = meetings.comparisons
+    from scipy.sparse import diags_array
+
+    comparisons = fit.meetings.comparisons
+    fewest = _fewest_rounds(fit)
+    modelled = _modelled_variance(fit, noise, design_effect, fewest)
+    meat = _empirical_meat(fit, fewest) + comparisons.information(modelled)
+    # Shifting a whole component changes no result, so the meat is singular without the jitter.
+    size = _diagonal(comparisons, modelled) + abs(meat.diagonal())
+    jitter = _JITTER * size + (size == 0) * _JITTER
+    return meat + diags_array(fit.ridge**2 + jitter, format="csr")
+
+
+def _fewest_rounds(fit: LeastSquares) -> Floats:
+    """`[rounds]`: n."""
+    comparisons = fit.meetings.comparisons
     sides = comparisons.sides
     fewest = np.full(comparisons.rounds, np.inf)
     of_composition = comparisons.members @ fit.effective_rounds()
     np.minimum.at(fewest, sides.round, of_composition[sides.composition])
-    empirical_weight = fewest / (fewest + _HALF_WEIGHT_ROUNDS)
-    model_weight = (_HALF_WEIGHT_ROUNDS + 2) / (fewest + _HALF_WEIGHT_ROUNDS)
+    return fewest
 
+
+def _modelled_variance(
+    fit: LeastSquares, noise: Noise, design_effect: Floats, fewest: Floats
+) -> Floats:
+    """`[pairs]`: the weight of x x' in the meat's second and third terms."""
+    meetings = fit.meetings
+    comparisons = meetings.comparisons
+    model_weight = (_HALF_WEIGHT_ROUNDS + 2) / (fewest + _HALF_WEIGHT_ROUNDS)
     modelled = model_weight[comparisons.round] * design_effect * fit.weight**2
     from_noise = noise.variance * sums(comparisons.pair, modelled, len(comparisons.count))
     matchup_weight = meetings.by_matchup(fit.pair_weight)[meetings.matchup]
-    from_lack_of_fit = fit.lack_of_fit(noise) * matchup_weight * fit.pair_weight
-    meat = comparisons.information(from_noise + from_lack_of_fit)
+    return from_noise + fit.lack_of_fit(noise) * matchup_weight * fit.pair_weight
 
-    residual = meetings.margin - comparisons.gaps(fit.values)[comparisons.pair]
+
+def _empirical_meat(fit: LeastSquares, fewest: Floats) -> Any:
+    """Sparse `[parameters, parameters]`: the meat's first term."""
+    comparisons = fit.meetings.comparisons
+    empirical_weight = fewest / (fewest + _HALF_WEIGHT_ROUNDS)
+    residual = fit.meetings.margin - comparisons.gaps(fit.values)[comparisons.pair]
     residual *= fit.weight * np.sqrt(empirical_weight)[comparisons.round]
     by_round = comparisons.gradient_by_round(residual)
-    meat += (by_round.T.tocsr() @ by_round).toarray()
-    # Shifting a whole component changes no result, so the meat is singular without the jitter.
-    size = _diagonal(comparisons, from_noise + from_lack_of_fit) + abs(meat.diagonal())
-    meat[np.diag_indices_from(meat)] += fit.ridge**2 + _JITTER * size + (size == 0) * _JITTER
-    return meat
+    return by_round.T.tocsr() @ by_round

@@ -6,6 +6,7 @@ import numpy as np
 
 from selfplay_league.ratings.arrays import Floats
 from selfplay_league.ratings.comparisons import Comparisons
+from selfplay_league.ratings.inverses import Inverse, Solver
 from selfplay_league.ratings.priors import Priors
 
 ELO = 400 / math.log(10)  # in one unit of log-odds
@@ -22,7 +23,7 @@ def win_chance(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
-def maximise(comparisons: Comparisons, priors: Priors) -> Floats:
+def maximise(comparisons: Comparisons, priors: Priors, solver: Solver) -> Floats:
     """The snapshots' and seats' strengths, in log-odds."""
     count = comparisons.count + priors.draws
     points = comparisons.points + priors.draws / 2
@@ -37,7 +38,7 @@ def maximise(comparisons: Comparisons, priors: Priors) -> Floats:
     for _ in range(_MOST_STEPS):
         if abs(gradient).max() < _CONVERGED:
             break
-        step = _newton_step(comparisons, _weights(count, chance), precision, gradient)
+        step = _newton_step(comparisons, solver, _weights(count, chance), precision, gradient)
         chance, gradient = chance_and_gradient(strengths + step)
         while gradient @ step < 0 and abs(step).max() > _SAFE_STEP:  # it went past the top
             step /= 2
@@ -46,16 +47,12 @@ def maximise(comparisons: Comparisons, priors: Priors) -> Floats:
     return strengths
 
 
-def inverse_information(comparisons: Comparisons, priors: Priors, chance: Floats) -> Floats:
+def inverse_information(
+    comparisons: Comparisons, priors: Priors, solver: Solver, chance: Floats
+) -> Inverse:
     """The strengths' covariance, were comparisons independent. `chance` is each pair's."""
-    from scipy.linalg import lapack
-
     weights = _weights(comparisons.count + priors.draws, chance)
-    factor = _cholesky_factor(comparisons, weights, priors.precision + priors.reference)
-    inverse: Floats = lapack.dpotri(factor, overwrite_c=True)[0]
-    for row in range(1, len(inverse)):  # LAPACK fills one triangle, and a copy may not fit
-        inverse[row, :row] = inverse[:row, row]
-    return inverse
+    return solver.invert(comparisons.information(weights), priors.precision + priors.reference)
 
 
 def _weights(count: Floats, chance: Floats) -> Floats:
@@ -63,23 +60,15 @@ def _weights(count: Floats, chance: Floats) -> Floats:
     return count * np.maximum(chance * (1 - chance), 1e-10)
 
 
-def _cholesky_factor(comparisons: Comparisons, weights: Floats, precision: Floats) -> Floats:
-    from scipy.linalg import cholesky
-
-    information = comparisons.information(weights)
-    information[np.diag_indices_from(information)] += precision
-    return np.asarray(cholesky(information.T, overwrite_a=True, check_finite=False))
-
-
 def _newton_step(
-    comparisons: Comparisons, weights: Floats, precision: Floats, gradient: Floats
+    comparisons: Comparisons, solver: Solver, weights: Floats, precision: Floats, gradient: Floats
 ) -> Floats:
     """Newton's step. Conjugate gradients find it soon, unless the league is one long chain."""
-    from scipy.linalg import cho_solve
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import LinearOperator, cg
 
-    if (size := len(gradient)) >= _MANY:
+    size = len(gradient)
+    if size >= _MANY and not solver.steps:
         design = comparisons.sides.design
         met = comparisons.table(weights)
         met_by = met.T
@@ -97,5 +86,4 @@ def _newton_step(
         step, unfinished = cg(information, gradient, rtol=1e-3, maxiter=size // 4, M=preconditioner)
         if not unfinished:
             return np.asarray(step)
-    factor = _cholesky_factor(comparisons, weights, precision)
-    return np.asarray(cho_solve((factor, False), gradient, check_finite=False))
+    return solver.invert(comparisons.information(weights), precision).solve(gradient)

@@ -4,11 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay_league.ratings.arrays import Bools, Floats, Ints, sums
-from selfplay_league.ratings.comparisons import Comparisons
-from selfplay_league.ratings.meetings import find_meetings
-from selfplay_league.ratings.priors import Priors
-from selfplay_league.ratings.runoff import run_off
+from selfplay_league.ratings.arrays import Floats, Ints, sums
+from selfplay_league.ratings.solution import Solution
 
 _PRIOR_ROUNDS = 10  # in a pair's variance, the league's counts as so many of its own rounds
 
@@ -53,13 +50,11 @@ class MarginTable:
         )
 
 
-def margin_table(
-    comparisons: Comparisons, priors: Priors, shown: Bools, counts: Floats, rounds: Floats
-) -> MarginTable:
-    """`shown` is `[snapshots]`. `counts` and `rounds` are the payoff table's, for those."""
-    meetings = find_meetings(comparisons)
-    runoff = run_off(meetings, priors, shown)
-    rows = np.flatnonzero(shown)
+def margin_table(solution: Solution, rows: Ints, counts: Floats, rounds: Floats) -> MarginTable:
+    """`counts` and `rounds` are the payoff table's, for the snapshots in `rows`."""
+    comparisons = solution.comparisons
+    runoff = solution.runoff
+    meetings = runoff.fit.meetings
     pairs = len(comparisons.count)
     met = np.where(counts > 0, counts, np.nan)
     total = sums(comparisons.pair, meetings.margin, pairs)
@@ -79,6 +74,6 @@ def margin_table(
         means=meetings.in_score(comparisons.snapshot_table(rows, total, -total) / met),
         errors=np.sqrt(variance / np.where(counts > 0, rounds, np.nan)) * unit,
         residuals=np.nan_to_num(comparisons.snapshot_table(rows, residual, -residual) / met) * unit,
-        ratings=priors.centred(runoff.fit.values)[rows] * unit,
+        ratings=solution.priors.centred(runoff.fit.values)[rows] * unit,
         deviation=runoff.deviation * unit,
     )

@@ -22,6 +22,7 @@ class Meetings:
     """The score that counts as 1 here: the root mean square of the margins."""
     margin: Floats  # [comparisons], for the pair's first
     meeting: Ints  # [comparisons]
+    contest: Ints  # [comparisons]
     matchup: Ints  # [pairs]
     sign: Floats  # [pairs]: 1 if the pair's first is its matchup's first, or else -1
     size: Floats  # [meetings]: its comparisons
@@ -76,6 +77,7 @@ def find_meetings(comparisons: Comparisons) -> Meetings:
         unit=largest * root_mean_square,
         margin=margin / root_mean_square,
         meeting=meeting,
+        contest=comparisons.sides.contest[comparisons.first_side],
         matchup=matchup,
         sign=np.where(first <= second, 1.0, -1.0),
         size=np.bincount(meeting).astype(np.float64),

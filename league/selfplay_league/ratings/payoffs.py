@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from selfplay_league.core.leaderboard import Measure
-from selfplay_league.ratings.arrays import Floats, Ints, numbered, quantised, sums
-from selfplay_league.ratings.comparisons import Comparisons, compare
-from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.likelihood import maximise, win_chance
+from selfplay_league.ratings.arrays import Bools, Floats, Ints, numbered, quantised, sums
+from selfplay_league.ratings.comparisons import Comparisons
+from selfplay_league.ratings.likelihood import win_chance
 from selfplay_league.ratings.margin_table import MarginTable, margin_table
-from selfplay_league.ratings.priors import choose_priors
+from selfplay_league.ratings.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,44 +56,50 @@ class Payoffs:
         )
 
 
-def payoff_table(entries: Entries, ranked: Iterable[int] | None, measure: Measure) -> Payoffs:
+def payoff_table(
+    solution: Solution | None, ranked: Iterable[int] | None, measure: Measure
+) -> Payoffs:
     """For those of the `ranked` (by default all) that have met anyone, in order of id."""
-    comparisons = compare(entries)
+    if solution is None:
+        none = np.zeros((0, 0))
+        return Payoffs(np.zeros(0, np.int64), none, none, none, none, np.zeros(0))
+
+    comparisons = solution.comparisons
     ids = comparisons.sides.snapshots
     count = comparisons.count
     points = comparisons.points
-    if not len(count):
-        none = np.zeros((0, 0))
-        return Payoffs(ids[:0], none, none, none, none, np.zeros(0))
-
-    priors = choose_priors(comparisons)
-    strengths = maximise(comparisons, priors)
-    expected = count * win_chance(comparisons.gaps(strengths))
-    shown = comparisons.members.T @ comparisons.by_composition(count, count) > 0
-    if ranked is not None:
-        shown &= np.isin(ids, list(ranked))
+    expected = count * win_chance(comparisons.gaps(solution.strengths))
+    shown = solution.played_among(ranked)
     rows = np.flatnonzero(shown)
     counts = comparisons.snapshot_table(rows, count, count)
-    pair_rounds = _rounds(comparisons)
+    pair_rounds = _rounds(comparisons, shown)
     rounds = comparisons.snapshot_table(rows, pair_rounds, pair_rounds)
     margins = None
     if measure == "score":
-        margins = margin_table(comparisons, priors, shown, counts, rounds)
+        margins = margin_table(solution, rows, counts, rounds)
     return Payoffs(
         snapshots=ids[rows],
         counts=counts,
         points=comparisons.snapshot_table(rows, points, count - points),
         rounds=rounds,
         expected=comparisons.snapshot_table(rows, expected, count - expected),
-        strengths=priors.centred(strengths)[rows],
+        strengths=solution.priors.centred(solution.strengths)[rows],
         margins=margins,
     )
 
 
-def _rounds(comparisons: Comparisons) -> Floats:
-    """`[pairs]`. A round counts once for two snapshots, whichever seats they take in it."""
+def _rounds(comparisons: Comparisons, shown: Bools) -> Floats:
+    """`[pairs]`. A round counts once for two snapshots, whichever seats they take in it.
+
+    Pairs that the table of the `shown` does not need are left at 0.
+    """
+    needed = np.zeros(len(shown), bool)
+    needed[comparisons.representative[comparisons.members @ shown > 0]] = True
     first, second = comparisons.representatives()
-    size = len(comparisons.representative)
-    matchups, matchup = numbered(np.minimum(first, second) * size + np.maximum(first, second))
-    meeting = numbered(comparisons.round * len(matchups) + matchup[comparisons.pair])[1]
-    return sums(comparisons.pair, quantised(1 / np.bincount(meeting))[meeting], len(first))
+    kept = np.flatnonzero((needed[first] & needed[second])[comparisons.pair])
+    pair = comparisons.pair[kept]
+    lower = np.minimum(first, second)[pair]
+    higher = np.maximum(first, second)[pair]
+    matchups, matchup = numbered(lower * len(shown) + higher)
+    meeting = numbered(comparisons.round[kept] * len(matchups) + matchup)[1]
+    return sums(pair, quantised(1 / np.bincount(meeting))[meeting], len(first))

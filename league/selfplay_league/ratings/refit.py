@@ -2,18 +2,28 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from dataclasses import field as dataclass_field
 from typing import NamedTuple
 
 import numpy as np
 
 from selfplay_league.core.leaderboard import Caveat, Measure
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
-from selfplay_league.ratings.comparisons import Comparisons, compare
+from selfplay_league.ratings.comparisons import compare
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.meetings import find_meetings, margins_vary
-from selfplay_league.ratings.priors import choose_priors
-from selfplay_league.ratings.ranks import rank_odds
-from selfplay_league.ratings.scales import UNKNOWN, Field, Scale, Z, elo_scale, margin_scale, survey
+from selfplay_league.ratings.meetings import margins_vary
+from selfplay_league.ratings.ranks import RankOdds, rank_odds
+from selfplay_league.ratings.scales import (
+    UNKNOWN,
+    Field,
+    Scale,
+    Z,
+    elo_scale,
+    margin_scale,
+    normalised_elo,
+    survey,
+)
+from selfplay_league.ratings.solution import Solution
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,8 @@ class Fit:
     """The snapshot at 0, or None where the mean is."""
     rival_leaders: dict[Measure, Leader] | None = None
     """Each measure's first, if they differ."""
+    solution: Solution | None = dataclass_field(default=None, compare=False, repr=False)
+    """For an analysis of the same matches to start from. None if nobody has met anybody."""
 
 
 def refit(
@@ -84,7 +96,7 @@ def refit(
     listed = set(ids.tolist() if ranked is None else map(int, ranked))
     fit = Fit({}, [], None)
     if len(comparisons.pair):
-        fit = _fit_played(comparisons, np.isin(ids, list(listed)), anchor, measure)
+        fit = _fit_played(Solution(comparisons, listed), anchor, measure)
 
     ratings = dict(fit.ratings)
     known = [each.elo for each in ratings.values() if each.caveat != "unconnected"]
@@ -99,23 +111,20 @@ def refit(
     return replace(fit, ratings=ratings)
 
 
-def _fit_played(
-    comparisons: Comparisons, ranked: Bools, anchor: int | None, measure: Measure
-) -> Fit:
-    ids = comparisons.sides.snapshots
-    field = survey(comparisons, choose_priors(comparisons), anchor)
-    scales: dict[Measure, Scale] = {"wins": elo_scale(comparisons, field)}
-    # Where every win is as large as any other, the two measures count the same thing.
-    can_disagree = margins_vary(comparisons)
-    if measure == "score" or can_disagree:
-        scales["score"] = margin_scale(find_meetings(comparisons), field, ranked)
+def _fit_played(solution: Solution, anchor: int | None, measure: Measure) -> Fit:
+    sides = solution.comparisons.sides
+    ids = sides.snapshots
+    field = survey(solution, anchor)
+    scales: dict[Measure, Scale] = {"wins": elo_scale(solution, field)}
+    if measure == "score":
+        scales["score"] = margin_scale(solution, field)
 
     scale = scales[measure]
-    order = _best_first(scale, field.played)
+    order = _best_first(scale, solution.played)
     ratings = {ids.item(row): _rating(ids.item(row), row, field, scales, measure) for row in order}
-    rivals = order[ranked[order]]
+    rivals = order[solution.contending[order]]
     if len(rivals):
-        odds = rank_odds(scale.snapshots.value[rivals], scale.draws[:, rivals])
+        odds = _odds(scale, solution, rivals)
         for place, id in enumerate(ids[rivals].tolist()):
             rank = place + 1
             ratings[id] = replace(
@@ -127,19 +136,26 @@ def _fit_played(
             )
     return Fit(
         ratings=ratings,
-        seats=_seats(comparisons.sides.seats, scales, measure),
-        anchor=anchor if field.anchored.any() else None,
-        rival_leaders=_rival_leaders(ids, rivals, scales) if can_disagree and len(rivals) else None,
+        seats=_seats(sides.seats, scales, measure),
+        anchor=anchor if field.origin.anchored.any() else None,
+        rival_leaders=_rival_leaders(solution, field, rivals, scales),
+        solution=solution,
     )
 
 
-def _in_elo(scale: Scale) -> Floats:
-    """`[snapshots]`, rounded so that equals tie."""
-    return (scale.snapshots.value * scale.elo_per_unit).round(6) + 0
+def _odds(scale: Scale, solution: Solution, rivals: Ints) -> RankOdds:
+    """`rivals` are the rows of the contending snapshots, in any order."""
+    columns = np.searchsorted(np.flatnonzero(solution.contending), rivals)
+    return rank_odds(scale.snapshots.value[rivals], scale.draws[:, columns])
+
+
+def _rounded(elo: Floats) -> Floats:
+    """So that equals tie."""
+    return elo.round(6) + 0
 
 
 def _best_first(scale: Scale, played: Bools) -> Ints:
-    order = np.argsort(-_in_elo(scale), kind="stable")
+    order = np.argsort(-_rounded(scale.snapshots.value * scale.elo_per_unit), kind="stable")
     return order[played[order]]
 
 
@@ -178,16 +194,25 @@ def _seats(seats: Ints, scales: dict[Measure, Scale], measure: Measure) -> list[
 
 
 def _rival_leaders(
-    ids: Ints, rivals: Ints, scales: dict[Measure, Scale]
+    solution: Solution, field: Field, rivals: Ints, scales: dict[Measure, Scale]
 ) -> dict[Measure, Leader] | None:
     """None if anyone is first, or tied for first, by both measures."""
-    ratings = {measure: _in_elo(scale)[rivals] for measure, scale in scales.items()}
+    # Where every win is as large as any other, the two measures count the same thing.
+    if not len(rivals) or not margins_vary(solution.comparisons):
+        return None
+    ratings: dict[Measure, Floats] = {
+        "wins": _rounded(scales["wins"].snapshots.value[rivals]),
+        "score": _rounded(normalised_elo(solution, field)[rivals]),
+    }
     first = {measure: own == own.max() for measure, own in ratings.items()}
     if (first["wins"] & first["score"]).any():
         return None
+    if "score" not in scales:
+        scales = scales | {"score": margin_scale(solution, field)}
+    ids = solution.comparisons.sides.snapshots
     leaders = {}
     for measure, scale in scales.items():
         place = int(first[measure].argmax())
-        odds = rank_odds(scale.snapshots.value[rivals], scale.draws[:, rivals])
+        odds = _odds(scale, solution, rivals)
         leaders[measure] = Leader(ids.item(rivals[place]), odds.p_best.item(place))
     return leaders

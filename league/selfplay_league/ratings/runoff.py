@@ -22,13 +22,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay_league.ratings.arrays import Bools, Floats, run_starts
-from selfplay_league.ratings.least_squares import (
-    LeastSquares,
-    covariance_factor,
-    design_effects,
-    fit_margins,
-)
+from selfplay_league.ratings.arrays import Bools, Floats
+from selfplay_league.ratings.inverses import Solver
+from selfplay_league.ratings.least_squares import LeastSquares, design_effects, fit_margins
 from selfplay_league.ratings.meetings import Meetings, Noise, pooled_noise
 from selfplay_league.ratings.priors import Priors
 
@@ -39,16 +35,6 @@ _FALSE_ALARM = 0.01  # that an unbeaten leader seems beaten
 # Weights of at least a millionth keep the fit well conditioned. No one gap takes all that range.
 _MOST_DEFICIT = 14.0
 _MOST_GAP = 10.0
-
-
-class MarginFit(NamedTuple):
-    """In the unit of the meetings."""
-
-    values: Floats  # [snapshots + seats]
-    covariance_factor: Floats  # [snapshots + seats, snapshots + seats]
-    conditional_error: Floats  # [snapshots]
-    deviation: float
-    freedom: float
 
 
 class Runoff(NamedTuple):
@@ -62,11 +48,13 @@ class Runoff(NamedTuple):
         return math.sqrt(self.noise.variance * self.fit.meetings.size.mean())
 
 
-def run_off(meetings: Meetings, priors: Priors, contending: Bools) -> Runoff:
+def run_off(meetings: Meetings, priors: Priors, solver: Solver, contending: Bools) -> Runoff:
     """`contending` is `[snapshots]`: those that have played and can take first place."""
     design_effect = design_effects(meetings)
     weight = np.ones(len(meetings.margin))
-    fit = fit_margins(meetings, priors, weight, design_effect, np.zeros(len(priors.precision)))
+    fit = fit_margins(
+        meetings, priors, solver, weight, design_effect, np.zeros(len(priors.precision))
+    )
     noise = pooled_noise(meetings, fit.values)
     sides = meetings.comparisons.sides
     if contending.sum() < 2 or not sides.has_rivals.any():
@@ -93,24 +81,11 @@ def run_off(meetings: Meetings, priors: Priors, contending: Bools) -> Runoff:
         cumulative -= step * ratings
         deficit = _bounded(cumulative - np.sort(cumulative[contending])[leaders - 1])
         weight = _match_weights(meetings, deficit)
-        fit = fit_margins(meetings, priors, weight, design_effect, fit.values)
+        fit = fit_margins(meetings, priors, solver, weight, design_effect, fit.values)
     # Where leaders beat each other in a circle, going on has picked one of them by chance.
     if before_any_cycle is not None and _leader_is_beaten(fit, noise, priors, contending):
-        fit = fit_margins(meetings, priors, before_any_cycle, design_effect, fit.values)
+        fit = fit_margins(meetings, priors, solver, before_any_cycle, design_effect, fit.values)
     return Runoff(fit, noise, design_effect)
-
-
-def rate_margins(meetings: Meetings, priors: Priors, contending: Bools) -> MarginFit:
-    """The run-off's last fit, with its errors."""
-    runoff = run_off(meetings, priors, contending)
-    factor, conditional_error = covariance_factor(runoff.fit, runoff.noise, runoff.design_effect)
-    return MarginFit(
-        values=runoff.fit.values,
-        covariance_factor=factor,
-        conditional_error=conditional_error,
-        deviation=runoff.deviation,
-        freedom=runoff.noise.freedom,
-    )
 
 
 def _leaders_error(fit: LeastSquares, noise: Noise, lead: Floats) -> float:
@@ -152,7 +127,8 @@ def _match_weights(meetings: Meetings, deficit: Floats) -> Floats:
     """
     comparisons = meetings.comparisons
     sides = comparisons.sides
-    of_side = (comparisons.members @ deficit)[sides.composition] * sides.has_rivals
-    starts = run_starts(sides.contest)
-    of_contest = np.exp(-np.maximum.reduceat(of_side, starts))
-    return np.repeat(of_contest, np.diff(starts, append=len(of_side)))[comparisons.first_side]
+    of_side = (comparisons.members @ deficit)[sides.composition]
+    of_side *= sides.has_rivals
+    of_contest = np.zeros(sides.contest[-1] + 1)
+    np.maximum.at(of_contest, sides.contest, of_side)
+    return np.exp(-of_contest)[meetings.contest]

@@ -7,13 +7,12 @@ import numpy as np
 
 from selfplay_league.core.leaderboard import Caveat
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
-from selfplay_league.ratings.clustering import fit_strengths
-from selfplay_league.ratings.comparisons import Comparisons
+from selfplay_league.ratings.clustering import strength_errors
+from selfplay_league.ratings.joint_error import JointError, Origin, joint_error
+from selfplay_league.ratings.least_squares import margin_sandwich
 from selfplay_league.ratings.likelihood import ELO, ELO_PER_DEVIATION
-from selfplay_league.ratings.meetings import Meetings
-from selfplay_league.ratings.priors import Priors
 from selfplay_league.ratings.ranks import DRAWS
-from selfplay_league.ratings.runoff import rate_margins
+from selfplay_league.ratings.solution import Solution
 
 Z = 1.959964
 UNKNOWN = 400.0  # the deviation in Elo that stands for a gap which no match has measured
@@ -21,12 +20,9 @@ UNKNOWN = 400.0  # the deviation in Elo that stands for a gap which no match has
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """Who has played, and what ties each to the anchor. All masks are `[snapshots]`."""
+    """What ties each snapshot to the anchor. The masks are `[snapshots]`."""
 
-    priors: Priors
-    played: Bools
-    anchored: Bools
-    """True for the anchor alone, or for nobody."""
+    origin: Origin
     caveats: dict[Caveat, Bools]
     """The first that holds is the snapshot's."""
 
@@ -43,19 +39,20 @@ class Scale(NamedTuple):
     snapshots: Intervals
     seats: Intervals
     """Beside the mean seat."""
-    draws: Floats  # [DRAWS, snapshots], of the joint error
+    draws: Floats  # [DRAWS, contending], of the joint error
     conditional_error: Floats  # [snapshots]
     elo_per_unit: float
     """At this rate, a match tells as much on this scale as an even one does in Elo."""
 
 
-def survey(comparisons: Comparisons, priors: Priors, anchor: int | None) -> Field:
+def survey(solution: Solution, anchor: int | None) -> Field:
+    comparisons = solution.comparisons
+    priors = solution.priors
     points = comparisons.points
     conceded = comparisons.count - points
     won = comparisons.members.T @ comparisons.by_composition(points, conceded)
     lost = comparisons.members.T @ comparisons.by_composition(conceded, points)
-    played = won + lost > 0
-    anchored = played & (comparisons.sides.snapshots == anchor)
+    anchored = solution.played & (comparisons.sides.snapshots == anchor)
     connected = _main_component(priors.component, anchored, won + lost)
     two_sided = _main_component(priors.strong_component, anchored, (won + lost) * connected)
     caveats: dict[Caveat, Bools] = {
@@ -64,16 +61,17 @@ def survey(comparisons: Comparisons, priors: Priors, anchor: int | None) -> Fiel
         "winless": won == 0,
         "one-sided": connected & ~two_sided,
     }
-    return Field(priors, played, anchored, caveats)
+    return Field(Origin(priors.component, connected, anchored), caveats)
 
 
-def elo_scale(comparisons: Comparisons, field: Field) -> Scale:
-    fitted = fit_strengths(comparisons, field.priors)
-    size = len(field.played)
-    elo = _about_anchor(fitted.values[:size], field)
-    bias = _about_anchor(fitted.bias[:size], field)
-    factor = _about_anchor(fitted.covariance_factor[:size], field)
-    draws, deviation = _errors(elo, factor, field, UNKNOWN)
+def elo_scale(solution: Solution, field: Field) -> Scale:
+    errors = strength_errors(solution)
+    joint = joint_error(errors.sandwich, field.origin, solution.contending)
+    size = len(solution.played)
+    elo = field.origin.subtracted_from(solution.strengths[:size] * ELO)
+    bias = field.origin.subtracted_from(errors.bias[:size] * ELO)
+    unknown = _unknown(elo, field.origin, least=UNKNOWN)
+    deviation = np.sqrt(joint.variance * ELO**2 + unknown**2)
 
     wald = Z * deviation
     # One-sided results bound a gap well towards zero. This is Wilson's interval, in log-odds.
@@ -83,34 +81,44 @@ def elo_scale(comparisons: Comparisons, field: Field) -> Scale:
     high = elo + np.maximum(np.where(one_sided & (elo < 0), wilson, wald) - bias, 0)
     return Scale(
         snapshots=Intervals(elo, low, high),
-        seats=_seats(fitted.values[size:], fitted.covariance_factor[size:], Z),
-        draws=draws,
-        conditional_error=fitted.conditional_error,
+        seats=_seats(solution.strengths[size:] * ELO, Z * ELO * np.sqrt(joint.seat_variance)),
+        draws=ELO * _draws(joint, unknown / ELO, field.origin, solution.contending),
+        conditional_error=errors.sandwich.conditional_error * ELO,
         elo_per_unit=1.0,
     )
 
 
-def margin_scale(meetings: Meetings, field: Field, ranked: Bools) -> Scale:
+def margin_scale(solution: Solution, field: Field) -> Scale:
     from scipy.special import stdtrit
 
-    fitted = rate_margins(meetings, field.priors, ranked & field.played)
-    size = len(field.played)
-    margin = _about_anchor(fitted.values[:size], field)
-    factor = _about_anchor(fitted.covariance_factor[:size], field)
-    draws, deviation = _errors(margin, factor, field, least_unknown=1.0)
+    runoff = solution.runoff
+    meetings = runoff.fit.meetings
+    sandwich = margin_sandwich(runoff.fit, runoff.noise, runoff.design_effect)
+    joint = joint_error(sandwich, field.origin, solution.contending)
+    size = len(solution.played)
+    margin = field.origin.subtracted_from(runoff.fit.values[:size].copy())
+    unknown = _unknown(margin, field.origin, least=1.0)
 
-    quantile = float(stdtrit(fitted.freedom, 0.975))
-    half_width = quantile * deviation
+    quantile = float(stdtrit(runoff.noise.freedom, 0.975))
+    half_width = quantile * np.sqrt(joint.variance + unknown**2)
     snapshots = Intervals(margin, margin - half_width, margin + half_width)
-    seats = _seats(fitted.values[size:], fitted.covariance_factor[size:], quantile)
+    seats = _seats(runoff.fit.values[size:], quantile * np.sqrt(joint.seat_variance))
+    draws = _draws(joint, unknown, field.origin, solution.contending)
     unit = meetings.unit
     return Scale(
         snapshots=Intervals(*map(meetings.in_score, snapshots)),
         seats=Intervals(*map(meetings.in_score, seats)),
         draws=draws * (unit * quantile / Z),
-        conditional_error=fitted.conditional_error * unit,
-        elo_per_unit=ELO_PER_DEVIATION / (fitted.deviation * unit),
+        conditional_error=sandwich.conditional_error * unit,
+        elo_per_unit=ELO_PER_DEVIATION / (runoff.deviation * unit),
     )
+
+
+def normalised_elo(solution: Solution, field: Field) -> Floats:
+    """`[snapshots]`: the values of `margin_scale`, in Elo, without the cost of their errors."""
+    runoff = solution.runoff
+    margin = field.origin.subtracted_from(runoff.fit.values[: len(solution.played)].copy())
+    return margin * (ELO_PER_DEVIATION / runoff.deviation)
 
 
 def _main_component(component: Ints, anchored: Bools, comparisons: Floats) -> Bools:
@@ -122,39 +130,22 @@ def _main_component(component: Ints, anchored: Bools, comparisons: Floats) -> Bo
     return np.asarray(component == largest)
 
 
-def _about_anchor(rows: Floats, field: Field) -> Floats:
-    """Less each component's mean, and then the anchor's row. In place: they may fill our memory."""
-    from scipy.sparse import csr_array
-
-    component = field.priors.component
-    weights = 1 / np.bincount(component)[component]
-    means = csr_array((weights, (component, np.arange(len(component))))) @ rows
-    for row, own in enumerate(component.tolist()):
-        rows[row] -= means[own]
-    if field.anchored.any():
-        rows -= rows[field.anchored]
-    return rows
+def _unknown(ratings: Floats, origin: Origin, least: float) -> Floats:
+    """`[snapshots]`: the deviation of the gap that no match has measured, for the unconnected."""
+    return np.where(origin.connected, 0, max(least, float(ratings[origin.connected].std())))
 
 
-def _errors(
-    ratings: Floats, factor: Floats, field: Field, least_unknown: float
-) -> tuple[Floats, Floats]:
-    """`[DRAWS, snapshots]` of the joint error, and each snapshot's standard error.
-
-    Each component that nothing joins to the main one is off by an unknown amount of its own.
-    """
-    component = field.priors.component
-    unconnected = field.caveats["unconnected"]
-    unknown = max(least_unknown, float(ratings[~unconnected].std())) * unconnected
+def _draws(joint: JointError, unknown: Floats, origin: Origin, ranked: Bools) -> Floats:
+    """`[DRAWS, ranked]`. Each unconnected component is off by an unknown amount of its own."""
     rng = np.random.default_rng(0)
-    draws = rng.standard_normal((DRAWS, factor.shape[1])) @ factor.T
-    draws += rng.standard_normal((DRAWS, component.max() + 1))[:, component] * unknown
-    return draws, np.sqrt(np.einsum("ij,ij->i", factor, factor) + unknown**2)
+    noise = rng.standard_normal((DRAWS, joint.ranked_factor.shape[1]))
+    shifts = rng.standard_normal((DRAWS, origin.component.max() + 1))
+    unmeasured = shifts[:, origin.component[ranked]] * unknown[ranked]
+    return np.asarray(noise @ joint.ranked_factor.T + unmeasured)
 
 
-def _seats(values: Floats, factor: Floats, quantile: float) -> Intervals:
+def _seats(values: Floats, half_width: Floats) -> Intervals:
     if not len(values):
         return Intervals(values, values, values)
     values = values - values.mean()
-    half_width = quantile * np.linalg.norm(factor - factor.mean(axis=0), axis=1)
     return Intervals(values, values - half_width, values + half_width)

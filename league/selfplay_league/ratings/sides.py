@@ -5,7 +5,7 @@ match with several sides, or else all the one-sided matches of a round.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,41 +32,69 @@ class Sides:
 
 def find_sides(entries: Entries) -> Sides:
     snapshots, snapshot = numbered(entries.snapshot)
-    seats, seat = numbered(np.append(entries.seat, NONE))
-    if seats[0] < NONE:
-        raise BadInput(f"seats are numbered from 0, or {NONE} for none, not {seats[0]}")
-    seats = seats[1:]
-    seat = seat[:-1]  # 0 now stands for none
-    matches, match = numbered(entries.match)
-    round = numbered(entries.round)[1]
-    if len(split := np.flatnonzero(_varies(match, round))):
-        raise BadInput(f"match {entries.match[split[0]]} is in two rounds")
-
-    side = _side_labels(entries.team, match, snapshot, len(snapshots))
-    has_rivals = np.zeros(len(matches), bool)
-    has_rivals[match[_varies(match, side)]] = True
-    contest = np.where(has_rivals[match], match, len(matches) + round)
-
-    key = contest * (side.max(initial=0) + 1) + side
-    order = np.argsort(key, kind="stable")
-    starts = run_starts(key[order])
+    grouping = _group_rows(entries, snapshot, len(snapshots))
+    order = grouping.order
+    starts = grouping.starts
     sizes = np.diff(starts, append=len(order))
     score = entries.score[order]
     if len(starts) < len(order):
         score = np.add.reduceat(score / np.repeat(sizes, sizes), starts)
-    cell = (snapshot * (len(seats) + 1) + seat)[order]
+
+    seats, cell = _cells(entries, snapshot)
+    del snapshot  # there may be millions of rows
+    cell = cell[order]
     composition, design = _compositions(cell, starts, sizes, len(snapshots), len(seats))
-    first = order[starts]
     return Sides(
         snapshots=snapshots,
         seats=seats,
-        contest=contest[first],
-        round=round[first],
-        has_rivals=has_rivals[match[first]],
+        contest=grouping.contest,
+        round=grouping.round,
+        has_rivals=grouping.has_rivals,
         score=score,
         composition=composition,
         design=design,
     )
+
+
+class _Grouping(NamedTuple):
+    order: Ints  # [rows]: by contest, and then by side
+    starts: Ints  # [sides]: where each begins in that order
+    contest: Ints  # [sides]
+    round: Ints  # [sides]
+    has_rivals: Bools  # [sides]
+
+
+def _group_rows(entries: Entries, snapshot: Ints, snapshots: int) -> _Grouping:
+    matches, match = numbered(entries.match)
+    round_of_match = np.empty(len(matches), entries.round.dtype)
+    round_of_match[match] = entries.round
+    if len(split := np.flatnonzero(round_of_match[match] != entries.round)):
+        raise BadInput(f"match {entries.match[split[0]]} is in two rounds")
+    round = numbered(round_of_match)[1]  # [matches], as are the next two
+
+    side = _side_labels(entries.team, match, snapshot, snapshots)
+    has_rivals = np.zeros(len(matches), bool)
+    has_rivals[match[_varies(match, side)]] = True
+    contest = np.where(has_rivals, np.arange(len(matches)), len(matches) + round)
+
+    key = (contest * (side.max(initial=0) + 1))[match]
+    key += side
+    order = np.argsort(key, kind="stable")
+    key = key[order]
+    starts = run_starts(key)
+    del key
+    match = match[order[starts]]  # [sides]
+    return _Grouping(order, starts, contest[match], round[match], has_rivals[match])
+
+
+def _cells(entries: Entries, snapshot: Ints) -> tuple[Ints, Ints]:
+    """The seats, and `[rows]`: each row's snapshot and seat as one number. Seat 0 is none."""
+    seats, seat = numbered(np.append(entries.seat, NONE))
+    if seats[0] < NONE:
+        raise BadInput(f"seats are numbered from 0, or {NONE} for none, not {seats[0]}")
+    cell = snapshot * len(seats)
+    cell += seat[:-1]
+    return seats[1:], cell
 
 
 def _varies(group: Ints, value: Ints) -> Bools:
@@ -109,8 +137,9 @@ def _compositions(
     snapshot, seat = np.divmod(cell[starts[example][row] + within], seats + 1)
     rows = np.concatenate([row, row[seat > 0]])
     columns = np.concatenate([snapshot, snapshots + seat[seat > 0] - 1])
+    cells = (rows.astype(np.int32), columns.astype(np.int32))
     shape = (len(compositions), snapshots + seats)
-    design = coo_array((np.ones(len(rows)), (rows, columns)), shape).tocsr()
+    design = coo_array((np.ones(len(rows)), cells), shape).tocsr()
     design.data /= np.repeat(size, np.diff(design.indptr))
     return composition, design
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.leaderboard import Disagreement, Measure, Standing
+from selfplay_league.core.leaderboard import Disagreement, FitStatus, Measure, Standing
 from selfplay_league.core.libraries import league_defaults, library_of
 from selfplay_league.core.names import unknown
 from selfplay_league.core.presets import PRESETS, overlaid
@@ -39,6 +39,7 @@ class LeaderboardPage(Page[Standing]):
     disagreement: Disagreement | None = Field(
         default=None, description="Set if the other measure would put another snapshot first."
     )
+    fit: FitStatus = Field(default=FitStatus(), description="Whether the ratings are up to date.")
 
 
 class LeagueRequest(LeagueSettings):

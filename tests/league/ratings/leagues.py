@@ -88,3 +88,46 @@ def run_gate(chances, settings, batch, rng):
     while (evidence := judge(bins.tolist(), settings)).verdict == "continue":
         bins += rng.multinomial(batch, chances)
     return evidence
+
+
+SHAPES = ("lineage", "competition", "all at once")
+BOTS = 2
+
+
+def with_history(shape, snapshots, active, matches, k, rng):
+    """A league whose snapshots have mostly retired: its entries, and the ids of the active.
+
+    The first two ids are bots, which stay. In a `lineage` each snapshot is a little better than the
+    last, and the oldest retires. In a `competition` a new entry replaces its entrant's last, and a
+    few entrants send most. Either way a newcomer plays the bots and then whoever is active. In
+    `all at once`, any may meet any, and most retire afterwards.
+    """
+    rounds = matches // k
+    elo = rng.normal(0, 200, snapshots)
+    if shape == "all at once":
+        strides = rng.integers(1, snapshots // k, (rounds, k))
+        contenders = (rng.integers(snapshots, size=(rounds, 1)) + strides.cumsum(1)) % snapshots
+        field = np.arange(active)
+    else:
+        if shape == "lineage":
+            elo = 1500 * np.sqrt(np.arange(snapshots) / snapshots) + elo / 8
+        contenders, field = _placements(shape, snapshots, active, rounds, k, rng)
+    return play(elo, contenders, rng, 30.0 * (np.arange(k) == 0)), field.tolist()
+
+
+def _placements(shape, snapshots, active, rounds, k, rng):
+    eagerness = 1 / np.arange(1, active - BOTS + 1)
+    replaced = BOTS + rng.choice(active - BOTS, snapshots, p=eagerness / eagerness.sum())
+    if shape == "lineage":
+        replaced = BOTS + np.arange(snapshots) % (active - BOTS)
+    field = np.arange(active)
+    placements = []
+    for newcomer, own in enumerate(np.array_split(np.arange(rounds), snapshots)):
+        place = newcomer if newcomer < active else replaced[newcomer]
+        field[place] = newcomer
+        priority = rng.random((len(own), active))
+        priority[:, place] = -2
+        for bot in range(BOTS):
+            priority[2 * bot : 2 * bot + 2, bot] -= 1
+        placements.append(field[priority.argsort(axis=1)[:, :k]])
+    return np.concatenate(placements), field

@@ -13,7 +13,7 @@ from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import Role
-from selfplay_api.services.rating import fits
+from selfplay_api.services.rating import fit_status, fits
 from selfplay_api.services.training import health
 from selfplay_api.store.tables import LeagueRow
 
@@ -63,6 +63,7 @@ def _league_page(session: Session, request: Request, league: LeagueRow, asked: _
         pages=pages,
         curve=standings.curve(league, field),
         analysis=analysis,
+        fit=fit_status.of_role(session, league, role),
         disagreement=fits.disagreement(session, league, role),
         heat_map=payoffs.heat_map(analysis, asked.heat),
         mixture=payoffs.mixture(analysis),

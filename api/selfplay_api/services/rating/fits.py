@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
-from selfplay_api.store.columns import upsert
+from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.database import wake
 from selfplay_api.store.tables import FitRow, LeagueRow, RatingRow, SnapshotRow
 from selfplay_league.core.leaderboard import Analysis, Disagreement
@@ -17,7 +17,9 @@ OUTDATED = "fits outdated"  # the topic that wakes the refitter
 LARGE_SEATS = 50_000
 LARGE_SNAPSHOTS = 300
 
-_COUNTS = select(FitRow.changes, FitRow.fitted, FitRow.analysed, FitRow.seconds)
+_COUNTS = select(
+    FitRow.changes, FitRow.fitted, FitRow.analysed, FitRow.seconds, FitRow.failed, FitRow.failure
+)
 _STATE = _COUNTS.filter_by(league_id=bindparam("league_id"), role=bindparam("role"))
 _ROLES = select(FitRow.role).filter_by(league_id=bindparam("league_id")).order_by(FitRow.role)
 _BEHIND = select(FitRow.league_id, FitRow.role, FitRow.fitted < FitRow.changes).where(
@@ -42,16 +44,32 @@ class State(NamedTuple):
     fitted: int = 0
     analysed: int = 0
     seconds: float = 0  # that the last fit took
+    failed: int | None = None
+    failure: str | None = None
+
+    def has_failed(self, changes: int) -> bool:
+        """Whether the last attempt was for so many changes, or more, and failed."""
+        return self.failed is not None and self.failed >= changes
 
 
 def outdate(session: Session, league_id: int, role: str) -> None:
     """Its rated matches or its active snapshots have changed."""
-    insert = upsert(session, FitRow).values(league_id=league_id, role=role, changes=1)
-    key = [FitRow.league_id, FitRow.role]
-    session.execute(
-        insert.on_conflict_do_update(index_elements=key, set_={"changes": FitRow.changes + 1})
+    insert = upsert(session, FitRow).values(
+        league_id=league_id, role=role, changes=1, behind_since=now()
     )
+    key = [FitRow.league_id, FitRow.role]
+    changed = {
+        "changes": FitRow.changes + 1,
+        "behind_since": func.coalesce(FitRow.behind_since, now()),
+    }
+    session.execute(insert.on_conflict_do_update(index_elements=key, set_=changed))
     wake(session, OUTDATED)
+
+
+def record_failure(session: Session, key: Key, changes: int, cause: str) -> None:
+    """An attempt at so many `changes` has failed. That is moot if another has succeeded."""
+    unfinished = update(FitRow).filter_by(**key._asdict()).where(FitRow.analysed < changes)
+    session.execute(unfinished.values(failed=changes, failure=cause))
 
 
 def state(session: Session, key: Key) -> State:

@@ -13,12 +13,12 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import fits, ratings
 from selfplay_api.services.rating.fits import Key
 from selfplay_api.services.rating.ledger import Ledgers
+from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import FitRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
 from selfplay_league.core import leaderboard as wire
-from selfplay_league.ratings.analysis import analyse
-from selfplay_league.ratings.arrays import Floats, numbered
-from selfplay_league.ratings.entries import Entries
+from selfplay_league.ratings.analysis import analyse_solution
+from selfplay_league.ratings.arrays import Floats
 from selfplay_league.ratings.payoffs import Payoffs
 from selfplay_league.ratings.refit import Fit, Rating, refit
 from selfplay_league.ratings.standings import anchor_among, disagreement
@@ -39,6 +39,7 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
     with database.read() as session:
         league = leagues.get(session, key.league_id)
         changes = fits.state(session, key).changes
+        read_at = session.scalar(select(now()))
         names, active = _snapshots(session, league, key.role)
     ledger = ledgers.caught_up(database, key, league.rated_since)
     started = time.monotonic()
@@ -49,22 +50,28 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
         leagues.lock(session, league.id)
         row = session.get_one(FitRow, key)
         if row.fitted < changes:
+            failed_in_analysis = row.failed is not None and row.failed <= row.fitted
             row.fitted = changes
             row.seconds = seconds
+            row.behind_since = None if row.changes == changes else read_at
+            if not failed_in_analysis:
+                row.failed = row.failure = None
             row.disagreement = disagreement(fit, names, rules.measure)
             _store(session, fit)
     if not analysing:
         return RefitSeconds(seconds)
     started = time.monotonic()
     seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
-    analysis = _analysis(ledger.entries, fit, names, seats, rules.measure)
+    analysis = _analysis(ledger.matches, fit, names, seats, rules.measure)
     with database.write() as session:
         behind = (
             update(FitRow)
             .filter_by(league_id=key.league_id, role=key.role)
             .where(FitRow.analysed < changes)
         )
-        session.execute(behind.values(analysed=changes, analysis=analysis))
+        session.execute(
+            behind.values(analysed=changes, analysis=analysis, failed=None, failure=None)
+        )
     return RefitSeconds(seconds, time.monotonic() - started)
 
 
@@ -85,21 +92,21 @@ def _store(session: Session, fit: Fit) -> None:
 
 
 def _analysis(
-    entries: Entries,
+    matches: int,
     fit: Fit,
     names: Mapping[int, str],
     seats: Mapping[int, str],
     measure: wire.Measure,
 ) -> wire.Analysis:
     ranked = [id for id, rating in fit.ratings.items() if rating.rank][:_MOST_ANALYSED]
-    found = analyse(entries, ranked, measure)
+    found = analyse_solution(fit.solution, ranked, measure)
     best_first = [id for id in ranked if id in found.nash]
     shown = set(sorted(best_first, key=lambda id: found.nash[id] < 1e-3)[:_MOST_IN_TABLE])
     ids = [id for id in best_first if id in shown]
     table = found.payoffs.only(np.searchsorted(found.payoffs.snapshots, np.array(ids, np.int64)))
     return wire.Analysis(
         measure=measure,
-        matches=len(numbered(entries.match)[0]),
+        matches=matches,
         anchor=names.get(fit.anchor or 0),
         nash={names[id]: round(found.nash[id], 9) for id in best_first},
         nash_elo={names[id]: found.nash_elo[id] for id in best_first},

@@ -112,5 +112,9 @@ class FitRow(Base):
     fitted: Mapped[int] = mapped_column(default=0)
     analysed: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)  # that the last fit took
+    behind_since: Mapped[float | None]  # no change from before this time is missing from the fit
+    # Until an attempt gets further: the changes that the last failed one was for, and its cause.
+    failed: Mapped[int | None]
+    failure: Mapped[str | None]
     disagreement: Mapped[Disagreement | None] = mapped_column(RecordColumn(Disagreement))
     analysis: Mapped[Analysis | None] = mapped_column(RecordColumn(Analysis), deferred=True)
