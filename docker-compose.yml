@@ -65,6 +65,19 @@ services:
     command: ["selfplay", "serve", "--host", "0.0.0.0", "--port", "8000", "--processes", "2", "--data-dir", "/data"]
     environment:
       <<: [*database, *broker]
+      # Each of these is passed on if .env or the shell sets it, and otherwise stays unset.
+      FORWARDED_ALLOW_IPS:
+      SELFPLAY_PATH_PREFIX:
+      SELFPLAY_LEASE_SECONDS:
+      SELFPLAY_MAX_UPLOAD_BYTES:
+      SELFPLAY_REQUESTS_PER_MINUTE:
+      SELFPLAY_BLOB_URL:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
+      AWS_REGION:
+      AWS_ENDPOINT:
+      AWS_ALLOW_HTTP:
     ports: ["${SELFPLAY_BIND:-127.0.0.1}:8000:8000"]
     volumes: ["files:/data"]
     depends_on:
@@ -85,7 +98,10 @@ services:
   gpu-worker:
     <<: *worker
     profiles: ["gpu"]
-    build: { context: ., dockerfile: Dockerfile.gpu }
+    build:
+      context: .
+      dockerfile: Dockerfile.gpu
+      args: { TORCH_INDEX: "${GPU_TORCH_INDEX:-}" }
     command: ["selfplay", "worker", "--device", "auto", "--cache-dir", "/cache"]
     volumes: ["gpu-cache:/cache"]
     deploy:

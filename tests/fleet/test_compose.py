@@ -24,10 +24,17 @@ SECRETS = {
     "SELFPLAY_TOKEN": "for-the-admin",
     "SELFPLAY_WORKER_TOKEN": "for-workers",
 }
+S3_VARIABLES = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_REGION",
+    "AWS_ENDPOINT",
+    "AWS_ALLOW_HTTP",
+]
 
 
-def compose_config(secrets):
-    command = [program("docker-compose"), "--env-file", os.devnull, "--profile", "gpu", "config"]
+def compose_config(secrets, env_file=os.devnull):
+    command = [program("docker-compose"), "--env-file", env_file, "--profile", "gpu", "config"]
     env = {"PATH": os.environ["PATH"], **secrets}
     return subprocess.run(
         [*command, "--format", "json"], cwd=ROOT, env=env, capture_output=True, text=True
@@ -57,6 +64,30 @@ def test_ports_are_on_loopback_and_workers_hold_no_more_than_they_need(services)
         assert SECRETS["SELFPLAY_TOKEN"] not in held
 
 
+def test_what_dot_env_says_of_the_proxy_the_store_and_the_limits_reaches_only_the_api(
+    services, tmp_path
+):
+    names = ["FORWARDED_ALLOW_IPS", "SELFPLAY_PATH_PREFIX", "SELFPLAY_MAX_UPLOAD_BYTES"]
+    names += ["SELFPLAY_BLOB_URL", *S3_VARIABLES]
+    (tmp_path / ".env").write_text("".join(f"{name}=set\n" for name in names))
+    configured = json.loads(compose_config(SECRETS, tmp_path / ".env").stdout)["services"]
+    for name in names:
+        given = [key for key, each in configured.items() if each["environment"].get(name) == "set"]
+        assert given == ["api"], name
+        assert services["api"]["environment"].get(name) is None, "an empty value is not unset"
+
+
+@pytest.mark.parametrize(
+    ("service", "variable"), [("worker", "TORCH_INDEX"), ("gpu-worker", "GPU_TORCH_INDEX")]
+)
+def test_each_image_has_its_own_choice_of_torchs_build(service, variable):
+    chosen = {"TORCH_INDEX": "other", "GPU_TORCH_INDEX": "other"} | {variable: "chosen"}
+    build = json.loads(compose_config(SECRETS | chosen).stdout)["services"][service]["build"]
+    assert build["args"] == {"TORCH_INDEX": "chosen"}
+    dockerfile = (ROOT / build["dockerfile"]).read_text()
+    assert re.search(r'(?s)\nARG TORCH_INDEX.*--extra-index-url "\$TORCH_INDEX"} torch', dockerfile)
+
+
 @pytest.mark.parametrize("name", ["Dockerfile", "Dockerfile.gpu"])
 def test_images_run_as_an_ordinary_user(name):
     assert re.findall(r"^USER (.*)", (ROOT / name).read_text(), re.MULTILINE) == ["selfplay"]
@@ -81,7 +112,8 @@ def test_the_services_own_commands_and_environment_make_a_working_fleet(services
 
         def environment(name):
             own = services[name].get("environment", {})
-            return {"PATH": path} | {key: here(name, value) for key, value in own.items()}
+            given = {key: here(name, value) for key, value in own.items() if value is not None}
+            return {"PATH": path} | given
 
         def healthy(name):
             form, *words = (here(name, word) for word in services[name]["healthcheck"]["test"])
