@@ -32,6 +32,18 @@ def test_a_league_is_migrated_trained_and_rated_and_the_log_asks_for_a_way_to_li
         until(lambda: "SELFPLAY_LISTEN_URL" in caplog.text, "the warning")
 
 
+def test_a_backup_and_a_restore_pass_through_it(postgres, pooler, tmp_path):
+    source, target = (pooler.before(postgres.new_database()) for _ in range(2))
+    with Service(Config(tmp_path / "old", source)) as old:
+        old.league()
+        stores = ["--database-url", source, "--data-dir", tmp_path / "old"]
+        old.command("db", "backup", tmp_path / "backup", *stores)
+        stores = ["--database-url", target, "--data-dir", tmp_path / "new"]
+        old.command("db", "restore", tmp_path / "backup", *stores)
+        with Service(Config(tmp_path / "new", target)) as new:
+            assert new.client.matches("ttt") == old.client.matches("ttt") != []
+
+
 def test_each_transaction_has_its_timeout_and_leaves_nothing_on_the_connection(postgres, pooler):
     url = pooler.before(postgres.new_database())
     timeout = "SHOW idle_in_transaction_session_timeout"

@@ -1,6 +1,7 @@
 """Two API processes behind nginx, with the configuration that we ship."""
 
 import re
+import socket
 import ssl
 from contextlib import ExitStack
 
@@ -92,6 +93,21 @@ def test_the_api_and_not_the_proxy_judges_an_upload(fleet, http):
         fleet.client.submit("ttt", "guest", bytes(MOST_BYTES + 1))
     assert http.post(UPLOAD, content=checkpoint).status_code == 401
     assert "no name may have a slash" in http.get("/v1/leagues/a%2Fb/jobs").text
+
+
+def test_the_proxy_bounds_a_strangers_open_requests_and_not_a_tokens(fleet, certificate):
+    trusted = ssl.create_default_context(cafile=certificate.authority)
+    unfinished = b"POST /selfplay/v1/leagues HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{"
+    with ExitStack() as stack:
+        proxy = stack.enter_context(nginx(certificate, fleet.direct_url))
+        url = f"https://127.0.0.1:{proxy.port}/selfplay/healthz"
+        http = stack.enter_context(httpx.Client(verify=trusted, trust_env=False, timeout=60))
+        for _ in range(64):
+            plain = socket.create_connection(("127.0.0.1", proxy.port))
+            held = stack.enter_context(trusted.wrap_socket(plain, server_hostname="127.0.0.1"))
+            held.sendall(unfinished)
+        assert http.get(url).status_code == 429
+        assert http.get(url, headers={"Authorization": f"Bearer {ADMIN}"}).status_code == 200
 
 
 def test_a_client_that_does_not_know_the_authority_is_told_how_to_name_it(fleet, monkeypatch):
