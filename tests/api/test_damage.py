@@ -14,9 +14,11 @@ from selfplay_api.scheduler import Scheduler
 from selfplay_api.services.operations import damage, files
 from selfplay_api.store.tables import FileRow, PlayerRow
 from selfplay_league.core.errors import NotFound, Unavailable
+from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM
 from selfplay_league.wire.jobs import EvaluateRequest, GateRequest, TrainRequest
 from selfplay_workers.local_pool import LocalPool
 from tests.support.networks import new_checkpoint
+from tests.support.nmmo import EXAMPLE
 from tests.support.service import Service
 
 
@@ -176,6 +178,25 @@ def test_a_job_with_nothing_to_fall_back_on_waits_for_its_file_and_says_so(servi
     assert service.run(job).order.learner == save
 
 
+@pytest.mark.parametrize("replacement", ["the same", "another"])
+def test_a_lost_curriculum_holds_its_league_until_one_is_sent(lite, replacement):
+    lite.create(game="nmmo:small", network={})
+    file = DEFAULT_CURRICULUM.to_bytes()
+    lost = lite.client.add_curriculum("ttt", file).digest
+    harm(lite, lost)
+    [job] = lite.claimable()
+    lite.drain()
+    assert f"the stored file {lost}, which is missing" in lite.client.job(job).waiting_for
+    assert "(curriculum 1 of ttt)" in db(lite, "verify", status=1)
+
+    if replacement == "the same":
+        sent = lite.client.add_curriculum("ttt", file).digest
+    else:
+        lite.command("curriculum", "add", "ttt", EXAMPLE)
+        sent = lite.client.curricula("ttt")[-1].digest
+    assert lite.api.claim(job, "hand").order.curriculum == sent
+
+
 def test_a_learner_under_a_gate_goes_on_when_its_champion_is_lost(lite):
     trained(lite, 1000, training={"snapshot_every": 1000, "snapshot_rule": "gate", "copies": 16})
     lite.run(lite.client.start("ttt", TrainRequest(steps=200)).id)
@@ -255,3 +276,13 @@ def test_a_backup_saves_all_that_is_whole_and_fails_with_a_list_of_the_rest(serv
         assert done(restored, TrainRequest(steps=100)).state == "succeeded"
         shutil.copy(tmp_path / "found", new / "files" / lost.digest)
         assert f"{lost.digest} is whole again" in db(restored, "verify")
+
+
+def test_a_file_that_cannot_be_deleted_does_not_stop_the_collection_of_others(lite):
+    first, second = sorted(lite.folder.write(data) for data in (b"one", b"other"))
+    for digest in (first, second):
+        lite.api.upload(digest, lite.folder)
+    harm(lite, first, make_unreadable)
+    lite.age(FileRow.used_at, 10**6)
+    assert files.collect(lite.storage) == 1
+    assert not lite.storage.blobs.spool.path(second).exists()

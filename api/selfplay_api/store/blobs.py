@@ -121,8 +121,11 @@ class FolderBlobs:
         return chunks()
 
     def delete(self, digest: str) -> None:
-        with store_errors():
+        try:
             self.spool.path(digest).unlink(missing_ok=True)
+        except OSError as error:
+            self.check()
+            raise Damaged(digest, f"cannot be deleted: {error.strerror}") from None
 
     def check(self) -> None:
         with store_errors():

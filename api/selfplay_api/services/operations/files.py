@@ -126,11 +126,14 @@ def collect(storage: Storage, most: int = _MOST_AT_ONCE) -> int:
         unused = set(session.scalars(select(FileRow.digest).where(stale))) - in_use(session)
     deleted = 0
     for digest in sorted(unused)[:most]:
-        with storage.database.write() as session:
-            row = delete(FileRow).where(FileRow.digest == digest, stale)
-            if session.scalar(row.returning(FileRow.digest)):
-                storage.blobs.delete(digest)
-                deleted += 1
+        try:
+            with storage.database.write() as session:
+                row = delete(FileRow).where(FileRow.digest == digest, stale)
+                if session.scalar(row.returning(FileRow.digest)):
+                    storage.blobs.delete(digest)
+                    deleted += 1
+        except Damaged as error:  # one such file must not keep all the later ones
+            log.warning("%s", error)
     return deleted
 
 
