@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -13,6 +14,7 @@ from selfplay_api.config import Config
 from selfplay_api.scheduler import Scheduler
 from selfplay_api.services.operations import damage, files
 from selfplay_api.store.tables import FileRow, PlayerRow
+from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import NotFound, Unavailable
 from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM
 from selfplay_league.wire.jobs import EvaluateRequest, GateRequest, TrainRequest
@@ -20,6 +22,7 @@ from selfplay_workers.local_pool import LocalPool
 from tests.support.networks import new_checkpoint
 from tests.support.nmmo import EXAMPLE
 from tests.support.service import Service
+from tests.support.waiting import until
 
 
 def cut_off(path):
@@ -140,6 +143,8 @@ def test_a_league_goes_on_without_a_damaged_snapshot_until_its_bytes_are_back(se
     assert (evaluation.state, training.state) == ("succeeded", "succeeded")
     assert players_in(service, evaluation) == {"main@1", "mcts-100", "random"}
     assert evaluation.notes[0].startswith("main@2 was set aside: its stored file is cut off at")
+    assert "is cut off at" in service.client.log(evaluation.id)[0].text
+    assert "selfplay_damaged_files 1.0" in service.http.get("/metrics").text
     assert "main@2" in [row.name for row in service.client.leaderboard("ttt")]
     assert "its stored file is cut off" in service.command("snapshots", "ttt")
     assert "The file store has 1 damaged file" in service.http.get("/fleet").text
@@ -219,6 +224,17 @@ def test_a_lost_upload_holds_up_nothing_and_is_admitted_when_it_is_sent_again(li
     assert lite.client.snapshot(upload.id).state == "active"
 
 
+def test_the_sender_of_a_lost_upload_is_told_to_send_it_again(lite, tic_tac_toe, tmp_path):
+    lite.league()
+    (tmp_path / "entry").write_bytes(file := new_checkpoint(tic_tac_toe))
+    with ThreadPoolExecutor(1) as pool:
+        said = pool.submit(lite.command, "submit", "ttt", "ada", tmp_path / "entry", status=1)
+        until(lite.claimable, "the upload")
+        harm(lite, digest_of(file))
+        lite.drain()
+    assert "its stored file is missing; send it again" in said.result()
+
+
 def test_sending_an_upload_again_mends_the_checkpoint_that_was_made_from_it(lite, tmp_path):
     lite.league(game="gymnasium:CartPole-v1", network={"hidden": [8]})
     network = torch.nn.Sequential(torch.nn.Linear(4, 2))
@@ -256,6 +272,23 @@ def test_verify_lists_what_is_damaged_and_mends_it_from_a_backup(service, tmp_pa
     said = db(service, "verify", "--mend-from", tmp_path / "monday")
     assert said.count("is whole again") == 2
     assert service.named("main@1").set_aside is None
+
+
+def test_a_file_that_is_written_off_fails_no_later_check_and_still_heals(service, tmp_path):
+    trained(service, 100)
+    lost = service.named("main@1").digest
+    mend = harm(service, lost)
+    db(service, "verify", status=1)
+    refusal = db(service, "verify", "--write-off", last_save(service), status=1)
+    assert "is not the digest of a damaged file" in refusal
+    assert "Written off: 1." in db(service, "verify", "--write-off", lost)
+    db(service, "backup", tmp_path / "monday")
+    assert service.named("main@1").set_aside
+
+    mend()
+    assert "is whole again" in db(service, "verify")
+    harm(service, lost)
+    db(service, "verify", status=1)
 
 
 def test_a_backup_saves_all_that_is_whole_and_fails_with_a_list_of_the_rest(service, tmp_path):

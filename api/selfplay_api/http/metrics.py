@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from selfplay_api.services.jobs import queueing, workers
 from selfplay_api.services.leagues import leagues
+from selfplay_api.services.operations import damage
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import FileRow, JobRow, LeagueRow, SnapshotRow
@@ -76,6 +77,7 @@ class _DatabaseGauges(Collector):
                 snapshots.join(SnapshotRow).group_by(LeagueRow.name, SnapshotRow.state),
             ),
             "file_bytes": ("Size of the file store.", select(func.sum(FileRow.size))),
+            "damaged_files": ("Files to mend.", select(func.count()).where(damage.UNMENDED)),
         }
         with self._database.read() as session:
             for name, (help, query) in gauges.items():

@@ -88,9 +88,17 @@ def restore(folder: Path, **config: Any) -> None:
 
 @db.command()
 @click.option("--mend-from", type=options.PATH, help="A backup to take whole copies from.")
+@click.option(
+    "--write-off",
+    metavar="DIGEST",
+    multiple=True,
+    help="Stop reporting a damaged file that nobody has a copy of. May be repeated.",
+)
 @options.as_json
 @options.stores
-def verify(mend_from: Path | None, as_json: bool, **config: Any) -> None:
+def verify(
+    mend_from: Path | None, write_off: tuple[str, ...], as_json: bool, **config: Any
+) -> None:
     """Read every file in use, and check it against the database. Exits 1 if any is damaged.
 
     It may run beside the service. Snapshots are set aside if their files are damaged, and
@@ -105,13 +113,17 @@ def verify(mend_from: Path | None, as_json: bool, **config: Any) -> None:
         raise BadInput(f"{mend_from} is no backup: it has no folder called files")
     with _open(**config) as storage:
         schema.require_current(storage.database)
+        damage.write_off(storage, write_off)
         found = damage.verify(storage, open_blobs(None, mend_from) if mend_from else None)
     if as_json:
         click.echo(found.model_dump_json(indent=2))
         raise click.exceptions.Exit(1 if found.damaged else 0)
     for digest in found.healed:
         click.echo(f"{digest} is whole again")
-    click.echo(f"Whole: {found.checked - len(found.damaged):,} of {found.checked:,} files in use.")
+    whole = found.checked - len(found.damaged) - found.written_off
+    click.echo(f"Whole: {whole:,} of {found.checked:,} files in use.")
+    if found.written_off:
+        click.echo(f"Written off: {found.written_off:,}.")
     _fail_with(found.damaged, "recorded as damaged")
 
 

@@ -9,7 +9,7 @@ import click
 from selfplay_cli import options
 from selfplay_cli.interrupts import interrupt_message
 from selfplay_cli.upload_flags import upload_options
-from selfplay_league.core.errors import BadInput
+from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import write_bytes
 
@@ -51,6 +51,8 @@ def submit(
         while snapshot.state == "pending" and not detach:
             time.sleep(POLL_SECONDS)
             snapshot = client.snapshot(snapshot.id)
+            if snapshot.state == "pending" and snapshot.set_aside:
+                raise Conflict(f"{snapshot.name} waits, since {snapshot.set_aside}; send it again")
     if snapshot.state == "rejected":
         raise BadInput(snapshot.fate)
     click.echo(f"{snapshot.name} is {snapshot.state}.")

@@ -12,6 +12,9 @@ _INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     op.add_column("files", sa.Column("damage", sa.Text()))
     op.add_column("files", sa.Column("checked_at", sa.Double()))
+    op.add_column(
+        "files", sa.Column("written_off", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
 
     op.add_column("snapshots", sa.Column("fault", sa.Text()))
     op.add_column("snapshots", sa.Column("back_at", sa.Double()))

@@ -210,6 +210,27 @@ def test_what_every_worker_fails_sets_none_aside(lite):
     assert why_set_aside(lite) == {}
 
 
+def test_a_gpu_that_a_worker_does_not_offer_is_shown_with_the_reason(lite):
+    why = "cuda:0 cannot run a network: the driver is too old"
+    enlist(lite, "old", unusable_devices=[why])
+    assert f"On old, {why}" in lite.command("workers")
+    assert why in lite.http.get("/fleet").text
+
+
+def test_a_worker_whose_disk_keeps_failing_is_set_aside_and_fails_no_job(lite):
+    job = evaluation(lite, lite.league())
+    enlist(lite, "full")
+    broken = HandedBack(error="the worker's cache failed")
+    for _ in range(blame.MOST_FAILURES + 1):
+        fail(lite, job, "full", broken)
+    enlist(lite, "sound")
+    lite.run(job, "sound")
+    for job in (evaluation(lite), evaluation(lite)):
+        fail(lite, job, "full", broken)
+        lite.run(job, "sound")
+    assert "the worker's cache failed" in why_set_aside(lite)["full"]
+
+
 class Queues:
     def __init__(self):
         self.published = []

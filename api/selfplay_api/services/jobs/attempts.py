@@ -118,6 +118,10 @@ def finish(session: Session, id: int, report: work.Finish) -> None:
         case work.HandedBack():
             _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
             blame.failed(session, job, outcome)
+        case work.Crashed() if job.order and files.damaged(session, job.order.files()):
+            # A worker of release 0.1.0 that fails to fetch a file sends its last job's output.
+            _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
+            blame.failed(session, job, outcome)
         case work.Crashed() | work.Refused():
             blame.failed(session, job, outcome)
         case _:

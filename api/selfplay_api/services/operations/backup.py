@@ -48,9 +48,10 @@ def copy(source: Storage, target: Storage) -> list[DamagedFile]:
             columns = {name: value for name, value in token.items() if name != "id"}
             writer.execute(upsert(writer, TokenRow).values(columns).on_conflict_do_nothing())
         attempts.release_all(writer)
-        sizes = dict(reader.execute(select(FileRow.digest, FileRow.size)).all())
+        rows = {row.digest: row for row in reader.scalars(select(FileRow))}
         for digest in sorted(files.in_use(writer)):
-            writer.merge(_copy_file(source, target, digest, sizes.get(digest)))
+            row = rows.get(digest) or FileRow(digest=digest, written_off=False)
+            writer.merge(_copy_file(source, target, row))
         return damage.explained(writer, damage.on_record(writer))
 
 
@@ -81,15 +82,20 @@ def _copy_rows(reader: Session, writer: Session, table: Table) -> None:
         writer.execute(select(func.setval(sequence, func.max(table.c.id))))
 
 
-def _copy_file(source: Storage, target: Storage, digest: str, size: int | None) -> FileRow:
+def _copy_file(source: Storage, target: Storage, row: FileRow) -> FileRow:
+    """Its row in `target`."""
+    copied = FileRow(digest=row.digest, size=row.size, used_at=0, damage=None, written_off=False)
     try:
         with store_errors(), target.blobs.spool.draft() as draft:
-            for chunk in read_checked(source.blobs, digest, size):
+            for chunk in read_checked(source.blobs, row.digest, row.size):
                 draft.write(chunk)
             target.blobs.put(draft)
+        copied.size = draft.size
     except Damaged as error:
-        return FileRow(digest=digest, size=size, used_at=0, damage=error.damage, checked_at=0)
-    return FileRow(digest=digest, size=draft.size, used_at=0, damage=None)
+        copied.damage = error.damage
+        copied.checked_at = 0
+        copied.written_off = row.written_off
+    return copied
 
 
 def _is_postgres(session: Session) -> bool:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from sqlalchemy import func, select, update
@@ -22,11 +22,14 @@ from selfplay_api.store.tables import (
     PlayerRow,
     SnapshotRow,
 )
+from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import Record
 
 # Bounds on looking at damaged files again: the rate for each, and the time for all in one go.
 _RECHECK_BYTES_A_SECOND = 10_000_000
 _RECHECK_SECONDS = 1
+
+UNMENDED = FileRow.damage.is_not(None) & ~FileRow.written_off
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,8 @@ class Verification(Record):
     healed: list[str]
     """The digests of files that were damaged, and are now whole."""
     damaged: list[DamagedFile]
+    written_off: int
+    """The number of other damaged files."""
 
 
 def verify(storage: Storage, spare: Blobs | None = None) -> Verification:
@@ -73,10 +78,28 @@ def verify(storage: Storage, spare: Blobs | None = None) -> Verification:
     with storage.database.read() as session:
         still_in_use = files.in_use(session)  # the others may have been collected meanwhile
         found = {digest: damage for digest, damage in found.items() if digest in still_in_use}
-        damaged = explained(session, found)
     for digest, damage in found.items():
         files.record_damage(storage, digest, damage)
-    return Verification(checked=len(digests), healed=healed, damaged=damaged)
+    with storage.database.read() as session:
+        reported = {digest: why for digest, why in on_record(session).items() if digest in found}
+        return Verification(
+            checked=len(digests),
+            healed=healed,
+            damaged=explained(session, reported),
+            written_off=len(found) - len(reported),
+        )
+
+
+def write_off(storage: Storage, digests: Collection[str]) -> None:
+    """Stop reporting files that nobody has a copy of. They still heal, should one turn up."""
+    with storage.database.write() as session:
+        known = files.damaged(session, digests)
+        if others := sorted(set(digests) - known.keys()):
+            raise BadInput(
+                f"{others[0]!r} is not the digest of a damaged file; "
+                "`selfplay db verify` lists those"
+            )
+        session.execute(update(FileRow).where(FileRow.digest.in_(known)).values(written_off=True))
 
 
 def recheck(storage: Storage) -> None:
@@ -100,8 +123,8 @@ def recheck(storage: Storage) -> None:
 
 
 def on_record(session: Session) -> dict[str, str]:
-    """What is known to be wrong, by digest."""
-    query = select(FileRow.digest, FileRow.damage).where(FileRow.damage.is_not(None))
+    """What is known to be wrong, by digest, with files that have not been written off."""
+    query = select(FileRow.digest, FileRow.damage).where(UNMENDED)
     return {digest: damage for digest, damage in session.execute(query) if damage}
 
 
@@ -159,7 +182,7 @@ def _mend(storage: Storage, digest: str, spare: Blobs) -> bool:
 def _record_whole(storage: Storage, digest: str, size: int) -> None:
     log.info("the stored file %s is whole again", digest)
     with storage.database.write() as session:
-        columns = {"size": size, "damage": None, "used_at": now()}
+        columns = {"size": size, "damage": None, "written_off": False, "used_at": now()}
         insert = upsert(session, FileRow).values(digest=digest, **columns)
         session.execute(insert.on_conflict_do_update(index_elements=[FileRow.digest], set_=columns))
         wake_scheduler(session)

@@ -35,7 +35,9 @@ def store(storage: Storage, draft: Draft) -> None:
     storage.blobs.put(draft)
     with storage.database.write() as session:
         stored = update(FileRow).filter_by(digest=draft.digest)
-        session.execute(stored.values(size=draft.size, used_at=now(), damage=None))
+        session.execute(
+            stored.values(size=draft.size, used_at=now(), damage=None, written_off=False)
+        )
 
 
 def read(storage: Storage, digest: str) -> tuple[int, Iterator[bytes]]:

@@ -21,6 +21,7 @@ class FileRow(Base):
     used_at: Mapped[float]
     damage: Mapped[str | None]  # what is wrong with its bytes, while something is
     checked_at: Mapped[float | None]  # when that was last seen
+    written_off: Mapped[bool] = mapped_column(default=False)  # its damage is no longer reported
 
 
 class TokenRow(Base):
