@@ -3,6 +3,7 @@
 python -m benchmarks.dashboard [MATCHES]
 """
 
+import multiprocessing
 import sys
 import tempfile
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 from sqlalchemy import insert
 
 from benchmarks.made_up import STEPS_EACH, add_lineage, add_matches
@@ -40,6 +42,12 @@ def fill(service, matches, rng):
     return ids[-1]
 
 
+def server_cpu_seconds():
+    """Of this process, and of those in which it makes a large league's pages and fits."""
+    children = [psutil.Process(child.pid) for child in multiprocessing.active_children()]
+    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
+
+
 def open_cold(browser, service, signed_in, path):
     """Seconds until every chart is drawn, with an empty cache: on the clock, and of CPU time.
 
@@ -49,11 +57,12 @@ def open_cold(browser, service, signed_in, path):
         page = context.new_page()
         tools = context.new_cdp_session(page)
         tools.send("Performance.enable", {"timeDomain": "threadTicks"})
-        before = time.process_time()
+        before = server_cpu_seconds()
         assert page.goto(path).ok
         while not page.evaluate(CHARTS_DRAWN):
             time.sleep(0.01)
-        clock, server = page.evaluate("performance.now()") / 1000, time.process_time() - before
+        clock = page.evaluate("performance.now()") / 1000
+        server = server_cpu_seconds() - before
         spent = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
         return clock, server, spent["TaskDuration"]
 

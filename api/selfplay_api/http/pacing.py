@@ -16,19 +16,15 @@ class PaceLongAnswers:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_in_turn(message: Message) -> None:
-            if _is_paced(scope, message):
+            is_for_worker = "work" in getattr(scope.get("route"), "tags", ())
+            if message.get("more_body") and not is_for_worker:
                 # The turn is over before the chunk is sent, for which a slow reader may take long.
                 async with self._lane.turn(may_refuse=False):
                     await asyncio.sleep(0)  # in which others that have a chunk join the queue
             await send(message)
 
+        if scope["type"] == "http" and scope["path"].endswith("/openapi.json"):
+            # FastAPI's own route takes no dependency, and writes the whole schema each time.
+            async with scope["app"].state.lanes.heavy.turn(may_refuse=False):
+                await asyncio.sleep(0)
         await self._app(scope, receive, send_in_turn)
-
-
-def _is_paced(scope: Scope, message: Message) -> bool:
-    if message["type"] != "http.response.body":
-        return False
-    if "work" in getattr(scope.get("route"), "tags", ()):
-        return False
-    # The schema is the one long answer that has a single chunk and has taken no turn.
-    return bool(message.get("more_body") or scope["path"].endswith("/openapi.json"))

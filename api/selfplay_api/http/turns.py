@@ -19,7 +19,7 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 # Clients and proxies give up after 60 s, and would not hear when to come back.
 _PATIENCE_SECONDS = 25
 _COME_BACK_SECONDS = 10
-_LONGEST_REST_SECONDS = 0.25
+_LONGEST_REST_SECONDS = 0.1
 
 _heavy_endpoints: set[Callable[..., Any]] = set()
 
@@ -28,7 +28,7 @@ class Lane:
     """Lets in so many at once, in the order of their arrival.
 
     With `rest_seconds`, a place that others are waiting for stays empty for at least that long,
-    and for twice the CPU time of its last turn. A crowd then gets a third of the process at most,
+    and for twice the CPU time of its last turn. A crowd then gets about a third of the process,
     and a lone reader is not slowed down.
     """
 
