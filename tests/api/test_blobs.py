@@ -1,8 +1,9 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 
-from selfplay_api.store.blobs import open_blobs
+from selfplay_api.store.blobs import Damaged, open_blobs, read_checked
 from selfplay_league.core.errors import BadInput, NotFound, Unavailable
 from tests.support.servers import free_port
 
@@ -41,6 +42,24 @@ def test_a_file_comes_back_as_it_went_in_until_it_is_deleted(blobs, size):
     blobs.delete(digest)
     with pytest.raises(NotFound):
         blobs.read(digest)
+
+
+def test_a_checked_read_names_the_damage_in_either_store(blobs):
+    digest = put(blobs, b"whole")
+    assert b"".join(read_checked(blobs, digest, 5)) == b"whole"
+    for stored, damage in (
+        (b"who", "cut off at 3 of 5"),
+        (b"", "at 0 of 5"),
+        (b"wh0le", "changed"),
+    ):
+        with blobs.spool.draft() as draft:
+            draft.write(stored)
+            blobs.put(SimpleNamespace(digest=digest, path=draft.path, sync=draft.sync))
+        with pytest.raises(Damaged, match=damage):
+            next(read_checked(blobs, digest, 5))
+    blobs.delete(digest)
+    with pytest.raises(Damaged, match="is missing"):
+        next(read_checked(blobs, digest, 5))
 
 
 @pytest.mark.parametrize("fault", ["AWS_ENDPOINT", "AWS_SECRET_ACCESS_KEY"])

@@ -12,7 +12,8 @@ from selfplay_league.client import Client
 from selfplay_league.core.device import CPU
 from selfplay_league.core.errors import Conflict, Unavailable
 from selfplay_league.policies.confined.selftest import why_unconfined
-from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from selfplay_league.wire.work import Claim
 from selfplay_workers import presence
 from tests.support.networks import new_checkpoint
 from tests.support.servers import give_up, on_one_database
@@ -128,6 +129,26 @@ def test_a_forfeit_loses_the_match_which_goes_on_and_its_owner_reads_why(lite, o
         assert match.steps >= 5
     assert lite.client.leaderboard("ttt")[-1].caveat == "winless"
     assert "no_such_module" in lite.client.snapshot(broken.id).reason
+
+
+def test_admitted_source_that_is_too_slow_to_load_once_keeps_its_file_and_plays_on(
+    lite, open_league
+):
+    entry = lite.client.submit("ttt", "ada", FIRST_LEGAL).id
+    lite.drain()
+    job = lite.client.start("ttt", EvaluateRequest(matches=2, snapshots=["ada", "random"])).id
+    claim = lite.api.claim(job, "busy")
+    hurried = claim.model_dump()
+    hurried["order"]["settings"]["submissions"]["start_seconds"] = 1e-3
+    report = lite.perform(Claim(**hurried))
+    assert report.outcome.snapshot == entry
+    lite.api.finish(job, report)
+    lite.drain()
+    assert (lite.client.job(job).state, lite.client.snapshot(entry).state) == (
+        "succeeded",
+        "active",
+    )
+    assert lite.client.checkpoint(entry) == FIRST_LEGAL
 
 
 def test_a_worker_that_cannot_confine_takes_none_of_the_leagues_jobs(lite, monkeypatch):

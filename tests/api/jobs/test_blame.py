@@ -136,6 +136,23 @@ def test_an_upload_that_workers_disagree_on_costs_no_quota_and_can_be_sent_again
     assert post().json()["name"] == "ada@2"
 
 
+def test_an_upload_that_a_lone_stale_worker_rejected_is_checked_again_after_an_upgrade(
+    service, checkpoint
+):
+    service.league()
+    enlist(service, "only", version="1")
+    own = service.http_as(service.token("submit", league="ttt", player="ada", daily_uploads=1))
+
+    def post():
+        return own.post("/v1/leagues/ttt/players/ada/checkpoints", content=checkpoint).json()
+
+    post()
+    fail(service, service.claimable()[0], "only")
+    assert post()["state"] == "rejected"
+    enlist(service, "only", version="2")
+    assert post()["name"] == "ada@2"
+
+
 def test_a_worker_that_fails_what_others_pass_is_set_aside_and_says_why(service):
     service.league()
     enlist(service, "stale", "sound")

@@ -104,6 +104,10 @@ def _could_be_repeat(session: Session, entrant: PlayerRow, sizes: range) -> bool
 def _sent_before(session: Session, entrant: PlayerRow, key: str, again: bool) -> SnapshotRow | None:
     """With `again`, a snapshot that is retired or no longer the newest gives up its key."""
     known = session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key))
+    if known and known.state == "rejected" and admit.may_be_misjudged(session, known):
+        snapshots.excuse(known)
+        session.flush()
+        return None
     if not (known and again) or known.state == "rejected":
         return known
     if known is snapshots.newest(session, entrant):

@@ -45,6 +45,12 @@ def second_opinions(session: Session, job: JobRow) -> list[WorkerRow]:
     return untried if len({each.worker for each in verdicts}) < _MOST_ALIKE else []
 
 
+def has_new_setup(session: Session, job: JobRow) -> bool:
+    """Whether a worker could take it that is set up unlike all those that failed it."""
+    setups = {each.setup for each in job.failures if each.setup}
+    return bool(setups) and any(workers.setup(each) not in setups for each in takers(session, job))
+
+
 def turn_away(session: Session, job: JobRow, worker: str) -> bool:
     """Whether the job is for others. It is then announced again, since its message is used up."""
     others = _kept_for(session, job, worker)

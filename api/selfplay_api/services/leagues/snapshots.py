@@ -37,14 +37,17 @@ def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: objec
 
 
 def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
-    """A file that was not itself at fault may be posted again, as a new snapshot, and this
-    one uses none of its sender's quota."""
     snapshot.state = "rejected"
     snapshot.reason = reason
     snapshot.keeps_files = False
     if not file_at_fault:
-        snapshot.upload_key = None
-        snapshot.token_id = None
+        excuse(snapshot)
+
+
+def excuse(rejected: SnapshotRow) -> None:
+    """Its file may be posted again, as a new snapshot, and it uses none of its sender's quota."""
+    rejected.upload_key = None
+    rejected.token_id = None
 
 
 def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:

@@ -1,8 +1,9 @@
 """A worker checks an upload, plays it in a trial, and writes its canonical checkpoint."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import queueing
+from selfplay_api.services.jobs import queueing, routing
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import activation, leagues, snapshots
 from selfplay_api.services.rating import matches
@@ -72,6 +73,14 @@ class AdmitJob(Kind):
         if not self.rewrites:
             snapshot = snapshots.find(session, self.upload)
             snapshots.reject(snapshot, reason, file_at_fault=input_at_fault)
+
+
+def may_be_misjudged(session: Session, rejected: SnapshotRow) -> bool:
+    """Whether the workers that rejected it may have been stale, since others have come."""
+    query = select(JobRow).filter_by(
+        league_id=rejected.league_id, kind=AdmitJob.name, subject_id=rejected.id
+    )
+    return any(routing.has_new_setup(session, job) for job in session.scalars(query).all())
 
 
 def rewrite_if_damaged(session: Session, snapshot: SnapshotRow) -> None:
