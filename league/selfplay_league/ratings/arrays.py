@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+Rows = NDArray[np.int32]  # places in a long array, at half the memory
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
@@ -30,14 +31,14 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
     return np.unique(keys.astype(np.int64, copy=False), return_inverse=True)
 
 
-def run_starts(keys: Ints) -> Ints:
+def run_starts(keys: Ints | Rows) -> Ints:
     """Where each run of equal keys begins."""
     begins = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=begins[1:])
     return np.flatnonzero(begins)
 
 
-def sums(groups: Ints | NDArray[np.int32], values: Floats | Bools, size: int) -> Floats:
+def sums(groups: Ints | Rows, values: Floats | Bools, size: int) -> Floats:
     """The sum of the values in each of `size` groups."""
     return np.bincount(groups, values, size).astype(np.float64, copy=False)
 

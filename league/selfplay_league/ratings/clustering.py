@@ -110,7 +110,7 @@ def _count_contenders(comparisons: Comparisons) -> Ints:
 
     sides = comparisons.sides
     snapshot = comparisons.representative.astype(np.int32)[sides.composition]
-    cells = (sides.round.astype(np.int32), snapshot)
+    cells = (sides.round, snapshot)
     seated = coo_array((np.ones(len(snapshot), bool), cells)).tocsr()  # [rounds, snapshots]
     return np.asarray(np.diff(seated.indptr), np.int64)
 

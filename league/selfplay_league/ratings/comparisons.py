@@ -6,17 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from selfplay_league.ratings.arrays import Floats, Ints, numbered, run_starts, sums
+from selfplay_league.ratings.arrays import Floats, Ints, Rows, numbered, run_starts, sums
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.sides import Sides, find_sides
 
 # Scores this close are the same ones summed in another order.
 _TIE = 1e-13
 _BLOCK = 50_000
-
-Rows = NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +74,9 @@ class Comparisons:
     def snapshot_table(self, rows: Ints, of_first: Floats, of_second: Floats) -> Floats:
         """`[rows, rows]`: the sum over the pairs in which the row's snapshot met the column's."""
         members = self.members[:, rows].sign()
-        first = members.T @ self.table(of_first) @ members
-        second = members.T @ self.table(of_second) @ members
+        by_row = members.T.tocsr()
+        first = by_row @ self.table(of_first) @ members
+        second = by_row @ self.table(of_second) @ members
         table = np.asarray((first + second.T).toarray())
         np.fill_diagonal(table, 0)
         return table
@@ -98,12 +96,14 @@ class Comparisons:
         """Sparse `[rounds, snapshots + seats]`: the same for each round, from `[comparisons]`."""
         from scipy.sparse import coo_array
 
-        sides = len(self.sides.round)
-        of_side = sums(self.first_side, residuals, sides)
-        of_side -= sums(self.second_side, residuals, sides)
-        cells = (self.sides.round.astype(np.int32), self.sides.composition.astype(np.int32))
+        of_side = np.zeros(len(self.sides.round))
+        np.add.at(of_side, self.first_side, residuals)
+        np.subtract.at(of_side, self.second_side, residuals)
+        cells = (self.sides.round, self.sides.composition)
         shape = (self.rounds, self.sides.design.shape[0])
-        return coo_array((of_side, cells), shape).tocsr() @ self.sides.design
+        by_composition = coo_array((of_side, cells), shape).tocsr()
+        del of_side  # there may be millions
+        return by_composition @ self.sides.design
 
     def information(self, weights: Floats) -> Any:
         """Sparse `[parameters, parameters]`: the sum over pairs of `weight * outer(x, x)`."""
@@ -133,7 +133,7 @@ def compare(entries: Entries) -> Comparisons:
     points = sums(pair, outcome, len(pairs))
     return Comparisons(
         sides=sides,
-        round=sides.round[first_side],
+        round=sides.round[first_side].astype(np.int64),
         pair=pair,
         outcome=outcome,
         first_side=first_side,
@@ -145,7 +145,7 @@ def compare(entries: Entries) -> Comparisons:
     )
 
 
-def _contests(contest: Ints) -> Iterator[Ints]:
+def _contests(contest: Rows) -> Iterator[Ints]:
     """Their sides, as `[contests, size]`, in blocks that are small enough to stay in the cache."""
     starts = run_starts(contest)
     sizes = np.diff(starts, append=len(contest))
@@ -167,5 +167,8 @@ def _compared(sides: Sides, rows: Ints) -> tuple[Rows, Rows, Ints, Floats]:
     ours, theirs = sides.score[first], sides.score[second]
     tolerance = _TIE * np.maximum(np.maximum(abs(ours), abs(theirs)), 1)
     sign = (ours > theirs + tolerance).astype(np.int8) - (theirs > ours + tolerance)
-    key = sides.composition[first] * sides.design.shape[0] + sides.composition[second]
+    key = (
+        sides.composition[first].astype(np.int64) * sides.design.shape[0]
+        + sides.composition[second]
+    )
     return first.astype(np.int32), second.astype(np.int32), key, (sign + 1) / 2

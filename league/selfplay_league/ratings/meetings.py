@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay_league.ratings.arrays import Floats, Ints, numbered, sums
+from selfplay_league.ratings.arrays import Floats, Ints, Rows, numbered, sums
 from selfplay_league.ratings.comparisons import Comparisons
 
 _ENOUGH_REPEATS = 25
@@ -22,7 +22,7 @@ class Meetings:
     """The score that counts as 1 here: the root mean square of the margins."""
     margin: Floats  # [comparisons], for the pair's first
     meeting: Ints  # [comparisons]
-    contest: Ints  # [comparisons]
+    contest: Rows  # [comparisons]
     matchup: Ints  # [pairs]
     sign: Floats  # [pairs]: 1 if the pair's first is its matchup's first, or else -1
     size: Floats  # [meetings]: its comparisons

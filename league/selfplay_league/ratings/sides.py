@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.ratings.arrays import Bools, Floats, Ints, numbered, run_starts
+from selfplay_league.ratings.arrays import Bools, Floats, Ints, Rows, numbered, run_starts
 from selfplay_league.ratings.entries import NONE, Entries
 
 
@@ -20,11 +20,11 @@ class Sides:
 
     snapshots: Ints  # ids, in order
     seats: Ints  # likewise
-    contest: Ints  # [sides]
-    round: Ints  # [sides], numbered from 0
+    contest: Rows  # [sides]
+    round: Rows  # [sides], numbered from 0
     has_rivals: Bools  # [sides]: whether its contest is one match, in which sides act on each other
     score: Floats  # [sides]
-    composition: Ints  # [sides]
+    composition: Rows  # [sides]
     design: Any
     """The sparse design matrix, `[compositions, snapshots + seats]`. A side's strength is the mean
     of its members' ratings plus the mean of its seats' advantages."""
@@ -51,7 +51,7 @@ def find_sides(entries: Entries) -> Sides:
         round=grouping.round,
         has_rivals=grouping.has_rivals,
         score=score,
-        composition=composition,
+        composition=composition.astype(np.int32),
         design=design,
     )
 
@@ -59,8 +59,8 @@ def find_sides(entries: Entries) -> Sides:
 class _Grouping(NamedTuple):
     order: Ints  # [rows]: by contest, and then by side
     starts: Ints  # [sides]: where each begins in that order
-    contest: Ints  # [sides]
-    round: Ints  # [sides]
+    contest: Rows  # [sides]
+    round: Rows  # [sides]
     has_rivals: Bools  # [sides]
 
 
@@ -70,7 +70,7 @@ def _group_rows(entries: Entries, snapshot: Ints, snapshots: int) -> _Grouping:
     round_of_match[match] = entries.round
     if len(split := np.flatnonzero(round_of_match[match] != entries.round)):
         raise BadInput(f"match {entries.match[split[0]]} is in two rounds")
-    round = numbered(round_of_match)[1]  # [matches], as are the next two
+    round = numbered(round_of_match)[1].astype(np.int32)  # [matches], as are the next two
 
     side = _side_labels(entries.team, match, snapshot, snapshots)
     has_rivals = np.zeros(len(matches), bool)
@@ -84,7 +84,9 @@ def _group_rows(entries: Entries, snapshot: Ints, snapshots: int) -> _Grouping:
     starts = run_starts(key)
     del key
     match = match[order[starts]]  # [sides]
-    return _Grouping(order, starts, contest[match], round[match], has_rivals[match])
+    return _Grouping(
+        order, starts, contest.astype(np.int32)[match], round[match], has_rivals[match]
+    )
 
 
 def _cells(entries: Entries, snapshot: Ints) -> tuple[Ints, Ints]:

@@ -32,12 +32,12 @@ def test_matches_of_any_size_and_seating_are_read_exactly(service, monkeypatch):
     read = Ledgers().caught_up(service.database, Key(1, ""), 0)
     first, second = (seat_number(seat) for seat, _ in NAMED)
     assert list(zip(*(column.tolist() for column in vars(read.entries).values()), strict=True)) == [
-        (3, 1, 5, 0.1 + 0.2, 0, NONE),
-        (3, 1, 7, -1e308, 2, NONE),
-        (3, 3, 5, 3, NONE, NONE),
-        (3, 3, 70_000, 5e-324, NONE, NONE),
-        (3, 4, 6, 1, first, seat_number("x")),
-        (3, 4, 7, 0, second, NONE),
+        (3, 0, 5, 0.1 + 0.2, 0, NONE),
+        (3, 0, 7, -1e308, 2, NONE),
+        (3, 2, 5, 3, NONE, NONE),
+        (3, 2, 70_000, 5e-324, NONE, NONE),
+        (3, 3, 6, 1, first, seat_number("x")),
+        (3, 3, 7, 0, second, NONE),
     ]
     assert read.matches == 3
     assert read.seat_names == {first: NAMED[0][0], second: NAMED[1][0]}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +27,8 @@ _BETWEEN_SEATINGS = "\x1e"  # which JSON never holds
 class _Page(NamedTuple):
     """Each column of many matches as one text, since a Python object for each cell is slow."""
 
+    last_match: int | None
     rounds: str
-    ids: str
     lineups: str
     scores: str
     seatings: str
@@ -54,32 +54,35 @@ class Ledger:
     def catch_up(self, database: Database) -> None:
         parts = []
         count = self.matches
+        first_number = int(self.entries.match.max(initial=-1)) + 1
         last = self._last_match
         while True:
             with database.read() as session:
                 page = _Page(*session.execute(self._page_after(last)).one())
-            if page.ids is None:
+            if page.last_match is None:
                 break
-            ids = _numbers(page.ids, np.int64)
-            parts.append(self._entries(page, ids))
+            parts.append(self._entries(page, first_number))
+            first_number += _PAGE
             count += len(run_starts(parts[-1].match))
-            last = int(ids.max())
+            last = page.last_match
         if parts:
             self.entries = Entries.join([self.entries, *parts])
             self.matches = count
             self._last_match = last
 
-    def _page_after(self, last: int) -> Select[*tuple[str, ...]]:
+    def _page_after(self, last: int) -> Select[*tuple[Any, ...]]:
         rows = matches.following(self._query, last).subquery().c
         labels = func.coalesce(cast(rows.labels, Text), "null")
         seating = cast(rows.rated, Text) + "," + labels
-        columns = (rows.round_id, rows.id, rows.lineup, rows.scores)
+        columns = (rows.round_id, rows.lineup, rows.scores)
         return select(
+            func.max(rows.id),
             *(func.aggregate_strings(cast(column, Text), ",") for column in columns),
             func.aggregate_strings(seating, _BETWEEN_SEATINGS),
         )
 
-    def _entries(self, page: _Page, ids: Ints) -> Entries:
+    def _entries(self, page: _Page, first_number: int) -> Entries:
+        """The matches are numbered afresh, since a fit only has to tell them apart."""
         seatings = page.seatings.split(_BETWEEN_SEATINGS)
         kinds = {seating: number for number, seating in enumerate(dict.fromkeys(seatings))}
         kind = np.fromiter(map(kinds.__getitem__, seatings), np.int64)  # [matches]
@@ -93,7 +96,7 @@ class Ledger:
         cell = _list_starts(page.lineups)[match] + place
         return Entries.of(
             round=_numbers(page.rounds, np.int64)[match],
-            match=ids[match],
+            match=first_number + match,
             snapshot=_numbers(page.lineups, np.int64)[cell],
             score=_numbers(page.scores, np.float64)[cell],
             seat=seat,
@@ -115,7 +118,8 @@ class Ledger:
 def _numbers(text: str, dtype: type[Number]) -> NDArray[Number]:
     """`1,2` or `[1, 2],[3]` as one flat array."""
     flat = text.encode().translate(None, b"[]")
-    return np.array(from_json(b"[" + flat + b"]"), dtype)
+    numbers = from_json(b"[" + flat + b"]")
+    return np.fromiter(numbers, dtype, len(numbers))
 
 
 def _list_starts(text: str) -> Ints:
