@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from selfplay_api.services.leagues import deletion, history
+from selfplay_api.services.rating import staging
 from selfplay_api.store.storage import Storage
 from selfplay_league.core.errors import Unavailable
 
@@ -28,6 +29,7 @@ class Janitor:
         database = self._storage.database
         with database.read() as session:
             chores = [deletion.purge(self._storage, id) for id in deletion.unpurged(session)]
+        chores.append(staging.discard_abandoned(database))
         chores.append(history.trim(database))
         for chore in chores:
             self._carry_out(chore)

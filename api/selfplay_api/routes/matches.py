@@ -1,13 +1,15 @@
 """Matches, in and out."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+import difflib
+from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import BrokenExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from fastapi import APIRouter, FastAPI, Query, Request
+from pydantic import ModelWrapValidatorHandler, model_validator
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER
@@ -18,6 +20,7 @@ from selfplay_api.http.turns import heavy
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations.process_pool import ProcessPool
 from selfplay_api.services.rating import fits, imports, matches
+from selfplay_api.services.rating.staging import ImportUnderWay
 from selfplay_api.store.database import Database
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import LeagueRow
@@ -31,11 +34,40 @@ Answer = TypeVar("Answer")
 LeagueId = TypeVar("LeagueId", int, int | None)
 
 _LARGE_BYTES = 2**15  # of a file that would slow requests down
+_TURN_SECONDS = 0.5  # between looks at whether a league's other import has ended
+# Those of `selfplay import` that the route takes in another form.
+_COMMAND_OPTIONS = {
+    "higher_is_better": "send lower_is_better=false",
+    "preview": "post the file to this path with /preview added",
+}
 
 
 class _ImportQuery(ColumnMeanings):
     again: bool = False
     """Add a file that may be a repeat. One that surely is still counts once."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _pass_over_strangers(cls, query: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Release 0.1.0 took any parameter, so we refuse only what seems meant as an option."""
+        for name in query.keys() - cls.model_fields.keys():
+            if advice := _mistaken_option(name, cls.model_fields):
+                raise ValueError(f"unknown parameter {name[:100]!r}; {advice}")
+        return validate(cls.known(query))
+
+
+def _mistaken_option(name: str, options: Iterable[str]) -> str | None:
+    """What to send instead, if it is an option but for its case, its dashes or one slip."""
+    spelt = name.lower().replace("-", "_").strip("_[]")
+    if spelt in _COMMAND_OPTIONS:
+        return _COMMAND_OPTIONS[spelt]
+    letters = spelt.replace("_", "")
+    for option in options:
+        own = option.replace("_", "")
+        is_alike = own[:1] == letters[:1] and abs(len(own) - len(letters)) <= 1
+        if is_alike and difflib.SequenceMatcher(a=own, b=letters).ratio() >= 0.8:
+            return f"did you mean {option!r}?"
+    return None
 
 
 ImportQuery = Annotated[_ImportQuery, Query()]
@@ -94,21 +126,29 @@ async def _with_file(
     storage: Storage = request.app.state.storage
     importer: ProcessPool = request.app.state.importer
     columns = ColumnMeanings(**query.model_dump(exclude={"again"}))
-    async with received_file(request, storage, MOST_BYTES) as draft:
-        await run_in_threadpool(draft.sync)
-        if not is_large and draft.size < _LARGE_BYTES:
+
+    async def attempt(file: Path, size: int) -> Answer:
+        if not is_large and size < _LARGE_BYTES:
             return await run_in_threadpool(
-                work, storage.database, league_id, draft.path, columns, query.again
+                work, storage.database, league_id, file, columns, query.again
             )
         try:
             return await asyncio.wrap_future(
-                importer.submit(work, league_id, draft.path, columns, query.again)
+                importer.submit(work, league_id, file, columns, query.again)
             )
         except BrokenExecutor:
             raise Unavailable(
                 "the process that imports files was killed, perhaps for want of memory; "
                 "send the file again, or in parts"
             ) from None
+
+    async with received_file(request, storage, MOST_BYTES) as draft:
+        await run_in_threadpool(draft.sync)
+        while True:
+            try:
+                return await attempt(draft.path, draft.size)
+            except ImportUnderWay:  # it waits here, where it holds none of the workers' threads
+                await asyncio.sleep(_TURN_SECONDS)
 
 
 @router.get("/leagues/{league}/matches", dependencies=[READER])

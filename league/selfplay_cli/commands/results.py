@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from selfplay_league.client import Client
     from selfplay_league.core.leaderboard import Measure
     from selfplay_league.results.meanings import ColumnMeanings, FileReading
-    from selfplay_league.wire.imports import ImportPreview
+    from selfplay_league.wire.imports import FileInLeague, ImportPreview
+    from selfplay_league.wire.leagues import Snapshot
 
 _MOST_SHOWN = 12
 _LAYOUTS = {
@@ -108,6 +109,8 @@ def import_results(
             with _naming(file):
                 previews[file] = client.preview_import(league, data, columns, again=again)
         _check_roles_agree(previews)
+        if len(previews) > 1:
+            _check_room(client.snapshots(league) if exists else [], previews)
     if preview:
         _show(previews, as_json)
         if not as_json:
@@ -116,7 +119,7 @@ def import_results(
 
     if request:
         client.create_league(request)
-    stored: dict[Path, ImportPreview] = {}
+    stored: dict[Path, FileInLeague] = {}
     try:
         for file, data in contents.items():
             with _naming(file):
@@ -128,7 +131,7 @@ def import_results(
         _show(stored, as_json)
 
 
-def _show(answers: Mapping[Path, "ImportPreview"], as_json: bool) -> None:
+def _show(answers: Mapping[Path, "FileInLeague"], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps([answer.model_dump() for answer in answers.values()], indent=2))
         return
@@ -152,6 +155,17 @@ def _check_roles_agree(readings: Mapping[Path, "FileReading"]) -> None:
             f"{with_roles[0]} names roles, and {without[0]} does not; give both a `role` column, "
             "or import them into different leagues"
         )
+
+
+def _check_room(snapshots: Sequence["Snapshot"], previews: Mapping[Path, "ImportPreview"]) -> None:
+    """Each file fits the league by itself. This takes them in turn, as the server will."""
+    from selfplay_league.results.roster import in_league
+
+    known = {(snapshot.role or "", snapshot.player) for snapshot in snapshots}
+    for file, preview in previews.items():
+        if preview.new:
+            with _naming(file):
+                known.update(in_league(preview.names, known).values())
 
 
 def _describe(file: Path, reading: "FileReading", is_repeat: bool = False) -> str:

@@ -1,11 +1,13 @@
 """Reading a whole column as names, labels, truths, counts or scores."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from selfplay_league.core.errors import BadInput, TooLarge
 from selfplay_league.results.columns import option
 from selfplay_league.results.numbers import is_absent, is_number, read_numbers
+from selfplay_league.results.packed import Packed
 from selfplay_league.results.table import Column, ResultsTable
 from selfplay_league.results.text import label
 
@@ -13,6 +15,7 @@ MOST_COUNTED = 1_000_000
 """Each match that a count stands for is stored, so a small file could fill the disk."""
 
 _LONGEST = 100
+_MOST_REMEMBERED = 2**14  # distinct cells
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _TRUE = ("true", "yes", "t", "y", "1")
 _FALSE = ("false", "no", "f", "n", "0")
@@ -28,17 +31,20 @@ def text_problem(text: str) -> str | None:
 
 
 def read_texts(table: ResultsTable, column: Column | None) -> list[str]:
-    cells = table.cells(column)
-    for cell in dict.fromkeys(cells):
-        if problem := text_problem(cell):
-            raise BadInput(f"{table.where(cells.index(cell))}: {problem}, under {column}")
-    return cells
+    return list(_texts(table, column))
 
 
-def read_labels(table: ResultsTable, column: Column | None) -> list[str]:
-    cells = read_texts(table, column)
-    labels = {cell: label(cell) for cell in set(cells)}
-    return [labels[cell] for cell in cells]
+def _texts(table: ResultsTable, column: Column | None) -> Iterator[str]:
+    problem_of = lru_cache(_MOST_REMEMBERED)(text_problem)
+    for row, cell in enumerate(table.each_cell(column)):
+        if problem := problem_of(cell):
+            raise BadInput(f"{table.where(row)}: {problem}, under {column}")
+        yield cell
+
+
+def read_labels(table: ResultsTable, column: Column | None) -> Sequence[str]:
+    """Every row may have its own, so they are packed, and best read in order."""
+    return Packed(map(lru_cache(_MOST_REMEMBERED)(label), _texts(table, column)))
 
 
 def read_seats(table: ResultsTable, column: Column | None) -> list[str | None]:

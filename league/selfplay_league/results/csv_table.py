@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -12,11 +11,13 @@ from typing import NamedTuple
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results.headings import is_known_header, word
 from selfplay_league.results.numbers import is_number
-from selfplay_league.results.table import Column, ResultsTable
+from selfplay_league.results.packed import Packed
+from selfplay_league.results.table import Column, PackedRows, ResultsTable
 from selfplay_league.results.text import tidy, unguard
 
 _DELIMITERS = "\t;|,"  # a comma comes last, since it may be a decimal mark
 _MARKDOWN_RULE = re.compile(r"[-:]*---[-:]*")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _SAMPLE_ROWS = 40
 _SAMPLE_CHARACTERS = 1_000_000
 
@@ -57,8 +58,8 @@ def read_csv(text: str, expected: set[str]) -> ResultsTable:
 
 def _table(header: _CsvRow, body: Iterator[_CsvRow]) -> ResultsTable:
     width = max(position for position, cell in enumerate(header.cells, 1) if cell)
-    rows = []
-    numbers = []
+    rows = PackedRows()
+    numbers = Packed[int]()
     shortest = None
     for number, cells in body:
         if cells == header.cells:  # as in files that were joined end to end
@@ -84,7 +85,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_CsvRow]:
     def clean(cell: str) -> str:
         return unguard(tidy(cell))
 
-    lines = io.StringIO(text, newline="")
+    lines = (line[0] for line in _LINE.finditer(text))  # a StringIO would copy it at 4 bytes each
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
     number = 0
     try:

@@ -1,21 +1,23 @@
 """A key for what a file says, whatever its encoding, layout, letter case or order."""
 
 import hashlib
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from selfplay_league.results.dates import MONTHS, other_readings, read_dates, serial_date
-from selfplay_league.results.matches import ImportedMatch, Round
+from selfplay_league.results.matches import ImportedMatch, PackedRounds, Round
+from selfplay_league.results.packed import merge_sorted
 
 _PREFIX = "2:"  # which the keys of release 0.1.0 lack
 
 
-def fingerprint(rounds: Sequence[Round]) -> str:
+def fingerprint(rounds: PackedRounds) -> str:
     """Labels and dates count, since they tell today's 1-0 from yesterday's."""
     return _PREFIX + _digest(rounds, read_dates(_date_cells(rounds)))
 
 
-def fingerprints_with_other_dates(rounds: Sequence[Round]) -> list[str]:
+def fingerprints_with_other_dates(rounds: PackedRounds) -> list[str]:
     """The keys of files that may have these days or others, as 03/04/2024 has for 2024-03-04."""
     dates = read_dates(_date_cells(rounds))
     return [_PREFIX + _digest(rounds, other) for other in other_readings(dates)]
@@ -25,19 +27,19 @@ def is_first_release(key: str) -> bool:
     return not key.startswith(_PREFIX)
 
 
-def first_release_fingerprint(rounds: Sequence[Round]) -> str:
+def first_release_fingerprint(rounds: PackedRounds) -> str:
     """The key that release 0.1.0 gave these rounds. Leagues hold such keys, so it cannot change."""
     return _digest(rounds, {cell: _sorted_parts(cell) for cell in _date_cells(rounds)})
 
 
-def _date_cells(rounds: Sequence[Round]) -> set[str]:
-    return {match.date for round in rounds for match in round.matches}
+def _date_cells(rounds: PackedRounds) -> set[str]:
+    return {match.date for match in rounds.matches}
 
 
-def _digest(rounds: Sequence[Round], dates: Mapping[str, object]) -> str:
+def _digest(rounds: PackedRounds, dates: Mapping[str, object]) -> str:
     spelt = {cell: str(date) for cell, date in dates.items()}
-    labels_tell = _tell({match.label for round in rounds for match in round.matches})
-    rounds_tell = _tell({match.round for round in rounds for match in round.matches})
+    labels_tell = _tell(match.label for match in rounds.matches)
+    rounds_tell = _tell(match.round for match in rounds.matches)
 
     def describe(match: ImportedMatch) -> str:
         # No name or label has a control character, so these separators are safe.
@@ -51,14 +53,25 @@ def _digest(rounds: Sequence[Round], dates: Mapping[str, object]) -> str:
         context = f"{label}\t{round}\t{match.role}".casefold()
         return "\t".join([context, spelt[match.date], *sorted(places)])
 
-    described = sorted("\r".join(sorted(map(describe, round.matches))) for round in rounds)
-    return hashlib.sha256("\n".join(described).encode()).hexdigest()
+    def describe_round(round: Round) -> str:
+        return "\r".join(sorted(map(describe, round.matches)))
+
+    digest = hashlib.sha256()
+    for number, described in enumerate(merge_sorted(map(describe_round, rounds))):
+        if number:
+            digest.update(b"\n")
+        digest.update(described.encode())
+    return digest.hexdigest()
 
 
-def _tell(labels: set[str]) -> bool:
+def _tell(labels: Iterable[str]) -> bool:
     """Labels that only count up from 1 say no more than their absence would."""
-    counting_up = {str(number) for number in range(1, len(labels) + 1)}
-    return {label.lstrip("0") for label in labels} != counting_up
+    changing = (label for label, _ in itertools.groupby(labels))
+    in_order = merge_sorted(
+        (len(label.lstrip("0")), label.lstrip("0"), label) for label in changing
+    )
+    distinct = (number for (_, number, _), _ in itertools.groupby(in_order))
+    return any(number != str(count) for count, number in enumerate(distinct, 1))
 
 
 def _sorted_parts(cell: str) -> list[int]:

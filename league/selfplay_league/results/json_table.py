@@ -4,18 +4,34 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.results.table import Column, ResultsTable, SparseRow
+from selfplay_league.results.packed import Packed
+from selfplay_league.results.table import Column, PackedRows, ResultsTable, SparseRow
 from selfplay_league.results.text import tidy
 
 _START = re.compile(r'\s*(\{\s*["\'}]|\[\s*([\[\]{"\d]|$))')
 _SPACE = re.compile(r"\s*")
+_LIST_START = re.compile(r'(\{\s*"[^"\\]*(\\.[^"\\]*)*"\s*:\s*)?\[')  # or {"matches": [
+_SEPARATOR = re.compile(r"\s*,?\s*")
 
 
 class _JsonObject(tuple[tuple[str, Any], ...]):
     """Its keys and values as they were written. A dict would drop a repeated key in silence."""
+
+
+# Numbers stay text, so that one reader judges them in every format.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_JsonObject, parse_float=str, parse_int=str, parse_constant=str
+)
+# It keeps nothing of an object but its number of keys, and so can check a list of any length.
+_SKIMMER = json.JSONDecoder(
+    object_pairs_hook=len, parse_float=str, parse_int=str, parse_constant=str
+)
+
+_tidy = lru_cache(2**14)(tidy)  # so that a name is one string, however many rows have it
 
 
 def is_json(text: str) -> bool:
@@ -25,8 +41,8 @@ def is_json(text: str) -> bool:
 def read_json(text: str) -> ResultsTable:
     positions: dict[str, int] = {}
     nested: dict[int, str] = {}
-    rows = []
-    origins = []
+    rows = PackedRows()
+    origins = Packed[str]()
     for where, match in _values(text):
         for fields in _flattened(where, match):
             row = SparseRow()
@@ -46,33 +62,43 @@ def read_json(text: str) -> ResultsTable:
 
 def _values(text: str) -> Iterator[tuple[str, Any]]:
     """Each item of a list, or each line, with where it is."""
-    # Numbers stay text, so that one reader judges them in every format.
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_JsonObject, parse_float=str, parse_int=str, parse_constant=str
-    )
     end = 0
     line = 1
     items = 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         start = space.end()
         line += text.count("\n", end, start)
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            # A line that was cut short is noticed only on the next.
-            was_cut = text[start] == "{" and error.lineno == line + 1
-            broken = line if was_cut else error.lineno
-            raise BadInput(f"line {broken}: not valid JSON: {error.msg}") from None
-        except RecursionError:
-            raise BadInput(f"line {line}: lists or objects are nested too deeply") from None
-        match value:
-            case list(listed) | _JsonObject([(_, list(listed))]):  # or {"matches": [...]}
-                for item in listed:
-                    items += 1
-                    yield f"row {items} of the list", item
-            case _:
-                yield f"line {line}", value
+        opening = _LIST_START.match(text, start)
+        if opening:
+            keys, end = _decoded(_SKIMMER, text, start, line)
+        if opening and (text[start] == "[" or keys == 1):
+            for item in _items(text, opening.end(), line):
+                items += 1
+                yield f"row {items} of the list", item
+        else:
+            value, end = _decoded(_DECODER, text, start, line)
+            yield f"line {line}", value
         line += text.count("\n", start, end)
+
+
+def _items(text: str, position: int, line: int) -> Iterator[Any]:
+    """One at a time, of a list that is known to be valid."""
+    while (gap := _SEPARATOR.match(text, position)) and text[gap.end()] != "]":
+        item, position = _decoded(_DECODER, text, gap.end(), line)
+        yield item
+
+
+def _decoded(decoder: json.JSONDecoder, text: str, start: int, line: int) -> tuple[Any, int]:
+    """The value that begins at `start`, which is in that line, and where it ends."""
+    try:
+        return decoder.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        # A line that was cut short is noticed only on the next.
+        was_cut = text[start] == "{" and error.lineno == line + 1
+        broken = line if was_cut else error.lineno
+        raise BadInput(f"line {broken}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise BadInput(f"line {line}: lists or objects are nested too deeply") from None
 
 
 def _flattened(where: str, match: Any) -> list[dict[str, Any]]:
@@ -98,5 +124,5 @@ def _fields(where: str, value: Any) -> dict[str, Any]:
 
 def _cell(value: str | bool | None) -> str:
     if isinstance(value, str):
-        return tidy(value)
+        return _tidy(value)
     return "" if value is None else json.dumps(value)

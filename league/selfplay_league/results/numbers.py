@@ -34,10 +34,11 @@ def read_numbers(
 
     `1,234` is read as the file's other numbers show. If none does, it must use the `usual_mark`.
     """
-    readings = {cell: _readings(cell) for cell in dict.fromkeys(cells)}
-    shown = _mark_shown(readings, locate)
+    numbers = dict.fromkeys(cells, 0.0)
+    shown = _mark_shown(numbers, locate)
     mark = shown or usual_mark
-    for cell, values in readings.items():
+    for cell in numbers:
+        values = _readings(cell)
         if not shown and values["."] != values[","] and mark not in cell:
             raise BadInput(
                 f"{locate(cell)}: {cell!r} could be {values['.']:g} or {values[',']:g}; "
@@ -45,13 +46,15 @@ def read_numbers(
             )
         if not math.isfinite(values[mark]):
             raise BadInput(f"{locate(cell)}: {cell[:40]!r} is too large")
-    return {cell: values[mark] for cell, values in readings.items()}
+        numbers[cell] = values[mark]
+    return numbers
 
 
-def _mark_shown(readings: dict[str, dict[str, float]], locate: Callable[[str], str]) -> str | None:
+def _mark_shown(cells: Iterable[str], locate: Callable[[str], str]) -> str | None:
     """The decimal mark of the cells that can be read in one way only."""
     examples: dict[str, str] = {}
-    for cell, values in readings.items():
+    for cell in cells:
+        values = _readings(cell)
         if not values:
             problem = f"{cell[:40]!r} is not a number" if cell else "the score is missing"
             raise BadInput(f"{locate(cell)}: {problem}")

@@ -1,6 +1,6 @@
 """From a file of results to its leaderboard, with no server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from selfplay_league.core.errors import BadInput
@@ -30,11 +30,11 @@ def rate_results(
 
 
 def rate_rounds(
-    rounds: Sequence[Round], role: str | None, anchor: str | None, measure: Measure
+    rounds: Iterable[Round], role: str | None, anchor: str | None, measure: Measure
 ) -> Leaderboard:
     if measure not in get_args(Measure):
         raise BadInput(unknown("measure", measure, get_args(Measure)))
-    rounds = _of_role(rounds, role)
+    rounds = _of_role(list(rounds), role)
     matches = [(index, match) for index, round in enumerate(rounds) for match in round.matches]
     names = sorted({place.player for _, match in matches for place in match.places})
     if anchor and anchor not in (MEAN, *names):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import fingerprint
-from selfplay_league.results.matches import ImportedMatch, Round
+from selfplay_league.results.matches import ImportedMatch, PackedRounds
 from selfplay_league.results.meanings import ColumnMeanings, FileReading
 from selfplay_league.results.reading import FileResults, read_results
 
@@ -65,23 +65,23 @@ class FileKeys:
             keys |= dict.fromkeys(fingerprint.fingerprints_with_other_dates(rounds), _OTHER_DATES)
         return keys
 
-    def _as_first_misread(self) -> list[Round]:
+    def _as_first_misread(self) -> PackedRounds | None:
         """Release 0.1.0 read no counts, no `rated` beside sides, and every 0 as a loss."""
         results = self._results
         read = results.reading.columns
         if results.reading.layout != "sides":
-            return []
+            return None
         unread = [*read.get("count", []), *read.get("rated", [])]
         if not (unread or results.zero_is_draw):
-            return []
+            return None
         change = {"count": None, "rated": None, "ignore": [*self._columns.ignore, *unread]}
         try:
             results = read_results(self._data, self._columns.model_copy(update=change))
         except BadInput:
-            return []  # then it refused the file too
+            return None  # then it refused the file too
         if not results.zero_is_draw:
             return results.rounds
-        return [Round(role, list(map(_draw_as_loss, matches))) for role, matches in results.rounds]
+        return results.rounds.with_matches(map(_draw_as_loss, results.rounds.matches))
 
 
 def _draw_as_loss(match: ImportedMatch) -> ImportedMatch:

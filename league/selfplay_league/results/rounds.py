@@ -3,8 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from selfplay_league.core.errors import BadInput, TooLarge
-from selfplay_league.results.matches import ImportedMatch, Round, renamed
+from selfplay_league.ratings.arrays import Ints
+from selfplay_league.results.grouping import firsts_alike
+from selfplay_league.results.matches import (
+    ImportedMatch,
+    PackedMatches,
+    PackedRounds,
+    Round,
+    match_from_plain,
+    plain_match,
+    renamed,
+)
+from selfplay_league.results.packed import merge_sorted
 from selfplay_league.results.table import ResultsTable
 
 # A refit's memory grows with the square of the first two, and in step with the last.
@@ -13,24 +26,29 @@ _MOST_SEATS = 1024
 _MOST_PAIRS = 30_000_000
 
 
-def in_rounds(table: ResultsTable, matches: Sequence[ImportedMatch]) -> list[Round]:
+def in_rounds(table: ResultsTable, matches: PackedMatches) -> PackedRounds:
     """A match that names no round is one by itself."""
     roles = _roles(table, matches)
-    rounds = []
-    named: dict[tuple[str, str], Round] = {}
-    for match in matches:
-        role = roles[match.role]
-        if not match.round:
-            rounds.append(Round(role, [match]))
-        elif (key := (role, match.round.casefold())) in named:
-            named[key].matches.append(match)
-        else:
-            named[key] = Round(role, [match])
-            rounds.append(named[key])
-    _check_size(table, matches, rounds)
+    firsts = _firsts_of_rounds(matches, roles)
+    if np.any(firsts[1:] < firsts[:-1]):
+        in_order = merge_sorted(
+            (int(firsts[index]), index, plain_match(match)) for index, match in enumerate(matches)
+        )
+        matches = PackedMatches(match_from_plain(plain) for _, _, plain in in_order)
+    sizes = np.bincount(firsts)
+    rounds = PackedRounds(matches, sizes[sizes > 0], roles)
+    _check_size(table, rounds)
     for round in rounds:
         _check_round(table, round)
     return rounds
+
+
+def _firsts_of_rounds(matches: PackedMatches, roles: dict[str, str]) -> Ints:
+    """For each match, the index of the first one of its round."""
+    return firsts_alike(
+        f"{roles[match.role]}\t{match.round.casefold()}" if match.round else None
+        for match in matches
+    )
 
 
 def _roles(table: ResultsTable, matches: Sequence[ImportedMatch]) -> dict[str, str]:
@@ -46,11 +64,17 @@ def _roles(table: ResultsTable, matches: Sequence[ImportedMatch]) -> dict[str, s
     return {role: first[role.casefold()] for role in spellings}
 
 
-def _check_size(table: ResultsTable, matches: Sequence[ImportedMatch], rounds: list[Round]) -> None:
-    players = len({place.player for match in matches for place in match.places})
+def _check_size(table: ResultsTable, rounds: PackedRounds) -> None:
+    names = set()
+    seat_names = set()
+    for match in rounds.matches:
+        for place in match.places:
+            names.add(place.player)
+            seat_names.add(place.seat)
+    players = len(names)
     if players > MOST_PLAYERS:
         raise TooLarge(f"the file has {players:,} players, and {MOST_PLAYERS:,} is the most")
-    seats = len({place.seat for match in matches for place in match.places} - {None})
+    seats = len(seat_names - {None})
     if seats > _MOST_SEATS:
         raise TooLarge(f"the file names {seats:,} seats, and {_MOST_SEATS:,} is the most")
     pairs = 0
@@ -79,7 +103,7 @@ def _check_round(table: ResultsTable, round: Round) -> None:
             raise BadInput(f"{table.where(match.row)}: {player!r} is in this match twice")
 
 
-def in_usual_spelling(matches: list[ImportedMatch]) -> list[ImportedMatch]:
+def in_usual_spelling(matches: PackedMatches) -> PackedMatches:
     """`ADA` is `Ada`, in the commoner spelling, unless the two meet."""
     counts = Counter(place.player for match in matches for place in match.places)
     usual = {name.casefold(): name for name, _ in reversed(counts.most_common())}
@@ -90,4 +114,4 @@ def in_usual_spelling(matches: list[ImportedMatch]) -> list[ImportedMatch]:
         folded = Counter(name.casefold() for name in {place.player for place in match.places})
         distinct.update(name for name, spellings in folded.items() if spellings > 1)
     names = {name: usual[name.casefold()] for name in counts if name.casefold() not in distinct}
-    return [renamed(match, names) for match in matches]
+    return PackedMatches(renamed(match, names) for match in matches)

@@ -1,11 +1,13 @@
 """A file as rows under headings, before anything is known of what they mean."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from selfplay_league.results.headings import terms, word
+from selfplay_league.results.packed import Packed
 
 
 class Column(NamedTuple):
@@ -31,11 +33,22 @@ class SparseRow(dict[int, str]):
         return ""
 
 
+TableRow = tuple[str, ...] | SparseRow
+
+
+class PackedRows(Packed[TableRow]):
+    def _to_plain(self, items: list[TableRow]) -> list[Any]:
+        return [row if isinstance(row, tuple) else dict(row) for row in items]
+
+    def _from_plain(self, plain: list[Any]) -> list[TableRow]:
+        return plain if isinstance(plain[0], tuple) else list(map(SparseRow, plain))
+
+
 @dataclass
 class ResultsTable:
     columns: list[Column]
     header_where: str
-    rows: Sequence[tuple[str, ...] | SparseRow]
+    rows: Sequence[TableRow]
     origins: Sequence[int | str]
     """Of each row: its number as a spreadsheet shows it, or words for its place in JSON."""
     decimal_mark: str = "."
@@ -52,14 +65,17 @@ class ResultsTable:
 
     def cells(self, column: Column | None) -> list[str]:
         """One for each row. A column that the file lacks is blank throughout."""
+        return list(self.each_cell(column))
+
+    def each_cell(self, column: Column | None) -> Iterator[str]:
+        """The same, for a column that may have another text in every row, and so is costly."""
         if column is None:
-            return [""] * len(self.rows)
-        position = column.position
-        return [row[position] for row in self.rows]
+            return itertools.repeat("", len(self.rows))
+        return map(itemgetter(column.position), self.rows)
 
     def values(self, column: Column) -> set[str]:
         """Its distinct cells, but for the blank one."""
-        return set(self.cells(column)) - {""}
+        return set(filter(None, self.each_cell(column)))
 
     def entries(self, row: int) -> Iterable[tuple[int, str]]:
         """A row's cells with their positions, in the order in which they were written."""
@@ -85,8 +101,8 @@ class ResultsTable:
             return
         self.note_rows([row for row, drop in enumerate(unwanted) if drop], reason)
         wanted = [not drop for drop in unwanted]
-        self.rows = list(itertools.compress(self.rows, wanted))
-        self.origins = list(itertools.compress(self.origins, wanted))
+        self.rows = PackedRows(itertools.compress(self.rows, wanted))
+        self.origins = Packed(itertools.compress(self.origins, wanted))
 
     def note_rows(self, rows: Sequence[int], reason: str) -> None:
         """Say that these rows are not rated, and why."""

@@ -145,20 +145,21 @@ def _codes_prevail(
     table: ResultsTable, column: Column, named: list[int | None], codes: dict[str, int]
 ) -> bool:
     """A `1` may be a win or the player called 1. The rest of its column has to show which."""
-    rows = list(zip(table.cells(column), named, strict=True))
+    cells = table.cells(column)
     clashes = (
         row
-        for row, (cell, side) in enumerate(rows)
+        for row, (cell, side) in enumerate(zip(cells, named, strict=True))
         if side is not None and codes.get(cell, side) != side
     )
     clash = next(clashes, None)
     if clash is None:
         return False
+    rows = zip(cells, named, strict=True)
     all_names = all(side is not None or is_draw(cell) or not cell for cell, side in rows)
-    all_results = tells_first_sides_result(column) and all(cell in codes for cell, _ in rows)
+    all_results = tells_first_sides_result(column) and all(cell in codes for cell in cells)
     if all_names == all_results:
         raise BadInput(
-            f"{table.where(clash)}: {rows[clash][0]!r} under {column} may be a player's name, or "
+            f"{table.where(clash)}: {cells[clash]!r} under {column} may be a player's name, or "
             "stand for a side or a result; put only names under the heading `winner`, or write "
             "1-0 and 0-1"
         )

@@ -7,7 +7,7 @@ from selfplay_api.services.leagues import deletion
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import exports
 from selfplay_api.store import ownership
-from selfplay_api.store.tables import Base, LeagueRow
+from selfplay_api.store.tables import Base, LeagueRow, StrikeRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import NotFound, Unavailable
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
@@ -91,6 +91,16 @@ def test_a_namesake_inherits_no_work_no_id_and_no_token(service, client):
     with pytest.raises(NotFound, match="its league has been deleted"):
         service.api.finish(late, report)
     assert entrant.get("/v1/leagues/ttt").status_code == 401
+
+
+def test_a_worker_is_not_held_to_its_failures_in_a_deleted_league(lite):
+    lite.create()
+    with lite.database.write() as session:
+        for league in ("ttt", "other"):
+            session.add(StrikeRow(worker="hand", league=league, queue="train", reason="it crashed"))
+    lite.client.delete_league("ttt")
+    with lite.database.read() as session:
+        assert session.scalars(select(StrikeRow.league)).all() == ["other"]
 
 
 def test_a_namesake_is_fitted_from_its_own_matches(service, client):

@@ -83,6 +83,38 @@ def test_a_refused_import_stores_nothing(lite, tmp_path):
     assert len(lite.client.matches("club")) == 1
 
 
+def test_files_that_have_too_many_players_only_together_store_nothing(lite, tmp_path, monkeypatch):
+    monkeypatch.setattr("selfplay_league.results.roster.MOST_PLAYERS", 5)
+    for name, players in {"a": "ada,bob", "b": "cy,dee", "c": "eve,fay", "d": "ADA,CY,eve"}.items():
+        scores = ",".join(["1", "0", "0"][: players.count(",") + 1])
+        (tmp_path / name).write_text(f"{players}\n{scores}")
+
+    def command(names, status):
+        return lite.command("import", "club", *(tmp_path / name for name in names), status=status)
+
+    assert "c: with this file the league would have over 5 players" in command("abc", 1)
+    assert lite.client.leagues() == []
+    command("a", 0)
+    assert "over 5 players" in command("bc", 1)
+    assert len(lite.client.matches("club")) == 1
+    command("bd", 0)  # other spellings are no other players
+    assert len(lite.client.snapshots("club")) == 5
+
+
+def test_the_route_refuses_only_parameters_that_look_like_its_options(lite, club):
+    def send(name):
+        return lite.http.post("/v1/leagues/club/matches", content=b"a,b\n1,0", params={name: "1"})
+
+    mistyped = ("score", "playres", "Winner", "lower-is-better", "agian", "ignore[]")
+    for name in mistyped:
+        assert "did you mean" in send(name).json()["detail"]
+    for name in ("higher_is_better", "preview"):
+        assert send(name).status_code == 422
+    assert club.matches("club") == []
+    for name in ("format", "_", "source", "batch", "created", "country", "role", "filename"):
+        assert send(name).status_code == 200, name
+
+
 def test_a_league_that_was_left_with_a_blank_role_still_opens(lite, club):
     club.import_results("club", b"white,black,result,role\nash,birch,1-0,blitz\nelm,fir,0-1,x")
     with lite.database.write() as session:

@@ -76,14 +76,14 @@ def test_the_same_results_count_once_and_a_broken_file_not_at_all(client):
 
 def test_a_file_that_arrives_while_another_is_being_rated_counts_too(lite, monkeypatch):
     imported(lite.client, "club", games(("a", "b", 1)))
-    rate = imports._rated
+    rate = imports.advanced
 
     def interrupted(*arguments):
-        monkeypatch.setattr(imports, "_rated", rate)
+        monkeypatch.setattr(imports, "advanced", rate)
         lite.client.import_results("club", b"a,b\n2,0")
         return rate(*arguments)
 
-    monkeypatch.setattr(imports, "_rated", interrupted)
+    monkeypatch.setattr(imports, "advanced", interrupted)
     lite.client.import_results("club", b"a,b\n6,0")
     best = lite.client.leaderboard("club")[0]
     assert (best.matches, best.score) == (3, 3)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Select, Text, cast, func, select
 from sqlalchemy.orm import Session, contains_eager
 
-from selfplay_api.services.rating import matches, ratings
+from selfplay_api.services.rating import matches, ratings, staging
 from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
 
 MOST_COUNTED = 2000  # of a snapshot's latest matches
@@ -54,7 +54,7 @@ class HeadToHead(NamedTuple):
 def latest(
     session: Session, league: LeagueRow, limit: int, *conditions: ColumnElement[bool]
 ) -> list[Encounter]:
-    query = _with_rounds().where(RoundRow.league_id == league.id, *conditions)
+    query = _with_rounds().where(staging.published(league.id), *conditions)
     rows = session.scalars(query.order_by(*_NEWEST_FIRST).limit(limit)).all()
     return described(session, rows)
 

@@ -15,7 +15,7 @@ from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake
 from selfplay_api.store.pacing import PacedWrites
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import FileRow, FitRow, JobRow, LeagueRow, TokenRow
+from selfplay_api.store.tables import FileRow, FitRow, JobRow, LeagueRow, StrikeRow, TokenRow
 from selfplay_league.core.errors import Unavailable
 
 DELETED = "a league was deleted"  # the topic that wakes the janitor
@@ -42,6 +42,7 @@ def begin(session: Session, name: str) -> int:
         queueing.close(session, job, "cancelled")
     bound = update(TokenRow).filter_by(league=league.name, revoked_at=None)
     session.execute(bound.values(revoked_at=now()))
+    session.execute(delete(StrikeRow).filter_by(league=league.name))
     session.execute(delete(FitRow).filter_by(league_id=league.id))  # or it would be refitted
     league.name = f"deleted league {league.id}"  # which no request can name, for its spaces
     league.public = False

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, inspect, select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.rating import staging
 from selfplay_api.store.tables import FitRow, LeagueRow, MatchRow, RoundRow, SnapshotRow
 
 # Short of both, no page takes longer than a few light requests do.
@@ -21,7 +22,7 @@ _HAS_MORE = select(
 _LAST_MATCH = (
     select(MatchRow.id)
     .join(RoundRow)
-    .where(RoundRow.league_id == _LEAGUE)
+    .where(staging.published(_LEAGUE))
     .order_by(RoundRow.id.desc(), MatchRow.id.desc())
     .limit(1)
 )

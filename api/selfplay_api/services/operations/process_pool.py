@@ -48,14 +48,11 @@ class ProcessPool:
 def _start() -> None:
     leave_ending_to_parent()
     os.nice(5)  # on a machine of few cores, requests go first
+    gc.set_threshold(20_000)  # the work makes many objects, and few of them form cycles
 
 
 _database = cache(Database)
 
 
 def _call(url: str, function: Callable[..., T], arguments: tuple[object, ...]) -> T:
-    gc.disable()  # with millions of tuples alive, looking for cycles would double the time
-    try:
-        return function(_database(url), *arguments)
-    finally:
-        gc.enable()
+    return function(_database(url), *arguments)

@@ -1,39 +1,30 @@
 """Rating matches that were played elsewhere."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.leagues import leagues
-from selfplay_api.services.rating import fits, ratings
+from selfplay_api.services.rating import fits, imported_rows, ratings, staging
 from selfplay_api.store.database import Database
-from selfplay_api.store.tables import (
-    ImportRow,
-    LeagueRow,
-    MatchRow,
-    PlayerRow,
-    RatingRow,
-    RoundRow,
-    SnapshotRow,
-)
-from selfplay_league.core.errors import BadInput, Conflict, TooLarge
+from selfplay_api.store.pacing import PacedWrites
+from selfplay_api.store.tables import ImportRow, LeagueRow, PlayerRow, RatingRow, SnapshotRow
+from selfplay_league.core.errors import Conflict, Unavailable
 from selfplay_league.core.names import check_name
 from selfplay_league.ratings.online import Live, advanced
 from selfplay_league.ratings.rounds import snapshot_scores
-from selfplay_league.results.matches import ImportedMatch, Round, renamed
+from selfplay_league.results import roster
 from selfplay_league.results.meanings import ColumnMeanings
-from selfplay_league.results.reading import read_results
+from selfplay_league.results.reading import FileResults, read_results
 from selfplay_league.results.repeats import FileKeys
-from selfplay_league.results.rounds import MOST_PLAYERS
+from selfplay_league.results.roster import RoleAndName
 from selfplay_league.wire.imports import Import, ImportPreview
-
-_ROUNDS_AT_ONCE = 5000
-
-RoleAndName = tuple[str, str]
 
 
 class _KnownPlayer(NamedTuple):
@@ -75,45 +66,44 @@ def preview(
             known = _players(session, league_id)
     repeat = FileKeys(data, columns, results).repeat_among(earlier, again) if earlier else None
     if repeat is None:
-        _check_room(_in_known_spelling(results.rounds, known), known)
-        return ImportPreview(**dict(results.reading), new=True)
-    return ImportPreview(**dict(repeat.reading), new=False)
+        roster.in_league(results.names, known)
+        return ImportPreview(**dict(results.reading), new=True, names=results.names)
+    return ImportPreview(**dict(repeat.reading), new=False, names=results.names)
 
 
 def add(
     database: Database, league_id: int, file: Path, columns: ColumnMeanings, again: bool
 ) -> Import:
-    """All or nothing. The live ratings are worked out before the league's lock is taken."""
+    """All or nothing. Raises `ImportUnderWay` if it has to wait for another."""
+    for _ in staging.discard_abandoned(database, league_id):
+        pass
+    with database.read() as session:
+        staging.refuse_if_staged(session, league_id)  # before the work of reading the file
     data = file.read_bytes()
     results = read_results(data, columns)
     reading = results.reading
     keys = FileKeys(data, columns, results)
     while True:
         with database.read() as session:
+            leagues.get(session, league_id)
             earlier = _earlier_imports(session, league_id)
             known = _players(session, league_id)
         if repeat := keys.repeat_among(earlier, again):
             with database.read() as session:
+                leagues.get(session, league_id)
                 own = select(ImportRow.id).filter_by(league_id=league_id, key=repeat.key)
                 return Import(**dict(repeat.reading), id=session.scalars(own).one(), new=False)
-        rounds = _in_known_spelling(results.rounds, known)
-        _check_room(rounds, known)
-        after = _rated(rounds, known)
-        with database.write() as session:
-            leagues.lock(session, league_id)
-            if _count_imports(session, league_id) != len(earlier):
-                continue  # another file has moved the ratings
-            row = ImportRow(
-                league_id=league_id, key=keys.key, matches=reading.matches, players=reading.players
-            )
-            _store(session, row, rounds, known, after)
+        row = ImportRow(
+            league_id=league_id, key=keys.key, matches=reading.matches, players=reading.players
+        )
+        if _RatedFile(results, known).store(database, row, len(earlier)):
             return Import(**dict(reading), id=row.id, new=True)
 
 
 def _earlier_imports(session: Session, league_id: int) -> dict[str, int]:
     """How many matches each had, by its key."""
     query = select(ImportRow.key, ImportRow.matches).filter_by(league_id=league_id)
-    return dict(session.execute(query).all())
+    return dict(session.execute(query.where(~staging.IS_STAGED)).all())
 
 
 def _count_imports(session: Session, league_id: int) -> int:
@@ -128,130 +118,90 @@ def _players(session: Session, league_id: int) -> dict[RoleAndName, _KnownPlayer
     return {(role, name): _KnownPlayer(id, Live(*rating)) for role, name, id, *rating in rows}
 
 
-def _everyone(rounds: Sequence[Round]) -> set[RoleAndName]:
-    return {
-        (round.role, place.player)
-        for round in rounds
-        for match in round.matches
-        for place in match.places
-    }
+class _RatedFile:
+    """A file's results with the live ratings that follow, worked out before any lock is taken."""
 
+    def __init__(self, results: FileResults, known: Mapping[RoleAndName, _KnownPlayer]) -> None:
+        self._rounds = results.rounds
+        self._in_league = roster.in_league(results.names, known)
+        self._known = known
+        self._after = self._rated()
+        self._new: dict[RoleAndName, int] = {}
+        """The ids of the snapshots that are to come."""
 
-def _in_known_spelling(rounds: Sequence[Round], known: Collection[RoleAndName]) -> Sequence[Round]:
-    """`ADA` is the `Ada` of an earlier file, unless either file tells the two apart."""
-    rounds = _in_known_roles(rounds, {role for role, _ in known})
-    given = _everyone(rounds)
-    spellings = defaultdict(list)
-    for role, name in {*known, *given}:
-        spellings[role, name.casefold()].append(name)
-    known_names: dict[str, dict[str, str]] = defaultdict(dict)
-    for (role, _), names in spellings.items():
-        old = [name for name in names if (role, name) not in given]
-        new = [name for name in names if (role, name) not in known]
-        if len(names) == 2 and len(old) == len(new) == 1:
-            known_names[role][new[0]] = old[0]
-    if not known_names:
-        return rounds
-    return [
-        Round(role, [renamed(match, known_names[role]) for match in matches])
-        for role, matches in rounds
-    ]
-
-
-def _in_known_roles(rounds: Sequence[Round], known: set[str]) -> Sequence[Round]:
-    """A league's results all name a role, or none does."""
-    if not known:
-        return rounds
-    names_roles = bool(rounds[0].role)
-    if names_roles not in {bool(role) for role in known}:
-        has = "no roles" if names_roles else f"the roles {', '.join(sorted(known))}"
-        raise BadInput(f"the league's results have {has}, and this file's `role` column must agree")
-    if not names_roles:
-        return rounds
-    spelling = {role.casefold(): role for role in known}
-    return [Round(spelling.get(role.casefold(), role), matches) for role, matches in rounds]
-
-
-def _check_room(rounds: Sequence[Round], known: Collection[RoleAndName]) -> None:
-    if len({*known, *_everyone(rounds)}) > MOST_PLAYERS:
-        raise TooLarge(f"with this file the league would have over {MOST_PLAYERS:,} players")
-
-
-def _by_role(ids: Mapping[RoleAndName, int]) -> dict[str, dict[str, int]]:
-    found: dict[str, dict[str, int]] = defaultdict(dict)
-    for (role, name), id in ids.items():
-        found[role][name] = id
-    return found
-
-
-def _rated(
-    rounds: Sequence[Round], known: Mapping[RoleAndName, _KnownPlayer]
-) -> dict[RoleAndName, Live]:
-    """The live ratings of the file's players, after it."""
-    # New players have no ids yet.
-    numbers = {player: number for number, player in enumerate(sorted(_everyone(rounds)))}
-    before = {
-        number: known[player].rating if player in known else Live()
-        for player, number in numbers.items()
-    }
-    ids = _by_role(numbers)
-    after = advanced(before, (snapshot_scores(round.numbered(ids[round.role])) for round in rounds))
-    return {player: after[number] for player, number in numbers.items()}
-
-
-def _store(
-    session: Session,
-    row: ImportRow,
-    rounds: Sequence[Round],
-    known: Mapping[RoleAndName, _KnownPlayer],
-    after: Mapping[RoleAndName, Live],
-) -> None:
-    session.add(row)
-    new = {
-        (role, name): _enter(session, row.league_id, role, name)
-        for role, name in after
-        if (role, name) not in known
-    }
-    session.flush()
-    ids = {player: new[player].id if player in new else known[player].snapshot for player in after}
-    ratings.store(session, {ids[player]: rating for player, rating in after.items()})
-    ids_by_role = _by_role(ids)
-    for start in range(0, len(rounds), _ROUNDS_AT_ONCE):
-        _insert(session, row, rounds[start : start + _ROUNDS_AT_ONCE], ids_by_role)
-    for role in ids_by_role:
-        fits.outdate(session, row.league_id, role)
-
-
-def _enter(session: Session, league_id: int, role: str, name: str) -> SnapshotRow:
-    """An imported player has one snapshot, which bears its name."""
-    player = PlayerRow(league_id=league_id, role=role, name=name, kind="imported")
-    snapshot = SnapshotRow(league_id=league_id, player=player, number=1, name=name, state="active")
-    session.add(RatingRow(snapshot=snapshot, **Live()._asdict()))
-    return snapshot
-
-
-def _insert(
-    session: Session, row: ImportRow, rounds: Sequence[Round], ids: Mapping[str, Mapping[str, int]]
-) -> None:
-    connection = session.connection()  # which skips the mapper's work for each row
-    last = session.scalar(select(func.max(RoundRow.id))) or 0
-    shared = {"league_id": row.league_id, "import_id": row.id, "purpose": "imported", "mode": "pvp"}
-    connection.execute(insert(RoundRow), [shared | {"role": round.role} for round in rounds])
-    new = select(RoundRow.id).where(RoundRow.id > last, RoundRow.import_id == row.id)
-    matches = [
-        {
-            "round_id": round_id,
-            "labels": _seats_and_teams(match),
-            "date": match.date or None,
-            "label": match.label or None,
-            **scores._asdict(),
+    def _rated(self) -> dict[RoleAndName, Live]:
+        # New players have no ids yet.
+        everyone = sorted(set(self._in_league.values()))
+        numbers = {player: number for number, player in enumerate(everyone)}
+        before = {
+            number: self._known[player].rating if player in self._known else Live()
+            for player, number in numbers.items()
         }
-        for round_id, round in zip(session.scalars(new.order_by(RoundRow.id)), rounds, strict=True)
-        for match, scores in zip(round.matches, round.numbered(ids[round.role]), strict=True)
-    ]
-    connection.execute(insert(MatchRow), matches)
+        ids = self._as_in_file(numbers)
+        scores = (snapshot_scores(round.numbered(ids[round.role])) for round in self._rounds)
+        after = advanced(before, scores)
+        return {player: after[number] for player, number in numbers.items()}
 
+    def _as_in_file(self, ids: Mapping[RoleAndName, int]) -> dict[str, dict[str, int]]:
+        """The same ids, by role and name as the file spells them."""
+        found: dict[str, dict[str, int]] = defaultdict(dict)
+        for (role, name), player in self._in_league.items():
+            found[role][name] = ids[player]
+        return found
 
-def _seats_and_teams(match: ImportedMatch) -> list[tuple[str | None, str | None]]:
-    labels = [(place.seat, place.team) for place in match.places]
-    return labels if any(map(any, labels)) else []
+    def store(self, database: Database, row: ImportRow, imports_before: int) -> bool:
+        """False if another file has moved the ratings meanwhile, so that nothing is stored."""
+        is_small = self._seats_fit_one_batch()
+        writes = PacedWrites(database)
+        with writes.write() as session:
+            leagues.lock(session, row.league_id)
+            staging.refuse_if_staged(session, row.league_id)
+            if _count_imports(session, row.league_id) != imports_before:
+                return False
+            if not is_small:
+                staging.begin(session, row)
+            session.add(row)
+            session.flush()
+            new = [player for player in self._after if player not in self._known]
+            ids = imported_rows.reserve_snapshots(session, row.league_id, len(new))
+            self._new = dict(zip(new, ids, strict=True))
+            if is_small:
+                [batch] = self._batches()
+                batch.insert(session, row, last_round=0)
+                self._store_players(session, row.league_id)
+                return True
+        try:
+            self._store_staged(writes, row)
+        except Exception:
+            with suppress(Unavailable):  # its lease will run out
+                staging.give_up(database, row)
+            raise
+        return True
+
+    def _seats_fit_one_batch(self) -> bool:
+        seats = itertools.accumulate(len(match.places) for match in self._rounds.matches)
+        return all(so_far <= imported_rows.SEATS_AT_ONCE for so_far in seats)
+
+    def _store_staged(self, writes: PacedWrites, row: ImportRow) -> None:
+        last_round = 0
+        for batch in self._batches():
+            with staging.write(writes, row) as session:
+                last_round = batch.insert(session, row, last_round)
+        with staging.write(writes, row) as session:
+            self._store_players(session, row.league_id)
+            staging.publish(session, row)
+
+    def _snapshots(self) -> dict[RoleAndName, int]:
+        return {player: known.snapshot for player, known in self._known.items()} | self._new
+
+    def _batches(self) -> Iterator[imported_rows.MatchBatch]:
+        roles = {own: role for (own, _), (role, _) in self._in_league.items()}
+        ids = self._as_in_file(self._snapshots())
+        return imported_rows.match_batches(self._rounds, roles, ids)
+
+    def _store_players(self, session: Session, league_id: int) -> None:
+        imported_rows.enter_players(session, league_id, self._new)
+        ids = self._snapshots()
+        ratings.store(session, {ids[player]: rating for player, rating in self._after.items()})
+        for role in {role for role, _ in self._after}:
+            fits.outdate(session, league_id, role)

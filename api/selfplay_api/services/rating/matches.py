@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, func, insert, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
 from selfplay_api.services.leagues import leagues
-from selfplay_api.services.rating import fits, ratings
+from selfplay_api.services.rating import fits, ratings, staging
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, MatchRow, RoundRow, SnapshotRow
 from selfplay_league.core.errors import BadInput, NotFound
@@ -96,7 +96,7 @@ def id_of(session: Session, match: Recorded) -> int:
 
 def counted(league_id: int, since: int) -> ColumnElement[bool]:
     """The rounds that ratings rest on, since the curriculum with which they last started."""
-    own = RoundRow.league_id == league_id
+    own = staging.published(league_id)
     return own & RoundRow.purpose.in_(COUNTED) & (RoundRow.curriculum >= since)
 
 
@@ -114,14 +114,16 @@ def following(query: Select[*Columns], last: int) -> Select[*Columns]:
 
 def find(session: Session, id: int, league: LeagueRow | None = None) -> MatchRow:
     query = select(MatchRow).join(RoundRow).join(LeagueRow)
-    match = session.scalar(query.where(MatchRow.id == id, leagues.EXISTS))
+    match = session.scalar(
+        query.where(MatchRow.id == id, leagues.EXISTS, staging.published(LeagueRow.id))
+    )
     if match is None or (league and match.round.league_id != league.id):
         raise NotFound(f"there is no match {id}{f' in {league.name}' if league else ''}")
     return match
 
 
 def page(session: Session, league: LeagueRow, window: Window) -> Page[Match]:
-    query = select(MatchRow).join(RoundRow).filter_by(league_id=league.id)
+    query = select(MatchRow).join(RoundRow).where(staging.published(league.id))
     query = following(query.options(contains_eager(MatchRow.round)), window.cursor)
     return window.by_key(session, query, MatchRow.id, lambda match: view(session, match))
 

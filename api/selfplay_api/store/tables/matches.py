@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     ForeignKey,
+    Index,
     Text,
     UniqueConstraint,
 )
@@ -20,14 +21,23 @@ from selfplay_league.wire.leagues import Purpose
 
 
 class ImportRow(Base):
+    """One that is staged is still being written, or was abandoned. A league has one at most."""
+
     __tablename__ = "imports"
-    __table_args__ = (UniqueConstraint("league_id", "key"), IDS_USED_ONCE)
+    __table_args__ = (
+        UniqueConstraint("league_id", "key"),
+        Index(None, "league_id", "staged_after"),
+        IDS_USED_ONCE,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
     key: Mapped[str]  # the same for the same results, however they were saved
     matches: Mapped[int]
     players: Mapped[int]
+    # Only while it is staged: the round after which the league's are hidden, and its lease's end.
+    staged_after: Mapped[int | None]
+    staged_until: Mapped[float | None]
     created_at: Mapped[float] = mapped_column(default=now())
 
 

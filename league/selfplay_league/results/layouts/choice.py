@@ -12,14 +12,14 @@ from selfplay_league.results.layouts.side_columns import (
 )
 from selfplay_league.results.layouts.sides import read_sides
 from selfplay_league.results.layouts.wide import read_wide
-from selfplay_league.results.matches import ImportedMatch
+from selfplay_league.results.matches import PackedMatches
 from selfplay_league.results.meanings import TableLayout
 
 # Each unread column of these layouts is looked through. JSON could have one for every row.
 _MOST_COLUMNS = 1000
 
 
-def read_matches(account: ColumnAccount) -> tuple[TableLayout, list[ImportedMatch]]:
+def read_matches(account: ColumnAccount) -> tuple[TableLayout, PackedMatches]:
     sides = said_sides(account)
     is_long = len(account.said("players")) == 1
     if not (sides or is_long):

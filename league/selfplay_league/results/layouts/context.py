@@ -1,6 +1,7 @@
 """What any layout may say beside who played and who won: labels, dates, and which rows count."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
@@ -14,6 +15,7 @@ from selfplay_league.results.cells import (
 )
 from selfplay_league.results.columns import ColumnAccount, option
 from selfplay_league.results.matches import ImportedMatch, Place
+from selfplay_league.results.packed import Packed
 from selfplay_league.results.table import Column, ResultsTable
 
 _SUMMARIES = {"total", "totals", "sum", "mean", "average", "grandtotal"}
@@ -50,11 +52,11 @@ class Contexts:
         )
 
 
-def _joined_labels(table: ResultsTable, columns: list[Column]) -> list[str]:
+def _joined_labels(table: ResultsTable, columns: list[Column]) -> Sequence[str]:
     if len(columns) <= 1:
         return read_labels(table, columns[0] if columns else None)
     parts = zip(*(read_labels(table, column) for column in columns), strict=True)
-    labels = [" / ".join(each) if any(each) else "" for each in parts]
+    labels = Packed(" / ".join(each) if any(each) else "" for each in parts)
     for row, label in enumerate(labels):
         if problem := text_problem(label):
             raise BadInput(f"{table.where(row)}: {problem}")
@@ -77,17 +79,16 @@ def take_context(account: ColumnAccount) -> ContextColumns:
     )
     unnamed = [column for column in table.columns[:1] if not column.heading]
     if key := next(filter(None, [*match, columns.round, columns.date, *unnamed]), None):
-        cells = table.cells(key)
-        sums = {cell for cell in set(cells) if not cell.isdigit() and _is_summary(cell)}
-        table.pass_over([cell in sums for cell in cells], "it sums up other rows")
+        table.pass_over(list(map(_is_summary, table.each_cell(key))), "it sums up other rows")
     if rated := account.take_one("rated", ["rated"]):
         counted = read_truths(table, rated, if_blank=True)
         table.pass_over([not each for each in counted], f"{rated} is false")
     return columns
 
 
+@lru_cache(2**14)
 def _is_summary(cell: str) -> bool:
-    return headings.word(cell) in _SUMMARIES
+    return not cell.isdigit() and headings.word(cell) in _SUMMARIES
 
 
 def refuse_unread_weights(account: ColumnAccount) -> None:

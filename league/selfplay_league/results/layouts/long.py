@@ -1,6 +1,8 @@
 """The long layout: a row for each player of each match."""
 
-from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings
@@ -13,6 +15,7 @@ from selfplay_league.results.cells import (
     truth,
 )
 from selfplay_league.results.columns import ColumnAccount, option
+from selfplay_league.results.grouping import RowGroups
 from selfplay_league.results.layouts import long_doubts
 from selfplay_league.results.layouts.context import (
     ContextColumns,
@@ -21,14 +24,30 @@ from selfplay_league.results.layouts.context import (
     take_context,
 )
 from selfplay_league.results.layouts.direction import higher_wins, negated, refuse_places_as_scores
-from selfplay_league.results.matches import ImportedMatch, Place
+from selfplay_league.results.matches import PackedMatches, Place
 from selfplay_league.results.numbers import is_number
 from selfplay_league.results.table import Column, ResultsTable
 from selfplay_league.results.winners import is_signed, own_points
 from selfplay_league.results.writing import EXPORTED_HEADINGS
 
 
-def read_long(account: ColumnAccount) -> list[ImportedMatch]:
+@dataclass
+class _RowPlaces(Sequence[Place]):
+    """Each row's place, made when it is asked for. A match's rows may be anywhere in the file."""
+
+    names: list[str]
+    scores: list[float]
+    seats: list[str | None]
+    teams: list[str | None]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, row: Any) -> Any:
+        return Place(self.names[row], self.scores[row], self.seats[row], self.teams[row])
+
+
+def read_long(account: ColumnAccount) -> PackedMatches:
     table = account.table
     is_export = _is_export(account)
     context = take_context(account)
@@ -39,7 +58,7 @@ def read_long(account: ColumnAccount) -> list[ImportedMatch]:
     seats = read_seats(table, account.take_one("seats", ["seat"]))
     teams = read_seats(table, account.take_one("teams", ["team"]))
     outcome, scores = _scores(account, names, teams)
-    places = list(map(Place, names, scores, seats, teams))
+    places = _RowPlaces(names, scores, seats, teams)
     contexts = Contexts(table, context)
     groups = _without_mirrors(table, _rows_by_match(account, context, contexts), places, contexts)
     _refuse_repeated_players(table, groups, places)
@@ -57,11 +76,15 @@ def read_long(account: ColumnAccount) -> list[ImportedMatch]:
     long_doubts.refuse_unread_structure(account, context, groups, places)
     refuse_unread_weights(account)
 
-    matches = [contexts.match(rows[0], [places[row] for row in rows]) for rows in groups]
+    matches = PackedMatches(
+        contexts.match(rows[0], [places[row] for row in rows]) for rows in groups
+    )
     if outcome.word not in (*headings.SCORE, *headings.RANK):
         refuse_places_as_scores(account, matches)
-    counts = _counts(table, count, groups)
-    return [match for match, count in zip(matches, counts, strict=True) for _ in range(count)]
+    if count is None:
+        return matches
+    counted = zip(matches, _counts(table, count, groups), strict=True)
+    return PackedMatches(match for match, times in counted for _ in range(times))
 
 
 def _is_export(account: ColumnAccount) -> bool:
@@ -123,7 +146,7 @@ def _own_result(cell: str, signed: bool) -> float | None:
 
 def _rows_by_match(
     account: ColumnAccount, columns: ContextColumns, contexts: Contexts
-) -> list[list[int]]:
+) -> RowGroups:
     """A match with several roles becomes one match for each, as scores never cross roles."""
     if columns.match:
         key = columns.match[0]
@@ -138,29 +161,26 @@ def _rows_by_match(
         )
     if "" in labels:
         raise BadInput(f"{account.table.where(labels.index(''))}: the {key} cell is empty")
-    groups = defaultdict(list)
     keys = zip(contexts.roles, contexts.rounds, contexts.labels, strict=True)
-    for row, (role, round, label) in enumerate(keys):
-        groups[f"{role}\t{round}\t{label}".casefold()].append(row)
-    return list(groups.values())
+    return RowGroups.by_key(f"{role}\t{round}\t{label}".casefold() for role, round, label in keys)
 
 
 def _without_mirrors(
-    table: ResultsTable, groups: list[list[int]], places: list[Place], contexts: Contexts
-) -> list[list[int]]:
+    table: ResultsTable, groups: RowGroups, places: _RowPlaces, contexts: Contexts
+) -> RowGroups:
     def is_mirror(rows: list[int]) -> bool:
         if len(rows) != 2 or contexts.rounds[rows[0]]:
             return False
-        first, second = places[rows[0]], places[rows[1]]
-        return first.player == second.player and first.seat == second.seat
+        first, second = rows
+        same_seat = places.seats[first] == places.seats[second]
+        return same_seat and places.names[first] == places.names[second]
 
-    table.note_rows([rows[0] for rows in groups if is_mirror(rows)], "a player met itself")
-    return [rows for rows in groups if not is_mirror(rows)]
+    mirrors = [rows[0] for rows in groups if is_mirror(rows)]
+    table.note_rows(mirrors, "a player met itself")
+    return RowGroups(rows for rows in groups if not is_mirror(rows)) if mirrors else groups
 
 
-def _refuse_repeated_players(
-    table: ResultsTable, groups: list[list[int]], places: list[Place]
-) -> None:
+def _refuse_repeated_players(table: ResultsTable, groups: RowGroups, places: _RowPlaces) -> None:
     for rows in groups:
         taken: dict[tuple[str, str | None], int] = {}
         for row in rows:
@@ -177,7 +197,7 @@ def _refuse_repeated_players(
 
 
 def _refuse_absent_winners(
-    table: ResultsTable, column: Column, groups: list[list[int]], places: list[Place]
+    table: ResultsTable, column: Column, groups: RowGroups, places: _RowPlaces
 ) -> None:
     """With another match's player for its winner, a match would pass for a draw."""
     cells = table.cells(column)
@@ -188,12 +208,12 @@ def _refuse_absent_winners(
 
 
 def _check_other_outcomes(
-    account: ColumnAccount, outcome: Column, groups: list[list[int]], places: list[Place]
+    account: ColumnAccount, outcome: Column, groups: RowGroups, places: _RowPlaces
 ) -> None:
     """A second score, a rank or a winner is harmless only if it tells the same."""
     table = account.table
-    names = [place.player for place in places]
-    teams = [place.team for place in places]
+    names = places.names
+    teams = places.teams
     for column in account.unread:
         if column.word not in (*headings.SCORE, *headings.RANK, *headings.WINNER):
             continue
@@ -216,9 +236,9 @@ def _check_other_outcomes(
             account.take("checked", [column])
 
 
-def _counts(table: ResultsTable, column: Column | None, groups: list[list[int]]) -> list[int]:
+def _counts(table: ResultsTable, column: Column, groups: RowGroups) -> list[int]:
     counts = read_counts(table, column)
-    for rows in groups if column else ():
+    for rows in groups:
         if len({counts[row] for row in rows}) > 1:
             raise BadInput(f"{table.where(rows[0])}: {column} differs between this match's rows")
     return [counts[rows[0]] for rows in groups]

@@ -2,12 +2,13 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from selfplay_league.results import headings
 from selfplay_league.results.cells import holds_numbers, truth
 from selfplay_league.results.columns import ColumnAccount, option
+from selfplay_league.results.grouping import RowGroups
 from selfplay_league.results.layouts.context import ContextColumns
 from selfplay_league.results.matches import Place
 from selfplay_league.results.table import Column
@@ -16,7 +17,7 @@ _TEAM = {"team", "side", "squad", "alliance", "faction"}
 _OUTCOME = {*headings.SCORE, *headings.RANK, *headings.WINNER, "win", "won"}
 _BEYOND_CHANCE = 4  # matches
 
-Matches = Sequence[Sequence[int]]  # the rows of each
+Matches = Iterable[Sequence[int]]  # the rows of each
 
 
 def first_disagreement(
@@ -46,7 +47,7 @@ def refuse_unread_structure(
 ) -> None:
     table = account.table
     key = context.match or [column for column in [context.round] if column]
-    crowded = [rows for rows in matches if len(rows) > 2]
+    crowded = RowGroups(rows for rows in matches if len(rows) > 2)
     dates = [context.date] if context.date and context.date not in key else []
     for column in [*account.unread, *dates]:
         if column.word in headings.PLAYER and not account.said("players"):

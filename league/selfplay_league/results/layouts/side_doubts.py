@@ -11,6 +11,7 @@ from selfplay_league.results.layouts.advice import outcome_advice
 from selfplay_league.results.layouts.direction import negated
 from selfplay_league.results.layouts.side_columns import SideColumns, find_marked, side_names
 from selfplay_league.results.numbers import is_number
+from selfplay_league.results.packed import Packed
 from selfplay_league.results.table import Column, ResultsTable
 from selfplay_league.results.winners import DRAW, SideScores, leader
 
@@ -115,7 +116,7 @@ def _check_other_scores(
         columns = find_marked(account, sides, stems)
         if not columns or not all(holds_numbers(table, column) for column in columns):
             continue
-        rows = list(zip(*(table.cells(column) for column in columns), strict=True))
+        rows = Packed(zip(*(table.each_cell(column) for column in columns), strict=True))
         values = number_values(table, columns, {cell for row in rows for cell in row if cell})
         if stems is headings.RANK:
             if max(values.values()) > len(sides):

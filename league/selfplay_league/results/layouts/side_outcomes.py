@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings, winners
@@ -13,17 +12,14 @@ from selfplay_league.results.layouts.advice import BOTH_SCORES, outcome_advice
 from selfplay_league.results.layouts.direction import higher_wins
 from selfplay_league.results.layouts.side_columns import SideColumns, find_marked, side_names
 from selfplay_league.results.numbers import is_absent, read_numbers
+from selfplay_league.results.packed import Packed
 from selfplay_league.results.table import Column
 from selfplay_league.results.winners import DRAW, SideScores, leader
 
-
-class RowOutcome(NamedTuple):
-    row: int
-    scores: SideScores
-    times: int = 1
+RowOutcome = tuple[int, SideScores, int]  # a row, its sides' scores, and how many times
 
 
-def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[RowOutcome]:
+def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> Sequence[RowOutcome]:
     """What the user has said of the outcome is all that is read of it."""
     table = account.table
     is_guessed = not any(account.said(meaning) for meaning in ("scores", "winner", "tallies"))
@@ -46,7 +42,7 @@ def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[
 
     scores = _read_scores(account, score_columns, len(sides), may_be_blank=winner is not None)
     named = _read_winners(account, winner, sides, scores)
-    outcomes = []
+    outcomes = Packed[RowOutcome]()
     for row, (own, side) in enumerate(zip(scores, named, strict=True)):
         if own and side is not None and leader(own) != side:
             raise BadInput(
@@ -54,9 +50,9 @@ def read_outcomes(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[
                 f"{option('scores', score_columns)} to go by the scores, with --lower-is-better if "
                 "the lower wins, or --winner to go by the winner"
             )
-        outcomes.append(RowOutcome(row, own or _points(side, len(sides))))
+        outcomes.append((row, own or _points(side, len(sides)), 1))
     if is_guessed:
-        side_doubts.check_other_outcomes(account, sides, [outcome.scores for outcome in outcomes])
+        side_doubts.check_other_outcomes(account, sides, Packed(own for _, own, _ in outcomes))
     return outcomes
 
 
@@ -78,7 +74,7 @@ def _find_tallies(account: ColumnAccount) -> list[Column]:
     return [wins, losses, draws] if draws else [wins, losses]
 
 
-def _tallied(account: ColumnAccount, columns: list[Column], sides: int) -> list[RowOutcome]:
+def _tallied(account: ColumnAccount, columns: list[Column], sides: int) -> Sequence[RowOutcome]:
     if sides != 2 or len(columns) not in (2, 3):
         raise BadInput(
             "--tallies takes the wins, the losses and any draws of the first of two sides"
@@ -90,16 +86,16 @@ def _tallied(account: ColumnAccount, columns: list[Column], sides: int) -> list[
             f"{draws} may count draws; pass {option('tallies', [*columns, draws])}, or else "
             f"{option('ignore', [draws])}"
         )
-    return [
-        RowOutcome(row, _points(winner, sides), times)
+    return Packed(
+        (row, _points(winner, sides), times)
         for row, own in enumerate(zip(*counts, strict=True))
         for winner, times in zip((0, 1, DRAW), own, strict=False)
-    ]
+    )
 
 
 def _read_scores(
     account: ColumnAccount, columns: list[Column], sides: int, may_be_blank: bool
-) -> list[SideScores]:
+) -> Sequence[SideScores]:
     """Empty for a row that leaves it to the winner."""
     table = account.table
     if not columns:
@@ -110,17 +106,17 @@ def _read_scores(
     if not account.said("scores") and (twin := account.find(each.word for each in columns)):
         raise account.refusal(f"two columns are named {twin}; rename one")
     if not may_be_blank:
-        blank = zip(*(map(is_absent, table.cells(column)) for column in columns), strict=True)
+        blank = zip(*(map(is_absent, table.each_cell(column)) for column in columns), strict=True)
         table.pass_over(list(map(all, blank)), "nobody has a score")
     if len(columns) == 1:
         return _both_scores(account, columns[0])
 
-    rows = list(zip(*(table.cells(column) for column in columns), strict=True))
-    cells = dict.fromkeys(cell for row in rows for cell in row if cell)
+    rows = Packed(zip(*(table.each_cell(column) for column in columns), strict=True))
+    cells = (cell for row in rows for cell in row if cell)
     scores = higher_wins(account, columns, number_values(table, columns, cells))
     if may_be_blank and sides == 2:
-        return [(scores[one], scores[other]) if one and other else () for one, other in rows]
-    return [tuple(map(scores.get, row)) if any(row) else () for row in rows]
+        return Packed((scores[one], scores[other]) if one and other else () for one, other in rows)
+    return Packed(tuple(map(scores.get, row)) if any(row) else () for row in rows)
 
 
 def _both_scores(account: ColumnAccount, column: Column) -> list[SideScores]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from operator import itemgetter
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings
@@ -12,11 +11,18 @@ from selfplay_league.results.layouts import side_outcomes
 from selfplay_league.results.layouts.context import Contexts, refuse_unread_weights, take_context
 from selfplay_league.results.layouts.side_columns import SideColumns
 from selfplay_league.results.layouts.side_doubts import refuse_other_players
-from selfplay_league.results.matches import ImportedMatch, Place
+from selfplay_league.results.matches import (
+    ImportedMatch,
+    PackedMatches,
+    Place,
+    match_from_plain,
+    plain_match,
+)
+from selfplay_league.results.packed import merge_sorted
 from selfplay_league.results.table import Column, ResultsTable
 
 
-def read_sides(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[ImportedMatch]:
+def read_sides(account: ColumnAccount, sides: Sequence[SideColumns]) -> PackedMatches:
     table = account.table
     members = [column for side in sides for column in side.members]
     has_teams = len(account.teams) >= 2
@@ -37,25 +43,31 @@ def read_sides(account: ColumnAccount, sides: Sequence[SideColumns]) -> list[Imp
         _refuse_double_listing(account, members, contexts)
     lineups = _Lineups(table, sides, seat_columns, has_teams)
     counts = read_counts(table, count)
-    matches = [contexts.match(row, lineups.places(row, scores)) for row, scores, _ in outcomes]
+    matches = PackedMatches(
+        contexts.match(row, lineups.places(row, scores)) for row, scores, _ in outcomes
+    )
     if not (count or "tallies" in account.read):
         return matches
-    copies = [counts[each.row] * each.times for each in outcomes]
+    copies = [counts[row] * times for row, _, times in outcomes]
     refuse_too_many(sum(copies))
     return _evenly_mixed(matches, copies)
 
 
-def _evenly_mixed(matches: Sequence[ImportedMatch], copies: Sequence[int]) -> list[ImportedMatch]:
+def _evenly_mixed(matches: Sequence[ImportedMatch], copies: Sequence[int]) -> PackedMatches:
     """Each result so many times, spread evenly among the others of its date.
 
     Counts have no order, but the live rating follows one: 90 wins and then 10 losses would leave
     the loser with the higher `mu`.
     """
-    mixed = []
+    mixed = PackedMatches()
     for _, day in groupby(zip(matches, copies, strict=True), lambda each: each[0].date):
-        timed = [(copy / times, match) for match, times in day for copy in range(times)]
-        timed.sort(key=itemgetter(0))
-        mixed += [match for _, match in timed]
+        timed = (
+            (copy / times, index, plain_match(match))
+            for index, (match, times) in enumerate(day)
+            for copy in range(times)
+        )
+        for _, _, plain in merge_sorted(timed):
+            mixed.append(match_from_plain(plain))
     return mixed
 
 

@@ -1,5 +1,8 @@
 """The wide layout: a column for each player, and a row of scores for each match."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from selfplay_league.core.errors import BadInput
 from selfplay_league.results import headings
 from selfplay_league.results.cells import number_values, read_counts, text_problem
@@ -8,8 +11,9 @@ from selfplay_league.results.layouts import wide_doubts
 from selfplay_league.results.layouts.context import Contexts, refuse_unread_weights, take_context
 from selfplay_league.results.layouts.direction import higher_wins, refuse_places_as_scores
 from selfplay_league.results.layouts.wide_measures import refuse_measures
-from selfplay_league.results.matches import ImportedMatch, Place
+from selfplay_league.results.matches import PackedMatches, Place
 from selfplay_league.results.numbers import is_absent
+from selfplay_league.results.packed import Packed
 from selfplay_league.results.table import Column, ResultsTable
 from selfplay_league.results.winners import DRAW, winner_codes
 
@@ -19,7 +23,7 @@ _NOT_PLAYERS = {
 }  # fmt: skip
 
 
-def read_wide(account: ColumnAccount) -> list[ImportedMatch]:
+def read_wide(account: ColumnAccount) -> PackedMatches:
     table = account.table
     context = take_context(account)
     count = account.take_one("count")
@@ -38,13 +42,15 @@ def read_wide(account: ColumnAccount) -> list[ImportedMatch]:
         refuse_measures(account, players, places)
     table.note_rows([row for row, own in enumerate(places) if not own], "nobody has a score")
     contexts = Contexts(table, context)
-    matches = [contexts.match(row, own) for row, own in enumerate(places) if own]
+    matches = PackedMatches(contexts.match(row, own) for row, own in enumerate(places) if own)
     if winner := account.take_one("winner", headings.WINNER if is_guessed else ()):
         _check_winners(table, winner, players, matches)
     refuse_places_as_scores(account, matches)
     refuse_unread_weights(account)
+    if count is None:
+        return matches
     counts = read_counts(table, count)
-    return [match for match in matches for _ in range(counts[match.row])]
+    return PackedMatches(match for match in matches for _ in range(counts[match.row]))
 
 
 def _may_be_player(column: Column) -> bool:
@@ -69,28 +75,34 @@ def _check_shape(account: ColumnAccount, players: list[Column], is_guessed: bool
                     raise BadInput(f"{table.where(row)}: {column} has a value but no heading")
 
 
-def _places(account: ColumnAccount, players: list[Column]) -> list[list[Place]]:
+class _PackedPlaces(Packed[list[Place]]):
+    def _to_plain(self, items: list[list[Place]]) -> list[Any]:
+        return [list(map(tuple, places)) for places in items]
+
+    def _from_plain(self, plain: list[Any]) -> list[list[Place]]:
+        return [list(map(Place._make, places)) for places in plain]
+
+
+def _places(account: ColumnAccount, players: list[Column]) -> Sequence[list[Place]]:
     """Those of each row. A player with no score did not play."""
     table = account.table
     names = {column.position: column.heading for column in players}
     rows = range(len(table.rows))
-    cells = dict.fromkeys(
-        cell for row in rows for position, cell in table.entries(row) if position in names
-    )
-    values = number_values(table, players, [cell for cell in cells if not is_absent(cell)])
+    cells = (cell for row in rows for position, cell in table.entries(row) if position in names)
+    values = number_values(table, players, (cell for cell in cells if not is_absent(cell)))
     scores = higher_wins(account, players, values)
-    return [
+    return _PackedPlaces(
         [
             Place(names[position], scores[cell])
             for position, cell in table.entries(row)
             if position in names and cell in scores
         ]
         for row in rows
-    ]
+    )
 
 
 def _check_winners(
-    table: ResultsTable, column: Column, players: list[Column], matches: list[ImportedMatch]
+    table: ResultsTable, column: Column, players: list[Column], matches: PackedMatches
 ) -> None:
     """Where the column names a winner or a draw, the scores must have the same."""
     cells = table.cells(column)

@@ -13,7 +13,7 @@ from selfplay_league.results.cells import holds_numbers
 from selfplay_league.results.columns import ColumnAccount, listed, option
 from selfplay_league.results.layouts.advice import outcome_advice
 from selfplay_league.results.numbers import is_absent, is_number
-from selfplay_league.results.table import Column, ResultsTable
+from selfplay_league.results.table import Column, PackedRows, ResultsTable
 
 _SCORES = {
     *headings.RANK,
@@ -150,7 +150,7 @@ def _refuse_numbered_winners(account: ColumnAccount, players: list[Column]) -> N
     winner = account.find(["winner"])
     if winner is None or not account.table.rows:
         return
-    decided = [row for row in account.table.rows if row[winner.position].isdecimal()]
+    decided = PackedRows(row for row in account.table.rows if row[winner.position].isdecimal())
     is_listed = all(
         any(row[winner.position] == row[column.position] for column in players) for row in decided
     )
