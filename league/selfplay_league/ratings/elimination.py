@@ -25,6 +25,9 @@ from selfplay_league.ratings.arrays import Bools, Floats, Ints
 
 _BLOCK = 64
 _MOST_ENTRIES = 15_000_000  # in all the couplings together, which is 120 MB
+# A mean front that is past both of these makes a league wide and short, where iterating is quicker.
+_NARROW_FRONT = 250
+_NARROW_SHARE = 0.1  # of the snapshots
 
 
 class Step(NamedTuple):
@@ -78,7 +81,9 @@ def _steps(met: Any, snapshot_order: Ints, seats: int) -> list[Step] | None:
     place = np.argsort(order)
     first_opponent = np.minimum.reduceat(place[met.indices], met.indptr[:-1])
     joins = np.pad(first_opponent, (0, seats))[order]  # by place
-    if np.sum(np.arange(len(order)) - joins) > _MOST_ENTRIES:
+    entries = np.sum(np.arange(len(order)) - joins)
+    widest_front = max(_NARROW_FRONT, _NARROW_SHARE * snapshots)
+    if entries > min(_MOST_ENTRIES, widest_front * len(order)):
         return None
     steps = []
     front = np.zeros(0, np.int64)

@@ -76,6 +76,13 @@ def test_a_league_too_wide_to_eliminate_is_iterated_to_nearly_the_same(monkeypat
             assert (abs(figures(sparse, ids, ends) - full) <= tolerance * np.diff(full)).all()
 
 
+def test_a_short_and_wide_league_is_not_eliminated():
+    entries, active = history("all at once", snapshots=1100)
+    solver = refit(entries, active).solution.solver
+    assert not solver.dense
+    assert not solver.steps
+
+
 def test_the_unconnected_and_the_one_sided_keep_their_caveats_and_intervals(monkeypatch):
     entries, active = history("lineage")
     odd = record((400, 401, 30, 20), (402, 299, 9, 0), (403, 5, 0, 9))
