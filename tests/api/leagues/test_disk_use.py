@@ -14,6 +14,9 @@ def test_each_league_is_shown_with_its_files_and_its_records(service, client, ti
     client.create_league(LeagueRequest(name="club"))
     client.import_results("club", b"ada,bob\n1,0\n0,1")
 
+    for league in ("ttt", "small", "club"):  # the refitter would otherwise write between readings
+        client.leaderboard(league)
+        client.analysis(league)
     ttt, small, club = client.disk_use()
     assert [ttt.league, small.league, club.league] == ["ttt", "small", "club"]
     assert (ttt.files, ttt.file_bytes, ttt.shared_bytes) == (2, len(shared + own), len(shared))

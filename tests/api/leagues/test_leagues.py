@@ -78,4 +78,5 @@ def test_pages_join_up_to_the_whole_list(service, path):
         pages.append(service.http.get(url, params=params).json())
         params["cursor"] = pages[-1]["next"]
     assert len(pages) > 1
-    assert service.http.get(url).json() == {"items": [p["items"][0] for p in pages], "next": None}
+    items = [page["items"][0] for page in pages]
+    assert service.http.get(url).json() == pages[0] | {"items": items, "next": None}
