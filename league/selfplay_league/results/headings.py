@@ -11,6 +11,7 @@ PLAYER = [*_NAME, "playerid", "entrant", "participant"]
 SCORE = ["score", "points", "pts", "goals", "return", "reward"]
 RANK = ["rank", "place", "placement"]
 WINNER = ["winner", "result", "outcome"]
+WINNING = {"winner", "winning", "won", "win", "victor"}  # terms that hint, and are never read
 DRAW = ["draw", "drawn", "tie", "isdraw"]
 MATCH = [
     "match", "matchid", "matchno", "matchnumber", "gameid", "gameno", "gamenumber", "episode",

@@ -244,6 +244,17 @@ PLACES = "A,B,C\n1,2,3\n2,1,3\n1,3,2"
             {"A": -61.5, "B": -63},
         ),
         ('[{"A": 1, "B": 0, "info": {}}]', "--ignore info", {"ignore": "info"}, WIN),
+        ("A,B,A_std\n1,0,0.1", "'A_std' may be no player", {"ignore": "A_std"}, WIN),
+        ("winner,loser,votes\nA,B,90\nB,A,10", "--count votes", {"count": "votes"}, WIN),
+        ("winner,loser,end\nA,B,mate\nB,A,Draw", "nobody won", {"ignore": "end"}, WIN),
+        *(
+            (text, "--lower-is-better", {"lower_is_better": True}, {"A": -68, "B": -72})
+            for text in (
+                "player1,player2,score1,score2,victor\nA,B,68,72,A",
+                "match,player,position,points\n1,A,1,68\n1,B,2,72",
+                "match,player,score,has_won\n1,A,68,true\n1,B,72,false",
+            )
+        ),
     ],
     ids=short,
 )
@@ -291,6 +302,20 @@ def test_what_is_no_list_of_matches_is_named(text, cause):
 def test_an_option_that_cannot_take_effect_is_refused(columns, cause):
     with pytest.raises(BadInput, match=cause):
         read("home,away,h,a,x\nA,B,1,0,5", **columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "winner,loser,moves\nA,B,90\nB,A,10",
+        "winner,loser,table\nA,B,1\nB,A,2\nA,B,3",
+        "player1,player2,score1,score2,won_toss\nA,B,1,0,B\nA,B,1,0,A",
+        "match,player,position,score\n1,A,1,1\n1,B,2,0\n2,A,1,0\n2,B,2,1",
+    ],
+    ids=short,
+)
+def test_a_column_that_only_looks_like_a_count_or_an_outcome_is_passed_over(text):
+    assert scores(text)[0] == WIN
 
 
 def test_a_heading_may_have_a_comma_and_the_header_a_title_above_it():

@@ -73,6 +73,7 @@ def read_long(account: ColumnAccount) -> PackedMatches:
     count = account.take_one("count")
     if not (account.said("scores") or account.said("winner")):
         _check_other_outcomes(account, outcome, groups, places)
+        long_doubts.refuse_opposite_order(account, outcome, groups, places)
     long_doubts.refuse_unread_structure(account, context, groups, places)
     refuse_unread_weights(account)
 

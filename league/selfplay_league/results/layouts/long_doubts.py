@@ -10,6 +10,7 @@ from selfplay_league.results.cells import holds_numbers, truth
 from selfplay_league.results.columns import ColumnAccount, option
 from selfplay_league.results.grouping import RowGroups
 from selfplay_league.results.layouts.context import ContextColumns
+from selfplay_league.results.layouts.direction import is_named_like_places
 from selfplay_league.results.matches import Place
 from selfplay_league.results.table import Column
 
@@ -40,6 +41,33 @@ def _means(pairs: list[tuple[float, float]]) -> tuple[float, float]:
     if len(pairs) == 1:
         return pairs[0]
     return fmean(score for score, _ in pairs), fmean(other for _, other in pairs)
+
+
+def refuse_opposite_order(
+    account: ColumnAccount, outcome: Column, matches: Matches, places: Sequence[Place]
+) -> None:
+    """A `position` may be a seat. If the first always scores least, it is likelier a place."""
+    if "scores" not in account.read or account.scores_negated:
+        return
+    if account.lower_is_better is not None:
+        return
+    for column in account.unread:
+        cells = account.table.cells(column)
+        demerits: Sequence[float | None]
+        if is_named_like_places(column):
+            demerits = [float(cell) if cell.isdecimal() else None for cell in cells]
+        elif headings.WINNING.intersection(column.terms[-1:]):
+            demerits = [None if won is None else float(not won) for won in map(truth, cells)]
+        else:
+            continue
+        if first_disagreement(matches, places, demerits, breaks_ties=False) is not None:
+            continue
+        merits = [None if each is None else -each for each in demerits]
+        if first_disagreement(matches, places, merits, breaks_ties=False) is not None:
+            raise account.refusal(
+                f"{column} puts the players in the opposite order to {outcome}; pass "
+                f"--lower-is-better if the lower score wins, or else {option('ignore', [column])}"
+            )
 
 
 def refuse_unread_structure(

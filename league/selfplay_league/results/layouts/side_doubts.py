@@ -10,6 +10,8 @@ from selfplay_league.results.columns import ColumnAccount, listed, option, teams
 from selfplay_league.results.layouts.advice import outcome_advice
 from selfplay_league.results.layouts.direction import negated
 from selfplay_league.results.layouts.side_columns import SideColumns, find_marked, side_names
+from selfplay_league.results.layouts.wide_measures import is_named_like_measure
+from selfplay_league.results.matches import ImportedMatch
 from selfplay_league.results.numbers import is_number
 from selfplay_league.results.packed import Packed
 from selfplay_league.results.table import Column, ResultsTable
@@ -17,6 +19,7 @@ from selfplay_league.results.winners import DRAW, SideScores, leader
 
 _NEXT = {"second": "third", "two": "three", "y": "z"}
 _PARTNERS = {"partner", "teammate", "mate"}
+_DRAWN = {"draw", "drawn", "tie", "tied", "stalemate"}
 
 
 def refuse_other_players(account: ColumnAccount, sides: Sequence[SideColumns]) -> None:
@@ -81,6 +84,8 @@ def check_other_outcomes(
     _check_other_winners(account, sides, scores)
     _check_other_scores(account, sides, scores)
     _refuse_unread_draws(account)
+    _refuse_draws_in_cells(account, scores)
+    _refuse_winners_who_trail(account, sides, scores)
 
 
 def _check_other_winners(
@@ -131,6 +136,72 @@ def _check_other_scores(
                     f"pass {option('scores', columns)} or {option('ignore', columns)}"
                 )
         account.take("checked", columns)
+
+
+def _refuse_winners_who_trail(
+    account: ColumnAccount, sides: Sequence[SideColumns], scores: Sequence[SideScores]
+) -> None:
+    """A `victor` who never has the higher score shows that the lower wins. A toss is luck."""
+    table = account.table
+    if "scores" not in account.read or account.lower_is_better is not None:
+        return
+    for column in account.unread:
+        if headings.WINNING.isdisjoint(column.terms[:1]):
+            continue
+        nowhere = [False] * len(table.rows)
+        try:
+            named = winners.read_winners(table, column, side_names(table, sides), nowhere, nowhere)
+        except BadInput:
+            continue
+        leads = {
+            side == leader(scores[row])
+            for row, side in enumerate(named)
+            if side not in (None, DRAW) and leader(scores[row]) != DRAW
+        }
+        if leads == {False}:
+            raise account.refusal(
+                f"{column} never names the side with the higher score; pass --lower-is-better if "
+                f"the lower score wins, or else {option('ignore', [column])}"
+            )
+
+
+def _refuse_draws_in_cells(account: ColumnAccount, scores: Sequence[SideScores]) -> None:
+    """Under `winner,loser`, a draw has to be marked in some other column."""
+    table = account.table
+    if "scores" in account.read or "tallies" in account.read:
+        return
+    if any(leader(row) == DRAW for row in scores):
+        return  # the file has its own way to tell a draw
+    for column in account.unread:
+        if marks := [cell for cell in table.values(column) if cell.lower() in _DRAWN]:
+            raise BadInput(
+                f"{table.locate(min(marks), [column])}: {min(marks)!r} may mean that nobody won; "
+                "if so, mark such rows in a column `draw`, and if not pass "
+                f"{option('ignore', [column])}"
+            )
+
+
+def refuse_unread_count(account: ColumnAccount, matches: Sequence[ImportedMatch]) -> None:
+    """A table that lists each result of a pair once, beside one whole number, may be a tally."""
+    others = [column for column in account.unread if column.heading]
+    if len(others) != 1 or account.read.keys() - {"players", "teams", "winner"}:
+        return
+    [column] = others
+    values = account.table.values(column)
+    if is_named_like_measure(column) or len(values) < 2 or not all(map(str.isdecimal, values)):
+        return
+    results = set()
+    for match in matches:
+        result = frozenset((place.player, place.score) for place in match.places)
+        if result in results:
+            return
+        results.add(result)
+    meetings = {frozenset(player for player, _ in result) for result in results}
+    if len(meetings) < len(results):
+        raise account.refusal(
+            f"no result is listed twice, so {column} may say how many times each came about; if so "
+            f"pass {option('count', [column])}, and if not pass {option('ignore', [column])}"
+        )
 
 
 def _refuse_unread_draws(account: ColumnAccount) -> None:

@@ -10,7 +10,7 @@ from selfplay_league.results.columns import ColumnAccount, option
 from selfplay_league.results.layouts import side_outcomes
 from selfplay_league.results.layouts.context import Contexts, refuse_unread_weights, take_context
 from selfplay_league.results.layouts.side_columns import SideColumns
-from selfplay_league.results.layouts.side_doubts import refuse_other_players
+from selfplay_league.results.layouts.side_doubts import refuse_other_players, refuse_unread_count
 from selfplay_league.results.matches import (
     ImportedMatch,
     PackedMatches,
@@ -47,6 +47,7 @@ def read_sides(account: ColumnAccount, sides: Sequence[SideColumns]) -> PackedMa
         contexts.match(row, lineups.places(row, scores)) for row, scores, _ in outcomes
     )
     if not (count or "tallies" in account.read):
+        refuse_unread_count(account, matches)
         return matches
     copies = [counts[row] * times for row, _, times in outcomes]
     refuse_too_many(sum(copies))

@@ -16,7 +16,7 @@ _LAST_TERMS = {
     "iteration", "iter", "epoch", "generation", "trial", "run", "episode", "episodes", "seed", "id",
     "count", "games", "weight", "year", "season", "week", "version", "margin", "diff", "sum",
     "size", "winner", "loser", "wins", "losses", "draws", "elo", "rating", "truncated",
-    "terminated", *headings.DRAW,
+    "terminated", "std", "stdev", "stddev", "stderr", "variance", *headings.DRAW,
 }  # fmt: skip
 _FIRST_TERMS = {"num", "winner", "loser", "duration", "elapsed", "episode", "steps", "time"}
 _POINTS = {-1.0, 0.0, 0.5, 1.0}
@@ -28,7 +28,7 @@ _BEYOND_CHANCE = 4  # rows
 def refuse_measures(
     account: ColumnAccount, players: list[Column], places: Sequence[Sequence[Place]]
 ) -> None:
-    suspects = [column for column in players if _is_named_like_measure(column)]
+    suspects = [column for column in players if is_named_like_measure(column)]
     placings = [column for column in players if is_named_like_places(column)]
     if len(placings) < len(players):
         suspects += placings
@@ -47,7 +47,7 @@ def refuse_measures(
         )
 
 
-def _is_named_like_measure(column: Column) -> bool:
+def is_named_like_measure(column: Column) -> bool:
     """`episode_length` is a measure, and `step_4000` a player."""
     terms = column.terms
     if not terms or any(term.isdigit() for term in terms):
