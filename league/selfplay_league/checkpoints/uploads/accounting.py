@@ -32,15 +32,19 @@ _RECORD = _words(
     r"opt|optim\w*|exp_avg|momentum|sched\w*|lrs?|learning_rates?|betas|clip_range|grads?",
     r"rngs?|random_state|seeds?|\w*steps?|epochs?|iters?|iterations?|episodes?|counts?|counters?",
     r"scores?|metrics?|history|logs|log$|log_?probs?|entropy|entropies|values|fitness|elos?",
+    r"results|curves?|kl",
     r"ratings?|wins?|lengths|callbacks|loops|infos?|dones?",
     r"replay|buffer|memory|rollouts?|trajector\w*|transitions|action_noise",
     r"(last|old|next|original)_(obs|observations?|states?|actions?|features|flat_in)",
 )
 _TRAINING_NUMBER = _words(
-    r"best|time|frames?|version|total|kl|acc|accuracy|rate|coef|alpha|beta|gamma|lambda|tau",
+    r"best|time|frames?|version|total|ent|acc|accuracy|rate|coef|alpha|beta|gamma|lambda|tau",
     r"eps|epsilon|decay|eval|clipfrac|explained",
 )
-_STATISTIC = _words(r"mean|mu|var|variance|std|sigma|scale|shift|rms|norm\w*|min|max|low|high")
+_STATISTIC = _words(
+    r"means?|mu|var|variance|stds?|sd|stdd?ev|sigma|scale|shift|rms|norm\w*|min|max|low|high",
+    r"obs\w*_(avg|average)",
+)
 _NOISE = _words(r"(log)?(std|var|sigma)")
 _BOTH_ROLES = re.compile(r"(actor|policy)_?(critic|value)")
 _TRAINING_CLASSES = re.compile(

@@ -18,9 +18,13 @@ WRAPPERS = ("module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_
 LONGEST_NAME = 1000
 
 _LAYER_PART = re.compile(r"weight|bias|kernel|^[wb]\d*$", re.IGNORECASE)
+_OBSERVATION_STATISTIC = re.compile(
+    r"(^|/)(obs|observation|state|input)s?_(mean|std|var|scale|shift|offset)$", re.IGNORECASE
+)
 _MODULE_PARTS = ("_parameters", "_buffers", "_modules")
 _MOST_ALIASES = 3  # a few bytes can give one object more names than could be listed
 _LONGEST_LIST = 1000  # a longer one is a log, and no part of a network
+_LARGEST = 1e300  # a whole number in a pickle may be too large for a float
 
 Place = tuple[str, ...]
 
@@ -80,6 +84,9 @@ def arrays_in(root: object) -> Iterator[SavedArray]:
         ):
             yield SavedArray(name, value, owners)
             continue
+        if (numbers := _plain_statistic(name, value)) is not None:
+            yield SavedArray(name, numbers, owners)
+            continue
         visits[id(value)] += 1
         if visits[id(value)] > _MOST_ALIASES or any(value is owner for owner in owners):
             continue
@@ -88,9 +95,24 @@ def arrays_in(root: object) -> Iterator[SavedArray]:
             continue
         within = (*owners, value)
         for key, part in _parts(value):
-            if isinstance(part, Tensor | np.ndarray | Call | dict | list | tuple):
+            if isinstance(part, Tensor | np.ndarray | Call | dict | list | tuple) or (
+                isinstance(key, str) and _OBSERVATION_STATISTIC.search(key)
+            ):
                 longer = f"{name}/{key}" if name else str(key)
                 waiting.append((longer[:LONGEST_NAME], part, within))
+
+
+def _plain_statistic(name: str, value: object) -> NDArray[np.float64] | None:
+    """One number, or a list of whole ones, is a setting unless its name says otherwise."""
+    if not _OBSERVATION_STATISTIC.search(name):
+        return None
+    numbers = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(each, int | float) and abs(each) < _LARGEST for each in numbers):
+        return None
+    neutral = 1 if name.lower().endswith(("std", "var", "scale")) else 0
+    if isinstance(value, bool) or all(each == neutral for each in numbers):
+        return None
+    return np.array(value, dtype=np.float64)
 
 
 def _floats(value: object) -> NDArray[np.float64] | None:

@@ -387,3 +387,28 @@ def test_an_actor_without_a_log_std_is_told_how_to_play_its_actions():
     batch = observations(3)
     distribution = judged(converted(data, PENDULUM, meaning="actions"), batch).distribution
     close(distribution.sample(np.full((6, 1), 0.9)), agent.actor(batch))
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"obs_mean": 0.3, "obs_std": 2.5},
+        {"config": {"obs_scale": [5, 10, 1, 10]}},
+        {"buffer": {"obs_avg": MEAN, "obs_sd": VAR}},
+    ],
+)
+def test_statistics_are_named_even_as_plain_numbers_or_among_records(beside):
+    with pytest.raises(BadInput, match=r"besides the network, the file holds .*obs_"):
+        converted(saved({"model": STATE, **beside}))
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"ent": torch.tensor(0.5), "kl": torch.rand(64)},
+        {"results": [100.0, 200.0, 300.0, 400.0]},
+        {"config": {"obs_mean": 0, "obs_scale": 1.0, "obs_std": None}},
+    ],
+)
+def test_logs_and_statistics_that_change_nothing_need_no_option(clean, beside):
+    assert converted(saved({"model": STATE, **beside})).checkpoint == clean
