@@ -151,19 +151,24 @@ def _attributes(arena: Arena) -> dict[str, object]:
         return {}
     game = arena.game_object()
     held = {**vars(type(game)), **getattr(game, "__dict__", {})}
+    module = type(game).__module__
     return {
-        name: _copied(value, _DEEPEST) for name, value in held.items() if not name.startswith("__")
+        name: _copied(value, _DEEPEST, module)
+        for name, value in held.items()
+        if not name.startswith("__")
     }
 
 
-def _copied(value: object, depth: int) -> object:
-    """A copy that `==` can compare, with None for whatever is not plain data."""
+def _copied(value: object, depth: int, module: str) -> object:
+    """A copy that `==` can compare: of plain data, and of objects of the game's own `module`."""
     if isinstance(value, np.ndarray):
         return None if value.dtype.hasobject else value.tobytes()
     if isinstance(value, Number | str | np.generic):
         return repr(value)
     if depth and isinstance(value, Mapping):
-        return [_copied(part, depth - 1) for part in value.values()]
+        return [_copied(part, depth - 1, module) for part in value.values()]
     if depth and isinstance(value, Sequence):
-        return [_copied(part, depth - 1) for part in value]
+        return [_copied(part, depth - 1, module) for part in value]
+    if depth and type(value).__module__ == module:
+        return _copied(getattr(value, "__dict__", None), depth, module)
     return len(value) if isinstance(value, set) else None

@@ -66,6 +66,23 @@ def test_state_that_has_changed_no_match_yet_is_named_until_the_league_allows_fo
     assert verdict(Remembering, keeps_state=True).startswith("determinism: yes")
 
 
+def test_state_is_found_inside_the_games_own_objects():
+    class Opponent:
+        met = 0
+
+    class Adapting(Remembering):
+        def __init__(self):
+            super().__init__()
+            self.opponent = Opponent()
+
+        def reset(self, **options):
+            self.opponent.met += 1
+            self.matches = 0
+            return super().reset(**options)
+
+    assert "not certain; it keeps state between matches (in `opponent`)" in verdict(Adapting)
+
+
 def test_a_generator_that_only_the_constructor_seeds_is_not_mended_by_fresh_copies():
     class Deaf(Remembering):
         observation_space = Discrete(1000)
