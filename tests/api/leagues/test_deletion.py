@@ -3,11 +3,11 @@
 import pytest
 from sqlalchemy import func, select
 
-from selfplay_api.services.leagues import deletion
+from selfplay_api.services.leagues import comebacks, deletion, snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import exports
 from selfplay_api.store import ownership
-from selfplay_api.store.tables import Base, LeagueRow, StrikeRow
+from selfplay_api.store.tables import Base, LeagueRow, SnapshotRow, StrikeRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import NotFound, Unavailable
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
@@ -66,6 +66,23 @@ def test_it_takes_all_that_is_its_own_and_nothing_of_anothers(service, client, t
     assert client.checkpoint(service.named("ada@1", "other").id) == shared
     assert_ratings_follow_from_matches(client, "other")
     assert service.http.delete("/v1/leagues/ttt").status_code == 404
+
+
+@pytest.mark.parametrize("placement_due", [False, True])
+def test_its_resting_snapshots_keep_no_other_leagues_from_coming_back(lite, placement_due):
+    for league in ("ttt", "other"):
+        bot = lite.named("random", lite.league(league))
+        with lite.database.write() as session:
+            snapshot = snapshots.find(session, bot.id)
+            snapshot.placement_due = placement_due
+            if not placement_due:
+                snapshots.set_aside(snapshot, "it failed in a match")
+    lite.age(SnapshotRow.back_at, 301)
+    begin(lite, "ttt")
+    comebacks.bring_back(lite.database)
+    with lite.database.read() as session:
+        back = snapshots.find(session, bot.id)
+        assert (back.fault, back.placement_due) == (None, False)
 
 
 def test_a_namesake_inherits_no_work_no_id_and_no_token(service, client):

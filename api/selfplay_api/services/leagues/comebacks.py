@@ -3,14 +3,15 @@
 from sqlalchemy import select
 
 from selfplay_api.services.jobs.kinds import evaluate
-from selfplay_api.services.leagues import snapshots
+from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import SnapshotRow
 from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 
-_RESTED = select(SnapshotRow.id).where(SnapshotRow.back_at <= now())
-_UNPLACED = select(SnapshotRow.id).where(SnapshotRow.placement_due, NOT_SET_ASIDE)
+_KEPT = select(SnapshotRow.id).where(leagues.is_kept(SnapshotRow.league_id))
+_RESTED = _KEPT.where(SnapshotRow.back_at <= now())
+_UNPLACED = _KEPT.where(SnapshotRow.placement_due, NOT_SET_ASIDE)
 
 
 def bring_back(database: Database) -> None:
