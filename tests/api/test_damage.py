@@ -161,6 +161,41 @@ def test_a_league_goes_on_without_a_damaged_snapshot_until_its_bytes_are_back(se
     assert "main@2" in players_in(service, done(service, EvaluateRequest(matches=40)))
 
 
+def psro_population(service):
+    with service.database.read() as session:
+        ids = session.scalar(select(PlayerRow.population).filter_by(name="main"))
+    return [service.client.snapshot(id).name for id in ids]
+
+
+def psro_league(service, at_once):
+    opponents = {"sampler": "nash", "at_once": at_once, "payoff_matches": 2}
+    trained(service, 200, opponents=opponents)
+    for _ in range(2):
+        done(service, TrainRequest(steps=200))
+
+
+def test_a_snapshot_that_is_back_has_its_place_in_psros_population(lite):
+    psro_league(lite, at_once=8)
+    mend = harm(lite, lite.named("main@2").digest)
+    db(lite, "verify", status=1)
+    assert done(lite, TrainRequest(steps=200)).state == "succeeded"
+
+    mend()
+    let_the_scheduler_look(lite)
+    assert done(lite, TrainRequest(steps=200)).state == "succeeded"
+    assert psro_population(lite) == [f"main@{number}" for number in range(1, 6)]
+
+
+def test_psro_goes_on_with_older_snapshots_when_its_whole_population_is_lost(lite):
+    psro_league(lite, at_once=1)
+    assert psro_population(lite) == ["main@2", "main@3"]
+    for name in psro_population(lite):
+        harm(lite, lite.named(name).digest)
+    db(lite, "verify", status=1)
+    job = done(lite, TrainRequest(steps=200))
+    assert (job.state, job.error) == ("succeeded", None)
+
+
 def test_a_learner_whose_save_is_lost_goes_on_from_its_last_whole_snapshot(lite):
     trained(lite)
     harm(lite, last_save(lite))

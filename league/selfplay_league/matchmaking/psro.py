@@ -40,9 +40,12 @@ def equilibrium(ids: Sequence[int], margins: Margins) -> Weights:
 
 
 def population(ids: Sequence[int], last: Sequence[int], margins: Margins, most: int) -> list[int]:
-    """The `last` one and all who have come since. When full, the oldest outside the mixture go."""
+    """The `last` one and all who have come since. When full, the oldest outside the mixture go.
+
+    If none of those is among `ids`, it starts again from the newest that are.
+    """
     newest = max(last, default=0)
-    members = [id for id in ids if id in last or id > newest][-2 * most :]
+    members = [id for id in ids if id in last or id > newest][-2 * most :] or list(ids[-most:])
     if len(members) <= most:
         return members
     nash = equilibrium(members, margins)

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs import rounds
 from selfplay_api.services.leagues import leagues, snapshots
-from selfplay_api.services.training.menagerie import Menagerie
+from selfplay_api.services.training.menagerie import Menagerie, keep_population
 from selfplay_api.store.columns import upsert
 from selfplay_api.store.tables import JobRow, MarginRow, PlayerRow
 from selfplay_league.core.errors import BadInput
@@ -29,7 +29,9 @@ class PairTotal(Record):
     total: float = 0  # of their margins
 
 
-def due(player: PlayerRow, own: Menagerie, settings: LeagueSettings) -> list[psro.Pair]:
+def due(
+    session: Session, player: PlayerRow, own: Menagerie, settings: LeagueSettings
+) -> list[psro.Pair]:
     """The pairs to measure, among whom it makes the player's population.
 
     That has room for one more than usual, so that a newcomer meets all before one must go.
@@ -41,7 +43,7 @@ def due(player: PlayerRow, own: Menagerie, settings: LeagueSettings) -> list[psr
     members = psro.population(ids, player.population or [], own.margins, room)
     pairs = psro.unmeasured(members, own.margins)
     if pairs:
-        player.population = members
+        keep_population(session, player, members)
     return pairs
 
 

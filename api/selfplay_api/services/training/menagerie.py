@@ -77,6 +77,15 @@ def for_training(session: Session, league: LeagueRow, player: PlayerRow) -> dict
     }
 
 
+def keep_population(session: Session, player: PlayerRow, members: list[int]) -> None:
+    """A snapshot that is set aside keeps its place, since PSRO takes back none that has left."""
+    last = player.population or []
+    is_newcomer = (SnapshotRow.player_id == player.id) & (SnapshotRow.id > max(last, default=0))
+    aside = select(SnapshotRow.id).filter_by(state="active").where(~NOT_SET_ASIDE)
+    absent = session.scalars(aside.where(SnapshotRow.id.in_(last) | is_newcomer)) if members else ()
+    player.population = sorted({*members, *absent})
+
+
 def _candidates(
     session: Session,
     league: LeagueRow,

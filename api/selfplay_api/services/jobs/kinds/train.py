@@ -78,13 +78,13 @@ class TrainJob(Kind):
             learners.start_from(player, start)
         menageries = menagerie.for_training(session, job.league, player)
         own = menageries.get(job.role, Menagerie([], {}))
-        pairs = margins.due(player, own, settings)
+        pairs = margins.due(session, player, own, settings)
         self.measuring = bool(pairs)
         if pairs:
             return margins.order(session, job, settings, menageries, pairs, self.pair_begun)
         if self.trained:
             return None
-        player.population = own.population
+        menagerie.keep_population(session, player, own.population)
         return self._training_order(session, job, settings, menageries, own)
 
     def apply(
@@ -195,7 +195,7 @@ def _has_margins_due(session: Session, job: JobRow) -> bool:
     if "nash" not in settings.opponents.shares:
         return False
     own = menagerie.for_training(session, job.league, player).get(job.role)
-    return bool(own and margins.due(player, own, settings))
+    return bool(own and margins.due(session, player, own, settings))
 
 
 def leagues_in_training(session: Session) -> set[int]:
