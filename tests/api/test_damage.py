@@ -246,6 +246,20 @@ def test_a_learner_under_a_gate_goes_on_when_its_champion_is_lost(lite):
     assert lite.named("main@2").state == "active"
 
 
+def test_a_snapshot_that_is_lost_before_its_gate_is_tested_when_it_is_back(lite):
+    trained(lite, 1000, training={"snapshot_every": 1000, "snapshot_rule": "gate", "copies": 16})
+    lite.run(lite.client.start("ttt", TrainRequest(steps=200)).id)
+    mend = harm(lite, lite.named("main@2").digest)
+    lite.drain()
+    waiting = lite.named("main@2")
+    assert (waiting.state, waiting.set_aside) == ("pending", "its stored file is missing")
+
+    mend()
+    let_the_scheduler_look(lite)
+    [gate] = lite.claimable()
+    assert waiting.id in {each.id for each in lite.run(gate).order.snapshots}
+
+
 def test_a_lost_upload_holds_up_nothing_and_is_admitted_when_it_is_sent_again(lite, tic_tac_toe):
     file = new_checkpoint(tic_tac_toe)
     upload = lite.client.submit(lite.league(), "ada", file)

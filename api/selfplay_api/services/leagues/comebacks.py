@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from selfplay_api.services.jobs.kinds import evaluate
+from selfplay_api.services.jobs.kinds import evaluate, gate
 from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
@@ -15,7 +15,7 @@ _UNPLACED = _KEPT.where(SnapshotRow.placement_due, NOT_SET_ASIDE)
 
 
 def bring_back(database: Database) -> None:
-    """End the rests that are over, and queue the placements that were put off."""
+    """End the rests that are over, and queue the placements and gates that were put off."""
     with database.read() as session:
         rested = session.scalars(_RESTED).all()
     for id in rested:
@@ -31,4 +31,6 @@ def bring_back(database: Database) -> None:
             snapshot = snapshots.lock(session, id)
             if snapshot.placement_due and snapshot.state == "active":
                 evaluate.place(session, snapshot)
+            elif snapshot.placement_due and snapshot.state == "pending":
+                gate.hold_back(session, snapshot)
             snapshot.placement_due = False

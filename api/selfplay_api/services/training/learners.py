@@ -121,15 +121,14 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow
     player = job.player
     assert player is not None
     training = league.settings.of_learner(player.name).training
-    earlier = snapshots.newest_playable(session, player)
     snapshot = snapshots.add(
         session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
     )
     snapshot.knows_embedding = bool(leagues.spec(league).embedding)
     player.parent_id = snapshot.id
     player.snapshot_at = player.steps
-    if training.snapshot_rule == "gate" and earlier:
-        gate.hold_back(session, snapshot, against=earlier)
+    if training.snapshot_rule == "gate":
+        gate.hold_back(session, snapshot)
     else:
         activation.activate(session, snapshot)
     if random.Random(f"{job.seed}:{snapshot.number}").random() < training.reset:

@@ -47,6 +47,10 @@ class GateJob(Kind):
 
     def order(self, session: Session, job: JobRow) -> EvaluateOrder | None:
         league = job.league
+        if self.held_back and (held := snapshots.find(session, self.held_back)).damage:
+            held.placement_due = True
+            queueing.note(job, f"{held.name} is set aside, and is tested when it is back")
+            return None
         if self.held_back and job.player and not self._settle_rival(session, job, job.player):
             activation.activate(session, snapshots.find(session, self.held_back))
             return None
@@ -121,8 +125,12 @@ class GateJob(Kind):
             snapshots.reject(snapshots.find(session, self.held_back), reason)
 
 
-def hold_back(session: Session, snapshot: SnapshotRow, against: SnapshotRow) -> None:
-    """Leave a learner's new snapshot pending, until it has passed the league's gate."""
+def hold_back(session: Session, snapshot: SnapshotRow) -> None:
+    """Leave a learner's new snapshot pending until it has passed the gate, if it has a rival."""
+    against = snapshots.newest_playable(session, snapshot.player)
+    if against is None:
+        activation.activate(session, snapshot)
+        return
     league = snapshot.league
     state = GateJob(
         test=league.settings.gate,
