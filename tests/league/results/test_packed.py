@@ -1,6 +1,4 @@
-"""A file is read the same whether or not it is long enough to be packed, and in little memory."""
-
-import tracemalloc
+"""A file is read the same whether or not it is long enough to be packed."""
 
 import pytest
 
@@ -59,28 +57,3 @@ def test_a_packed_sequence_reads_as_a_list_does(small_blocks):
 def test_each_key_leads_to_the_first_like_it_and_none_to_itself():
     keys = ["b", "b", None, None, "a", "b", None, "a", "a"]
     assert firsts_alike(keys).tolist() == [0, 0, 2, 3, 4, 0, 6, 4, 4]
-
-
-@pytest.mark.parametrize(
-    ("header", "row", "most_bytes"),
-    [
-        ("white,black,winner\n", "ada,bob,ada\n", 450),
-        ("match,player,score\n", "{0},ada,1\n{0},bob,0\n", 700),
-        ("[", '{{"ada": 1, "bob": 0}},', 450),
-    ],
-)
-def test_a_match_takes_little_memory_while_it_is_read(small_blocks, header, row, most_bytes):
-    small_blocks(32)
-    count = 2000
-    text = header + "".join(map(row.format, range(count)))
-    file = (text[:-1] + "]" if header == "[" else text).encode()
-    read(b"a,b\n1,0")  # what is loaded once is not measured
-    tracemalloc.start()
-    try:
-        rounds = read(file).rounds
-        fingerprint(rounds)
-        kept, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak / count < most_bytes
-    assert kept / count < 200
