@@ -26,6 +26,11 @@ class Speed(NamedTuple):
     on_the_clock: float
 
 
+def _create(client, league):
+    """With only the settings that were given, so that an earlier release's server takes it too."""
+    client._send("POST", "/v1/leagues", json=league.model_dump(mode="json", exclude_unset=True))
+
+
 class Served:
     def __init__(self, up, league, workers):
         self.client, self.cpu_seconds = up.client, up.cpu_seconds
@@ -45,7 +50,7 @@ class Served:
         """Cancel placements. That may end a worker's child, so small jobs then warm them all."""
         self._drain(cancel=True)
         twin = f"twin{len(self.client.leagues())}"
-        self.client.create_league(LeagueRequest(name=twin, game="openspiel:kuhn_poker"))
+        _create(self.client, LeagueRequest(name=twin, game="openspiel:catch"))
         for number in range(self._workers):
             self.client.start(twin, TrainRequest(player=f"learner{number}", steps=20_000))
         self._drain(cancel=False)
@@ -71,7 +76,7 @@ class Served:
 def served(league, workers=1, plugin=None):
     flags = ["--workers", workers, *(["--plugin", plugin] if plugin else [])]
     with tempfile.TemporaryDirectory() as folder, Up(Path(folder), *flags) as up:
-        up.client.create_league(league)
+        _create(up.client, league)
         service = Served(up, league, workers)
         service.settle()
         yield service
