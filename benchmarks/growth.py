@@ -88,7 +88,9 @@ def measure(layout, matches, postgres):
 
         # A preview starts the process that imports, and so shows what that takes at rest.
         client.preview_import("large", results_file(layout, 2000))
-        importer = max(server.family()[1:], key=lambda process: process.create_time()).pid
+        # multiprocessing's resource tracker starts in the same instant.
+        pooled = [each for each in server.family() if "spawn_main" in " ".join(each.cmdline())]
+        importer = max(pooled, key=lambda process: process.create_time()).pid
         at_rest = peak_megabytes(importer)
         with heartbeats(api, job.id, attempt) as waits:
             began = time.perf_counter()
