@@ -122,6 +122,16 @@ def measure(up, seconds, stop):
             )
 
 
+def copy_or_prepare(data, prepared, make):
+    """`prepared` is a folder that keeps the data from one run to the next, or None."""
+    if prepared and sqlite_path(prepared).exists():
+        shutil.copytree(prepared, data)
+        return
+    make(data)
+    if prepared:
+        shutil.copytree(data, prepared, dirs_exist_ok=True)
+
+
 @click.command()
 @click.option("--prepared", type=Path, help="A folder that keeps the leagues for the next run.")
 @click.option("--matches", default=1_000_000, help="In each league, unless they are prepared.")
@@ -129,12 +139,7 @@ def measure(up, seconds, stop):
 def main(prepared, matches, seconds):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if prepared and sqlite_path(prepared).exists():
-            shutil.copytree(prepared, folder / "data")
-        else:
-            prepare(folder / "data", matches)
-            if prepared:
-                shutil.copytree(folder / "data", prepared, dirs_exist_ok=True)
+        copy_or_prepare(folder / "data", prepared, lambda data: prepare(data, matches))
         with Up(folder, "--workers", 0) as up:
             measure(up, seconds, folder / "stop")
 

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import multiprocessing
 import random
-import shutil
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -16,13 +15,14 @@ import httpx
 import numpy as np
 import psutil
 
+from benchmarks.leaderboard import copy_or_prepare
 from benchmarks.made_up import add_lineage, add_matches
 from selfplay_api.config import Config
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating.fits import Key
 from selfplay_api.services.rating.ledger import Ledgers
 from selfplay_api.services.rating.refitting import refit_role
-from selfplay_api.store.database import Database, sqlite_path, sqlite_url
+from selfplay_api.store.database import Database, sqlite_url
 from selfplay_league.client.connection import NO_TLS
 from selfplay_league.core.errors import Conflict, Unavailable
 from selfplay_league.wire.jobs import EvaluateRequest
@@ -175,12 +175,7 @@ def phase(up, jobs, readers, seconds):
 def main(prepared, matches, readers, seconds):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if prepared and sqlite_path(prepared).exists():
-            shutil.copytree(prepared, folder / "data")
-        else:
-            prepare(folder / "data", matches)
-            if prepared:
-                shutil.copytree(folder / "data", prepared, dirs_exist_ok=True)
+        copy_or_prepare(folder / "data", prepared, lambda data: prepare(data, matches))
         with Up(folder, "--workers", 0) as up:
             endless = EvaluateRequest(matches=10**6)
             jobs = [up.client.start("big", endless).id for _ in range(WORKERS)]
