@@ -19,6 +19,7 @@ from selfplay_api.janitor import Janitor
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
     disk,
+    entrants,
     files,
     health,
     jobs,
@@ -78,6 +79,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         leagues,
         ratings,
         snapshots,
+        entrants,
         matches,
         training,
         tasks,

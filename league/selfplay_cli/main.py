@@ -13,6 +13,7 @@ from selfplay_cli.commands import (
     curricula,
     database,
     disk,
+    entrants,
     games,
     gate,
     jobs,
@@ -60,6 +61,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         checkpoints.inspect,
         pack.pack,
     ],
+    "Entering a competition": [entrants.join],
     "Ratings and matches": [
         ratings.leaderboard,
         ratings.evaluate,

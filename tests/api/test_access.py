@@ -31,6 +31,8 @@ def test_every_route_declares_its_scopes_and_refuses_all_others(lite):
     lite.create()
     callers = {scope: lite.http_as(lite.token(scope)) for scope in ("worker", "read")}
     callers["submit"] = lite.http_as(lite.token("submit", league="ttt", player="ada"))
+    callers["gate"] = lite.http_as(lite.token("gate", league="ttt", player="ada"))
+    callers["join"] = lite.http_as(lite.token("join", league="ttt", max_entrants=1))
     anonymous, stranger = lite.http_as(None), lite.http_as("unknown")
     routes = list(declared(lite.app))
     assert len(routes) == sum(map(len, lite.app.openapi()["paths"].values()))

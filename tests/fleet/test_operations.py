@@ -56,9 +56,7 @@ def test_a_worker_whose_token_is_revoked_ends_and_says_why(fleet):
     family = worker.family()
     fleet.client.revoke_token(token.id)
     assert worker.popen.wait(timeout=60) == 1
-    assert worker.output().endswith(
-        f"error: {fleet.url}: the token is not known here, or was revoked\n"
-    )
+    assert worker.output().endswith(f"error: {fleet.url}: the token was revoked\n")
     until(lambda: not living(family), "its processes to end")
 
 

@@ -1,6 +1,7 @@
 """Who may call a route. Every route depends on exactly one `Allow`."""
 
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -13,8 +14,9 @@ from selfplay_api.http import cookies
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import tokens
+from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import LeagueRow, TokenRow
-from selfplay_league.core.errors import Forbidden, Throttled, Unauthorized
+from selfplay_league.core.errors import BadInput, Forbidden, Throttled, Unauthorized
 from selfplay_league.wire.fleet import Scope
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -57,7 +59,7 @@ class Allow:
             request.app.state.rate_limit.count(f"token {token.id}" if token else address)
 
         if bearer and not token:
-            raise Unauthorized("the token is not known here, or was revoked")
+            raise Unauthorized(_refusal(request, storage, bearer.credentials))
         if not token and not self.anyone:
             raise Unauthorized(NO_TOKEN)
         if token and not bearer and request.method not in ("GET", "HEAD"):
@@ -70,6 +72,19 @@ class Allow:
         return token
 
 
+def _refusal(request: Request, storage: Storage, secret: str) -> str:
+    """A bad token is never taken for none, or its holder would not learn that it is bad."""
+    name = request.path_params.get("league", "")
+    with storage.database.read() as session, suppress(BadInput):  # which a bad name raises
+        cause = tokens.why_refused(session, secret)
+        if leagues.find_public(session, name):
+            return (
+                f"{cause}; {name} is public, so you can read its leaderboard with no token: "
+                "leave out --token and unset SELFPLAY_TOKEN, or send no Authorization header"
+            )
+    return cause
+
+
 class AllowProbes(Allow):
     """For health checks, which look at no token and are never throttled."""
 
@@ -78,9 +93,10 @@ class AllowProbes(Allow):
 
 
 def require_own(token: TokenRow, league: str, player: str | None = None) -> None:
-    """A submit token reaches only its own league, and in that only its own player."""
-    if token.scope == "submit" and (league != token.league or player not in (None, token.player)):
-        raise Forbidden(f"this token is only for {token.player!r} in {token.league!r}")
+    """A league's token reaches only that league, and in that only its own player."""
+    if token.league and (league != token.league or player not in (None, token.player)):
+        whose = f"{token.player!r} in " if token.player else ""
+        raise Forbidden(f"this token is only for {whose}{token.league!r}")
 
 
 def require_watcher(token: TokenRow | None, league: LeagueRow) -> None:
@@ -98,6 +114,7 @@ PROBE = Depends(AllowProbes(anyone=True))
 
 ReaderOrEntrant = Annotated[TokenRow, Depends(Allow("read", "submit"))]
 Entrant = Annotated[TokenRow, Depends(Allow("submit"))]
+JoinKey = Annotated[TokenRow, Depends(Allow("join"))]
 Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]
 
 

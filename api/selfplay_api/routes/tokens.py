@@ -22,10 +22,10 @@ def create_token(request: TokenRequest, storage: StorageOf) -> NewToken:
 
 
 @router.get("")
-def list_tokens(window: Paged, storage: StorageOf) -> Page[Token]:
-    """All tokens, without their secrets."""
+def list_tokens(window: Paged, storage: StorageOf, every_scope: bool = False) -> Page[Token]:
+    """Tokens, without their secrets. `every_scope` adds join keys and the gate's tokens."""
     with storage.database.read() as session:
-        return tokens.page(session, window)
+        return tokens.page(session, window, every_scope)
 
 
 @router.post("/{id}/revoke")

@@ -286,7 +286,11 @@ class Client(Connection):
         return self._ask(NewToken, "POST", "/v1/tokens", request)
 
     def tokens(self) -> list[Token]:
-        return self._all(Page[Token], "/v1/tokens")
+        return self._all(Page[Token], "/v1/tokens", every_scope=True)
+
+    def join(self, league: str, player: str) -> NewToken:
+        """For a client whose token is a join key. The answer has the player's own token."""
+        return self._ask(NewToken, "POST", f"{_player(league, player)}/join")
 
     def revoke_token(self, id: int) -> Token:
         return self._ask(Token, "POST", f"/v1/tokens/{id}/revoke")

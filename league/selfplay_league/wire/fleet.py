@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from selfplay_league.core.records import Form, Name, Record
 from selfplay_league.wire.jobs import WorkKind
 
-Scope = Literal["admin", "worker", "read", "submit"]
+Scope = Literal["admin", "worker", "read", "submit", "join", "gate"]
 Label = Annotated[str, Field(max_length=200)]
 
 
@@ -72,14 +72,24 @@ class TokenRequest(Form):
     league: Name | None = None
     player: Name | None = None
     daily_uploads: Annotated[int, Field(ge=1, le=10**6)] | None = None
-    """New snapshots allowed in any 24 hours; 10 unless set."""
+    """New snapshots allowed in any 24 hours; 10 unless set. A join key passes it on."""
+    max_entrants: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """How many may join with a join key."""
 
     @model_validator(mode="after")
-    def _only_submit_is_bound(self) -> Self:
-        if self.scope == "submit" and not (self.league and self.player):
-            raise ValueError("a submit token needs a league and a player")
-        if self.scope != "submit" and (self.league or self.player or self.daily_uploads):
-            raise ValueError("only a submit token takes a league, a player or daily_uploads")
+    def _is_bound_as_its_scope_needs(self) -> Self:
+        if self.scope in ("submit", "gate") and not (self.league and self.player):
+            raise ValueError(f"a {self.scope} token needs a league and a player")
+        if self.scope == "join" and (self.player or not (self.league and self.max_entrants)):
+            raise ValueError("a join key needs a league and max_entrants, and takes no player")
+        if self.scope != "join" and self.max_entrants:
+            raise ValueError("only a join key takes max_entrants")
+        is_bound = self.league or self.player or self.daily_uploads
+        if is_bound and self.scope not in ("submit", "join", "gate"):
+            raise ValueError(
+                "only a submit token, a gate token or a join key takes a league, a player or "
+                "daily_uploads"
+            )
         return self
 
 
@@ -92,6 +102,10 @@ class Token(Record):
     daily_uploads: int | None
     created_at: datetime
     revoked_at: datetime | None
+    max_entrants: int | None = None
+    """How many may join with it, if it is a join key."""
+    joined_with: int | None = None
+    """The join key that it was got with."""
 
 
 class NewToken(Token):

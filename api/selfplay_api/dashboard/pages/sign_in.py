@@ -49,14 +49,14 @@ def sign_in(
         refusal = "That link has been used, or has run out. Make another, or paste a token."
     with storage.database.read() as session:
         token = tokens.identify(session, secret)
-    if token and token.scope != "worker":
+    if token and token.scope in ("admin", "read", "submit"):
         answer = see(next)
         cookies.keep(request, answer, secret)
         return answer
     if ticket and request.state.token:
         return see(next)  # a second click on the link that signed them in
     if token:
-        refusal = "That is a worker's token. Use one of scope read, submit or admin."
+        refusal = f"That is a {token.scope} token. Use one of scope read, submit or admin."
     return render(request, "sign_in", 401, next=next, refusal=refusal)
 
 

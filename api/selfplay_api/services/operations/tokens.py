@@ -15,12 +15,14 @@ from selfplay_league.wire.fleet import NewToken, Scope, Token, TokenRequest
 from selfplay_league.wire.leagues import Page
 
 _DAILY_UPLOADS = 10
+# The client of release 0.1.0 refuses a list that has any other.
+_FIRST_SCOPES = ("admin", "worker", "read", "submit")
 _BY_HASH = select(TokenRow).filter_by(hash=bindparam("hash"), revoked_at=None)
 
 
-def create(session: Session, request: TokenRequest) -> NewToken:
+def create(session: Session, request: TokenRequest, joined_with: int | None = None) -> NewToken:
     secret = f"spl_{secrets.token_urlsafe(32)}"
-    token = TokenRow(hash=_hash(secret), **request.model_dump())
+    token = TokenRow(hash=_hash(secret), joined_with=joined_with, **request.model_dump())
     if request.league:
         # With the lock, a deletion either revokes this token or refuses it.
         leagues.lock(session, leagues.find(session, request.league).id)
@@ -44,6 +46,14 @@ def identify(session: Session, secret: str) -> TokenRow | None:
     return session.scalar(_BY_HASH, {"hash": _hash(secret)})
 
 
+def why_refused(session: Session, secret: str) -> str:
+    """Of a secret that `identify` does not take."""
+    scope = session.scalar(select(TokenRow.scope).filter_by(hash=_hash(secret)))
+    if scope is None:
+        return "the token is not known here; it may be mistyped, or another server's"
+    return "the join key was withdrawn" if scope == "join" else "the token was revoked"
+
+
 def require_unrevoked(session: Session, token: TokenRow, hold: bool = False) -> None:
     """With `hold`, whoever would revoke it waits for this transaction to end."""
     query = select(TokenRow.id).filter_by(id=token.id, revoked_at=None)
@@ -63,8 +73,11 @@ def revoke(session: Session, id: int) -> Token:
     return view(token)
 
 
-def page(session: Session, window: Window) -> Page[Token]:
-    return window.by_key(session, select(TokenRow), TokenRow.id, view)
+def page(session: Session, window: Window, every_scope: bool) -> Page[Token]:
+    query = select(TokenRow)
+    if not every_scope:
+        query = query.where(TokenRow.scope.in_(_FIRST_SCOPES))
+    return window.by_key(session, query, TokenRow.id, view)
 
 
 def view(token: TokenRow) -> Token:

@@ -37,6 +37,8 @@ class TokenRow(Base):
     daily_uploads: Mapped[int | None]
     created_at: Mapped[float] = mapped_column(default=now())
     revoked_at: Mapped[float | None]
+    max_entrants: Mapped[int | None]  # of a join key
+    joined_with: Mapped[int | None]  # the join key that it was got with
 
 
 class TicketRow(Base):
