@@ -49,6 +49,8 @@ class Adapter(Protocol):
     """Whether `play.processes` has any effect."""
     unseeded: str | None = None
     """Why a seed does not decide a rated match, if that is known without playing."""
+    why_unsearchable: str | None = "its states cannot be copied"
+    """None in a game of turns with perfect information, whose arena is `Searchable`."""
     notes: tuple[str, ...] = ()
     """What else users should know of how the game is played, a sentence each."""
 

@@ -17,6 +17,7 @@ from selfplay_league.games.arena import Arena
 from selfplay_league.games.openspiel import leaves as encodings
 from selfplay_league.games.openspiel import seeding
 from selfplay_league.games.openspiel.arena import OpenSpielArena
+from selfplay_league.games.openspiel.lookahead import why_unsearchable
 from selfplay_league.games.openspiel.mcts import MctsBot
 
 _Type = pyspiel.GameType
@@ -59,6 +60,7 @@ class OpenSpielAdapter(Adapter):
             _Type.Utility.ZERO_SUM,
             _Type.Utility.CONSTANT_SUM,
         )
+        self.why_unsearchable = why_unsearchable(kind)
         in_turns = kind.dynamics == _Type.Dynamics.SEQUENTIAL
         searchable = in_turns and kind.information == _Type.Information.PERFECT_INFORMATION
         pays_at_end = kind.reward_model == _Type.RewardModel.TERMINAL  # as its search requires

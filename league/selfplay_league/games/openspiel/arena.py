@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from selfplay_league.core.spec import SEAT, GameSpec
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
+from selfplay_league.games.lookahead import Lookahead
 from selfplay_league.games.openspiel import camera
 from selfplay_league.games.openspiel.leaves import TensorReader
+from selfplay_league.games.openspiel.lookahead import OpenSpielLookahead
 from selfplay_league.games.openspiel.seeding import GameForSeed
 from selfplay_league.games.pictures import Picture
 
@@ -86,9 +88,15 @@ class OpenSpielArena:
     def close(self) -> None:
         self.states.clear()
 
+    def lookahead(self, leaves: Collection[str]) -> Lookahead:
+        return OpenSpielLookahead(self._game, self.states, self._readers_of(leaves))
+
     def picture(self) -> Picture:
         self._caption = self._caption or ""
         return camera.picture_of(self.states[0], self._caption)
+
+    def _readers_of(self, leaves: Collection[str]) -> dict[str, TensorReader]:
+        return {leaf: reader for leaf, reader in self._readers.items() if leaf in leaves}
 
     def _apply_in_turn(self) -> list[int]:
         copies, movers = np.nonzero(self._seats.acting)

@@ -1,10 +1,11 @@
 """A plugin's own `pyspiel.Game`. It may be Python, so what it gives and raises is checked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
+import pyspiel
 from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
@@ -13,8 +14,10 @@ from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import Arena, RoleActions, Step
+from selfplay_league.games.lookahead import Lookahead, Positions
 from selfplay_league.games.openspiel.adapter import OpenSpielAdapter, check_kind
 from selfplay_league.games.openspiel.arena import OpenSpielArena
+from selfplay_league.games.openspiel.lookahead import OpenSpielLookahead
 from selfplay_league.games.pictures import Picture
 
 
@@ -74,6 +77,10 @@ class _CheckedArena(OpenSpielArena):
         with self._blamed("as it was drawn"):
             return super().picture()
 
+    def lookahead(self, leaves: Collection[str]) -> Lookahead:
+        readers = self._readers_of(leaves)
+        return _CheckedLookahead(self._game, self.states, readers, seconds=self._seconds)
+
     def game_object(self) -> object:
         return self.states[0].get_game()
 
@@ -94,3 +101,22 @@ class _CheckedArena(OpenSpielArena):
 
     def _blamed(self, when: str) -> AbstractContextManager[None]:
         return blamed(f"the game, {when}", self._seconds)
+
+
+class _CheckedLookahead(OpenSpielLookahead):
+    def __init__(self, *arguments: Any, seconds: float) -> None:
+        super().__init__(*arguments)
+        self._seconds = seconds
+
+    def extend(self, parents: NDArray[np.intp], moves: NDArray[np.intp]) -> Positions:
+        with blamed("the game, as a search copied and stepped its states", self._seconds):
+            positions = super().extend(parents, moves)
+            for name, array in {"returns": positions.returns, **positions.observation}.items():
+                wrong = array[~np.isfinite(array)]
+                if wrong.size:
+                    raise BadInput(f"its {name} should be finite, but holds {wrong[0]}")
+        return positions
+
+    def _players(self, states: list[Any]) -> list[int]:
+        terminal = int(pyspiel.PlayerId.TERMINAL)
+        return [terminal if state.is_terminal() else state.current_player() for state in states]
