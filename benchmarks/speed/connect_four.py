@@ -63,7 +63,7 @@ def rllib_example(seed):
     return _same_settings(EXAMPLE, 24_000, seed)
 
 
-def _raw_speed(seed, least=300_000):
+def raw_speed(seed, least=300_000):
     game, rng = pyspiel.load_game("connect_four"), random.Random(seed)
     steps, started = 0, time.process_time()
     while steps < least:
@@ -78,9 +78,9 @@ def _raw_speed(seed, least=300_000):
 
 def raw_game(seed):
     with served(league()) as service:
-        before = _raw_speed(seed)
+        before = raw_speed(seed)
         speed = service.run(TrainRequest(steps=STEPS, seed=seed))
-    return Pair(speed.per_core, (before + _raw_speed(seed)) / 2)
+    return Pair(speed.per_core, (before + raw_speed(seed)) / 2)
 
 
 def time_to_95(seed):

@@ -1,6 +1,5 @@
 import random
 from collections import Counter
-from itertools import islice
 
 import pytest
 from hypothesis import given
@@ -8,7 +7,7 @@ from hypothesis import strategies as st
 
 from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.core.spec import Actions, GameSpec, RoleSpec
-from selfplay_league.matchmaking.lineups import plan_round, training_fixtures
+from selfplay_league.matchmaking.lineups import FixtureQueue, plan_round, training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
 
 
@@ -37,7 +36,7 @@ def alone(*seats):
 def lineups(game, frozen, count=4000, **settings):
     settings = OpponentSettings(**settings)
     fixtures = training_fixtures(game, game.roles[0], frozen, settings, 0, random.Random(0))
-    return Counter(fixture.lineup for fixture in islice(fixtures, count))
+    return Counter(fixture.lineup for fixture in FixtureQueue(fixtures).take(count))
 
 
 @given(st.integers(2, 128), st.integers(2, 8))
@@ -90,3 +89,19 @@ def test_the_learner_takes_as_many_seats_as_it_is_given():
     counts = lineups(game, {"pursuer": [1, 2, 3]}, mirror=0, learner_seats=2)
     assert {lineup.count(LEARNER) for lineup in counts} == {2}
     assert len(counts) == 10 * 6
+
+
+def test_training_fixtures_are_the_same_however_many_are_taken_at_a_time():
+    game = game_of(player=alone(0, 1))
+
+    def queue():
+        frozen = {"player": [1, 2]}
+        endless = training_fixtures(
+            game, game.role(), frozen, OpponentSettings(), 4, random.Random(0)
+        )
+        return FixtureQueue(endless, limit=3000)
+
+    piecemeal = queue()
+    pieces = [list(piecemeal.take(count)) for count in (1, 0, 1023, 1500, 900, 5)]
+    assert list(map(len, pieces)) == [1, 0, 1023, 1500, 476, 0]
+    assert [fixture for piece in pieces for fixture in piece] == list(queue().take(4000))

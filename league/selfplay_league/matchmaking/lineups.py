@@ -3,15 +3,19 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.core.spec import GameSpec, Mode, RoleSpec
 from selfplay_league.matchmaking.opponents import LEARNER, spaced
 
 Lineup = tuple[int, ...]
+Rows = slice | NDArray[np.intp]
 
 _SMALL_TABLE = 4
 _AT_ONCE = 1024  # training matches that are planned together
@@ -25,6 +29,79 @@ class Fixture(NamedTuple):
     seed: int
     opening: int = 0  # how many first steps are played at random
     rated: tuple[int, ...] = ()  # the contenders' seats; the others are their partners'
+
+
+@dataclass(frozen=True)
+class FixtureBatch:
+    """Fixtures, a row each."""
+
+    lineups: NDArray[np.int64]  # [fixtures, seats]
+    seeds: NDArray[np.uint64]
+    openings: NDArray[np.int64]
+    rated: NDArray[np.bool_]  # [fixtures, seats]
+
+    @staticmethod
+    def zeros(count: int, seats: int) -> "FixtureBatch":
+        return FixtureBatch(
+            lineups=np.zeros((count, seats), np.int64),
+            seeds=np.zeros(count, np.uint64),
+            openings=np.zeros(count, np.int64),
+            rated=np.zeros((count, seats), np.bool_),
+        )
+
+    @staticmethod
+    def of(fixtures: Sequence[Fixture], seats: int) -> "FixtureBatch":
+        batch = FixtureBatch.zeros(len(fixtures), seats)
+        for row, fixture in enumerate(fixtures):
+            batch.lineups[row] = fixture.lineup
+            batch.seeds[row] = fixture.seed
+            batch.openings[row] = fixture.opening
+            for seat in fixture.rated:
+                batch.rated[row, seat] = True
+        return batch
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __iter__(self) -> Iterator[Fixture]:
+        lineups = map(tuple, self.lineups.tolist())
+        seats = range(self.rated.shape[1])
+        rated = (tuple(compress(seats, row)) for row in self.rated.tolist())
+        return map(Fixture, lineups, self.seeds.tolist(), self.openings.tolist(), rated)
+
+    def __getitem__(self, rows: Rows) -> "FixtureBatch":
+        return FixtureBatch(
+            self.lineups[rows], self.seeds[rows], self.openings[rows], self.rated[rows]
+        )
+
+    def __setitem__(self, rows: Rows, fixtures: "FixtureBatch") -> None:
+        self.lineups[rows] = fixtures.lineups
+        self.seeds[rows] = fixtures.seeds
+        self.openings[rows] = fixtures.openings
+        self.rated[rows] = fixtures.rated
+
+
+class FixtureQueue:
+    """Hands out fixtures in any number at a time, and at most `limit` of them in all."""
+
+    def __init__(self, endless: Iterator[FixtureBatch], limit: int | None = None) -> None:
+        self._endless = endless
+        self._left = math.inf if limit is None else limit
+        self._ready = next(endless)
+
+    def take(self, count: int) -> FixtureBatch:
+        count = int(min(count, self._left))
+        self._left -= count
+        taken = FixtureBatch.zeros(count, self._ready.lineups.shape[1])
+        filled = 0
+        while filled < count:
+            if not self._ready:
+                self._ready = next(self._endless)
+            piece = self._ready[: count - filled]
+            self._ready = self._ready[len(piece) :]
+            taken[filled : filled + len(piece)] = piece
+            filled += len(piece)
+        return taken
 
 
 def new_seed(rng: random.Random) -> int:
@@ -87,7 +164,7 @@ def training_fixtures(
     opening: int,
     rng: random.Random,
     shares: Mapping[int, float] = {},
-) -> Iterator[Fixture]:
+) -> Iterator[FixtureBatch]:
     """Endless matches, with the learner in some or all of its role's seats.
 
     The other sides are split among their role's `frozen` snapshots, evenly or by `shares`.
@@ -112,6 +189,9 @@ def training_fixtures(
                 by_side[chance.random(_AT_ONCE) < settings.mirror] = LEARNER
             for number, side in enumerate(each.sides):
                 lineups[:, side] = by_side[:, number, None]
-        seeds = chance.integers(2**_SEED_BITS, size=_AT_ONCE)
-        openings = chance.integers(opening + 1, size=_AT_ONCE)
-        yield from map(Fixture, map(tuple, lineups.tolist()), seeds.tolist(), openings.tolist())
+        yield FixtureBatch(
+            lineups=lineups,
+            seeds=chance.integers(2**_SEED_BITS, size=_AT_ONCE).astype(np.uint64),
+            openings=chance.integers(opening + 1, size=_AT_ONCE),
+            rated=np.zeros(lineups.shape, np.bool_),
+        )

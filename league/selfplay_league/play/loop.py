@@ -1,8 +1,9 @@
 """Many matches at once, with one forward pass per policy per step."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.task_results import Try
 from selfplay_league.core.turns import ActionRules, Choice, Policy, Turn, idle_actions
 from selfplay_league.games.arena import Arena, Step
-from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.matchmaking.lineups import Fixture, FixtureBatch, Lineup
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.play.noise import noise
 from selfplay_league.play.referee import Referee
@@ -48,6 +49,50 @@ class PlayedMatch(NamedTuple):
     forfeits: Sequence[Forfeit] = ()
 
 
+class MatchDetails(NamedTuple):
+    """What only some matches have. The fields are `PlayedMatch`'s."""
+
+    metrics: list[dict[str, float]]
+    tries: Sequence[Try] = ()
+    forfeits: Sequence[Forfeit] = ()
+
+
+@dataclass(frozen=True)
+class FinishedMatches:
+    """Those that one step ended, a row each, in their copies' order. Iterating makes objects."""
+
+    numbers: NDArray[np.int64]
+    fixtures: FixtureBatch
+    scores: NDArray[np.float64]  # [matches, seats]
+    returns: NDArray[np.float64]  # [matches, seats]
+    steps: NDArray[np.int64]
+    details: Mapping[int, MatchDetails]  # by number, of the matches that have any
+
+    @staticmethod
+    def none(seats: int) -> "FinishedMatches":
+        counts = np.zeros(0, np.int64)
+        by_seat = np.zeros((0, seats))
+        return FinishedMatches(counts, FixtureBatch.zeros(0, seats), by_seat, by_seat, counts, {})
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[PlayedMatch]:
+        for row, fixture in enumerate(self.fixtures):
+            number = self.numbers.item(row)
+            details = self.details.get(number, MatchDetails(metrics=[]))
+            yield PlayedMatch(
+                number=number,
+                fixture=fixture,
+                scores=self.scores[row].tolist(),
+                returns=self.returns[row].tolist(),
+                steps=self.steps.item(row),
+                metrics=details.metrics,
+                tries=details.tries,
+                forfeits=details.forfeits,
+            )
+
+
 @dataclass(frozen=True)
 class Tick:
     """One step of the whole arena. `after` and `memory` hold only until the next."""
@@ -55,7 +100,12 @@ class Tick:
     moves: list[Move]
     after: Step
     memory: NDArray[np.float32]  # [copies, all seats, the largest memory size]
-    finished: list[PlayedMatch]
+    finished: FinishedMatches
+
+
+def _at_cells(array: NDArray[Any], cells: NDArray[np.intp]) -> NDArray[Any]:
+    copies, seats, *shape = array.shape
+    return array.reshape(copies * seats, *shape).take(cells, axis=0)
 
 
 class MatchRunner:
@@ -74,9 +124,13 @@ class MatchRunner:
         }
         keys = sorted(self._policies)
         self._keys = np.array(keys)
-        # A key's leader is the first key that has the same policy.
+        # A key's leader is the first key that has the same policy. These are places in `keys`.
         firsts: dict[int, int] = {}
-        self._leaders = np.array([firsts.setdefault(id(self._policies[key]), key) for key in keys])
+        self._leaders = np.array(
+            [firsts.setdefault(id(self._policies[key]), place) for place, key in enumerate(keys)]
+        )
+        self._opening_place = keys.index(_OPENING)
+        self._forfeited_place = keys.index(_FORFEITED)
         grid = (arena.copies, arena.spec.seats)
         self._actions = {
             role.name: np.zeros((arena.copies, len(role.seats), role.actions.width), np.float32)
@@ -84,45 +138,56 @@ class MatchRunner:
         }
         largest = max(policy.memory_size for policy in self._policies.values())
         self._memory = np.zeros((*grid, largest), np.float32)
-        self._lineups = np.zeros(grid, np.int64)
-        self._seeds = np.zeros(arena.copies, np.uint64)
-        self._openings = np.zeros(arena.copies, np.int64)
+        self._fixtures = FixtureBatch.zeros(*grid)
+        self._seated = np.zeros(grid, np.intp)  # who plays each seat now, as a place in the keys
+        self._numbers = np.zeros(arena.copies, np.int64)
         self._ticks = np.zeros(arena.copies, np.int64)  # steps of the game; zero while idle
         self._steps = np.zeros(arena.copies, np.int64)  # decisions
         self._forfeits: dict[int, dict[int, Forfeit]] = {}  # by copy and policy
-        self._running: dict[int, tuple[int, Fixture]] = {}
+        self._none_finished = FinishedMatches.none(arena.spec.seats)
 
     def play(self, fixtures: Iterable[Fixture]) -> Iterator[Tick]:
         """Play the fixtures, starting each as soon as a copy is free, until all are over."""
-        waiting = enumerate(fixtures)
-        free = list(range(self.arena.copies))
+        waiting = iter(fixtures)
+        seats = self.arena.spec.seats
+
+        def take(count: int) -> FixtureBatch:
+            taken = list(islice(waiting, count))
+            for fixture in taken:
+                if len(fixture.lineup) != seats:
+                    raise self._bad_lineup(fixture.lineup)
+            return FixtureBatch.of(taken, seats)
+
+        return self.play_from(take)
+
+    def play_from(self, take: Callable[[int], FixtureBatch]) -> Iterator[Tick]:
+        """The same, where `take` gives up to so many fixtures. A copy that gets none stays idle."""
+        free = np.arange(self.arena.copies)
+        started = 0
+        running = 0
         while True:
-            self.seat(dict(zip(free, waiting, strict=False)))
-            if not self._running:
+            if len(free) and (fixtures := take(len(free))):
+                self.seat(free[: len(fixtures)], fixtures, started)
+                started += len(fixtures)
+                running += len(fixtures)
+            if not running:
                 return
             tick = self.step()
-            free = np.flatnonzero(tick.after.over).tolist()
+            free = np.flatnonzero(tick.after.over)
+            running -= len(free)
             yield tick
 
-    def seat(self, starting: dict[int, tuple[int, Fixture]]) -> None:
-        """Start a numbered fixture in each of these free copies."""
-        if not starting:
-            return
-        self._running.update(starting)
-        fixtures = [fixture for _, fixture in starting.values()]
-        lineups, seeds, openings, _ = zip(*fixtures, strict=True)
-        for lineup in set(lineups):
-            if len(lineup) != self._lineups.shape[1] or not self._policies.keys() >= set(lineup):
-                raise BadInput(
-                    f"the lineup {lineup} must name a loaded policy "
-                    f"for each of {self._lineups.shape[1]} seats"
-                )
-        rows = np.array(list(starting))
-        self._lineups[rows] = lineups
-        self._seeds[rows] = seeds
-        self._openings[rows] = openings
-        self._memory[rows] = self._steps[rows] = 0
-        self.now = self.arena.reset(list(starting), seeds)
+    def seat(self, copies: NDArray[np.intp], fixtures: FixtureBatch, first_number: int = 0) -> None:
+        """Start a fixture in each of these free copies."""
+        places = np.searchsorted(self._keys[:-1], fixtures.lineups)
+        unknown = self._keys[places] != fixtures.lineups
+        if unknown.any():
+            raise self._bad_lineup(tuple(fixtures.lineups[unknown.any(axis=1)][0].tolist()))
+        self._fixtures[copies] = fixtures
+        self._seated[copies] = places
+        self._numbers[copies] = np.arange(first_number, first_number + len(copies))
+        self._memory[copies] = self._steps[copies] = 0
+        self.now = self.arena.reset(copies.tolist(), fixtures.seeds.tolist())
 
     def step(self) -> Tick:
         moves = [move for role in self.arena.spec.roles for move in self._moves(role)]
@@ -132,54 +197,73 @@ class MatchRunner:
         self._ticks += decisions > 0
         self.now = after = self.arena.step(self._actions)
         self._referee.call_time(self.arena, after, self._ticks)
+        return Tick(moves, after, self._memory, self._finish(np.flatnonzero(after.over)))
 
-        over = np.flatnonzero(after.over)
-        self._ticks[over] = 0
-        ends = zip(
-            over.tolist(), after.returns[over].tolist(), self._steps[over].tolist(), strict=True
-        )
-        finished = [self._finish(copy, returns, steps) for copy, returns, steps in ends]
-        return Tick(moves, after, self._memory, finished)
+    def _bad_lineup(self, lineup: Lineup) -> BadInput:
+        seats = self.arena.spec.seats
+        return BadInput(f"the lineup {lineup} must name a loaded policy for each of {seats} seats")
 
-    def _finish(self, copy: int, returns: list[float], steps: int) -> PlayedMatch:
-        number, fixture = self._running.pop(copy)
-        referee = self._referee
-        if referee.goes_by_returns and not (self.now.infos or copy in self._forfeits):
-            return PlayedMatch(number, fixture, returns, returns, steps, [])
-        scores = referee.scores(self.now, copy, returns)
-        return PlayedMatch(
-            number=number,
-            fixture=fixture,
+    def _finish(self, copies: NDArray[np.intp]) -> FinishedMatches:
+        if not len(copies):
+            return self._none_finished
+        self._ticks[copies] = 0
+        scores = self._referee.scores(self.now, copies)
+        return FinishedMatches(
+            numbers=self._numbers[copies],
+            fixtures=self._fixtures[copies],
             scores=scores,
-            returns=returns,
-            steps=steps,
-            metrics=referee.metrics(self.now, copy, scores, returns),
-            tries=referee.tries(self.now, copy) if self.now.infos else (),
-            forfeits=tuple(self._forfeits.pop(copy, {}).values()),
+            returns=self.now.returns[copies],
+            steps=self._steps[copies],
+            details=self._details(copies, scores),
         )
+
+    def _details(
+        self, copies: NDArray[np.intp], scores: NDArray[np.float64]
+    ) -> dict[int, MatchDetails]:
+        referee = self._referee
+        if not (referee.needs_infos or self.now.infos or self._forfeits):
+            return {}
+        details = {}
+        for copy, own_scores in zip(copies.tolist(), scores.tolist(), strict=True):
+            returns = self.now.returns[copy].tolist()
+            details[self._numbers.item(copy)] = MatchDetails(
+                metrics=referee.metrics(self.now, copy, own_scores, returns),
+                tries=referee.tries(self.now, copy) or (),
+                forfeits=tuple(self._forfeits.pop(copy, {}).values()),
+            )
+        return details
 
     def _moves(self, role: RoleSpec) -> Iterator[Move]:
         shown = self.now.roles[role.name]
-        copies, columns = np.nonzero(shown.acting)
-        seats = np.array(role.seats)[columns]
+        # A cell is a copy's seat in the role's arrays. One index is far quicker to follow than two.
+        cells = np.flatnonzero(shown.acting)
+        copies = cells // len(role.seats)
+        seats = np.array(role.seats)[cells - copies * len(role.seats)]
         ticks = self._ticks[copies]
-        keys = np.where(ticks < self._openings[copies], _OPENING, self._lineups[copies, seats])
-        chances = noise(self._seeds[copies], ticks, seats, role.actions.width)
-        leaders = self._leaders[np.searchsorted(self._keys, keys)]
-        for key in np.unique(leaders).tolist():
+        places = self._seated.take(copies * self._seated.shape[1] + seats)
+        places[ticks < self._fixtures.openings[copies]] = self._opening_place
+        chances = noise(self._fixtures.seeds[copies], ticks, seats, role.actions.width)
+        leaders = self._leaders[places]
+        actions = self._actions[role.name].reshape(-1, role.actions.width)
+        for leader in np.bincount(leaders).nonzero()[0].tolist():
+            key = self._keys.item(leader)
             policy = self._policies[key]
-            rows = np.flatnonzero(leaders == key)
-            cells = copies[rows], columns[rows]
-            memory = np.s_[cells[0], seats[rows], : policy.memory_size]
+            [rows] = (leaders == leader).nonzero()
+            own_cells = cells[rows]
+            own_copies = copies[rows]
+            own_seats = seats[rows]
+            memory = np.s_[own_copies, own_seats, : policy.memory_size]
             turn = Turn(
                 role=role,
-                copies=cells[0],
-                seats=seats[rows],
-                observation={leaf: array[cells] for leaf, array in shown.observation.items()},
-                legal=shown.legal[cells],
-                noise=chances[rows],
+                copies=own_copies,
+                seats=own_seats,
+                observation={
+                    leaf: _at_cells(array, own_cells) for leaf, array in shown.observation.items()
+                },
+                legal=_at_cells(shown.legal, own_cells),
+                noise=chances.take(rows, axis=0),
                 memory=self._memory[memory],
-                policies=keys[rows],
+                policies=self._keys[places[rows]],
             )
             try:
                 choice = policy.act(turn)
@@ -187,7 +271,7 @@ class MatchRunner:
                 raise
             except BadInput as error:
                 raise PolicyFault(str(error), key) from None
-            self._actions[role.name][cells] = choice.actions
+            actions[own_cells] = choice.actions
             if policy.memory_size:
                 self._memory[memory] = choice.memory
             for row, reason in choice.forfeits.items():
@@ -197,6 +281,6 @@ class MatchRunner:
             yield Move(key, turn, choice)
 
     def _forfeit(self, policy: int, copy: int, seat: int, reason: str) -> None:
-        self._lineups[copy, seat] = _FORFEITED
+        self._seated[copy, seat] = self._forfeited_place
         own = self._forfeits.setdefault(copy, {})
         own.setdefault(policy, Forfeit(seats=[], reason=reason)).seats.append(seat)

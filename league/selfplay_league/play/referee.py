@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from numbers import Real
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -33,8 +32,6 @@ class Referee:
             game.plugin.find("metrics", game.play.metrics) if game.play.metrics else None
         )
         self.needs_infos = bool(self._key or self._measure)
-        alone = len(self._teams) == game.spec.seats
-        self.goes_by_returns = alone and game.play.score == "return" and not self.needs_infos
 
     def call_time(self, arena: Arena, after: Step, ticks: NDArray[np.int64]) -> None:
         """Truncate the matches that have had their steps. `ticks` is zero for idle copies."""
@@ -48,21 +45,21 @@ class Referee:
         for role in after.roles.values():
             role.truncated[late] = ~role.terminated[late]
 
-    def scores(self, after: Step, copy: int, returns: list[float]) -> list[float]:
-        scores = returns
+    def scores(self, after: Step, copies: NDArray[np.intp]) -> NDArray[np.float64]:
+        """`[copies, seats]`, of the matches that have just ended in these copies."""
+        scores = after.returns[copies]
         if self._key:
-            scores = [self._from_info(after, copy, seat) for seat in range(len(returns))]
-        if len(self._teams) == len(scores) and self._play.score != "win":
+            for row, seat in np.ndindex(scores.shape):
+                scores[row, seat] = self._from_info(after, copies.item(row), seat)
+        if len(self._teams) == self._spec.seats and self._play.score != "win":
             return scores
-        results = [fmean(scores[seat] for seat in team) for team in self._teams]
+        results = np.stack([_exact_means(scores[:, team]) for team in self._teams], axis=1)
         if self._play.score == "win":
-            best = max(results)
-            prize = 1.0 if results.count(best) == 1 else 0.5
-            results = [prize if result == best else 0.0 for result in results]
-        shared = {
-            seat: result for team, result in zip(self._teams, results, strict=True) for seat in team
-        }
-        return [shared[seat] for seat in range(len(scores))]
+            best = results == results.max(axis=1, keepdims=True)
+            results = best * np.where(best.sum(axis=1, keepdims=True) == 1, 1.0, 0.5)
+        for number, team in enumerate(self._teams):
+            scores[:, team] = results[:, number, None]
+        return scores
 
     def _from_info(self, after: Step, copy: int, seat: int) -> float:
         info = after.infos.get((copy, seat), {})
@@ -96,6 +93,12 @@ class Referee:
                 result = SeatResult(name, self._roles[seat], scores[seat], returns[seat], info)
                 found.append(named_numbers(self._measure(result)))
         return found
+
+
+def _exact_means(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Summed without rounding, so that two teams with the same scores in another order tie."""
+    totals = np.fromiter(map(math.fsum, rows.tolist()), np.float64, len(rows))
+    return np.asarray(totals / rows.shape[1])
 
 
 def named_numbers(values: Any) -> dict[str, float]:

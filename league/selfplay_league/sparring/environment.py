@@ -13,7 +13,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import Actions, Leaf
 from selfplay_league.core.turns import Choice, Turn, draw
 from selfplay_league.games.adapter import Wants
-from selfplay_league.matchmaking.lineups import Fixture, new_seed
+from selfplay_league.matchmaking.lineups import Fixture, FixtureBatch, new_seed
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.loop import MatchRunner, PlayedMatch
@@ -118,7 +118,8 @@ class SparringEnv(gymnasium.Env[Any, Any]):
                 lineup.append(LEARNER)
             else:
                 lineup += rng.choices(list(own), list(own.values()))
-        self._runner.seat({0: (0, Fixture(tuple(lineup), new_seed(rng)))})
+        fixture = Fixture(tuple(lineup), new_seed(rng))
+        self._runner.seat(np.array([0]), FixtureBatch.of([fixture], len(lineup)))
 
     def _play_others(self, first: bool = False) -> tuple[float, bool, bool]:
         """Until the user's seat acts or the match is over: its reward, and how it ended."""
@@ -135,8 +136,9 @@ class SparringEnv(gymnasium.Env[Any, Any]):
                 terminated = bool(shown.terminated[cell])
                 truncated = bool(shown.truncated[cell])
             if tick.finished:
+                [match] = tick.finished
                 self._playing = False
-                self._report(tick.finished[0])
+                self._report(match)
                 return reward, not truncated, truncated
         return reward, False, False
 

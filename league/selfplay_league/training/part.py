@@ -3,10 +3,9 @@
 import math
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from itertools import islice, takewhile
 
 from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.core.settings import LeagueSettings
@@ -15,7 +14,7 @@ from selfplay_league.core.task_results import TaskReport
 from selfplay_league.core.turns import Policy
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.game import Game
-from selfplay_league.matchmaking.lineups import Fixture, training_fixtures
+from selfplay_league.matchmaking.lineups import FixtureQueue, training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import MatchRunner
@@ -83,7 +82,7 @@ def train_part(
         )
     )
 
-    def may_start(_: Fixture) -> bool:
+    def may_start() -> bool:
         in_time = clock() - started < plan.settings.training.part_seconds
         return tally.steps == 0 or (in_time and tally.steps < plan.pause_at)
 
@@ -93,8 +92,9 @@ def train_part(
     def update() -> None:
         tally.updated(algorithm.update(_spent(plan, progress())))
 
+    fixtures = _fixtures(plan)
     with _open_runner(plan, learner, algorithm, copies) as runner:
-        for tick in runner.play(takewhile(may_start, _fixtures(plan))):
+        for tick in runner.play_from(lambda free: fixtures.take(free if may_start() else 0)):
             tally.add(tick)
             algorithm.record(tick)
             if algorithm.can_update(last=False):
@@ -152,7 +152,7 @@ def _opponents(plan: PartPlan) -> Roster:
     return {key: member for roster in plan.frozen.values() for key, member in roster.items()}
 
 
-def _fixtures(plan: PartPlan) -> Iterator[Fixture]:
+def _fixtures(plan: PartPlan) -> FixtureQueue:
     """As many as the budget has left."""
     seated = {
         role: [key for key in roster if not plan.shares or plan.shares.get(key)]
@@ -169,7 +169,7 @@ def _fixtures(plan: PartPlan) -> Iterator[Fixture]:
         plan.shares,
     )
     matches_left = plan.budget.matches - plan.done.matches if plan.budget.matches else None
-    return islice(fixtures, matches_left)
+    return FixtureQueue(fixtures, matches_left)
 
 
 def _open_runner(

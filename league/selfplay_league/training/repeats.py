@@ -1,12 +1,19 @@
 """A sign that learning has got stuck: matches that repeat."""
 
 from collections import deque
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfplay_league.play.loop import Tick
 
 _MATCHES = 200
+
+
+@cache
+def _column_weights(width: int) -> NDArray[np.float64]:
+    return np.asarray(np.sqrt(np.arange(2, width + 2) + 0.1))
 
 
 class Repeats:
@@ -21,11 +28,10 @@ class Repeats:
     def add(self, tick: Tick) -> None:
         self._hashes *= -0.9937
         for _, turn, choice in tick.moves:
-            terms = choice.actions @ np.sqrt(np.arange(2, choice.actions.shape[1] + 2) + 0.1)
-            terms = (terms + 1) * np.sqrt(turn.seats + 1.3)
-            self._hashes += np.bincount(turn.copies, terms, len(self._hashes))
+            terms = np.dot(choice.actions, _column_weights(choice.actions.shape[1]))
+            np.add.at(self._hashes, turn.copies, (terms + 1) * np.sqrt(turn.seats + 1.3))
         if tick.finished:
-            self._recent.extend(self._hashes[tick.after.over].tolist())
+            self._recent.extend(self._hashes[tick.after.over][-_MATCHES:].tolist())
             self._hashes[tick.after.over] = 0
 
     @property

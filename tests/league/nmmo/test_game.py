@@ -136,7 +136,7 @@ def test_a_bonus_is_paid_only_in_training_and_changes_no_return(bonus):
         paid = 0
         for tick in ticks(open_game("nmmo:small", options), member="forager", mode=mode):
             paid += tick.after.roles["player"].reward.sum(dtype=float)
-        return paid - sum(tick.finished[0].returns)
+        return paid - tick.finished.returns[0].sum()
 
     assert surplus(none | {bonus: 1}, "training") > 1
     assert surplus(none | {bonus: 1}, "pvp") == pytest.approx(0, abs=1e-4)

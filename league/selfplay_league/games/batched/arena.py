@@ -1,6 +1,5 @@
 """As many batches as hold an arena's copies, behind the Arena protocol."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,12 +28,11 @@ class BatchedArena:
         self._batches = [Batch(plan, wants, step, copies) for copies in self._slices]
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
-        starts: dict[int, dict[int, int]] = defaultdict(dict)
-        for copy, seed in zip(copies, seeds, strict=True):
-            batch, lane = divmod(copy, self._width)
-            starts[batch][lane] = seed
-        for batch, seeds_by_lane in starts.items():
-            self._batches[batch].reset(list(seeds_by_lane), list(seeds_by_lane.values()))
+        batches, lanes = np.divmod(copies, self._width)
+        lane_seeds = np.array(seeds, np.uint64)
+        for batch in np.unique(batches).tolist():
+            own = batches == batch
+            self._batches[batch].reset(lanes[own], lane_seeds[own])
         return self._step
 
     def step(self, actions: RoleActions) -> Step:

@@ -58,17 +58,17 @@ class Batch:
         self._lane = 0  # for the message, if it fails
         self._moves: dict[Any, Any] = {}
 
-    def reset(self, lanes: list[int], seeds: list[int]) -> None:
+    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> None:
         if self._wants.fresh:
             self.close()
         if not self._open:
             with blamed("making the game", self._plan.play.step_seconds):
                 self._make()
         self._waiting[lanes] = True
-        self._seeds[lanes] = [seed % SEEDS for seed in seeds]
+        self._seeds[lanes] = seeds % SEEDS
         self._step_counts[lanes] = 0
         self._returns[lanes] = 0
-        self._lane = lanes[0]
+        self._lane = lanes.item(0)
         with self._blamed():
             self._begin_waiting()
 
