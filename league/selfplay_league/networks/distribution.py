@@ -1,7 +1,9 @@
 """A distribution over whole actions: a categorical for each choice, a normal for each number."""
 
+import copy
 import math
 from itertools import accumulate
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from torch import Tensor
 
 from selfplay_league.core.spec import Actions
 from selfplay_league.core.turns import draw
+from selfplay_league.networks.transfers import constant
 
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -33,14 +36,24 @@ class Distribution:
         else:
             self.log_probs = logits.log_softmax(dim=1)  # [rows, all choices' options]
 
+    def with_tensors(self, log_probs: Tensor, mean: Tensor, log_std: Tensor, legal: Tensor) -> Self:
+        """The same distribution, made of these copies of its tensors on another device."""
+        moved = copy.copy(self)
+        moved.log_probs = log_probs
+        moved.mean = mean
+        moved.log_std = log_std
+        moved._legal = legal
+        return moved
+
     def log_prob(self, actions: Tensor) -> Tensor:
         choices = self._actions.choices
         options = actions[:, : len(choices)].long()
         if len(choices) > 1:
-            options = options + options.new_tensor([0, *accumulate(choices[:-1])])
+            starts = (0, *accumulate(choices[:-1]))
+            options = options + constant(starts, options.dtype, options.device)
         total = self.log_probs.gather(1, options).sum(dim=1)
         if self._actions.ranges:
-            centre, radius = self._scale()
+            centre, radius = range_scales(self._actions, self.mean)
             z = ((actions[:, len(choices) :] - centre) / radius - self.mean) * (-self.log_std).exp()
             total = total - (0.5 * z.square() + self.log_std + _LOG_ROOT_2PI).sum(dim=1)
         return total
@@ -59,16 +72,17 @@ class Distribution:
         actions[:, : len(choices)] = draw(weights, choices, noise)
         if self._actions.ranges:
             z = torch.special.ndtri(torch.from_numpy(noise[:, len(choices) :])).to(self.mean)
-            centre, radius = self._scale()
+            centre, radius = range_scales(self._actions, self.mean)
             numbers = centre + radius * (self.mean + self.log_std.exp() * z)
             actions[:, len(choices) :] = numbers.cpu().numpy()
         return actions
 
-    def _scale(self) -> tuple[Tensor, Tensor]:
-        """Each range's centre and radius: 0 and 1 where it lacks a bound."""
-        spans = [
-            (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
-            for low, high in self._actions.ranges
-        ]
-        centre, radius = self.mean.new_tensor(spans).T
-        return centre, radius
+
+def range_scales(actions: Actions, like: Tensor) -> tuple[Tensor, Tensor]:
+    """Each range's centre and radius: 0 and 1 where it lacks a bound."""
+    spans = tuple(
+        (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
+        for low, high in actions.ranges
+    )
+    centre, radius = constant(spans, like.dtype, like.device).T
+    return centre, radius

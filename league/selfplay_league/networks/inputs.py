@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from selfplay_league.core.spec import Leaf
+from selfplay_league.networks.transfers import constant
 
 
 class Input(nn.Module):
@@ -48,7 +49,8 @@ class Input(nn.Module):
             for first, count in leaf.classes:
                 offsets.append(width - first)
                 width += count
-            columns = values.reshape(len(values), -1) + values.new_tensor(offsets)
+            columns = values.reshape(len(values), -1)
+            columns = columns + constant(tuple(offsets), values.dtype, values.device)
             return torch.zeros(len(values), width, device=values.device).scatter_(1, columns, 1)
         floats = values.float() / 255 if leaf.kind == "pixels" else values.float()
         if leaf.planes_last:

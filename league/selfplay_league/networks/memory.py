@@ -19,14 +19,20 @@ class Memory(nn.Module):
         longer ones. `state` has a row for the start of each sequence.
         """
         if present is None:
-            steps = features.unsqueeze(1)
-        else:
-            steps = features.new_zeros(*present.shape, features.shape[1])
-            steps[present] = features
+            outputs, last = self._unrolled(features.unsqueeze(1), state)
+            return outputs[:, 0], last
+        # Told how many there are, this need not wait for the device, as a mask would.
+        places = torch.nonzero_static(present.flatten(), size=len(features))[:, 0]
+        steps = features.new_zeros(present.numel(), features.shape[1])
+        steps.index_copy_(0, places, features)
+        outputs, last = self._unrolled(steps.view(*present.shape, -1), state)
+        return outputs.flatten(0, 1).index_select(0, places), last
+
+    def _unrolled(self, steps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         if isinstance(self.cell, nn.LSTM):
             halves = tuple(half.contiguous() for half in state.unsqueeze(0).chunk(2, dim=2))
             outputs, halves = self.cell(steps, halves)
             last = torch.cat(halves, dim=2)
         else:
             outputs, last = self.cell(steps, state.unsqueeze(0).contiguous())
-        return outputs[:, 0] if present is None else outputs[present], last[0]
+        return outputs, last[0]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -11,12 +12,38 @@ from torch import Tensor, nn
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.device import CPU, Device
 from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.transfers import download, upload
+
+
+class HostInputs(NamedTuple):
+    """A network's inputs as the host has them, where indices can be worked out with no wait."""
+
+    observation: Mapping[str, NDArray[Any]]
+    legal: NDArray[np.bool_]
+    rows: NDArray[np.int64] | slice = slice(None)  # those of these arrays that the network is given
+
+    @classmethod
+    def downloaded(cls, observation: Mapping[str, Tensor], legal: Tensor) -> Self:
+        """For a caller that has only tensors. On a GPU, each of them costs a wait."""
+        leaves = {name: leaf.numpy(force=True) for name, leaf in observation.items()}
+        return cls(leaves, legal.numpy(force=True))
 
 
 class NetworkOutput(NamedTuple):
     distribution: Distribution
     values: Tensor  # [rows]
     memory: Tensor  # [sequences, memory size]
+
+    def on_host(self, legal: NDArray[np.bool_]) -> "NetworkOutput":
+        """All of it on the CPU, for one wait. `legal` is what the network was given."""
+        if self.values.is_cpu:
+            return self
+        remote = self.distribution
+        log_probs, mean, log_std, values, memory = download(
+            remote.log_probs, remote.mean, remote.log_std, self.values, self.memory
+        )
+        distribution = remote.with_tensors(log_probs, mean, log_std, torch.from_numpy(legal))
+        return NetworkOutput(distribution, values, memory)
 
 
 class Network(nn.Module):
@@ -28,6 +55,7 @@ class Network(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.device = CPU
+        self._torch_device = torch.device(CPU.name)
 
     def forward(
         self,
@@ -35,8 +63,12 @@ class Network(nn.Module):
         legal: Tensor,
         memory: Tensor,
         present: Tensor | None = None,
+        host: HostInputs | None = None,
     ) -> NetworkOutput:
-        """Each row is one decision. `present` lays them out in sequences, as `Memory` explains."""
+        """Each row is one decision. `present` lays them out in sequences, as `Memory` explains.
+
+        Given `host`, no built-in network waits for its device.
+        """
         raise NotImplementedError
 
     def observe(self, observation: Mapping[str, NDArray[Any]]) -> None:
@@ -44,11 +76,12 @@ class Network(nn.Module):
 
     def place(self, device: Device) -> Self:
         self.device = device
+        self._torch_device = torch.device(device.name)
         return self.to(device.name)
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         """The array, on this network's device."""
-        return torch.from_numpy(array).to(self.device.name)
+        return upload(array, self._torch_device)
 
     def reduced_precision(self) -> AbstractContextManager[Any]:
         """For the early layers. The heads stay in float32, where PPO's ratios keep their digits."""

@@ -16,7 +16,7 @@ from selfplay_league.networks.body import Body, initialise
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.inputs import Input, prepared_shape
 from selfplay_league.networks.memory import Memory
-from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 
 
 class StandardNetwork(Network):
@@ -52,6 +52,7 @@ class StandardNetwork(Network):
         legal: Tensor,
         memory: Tensor,
         present: Tensor | None = None,
+        host: HostInputs | None = None,
     ) -> NetworkOutput:
         leaves = self.prepared(observation)
         module = self.architecture.module

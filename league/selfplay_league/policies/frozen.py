@@ -46,11 +46,11 @@ class FrozenGroup:
                 outputs.append(self._logits(key, _body(self.members[key]).features(shown)))
             else:
                 outputs.append(self._logits(key, shared[own]))
-        logits = torch.cat(outputs)
+        logits = torch.cat(outputs).cpu()  # the only wait for the device
         finite = logits.isfinite().all(dim=1)
         if not finite.all():
             raise PolicyFault(OVERFLOW, int(turn.policies[order[int(finite.int().argmin())]]))
-        legal = first.tensor(turn.legal[order])
+        legal = torch.from_numpy(turn.legal[order])
         actions = np.empty(turn.noise.shape, np.float32)
         distribution = Distribution(architecture.actions, logits, logits.new_zeros(0), legal)
         actions[order] = distribution.sample(turn.noise[order])

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.turns import Choice, Observation, Turn
-from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 
 OVERFLOW = "the network's output is NaN or infinite; its weights are too large"
 
@@ -20,13 +20,14 @@ class NeuralPolicy:
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
-        distribution, values, memory = self.infer(turn.observation, turn.legal, turn.memory)
+        output = self.infer(turn.observation, turn.legal, turn.memory)
+        distribution, values, memory = output.on_host(turn.legal)
         actions = distribution.sample(turn.noise)
-        log_probs = distribution.log_prob(self.network.tensor(actions)).cpu().numpy()
+        log_probs = distribution.log_prob(torch.from_numpy(actions)).numpy()
         # An illegal option has the lowest float, and so can win only among broken outputs.
         if not (log_probs > -1e30).all() or not np.isfinite(actions).all():
             raise BadInput(OVERFLOW)
-        return Choice(actions, log_probs, values.cpu().numpy(), memory.cpu().numpy())
+        return Choice(actions, log_probs, values.numpy(), memory.numpy())
 
     @torch.inference_mode()
     def infer(
@@ -34,5 +35,6 @@ class NeuralPolicy:
     ) -> NetworkOutput:
         tensor = self.network.tensor
         leaves = {leaf: tensor(observation[leaf]) for leaf in self.network.architecture.inputs}
-        output: NetworkOutput = self.network(leaves, tensor(legal), tensor(memory))
+        host = HostInputs(observation, legal)
+        output: NetworkOutput = self.network(leaves, tensor(legal), tensor(memory), host=host)
         return output

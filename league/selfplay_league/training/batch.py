@@ -11,7 +11,7 @@ from torch import Tensor
 
 from selfplay_league.core.turns import Observation
 from selfplay_league.networks.distribution import Distribution
-from selfplay_league.networks.network import Network
+from selfplay_league.networks.network import HostInputs, Network
 
 
 class Minibatch(NamedTuple):
@@ -47,18 +47,26 @@ class Batch:
         advantages = (self.advantages - self.advantages.mean()) / (self.advantages.std() + 1e-8)
         legal = tensor(self.legal)
         memory = tensor(self.memory)
-        sequences = tensor(self.sequences)
         columns = [
             tensor(each) for each in (self.actions, self.log_probs, advantages, self.returns)
         ]
 
-        count = min(len(sequences), max(1, len(self.actions) // size))
-        shuffled = torch.randperm(len(sequences), generator=generator).to(sequences.device)
-        for chosen in sequences[shuffled].tensor_split(count):
-            present = chosen >= 0 if network.memory_size else None
-            rows = chosen[:, 0] if present is None else chosen[present]
+        # Rows are chosen on the host, so that no minibatch waits for the device.
+        count = min(len(self.sequences), max(1, len(self.actions) // size))
+        shuffled = torch.randperm(len(self.sequences), generator=generator).numpy()
+        for sequences in np.array_split(self.sequences[shuffled], count):
+            starts = tensor(sequences[:, 0])
+            if network.memory_size:
+                chosen = sequences[sequences >= 0]
+                rows = tensor(chosen)
+                present = tensor(sequences >= 0)
+            else:
+                chosen = sequences[:, 0]
+                rows = starts
+                present = None
+            host = HostInputs(self.observation, self.legal, chosen)
             shown = {leaf: values.index_select(0, rows) for leaf, values in observation.items()}
             distribution, values, _ = network(
-                shown, legal.index_select(0, rows), memory.index_select(0, chosen[:, 0]), present
+                shown, legal.index_select(0, rows), memory.index_select(0, starts), present, host
             )
             yield Minibatch(distribution, values, *(each.index_select(0, rows) for each in columns))

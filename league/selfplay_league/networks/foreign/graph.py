@@ -14,7 +14,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Graph
 from selfplay_league.networks.foreign import outputs
 from selfplay_league.networks.foreign.feeds import Feeder
-from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 
 if TYPE_CHECKING:
     from selfplay_league.networks.foreign.runtime import Session
@@ -45,6 +45,7 @@ class GraphNetwork(Network):
         legal: Tensor,
         memory: Tensor,
         present: Tensor | None = None,
+        host: HostInputs | None = None,
     ) -> NetworkOutput:
         graph = self._graph
         actions = self.architecture.actions

@@ -12,7 +12,7 @@ from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.foreign import Layers
 from selfplay_league.networks.foreign import outputs
 from selfplay_league.networks.foreign.feeds import Feeder
-from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 
 SMALLEST_IMAGE = 36
 _CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel, stride
@@ -49,6 +49,7 @@ class LayersNetwork(Network):
         legal: Tensor,
         memory: Tensor,
         present: Tensor | None = None,
+        host: HostInputs | None = None,
     ) -> NetworkOutput:
         layers = self._layers
         leaves = [

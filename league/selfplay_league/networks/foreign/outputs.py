@@ -6,7 +6,7 @@ from torch.nn.functional import one_hot
 
 from selfplay_league.core.foreign import Meaning
 from selfplay_league.core.spec import Actions
-from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.distribution import Distribution, range_scales
 
 _NEVER = -1e4  # as a logit: its probability is zero, unless nothing better is legal
 _NO_NOISE = -20.0
@@ -43,11 +43,7 @@ def distribution(
     if log_std is None:
         log_std = outputs.new_full((len(actions.ranges),), _NO_NOISE)
     if actions.ranges and not unit_actions:
-        spans = [
-            (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
-            for low, high in actions.ranges
-        ]
-        centre, half_range = outputs.new_tensor(spans).T
+        centre, half_range = range_scales(actions, outputs)
         mean = (mean - centre) / half_range
         log_std = log_std - half_range.log()
     logits = _logits(actions.choices, meaning, scores, legal) if actions.choices else scores

@@ -13,7 +13,7 @@ from selfplay_league.core.architecture import Architecture
 from selfplay_league.networks.body import initialise
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.memory import Memory
-from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 from selfplay_league.nmmo import columns
 from selfplay_league.nmmo.columns import ENTITY, ITEM, table_of
 from selfplay_league.nmmo.networks import rows
@@ -107,7 +107,9 @@ class LeanNetwork(Network):
         legal: Tensor,
         memory: Tensor,
         present: Tensor | None = None,
+        host: HostInputs | None = None,
     ) -> NetworkOutput:
+        host = host or HostInputs.downloaded(observation, legal)
         own = rows.own_row(observation["Entity"], observation["AgentId"])
         tick = observation["CurrentTick"]
         tables = {name: observation[name] for name in self.tables}
@@ -128,8 +130,8 @@ class LeanNetwork(Network):
                 rows.encode_distinct(self._task, observation["Task"]),
             ]
             for name, table in tables.items():
-                chosen = rows.filled(table)
-                count = torch.bincount(chosen.decisions, minlength=len(table))[:, None]
+                chosen = rows.rows_where(table, rows.filled(host, name))
+                count = self.tensor(chosen.counts[:, None])
                 total = rows.summed(chosen, encode(name, chosen), len(table))
                 parts.append(total * (count + 3).rsqrt())
             hidden = self.trunk(torch.cat(parts, dim=1))
@@ -138,7 +140,7 @@ class LeanNetwork(Network):
             recalled, memory = self.memory(hidden, memory, present)
             hidden = torch.cat([hidden, recalled], dim=1)
         actions = self.architecture.actions
-        logits = rows.head_logits(actions, list(self.heads), hidden, legal, tables, encode)
+        logits = rows.head_logits(actions, list(self.heads), hidden, host, tables, encode)
         distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
         return NetworkOutput(distribution, self.critic(hidden).squeeze(1), memory)
 
@@ -178,6 +180,7 @@ def _features(table: str, values: Tensor, own: Tensor, tick: Tensor) -> Tensor:
         (fought > 0) & (tick - fought < 3),
     ]
     numbers = _squashed(values)
-    numbers[:, [ENTITY["id"], ENTITY["attacker_id"]]] = 0  # which are names, not amounts
+    for column in ("id", "attacker_id"):  # which are names, not amounts
+        numbers[:, ENTITY[column]].zero_()
     vitals = values[:, _VITALS] / 25 - 2
     return torch.cat([numbers, offset, offset.abs(), vitals, torch.stack(flags, dim=1)], dim=1)

@@ -1,13 +1,20 @@
-"""Neural MMO's tables are mostly padding. These find the little that has to be computed."""
+"""Neural MMO's tables are mostly padding. These find the little that has to be computed.
+
+They search the host's copy of the observation, since a search on a GPU would wait for it.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from selfplay_league.core.spec import Actions
+from selfplay_league.networks.network import HostInputs
+from selfplay_league.networks.transfers import upload
 from selfplay_league.nmmo.columns import table_of
 
 
@@ -17,16 +24,19 @@ class Rows(NamedTuple):
     decisions: Tensor  # [rows]
     places: Tensor  # [rows]
     values: Tensor  # [rows, columns]
+    counts: NDArray[np.intp]  # [decisions]; how many of the rows each has
 
 
-def rows_where(table: Tensor, wanted: Tensor) -> Rows:
-    decisions, places = wanted.nonzero(as_tuple=True)
-    return Rows(decisions, places, table[decisions, places])
+def rows_where(table: Tensor, wanted: NDArray[np.bool_]) -> Rows:
+    cells = np.stack(np.divmod(np.flatnonzero(wanted), wanted.shape[1]))
+    decisions, places = upload(cells, table.device)
+    counts = np.bincount(cells[0], minlength=len(wanted))
+    return Rows(decisions, places, table[decisions, places], counts)
 
 
-def filled(table: Tensor) -> Rows:
-    """Every entity and item has an id in its first column, and padding has none."""
-    return rows_where(table, table[:, :, 0] != 0)
+def filled(host: HostInputs, table: str) -> NDArray[np.bool_]:
+    """`[decisions, places]`. An entity or item has an id in its first column, and padding none."""
+    return np.asarray(host.observation[table][host.rows, :, 0] != 0)
 
 
 def summed(rows: Rows, vectors: Tensor, decisions: int) -> Tensor:
@@ -53,7 +63,7 @@ def head_logits(
     actions: Actions,
     heads: Sequence[Callable[[Tensor], Tensor]],
     hidden: Tensor,
-    legal: Tensor,
+    host: HostInputs,
     tables: Mapping[str, Tensor],
     encode: Callable[[str, Rows], Tensor],
 ) -> Tensor:
@@ -62,22 +72,23 @@ def head_logits(
     A head that points at a table scores each row by the dot product of its own output with the
     row's vector, which `encode` gives. Doing nothing scores 0.
     """
-    masks = torch.split(legal, list(actions.choices), dim=1)
+    starts = [0, *accumulate(actions.choices)]
     logits = [
-        hidden.new_zeros(mask.shape) if table_of(label) else head(hidden)
-        for label, head, mask in zip(actions.labels, heads, masks, strict=True)
+        hidden.new_zeros(len(hidden), options) if table_of(label) else head(hidden)
+        for label, head, options in zip(actions.labels, heads, actions.choices, strict=True)
     ]
     for name, table in tables.items():
         pointing = [index for index, label in enumerate(actions.labels) if table_of(label) == name]
-        wanted = torch.zeros(table.shape[:2], dtype=torch.bool, device=table.device)
+        wanted = np.zeros(table.shape[:2], np.bool_)
         for index in pointing:
-            wanted |= masks[index][:, : table.shape[1]]
-        rows = rows_where(table, wanted)
-        if not len(rows.decisions):
+            wanted |= host.legal[host.rows, starts[index] : starts[index] + table.shape[1]]
+        if not wanted.any():
             continue
+        rows = rows_where(table, wanted)
         vectors = encode(name, rows)
-        deciding, which = torch.unique_consecutive(rows.decisions, return_inverse=True)
-        asking = hidden.index_select(0, deciding)
+        deciding = np.flatnonzero(rows.counts)
+        asking = hidden.index_select(0, upload(deciding, hidden.device))
+        which = upload(np.arange(len(deciding)).repeat(rows.counts[deciding]), hidden.device)
         for index in pointing:
             scores = (heads[index](asking).index_select(0, which) * vectors).sum(dim=1)
             logits[index] = logits[index].index_put((rows.decisions, rows.places), scores)

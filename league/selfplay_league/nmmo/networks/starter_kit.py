@@ -5,8 +5,11 @@ and most rows are empty, so the same outputs follow from far less arithmetic.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -14,7 +17,8 @@ from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.memory import Memory
-from selfplay_league.networks.network import Network, NetworkOutput
+from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
+from selfplay_league.networks.transfers import constant, upload
 from selfplay_league.nmmo.columns import table_of
 from selfplay_league.nmmo.networks import rows
 from selfplay_league.nmmo.networks.rows import Rows
@@ -37,6 +41,7 @@ WIDTH = 256
 _CODES = 256
 _EMBEDDING = 32
 _SIDE = 15
+_CENTRE = _SIDE**2 // 2
 _TABLES = ("Entity", "Inventory", "Market")
 # The kit multiplies where it meant to divide, and its weights have learned to live with that.
 _ITEM_SCALES = (10, 10, 10, 100, 100, 100, 40, 40, 40, 100, 100, 100)
@@ -62,23 +67,32 @@ class _Tiles(nn.Module):
         self.tile_conv_2 = nn.Conv2d(32, 8, 3)
         self.tile_fc = nn.Linear(8 * 11 * 11, WIDTH)
 
-    def forward(self, tiles: Tensor) -> Tensor:
+    def forward(self, tiles: Tensor, host_tiles: NDArray[Any]) -> Tensor:
         """The first convolution is the sum of one over places and one over materials."""
-        places = tiles[:, :, :2] - tiles[:, _SIDE**2 // 2, None, :2] + _SIDE // 2
-        if bool((places == places[:1]).all()):  # as it is for every living seat
-            places = places[:1]
+        distinct = tiles[:1] if _same_places(host_tiles) else tiles
+        places = distinct[:, :, :2] - distinct[:, _CENTRE, None, :2] + _SIDE // 2
         by_place, by_material = torch.split(self.tile_conv_1.weight, 2 * _EMBEDDING, dim=1)
-        grid = self.embedding(_codes(places) + places.new_tensor([0, _CODES]))
+        grid = self.embedding(_codes(places) + constant((0, _CODES), torch.long, tiles.device))
         first = functional.conv2d(_planes(grid), by_place, self.tile_conv_1.bias)
 
         # There are fewer materials than channels, so the embedding is folded into the kernel.
         materials = _codes(tiles[:, :, 2:3])
-        known = self.embedding.weight[2 * _CODES :][: int(materials.max()) + 1]
+        highest = max(0, int(host_tiles[:, :, 2].max()))
+        known = self.embedding.weight[2 * _CODES :][: highest + 1]
         kernel = torch.einsum("oerc,me->omrc", by_material, known)
         one_hot = known.new_zeros(*materials.shape[:2], len(known)).scatter_(2, materials, 1)
         first = functional.conv2d(_planes(one_hot), kernel).add_(first).relu_()
         vector: Tensor = self.tile_fc(self.tile_conv_2(first).relu_().flatten(1))
         return vector.relu()
+
+
+def _same_places(tiles: NDArray[Any]) -> bool:
+    """Whether all see the same places around their own, as every living seat does."""
+    for axis in (0, 1):
+        offsets = tiles[:, :, axis] - tiles[:, _CENTRE, None, axis]
+        if (offsets != offsets[0]).any():
+            return False
+    return True
 
 
 def _planes(tiles: Tensor) -> Tensor:
@@ -107,7 +121,8 @@ class _Items(nn.Module):
     def features(self, items: Tensor) -> Tensor:
         kinds = self.embedding(_codes(torch.stack([items[:, 1] + 2, items[:, 14]], dim=1)))
         numbers = torch.cat([items[:, 3:14], items[:, 15:]], dim=1).float()
-        return torch.cat([kinds.flatten(1), numbers * numbers.new_tensor(_ITEM_SCALES)], dim=1)
+        scales = constant(_ITEM_SCALES, numbers.dtype, numbers.device)
+        return torch.cat([kinds.flatten(1), numbers * scales], dim=1)
 
 
 class _Layer(nn.Module):
@@ -137,39 +152,41 @@ class _Policy(nn.Module):
         self.action_decoder = nn.ModuleDict({"layers": nn.ModuleDict(layers)})
         self.value_head = nn.Linear(WIDTH, 1)
 
-    def forward(self, observation: Mapping[str, Tensor]) -> Tensor:
+    def forward(self, observation: Mapping[str, Tensor], host: HostInputs) -> Tensor:
         players = self.player_encoder
         own = players.features(rows.own_row(observation["Entity"], observation["AgentId"]))
         empty = self.item_encoder.features(torch.zeros_like(observation["Inventory"][0, :1]))
         parts = [
-            self.tile_encoder(observation["Tile"]),
+            self.tile_encoder(observation["Tile"], host.observation["Tile"][host.rows]),
             players.my_agent_fc(own).relu(),
-            self._inventory(observation["Inventory"], empty),
-            self._market(observation["Market"], empty),
+            self._inventory(observation["Inventory"], rows.filled(host, "Inventory"), empty),
+            self._market(observation["Market"], rows.filled(host, "Market"), empty),
             rows.encode_distinct(self.task_encoder.fc, observation["Task"]),
         ]
         hidden: Tensor = self.proj_fc(torch.cat(parts, dim=1))
         return hidden
 
-    def _inventory(self, inventory: Tensor, empty: Tensor) -> Tensor:
+    def _inventory(self, inventory: Tensor, filled: NDArray[np.bool_], empty: Tensor) -> Tensor:
         """What an empty inventory gives, plus what each item changes."""
         items = self.item_encoder
         layer = self.inventory_encoder.fc
         decisions, places, _ = inventory.shape
         vector: Tensor = layer(items.fc(empty).repeat(1, places)).expand(decisions, -1)
-        held = rows.filled(inventory)
+        held = rows.rows_where(inventory, filled)
         changes = functional.linear(items.features(held.values) - empty, items.fc.weight)
         by_place = torch.split(layer.weight, WIDTH, dim=1)
-        for place in torch.unique(held.places).tolist():
-            there = held.places == place
-            change = functional.linear(changes[there], by_place[place])
-            vector = vector.index_add(0, held.decisions[there], change)
+        _, held_places = np.nonzero(filled)
+        order = upload(np.argsort(held_places, kind="stable"), inventory.device)
+        for place, there in enumerate(torch.split(order, filled.sum(axis=0).tolist())):
+            if len(there):
+                change = functional.linear(changes[there], by_place[place])
+                vector = vector.index_add(0, held.decisions[there], change)
         return vector
 
-    def _market(self, market: Tensor, empty: Tensor) -> Tensor:
+    def _market(self, market: Tensor, filled: NDArray[np.bool_], empty: Tensor) -> Tensor:
         """Both layers are linear, so the mean can be taken before them."""
         items = self.item_encoder
-        listed = rows.filled(market)
+        listed = rows.rows_where(market, filled)
         total = rows.summed(listed, items.features(listed.values) - empty, len(market))
         vector: Tensor = self.market_encoder.fc(items.fc(empty + total / market.shape[1]))
         return vector
@@ -210,13 +227,15 @@ class StarterKit(Network):
         legal: Tensor,
         memory: Tensor,
         present: Tensor | None = None,
+        host: HostInputs | None = None,
     ) -> NetworkOutput:
         policy = self.policy
         actions = self.architecture.actions
-        hidden = policy(observation)
+        host = host or HostInputs.downloaded(observation, legal)
+        hidden = policy(observation, host)
         if self.memory is not None:
             hidden, memory = self.memory(hidden, memory, present)
         tables = {name: observation[name] for name in _TABLES}
-        logits = rows.head_logits(actions, policy.heads, hidden, legal, tables, policy.row_vectors)
+        logits = rows.head_logits(actions, policy.heads, hidden, host, tables, policy.row_vectors)
         distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
         return NetworkOutput(distribution, policy.value_head(hidden).squeeze(1), memory)

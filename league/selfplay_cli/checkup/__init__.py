@@ -1,0 +1,1 @@
+"""`selfplay checkup`: whether a node computes rightly, and how fast."""
