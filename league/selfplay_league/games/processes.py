@@ -4,15 +4,19 @@ pufferlib's vectoriser does not fit here: it restarts matches by itself and with
 one space for all agents, and waits for ever on a process that has died.
 """
 
+import gc
 import math
 import mmap
 import multiprocessing
+import pickle
 import signal
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import numpy as np
@@ -42,7 +46,26 @@ def _shared(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     return np.frombuffer(memory, dtype, count).reshape(shape)
 
 
+def _only(array: NDArray[Any], copies: slice) -> NDArray[Any]:
+    """A private array, which is zero in all other copies."""
+    kept = np.zeros_like(array)
+    kept[copies] = array[copies]
+    return kept
+
+
+@dataclass
+class _Shard:
+    """One process, and the copies that it holds."""
+
+    copies: range
+    pipe: Connection
+    process: BaseProcess
+    patience: float | None = None  # seconds for the answer that it owes, if it owes one
+
+
 class ProcessArena:
+    """It steps as a whole, or one half at a time, so that policies can act in the other."""
+
     def __init__(self, make: Make, spec: GameSpec, copies: int, play: PlaySettings) -> None:
         self.spec = spec
         self.copies = copies
@@ -53,76 +76,106 @@ class ProcessArena:
             role.name: _shared((copies, len(role.seats), role.actions.width), np.float32)
             for role in spec.roles
         }
-        edges = np.linspace(0, copies, min(play.processes, copies) + 1).astype(int)
-        self._shards: list[tuple[range, Connection, Any]] = []
+        edges = np.linspace(0, copies, min(play.processes, copies) + 1).astype(int).tolist()
+        middle = edges[len(edges) // 2]
+        self.halves = (slice(0, middle), slice(middle, copies))
+        self._shards: list[_Shard] = []
         # Forks, since a plugin's game need not be picklable. They never touch torch.
         context = multiprocessing.get_context("fork")
-        for start, stop in pairwise(edges.tolist()):
+        for start, stop in pairwise(edges):
             ours, theirs = context.Pipe()
             process = context.Process(target=self._serve, args=(start, stop, theirs), daemon=True)
-            self._shards.append((range(start, stop), ours, process))
+            self._shards.append(_Shard(range(start, stop), ours, process))
             process.start()
             theirs.close()
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         starts = list(zip(copies, seeds, strict=True))
-        return self._command(
-            [
-                [(copy - own.start, seed) for copy, seed in starts if copy in own]
-                for own, *_ in self._shards
-            ]
-        )
+        asked = []
+        for shard in self._shards:
+            own = shard.copies
+            if matches := [(copy - own.start, seed) for copy, seed in starts if copy in own]:
+                self._ask(shard, matches)
+                asked.append(shard)
+        for shard in asked:
+            self._await(shard)
+        return self._step
 
     def step(self, actions: RoleActions) -> Step:
+        self.begin_step(slice(0, self.copies), actions)
+        for shard in self._shards:
+            self._await(shard)
+        return self._step
+
+    def begin_step(self, half: slice, actions: RoleActions) -> None:
+        """Return at once. The half's arrays must not be read until `end_step`."""
         for role, array in self._actions.items():
-            array[:] = actions[role]
-        return self._command([None] * len(self._shards))
+            array[half] = actions[role][half]
+        for shard in self._shards_of(half):
+            self._ask(shard, None)
+
+    def end_step(self, half: slice) -> Step:
+        """Wait for it. In what it returns, nobody in the other half acts, is paid or ends."""
+        for shard in self._shards_of(half):
+            self._await(shard)
+        roles = {
+            name: replace(
+                role,
+                acting=_only(role.acting, half),
+                reward=_only(role.reward, half),
+                terminated=_only(role.terminated, half),
+                truncated=_only(role.truncated, half),
+            )
+            for name, role in self._step.roles.items()
+        }
+        return replace(self._step, roles=roles, over=_only(self._step.over, half))
 
     def stop(self, copies: NDArray[np.intp]) -> None:
         self._step.stop(copies)
 
     def close(self) -> None:
-        for _, pipe, _ in self._shards:
-            pipe.close()
-        for _, _, process in self._shards:
-            process.join(timeout=1)
-            kill_process(process)
-            process.close()
+        for shard in self._shards:
+            shard.pipe.close()
+        for shard in self._shards:
+            shard.process.join(timeout=1)
+            kill_process(shard.process)
+            shard.process.close()
         self._shards.clear()
 
-    def _command(self, commands: Sequence[list[tuple[int, int]] | None]) -> Step:
-        """Each shard starts the matches in its list, or with None, takes a step."""
-        asked = [
-            (shard, command)
-            for shard, command in zip(self._shards, commands, strict=True)
-            if command != []
-        ]
-        for (_, pipe, _), command in asked:
-            with suppress(OSError):  # reading from it will say that it has died
-                pipe.send(command)
-        for (own, pipe, process), command in asked:
-            # A shard times itself, and can say more. This is for one stuck in native code.
-            calls = len(command) if command else 1
-            timeout = self._play.step_seconds * calls + 5
-            try:
-                if not pipe.poll(timeout):
-                    raise GameFault(f"the game gave no answer in {timeout:g} s, in native code")
-                answer = pipe.recv()
-            except (EOFError, OSError):
-                process.join(timeout=1)
-                raise GameFault(f"the game's process died with status {process.exitcode}") from None
-            if isinstance(answer, str):
-                raise GameFault(answer)
-            self._step.infos.update(
-                {(own[copy], seat): info for (copy, seat), info in answer.items()}
-            )
-        return self._step
+    def _shards_of(self, half: slice) -> list[_Shard]:
+        return [shard for shard in self._shards if half.start <= shard.copies.start < half.stop]
+
+    def _ask(self, shard: _Shard, matches: list[tuple[int, int]] | None) -> None:
+        """To start these matches, each a copy and a seed, or with None, to take a step."""
+        self._await(shard)  # play may have been broken off in the middle of a step
+        with suppress(OSError):  # reading from it will say that it has died
+            shard.pipe.send(matches)
+        # A shard times itself, and can say more. This is for one stuck in native code.
+        shard.patience = self._play.step_seconds * (len(matches) if matches else 1) + 5
+
+    def _await(self, shard: _Shard) -> None:
+        if shard.patience is None:
+            return
+        try:
+            if not shard.pipe.poll(shard.patience):
+                raise GameFault(f"the game gave no answer in {shard.patience:g} s, in native code")
+            answer = shard.pipe.recv()
+        except (EOFError, OSError):
+            shard.process.join(timeout=1)
+            status = shard.process.exitcode
+            raise GameFault(f"the game's process died with status {status}") from None
+        shard.patience = None
+        if isinstance(answer, str):
+            raise GameFault(answer)
+        for (copy, seat), info in answer.items():
+            self._step.infos[shard.copies[copy], seat] = info
 
     def _serve(self, start: int, stop: int, pipe: Connection) -> None:
         leave_ending_to_parent()
         signal.set_wakeup_fd(-1)
-        for _, inherited, _ in self._shards:
-            inherited.close()
+        gc.freeze()  # the parent's garbage may hold a GPU's memory, which a fork must not free
+        for inherited in self._shards:
+            inherited.pipe.close()
         own = slice(start, stop)
         whole = self._step
         roles = {name: role.part(own) for name, role in whole.roles.items()}
@@ -138,7 +191,8 @@ class ProcessArena:
                     else:
                         arena.reset([copy for copy, _ in command], [seed for _, seed in command])
                     with blamed("sending the game's infos between processes"):
-                        pipe.send(step.infos)
+                        infos = pickle.dumps(step.infos)
+                    pipe.send_bytes(infos)
                     step.infos.clear()
                 except GameFault as fault:
                     if fault.__cause__:

@@ -1,5 +1,6 @@
 """Many matches at once, with one forward pass per policy per step."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +14,7 @@ from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.task_results import Try
 from selfplay_league.core.turns import ActionRules, Choice, Policy, Turn, idle_actions
 from selfplay_league.games.arena import Arena, Step
+from selfplay_league.games.processes import ProcessArena
 from selfplay_league.matchmaking.lineups import Fixture, FixtureBatch, Lineup
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.play.noise import noise
@@ -95,12 +97,13 @@ class FinishedMatches:
 
 @dataclass(frozen=True)
 class Tick:
-    """One step of the whole arena. `after` and `memory` hold only until the next."""
+    """One step of the arena, or of half of it. `after` and `memory` hold only until the next."""
 
     moves: list[Move]
     after: Step
     memory: NDArray[np.float32]  # [copies, all seats, the largest memory size]
     finished: FinishedMatches
+    stepped: slice  # of the copies. The others' observations may be changing, so none is read
 
 
 def _at_cells(array: NDArray[Any], cells: NDArray[np.intp]) -> NDArray[Any]:
@@ -144,6 +147,7 @@ class MatchRunner:
         self._ticks = np.zeros(arena.copies, np.int64)  # steps of the game; zero while idle
         self._steps = np.zeros(arena.copies, np.int64)  # decisions
         self._forfeits: dict[int, dict[int, Forfeit]] = {}  # by copy and policy
+        self._all_copies = slice(0, arena.copies)
         self._none_finished = FinishedMatches.none(arena.spec.seats)
 
     def play(self, fixtures: Iterable[Fixture]) -> Iterator[Tick]:
@@ -162,6 +166,11 @@ class MatchRunner:
 
     def play_from(self, take: Callable[[int], FixtureBatch]) -> Iterator[Tick]:
         """The same, where `take` gives up to so many fixtures. A copy that gets none stays idle."""
+        if isinstance(self.arena, ProcessArena):
+            return self._play_in_halves(self.arena, take)
+        return self._play_as_a_whole(take)
+
+    def _play_as_a_whole(self, take: Callable[[int], FixtureBatch]) -> Iterator[Tick]:
         free = np.arange(self.arena.copies)
         started = 0
         running = 0
@@ -177,6 +186,37 @@ class MatchRunner:
             running -= len(free)
             yield tick
 
+    def _play_in_halves(
+        self, arena: ProcessArena, take: Callable[[int], FixtureBatch]
+    ) -> Iterator[Tick]:
+        """One half steps in its processes while policies act in the other.
+
+        The halves take strict turns, so what happens does not depend on which is the quicker.
+        """
+        running = np.zeros(arena.copies, np.bool_)
+        stepping: deque[tuple[slice, list[Move]]] = deque()
+        started = 0
+
+        def begin(half: slice, free: NDArray[np.intp]) -> None:
+            nonlocal started
+            running[free] = False
+            if len(free) and (fixtures := take(len(free))):
+                self.seat(free[: len(fixtures)], fixtures, started)
+                started += len(fixtures)
+                running[free[: len(fixtures)]] = True
+            if running[half].any():
+                stepping.append((half, self._decide(half)))
+                arena.begin_step(half, self._actions)
+
+        for half in arena.halves:
+            begin(half, np.arange(half.start, half.stop))
+        while stepping:
+            half, moves = stepping.popleft()
+            tick = self._tick(half, moves, arena.end_step(half))
+            free = np.flatnonzero(tick.after.over)
+            yield tick
+            begin(half, free)
+
     def seat(self, copies: NDArray[np.intp], fixtures: FixtureBatch, first_number: int = 0) -> None:
         """Start a fixture in each of these free copies."""
         places = np.searchsorted(self._keys[:-1], fixtures.lineups)
@@ -190,14 +230,20 @@ class MatchRunner:
         self.now = self.arena.reset(copies.tolist(), fixtures.seeds.tolist())
 
     def step(self) -> Tick:
-        moves = [move for role in self.arena.spec.roles for move in self._moves(role)]
+        moves = self._decide(self._all_copies)
+        return self._tick(self._all_copies, moves, self.arena.step(self._actions))
+
+    def _decide(self, among: slice) -> list[Move]:
+        return [move for role in self.arena.spec.roles for move in self._moves(role, among)]
+
+    def _tick(self, stepped: slice, moves: list[Move], after: Step) -> Tick:
         acted = np.concatenate([move.turn.copies for move in moves])
         decisions = np.bincount(acted, minlength=self.arena.copies)
         self._steps += decisions
         self._ticks += decisions > 0
-        self.now = after = self.arena.step(self._actions)
+        self.now = after
         self._referee.call_time(self.arena, after, self._ticks)
-        return Tick(moves, after, self._memory, self._finish(np.flatnonzero(after.over)))
+        return Tick(moves, after, self._memory, self._finish(np.flatnonzero(after.over)), stepped)
 
     def _bad_lineup(self, lineup: Lineup) -> BadInput:
         seats = self.arena.spec.seats
@@ -233,10 +279,11 @@ class MatchRunner:
             )
         return details
 
-    def _moves(self, role: RoleSpec) -> Iterator[Move]:
+    def _moves(self, role: RoleSpec, among: slice) -> Iterator[Move]:
         shown = self.now.roles[role.name]
         # A cell is a copy's seat in the role's arrays. One index is far quicker to follow than two.
-        cells = np.flatnonzero(shown.acting)
+        cells = np.flatnonzero(shown.acting[among])
+        cells += among.start * len(role.seats)
         copies = cells // len(role.seats)
         seats = np.array(role.seats)[cells - copies * len(role.seats)]
         ticks = self._ticks[copies]

@@ -55,7 +55,8 @@ class Recorder:
         assert shape is not None
         rewards = np.zeros_like(shown.reward)
         name = ""
-        playing = trajectories.playing[:, self._places]
+        playing = np.zeros_like(shown.acting)
+        playing[tick.stepped] = trajectories.playing[tick.stepped, self._places]
         paid = trajectories.deciding[:, self._places] & (shown.reward != 0)
         with blamed(
             lambda: f"the reward {shape.__name__!r}, for seat {name!r}", game.play.step_seconds

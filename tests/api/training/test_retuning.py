@@ -82,6 +82,14 @@ def test_deleting_what_cannot_change_is_refused_and_changes_nothing(lite, file, 
     assert lite.client.league("cup") == before
 
 
+def test_how_a_game_is_run_can_change_and_reaches_the_next_part(lite, file):
+    create(lite, file, "")
+    lite.command("retune", "cup", "play.processes=3", "play.step_seconds=7")
+    job = lite.client.start("cup", TrainRequest(steps=100))
+    play = lite.api.claim(job.id, "hand").order.settings.play
+    assert (play.processes, play.step_seconds) == (3, 7)
+
+
 def test_a_network_changes_only_for_learners_that_will_take_it(lite, file):
     create(lite, file, "rating.placement_matches = 2")
     lite.command("retune", "cup", "network.hidden=[5]")

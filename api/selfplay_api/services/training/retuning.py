@@ -16,6 +16,9 @@ from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.league_file import changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
 
+# These say how a game is run, and decide no match.
+_FREE_TO_CHANGE = ("play.processes", "play.step_seconds")
+
 
 def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace: bool) -> None:
     """Parts that are under way finish as they began."""
@@ -50,6 +53,8 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
 
 def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
     for change in changed_settings(was, new):
+        if change.key in _FREE_TO_CHANGE:
+            continue
         if change.key.startswith("play.") or change.key == "rating.mode":
             raise BadInput(
                 f"{change.key} cannot change from {change.was} to {change.now}, since [play] and "
