@@ -36,11 +36,11 @@ def describe_worker(
         log.info("leagues that allow source will get no jobs done here: %s", unconfined)
     has_gpu = all(device.name != "cpu" for device in devices)
     queues = [
-        queue_name(kind, *need, gpu, confined)
+        queue_name(kind, *need, gpu, confined, timed)
         for kind in kinds
         for need in needs
         for gpu in (False, True)
-        for confined in (False, True)
+        for confined, timed in ((False, False), (True, False), (True, True))
         if not gpu or (has_gpu and kind == "train")
         if not confined or (not unconfined and kind != "describe")
     ]

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from selfplay_cli import options
-from selfplay_league.core.errors import BadInput
+from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import read_bytes, write_bytes
 
@@ -18,7 +18,7 @@ from selfplay_league.core.user_files import read_bytes, write_bytes
 @options.game
 @options.role
 @options.game_options
-@click.option("--matches", type=options.POSITIVE, default=2, help="How many to play.")
+@click.option("--matches", type=options.POSITIVE, default=2, help="How many to play, at least.")
 @click.option("--output", "-o", type=options.PATH, help="Unset: NAME.submission.safetensors.")
 def pack(
     source: Path,
@@ -32,7 +32,7 @@ def pack(
     matches: int,
     output: Path | None,
 ) -> None:
-    """Make a submission, and play it confined to prove that it stands alone.
+    """Make a submission, and give it the trial that a league would.
 
     SOURCE is a Python file that defines make_policy, or a .pkl of the Neural MMO competition.
     """
@@ -53,10 +53,27 @@ def pack(
     data = write_submission(submission)
     opened = game_of(league, plugin)
     limits = league.submissions
-    played = rehearse(opened, opened.spec.role(role), read_submission(data), limits, matches)
+    try:
+        played = rehearse(opened, opened.spec.role(role), read_submission(data), limits, matches)
+    except PolicyFault as fault:
+        _show_printed(fault.printed)
+        raise
+    _show_printed(played.activity.printed)
+    if played.forfeits:
+        click.echo(
+            f"Warning: it passes the trial, but forfeited in {len(played.forfeits):,} of "
+            f"{played.matches:,} matches, which a league counts as losses:\n{played.forfeits[0]}",
+            err=True,
+        )
     write_bytes(output, data)
     click.echo(
         f"It made {played.decisions:,} decisions confined, among random bots, "
         f"for a mean score of {played.score:,.2f}."
     )
+    click.echo(f"It took {played.activity.seconds / played.matches:,.3g} s a match, with loading.")
     click.echo(f"Wrote {output}: {len(submission.tensors):,} tensors, {len(data):,} bytes.")
+
+
+def _show_printed(printed: str) -> None:
+    if printed:
+        click.echo(f"It printed:\n{printed}", err=True)

@@ -44,9 +44,10 @@ class Unavailable(SelfplayError):
 class PolicyFault(BadInput):
     """One policy cannot play. `policy` is its key in the lineup."""
 
-    def __init__(self, message: str, policy: int) -> None:
+    def __init__(self, message: str, policy: int, printed: str = "") -> None:
         super().__init__(message)
         self.policy = policy
+        self.printed = printed  # by its source, and for its owner alone
 
 
 class GameFault(BadInput):

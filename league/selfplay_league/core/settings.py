@@ -217,6 +217,21 @@ class SubmissionSettings(Form):
     """How long it may take over one batch of decisions before it forfeits."""
     start_seconds: Annotated[float, Field(gt=0, le=3600)] = 60
     """How long it may take to load."""
+    bank_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0
+    """Its own time for each seat in a match, or 0 for no such limit. A new league has 10."""
+    increment_seconds: Annotated[float, Field(ge=0, le=3600)] = 0.02
+    """What each decision adds to that time bank."""
+    strict_trial: bool = False
+    """Reject one that forfeits its whole trial. A new league has `true`."""
+
+    @property
+    def has_bank(self) -> bool:
+        return self.source and self.bank_seconds > 0
+
+
+# A league that was stored without these settings keeps its rules, so the fields' own defaults
+# are release 0.1.0's.
+NEW_SUBMISSION_RULES = {"bank_seconds": 10, "strict_trial": True}
 
 
 class LearnerSettings(Form):

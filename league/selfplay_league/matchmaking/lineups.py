@@ -17,6 +17,8 @@ from selfplay_league.matchmaking.opponents import LEARNER, spaced
 Lineup = tuple[int, ...]
 Rows = slice | NDArray[np.intp]
 
+TRIAL_SEED = 0  # the same in a league and in `selfplay pack`, so that both deal the same matches
+
 _SMALL_TABLE = 4
 _AT_ONCE = 1024  # training matches that are planned together
 _SEED_BITS = 53  # as many as a JSON reader that has only doubles keeps

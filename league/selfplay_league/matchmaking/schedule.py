@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import Mode, RoleSpec
@@ -39,6 +40,8 @@ class Contender:
     """Matches that have been ordered and are not among `matches` yet."""
     bot: bool = False
     """Every new snapshot meets these."""
+    share: float = 1
+    """Below 1, it is drawn only while it has played less than this share of the usual matches."""
 
     @classmethod
     def rated(cls, id: int, rating: Rating | None, matches: int, bot: bool = False) -> Self:
@@ -67,7 +70,7 @@ def spread(
     chosen = []
     for _ in range(rounds):
         purpose = plan.rng.random()
-        if purpose < _FOR_LEAST_PLAYED or plan.matches.min() < _FIRST_ROUNDS * size:
+        if purpose < _FOR_LEAST_PLAYED or plan.matches[~plan.resting].min() < _FIRST_ROUNDS * size:
             seated = [plan.least_played()]
         elif purpose < _FOR_LEAST_PLAYED + _FOR_FIRST_PLACE:
             seated = plan.rivals_for_first()
@@ -128,19 +131,34 @@ class _Plan:
         self.error = (errors**-2 + self.gain * pending) ** -0.5
         # One that never wins stays unsure however often it plays, and must not take every round.
         self.most_unsure = 2 * np.median(self.error)
+        self.shares = np.array([each.share for each in self.field])
+        is_bot = np.array([each.bot for each in self.field])
+        self.sets_pace = (self.shares >= 1) & ~is_bot
+        self.resting = self._resting()
+
+    def _resting(self) -> NDArray[np.bool_]:
+        """Those that have had their share. Enough for a round are always left."""
+        resting = self.shares < 1
+        if resting.any() and self.sets_pace.any():
+            resting &= self.matches >= self.shares * np.median(self.matches[self.sets_pace])
+        if (~resting).sum() < self.size:
+            resting[np.lexsort((self.matches / self.shares, resting))[: self.size]] = False
+        return resting
 
     def least_played(self) -> int:
-        return int(np.argmin(self.matches + self.rng.random(len(self.ids))))
+        matches = np.where(self.resting, np.inf, self.matches)
+        return int(np.argmin(matches + self.rng.random(len(self.ids))))
 
     def unsure(self) -> int:
-        return self._draw(np.minimum(self.error, self.most_unsure) ** 2)
+        return self._draw(np.minimum(self.error, self.most_unsure) ** 2 * ~self.resting)
 
     def rivals_for_first(self) -> list[int]:
         """One that may be the best, and those most likely to be better still."""
         luck, more_luck = self.rng.standard_normal((2, len(self.ids)))
-        leader = int(np.argmax(self.elo + self.error * luck))
+        leader = int(np.argmax(np.where(self.resting, -np.inf, self.elo + self.error * luck)))
         threat = (self.elo - self.elo[leader]) / np.hypot(self.error, self.error[leader])
         threat[leader] = -np.inf
+        threat[self.resting] = -np.inf
         return [leader, *np.argsort(-(threat + more_luck))[: self.size - 1].tolist()]
 
     def fill(self, seated: list[int]) -> tuple[int, ...]:
@@ -150,12 +168,15 @@ class _Plan:
             chance = win_chance((self.elo - own) / (_LENIENCE * ELO))
             even = chance * (1 - chance) + 1e-12
             even[seated] = 0
+            even[self.resting] = 0
             weights = (1 - _ANY_OPPONENT) * even / even.sum() + _ANY_OPPONENT / len(even)
+            weights[self.resting] = 0
             while len(seated) < self.size:
                 weights[seated] = 0
                 seated.append(self._draw(weights))
         self.matches[seated] += self.size
         self.error[seated] = (self.error[seated] ** -2 + self.gain * self.size) ** -0.5
+        self.resting = self._resting()
         return tuple(self.ids[at] for at in seated)
 
     def _draw(self, weights: Floats) -> int:

@@ -15,7 +15,9 @@ from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.loop import PlayedMatch
+from selfplay_league.play.rehearsal import check_trial
 from selfplay_league.play.seating import Confined, Member
+from selfplay_league.policies.confined.activity import Activity
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Admission:
     why_untrainable: str | None = None
     is_source: bool = False
     knows_embedding: bool = False
+    activity: Activity | None = None  # of source
 
 
 def admit(
@@ -51,14 +54,19 @@ def admit(
 
     if limits.source and is_submission(upload):
         data = convert_submission(upload)
-        matches = tried(Confined(read_submission(data), role, limits))
+        source = Confined(read_submission(data), role, limits)
+        matches = tried(source)
+        if limits.strict_trial:
+            check_trial(game, key, matches, source.activity)
         notes = ["it is source, and runs confined"]
         if game.spec.embedding:
             notes.append(UNKNOWN_EMBEDDING.format(game.spec.embedding))
         reasons = [forfeit.reason for match in matches for forfeit in match.forfeits]
         if reasons:
             notes.append(f"it forfeited in its trial: {reasons[0]}")
-        return Admission(data, notes, matches, "it is source", is_source=True)
+        return Admission(
+            data, notes, matches, "it is source", is_source=True, activity=source.activity
+        )
 
     found = convert(Upload(upload, options, normaliser), game.spec, role, game.plugin)
     network, manifest = read_checkpoint(found.checkpoint, game.plugin)

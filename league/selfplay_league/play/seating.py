@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from selfplay_league.checkpoints.submission import Submission, check_form
 from selfplay_league.core.errors import BadInput, PolicyFault
@@ -17,18 +16,21 @@ from selfplay_league.games.game import Game
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
+from selfplay_league.policies.confined.activity import Activity
 from selfplay_league.policies.confined.policy import ConfinedPolicy
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
 
 
-class Confined(NamedTuple):
-    """Submitted source, and what it is allowed."""
+@dataclass(frozen=True)
+class Confined:
+    """Submitted source, what it is allowed, and what it has done."""
 
     submission: Submission
     role: RoleSpec
     limits: SubmissionSettings
+    activity: Activity = field(default_factory=Activity)
 
 
 Member = Network | Confined | str  # the last is a bot's name
@@ -69,10 +71,12 @@ def _started(children: ExitStack, game: Game, key: int, member: Confined) -> Pol
     try:
         check_form(member.submission, game.spec.name)
         rules = game.adapter.action_rules
-        policy = ConfinedPolicy(member.submission, member.role, member.limits, rules)
+        policy = ConfinedPolicy(
+            member.submission, member.role, member.limits, rules, member.activity
+        )
         return children.enter_context(policy)
     except BadInput as error:
-        raise PolicyFault(str(error), key) from None
+        raise PolicyFault(str(error), key, member.activity.printed) from None
 
 
 def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:

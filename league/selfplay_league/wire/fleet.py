@@ -18,6 +18,7 @@ def queue_name(
     plugin: str | None = None,
     gpu: bool = False,
     confined: bool = False,
+    timed: bool = False,
 ) -> str:
     """A queue for each kind of work and requirement, so a worker is handed only what it can run."""
     name = f"{kind}.{library}"
@@ -25,6 +26,8 @@ def queue_name(
         name += ".gpu"
     if confined:
         name += ".confined"
+    if timed:  # release 0.1.0's workers know no time bank and no strict trial
+        name += ".timed"
     return f"{name}+{plugin}" if plugin else name
 
 

@@ -11,7 +11,7 @@ from selfplay_league.core.libraries import league_defaults, library_of
 from selfplay_league.core.names import unknown
 from selfplay_league.core.presets import PRESETS, overlaid
 from selfplay_league.core.records import Form, Name, Record
-from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
+from selfplay_league.core.settings import BUILT_IN_SAMPLERS, NEW_SUBMISSION_RULES, LeagueSettings
 from selfplay_league.core.spec import GameSpec, Mode, Options
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.training.algorithms import built_in_algorithms
@@ -71,6 +71,8 @@ class LeagueRequest(LeagueSettings):
             # A client has filled in the defaults already. If it names no measure it is 0.1.0's,
             # whose programs expect `rank` to follow `elo`.
             given = overlaid({"rating": {"measure": "wins"}}, given)
+        else:
+            given = overlaid({"submissions": dict(NEW_SUBMISSION_RULES)}, given)
         preset = PRESETS.get(str(fields.get("preset")), {})
         return overlaid(
             overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), preset), given
@@ -163,6 +165,8 @@ class Snapshot(Record):
     """Matches in which it has forfeited a seat."""
     last_forfeit: str | None
     """Why it last did."""
+    seconds_a_match: float | None = None
+    """The mean of its own time in a match, with loading, if it is source."""
     created_at: datetime
 
     @property

@@ -13,9 +13,11 @@ from selfplay_league.core.task_results import TaskReport
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.matchmaking.opponents import Candidate
 from selfplay_league.play.forfeits import Forfeit
+from selfplay_league.policies.confined.activity import PRINTED_CHARACTERS
 
 LOG_CHARACTERS = 32_000
 
+Printed = Annotated[str, Field(max_length=PRINTED_CHARACTERS)]
 SamplerWeights = dict[Natural, Annotated[float, Field(ge=0)]]  # by snapshot
 
 
@@ -150,6 +152,14 @@ class Result(Record):
     forfeits: list[Forfeit] = Field(default=[])
 
 
+class SourceReport(Record):
+    """What one source submission did in a part."""
+
+    seconds: Annotated[float, Field(ge=0, le=1e9)]
+    """Its own, with loading."""
+    printed: Printed = ""
+
+
 class _Outcome(Record):
     def files(self) -> list[str]:
         """The digests of what the job wrote. They are uploaded before the outcome is sent."""
@@ -166,6 +176,8 @@ class Played(_Outcome):
     device: str = "cpu"
     results: list[Result]
     """Of the first rounds' fixtures, in their order."""
+    sources: dict[Id, SourceReport] = Field(default={})
+    """By snapshot."""
 
 
 class Admitted(Played):
@@ -228,6 +240,8 @@ class Refused(_Outcome):
     """The one snapshot at fault, if there is one. The job can go on without it."""
     input_at_fault: bool = True
     """False if the game misbehaved, or the worker ran out of memory."""
+    printed: Printed = ""
+    """By that snapshot, if it is source."""
 
 
 class Crashed(_Outcome):

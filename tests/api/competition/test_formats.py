@@ -116,6 +116,7 @@ def test_source_is_taken_only_where_the_league_allows_it(lite, open_league):
 
 
 def test_a_forfeit_loses_the_match_which_goes_on_and_its_owner_reads_why(lite, open_league):
+    lite.client.retune("ttt", {"submissions": {"strict_trial": False}})  # as in a stored league
     own = lite.http_as(lite.token("submit", league="ttt", player="ada"))
     id = own.post(POST, content=source("    return lambda turn: {}['oops']")).json()["id"]
     broken = lite.client.submit("ttt", "bob", source("    import no_such_module"))

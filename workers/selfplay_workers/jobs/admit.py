@@ -1,7 +1,7 @@
 """Check an upload, and write its canonical checkpoint."""
 
 from selfplay_league.play import admission
-from selfplay_league.wire.work import AdmitOrder, Admitted
+from selfplay_league.wire.work import AdmitOrder, Admitted, SourceReport
 from selfplay_workers.jobs.context import JobContext
 
 
@@ -22,7 +22,11 @@ def admit(order: AdmitOrder, context: JobContext) -> Admitted:
         limits=order.settings.submissions,
     )
     print(f"read {len(upload):,} bytes, and played {len(admitted.trial)} trial matches")
+    sources = {}
+    if done := admitted.activity:
+        sources[order.snapshot] = SourceReport(seconds=done.seconds, printed=done.printed)
     return Admitted(
+        sources=sources,
         checkpoint=context.write(admitted.checkpoint),
         notes=admitted.notes,
         knows_embedding=admitted.knows_embedding,

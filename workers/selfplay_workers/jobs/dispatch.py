@@ -45,8 +45,9 @@ def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
         return _out_of_memory(context)
     except BadInput as error:
         print(error)
-        culprit = error.policy if isinstance(error, PolicyFault) and error.policy > 0 else None
-        return work.Refused(error=_line(error), snapshot=culprit)
+        if isinstance(error, PolicyFault) and error.policy > 0:
+            return work.Refused(error=_line(error), snapshot=error.policy, printed=error.printed)
+        return work.Refused(error=_line(error))
     except Exception as error:
         traceback.print_exc()
         if is_out_of_memory(error):

@@ -3,6 +3,7 @@
 from selfplay_league.play.evaluation import evaluate_part, task_reports
 from selfplay_league.wire.work import Evaluated, EvaluateOrder
 from selfplay_workers.jobs.context import JobContext
+from selfplay_workers.jobs.source_reports import source_reports
 
 # Unlike training, evaluation loses nothing by stopping often, so it gives way sooner.
 _SHARE_OF_PART = 0.25
@@ -26,4 +27,6 @@ def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
     )
     names = ", ".join(snapshot.name for snapshot in order.snapshots)
     print(f"played {len(matches)} matches among {names}")
-    return Evaluated(**context.played(game, matches), tasks=task_reports(matches))
+    return Evaluated(
+        **context.played(game, matches), tasks=task_reports(matches), sources=source_reports(roster)
+    )

@@ -4,6 +4,7 @@ from selfplay_league.play.film import Film
 from selfplay_league.play.replays import record_match
 from selfplay_league.wire.work import Replayed, ReplayOrder
 from selfplay_workers.jobs.context import JobContext
+from selfplay_workers.jobs.source_reports import source_reports
 
 
 def replay(order: ReplayOrder, context: JobContext) -> Replayed:
@@ -16,6 +17,7 @@ def replay(order: ReplayOrder, context: JobContext) -> Replayed:
     frames = film.to_bytes()
     return Replayed(
         **context.played(game, [match]),
+        sources=source_reports(roster),
         native=context.write(native) if native else None,
         film=context.write(frames) if frames else None,
     )

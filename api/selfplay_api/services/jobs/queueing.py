@@ -56,8 +56,10 @@ def queue_for(job: JobRow, kind: WorkKind) -> str:
     league = job.league
     settings = league.settings.of_learner(job.player.name) if job.player else league.settings
     gpu = kind == "train" and settings.training.needs_gpu
-    confined = kind != "describe" and league.settings.submissions.source
-    return queue_name(kind, library_of(league.game or ""), league.plugin, gpu, confined)
+    rules = league.settings.submissions
+    confined = kind != "describe" and rules.source
+    timed = confined and (rules.has_bank or rules.strict_trial)
+    return queue_name(kind, library_of(league.game or ""), league.plugin, gpu, confined, timed)
 
 
 def enqueue(

@@ -12,7 +12,7 @@ from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.names import unknown
 from selfplay_league.core.presets import overlaid, with_preset_of
 from selfplay_league.core.records import parse
-from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.settings import NEW_SUBMISSION_RULES, LeagueSettings
 from selfplay_league.wire.league_file import changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
 
@@ -44,6 +44,8 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
     if replace:
         # A file that names no measure may be older than the setting, and must not re-rank a league.
         under = overlaid(defaults, {"rating": {"measure": league.settings.rating.measure}})
+        kept = league.settings.submissions.model_dump(include=set(NEW_SUBMISSION_RULES))
+        under = overlaid(under, {"submissions": kept})  # nor change what its entrants must meet
     elif "preset" in tables:
         under = with_preset_of(defaults, under)
     new = parse(LeagueSettings, overlaid(under, changes), "settings")

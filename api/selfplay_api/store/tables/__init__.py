@@ -2,7 +2,13 @@
 
 from selfplay_api.store.tables.base import Base
 from selfplay_api.store.tables.jobs import JobLogRow, JobRow
-from selfplay_api.store.tables.leagues import CurriculumRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables.leagues import (
+    CurriculumRow,
+    LeagueRow,
+    PlayerRow,
+    PrintoutRow,
+    SnapshotRow,
+)
 from selfplay_api.store.tables.matches import FitRow, ImportRow, MatchRow, RatingRow, RoundRow
 from selfplay_api.store.tables.service import (
     FileRow,
@@ -36,6 +42,7 @@ __all__ = [
     "MetricRow",
     "OfficeRow",
     "PlayerRow",
+    "PrintoutRow",
     "RatingRow",
     "RoundRow",
     "SnapshotRow",

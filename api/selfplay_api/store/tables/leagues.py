@@ -120,6 +120,9 @@ class SnapshotRow(Base):
     frozen_steps: Mapped[int] = mapped_column(default=0)
     forfeits: Mapped[int] = mapped_column(default=0)
     last_forfeit: Mapped[str | None]
+    timed_seconds: Mapped[float] = mapped_column(default=0.0)  # its own, if it is source
+    timed_matches: Mapped[int] = mapped_column(default=0)  # in which it took those
+    is_candidate: Mapped[bool] = mapped_column(default=False)  # uploaded only for the gate
     created_at: Mapped[float] = mapped_column(default=now())
 
     # It is set aside while it has a fault, or its file has damage.
@@ -137,6 +140,23 @@ class SnapshotRow(Base):
 
     league: Mapped[LeagueRow] = relationship()
     player: Mapped[PlayerRow] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def seconds_a_match(self) -> float | None:
+        return self.timed_seconds / self.timed_matches if self.timed_matches else None
+
+
+class PrintoutRow(Base):
+    """The end of what a snapshot's source printed on one occasion."""
+
+    __tablename__ = "printouts"
+    __table_args__ = IDS_USED_ONCE
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    snapshot_id: Mapped[int] = mapped_column(ForeignKey("snapshots.id"), index=True)
+    during: Mapped[str]
+    text: Mapped[str]
+    created_at: Mapped[float] = mapped_column(default=now())
 
 
 NOT_SET_ASIDE = SnapshotRow.fault.is_(None) & SnapshotRow.damage.is_(None)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +25,7 @@ from selfplay_league.policies.confined.scratch import (
     FOLDER_FILES,
     Scratch,
 )
+from selfplay_league.policies.confined.stopwatch import LOOK_SECONDS, Stopwatch
 
 _HEADER_BYTES = 2**16
 _OUTPUT_BYTES = 2**13
@@ -90,12 +91,13 @@ class ConfinedProcess:
         self.pid = self._process.pid
         # No submitted code has been sent yet, so this one reply can be believed.
         try:
+            self.stopwatch = Stopwatch(self.pid)
             opening = {"do": "lock down", "imports": list(imports)}
             refusal = self.ask(opening, b"", _LOCKDOWN_SECONDS)[0].error
             if not refusal:
                 limit_memory(self.pid, memory_mb)
         except OSError as error:
-            refusal = f"cannot limit the confined process's memory: {error}"
+            refusal = f"cannot limit the confined process's memory or time: {error}"
         except Ended as ended:
             refusal = f"the confined process {ended}: {self.output()[-500:].strip()}"
         if refusal:
@@ -124,12 +126,21 @@ class ConfinedProcess:
         )
 
     def ask(
-        self, header: Mapping[str, Any], body: bytes, seconds: float, reply_bytes: int = 0
+        self,
+        header: Mapping[str, Any],
+        body: bytes,
+        seconds: float,
+        reply_bytes: int = 0,
+        clock: Callable[[], float] = time.monotonic,
     ) -> tuple[Reply, bytes]:
-        """The reply and its body, which has exactly `reply_bytes` unless it reports an error."""
+        """The reply and its body, which has exactly `reply_bytes` unless it reports an error.
+
+        It has `seconds` by the `clock`.
+        """
         try:
             self._process.send_signal(signal.SIGCONT)
-            text, data = self._exchange(frame(header, body), seconds, reply_bytes)
+            self.stopwatch.resume()
+            text, data = self._exchange(frame(header, body), seconds, reply_bytes, clock)
             self._process.send_signal(signal.SIGSTOP)
             self._watch()
             with suppress(ValidationError):
@@ -141,9 +152,11 @@ class ConfinedProcess:
             self.close()
             raise
 
-    def _exchange(self, request: bytes, seconds: float, most: int) -> tuple[bytes, bytes]:
+    def _exchange(
+        self, request: bytes, seconds: float, most: int, clock: Callable[[], float]
+    ) -> tuple[bytes, bytes]:
         """Never blocks: the child may stop reading, print without end, or send half a reply."""
-        deadline = time.monotonic() + seconds
+        deadline = clock() + seconds
         unsent = memoryview(request)
         received = bytearray()
         poll = select.poll()
@@ -151,8 +164,8 @@ class ConfinedProcess:
         poll.register(self._replies, select.POLLIN)
         poll.register(self._prints, select.POLLIN)
         while True:
-            left = deadline - time.monotonic()
-            for pipe, _ in poll.poll(1000 * min(max(left, 0), _WATCH_SECONDS)):
+            left = deadline - clock()
+            for pipe, _ in poll.poll(1000 * min(max(left, 0), LOOK_SECONDS)):
                 if pipe == self._requests:
                     try:
                         unsent = unsent[os.write(pipe, unsent) :]
@@ -178,6 +191,7 @@ class ConfinedProcess:
                 self._process.send_signal(signal.SIGABRT)  # which prints where it is stuck
                 self._cause_of_death()
                 raise Ended(f"took longer than its limit of {seconds:g} s")
+            self.stopwatch.look(waits_for_us=lambda: bool(poll.poll(0)))
             self._watch()
 
     def _watch(self) -> None:

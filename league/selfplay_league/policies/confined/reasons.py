@@ -11,10 +11,10 @@ _DUMPED_FRAME = re.compile(rf'File "{re.escape(FILE_NAME)}", line (\d{{1,9}}) in
 _DUMP = "Fatal Python error"
 
 
-def plain(text: str) -> str:
+def plain(text: str, most: int = REASON_CHARACTERS) -> str:
     """Its end, without the characters that would steer a terminal or upset a database."""
-    if len(text) > REASON_CHARACTERS:
-        text = "..." + text[3 - REASON_CHARACTERS :]
+    if len(text) > most:
+        text = "..." + text[3 - most :]
     return "\n".join(printable(line, " ") for line in text.split("\n")).strip()
 
 

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import fair_time, printouts
 from selfplay_api.services.jobs import queueing, routing
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import activation, leagues, snapshots
@@ -10,9 +11,9 @@ from selfplay_api.services.rating import matches
 from selfplay_api.store.tables import JobRow, SnapshotRow
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.progress import Progress
-from selfplay_league.matchmaking.lineups import plan_round
+from selfplay_league.matchmaking.lineups import TRIAL_SEED, plan_round
 from selfplay_league.wire.jobs import WorkKind
-from selfplay_league.wire.work import AdmitOrder, Admitted
+from selfplay_league.wire.work import AdmitOrder, Admitted, Refused
 
 
 class AdmitJob(Kind):
@@ -36,13 +37,14 @@ class AdmitJob(Kind):
         spec = leagues.spec(job.league)
         bots = snapshots.random_bots(session, job.league)
         contenders = [snapshot.id, bots[job.role]]
+        seed = TRIAL_SEED if job.league.settings.submissions.strict_trial else job.seed
         return AdmitOrder(
             **leagues.for_order(job.league),
             role=job.role,
             snapshot=snapshot.id,
             upload=snapshot.upload,
             upload_options=snapshot.upload_options or UploadOptions(),
-            trial=plan_round(spec, spec.role(job.role), contenders, job.seed, bots),
+            trial=plan_round(spec, spec.role(job.role), contenders, seed, bots),
         )
 
     def apply(
@@ -60,6 +62,9 @@ class AdmitJob(Kind):
             return Progress()  # the curriculum changed under it, so it is checked again
         snapshot = snapshots.find(session, self.upload)
         matches.record(session, job, order, "trial", [order.trial], outcome)
+        fair_time.record(session, [order.trial], outcome.sources)
+        if report := outcome.sources.get(snapshot.id):
+            printouts.keep(session, snapshot.id, printouts.TRIAL, report.printed)
         snapshot.digest = outcome.checkpoint
         snapshot.notes = outcome.notes
         snapshot.knows_embedding = outcome.knows_embedding
@@ -73,6 +78,8 @@ class AdmitJob(Kind):
         if not self.rewrites:
             snapshot = snapshots.find(session, self.upload)
             snapshots.reject(snapshot, reason, file_at_fault=input_at_fault)
+            if job.failures and isinstance(last := job.failures[-1].outcome, Refused):
+                printouts.keep(session, snapshot.id, printouts.TRIAL, last.printed)
 
 
 def may_be_misjudged(session: Session, rejected: SnapshotRow) -> bool:

@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import fair_time, printouts
 from selfplay_api.services.jobs import queueing, rounds
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import leagues, snapshots
@@ -63,6 +64,8 @@ class EvaluateJob(Kind):
                 newcomer.placement_due = True
                 queueing.note(job, f"{newcomer.name} is set aside, and is placed when it is back")
                 return None
+            if newcomer.state == "retired" and job.league.settings.submissions.has_bank:
+                return None  # or each upload would buy its entrant more of everyone's time
         mode = self.mode or job.league.settings.rating.mode
         rng = rounds.part_rng(job)
         role, groups = self._next_rounds(session, job, mode, rng)
@@ -80,11 +83,16 @@ class EvaluateJob(Kind):
     ) -> Progress:
         if not outcome.tasks.keys() <= {each.id for each in order.snapshots}:
             raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
+        if not outcome.sources.keys() <= {each.id for each in order.snapshots}:
+            raise BadInput("the outcome reports on source that was not in the order")
         purpose: Purpose = "rated" if order.mode == job.league.settings.rating.mode else "trial"
         played = rounds.played(order, outcome)
         matches.record(session, job, order, purpose, played, outcome, order.mode)
         version = order.curriculum_version
         task_results.record_evaluation(session, job, version, order.mode, outcome.tasks)
+        fair_time.record(session, played, outcome.sources)
+        for id, report in outcome.sources.items():
+            printouts.keep(session, id, f"the matches of job {job.id}", report.printed)
         self.ordered = {}
         return rounds.progress(order, outcome)
 
@@ -123,6 +131,8 @@ class EvaluateJob(Kind):
         name = min(roles, key=lambda role: min(each.matches for each in fields[role]))
         role = leagues.spec(job.league).role(name)
         field = fields[name]
+        if not self.only:
+            field = fair_time.with_shares(session, job.league, field)
         size = schedule.round_size(role, mode, rules.contenders, len(field))
         most_rounds = rounds.most_in_a_rated_part(job.league, size, job.saved.matches, len(field))
         if self.newcomer:

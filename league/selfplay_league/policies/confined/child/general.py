@@ -20,6 +20,7 @@ class SubmissionTurn:
     seats: NDArray[np.intp]
     noise: NDArray[np.float64]
     memory: NDArray[np.float32]
+    seconds_left: float
     _choices: tuple[int, ...]
 
     def sample(self, logits: Any) -> NDArray[np.int64]:
@@ -65,6 +66,7 @@ class GeneralPlayer:
             seats=request.seats,
             noise=request.noise,
             memory=memory,
+            seconds_left=request.seconds_left,
             _choices=self._role.choices,
         )
         actions = as_rows(self._act(turn), request.noise.shape)

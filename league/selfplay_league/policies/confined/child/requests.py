@@ -45,12 +45,13 @@ class Request:
     legal: NDArray[np.bool_]
     noise: NDArray[np.float64]
     observation: Arrays
+    seconds_left: float  # in the time bank of these seats, or infinity
 
     @classmethod
-    def read(cls, arrays: Arrays) -> Self:
+    def read(cls, arrays: Arrays, seconds_left: float) -> Self:
         """The names of the observation's leaves start with a slash."""
         leaves = {name[1:]: arrays.pop(name) for name in list(arrays) if name.startswith("/")}
-        return cls(**arrays, observation=leaves)
+        return cls(**arrays, observation=leaves, seconds_left=seconds_left)
 
 
 def as_rows(actions: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:

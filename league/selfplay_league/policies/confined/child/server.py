@@ -33,7 +33,7 @@ class Server:
             if header["do"] == "load":
                 self._player = _load(header, arrays)
                 return frame({})
-            request = Request.read(arrays)
+            request = Request.read(arrays, header["seconds_left"])
             source.seed(request.noise.tobytes())
             actions = self._player.act(request)
             return frame({"remembers": self._player.remembers}, actions.tobytes())
