@@ -52,6 +52,8 @@ def digests(tree, steps, fields):
     # No part ends by the clock, which would differ from run to run.
     training = fields.get("training", {}) | {"snapshot_every": steps // 4, "part_seconds": 86_400}
     tables = {"training": training, "rating": {"placement_matches": 2}}
+    if tree == ROOT:
+        tables["ppo"] = {"horizon": 1}  # as in a league that 0.1.0 stored
     with served_from(tree, LeagueRequest(name="seeded", **fields | tables)) as service:
         service.run(TrainRequest(steps=steps, seed=1))
         return [each.digest for each in service.client.snapshots("seeded") if each.digest]

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from copy import deepcopy
 from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 
@@ -27,6 +28,9 @@ SOURCE_FORMS = {
     each.source_form.name: each.source_form for each in LIBRARIES.values() if each.source_form
 }
 
+# A setting's own default is what a league that was stored before it existed goes on with.
+_NEW_LEAGUES: Fields = {"ppo": {"horizon": 16}}
+
 _PREFIXES = [library for library in LIBRARIES if library != "mpe2"]
 
 
@@ -48,7 +52,7 @@ def entry_of(game: str) -> Library:
 
 def league_defaults(game: str, preset: object = None) -> Fields:
     """The settings in which a new league of this game differs from the usual ones."""
-    found: Fields = {}
+    found = deepcopy(_NEW_LEAGUES)
     for library in LIBRARIES.values():
         for prefix, settings, presets in library.defaults:
             if game.startswith(prefix) and (not presets or preset in presets):

@@ -104,6 +104,8 @@ class PPOSettings(Form):
     """Passes over each batch."""
     sequence: Annotated[int, Field(ge=1, le=4096)] = 16
     """Decisions in a row that a network with memory is trained through."""
+    horizon: Annotated[int, Field(ge=1, le=4096)] = 1
+    """Decisions in a row that a seat gathers before any joins a batch. Most games set it."""
     gamma: Share = 0.99
     """Discount from one decision of a seat to its next."""
     gae_lambda: Share = 0.95

@@ -11,7 +11,13 @@ _DEFAULTS = [
         "nmmo:",
         {
             "training": {"copies": 2, "snapshot_every": 500_000},
-            "ppo": {"epochs": 3, "gamma": 0.98, "gae_lambda": 0.9, "entropy_weight": 0.003},
+            "ppo": {
+                "epochs": 3,
+                "gamma": 0.98,
+                "gae_lambda": 0.9,
+                "entropy_weight": 0.003,
+                "horizon": 1,
+            },
             "opponents": {"mirror": 0, "learner_share": 0.75, "payoff_matches": 2},
             "rating": {"contenders": 4, "placement_matches": 20},
         },

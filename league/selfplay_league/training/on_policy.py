@@ -39,7 +39,13 @@ class OnPolicy:
         self._update = update
         self._generator = torch.Generator().manual_seed(setup.seed)
         self._recorder = Recorder(setup.game, setup.role, setup.network, shaping)
-        self._trajectories = Trajectories(setup.copies, setup.game.spec.seats, ppo.batch, ppo.gamma)
+        self._sequence = ppo.sequence if setup.network.memory_size else 1
+        horizon = ppo.horizon
+        if horizon > 1:  # fragments hold whole sequences
+            horizon = math.ceil(horizon / self._sequence) * self._sequence
+        self._trajectories = Trajectories(
+            setup.copies, setup.game.spec.seats, ppo.batch, ppo.gamma, horizon
+        )
         self._optimiser = torch.optim.Adam(setup.network.parameters(), eps=1e-5, fused=True)
         load_moments(self._optimiser, setup.network, setup.state)
         saved_scale = setup.state.fields.get("reward_scale", {})
@@ -52,16 +58,21 @@ class OnPolicy:
         self._recorder.record(tick, self._trajectories)
 
     def can_update(self, last: bool) -> bool:
-        # Standardising advantages takes two of them.
-        return self._trajectories.closed >= (2 if last else self._settings.batch)
+        if last:
+            return self._trajectories.closed >= 2  # standardising advantages takes two of them
+        return self._trajectories.ready >= self._settings.batch
 
     def update(self, spent: float) -> dict[str, float]:
         settings = self._settings
         trajectories = self._trajectories
-        self._optimiser.param_groups[0]["lr"] = learning_rate(settings, spent, trajectories.closed)
         self._reward_scale = self._reward_scale.including(trajectories.discounted_rewards())
-        sequence = settings.sequence if self._network.memory_size else 1
-        batch = trajectories.take(settings.gae_lambda, self._reward_scale.value, sequence)
+        batch = trajectories.take(
+            settings.gae_lambda,
+            self._reward_scale.value,
+            self._sequence,
+            early=trajectories.ready < settings.batch,  # as it is only at the part's end
+        )
+        self._optimiser.param_groups[0]["lr"] = learning_rate(settings, spent, len(batch.actions))
 
         self._network.train()
         metrics = self._update(self._network, self._optimiser, batch, settings, self._generator)

@@ -1,5 +1,6 @@
 """The learner's decisions, chained seat by seat, and their advantages."""
 
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,17 @@ class Trajectories:
 
     That credits a loss to the loser's last move, although it arrives with the winner's, and a
     team's win to the last move of a member who fell before it.
+
+    A seat's decisions become ready in fragments: `horizon` closed ones in a row, or all that are
+    left when its play is over. Otherwise, where many copies fill a batch in a step or two, no
+    advantage would look further ahead than that, and no sequence would be longer.
     """
 
-    def __init__(self, copies: int, seats: int, batch: int, gamma: float) -> None:
-        # Room for one step past a full batch, with a decision open in every seat.
-        self._capacity = capacity = batch + 2 * copies * seats
+    def __init__(self, copies: int, seats: int, batch: int, gamma: float, horizon: int = 1) -> None:
+        # Room for one step past a full batch, with an unfinished fragment in every seat.
+        self._capacity = capacity = batch + (horizon + 1) * copies * seats
         self._gamma = gamma
+        self._horizon = horizon
         # Made by the first turn, in the game's own shapes and dtypes.
         self._observation: dict[str, NDArray[Any]] = {}
         self._decided: dict[str, NDArray[Any]] = {}
@@ -30,6 +36,7 @@ class Trajectories:
         self._earlier = np.empty(capacity, np.float64)  # the seat's discounted rewards until then
         self._next = np.empty(capacity, np.int64)  # the row of the same seat's next decision
         self._depth = np.empty(capacity, np.int64)  # how many rows of this batch lead up to it
+        self._first = np.empty(capacity, np.int64)  # the row at which its fragment starts
         self._final_values = np.empty(capacity, np.float32)  # used where there is no next
         self._open = np.full((copies, seats), _NONE)  # the row of each seat's open decision
         self._ended = np.zeros((copies, seats), np.bool_)  # whether that was the last of its play
@@ -50,6 +57,12 @@ class Trajectories:
     def closed(self) -> int:
         return self._rows - int(self.deciding.sum())
 
+    @property
+    def ready(self) -> int:
+        """How many decisions are in finished fragments."""
+        open_rows = self._open[self.deciding]
+        return self._rows - int((self._depth[open_rows] % self._horizon + 1).sum())
+
     def decide(self, turn: Turn, choice: Choice) -> None:
         rows = slice(self._rows, self._rows + len(turn.copies))
         decided = {"legal": turn.legal, "memory": turn.memory, "actions": choice.actions}
@@ -68,6 +81,9 @@ class Trajectories:
         earlier = previous[follows]
         self._next[earlier] = later
         self._depth[later] = self._depth[earlier] + 1
+        self._first[rows] = numbers
+        within = self._depth[later] % self._horizon != 0
+        self._first[later[within]] = self._first[earlier[within]]
         self._earlier[later] = self._gamma * (self._earlier[earlier] + self._rewards[earlier])
         self._open[turn.copies, turn.seats] = numbers
         self._ended[turn.copies, turn.seats] = False
@@ -106,13 +122,17 @@ class Trajectories:
         """For each decision, all that its seat has been paid up to it, discounted."""
         return self._earlier[: self._rows] + self._rewards[: self._rows]
 
-    def take(self, gae_lambda: float, reward_scale: float = 1, sequence: int = 1) -> Batch:
-        """Remove the closed decisions. The open ones move to the front, to start the next batch."""
-        deciding = self.deciding
-        kept = self._open[deciding]
+    def take(
+        self, gae_lambda: float, reward_scale: float = 1, sequence: int = 1, early: bool = False
+    ) -> Batch:
+        """Remove the decisions that are ready or, if `early`, all that are closed."""
+        open_rows = self._open[self.deciding]
         closed = np.ones(self._rows, np.bool_)
-        closed[kept] = False
-        rows = np.flatnonzero(closed)
+        closed[open_rows] = False
+        waiting = self._chains_from(open_rows if early else self._first[open_rows])
+        taken = np.ones(self._rows, np.bool_)
+        taken[np.concatenate(waiting)] = False
+        rows = np.flatnonzero(taken)
         decided = {name: column[rows] for name, column in self._decided.items()}
         advantages = self._advantages(closed, gae_lambda, reward_scale)[rows]
         batch = Batch(
@@ -122,15 +142,39 @@ class Trajectories:
             sequences=self._sequences(rows, sequence),
             **decided,
         )
+        self._keep(waiting)
+        return batch
 
+    def _chains_from(self, firsts: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+        """These rows, then the rows that follow them, and so on."""
+        steps = [firsts]
+        while True:
+            following = self._next[steps[-1]]
+            following = following[following != _NONE]
+            if not len(following):
+                return steps
+            steps.append(following)
+
+    def _keep(self, steps: list[NDArray[np.int64]]) -> None:
+        """Move these chains to the front, to start the next batch, and drop all other rows."""
+        kept = np.concatenate(steps)
+        moved_to = np.full(self._rows + 1, _NONE)  # one more, so that _NONE leads to _NONE
+        moved_to[kept] = np.arange(len(kept))
         self._rows = len(kept)
-        columns = (self._rewards, self._earlier, self._next, self._final_values)
+        columns = (self._rewards, self._earlier, self._final_values)
         for column in (*self._observation.values(), *self._decided.values(), *columns):
             column[: self._rows] = column[kept]
-        self._depth[: self._rows] = 0
-        self._open[deciding] = np.arange(self._rows)
-        self._steps = [slice(0, self._rows)]
-        return batch
+        self._next[: self._rows] = moved_to[self._next[kept]]
+        self._open = moved_to[self._open]
+
+        bounds = accumulate(map(len, steps), initial=0)
+        self._steps = [slice(start, stop) for start, stop in pairwise(bounds)]
+        self._first[self._steps[0]] = np.arange(len(steps[0]))
+        for depth, rows in enumerate(self._steps):
+            self._depth[rows] = depth
+            following = self._next[rows]
+            goes_on = following != _NONE
+            self._first[following[goes_on]] = self._first[rows][goes_on]
 
     def _advantages(
         self, closed: NDArray[np.bool_], gae_lambda: float, reward_scale: float

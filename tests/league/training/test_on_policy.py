@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.settings import PPOSettings
+from selfplay_league.games.game import open_game
 from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.on_policy import learning_rate
 from tests.league.training.test_part import train
@@ -52,3 +54,20 @@ def test_annealing_follows_the_job_or_the_life_of_a_learner_that_resets(
     train(tic_tac_toe, learner, Budget(steps=10**6), settings=settings, pause_at=200, **plan)
     assert rates[0] == pytest.approx(first_rate, abs=1e-5)
     assert rates == sorted(rates, reverse=True)
+
+
+@pytest.mark.parametrize(("horizon", "longest"), [(1, 1), (2, 4), (16, 4)])
+def test_sequences_are_whole_although_one_step_of_all_copies_fills_a_batch(
+    monkeypatch, horizon, longest
+):
+    batches = []
+    monkeypatch.setattr(ppo, "update", lambda _, __, batch, *___: batches.append(batch) or {})
+    game = open_game("openspiel:catch")  # nine decisions in every match
+    settings = {
+        "ppo": {"batch": 8, "sequence": 4, "horizon": horizon},
+        "training": {"copies": 8},
+    }
+    part = train(game, new_learner(game, memory="gru"), Budget(matches=16), settings=settings)
+    lengths = np.concatenate([(batch.sequences >= 0).sum(axis=1) for batch in batches])
+    assert lengths.sum() == part.progress.steps == 16 * 9
+    assert np.median(lengths) == longest

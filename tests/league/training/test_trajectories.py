@@ -120,3 +120,55 @@ def test_sequences_follow_one_seat_and_never_cross_the_end_of_its_play():
     batch = trajectories.take(LAMBDA, sequence=3)
     labels = [batch.observation["label"][row[row >= 0]].tolist() for row in batch.sequences]
     assert labels == [[0, 2, 4], [1], [5], [6]]  # 3 and 7 are still open
+
+
+def labels_by_sequence(batch):
+    return [batch.observation["label"][row[row >= 0]].tolist() for row in batch.sequences]
+
+
+def test_decisions_wait_for_their_fragment_unless_they_are_taken_early():
+    trajectories = Trajectories(copies=1, seats=2, batch=64, gamma=GAMMA, horizon=3)
+    for label, seat in enumerate([0, 1, 0, 1, 0]):
+        decide(trajectories, seat, 0.0, label)
+    assert (trajectories.closed, trajectories.ready) == (3, 0)
+    decide(trajectories, 0, 0.0, 5)
+    assert labels_by_sequence(trajectories.take(LAMBDA, sequence=3)) == [[0, 2, 4]]
+    for label, seat in [(6, 1), (7, 0), (8, 1)]:
+        decide(trajectories, seat, 0.0, label)
+    assert labels_by_sequence(trajectories.take(LAMBDA, sequence=3)) == [[1, 3, 6]]
+    assert labels_by_sequence(trajectories.take(LAMBDA, sequence=3, early=True)) == [[5]]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 1), small, small), min_size=1, max_size=40),
+    st.integers(1, 6),
+    st.integers(1, 4),
+)
+def test_every_decision_is_taken_once_and_looks_to_its_fragments_end(steps, horizon, batch):
+    trajectories = Trajectories(copies=1, seats=2, batch=batch, gamma=GAMMA, horizon=horizon)
+    chains, expected, found = {0: [], 1: []}, {}, []
+
+    def take(over):
+        for chain in filter(None, chains.values()):
+            labels, values, rewards = zip(*chain, strict=True)
+            if over:
+                advantages = textbook_advantages(rewards, values, 0)
+            elif ready := (len(chain) - 1) // horizon * horizon:
+                advantages = textbook_advantages(rewards[:-1], values[:-1], values[-1])[:ready]
+            else:
+                continue
+            for label, advantage in zip(labels, advantages, strict=False):
+                expected.setdefault(label, advantage)
+        taken = trajectories.take(LAMBDA)
+        found.extend(zip(taken.observation["label"].tolist(), taken.advantages, strict=True))
+
+    for label, (seat, value, reward) in enumerate(steps):
+        decide(trajectories, seat, value, label)
+        trajectories.reward(np.eye(2, dtype=np.float32)[[seat]] * reward)
+        chains[seat].append((label, value, reward))
+        if trajectories.ready >= batch:
+            take(over=False)
+    trajectories.finish(np.array([True]))
+    take(over=True)
+    assert sorted(label for label, _ in found) == list(range(len(steps)))
+    assert dict(found) == pytest.approx(expected, abs=1e-3)

@@ -1,6 +1,7 @@
 import pytest
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.league_file import list_settings, read_league_file
 
 TEXT = '# café\ngame = "openspiel:connect_four"\n\n[ppo]\nclip = 0.1\n'
@@ -55,3 +56,9 @@ def test_every_setting_has_one_line_of_help_and_only_the_name_lacks_a_default():
     settings = list(list_settings())
     assert [each.key for each in settings if not each.help or "\n" in each.help] == []
     assert [each.key for each in settings if each.default == "required"] == ["name"]
+
+
+def test_only_a_new_league_has_the_longer_horizon(read):
+    assert read(TEXT).ppo.horizon == 4
+    assert read('game = "gymnasium:CartPole-v1"').ppo.horizon == 16
+    assert LeagueSettings.model_validate({"ppo": {"clip": 0.1}}).ppo.horizon == 1

@@ -60,6 +60,7 @@ _DEFAULTS = [
                 "learning_rate": 4e-3,
                 "minibatch": 512,
                 "epochs": 1,
+                "horizon": 4,  # with so many copies, a longer wait makes decisions stale
                 "gae_lambda": 0.8,
                 "entropy_weight": 0.08,
             },
