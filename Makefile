@@ -50,7 +50,7 @@ bench: .venv/for-development .venv-waterworld/installed .venv-ray/installed
 .venv-waterworld/installed: pyproject.toml constraints.txt examples/waterworld.txt
 	$(PYTHON) -m venv .venv-waterworld
 	.venv-waterworld/bin/pip install --quiet --constraint constraints.txt torch uv
-	.venv-waterworld/bin/uv pip install --quiet --compile-bytecode --python .venv-waterworld/bin/python --editable . psutil --requirement examples/waterworld.txt
+	.venv-waterworld/bin/uv pip install --quiet --compile-bytecode --python .venv-waterworld/bin/python --editable . --requirement examples/waterworld.txt
 	@touch $@
 
 .venv-ray/installed: constraints.txt

@@ -30,6 +30,7 @@ def local_server(
     devices: list[Device],
     plugins: Mapping[str, str] = {},
     first_token: str | None = None,
+    cores: int | None = None,
 ) -> Iterator[LocalServer]:
     """Serve until the block ends. Then the workers hand back their jobs, and the API stops last."""
     with ExitStack() as stack:
@@ -49,7 +50,8 @@ def local_server(
         if devices:
             secret = _keep_token(storage, config.data_dir / "worker-token", "worker")
             api = stack.enter_context(WorkerApi(url, secret))
-            stack.enter_context(pool.running(api, devices, config.data_dir / "cache", plugins))
+            cache = config.data_dir / "cache"
+            stack.enter_context(pool.running(api, devices, cache, plugins, cores))
         yield LocalServer(url=url, token_file=token_file)
 
 

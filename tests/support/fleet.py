@@ -14,6 +14,8 @@ from tests.support.waiting import until
 
 
 class Fleet(ExitStack):
+    host = "127.0.0.1"
+
     def __init__(self, folder, workers=3, processes=2, lease=3, redis=None, **environment):
         super().__init__()
         self.folder, self.lease, self.workers = folder, lease, {}
@@ -34,7 +36,7 @@ class Fleet(ExitStack):
             database = self.postgres.new_database()
         self.enter_context(self.redis)
         self.port = servers.free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{self.host}:{self.port}"
         self.client = self.enter_context(Client(self.url, ADMIN))
         self.environment = {
             "SELFPLAY_DATABASE_URL": database,
@@ -57,7 +59,15 @@ class Fleet(ExitStack):
         return process
 
     def start_api(self):
-        arguments = ["serve", "--port", self.port, "--processes", self._processes]
+        arguments = [
+            "serve",
+            "--host",
+            self.host,
+            "--port",
+            self.port,
+            "--processes",
+            self._processes,
+        ]
         self.api = self._launch("api", arguments, self.environment, self.folder)
         self.await_api()
 

@@ -122,14 +122,15 @@ class Postgres(_Server):
 
 class Redis(_Server):
     password = "redis-password"
+    host = "127.0.0.1"
 
     def start(self):
-        listen = ["--bind", "127.0.0.1", "--port", self.port, "--requirepass", self.password]
+        listen = ["--bind", self.host, "--port", self.port, "--requirepass", self.password]
         self._launch([program("redis-server"), *listen, "--save", ""])
 
     @property
     def url(self):
-        return f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+        return f"redis://:{self.password}@{self.host}:{self.port}/0"
 
     def client(self):
         return redis.Redis.from_url(self.url)

@@ -7,7 +7,16 @@ from selfplay_league.client.connection import Connection
 from selfplay_league.core.errors import NotFound, SelfplayError, Unavailable
 from selfplay_league.wire.fleet import Presence, WorkerReport
 from selfplay_league.wire.problems import MEDIA_TYPE
-from selfplay_league.wire.work import Claim, ClaimRequest, Finish, Heartbeat
+from selfplay_league.wire.work import (
+    Claim,
+    ClaimRequest,
+    Finish,
+    Heartbeat,
+    Invitation,
+    Invitations,
+    InvitationsRequest,
+    ReplicaFault,
+)
 
 
 class WorkerApi(Connection):
@@ -32,14 +41,21 @@ class WorkerApi(Connection):
     def leave(self, name: str) -> None:
         self._send("DELETE", f"/v1/workers/{name}", timeout=1)
 
-    def claim(self, job: int, worker: str) -> Claim:
-        return self._ask(Claim, "POST", f"/v1/jobs/{job}/claim", ClaimRequest(worker=worker))
+    def claim(self, job: int, worker: str, device: str = "cpu", port: int | None = None) -> Claim:
+        request = ClaimRequest(worker=worker, device=device, rendezvous_port=port)
+        return self._ask(Claim, "POST", f"/v1/jobs/{job}/claim", request)
 
     def heartbeat(self, job: int, beat: Heartbeat, timeout: float) -> None:
         self._send("POST", f"/v1/jobs/{job}/heartbeat", beat, timeout=timeout)
 
     def finish(self, job: int, report: Finish) -> None:
         self._send("POST", f"/v1/jobs/{job}/finish", report)
+
+    def invitations(self, name: str, request: InvitationsRequest) -> list[Invitation]:
+        return self._ask(Invitations, "POST", f"/v1/workers/{name}/invitations", request).items
+
+    def report_replica_fault(self, job: int, fault: ReplicaFault) -> None:
+        self._send("POST", f"/v1/jobs/{job}/replica-faults", fault)
 
     def download(self, digest: str, folder: DigestFolder) -> None:
         with folder.draft() as draft:

@@ -17,9 +17,11 @@ from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.celery_app import CeleryBroker, check_broker, create_celery
+from selfplay_workers.followers import FollowerSetup, following_invitations
 from selfplay_workers.plugins import plugin_versions
 from selfplay_workers.pool_process import PoolSetup
 from selfplay_workers.presence import describe_worker, present
+from selfplay_workers.replica_room import replica_room
 from selfplay_workers.stop import Stop
 
 
@@ -37,6 +39,8 @@ class WorkerConfig:
     grace_seconds: float
     configure_logs: Callable[[], None]
     unusable_devices: list[str]
+    cores: int | None
+    replica_interface: str | None
 
 
 def run_worker(config: WorkerConfig) -> None:
@@ -45,7 +49,8 @@ def run_worker(config: WorkerConfig) -> None:
     app = create_celery(config.broker_url)
     stop = Stop(config.grace_seconds)
     report = describe_worker(config.devices, config.kinds, config.plugins, [config.cache_dir])
-    report = report.model_copy(
+    room = replica_room(config.devices, config.cores, config.replica_interface)
+    report = room.added_to(report).model_copy(
         update={
             "plugin_versions": plugin_versions(config.plugins),
             "unusable_devices": config.unusable_devices,
@@ -57,6 +62,7 @@ def run_worker(config: WorkerConfig) -> None:
     except OSError as error:
         raise BadInput(f"cannot use {config.cache_dir} as a cache: {error.strerror}") from None
     refusals: list[SelfplayError] = []
+    cache_bytes = config.cache_bytes // (len(config.devices) + room.has_followers)
     app.conf.imports = [PoolSetup.__module__]
     app.conf.selfplay_pool = PoolSetup(
         name=config.name,
@@ -65,9 +71,13 @@ def run_worker(config: WorkerConfig) -> None:
         devices=config.devices,
         plugins=config.plugins,
         cache_dir=config.cache_dir,
-        cache_bytes=config.cache_bytes // len(config.devices),
+        cache_bytes=cache_bytes,
         stop=stop,
         configure_logs=config.configure_logs,
+        interface=room.interface,
+    )
+    followers = FollowerSetup(
+        config.name, room, config.plugins, config.cache_dir, cache_bytes, stop
     )
 
     def refused(error: SelfplayError) -> None:
@@ -97,6 +107,7 @@ def run_worker(config: WorkerConfig) -> None:
             refused,
             CeleryBroker(config.broker_url).ping,
         ),
+        following_invitations(api, followers),
     ):
         CeleryWorker(
             hostname=config.name,

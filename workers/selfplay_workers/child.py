@@ -12,10 +12,13 @@ from multiprocessing.connection import Connection
 from selfplay_league.core.processes import kill_process_group
 from selfplay_league.wire.work import LOG_CHARACTERS, Crashed, Refused
 from selfplay_workers.messages import FromChild, ToChild
+from selfplay_workers.replica_room import Interface
 
 _MOST_ALARMS = 3
 _TUNING = {
     "OMP_NUM_THREADS": "1",
+    # A replica that loses the others raises, and can save. By default NCCL ends its process.
+    "TORCH_NCCL_BLOCKING_WAIT": "1",
     # Or glibc hands each update's tensors back to the kernel, and the next faults them in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
@@ -28,7 +31,7 @@ class Child:
     It is a new program and not a fork, because CUDA cannot start after one.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, interface: Interface) -> None:
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         # Neither tokens nor the broker's password are any of a job's business.
         env = {
@@ -36,13 +39,17 @@ class Child:
             for name, value in os.environ.items()
             if not name.startswith(("SELFPLAY_", "CELERY_"))
         }
+        env["GLOO_SOCKET_IFNAME"] = interface.name
+        env["NCCL_SOCKET_IFNAME"] = f"={interface.name}"  # without the sign, it is a prefix
+        listener = socket.create_server((interface.address, 0), backlog=1024)
+        self.rendezvous_port: int = listener.getsockname()[1]
         ours, theirs = socket.socketpair()
         self._alarms, wakeup = socket.socketpair()
         self._alarms.setblocking(False)
         wakeup.setblocking(False)
         self._unanswered = 0
-        with theirs, wakeup:
-            descriptors = [theirs.fileno(), wakeup.fileno()]
+        with theirs, wakeup, listener:
+            descriptors = [theirs.fileno(), wakeup.fileno(), listener.fileno()]
             program = [
                 "-m",
                 "selfplay_workers.child_main",

@@ -23,7 +23,7 @@ def _plugin(source: str | None) -> Plugin:
     return load_plugin(source) if source else NO_PLUGIN
 
 
-def main(pipe: Connection, alarms: int, supervisor: int) -> None:
+def main(pipe: Connection, alarms: int, listener: int, supervisor: int) -> None:
     die_with_parent()
     if os.getppid() != supervisor:
         return
@@ -33,7 +33,7 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
     signal.set_wakeup_fd(alarms, warn_on_full_buffer=False)
 
     gc.disable()
-    from selfplay_workers.jobs.context import JobContext
+    from selfplay_workers.jobs.context import GroupPlace, JobContext
     from selfplay_workers.jobs.dispatch import carry_out
 
     gc.freeze()  # or every full collection would walk all of torch
@@ -57,10 +57,18 @@ def main(pipe: Connection, alarms: int, supervisor: int) -> None:
                     message.device,
                     go_on,
                     partial(_plugin, message.plugin),
+                    GroupPlace(message.rendezvous, message.place, listener)
+                    if message.rendezvous
+                    else None,
                 )
                 outcome = carry_out(message.order, context)
                 pipe.send_bytes(FromChild(outcome=outcome).model_dump_json().encode())
 
 
 if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])), alarms=int(sys.argv[2]), supervisor=int(sys.argv[3]))
+    main(
+        Connection(int(sys.argv[1])),
+        alarms=int(sys.argv[2]),
+        listener=int(sys.argv[3]),
+        supervisor=int(sys.argv[4]),
+    )

@@ -10,7 +10,9 @@ from pathlib import Path
 from selfplay_league.core.device import Device
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
+from selfplay_workers.followers import FollowerSetup, following_invitations
 from selfplay_workers.presence import describe_worker, present
+from selfplay_workers.replica_room import replica_room
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 
@@ -35,7 +37,12 @@ class LocalPool:
 
     @contextmanager
     def running(
-        self, api: WorkerApi, devices: list[Device], cache: Path, plugins: Mapping[str, str]
+        self,
+        api: WorkerApi,
+        devices: list[Device],
+        cache: Path,
+        plugins: Mapping[str, str],
+        cores: int | None = None,
     ) -> Iterator[None]:
         stop = Stop(_GRACE_SECONDS)
 
@@ -51,7 +58,12 @@ class LocalPool:
 
         threads = [threading.Thread(target=work, args=[device], daemon=True) for device in devices]
         report = describe_worker(devices, plugins=plugins, private=[cache])
-        with present(api, _NAME, report, cache, log.error):
+        room = replica_room(devices, cores)
+        followers = FollowerSetup(_NAME, room, plugins, cache, _CACHE_BYTES, stop)
+        with (
+            present(api, _NAME, room.added_to(report), cache, log.error),
+            following_invitations(api, followers),
+        ):
             for thread in threads:
                 thread.start()
             try:

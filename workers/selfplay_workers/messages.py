@@ -5,6 +5,7 @@ from pathlib import Path
 from selfplay_league.core.device import Device
 from selfplay_league.core.progress import Progress
 from selfplay_league.core.records import Record
+from selfplay_league.core.replicas import Rendezvous
 from selfplay_league.wire.work import Order, Outcome
 
 
@@ -16,6 +17,10 @@ class ToChild(Record):
     device: Device = Device()
     plugin: str | None = None
     """The source of the league's plugin, as the worker's command line gave it."""
+    rendezvous: Rendezvous | None = None
+    """Set if it trains with other replicas."""
+    place: int = 0
+    """Among those replicas."""
 
 
 class FromChild(Record):

@@ -17,6 +17,7 @@ from selfplay_league.core.device import Device
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.celery_app import TASK
+from selfplay_workers.replica_room import Interface
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 
@@ -32,6 +33,7 @@ class PoolSetup:
     cache_bytes: int  # for each process
     stop: Stop
     configure_logs: Callable[[], None]
+    interface: Interface
 
 
 def _setup() -> PoolSetup:
@@ -46,7 +48,7 @@ def _runner() -> Runner:
     device = setup.devices[billiard.current_process().index]
     api = WorkerApi(setup.url, setup.token)
     files = Cache(setup.cache_dir, setup.cache_bytes)
-    return Runner(api, setup.name, device, files, setup.stop, setup.plugins)
+    return Runner(api, setup.name, device, files, setup.stop, setup.plugins, setup.interface)
 
 
 def _start(**_: object) -> None:

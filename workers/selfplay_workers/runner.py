@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,6 +23,7 @@ from selfplay_workers.cache import Cache
 from selfplay_workers.child import Child
 from selfplay_workers.lease import Lease
 from selfplay_workers.messages import ToChild
+from selfplay_workers.replica_room import Interface, find_interface
 from selfplay_workers.stop import Stop
 
 _FETCH_TRIES = 10
@@ -45,6 +47,7 @@ class Runner:
         cache: Cache,
         stop: Stop,
         plugins: Mapping[str, str] = {},
+        interface: Interface | None = None,
     ) -> None:
         self._api = api
         self._name = name
@@ -52,23 +55,24 @@ class Runner:
         self._cache = cache
         self._stop = stop
         self._plugins = plugins
-        self._child = Child()
+        self._interface = interface or find_interface()
+        self._child = Child(self._interface)
 
     def run_job(self, id: int) -> None:
         """Claim the job's next part, run it in the child, and report. Any id is safe to pass."""
         if self._stop.asked:
             return
+        if not self._child.alive:
+            self._child.close()
+            self._child = Child(self._interface)
         try:
-            claim = self._api.claim(id, self._name)
+            claim = self._api.claim(id, self._name, self._device.name, self._child.rendezvous_port)
         except (Conflict, NotFound):
             return
         except SelfplayError as error:  # the scheduler will announce it again
             log.warning("cannot claim: %s", error, extra={"job": id})
             return
 
-        if not self._child.alive:
-            self._child.close()
-            self._child = Child()
         self._child.forget_output()  # now, since the attempt may end before the child hears of it
         about = {"job": id, "attempt": claim.attempt, "kind": claim.order.kind}
         log.info("attempt started", extra=about)
@@ -101,7 +105,7 @@ class Runner:
         fetch = partial(self._cache.fetch, claim.order.files(), self._api.download)
         try:
             self._retry(fetch, lease, most_tries=_FETCH_TRIES)
-            return finish(self._supervise(claim.order, lease))
+            return finish(self._supervise(claim, lease))
         except OSError as error:
             return finish(work.HandedBack(error=f"the worker's cache failed: {error}"))
         except (Unavailable, Throttled) as error:  # no work is lost, and other jobs are waiting
@@ -109,13 +113,21 @@ class Runner:
         except (NotFound, BadInput) as error:
             return finish(work.Crashed(error=str(error)))
 
-    def _supervise(self, order: work.Order, lease: Lease) -> work.Outcome:
+    def _supervise(self, claim: work.Claim, lease: Lease) -> work.Outcome:
         child = self._child
+        order = claim.order
         asked_to_save = False
         plugin = self._plugins.get(order.plugin or "")
         child.send(
-            ToChild(order=order, folder=self._cache.folder.root, device=self._device, plugin=plugin)
+            ToChild(
+                order=order,
+                folder=self._cache.folder.root,
+                device=self._device,
+                plugin=plugin,
+                rendezvous=claim.rendezvous,
+            )
         )
+        hung_at = math.inf
         while not lease.lost.is_set():
             if self._stop.asked and not asked_to_save:
                 child.send(ToChild())
@@ -125,7 +137,11 @@ class Runner:
             if self._stop.spent > share_to_save:
                 child.kill()
                 return work.HandedBack()
+            if time.monotonic() > hung_at:
+                child.kill()
+                return work.Crashed(error="the leader of the replicas hung; see its log")
             if message := child.receive(timeout=0.25):
+                hung_at = time.monotonic() + _longest_silence(claim)
                 lease.progress = message.progress or lease.progress
                 if outcome := message.outcome:
                     if _leaves_child_unsound(outcome):
@@ -162,7 +178,17 @@ class Runner:
         self._cache.close()
 
 
+def _longest_silence(claim: work.Claim) -> float:
+    """A leader that hangs would keep its replicas' cores. A sound one takes a step, or gives up
+    on the others at the last exchange, within this time of its last report."""
+    if claim.rendezvous is None:
+        return math.inf
+    settings = claim.order.settings
+    return settings.play.step_seconds + 2 * settings.training.exchange_seconds
+
+
 def _leaves_child_unsound(outcome: work.Outcome) -> bool:
-    """After a crash, a broken game or full memory, the next job is better off in a new process."""
+    """After a crash, a broken game or group, or full memory, a new process is the safer."""
     broken = isinstance(outcome, work.Refused) and not outcome.input_at_fault
-    return broken or isinstance(outcome, work.Crashed)
+    lost_replicas = isinstance(outcome, work.Trained) and outcome.attendance.broken
+    return broken or lost_replicas or isinstance(outcome, work.Crashed)

@@ -1,18 +1,16 @@
 """Starting, watching and cancelling jobs."""
 
-import asyncio
-from contextlib import suppress
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import JsonRoute
+from selfplay_api.http.long_poll import wait_for
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
-from selfplay_api.http.turns import stepping_aside
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.jobs import jobs, queueing
 from selfplay_api.services.jobs.kinds import replay
@@ -52,21 +50,14 @@ def list_jobs(window: Paged, storage: StorageOf, state: JobState | None = None) 
 async def read_job(request: Request, id: RowId, storage: StorageOf, wait: Wait = 0) -> Job:
     """A job and its progress. With `wait`, an open job is answered when it ends, or after that."""
 
-    def is_open() -> bool:
-        with storage.database.read() as session:
-            return jobs.is_open(session, id)
+    def has_ended(session: Session) -> bool:
+        return not jobs.is_open(session, id)
 
     def read() -> Job:
         with storage.database.read() as session:
             return jobs.view(session, jobs.find(session, id))
 
-    ended = asyncio.Event()
-    tell = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
-    with storage.database.waiting_on(queueing.end_of(id), tell):
-        if wait and await run_in_threadpool(is_open):
-            async with stepping_aside(request):
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(ended.wait(), wait)
+    await wait_for(request, storage.database, queueing.end_of(id), wait, has_ended)
     return await run_in_threadpool(read)
 
 

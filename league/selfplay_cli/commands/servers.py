@@ -29,6 +29,11 @@ _logging = options.stacked(
         default="json",
     ),
 )
+_cores = click.option(
+    "--cores",
+    type=click.IntRange(1, 4096),
+    help="Most replicas that train at once, where there is no GPU. Unset: one for each core.",
+)
 _path_prefix = options.from_environment(
     "--path-prefix", "Where a proxy serves it, like /selfplay. Unset: at the root.", default=""
 )
@@ -64,6 +69,7 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
 @options.data_dir
 @click.option("--workers", type=click.IntRange(0, 256), default=2, help="Jobs to run at once.")
 @click.option("--device", default="cpu", help="cpu, cuda:N, or auto for a job on every GPU.")
+@_cores
 @options.bf16
 @options.plugins
 @options.limits
@@ -72,6 +78,7 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
 def up(
     port: int,
     workers: int,
+    cores: int | None,
     device: str,
     bf16: bool,
     plugins: tuple[str, ...],
@@ -93,7 +100,9 @@ def up(
     devices = choose_devices(device, workers, bf16) if workers else []
     with (
         interrupt_message("Stopped. The next `selfplay up` goes on from here.", status=0),
-        local_server(Config(**config), port, devices, check_plugins(plugins), token) as server,
+        local_server(
+            Config(**config), port, devices, check_plugins(plugins), token, cores
+        ) as server,
         advertised(server),
     ):
         link = f"{server.url}/ (`selfplay dashboard` signs you in)"
@@ -159,6 +168,12 @@ def serve(
 @options.bf16
 @options.plugins
 @click.option("--jobs", type=options.POSITIVE, help="Jobs at once. Unset: one, or one per GPU.")
+@_cores
+@options.from_environment(
+    "--replica-interface",
+    "A network interface, like eth0, on which a learner's replicas may reach those of other "
+    "workers. Only for a trusted network. Unset: they stay on this worker.",
+)
 @click.option(
     "--kind",
     "kinds",

@@ -1,4 +1,4 @@
-"""Ending child processes, and making sure that none outlives the one that started it."""
+"""Child processes: how many there is room for, and making sure that none outlives its parent."""
 
 import ctypes
 import os
@@ -12,6 +12,13 @@ if TYPE_CHECKING:  # a confined child imports this before it locks down, and nee
     from subprocess import Popen
 
 _PR_SET_PDEATHSIG = 1
+
+
+def usable_cores() -> int:
+    """On Linux, those that SLURM or `taskset` has left to this process."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def die_with_parent() -> None:

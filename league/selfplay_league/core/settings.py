@@ -76,7 +76,7 @@ class TrainingSettings(Form):
     reset: Share = 0
     """The chance that the learner starts afresh after a snapshot."""
     copies: Annotated[int, Field(ge=1, le=65_536)] = 32
-    """Matches played at once."""
+    """Matches that each replica plays at once."""
     random_opening: Annotated[int, Field(ge=0, le=10_000)] | None = None
     """Most random moves that open a training match. Unset: up to 8 in board games, else none."""
     part_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
@@ -89,6 +89,12 @@ class TrainingSettings(Form):
     """How a curriculum's tasks are drawn: by their weights, or most those within reach."""
     needs_gpu: bool = False
     """Give train jobs only to workers that have a GPU."""
+    replicas: Annotated[int, Field(ge=1, le=1024)] = 1
+    """Most processes that train the learner together, each on a free core or GPU."""
+    exchange_every: Annotated[int, Field(ge=1, le=1000)] = 4
+    """Updates that each replica makes before they combine what they have learned."""
+    exchange_seconds: Annotated[float, Field(ge=1, le=86_400)] = 120
+    """How long a replica waits for the others before the part ends without them."""
 
 
 class PPOSettings(Form):

@@ -15,6 +15,7 @@ from selfplay_league.games.arena import Arena
 from selfplay_league.games.game import Game
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import Tick
+from selfplay_league.training.replicas.group import Replicas
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class AlgorithmSetup:
     network: Network  # the learner's, which it changes in place
     state: AlgorithmState  # as the last part left it; empty in a new learner
     copies: int  # of the game, played at once
-    seed: int
+    seed: int  # differs between replicas
+    replicas: Replicas = field(default_factory=Replicas)  # to call in `share` and `state` alone
 
 
 class Algorithm(Protocol):
@@ -68,7 +70,11 @@ class Algorithm(Protocol):
     def update(self, spent: float) -> dict[str, float]:
         """Learn, and return metrics by name. Schedules follow `spent`, which runs from 0 to 1."""
 
+    def share(self) -> None:
+        """Merge what the replicas keep beside the network. Its weights were just combined."""
+
     def snapshot(self) -> Network:
         """What a snapshot copies: the learner's network, or another such as its average."""
 
-    def state(self) -> AlgorithmState: ...
+    def state(self) -> AlgorithmState:
+        """Every replica is asked. The first one's is saved, and all start the next part from it."""

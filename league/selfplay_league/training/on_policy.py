@@ -18,6 +18,7 @@ from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.moments import load_moments, moments_of
+from selfplay_league.training.replicas.weights import batch_divisor
 from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.training.trajectories import Trajectories
 
@@ -31,7 +32,7 @@ class OnPolicy:
     """Hands each batch of the learner's latest decisions, once, to `update`."""
 
     def __init__(self, setup: AlgorithmSetup, update: Update) -> None:
-        ppo = setup.settings.ppo
+        ppo = _for_one_of(setup.replicas.count, setup.settings.ppo)
         shaping = setup.settings.training.reward
         self.wants = Wants(infos=bool(shaping))
         self._network = setup.network
@@ -50,6 +51,8 @@ class OnPolicy:
         load_moments(self._optimiser, setup.network, setup.state)
         saved_scale = setup.state.fields.get("reward_scale", {})
         self._reward_scale = parse(RewardScale, saved_scale, "the learner's reward scale")
+        self._agreed_scale = self._reward_scale
+        self._replicas = setup.replicas
 
     def actor(self, arena: Arena) -> Policy:
         return NeuralPolicy(self._network)
@@ -83,6 +86,10 @@ class OnPolicy:
         self._network.observe(batch.observation)
         return metrics
 
+    def share(self) -> None:
+        self._reward_scale = self._reward_scale.merged(self._agreed_scale, self._replicas)
+        self._agreed_scale = self._reward_scale
+
     def snapshot(self) -> Network:
         return self._network
 
@@ -91,6 +98,15 @@ class OnPolicy:
             tensors=moments_of(self._optimiser, self._network),
             fields={"reward_scale": self._reward_scale.model_dump()},
         )
+
+
+def _for_one_of(replicas: int, settings: PPOSettings) -> PPOSettings:
+    divisor = batch_divisor(replicas)
+    sizes = {
+        "batch": max(2, round(settings.batch / divisor)),
+        "minibatch": max(2, round(settings.minibatch / divisor)),
+    }
+    return settings.model_copy(update=sizes)
 
 
 def learning_rate(settings: PPOSettings, spent: float, decisions: int) -> float:

@@ -14,7 +14,7 @@ from selfplay_league.core.task_results import TaskReport
 from selfplay_league.core.turns import Policy
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.game import Game
-from selfplay_league.matchmaking.lineups import FixtureQueue, training_fixtures
+from selfplay_league.matchmaking.lineups import FixtureQueue, new_seed, training_fixtures
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import MatchRunner
@@ -23,6 +23,10 @@ from selfplay_league.policies.frozen import frozen_groups
 from selfplay_league.training.algorithm import Algorithm, AlgorithmSetup
 from selfplay_league.training.divergence import Decisions
 from selfplay_league.training.learner import Learner
+from selfplay_league.training.replicas.exchanges import Exchanges
+from selfplay_league.training.replicas.group import Replicas
+from selfplay_league.training.replicas.pooling import PartAccount, pooled
+from selfplay_league.training.replicas.weights import batch_divisor
 from selfplay_league.training.starting import start_algorithm
 from selfplay_league.training.tally import Tally
 from selfplay_league.training.task_history import learnability_weights, remembered
@@ -60,15 +64,19 @@ def train_part(
     plan: PartPlan,
     go_on: Callable[[Progress], bool] = lambda _: True,
     clock: Callable[[], float] = time.monotonic,
+    replicas: Replicas | None = None,
 ) -> Part:
-    """Train `learner` in place.
+    """Train `learner` in place. Replicas all call this with the same plan, and the first is saved.
 
     After `plan.pause_at` steps or `training.part_seconds`, no match is started and the running
     ones are played out, so long games still reach their rewards. `go_on` is asked after every
     step, and ends the part at once by answering no.
     """
     started = clock()
-    copies = _copies(plan)
+    replicas = replicas or Replicas()
+    training = plan.settings.training
+    plan = _for_replica(plan, replicas.rank)
+    copies = _copies(plan, replicas.count)
     tally = Tally(plan.role, learner.recent_returns if plan.done.steps else (), copies)
     algorithm = start_algorithm(
         AlgorithmSetup(
@@ -79,57 +87,82 @@ def train_part(
             state=learner.algorithm_state,
             copies=copies,
             seed=plan.seed,
+            replicas=replicas,
         )
     )
+    exchanges = Exchanges(replicas, training.exchange_every, learner, algorithm, tally)
 
     def may_start() -> bool:
-        in_time = clock() - started < plan.settings.training.part_seconds
-        return tally.steps == 0 or (in_time and tally.steps < plan.pause_at)
+        in_time = clock() - started < training.part_seconds
+        return tally.steps == 0 or (in_time and tally.steps * replicas.count < plan.pause_at)
+
+    def paced() -> Progress:
+        """As if every replica were as far as this one, so that none depends on another's speed."""
+        steps = tally.steps * replicas.count
+        matches = tally.matches * replicas.count
+        return _progress(plan, tally, steps, matches, clock() - started)
 
     def progress() -> Progress:
-        return _progress(plan, tally, clock() - started)
+        steps = tally.steps + exchanges.others_steps
+        matches = tally.matches + exchanges.others_matches
+        return _progress(plan, tally, steps, matches, clock() - started)
 
     def update() -> None:
-        tally.updated(algorithm.update(_spent(plan, progress())))
+        tally.updated(algorithm.update(_spent(plan, paced())))
+        exchanges.updated()
 
-    fixtures = _fixtures(plan)
+    interrupted = False
+    fixtures = _fixtures(plan, replicas)
     with _open_runner(plan, learner, algorithm, copies) as runner:
         for tick in runner.play_from(lambda free: fixtures.take(free if may_start() else 0)):
             tally.add(tick)
             algorithm.record(tick)
             if algorithm.can_update(last=False):
                 update()
-            now = progress()
-            if now.fraction == 1 or not go_on(now):
+            if paced().fraction == 1 or exchanges.must_stop:
                 break
-    if algorithm.can_update(last=True) and not tally.reached(plan.budget.target_return):
+            if interrupted := not go_on(progress()):
+                break
+    reached = tally.reached(plan.budget.target_return)
+    if algorithm.can_update(last=True) and not reached:
         update()
+    exchanges.finish(stop_others=interrupted or reached)
 
-    learner.algorithm_state = algorithm.state()
-    learner.recent_returns = list(tally.returns)
-    learner.task_history = remembered(learner.task_history, tally.tries)
+    learner.algorithm_state = exchanges.state()
     now = progress()
-    steps_per_second = tally.steps / max(now.seconds - plan.done.seconds, 1e-9)
+    account = _account(plan, tally, replicas, now)
+    learner.recent_returns = list(tally.returns)
+    learner.task_history = remembered(learner.task_history, account.tries)
     return Part(
         progress=now,
         snapshot=algorithm.snapshot(),
-        usage=tally.usage(_opponents(plan)),
-        measurements=tally.measurements(steps_per_second),
-        tasks=TaskReport.of(tally.tries),
+        usage=account.usage,
+        measurements=account.measurements,
+        tasks=TaskReport.of(account.tries),
         decisions=tally.sample.decisions(),
     )
 
 
-def _copies(plan: PartPlan) -> int:
+def _for_replica(plan: PartPlan, rank: int) -> PartPlan:
+    """Each plays other matches. The first alone judges whether the target is reached."""
+    if rank == 0:
+        return plan
+    budget = plan.budget.model_copy(update={"target_return": None})
+    return replace(plan, budget=budget, seed=new_seed(random.Random(f"{plan.seed}:{rank}")))
+
+
+def _copies(plan: PartPlan, replicas: int) -> int:
     steps_left = plan.budget.steps - plan.done.steps if plan.budget.steps else math.inf
-    steps = min(steps_left, plan.pause_at)
-    return math.ceil(min(plan.settings.training.copies, steps / _LEAST_STEPS_PER_COPY))
+    steps = min(steps_left, plan.pause_at) / replicas
+    copies = plan.settings.training.copies / batch_divisor(replicas)
+    return math.ceil(min(copies, steps / _LEAST_STEPS_PER_COPY))
 
 
-def _progress(plan: PartPlan, tally: Tally, elapsed: float) -> Progress:
-    steps = plan.done.steps + tally.steps
-    matches = plan.done.matches + tally.matches
-    seconds = plan.done.seconds + elapsed
+def _progress(plan: PartPlan, tally: Tally, steps: int, matches: int, seconds: float) -> Progress:
+    """Of the whole job, after so much of this part."""
+    steps += plan.done.steps
+    matches += plan.done.matches
+    seconds += plan.done.seconds
     reached = tally.reached(plan.budget.target_return)
     return Progress(
         fraction=1.0 if reached else plan.budget.spent(steps, matches, seconds),
@@ -138,6 +171,18 @@ def _progress(plan: PartPlan, tally: Tally, elapsed: float) -> Progress:
         seconds=seconds,
         mean_return=tally.mean_return,
     )
+
+
+def _account(plan: PartPlan, tally: Tally, replicas: Replicas, now: Progress) -> PartAccount:
+    steps = now.steps - plan.done.steps
+    measurements = tally.measurements(steps / max(now.seconds - plan.done.seconds, 1e-9))
+    if plan.settings.training.replicas > 1:
+        for measurement in measurements:
+            measurement.values["replicas"] = replicas.count
+    own = PartAccount(
+        usage=tally.usage(_opponents(plan)), measurements=measurements, tries=tally.tries
+    )
+    return pooled(own, replicas, steps)
 
 
 def _spent(plan: PartPlan, now: Progress) -> float:
@@ -152,8 +197,8 @@ def _opponents(plan: PartPlan) -> Roster:
     return {key: member for roster in plan.frozen.values() for key, member in roster.items()}
 
 
-def _fixtures(plan: PartPlan) -> FixtureQueue:
-    """As many as the budget has left."""
+def _fixtures(plan: PartPlan, replicas: Replicas) -> FixtureQueue:
+    """This replica's share of as many as the budget has left."""
     seated = {
         role: [key for key in roster if not plan.shares or plan.shares.get(key)]
         for role, roster in plan.frozen.items()
@@ -168,8 +213,10 @@ def _fixtures(plan: PartPlan) -> FixtureQueue:
         random.Random(plan.seed),
         plan.shares,
     )
-    matches_left = plan.budget.matches - plan.done.matches if plan.budget.matches else None
-    return FixtureQueue(fixtures, matches_left)
+    if not plan.budget.matches:
+        return FixtureQueue(fixtures, None)
+    share = range(plan.done.matches + replicas.rank, plan.budget.matches, replicas.count)
+    return FixtureQueue(fixtures, len(share))
 
 
 def _open_runner(

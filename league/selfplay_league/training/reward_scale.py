@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.core.records import Record
+from selfplay_league.training.replicas.group import Replicas
+from selfplay_league.training.replicas.running import RunningStatistics
 
 
 class RewardScale(Record):
@@ -27,3 +29,11 @@ class RewardScale(Record):
         within = (1 - share) * self.variance + share * float(returns.var())
         variance = within + share * (1 - share) * gap**2
         return RewardScale(count=count, mean=self.mean + share * gap, variance=variance)
+
+    def merged(self, agreed: "RewardScale", replicas: Replicas) -> "RewardScale":
+        """What the replicas had `agreed` on, with the returns that each has included since."""
+        samples, mean, variance = self._statistics().merged(agreed._statistics(), replicas)
+        return RewardScale(count=round(samples), mean=float(mean), variance=float(variance))
+
+    def _statistics(self) -> RunningStatistics:
+        return RunningStatistics(self.count, np.array(self.mean), np.array(self.variance))

@@ -52,6 +52,12 @@ class WorkerReport(Record):
     """For each GPU that it does not offer, why."""
     has_own_queue: bool = False
     """Whether it also takes jobs from `worker.NAME`."""
+    replica_devices: Annotated[list[Label], Field(max_length=4096)] = Field(default=[])
+    """One for each replica that it has room for: its GPUs, or else its cores."""
+    replica_address: Label = ""
+    """Where its replicas listen."""
+    joins_others: bool = False
+    """Whether its replicas may form groups with those of other workers."""
 
 
 class Presence(Record):

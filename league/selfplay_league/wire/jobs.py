@@ -152,6 +152,8 @@ class Job(Record):
     attempt: int
     """Counts every claim: each part of a long job, and each retry."""
     worker: str | None
+    replicas: dict[str, int] = Field(default={})
+    """While a part trains: how many of its replicas each worker was asked to run."""
     progress: Progress
     waiting_for: str | None
     """Why no worker has it."""

@@ -7,6 +7,7 @@ from pydantic import Field
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.core.records import Digest, Id, Name, Natural, Record
+from selfplay_league.core.replicas import Attendance, Port, Rendezvous
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Mode, Options
 from selfplay_league.core.task_results import TaskReport
@@ -202,6 +203,7 @@ class Trained(_Outcome):
     usage: list[SeatUsage]
     measurements: list[Measurement]
     tasks: TaskReport = TaskReport()
+    attendance: Attendance = Attendance()
     margins: list[tuple[int, int, float]] = Field(default=[])
     """From 0.1.0's workers. They are passed over, since evaluation parts measure them."""
     plugin_weights: SamplerWeights | None = None
@@ -275,6 +277,10 @@ Log = Annotated[str, Field(max_length=LOG_CHARACTERS)]
 
 class ClaimRequest(Record):
     worker: Name
+    device: Annotated[str, Field(max_length=200)] = "cpu"
+    """The one that the job would run on."""
+    rendezvous_port: Port | None = None
+    """Where the job's process would listen for other replicas. Unset: it trains alone."""
 
 
 class Claim(Record):
@@ -283,6 +289,41 @@ class Claim(Record):
     heartbeat_seconds: float
     """The pause between heartbeats, which is longer in a large fleet."""
     order: Order
+    rendezvous: Rendezvous | None = None
+    """Set if other replicas are invited to this part."""
+
+
+class Follower(Record):
+    """A replica other than the leader."""
+
+    place: int
+    device: str
+
+
+class Invitation(Record):
+    """Asks a worker to run replicas in a part that is under way. It lasts as long as the part."""
+
+    job: int
+    attempt: int
+    rendezvous: Rendezvous
+    followers: list[Follower]
+    order: TrainOrder
+
+
+class Invitations(Record):
+    items: list[Invitation]
+
+
+class InvitationsRequest(Record):
+    known: Annotated[list[str], Field(max_length=4096)] = Field(default=[])
+    """The rendezvous keys of the invitations that the worker has had, and thinks still stand."""
+    wait: Annotated[float, Field(ge=0, le=30)] = 0
+    """Seconds to wait for that to change."""
+
+
+class ReplicaFault(Record):
+    worker: Name
+    error: Annotated[str, Field(max_length=2000)]
 
 
 class Heartbeat(Record):

@@ -49,6 +49,12 @@ THREE_SEATS = {"game": "openspiel:kuhn_poker", "options": {"players": 3}}
 BY_WIN_RATE = {"training": {"snapshot_rule": "win_rate", "snapshot_win_rate": 1}}
 NEURAL_MMO = {"game": "nmmo:small", "training": {"steps": 100}}
 
+TRIED_WITH_REAL_REPLICAS = {
+    "training.replicas",
+    "training.exchange_every",
+    "training.exchange_seconds",
+}
+
 # Each setting's other value, and what the league needs for that to matter.
 OVERRIDES = {
     "network.kind": ("mlp", {}),
@@ -125,7 +131,7 @@ def trained(tmp_path_factory):
 def test_every_setting_that_a_learner_may_override_is_tried():
     tables = LearnerSettings.model_fields.keys() - {"role"}
     keys = {f"{table}.{key}" for table in tables for key in dict(getattr(LeagueSettings(), table))}
-    assert keys == {*OVERRIDES, "training.tasks"}
+    assert keys == {*OVERRIDES, *TRIED_WITH_REAL_REPLICAS, "training.tasks"}
 
 
 @pytest.mark.xdist_group("overrides")

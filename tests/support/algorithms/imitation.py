@@ -46,6 +46,9 @@ class Imitation:
         self._updates += 1
         return {"cross_entropy": loss.item(), "buffer": len(legal)}
 
+    def share(self):
+        pass
+
     def snapshot(self):
         """Sharper than the network that trains."""
         sharp = copy.deepcopy(self._setup.network)

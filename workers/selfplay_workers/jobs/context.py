@@ -12,6 +12,7 @@ from selfplay_league.core.device import Device
 from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.progress import Progress
+from selfplay_league.core.replicas import Rendezvous
 from selfplay_league.games.game import Game, open_game
 from selfplay_league.play.loop import PlayedMatch
 from selfplay_league.play.members import read_member
@@ -30,6 +31,15 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 
 @dataclass(frozen=True)
+class GroupPlace:
+    """This process's, among the replicas of a part."""
+
+    rendezvous: Rendezvous
+    place: int
+    listener: int  # the descriptor of the socket on which it would lead
+
+
+@dataclass(frozen=True)
 class JobContext:
     files: DigestFolder
     """Holds every file that the order names, and takes those that the job writes."""
@@ -37,6 +47,7 @@ class JobContext:
     go_on: Callable[[Progress], bool]
     """Reports progress, and says whether to continue."""
     plugin: Callable[[], Plugin] = lambda: NO_PLUGIN
+    group: GroupPlace | None = None
 
     def game(self, order: Order) -> Game:
         curriculum = None

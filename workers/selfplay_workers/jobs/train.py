@@ -1,44 +1,36 @@
 """Train for one part, and save."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainable, write_checkpoint
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.replicas import Attendance
 from selfplay_league.games.game import Game
 from selfplay_league.training.divergence import divergence
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import Part, PartPlan, train_part
-from selfplay_league.wire.work import Trained, TrainOrder
+from selfplay_league.training.replicas.group import Replicas
+from selfplay_league.training.replicas.joining import following, leading
+from selfplay_league.wire.work import HandedBack, Trained, TrainOrder
 from selfplay_workers.jobs.context import JobContext
 
 
-def train(order: TrainOrder, context: JobContext) -> Trained:
-    game = context.game(order)
-    settings = order.settings
-    role = game.spec.role(order.role)
-    learner = _learner(order, context, game)
+def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
+    """Only the leader has anything to save, so the other replicas hand back."""
     against = ", ".join(opponent.name for opponent in order.opponents)
     print(
         f"from step {order.done.steps:,} on {context.device.name}, with {against or 'no snapshot'}"
     )
-
-    frozen = {}
-    for each in game.spec.roles:
-        opponents = [opponent for opponent in order.opponents if opponent.role == each.name]
-        frozen[each.name] = context.roster(order, opponents)
-    plan = PartPlan(
-        game=game,
-        role=role,
-        settings=settings,
-        budget=order.budget,
-        seed=order.seed,
-        frozen=frozen,
-        shares=order.shares,
-        done=order.done,
-        pause_at=order.snapshot_in,
-        life=order.life,
-    )
-    part = train_part(learner, plan, context.go_on)
+    with _join(order, context) as replicas:
+        if order.settings.training.replicas > 1:
+            print(f"replicas: {replicas.count} of {order.settings.training.replicas}")
+        game = context.game(order)
+        learner = _learner(order, context, game)
+        part = train_part(learner, _plan(order, context, game), context.go_on, replicas=replicas)
     print(part.progress)
+    if replicas.rank:
+        return HandedBack(error="it lost touch with the others" if replicas.broken else None)
 
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
@@ -51,6 +43,36 @@ def train(order: TrainOrder, context: JobContext) -> Trained:
         usage=part.usage,
         measurements=part.measurements,
         tasks=part.tasks,
+        attendance=Attendance(absent=list(replicas.absent), broken=replicas.broken),
+    )
+
+
+def _join(order: TrainOrder, context: JobContext) -> AbstractContextManager[Replicas]:
+    group = context.group
+    seconds = order.settings.training.exchange_seconds
+    if group is None:
+        return nullcontext(Replicas())
+    if group.place:
+        return following(group.rendezvous, group.place, context.device, seconds)
+    return leading(group.rendezvous, group.listener, context.device, seconds)
+
+
+def _plan(order: TrainOrder, context: JobContext, game: Game) -> PartPlan:
+    frozen = {}
+    for each in game.spec.roles:
+        opponents = [opponent for opponent in order.opponents if opponent.role == each.name]
+        frozen[each.name] = context.roster(order, opponents)
+    return PartPlan(
+        game=game,
+        role=game.spec.role(order.role),
+        settings=order.settings,
+        budget=order.budget,
+        seed=order.seed,
+        frozen=frozen,
+        shares=order.shares,
+        done=order.done,
+        pause_at=order.snapshot_in,
+        life=order.life,
     )
 
 

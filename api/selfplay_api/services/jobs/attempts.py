@@ -9,7 +9,15 @@ import logging
 from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import blame, jobs, queueing, registry, routing
+from selfplay_api.services.jobs import (
+    blame,
+    invitations,
+    jobs,
+    queueing,
+    registry,
+    replica_groups,
+    routing,
+)
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.store.columns import now, upsert
@@ -41,9 +49,12 @@ _RENEW = (
 log = logging.getLogger(__name__)
 
 
-def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.Claim | None:
+def claim(
+    session: Session, id: int, request: work.ClaimRequest, lease_seconds: float
+) -> work.Claim | None:
     """None if the job is not waiting for a worker, as when its id was delivered twice, or
     not for this one."""
+    worker = request.worker
     job = jobs.lock(session, id)
     if not session.scalar(_MAY_CLAIM, {"job": id}) or routing.turn_away(session, job, worker):
         return None
@@ -66,6 +77,8 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
     if job.awaited_file or is_other_work:
         queueing.release(session, job)
         return None
+    if isinstance(order, work.TrainOrder):
+        invitations.set_group(session, job, replica_groups.form(session, job, order, request))
     job.state = "running"
     job.worker = worker
     job.order = order
@@ -76,6 +89,7 @@ def claim(session: Session, id: int, worker: str, lease_seconds: float) -> work.
         lease_seconds=lease_seconds,
         heartbeat_seconds=min(pace, lease_seconds / 4),
         order=order,
+        rendezvous=job.replica_group.rendezvous if job.replica_group else None,
     )
 
 
@@ -136,6 +150,8 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
         raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")
     if not isinstance(outcome, work.Weighed):  # which only prepares a part
         blame.passed(session, job)
+    if isinstance(outcome, work.Trained):
+        replica_groups.record_attendance(session, job, outcome.attendance)
     with registry.changing(job) as kind:
         job.saved = kind.apply(session, job, job.order, outcome)
     job.crashes = job.lost_leases = 0
@@ -143,6 +159,11 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
         queueing.close(session, job, "succeeded")
     else:
         queueing.release(session, job)
+
+
+def note_replica_fault(session: Session, id: int, fault: work.ReplicaFault) -> None:
+    """It is only told. What becomes of the part is for its leader to report."""
+    queueing.note(jobs.lock(session, id), f"a replica failed on {fault.worker}: {fault.error}")
 
 
 def overdue(session: Session) -> list[int]:

@@ -1,5 +1,7 @@
 """Jobs as users see them: starting, reading and cancelling."""
 
+from collections import Counter
+
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, undefer
 from sqlalchemy.orm.attributes import set_committed_value
@@ -108,6 +110,7 @@ def log(session: Session, id: int, window: Window) -> Page[JobLog]:
 
 def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
     fields = {name: getattr(job, name, None) for name in Job.model_fields}
+    replicas = job.replica_group.members if job.replica_group else []
     waits = job.state in OPEN_STATES and job.lease_ends_at is None
     return Job.model_validate(
         fields
@@ -116,6 +119,7 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
             "role": job.role or None,
             "player": job.player and job.player.name,
             "snapshot": job.subject_id,
+            "replicas": Counter(each.worker for each in replicas),
             "waiting_for": _waiting_for(session, job, served) if waits else None,
         }
     )

@@ -6,6 +6,7 @@ from typing import get_args
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
+from selfplay_api.services.jobs import invitations
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
@@ -103,6 +104,7 @@ def store(job: JobRow, kind: Kind) -> None:
 def release(session: Session, job: JobRow, delay: float = 0) -> None:
     """End the attempt, and let the job wait for a worker again."""
     job.lease_ends_at = job.order = job.announced_at = job.detour = None
+    invitations.set_group(session, job, None)
     job.progress = job.saved
     job.ready_at = now() + delay
     wake_scheduler(session)

@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections import defaultdict
 
 from sqlalchemy import Text, cast, delete, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import strikes
+from selfplay_api.services.jobs import invitations, strikes
 from selfplay_api.store.columns import now, upsert
-from selfplay_api.store.database import wake_scheduler
+from selfplay_api.store.database import wake, wake_scheduler
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, WorkerRow
 from selfplay_league.checkpoints.folder import digest_of
@@ -35,6 +36,7 @@ def report(session: Session, name: str, report: WorkerReport, lease_seconds: flo
 
 def leave(session: Session, name: str) -> None:
     session.execute(delete(WorkerRow).filter_by(name=name))
+    wake(session, invitations.topic(name))  # so that its last request ends
 
 
 def forget_silent(session: Session, seconds: float = _LISTED_SECONDS) -> None:
@@ -58,19 +60,28 @@ def served_queues(session: Session) -> set[str]:
     return {queue for report in reports for queue in report.queues}
 
 
+def _jobs_by_worker(session: Session) -> defaultdict[str | None, set[int]]:
+    """Those whose lease it holds, and those that it runs replicas of."""
+    leased = select(JobRow.id, JobRow.worker, JobRow.replica_group).filter_by(state="running")
+    held: defaultdict[str | None, set[int]] = defaultdict(set)
+    for id, worker, group in session.execute(leased.where(JobRow.lease_ends_at.is_not(None))):
+        held[worker].add(id)
+        for replica in group.members if group else ():
+            held[replica.worker].add(id)
+    return held
+
+
 def page(session: Session, window: Window) -> Page[Worker]:
     alive = {worker.name for worker in live(session)}
-    leased = select(JobRow.worker, JobRow.id).filter_by(state="running").order_by(JobRow.id)
-    held = session.execute(leased.where(JobRow.lease_ends_at.is_not(None))).all()
+    held = _jobs_by_worker(session)
     conduct = strikes.conduct(session)
 
     def view(_: int, worker: WorkerRow) -> Worker:
-        jobs = [id for holder, id in held if holder == worker.name]
         seen = {
             "name": worker.name,
             "live": worker.name in alive,
             "seen_at": worker.seen_at,
-            "jobs": jobs,
+            "jobs": sorted(held[worker.name]),
             "set_aside": conduct[worker.name].why_set_aside,
         }
         return Worker.model_validate(dict(worker.report) | seen)

@@ -18,6 +18,7 @@ from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_api.store.tables.leagues import LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.progress import Progress
 from selfplay_league.core.records import Record
+from selfplay_league.core.replicas import Rendezvous
 from selfplay_league.wire.jobs import (
     AnyRequest,
     AnyResult,
@@ -41,6 +42,28 @@ class Failure(Record):
     setup: str | None
     """The same for workers with the same software and kind of device."""
     outcome: Annotated[Refused | Crashed | HandedBack, Field(discriminator="kind")]
+    at: float
+
+
+class Replica(Record):
+    worker: str
+    device: str
+
+
+class ReplicaGroup(Record):
+    """The replicas that were invited to the part under way, by place. The first is the leader."""
+
+    members: list[Replica]
+    wanted: int
+    rendezvous: Rendezvous | None
+    """None if the leader is alone."""
+
+
+class Lapse(Record):
+    """A part that went on without some of its replicas."""
+
+    worker: str | None
+    """The one whose replicas did not come. None if a replica was lost on the way."""
     at: float
 
 
@@ -106,6 +129,8 @@ class JobRow(Base):
     notes: Mapped[list[str]] = mapped_column(JSON, default=list)
     detour: Mapped[str | None]  # one worker's own queue, to which it is announced instead
     awaited_file: Mapped[str | None]  # it is not claimed while this file is damaged
+    replica_group: Mapped[ReplicaGroup | None] = mapped_column(RecordColumn(ReplicaGroup))
+    lapses: Mapped[list[Lapse] | None] = mapped_column(RecordColumn(list[Lapse]))
 
     ready_at: Mapped[float] = mapped_column(default=now())
     announced_at: Mapped[float | None]

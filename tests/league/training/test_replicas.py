@@ -1,0 +1,204 @@
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.presets import overlaid
+from selfplay_league.core.progress import Budget
+from selfplay_league.games.game import open_game
+from selfplay_league.training.learner import Learner
+from selfplay_league.training.part import PartPlan, train_part
+from selfplay_league.training.replicas.running import RunningStatistics
+from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.networks import new_learner
+from tests.support.replicas import ReplicaProcesses
+
+pytestmark = pytest.mark.xdist_group("replicas")
+
+plugin = Plugin()
+seen = []  # by the algorithm below, in its own process
+
+
+@plugin.algorithm
+def watching(network, optimiser, batch, settings, generator):
+    seen.append(batch.observation["observation"])
+    return {"rows": len(seen[-1])}
+
+
+@plugin.network
+class Unseeded(nn.Module):
+    def __init__(self, shapes):
+        super().__init__()
+        self.layer = nn.LazyLinear(4)
+        self.offset = nn.Parameter(
+            torch.tensor(np.random.default_rng().random(4), dtype=torch.float32)
+        )
+
+    def forward(self, leaves):
+        return self.layer(leaves["observation"].flatten(1)) + self.offset
+
+
+QUICK = {
+    "game": "openspiel:tic_tac_toe",
+    "network": {"hidden": [8], "channels": [4]},
+    "training": {"copies": 8, "replicas": 3, "exchange_every": 2},
+    "ppo": {"batch": 64, "minibatch": 32},
+}
+CARTPOLE = {"game": "gymnasium:CartPole-v1"}
+
+
+class Trained(NamedTuple):
+    learner: bytes
+    progress: object
+    usage: list
+    measurements: list
+    tasks: object
+    seen: list
+    broken: bool
+
+
+def train(replicas, budget, tables=None, seed=0, state=None, quitter=None, killed=None):
+    settings = LeagueRequest(name="test", plugin="test", **overlaid(QUICK, tables or {}))
+    game = open_game(settings.game, plugin=plugin)
+    role = game.spec.role()
+    learner = new_learner(game, **dict(settings.network))
+    if state:
+        learner = Learner.from_bytes(state, plugin=plugin)
+    frozen = {role.name: {1: "random"}} if role.competitive else {}
+    seen.clear()
+
+    def go_on(progress):
+        if replicas.rank == killed and progress.steps > 2000:
+            raise InterruptedError
+        return not (replicas.rank == quitter and progress.steps > 2000)
+
+    try:
+        plan = PartPlan(game, role, settings, budget, seed, frozen)
+        part = train_part(learner, plan, go_on, replicas=replicas)
+    except InterruptedError:
+        return None
+    account = part.progress, part.usage, part.measurements, part.tasks
+    return Trained(learner.to_bytes(), *account, list(seen), replicas.broken)
+
+
+@pytest.fixture(scope="module")
+def three():
+    with ReplicaProcesses(3) as processes:
+        yield processes
+
+
+def learner_of(trained):
+    return Learner.from_bytes(trained.learner, plugin=plugin)
+
+
+def weights(trained):
+    tensors = learner_of(trained).network.state_dict().values()
+    return torch.cat([tensor.flatten() for tensor in tensors]).tolist()
+
+
+@pytest.mark.parametrize(
+    "network", [{}, {"memory": "lstm"}, {"module": "Unseeded"}], ids=lambda each: str(each)
+)
+def test_replicas_end_with_one_network_and_one_account(three, network):
+    first, *others = three.run(train, Budget(steps=3000), {"network": network})
+    assert 3000 <= first.progress.steps < 3000 + 3 * 8
+    assert first.progress.fraction == 1
+    assert first.measurements[-1].steps == first.progress.steps
+    assert first.measurements[-1].values["replicas"] == 3
+    for other in others:
+        assert weights(other) == weights(first)
+        assert other.progress.steps == first.progress.steps
+        assert other.usage == first.usage
+
+
+def test_the_same_seed_gives_the_same_bytes_and_other_settings_do_not(three):
+    def saved(seed, every):
+        tables = {"training": {"exchange_every": every}}
+        return three.run(train, Budget(steps=3000), tables, seed)[0].learner
+
+    first = saved(seed=0, every=2)
+    assert saved(seed=0, every=2) == first
+    assert saved(seed=1, every=2) != first
+    assert saved(seed=0, every=3) != first
+
+
+@pytest.mark.parametrize("matches", [2, 100])
+def test_a_budget_of_matches_is_played_exactly(three, matches):
+    first, *_ = three.run(train, Budget(matches=matches), {"opponents": {"mirror": 0}})
+    assert first.progress.matches == matches
+    assert first.progress.fraction == 1
+    assert [use.seats for use in first.usage] == [matches]
+
+
+def test_normalisers_and_reward_scale_count_every_replicas_decisions_once(three):
+    tables = CARTPOLE | {"training": {"algorithm": "watching"}}
+    earlier = three.run(train, Budget(steps=2000), tables)
+    later = three.run(train, Budget(steps=2000), tables, seed=1, state=earlier[0].learner)
+    assert not np.array_equal(later[0].seen[0], later[1].seen[0])
+
+    rows = np.concatenate([batch for each in (*earlier, *later) for batch in each.seen])
+    learner = learner_of(later[0])
+    state = {name.rpartition(".")[2]: each for name, each in learner.network.named_buffers()}
+    assert state["count"] == len(rows)
+    np.testing.assert_allclose(state["mean"], rows.mean(0), atol=1e-5)
+    np.testing.assert_allclose(state["variance"], rows.var(0), rtol=1e-3)
+    scales = [learner_of(each).algorithm_state.fields["reward_scale"] for each in later]
+    # It also takes in the decisions that are still open at an update.
+    assert len(rows) <= scales[0]["count"] < 1.2 * len(rows)
+    assert scales[1:] == scales[:-1]
+
+
+def merge(replicas, history, additions):
+    def of(samples):
+        return RunningStatistics(len(samples), samples.mean(0), samples.var(0))
+
+    own = np.concatenate([history, additions[replicas.rank]])
+    return of(own).merged(of(history), replicas)
+
+
+def test_statistics_merge_exactly_even_far_from_zero(three):
+    rng = np.random.default_rng(0)
+    history = rng.normal(1e6, 1, (50, 2))
+    additions = [rng.normal(1e6 + size, 2, (size, 2)) for size in (0, 7, 300)]
+    merged, *_ = three.run(merge, history, additions)
+    everything = np.concatenate([history, *additions])
+    assert merged.samples == len(everything)
+    np.testing.assert_allclose(merged.mean, everything.mean(0), rtol=1e-12)
+    np.testing.assert_allclose(merged.variance, everything.var(0), rtol=1e-8)
+
+
+def test_one_replica_that_is_told_to_stop_ends_the_part_for_all(three):
+    ends = three.run(train, Budget(steps=10**9), quitter=2)
+    assert 2000 < ends[0].progress.steps < 4000
+    assert weights(ends[0]) == weights(ends[2])
+    assert not ends[0].broken
+
+
+def test_the_leader_saves_what_was_learned_before_a_replica_was_lost(three):
+    first, second, lost = three.run(train, Budget(steps=10**9), killed=2)
+    assert lost is None
+    assert first.broken
+    assert second.broken
+    assert 1500 < first.progress.steps < 3000
+    assert np.isfinite(weights(first)).all()
+
+
+def test_a_target_return_ends_the_part_for_all(three):
+    first, *_ = three.run(train, Budget(steps=10**9, target_return=5), CARTPOLE)
+    assert first.progress.fraction == 1
+    assert first.progress.steps < 20_000
+
+
+def test_the_tasks_of_all_replicas_are_counted_and_remembered(three):
+    tables = {
+        "game": "nmmo:small",
+        "opponents": {"mirror": 1},
+        "ppo": {"batch": 10**6, "epochs": 1, "minibatch": 512},
+    }
+    first, second, _ = three.run(train, Budget(matches=3), tables | {"training": {"copies": 1}})
+    tries = sum(task.tries for task in first.tasks.tasks.values())
+    assert tries == 3 * open_game("nmmo:small").spec.seats
+    assert learner_of(first).task_history == learner_of(second).task_history
