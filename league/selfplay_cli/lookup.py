@@ -23,6 +23,8 @@ def find_snapshot(client: Client, name: str, league: str | None, role: str | Non
     found = [each for each in known if each.name == name] or list(in_play(known, name).values())
     found = found or [each for each in known if str(each.id) == name]
     own = [each for each in known if each.player == name]
+    candidates = [each for each in own if each.is_candidate and each.state == "retired"]
+    found = found or list({(each.league, each.role): each for each in candidates}.values())
     if own and not found:
         raise NotFound(f"{name} has no active snapshot: {own[-1].fate}")
     if not found:

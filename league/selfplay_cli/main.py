@@ -61,7 +61,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         checkpoints.inspect,
         pack.pack,
     ],
-    "Entering a competition": [entrants.join],
+    "Entering a competition": [entrants.join, entrants.status, entrants.matches, entrants.printed],
     "Ratings and matches": [
         ratings.leaderboard,
         ratings.evaluate,

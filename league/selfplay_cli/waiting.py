@@ -86,6 +86,7 @@ def upload(
     role: str | None,
     flags: Mapping[str, str | None],
     again: bool = False,
+    candidate: bool = False,
 ) -> Snapshot:
     """`flags` are those of `upload_options`."""
     stated, normaliser = read_options(flags)
@@ -95,7 +96,17 @@ def upload(
         def advance(sent: int, size: int) -> None:
             bar.update(task, completed=sent, total=size)
 
-        return client.submit(league, player, file, role, stated, normaliser, advance, again=again)
+        return client.submit(
+            league,
+            player,
+            file,
+            role,
+            stated,
+            normaliser,
+            advance,
+            again=again,
+            candidate=candidate,
+        )
 
 
 def progress_bar(*columns: ProgressColumn) -> Progress:

@@ -11,6 +11,7 @@ from selfplay_api.config import Config
 from selfplay_api.dashboard.queries import encounters, learning, payoffs
 from selfplay_api.services.jobs import jobs
 from selfplay_api.services.leagues import snapshots
+from selfplay_api.services.rating.matches import seated
 from selfplay_api.store.tables import JobLogRow, MatchRow, MetricRow, SnapshotRow
 from selfplay_league.core.leaderboard import Analysis, PayoffTable
 from selfplay_league.play.forfeits import Forfeit
@@ -174,7 +175,7 @@ def test_results_by_opponent_count_rivals_in_a_match_or_a_round_and_no_teammate(
         ada = snapshots.find(session, service.named("ada", "club").id)
         tallies = {each.name: each[-3:] for each in encounters.by_opponent(session, ada)}
         assert tallies == {"cy": (1, 1, 0), "bob": (0, 0, 1)}
-        assert len(encounters.latest(session, ada.league, 10, encounters.seated(ada.id))) == 3
+        assert len(encounters.latest(session, ada.league, 10, seated(ada.id))) == 3
 
 
 def test_a_small_heat_map_keeps_the_mixture_and_both_ends():

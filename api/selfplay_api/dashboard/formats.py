@@ -62,6 +62,16 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 0):.0f} s"
 
 
+def countdown(seconds: float) -> str:
+    """Rounded down, so that nobody counts on time that is not there."""
+    minutes = int(seconds // 60)
+    if minutes >= 1440:
+        return f"{minutes // 1440} d {minutes % 1440 // 60} h"
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if minutes >= 2 else f"{int(seconds)} s"
+
+
 def ago(moment: datetime | float) -> str:
     seconds = time.time() - _datetime(moment).timestamp()
     return "just now" if seconds < 120 else f"{duration(seconds)} ago"
@@ -86,6 +96,7 @@ FILTERS = {
         chance,
         counted,
         duration,
+        countdown,
         ago,
         stamp,
         in_bytes,

@@ -70,6 +70,7 @@ def render(request: Request, template: str, status: int = 200, **shown: Any) -> 
         return _with_query(quote(request.scope["path"]), {**request.query_params, **changes})
 
     viewer = Viewer(getattr(request.state, "token", None))
+    shown["has_bad_cookie"] = getattr(request.state, "has_bad_cookie", False)
     text = _TEMPLATES.get_template(f"{template}.html").render(shown, viewer=viewer, here=here)
     return HTMLResponse(text, status, _HEADERS)
 

@@ -9,6 +9,7 @@ from selfplay_api.dashboard.pages import (
     disk,
     fleet,
     home,
+    join,
     league,
     matches,
     sign_in,
@@ -35,7 +36,7 @@ class _Revalidated(StaticFiles):
 
 
 def add_dashboard(app: FastAPI) -> None:
-    for page in (home, sign_in, league, snapshot, matches, training, submit, fleet, disk):
+    for page in (home, sign_in, join, league, snapshot, matches, training, submit, fleet, disk):
         app.include_router(page.router, include_in_schema=False, dependencies=[HEAVY_TURN])
     for path, folder in _FOLDERS.items():
         app.mount(path, GZipMiddleware(_Revalidated(packages=[folder]), compresslevel=3))

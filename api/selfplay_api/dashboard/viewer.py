@@ -1,5 +1,6 @@
 """Who is looking at a page, and so what it may show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -28,6 +29,9 @@ class Viewer:
         """Whether the weights are theirs to take."""
         own = self.token is not None and self.token.player == snapshot.player.name
         return self.admin or (own and self.enters(snapshot.league))
+
+    def owns_any(self, snapshots: Iterable[SnapshotRow]) -> bool:
+        return any(map(self.owns, snapshots))
 
     def knows(self, snapshot: SnapshotRow) -> bool:
         """Whether they may read its notes, and why it was rejected or forfeited."""

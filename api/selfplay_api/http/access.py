@@ -53,6 +53,7 @@ class Allow:
             with storage.database.read() as session:
                 token = tokens.identify(session, secret)
         request.state.token = token
+        request.state.has_bad_cookie = bool(secret and not bearer and not token)
         # A refused heartbeat would cost a lease, so the workers' own routes are not limited.
         if not (token and "worker" in self.scopes and token.scope in self.scopes):
             address = request.client.host if request.client else ""
@@ -114,6 +115,10 @@ PROBE = Depends(AllowProbes(anyone=True))
 
 ReaderOrEntrant = Annotated[TokenRow, Depends(Allow("read", "submit"))]
 Entrant = Annotated[TokenRow, Depends(Allow("submit"))]
+Uploader = Annotated[TokenRow, Depends(Allow("submit", "gate"))]
+AdminOrGate = Annotated[TokenRow, Depends(Allow("gate"))]
+ReaderOrGate = Annotated[TokenRow, Depends(Allow("read", "gate"))]
+AnyHolder = Annotated[TokenRow, Depends(Allow("read", "submit", "gate"))]
 JoinKey = Annotated[TokenRow, Depends(Allow("join"))]
 Anyone = Annotated[TokenRow | None, Depends(Allow("read", "submit", anyone=True))]
 

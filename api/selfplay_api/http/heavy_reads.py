@@ -81,13 +81,14 @@ class HeavyReads:
         asked = time.monotonic()
         token = request.state.token
         address = {name: request.scope[name] for name in _ADDRESS}
-        scope = {**address, "type": "http", "headers": [], "state": {"token": token}}
+        state = {"token": token, "has_bad_cookie": request.state.has_bad_cookie}
+        scope = {**address, "type": "http", "headers": [], "state": state}
         is_large, version = await run_in_threadpool(self._look_at, league)
         if not is_large:
             made = await run_in_threadpool(_make, self._database, league.id, scope, read, arguments)
             return Response(made.body, made.status, made.headers)
         await turns.end_turn(request)
-        key = (league.id, token and token.id, *address.values())
+        key = (league.id, token and token.id, request.state.has_bad_cookie, *address.values())
 
         def kept() -> _Answer | None:
             found = self._answers.get(key)

@@ -19,7 +19,7 @@ class UploadsInFlight:
     @contextmanager
     def one_more(self, token: TokenRow) -> Iterator[None]:
         """An admin may send a whole field's entries at once."""
-        if token.scope == "submit" and self._by_token[token.id] >= MOST_UPLOADS:
+        if token.scope != "admin" and self._by_token[token.id] >= MOST_UPLOADS:
             raise Throttled(
                 f"this token already has {MOST_UPLOADS} uploads under way; wait for one to end"
             )

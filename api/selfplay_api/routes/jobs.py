@@ -7,14 +7,16 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from selfplay_api.http.access import ADMIN, READER
+from selfplay_api.http.access import ADMIN, READER, AdminOrGate, ReaderOrGate, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.long_poll import wait_for
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
+from selfplay_api.services.competition import gate_tokens
 from selfplay_api.services.jobs import jobs, queueing
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
+from selfplay_league.core.errors import NotFound
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
 
@@ -23,10 +25,13 @@ router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute)
 Wait = Annotated[float, Query(ge=0, le=30, description="Seconds to wait for the job to end.")]
 
 
-@router.post("/leagues/{league}/jobs", status_code=202, dependencies=[ADMIN])
-def start_job(league: str, request: JobRequest, storage: StorageOf) -> Job:
+@router.post("/leagues/{league}/jobs", status_code=202)
+def start_job(league: str, request: JobRequest, token: AdminOrGate, storage: StorageOf) -> Job:
     """Start a job: `train`, `evaluate`, `replay`, `gate` or `exploit`."""
+    require_own(token, league)
     with storage.database.write() as session:
+        if token.scope == "gate":
+            return jobs.view(session, gate_tokens.start(session, league, request, token))
         return jobs.view(session, jobs.start(session, league, request))
 
 
@@ -46,8 +51,10 @@ def list_jobs(window: Paged, storage: StorageOf, state: JobState | None = None) 
         return jobs.page(session, None, state, window)
 
 
-@router.get("/jobs/{id}", dependencies=[READER])
-async def read_job(request: Request, id: RowId, storage: StorageOf, wait: Wait = 0) -> Job:
+@router.get("/jobs/{id}")
+async def read_job(
+    request: Request, id: RowId, token: ReaderOrGate, storage: StorageOf, wait: Wait = 0
+) -> Job:
     """A job and its progress. With `wait`, an open job is answered when it ends, or after that."""
 
     def has_ended(session: Session) -> bool:
@@ -55,7 +62,10 @@ async def read_job(request: Request, id: RowId, storage: StorageOf, wait: Wait =
 
     def read() -> Job:
         with storage.database.read() as session:
-            return jobs.view(session, jobs.find(session, id))
+            job = jobs.find(session, id)
+            if token.scope == "gate" and not gate_tokens.is_own(job, token):
+                raise NotFound(f"job {id} is no gate of this token's")
+            return jobs.view(session, job)
 
     await wait_for(request, storage.database, queueing.end_of(id), wait, has_ended)
     return await run_in_threadpool(read)

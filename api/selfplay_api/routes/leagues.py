@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
+from selfplay_api.http.access import ADMIN, READER, AnyHolder, require_own
 from selfplay_api.http.bodies import JsonRoute
 from selfplay_api.http.parameters import Paged, StorageOf
 from selfplay_api.services.leagues import creation, deletion, leagues
@@ -36,7 +36,7 @@ def list_leagues(window: Paged, storage: StorageOf) -> Page[League]:
 
 
 @router.get("/{league}")
-def read_league(league: str, token: ReaderOrEntrant, storage: StorageOf) -> League:
+def read_league(league: str, token: AnyHolder, storage: StorageOf) -> League:
     """A league, its settings and its game's description."""
     require_own(token, league)
     with storage.database.read() as session:

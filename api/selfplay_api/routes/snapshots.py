@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, require_own
+from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, Uploader, require_own
 from selfplay_api.http.bodies import FILE_BODY, declared_sizes, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
@@ -14,6 +14,7 @@ from selfplay_api.services.competition import uploads
 from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.store.blobs import store_errors
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.errors import Forbidden
 from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot
 
@@ -25,6 +26,8 @@ class _Query(UploadOptions):
     """May be left out in a game with one role."""
     again: bool = False
     """Go back to a file: if its snapshot is retired or no longer the newest, make a new one."""
+    candidate: bool = False
+    """Only for the gate: it is checked, and stays off the leaderboard. A gate token's always is."""
 
 
 # `:path` lets a name with a slash reach the check that explains it.
@@ -36,15 +39,18 @@ class _Query(UploadOptions):
 async def post_checkpoint(
     league: str,
     player: str,
-    token: Entrant,
+    token: Uploader,
     request: Request,
     storage: StorageOf,
     query: Annotated[_Query, Query()],
 ) -> Snapshot:
     """Upload a checkpoint. A worker checks it, and it is then rated or rejected."""
     require_own(token, league, player)
-    sender = uploads.Sender(league, player, query.role, token, query.again)
-    options = UploadOptions(**query.model_dump(exclude={"role", "again"}))
+    if query.candidate and token.scope == "submit":
+        raise Forbidden("a candidate needs a token of scope admin or gate, not submit")
+    is_candidate = query.candidate or token.scope == "gate"
+    sender = uploads.Sender(league, player, query.role, token, query.again, is_candidate)
+    options = UploadOptions(**query.model_dump(exclude={"role", "again", "candidate"}))
     with request.app.state.uploads_in_flight.one_more(token):
         await run_in_threadpool(uploads.check_headers, storage, sender, declared_sizes(request))
         with store_errors(), storage.blobs.spool.draft() as norm:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from selfplay_api.http.access import ADMIN, READER
+from selfplay_api.http.access import ADMIN, READER, ReaderOrEntrant, require_own
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.http.turns import heavy
@@ -71,14 +71,21 @@ def list_task_results(
         return task_results.over_time(session, leagues.find(session, league), mode, player, window)
 
 
-@router.get("/task-scores", dependencies=[READER])
+@router.get("/task-scores")
 @heavy
 def list_task_scores(
-    league: str, window: Paged, storage: StorageOf, mode: Literal["pvp", "pve"] | None = None
+    league: str,
+    token: ReaderOrEntrant,
+    window: Paged,
+    storage: StorageOf,
+    mode: Literal["pvp", "pve"] | None = None,
 ) -> Page[SnapshotTasks]:
-    """Each active snapshot's weighted score and results by task, best first."""
+    """Active snapshots' scores by task, best first. An entrant sees its own."""
+    require_own(token, league)
     with storage.database.read() as session:
         row = leagues.find(session, league)
         return window.of_list(
-            task_results.by_snapshot(session, row, mode or row.settings.rating.mode)
+            task_results.by_snapshot(
+                session, row, mode or row.settings.rating.mode, player=token.player
+            )
         )

@@ -44,7 +44,12 @@ class _Gate(click.Command):
 @click.argument("candidate")
 @click.option("--against", required=True, metavar="SNAPSHOT", help="The one to beat.")
 @options.league
-@click.option("--player", default="candidate", help="Whose upload a file becomes.")
+@click.option("--player", help="Whose upload a file becomes. Unset: the token's, or `candidate`.")
+@click.option(
+    "--promote/--no-promote",
+    default=None,
+    help="Put a file that passes on the leaderboard. Unset: yes, with an admin's token.",
+)
 @click.option("--elo0", type=float, help="A candidate this far ahead, or less, should fail.")
 @click.option("--elo1", type=float, help="One this far ahead, or more, should pass.")
 @click.option("--alpha", type=float, help="The chance that one at --elo0 passes.")
@@ -60,7 +65,8 @@ def gate(
     candidate: str,
     against: str,
     league: str | None,
-    player: str,
+    player: str | None,
+    promote: bool | None,
     role: str | None,
     as_json: bool,
     **flags: Any,
@@ -78,19 +84,33 @@ def gate(
     from selfplay_league.wire.jobs import GateRequest, GateResult
 
     upload_flags = {name: flags.pop(name) for name in FLAGS}
-    baseline = find_snapshot(client, against, league, role)
-    league = baseline.league
-    role = baseline.role
-    if Path(candidate).is_file():
-        snapshot = waiting.upload(client, league, player, Path(candidate), role, upload_flags)
+    token = client.own_token()
+    is_file = Path(candidate).is_file()
+    if token.scope == "gate":  # it may list nothing, so the server looks the names up
+        league = league or token.league
     else:
+        baseline = find_snapshot(client, against, league, role)
+        league = baseline.league
+        role = baseline.role
+        against = baseline.name
+    assert league is not None
+    if is_file:
+        player = player or token.player or "candidate"
+        file = Path(candidate)
+        sent = waiting.upload(client, league, player, file, role, upload_flags, candidate=True)
+        candidate = sent.name
+    elif token.scope != "gate":
         try:
-            snapshot = find_snapshot(client, candidate, league, role)
+            candidate = find_snapshot(client, candidate, league, role).name
         except NotFound as error:
             raise NotFound(f"no such file, and {error}") from None
+    elif candidate.partition("@")[0] != token.player:
+        raise NotFound(f"no such file, and {candidate!r} is no candidate of this token's")
+    if promote is None:
+        promote = is_file and token.scope == "admin"
     fields = client.league(league).settings.gate.model_dump()
     fields |= {name: value for name, value in flags.items() if value is not None}
-    fields |= {"candidate": snapshot.name, "against": baseline.name, "role": role}
+    fields |= {"candidate": candidate, "against": against, "role": role, "promote": promote}
     test = parse(GateRequest, fields, "gate")
     result = waiting.finished(client, league, test).result
     assert isinstance(result, GateResult)

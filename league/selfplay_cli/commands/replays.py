@@ -37,9 +37,40 @@ def record(client: "Client", league: str, output: Path | None, **request: Any) -
 @options.with_client
 def replay(client: "Client", match: int, output: Path | None) -> None:
     """Play a match on record again. Exits 1, and says why, if its scores come out otherwise."""
+    if client.own_token().scope == "submit":
+        _replay_own(client, match, output)
+        return
     result = _play(client, client.match(match).league, output, {"match": match})
     if not result.confirmed:
         raise BadInput(f"match {match} came out otherwise: {result.reason}")
+    click.echo(f"Confirmed: match {match} came out the same.")
+
+
+def _replay_own(client: "Client", match: int, output: Path | None) -> None:
+    import time
+
+    from selfplay_cli.interrupts import interrupt_message
+    from selfplay_league.client.client import POLL_SECONDS
+    from selfplay_league.core.user_files import write_bytes
+    from selfplay_league.wire.jobs import OPEN_STATES
+
+    replay = client.ask_for_replay(match)
+    if replay.state in OPEN_STATES:
+        click.echo("Waiting for a worker to play it again.", err=True)
+    with interrupt_message("Stopped waiting. Run this again to fetch the replay."):
+        while replay.state in OPEN_STATES:
+            time.sleep(POLL_SECONDS)
+            replay = client.own_replay(match)
+    if replay.state != "succeeded":
+        raise BadInput(f"match {match} could not be played again; the organiser can see why")
+    if replay.has_film:
+        click.echo(f"Watch it at {client.url}/leagues/{replay.league}/matches/{match}")
+    if replay.native:
+        output = output or Path(f"{match}.replay.lzma")
+        write_bytes(output, client.own_replay_file(match))
+        click.echo(f"Saved {output}.")
+    if not replay.confirmed:
+        raise BadInput(f"match {match} came out otherwise; the organiser can see why")
     click.echo(f"Confirmed: match {match} came out the same.")
 
 

@@ -20,7 +20,7 @@ def token() -> None:
 @click.argument("scope", type=click.Choice(["admin", "worker", "read", "submit", "join", "gate"]))
 @click.option("--label", default="", help="A reminder of whose it is.")
 @click.option("--league", help="For submit, join and gate: the one league that it reaches.")
-@click.option("--player", help="For submit and gate: the one player that it uploads as.")
+@click.option("--player", help="The one player that it uploads as. Unset, for gate: candidate.")
 @click.option("--daily-uploads", type=int, help="The quota, which a join key passes on. Unset: 10.")
 @click.option("--max-entrants", type=int, help="For join: how many may join with it.")
 @options.with_client
@@ -29,6 +29,8 @@ def create(client: "Client", **request: Any) -> None:
     from selfplay_league.core.records import parse
     from selfplay_league.wire.fleet import TokenRequest
 
+    if request["scope"] == "gate":
+        request["player"] = request["player"] or "candidate"
     click.echo(client.create_token(parse(TokenRequest, request, "token")).secret)
 
 

@@ -17,6 +17,7 @@ from selfplay_league.core.spec import Mode, Options
 from selfplay_league.results.meanings import ColumnMeanings
 from selfplay_league.training.health import Finding
 from selfplay_league.wire.disk import DiskUse
+from selfplay_league.wire.entrants import Allowance, OwnMatch, OwnReplay, Printout
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
 from selfplay_league.wire.imports import Import, ImportPreview
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
@@ -165,17 +166,21 @@ class Client(Connection):
         on_progress: Callable[[int, int], object] = lambda sent, size: None,
         *,
         again: bool = False,
+        candidate: bool = False,
     ) -> Snapshot:
         """Upload a checkpoint. The snapshot is pending until a worker has checked it.
 
         The same file gives the same snapshot, so an upload that breaks off is simply repeated.
         With `again`, it gives a new one if that is retired or no longer the player's newest.
+        A `candidate` is only for the gate, and stays off the leaderboard.
         """
         params = options.model_dump(exclude_none=True)
         if role:
             params["role"] = role
         if again:
             params["again"] = True
+        if candidate:
+            params["candidate"] = True
         path = f"{_player(league, player)}/checkpoints"
         pauses = list(self.retry_seconds)
         with UploadStream(checkpoint, on_progress) as file:
@@ -291,6 +296,49 @@ class Client(Connection):
     def join(self, league: str, player: str) -> NewToken:
         """For a client whose token is a join key. The answer has the player's own token."""
         return self._ask(NewToken, "POST", f"{_player(league, player)}/join")
+
+    def own_token(self) -> Token:
+        return self._ask(Token, "GET", "/v1/token")
+
+    def allowance(self, league: str, player: str) -> Allowance:
+        """The uploads, replays and time that an entrant has left."""
+        return self._ask(Allowance, "GET", f"{_player(league, player)}/allowance")
+
+    def own_matches(
+        self,
+        league: str,
+        player: str,
+        snapshot: int | None = None,
+        *,
+        forfeited: bool = False,
+        last: int | None = None,
+    ) -> list[OwnMatch]:
+        """Newest first: all of them, or the `last` so many, up to 1,000."""
+        path = f"{_player(league, player)}/matches"
+        if last is None:
+            return self._all(Page[OwnMatch], path, snapshot=snapshot, forfeited=forfeited)
+        params = {"limit": last, "forfeited": forfeited}
+        if snapshot:
+            params["snapshot"] = snapshot
+        return self._ask(Page[OwnMatch], "GET", path, params=params).items
+
+    def printouts(self, snapshot: int) -> list[Printout]:
+        """What its source printed, in its trial and lately."""
+        return self._all(Page[Printout], f"/v1/snapshots/{snapshot}/printouts")
+
+    def ask_for_replay(self, match: int) -> OwnReplay:
+        """Of a match that the token's player played in. Asking again costs nothing."""
+        return self._ask(OwnReplay, "POST", f"/v1/matches/{match}/replay")
+
+    def own_replay(self, match: int) -> OwnReplay:
+        return self._ask(OwnReplay, "GET", f"/v1/matches/{match}/replay")
+
+    def own_replay_file(self, match: int) -> bytes:
+        """In the game's own format."""
+        data = io.BytesIO()
+        digest = self.own_replay(match).native
+        self._download(f"/v1/matches/{match}/replay/native", digest, data.write)
+        return data.getvalue()
 
     def revoke_token(self, id: int) -> Token:
         return self._ask(Token, "POST", f"/v1/tokens/{id}/revoke")

@@ -74,6 +74,8 @@ class GateRequest(GateSettings):
     kind: Literal["gate"] = "gate"
     candidate: SnapshotName
     against: SnapshotName
+    promote: bool = False
+    """If it was uploaded as a candidate and passes, put it on the leaderboard."""
     role: Name | None = None
     seed: Natural | None = None
 

@@ -165,6 +165,8 @@ class Snapshot(Record):
     """Matches in which it has forfeited a seat."""
     last_forfeit: str | None
     """Why it last did."""
+    is_candidate: bool = False
+    """Whether it was uploaded only for the gate. Once checked it is `retired`, with no rating."""
     seconds_a_match: float | None = None
     """The mean of its own time in a match, with loading, if it is source."""
     created_at: datetime

@@ -1,16 +1,18 @@
 """A league's matches, and one match with its replay."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
-from selfplay_api.dashboard.queries import encounters, replays
+from selfplay_api.dashboard.queries import encounters
 from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
-from selfplay_api.http.access import ADMIN, READER, Watched
+from selfplay_api.dashboard.viewer import Viewer
+from selfplay_api.http.access import READER, Entrant, Watched, require_own
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import RowId, StorageOf
+from selfplay_api.services.competition import match_replays, own_matches
 from selfplay_api.services.jobs import jobs
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
@@ -18,11 +20,12 @@ from selfplay_api.services.operations import files
 from selfplay_api.services.rating import matches
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import LeagueRow, MatchRow, SnapshotRow
-from selfplay_league.core.errors import Conflict, NotFound
-from selfplay_league.wire.jobs import OPEN_STATES, ReplayRequest
+from selfplay_league.core.errors import NotFound
 
 _PAGE = 25
 _Id = Annotated[int | None, Query(ge=1, lt=2**63)]
+_Own = Literal["matches", "forfeits"] | None
+_MOST_FORFEITS = 1000
 
 router = APIRouter(route_class=PageRoute)
 
@@ -34,9 +37,10 @@ async def matches_page(
     snapshot: _Id = None,
     before: _Id = None,
     replayed: bool = False,
+    own: _Own = None,
 ) -> Response:
     reads = heavy_reads(request)
-    return await reads.answer(request, league, _matches_page, snapshot, before, replayed)
+    return await reads.answer(request, league, _matches_page, snapshot, before, replayed, own)
 
 
 def _matches_page(
@@ -46,14 +50,22 @@ def _matches_page(
     snapshot: int | None,
     before: int | None,
     replayed: bool,
+    own: _Own,
 ) -> Response:
     conditions = []
     if before:
         conditions.append(MatchRow.id < before)
     if snapshot:
-        conditions.append(encounters.seated(snapshot))
+        conditions.append(matches.seated(snapshot))
     if replayed:
         conditions.append(MatchRow.id.in_(replay.filmed(league)))
+    token = request.state.token
+    if own and Viewer(token).enters(league):
+        ids = own_matches.snapshot_ids(session, league, token.player)
+        conditions.append(own_matches.with_any_of(ids))
+        if own == "forfeits":
+            forfeited = sorted(own_matches.forfeited_by(session, league, ids))
+            conditions.append(MatchRow.id.in_(forfeited[-_MOST_FORFEITS:]))
     found = encounters.latest(session, league, _PAGE + 1, *conditions)
     return render(
         request,
@@ -63,7 +75,7 @@ def _matches_page(
         older=found[_PAGE - 1].match.id if found[_PAGE:] else None,
         # Only one that has played here is named, since others may be no business of theirs.
         whose=session.get(SnapshotRow, snapshot) if snapshot and found else None,
-        asked={"snapshot": snapshot, "before": before, "replayed": replayed},
+        asked={"snapshot": snapshot, "before": before, "replayed": replayed, "own": own},
         filmed=set(session.scalars(replay.filmed(league))),
     )
 
@@ -82,21 +94,17 @@ def match_page(request: Request, league: Watched, id: RowId, storage: StorageOf)
             round=encounters.latest(session, league, 9, MatchRow.round_id == match.round_id),
             job=job and jobs.view(session, job),
             has_film=bool(replay.film_of(job)),
-            why_no_replay=replays.why_no_replay(session, match),
+            why_no_replay=match_replays.why_no_replay(session, match),
         )
 
 
-@router.post("/leagues/{league}/matches/{id}/replay", dependencies=[ADMIN])
-def ask_for_replay(league: str, id: RowId, storage: StorageOf) -> Response:
-    """It costs a worker's time, so it takes the scope that starts jobs, and is done only once."""
+@router.post("/leagues/{league}/matches/{id}/replay")
+def ask_for_replay(league: str, id: RowId, token: Entrant, storage: StorageOf) -> Response:
+    """It costs a worker's time, so it takes an admin or one who played, and is done only once."""
+    require_own(token, league)
     with storage.database.write() as session:
-        row = leagues.lock_usable(session, league)
-        match = matches.find(session, id, row)
-        job = replay.of_match(session, row, id)
-        if not (job and (job.state in OPEN_STATES or replay.film_of(job))):
-            if why_no_replay := replays.why_no_replay(session, match):
-                raise Conflict(why_no_replay)
-            jobs.start(session, league, ReplayRequest(match=id))
+        matches.find(session, id, leagues.find(session, league))
+        match_replays.ask(session, id, token)
     return see(league_path(league, "matches", id))
 
 

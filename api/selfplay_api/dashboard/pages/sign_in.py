@@ -17,10 +17,10 @@ from selfplay_api.services.operations import tickets, tokens
 from selfplay_league.core.errors import Forbidden
 
 _MOST_BYTES = 8192
-_ANYONE = [Depends(Allow("read", "submit", "worker", anyone=True))]
+ANY_BROWSER = [Depends(Allow("read", "submit", "worker", anyone=True))]
 
 router = APIRouter()
-_pages = APIRouter(route_class=PageRoute, dependencies=_ANYONE)
+_pages = APIRouter(route_class=PageRoute, dependencies=ANY_BROWSER)
 
 
 async def _fields(request: Request) -> dict[str, str]:
@@ -30,15 +30,16 @@ async def _fields(request: Request) -> dict[str, str]:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
+FormFields = Annotated[dict[str, str], Depends(_fields)]
+
+
 @_pages.get("/sign-in")
 def sign_in_page(request: Request, next: str = "/") -> Response:
     return render(request, "sign_in", next=prefixed(next), refusal=None)
 
 
 @_pages.post("/sign-in")
-def sign_in(
-    request: Request, fields: Annotated[dict[str, str], Depends(_fields)], storage: StorageOf
-) -> Response:
+def sign_in(request: Request, fields: FormFields, storage: StorageOf) -> Response:
     # Browsers read `//host` and `/\host` as another site.
     next = fields["next"] if re.fullmatch(r"/(?![/\\])[!-~]*", fields.get("next", "")) else "/"
     secret = fields.get("token", "").strip()
@@ -55,6 +56,8 @@ def sign_in(
         return answer
     if ticket and request.state.token:
         return see(next)  # a second click on the link that signed them in
+    if token and token.scope == "join":
+        return render(request, "join", key=secret, player="", refusal=None, joined=None)
     if token:
         refusal = f"That is a {token.scope} token. Use one of scope read, submit or admin."
     return render(request, "sign_in", 401, next=next, refusal=refusal)

@@ -9,8 +9,10 @@ from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import RowId
+from selfplay_api.services.competition import printouts
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import snapshots
+from selfplay_api.services.rating import matches
 from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.errors import NotFound
@@ -27,7 +29,7 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
     viewer = Viewer(request.state.token)
 
     def shown(row: SnapshotRow) -> bool:
-        rated = row.state in ("active", "retired")
+        rated = row.state in ("active", "retired") and not row.is_candidate
         return row.league_id == league.id and (rated or viewer.knows(row))
 
     snapshot = session.get(SnapshotRow, id)
@@ -38,7 +40,7 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
     tasks = {
         mode: scores
         for mode in ("pvp", "pve")
-        if viewer.reads_all and league.spec and league.spec.embedding
+        if viewer.knows(snapshot) and league.spec and league.spec.embedding
         for scores in task_results.by_snapshot(session, league, mode, id)
     }
     return render(
@@ -54,7 +56,8 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
         forks=list(filter(shown, lineage.forks(session, snapshot))),
         opponents=encounters.by_opponent(session, snapshot),
         most_counted=encounters.MOST_COUNTED,
-        encounters=encounters.latest(session, league, 10, encounters.seated(id)),
+        encounters=encounters.latest(session, league, 10, matches.seated(id)),
         filmed=set(session.scalars(replay.filmed(league))),
         tasks=tasks,
+        printouts=printouts.of_snapshot(session, id) if viewer.owns(snapshot) else [],
     )

@@ -6,6 +6,7 @@ from selfplay_api.dashboard.queries import entries, overview
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import Entrant, require_own
 from selfplay_api.http.parameters import StorageOf
+from selfplay_api.services.competition import allowance
 from selfplay_api.services.leagues import leagues
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 
@@ -30,6 +31,7 @@ def submit_page(request: Request, league: str, token: Entrant, storage: StorageO
             league=row,
             roles=overview.roles(session, row),
             entries=entries.latest(session, row, token.player),
+            allowance=token.player and allowance.of_entrant(session, row, token.player, token),
             options=_OPTIONS,
             most_bytes=storage.config.max_upload_bytes,
         )

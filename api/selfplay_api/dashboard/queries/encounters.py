@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Text, cast, func, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.services.rating import matches, ratings, staging
@@ -81,17 +81,10 @@ def sides(
     ]
 
 
-def seated(snapshot: int) -> ColumnElement[bool]:
-    """A lineup is JSON, which both databases can search as text. The first test is cheap."""
-    text = cast(MatchRow.lineup, Text)
-    commas = func.replace(func.replace(func.replace(text, " ", ""), "[", ","), "]", ",")
-    return text.contains(str(snapshot)) & commas.contains(f",{snapshot},")
-
-
 def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
     """Strongest first. Contenders who share no match are compared across their round's."""
     league = snapshot.league
-    own = select(MatchRow.round_id).join(RoundRow).where(seated(snapshot.id))
+    own = select(MatchRow.round_id).join(RoundRow).where(matches.seated(snapshot.id))
     own = own.where(matches.counted(league.id, league.rated_since))
     ids = set(session.scalars(own.order_by(*_NEWEST_FIRST).limit(MOST_COUNTED)))
     rounds = defaultdict(list)

@@ -5,18 +5,17 @@ from typing import NamedTuple
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import allowance
 from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
 from selfplay_api.services.operations import files, tokens
-from selfplay_api.store.columns import now
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import Draft, digest_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.core.errors import BadInput, Throttled
+from selfplay_league.core.errors import BadInput
 from selfplay_league.wire.leagues import Snapshot
 
-_DAY = 86_400
 _HUGE = 2**62  # a caller may declare any size, and the database's integers have 64 bits
 
 
@@ -26,6 +25,7 @@ class Sender(NamedTuple):
     role: str | None
     token: TokenRow
     again: bool = False
+    is_candidate: bool = False
 
 
 def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None:
@@ -58,6 +58,8 @@ def accept(
     elif options.normaliser_file:
         raise BadInput("send the normaliser itself, as the multipart field `normaliser`")
     key = digest_of(f"{file.digest} {options.model_dump_json(exclude_none=True)}".encode())
+    if sender.is_candidate:  # the same file may also be sent as an entry
+        key = f"candidate {key}"
     _check_key(storage, sender, key)
     files.store(storage, file)
     if normaliser.size:
@@ -80,6 +82,7 @@ def accept(
             upload_bytes=file.size + normaliser.size,
             upload_options=options,
             upload_key=key,
+            is_candidate=sender.is_candidate,
         )
         admit.check_upload(session, snapshot)
         return snapshots.view(snapshot)
@@ -118,18 +121,5 @@ def _sent_before(session: Session, entrant: PlayerRow, key: str, again: bool) ->
 
 
 def _check_quota(session: Session, token: TokenRow) -> None:
-    if token.daily_uploads is None:
-        return
-    wait = session.scalar(
-        select(SnapshotRow.created_at + _DAY - now())
-        .where(SnapshotRow.token_id == token.id)
-        .order_by(SnapshotRow.created_at.desc())
-        .offset(token.daily_uploads - 1)
-        .limit(1)
-    )
-    if wait is not None and wait > 0:
-        raise Throttled(
-            f"this token's quota of {token.daily_uploads} uploads a day is used; "
-            f"the next is allowed in {wait / 3600:.1f} hours",
-            wait,
-        )
+    quota = allowance.uploads(session, token)
+    allowance.require_left(quota, f"this token's quota of {token.daily_uploads} uploads")

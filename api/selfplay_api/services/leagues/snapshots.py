@@ -65,6 +65,12 @@ def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
     fits.outdate(session, snapshot.league_id, snapshot.player.role)
 
 
+def keep_for_the_gate(candidate: SnapshotRow) -> None:
+    """It has no rating and is drawn for no match, but a gate may name it."""
+    candidate.state = "retired"
+    candidate.reason = "it is a candidate for the gate, and stays off the leaderboard"
+
+
 def set_aside(snapshot: SnapshotRow, fault: str) -> None:
     """For a rest that doubles each time, so one that can never play costs ever fewer attempts."""
     if not snapshot.fault:  # another job may have met the same fault
@@ -113,13 +119,16 @@ def named(session: Session, league: LeagueRow, role: str, name: str) -> Snapshot
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
     matching = (SnapshotRow.name == name) | (PlayerRow.name == name)
     in_play = SnapshotRow.state.in_(IN_PLAY)
-    best = query.where(matching).order_by(in_play.desc(), SnapshotRow.id.desc()).limit(1)
+    awaits_gate = SnapshotRow.is_candidate & (SnapshotRow.state == "retired")
+    order = (in_play.desc(), awaits_gate.desc(), SnapshotRow.id.desc())
+    best = query.where(matching).order_by(*order).limit(1)
     found = session.scalar(best) if name.isprintable() else None
     if not found:
         raise NotFound(
             unknown("snapshot", name, session.scalars(query.with_only_columns(SnapshotRow.name)))
         )
-    if found.name != name and found.state not in IN_PLAY:
+    is_usable = found.state in IN_PLAY or (found.is_candidate and found.state == "retired")
+    if found.name != name and not is_usable:
         raise NotFound(f"{name} has no active snapshot: {view(found).fate}")
     return found
 

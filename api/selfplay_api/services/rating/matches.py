@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVarTuple
 
-from sqlalchemy import ColumnElement, Select, func, insert, select
+from sqlalchemy import ColumnElement, Select, Text, cast, func, insert, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
 from selfplay_api.services.leagues import leagues
@@ -98,6 +98,13 @@ def counted(league_id: int, since: int) -> ColumnElement[bool]:
     """The rounds that ratings rest on, since the curriculum with which they last started."""
     own = staging.published(league_id)
     return own & RoundRow.purpose.in_(COUNTED) & (RoundRow.curriculum >= since)
+
+
+def seated(snapshot: int) -> ColumnElement[bool]:
+    """A lineup is JSON, which both databases can search as text. The first test is cheap."""
+    text = cast(MatchRow.lineup, Text)
+    commas = func.replace(func.replace(func.replace(text, " ", ""), "[", ","), "]", ",")
+    return text.contains(str(snapshot)) & commas.contains(f",{snapshot},")
 
 
 def following(query: Select[*Columns], last: int) -> Select[*Columns]:

@@ -74,11 +74,16 @@ def _view(row: TaskReportRow) -> TaskResults:
 
 
 def by_snapshot(
-    session: Session, league: LeagueRow, mode: Mode, snapshot: int | None = None
+    session: Session,
+    league: LeagueRow,
+    mode: Mode,
+    snapshot: int | None = None,
+    player: str | None = None,
 ) -> list[SnapshotTasks]:
     """Best first."""
     query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
     query = query.where(TaskReportRow.mode == mode, TaskReportRow.curriculum >= league.rated_since)
+    query = query.where(PlayerRow.name == player) if player else query
     reports = defaultdict(list)
     for row in session.scalars(
         query.where(TaskReportRow.snapshot_id == snapshot) if snapshot else query

@@ -70,7 +70,10 @@ class AdmitJob(Kind):
         snapshot.knows_embedding = outcome.knows_embedding
         snapshot.is_source = outcome.is_source
         snapshot.why_untrainable = outcome.why_untrainable
-        activation.activate(session, snapshot)
+        if snapshot.is_candidate:
+            snapshots.keep_for_the_gate(snapshot)
+        else:
+            activation.activate(session, snapshot)
         steps = sum(result.steps for result in outcome.results)
         return Progress(fraction=1, steps=steps, matches=len(outcome.results))
 

@@ -28,13 +28,17 @@ class GateJob(Kind):
     """From the first order on, both are snapshots' own names, and not players'."""
     held_back: int | None = None
     """The candidate, if it is a learner's snapshot that becomes active only by passing."""
+    promote: bool = False
+    """Whether a candidate that is off the leaderboard joins it by passing."""
 
     @classmethod
     def start(cls, session: Session, league: LeagueRow, request: GateRequest) -> JobRow:
         role = leagues.role_name(session, league, request.role)
         snapshots.check_names(session, league, role, [request.candidate, request.against])
         test = GateSettings(**GateSettings.known(dict(request)))
-        state = cls(test=test, candidate=request.candidate, against=request.against)
+        state = cls(
+            test=test, candidate=request.candidate, against=request.against, promote=request.promote
+        )
         return queueing.enqueue(
             session, league, state, role=role, request=request, awaits_uploads=True
         )
@@ -118,6 +122,10 @@ class GateJob(Kind):
         elif self.held_back:
             found = f"{evidence.lead} against {self.against} in {evidence.pairs:,} pairs"
             snapshots.reject(candidate, f"it did not pass the gate: {found}")
+        elif self.promote and candidate.is_candidate and evidence.verdict == "pass":
+            candidate.is_candidate = False
+            candidate.reason = None
+            activation.activate(session, candidate)
         return progress.model_copy(update={"fraction": 1})
 
     def abandon(self, session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:

@@ -5,6 +5,7 @@ import math
 from sqlalchemy import JSON, Select, select, type_coerce
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import printouts
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import leagues, snapshots
@@ -91,6 +92,11 @@ class ReplayJob(Kind):
             film=outcome.film,
         )
         job.result_files = outcome.files()
+        for each in order.snapshots:
+            report = outcome.sources.get(each.id)
+            if report and job.player is snapshots.find(session, each.id).player:  # who asked
+                during = f"the replay of match {self.match}"
+                printouts.keep(session, each.id, during, report.printed)
         return Progress(fraction=1, steps=outcome.results[0].steps, matches=1)
 
     def _new_fixture(self, session: Session, job: JobRow) -> Fixture:

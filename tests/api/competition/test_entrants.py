@@ -1,0 +1,217 @@
+"""What entrants see of their own, and of nobody else's."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from selfplay_api.services.competition import allowance, printouts
+from selfplay_api.store.tables import SnapshotRow
+from selfplay_cli.commands.pack import pack
+from selfplay_league.checkpoints.submission import Submission, write_submission
+from selfplay_league.client import Client
+from selfplay_league.core.device import CPU
+from selfplay_league.core.errors import Forbidden, Throttled
+from selfplay_league.policies.confined.selftest import why_unconfined
+from selfplay_league.wire.jobs import EvaluateRequest
+from selfplay_league.wire.work import Crashed, Finish, Refused
+from selfplay_workers import presence
+from tests.support.networks import new_checkpoint
+from tests.support.servers import give_up
+from tests.support.submissions import acting
+
+FIRST_LEGAL = "return turn.legal.argmax(axis=1)"
+FAILS_SECOND = f"assert turn.seats[0] == 0, 'ada fails second'\nprint('ada thinks')\n{FIRST_LEGAL}"
+ALWAYS_FAILS = "print('about to fail')\nraise KeyError('oops')"
+
+
+def packed(body):
+    return write_submission(Submission("general", acting(body), {}))
+
+
+def entrant(service, player, league="ttt", **fields):
+    token = service.token("submit", league=league, player=player, **fields)
+    return service.enter_context(Client(service.url, token))
+
+
+@pytest.fixture
+def cup(lite):
+    if reason := why_unconfined():
+        give_up(reason)
+    lite.league(submissions={"source": True}, retention={"keep_last": 1}, public=True)
+    return lite
+
+
+def test_an_entrant_reads_its_matches_forfeits_and_printouts_and_a_rival_none_of_them(cup):
+    ada, bob = entrant(cup, "ada"), entrant(cup, "bob")
+    own = ada.submit("ttt", "ada", packed(FAILS_SECOND)).id
+    bob.submit("ttt", "bob", packed(f"print('bob thinks')\n{FIRST_LEGAL}"))
+    cup.client.start("ttt", EvaluateRequest(matches=2, snapshots=["ada", "bob"]))
+    cup.drain()
+
+    played = [each for each in cup.client.matches("ttt") if own in each.lineup][::-1]
+    assert [each.id for each in ada.own_matches("ttt", "ada")] == [each.id for each in played]
+    lost = [each.id for each in played if each.forfeits]
+    assert [each.id for each in ada.own_matches("ttt", "ada", forfeited=True)] == lost
+    assert bob.own_matches("ttt", "bob", forfeited=True) == []
+    assert bob.own_matches("ttt", "bob", own) == []
+    seen_by_bob = [side for each in bob.own_matches("ttt", "bob") for side in each.sides]
+    assert {side.reason for side in seen_by_bob if side.forfeited} == {None}
+    assert ada.snapshot(own).seconds_a_match > 0
+
+    as_ada = ("--token", ada.token)
+    assert "ada fails second" in cup.command("matches", "ttt", "--forfeits", *as_ada)
+    assert len(json.loads(cup.command("matches", "ttt", "--last", 3, "--json", *as_ada))) == 3
+    said = cup.command("printed", "ttt", "ada", *as_ada)
+    assert ("its trial" in said, "ada thinks" in said, "bob" in said) == (True, True, False)
+    assert "Uploads left: 9 of 10" in cup.command("status", "ttt", *as_ada)
+
+    rival, reader = cup.http_as(bob.token), cup.http_as(cup.token("read"))
+    for path in ("matches", "allowance"):
+        assert rival.get(f"/v1/leagues/ttt/players/ada/{path}").status_code == 403
+    for http in (rival, reader):
+        assert http.get(f"/v1/snapshots/{own}/printouts").status_code == 403
+        assert "ada thinks" not in http.get(f"/leagues/ttt/snapshots/{own}").text
+    assert not any(
+        "thinks" in log.text for job in cup.client.jobs() for log in cup.client.log(job.id)
+    )
+
+    shared = next(each for each in played if cup.named("bob@1").id == each.lineup[1])
+    with cup.working():
+        assert "Confirmed" in cup.command("replay", shared.id, *as_ada)
+    assert ada.printouts(own)[-1].during == f"the replay of match {shared.id}"
+    assert "replay" not in cup.command("printed", "ttt", "bob", "--token", bob.token)
+
+
+def test_own_matches_come_in_pages_that_miss_none(service, tic_tac_toe):
+    service.league()
+    ada = entrant(service, "ada")
+    ada.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
+    service.drain()
+    http = service.http_as(ada.token)
+    ids = []
+    page = {"next": "0"}
+    while page["next"]:
+        page = http.get(f"/v1/leagues/ttt/players/ada/matches?limit=3&cursor={page['next']}").json()
+        ids += [each["id"] for each in page["items"]]
+    assert len(ids) == 10
+    assert ids == [each.id for each in ada.own_matches("ttt", "ada")]
+    assert ada.own_matches("ttt", "ada", forfeited=True) == []
+
+
+def test_replays_are_of_ones_own_matches_and_have_a_quota(service, tic_tac_toe, monkeypatch):
+    monkeypatch.setattr(allowance, "DAILY_REPLAYS", 1)
+    service.league()
+    service.create("other")
+    ada = entrant(service, "ada")
+    ada.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
+    service.drain()
+    first, second = (each.id for each in ada.own_matches("ttt", "ada", last=2))
+    for stranger in (entrant(service, "bob"), entrant(service, "ada", "other")):
+        with pytest.raises(Forbidden, match="did not play"):
+            stranger.ask_for_replay(first)
+    assert ada.ask_for_replay(first) == ada.ask_for_replay(first)
+    with pytest.raises(Throttled, match="1 replays a day"):
+        ada.ask_for_replay(second)
+    service.client.cancel(service.claimable()[0])
+    assert ada.allowance("ttt", "ada").replays_left == 1
+    ada.ask_for_replay(second)
+    service.drain()
+    assert (ada.own_replay(second).confirmed, ada.own_replay(second).has_film) == (True, True)
+
+
+def test_only_the_trials_printout_and_the_latest_are_kept(service):
+    service.create()
+    id = service.client.submit("ttt", "ada", b"file").id
+    with service.database.write() as session:
+        for during in (printouts.TRIAL, *"abcdefgg"):
+            printouts.keep(session, id, during, "text")
+    assert [each.during for each in service.client.printouts(id)] == [printouts.TRIAL, *"cdefg"]
+
+
+def test_an_entry_that_forfeits_its_whole_trial_is_rejected_and_the_earlier_stays(cup):
+    ada = entrant(cup, "ada")
+    good = ada.submit("ttt", "ada", packed(FIRST_LEGAL)).id
+    bad = ada.submit("ttt", "ada", packed(ALWAYS_FAILS)).id
+    cup.drain()
+    assert [ada.snapshot(id).state for id in (good, bad)] == ["active", "rejected"]
+    assert "KeyError: 'oops'" in ada.snapshot(bad).reason
+    assert "about to fail" in ada.printouts(bad)[0].text
+    assert ada.allowance("ttt", "ada").uploads_left == 8
+
+
+@pytest.mark.parametrize(
+    ("body", "passes"),
+    [(FAILS_SECOND, True), (f"import time\ntime.sleep(0.4)\n{FIRST_LEGAL}", False)],
+    ids=["half", "slow"],
+)
+def test_pack_and_the_trial_agree(cup, tmp_path, body, passes):
+    cup.client.retune("ttt", {"submissions": {"bank_seconds": 0.1}})
+    rules = tmp_path / "cup.toml"
+    rules.write_text('game = "openspiel:tic_tac_toe"\nsubmissions = {bank_seconds = 0.1}')
+    (tmp_path / "mine.py").write_text(acting(body))
+    arguments = [tmp_path / "mine.py", "--game", rules, "-o", tmp_path / "out"]
+    packing = CliRunner().invoke(pack, list(map(str, arguments)))
+    id = cup.client.submit("ttt", "ada", packed(body)).id
+    cup.drain()
+    entry = cup.client.snapshot(id)
+    assert (packing.exit_code == 0, entry.state == "active") == (passes, passes)
+    if passes:
+        assert "forfeited in 1 of 2 matches" in packing.output
+    else:
+        assert " ".join(str(packing.exception).split()) == " ".join(entry.reason.split())
+
+
+@pytest.mark.parametrize(
+    "fault", [None, Crashed(error="a bug"), Refused(error="the game broke", input_at_fault=False)]
+)
+def test_an_upload_that_is_cancelled_or_fails_by_our_fault_costs_no_quota(lite, fault):
+    lite.league()
+    ada = entrant(lite, "ada", daily_uploads=1)
+    ada.submit("ttt", "ada", b"file")
+    spent = ada.allowance("ttt", "ada")
+    assert (spent.uploads_left, spent.next_upload_at is None) == (0, False)
+    [job] = lite.claimable()
+    while fault and lite.client.job(job).open:
+        lite.api.finish(job, Finish(attempt=lite.api.claim(job, "hand").attempt, outcome=fault))
+    if not fault:
+        lite.client.cancel(job)
+    assert ada.allowance("ttt", "ada").uploads_left == 1
+    assert ada.submit("ttt", "ada", b"file").name == "ada@2"
+
+
+@pytest.mark.parametrize(("bank_seconds", "is_held_back"), [(10, True), (0, False)])
+def test_a_slow_entrant_gets_less_evaluation_where_there_is_a_bank(
+    lite, tic_tac_toe, bank_seconds, is_held_back
+):
+    lite.league(submissions={"source": True, "bank_seconds": bank_seconds})
+    ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "abc"]
+    lite.drain()
+    with lite.database.write() as session:
+        session.get(SnapshotRow, ids[0]).timed_seconds = 100
+        session.get(SnapshotRow, ids[0]).timed_matches = 10
+    job = lite.client.start("ttt", EvaluateRequest(matches=100))
+    seated = {each.id for each in lite.api.claim(job.id, "hand").order.snapshots}
+    assert seated >= set(ids[1:])
+    assert (ids[0] not in seated) == is_held_back
+
+
+def test_a_league_of_release_010s_client_keeps_its_rules_and_its_workers(lite):
+    lite.league("new", submissions={"source": True})
+    sent = lite.client.league("new").settings.model_dump(mode="json")
+    sent |= {"game": "openspiel:tic_tac_toe", "options": {}, "plugin": None, "public": False}
+    sent |= {"name": "old", "preset": None, "submissions": {"source": True}}
+    lite.http.post("/v1/leagues", json=sent).raise_for_status()
+    lite.drain()
+    for league, rules in (("old", (0, False)), ("new", (10, True))):
+        now = lite.client.retune(league, {"submissions": {"source": True}}, replace=True)
+        assert (
+            now.settings.submissions.bank_seconds,
+            now.settings.submissions.strict_trial,
+        ) == rules
+
+    report = presence.describe_worker([CPU])
+    queues = [queue for queue in report.queues if ".timed" not in queue]
+    lite.api.report("old", report.model_copy(update={"queues": queues}))
+    assert lite.client.start("old", EvaluateRequest()).waiting_for == "a free worker"
+    assert "a release after 0.1.0" in lite.client.start("new", EvaluateRequest()).waiting_for
