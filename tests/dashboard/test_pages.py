@@ -87,9 +87,8 @@ def test_every_link_works_and_outsiders_see_no_secrets(request, tmp_path, tic_ta
             assert {secret for secret in everything if secret in text} == allowed
             assert http.get(f"/leagues/ttt/snapshots/{bad}").is_success == bool(allowed)
             assert len(http.get(f"{path}/film").json()["frames"]) == match.steps + 1
-            assert (http.post(f"{path}/replay").headers.get("location") == path) == (
-                allowed == everything
-            )
+            may_ask = weights <= allowed  # the admin, and bob, who played
+            assert (http.post(f"{path}/replay").headers.get("location") == path) == may_ask
 
 
 def test_a_private_league_shows_outsiders_no_page(service):

@@ -205,4 +205,6 @@ def test_the_real_game_takes_an_entry_that_ignores_its_masks():
 
     real = [table.State.attr_name_to_col for table in (TileState, EntityState, ItemState)]
     entry = Submission("neurips23", f"REAL = {real}{textwrap.dedent(source)}", {})
-    assert rehearse(game, game.spec.role(), entry, SubmissionSettings(), matches=2).decisions == 20
+    played = rehearse(game, game.spec.role(), entry, SubmissionSettings(bank_seconds=10), matches=2)
+    assert played.forfeits == []
+    assert played.decisions == 10 * game.spec.seats  # as in a trial, each seat in one of the two
