@@ -42,7 +42,7 @@ bench: .venv/for-development .venv-waterworld/installed .venv-ray/installed
 	@touch $@
 
 .venv/for-development: .venv/installed
-	$(INSTALL) --editable '.[embed,gym,mpe,tensorboard,wandb]' --group dev
+	$(INSTALL) --editable '.[embed,gym,mpe,pgx,tensorboard,wandb]' --group dev
 	$(NEURAL_MMO)
 	@touch $@
 

@@ -29,6 +29,7 @@ JOBS = {
     "recall": [{}],
     "recall_mlp": [{}],
     "extras": [{}],
+    "pig": [{}],
     "waterworld": [{}],
 }
 

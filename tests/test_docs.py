@@ -15,7 +15,7 @@ from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.league_file import list_settings, read_league_file
 from tests import command_reference
 from tests.api.test_access import declared
-from tests.support.commands import SELFPLAY, Up
+from tests.support.commands import SELFPLAY, Up, in_process
 from tests.support.servers import ROOT
 from tests.support.service import Service
 
@@ -92,6 +92,13 @@ def test_the_command_reference_is_the_codes():
 
 def test_the_table_of_games_own_defaults_is_the_codes():
     assert_table("docs/league-file.md", defaults_rows())
+
+
+def test_the_batched_game_of_the_manual_is_sound(tmp_path):
+    (tmp_path / "mine.py").write_text(blocks("docs/batched-games.md", "python")[0])
+    report = in_process("check", "plugin:Nearest", "--plugin", tmp_path / "mine.py")
+    assert "within a match" in report
+    assert "determinism: yes" in report
 
 
 def test_the_plugin_page_trains(tmp_path):

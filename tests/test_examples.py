@@ -64,6 +64,11 @@ def test_the_listener_learns():
     assert trained("speaker_listener", budget, "listener").mean_return >= -30  # random: -40
 
 
+def test_the_batched_dice_game_is_learnt():
+    budget = Budget(steps=400_000, target_return=0.6)
+    assert trained("pig", budget).mean_return >= 0.6  # random: 0
+
+
 def test_the_extras_learn():
     budget = Budget(steps=100_000, target_return=60)
     assert trained("extras", budget).mean_return >= 60  # random: 22

@@ -17,6 +17,7 @@ ROWS = {
     "many_opponents": "connect_four",
     "two_workers": "connect_four",
     "two_workers_no_search": "connect_four",
+    "pgx": "connect_four",
     "loop_alone": "loop",
     "nmmo_training": "neural_mmo",
     "nmmo_evaluation": "neural_mmo",

@@ -83,6 +83,18 @@ def raw_game(seed):
     return Pair(speed.per_core, (before + raw_speed(seed)) / 2)
 
 
+def pgx(seed):
+    """`pgx:connect_four` beside OpenSpiel's, on the clock, and so on a GPU if there is one."""
+
+    def speed(game):
+        with served(LeagueRequest(name="benchmark", game=game)) as service:
+            service.run(TrainRequest(player="warm", steps=STEPS // 4))  # JAX compiles the game
+            service.settle()
+            return service.run(TrainRequest(steps=STEPS, seed=seed)).on_the_clock
+
+    return Pair(speed("pgx:connect_four"), speed(GAME))
+
+
 def time_to_95(seed):
     """CPU seconds until a policy wins 95% of 1,000 games against random play."""
     with served(league()) as service:

@@ -13,6 +13,7 @@ from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin, load_plugin
 from selfplay_league.core.processes import die_with_parent
 from selfplay_league.core.progress import Progress
+from selfplay_workers.jax_device import confine_jax
 from selfplay_workers.messages import FromChild, ToChild
 
 _REPORT_SECONDS = 0.2
@@ -52,6 +53,7 @@ def main(pipe: Connection, alarms: int, listener: int, supervisor: int) -> None:
         while True:
             message = ToChild.model_validate_json(pipe.recv_bytes())
             if message.order:
+                confine_jax(message.device)
                 context = JobContext(
                     DigestFolder(message.folder),
                     message.device,

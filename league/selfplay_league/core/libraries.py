@@ -18,6 +18,7 @@ _ENTRIES = {
     "pettingzoo": "selfplay_league.games.environments.libraries:PETTINGZOO",
     "mpe2": "selfplay_league.games.environments.libraries:MPE2",
     "nmmo": "selfplay_league.nmmo.library:LIBRARY",
+    "pgx": "selfplay_league.games.pgx.library:LIBRARY",
     "pufferlib": "selfplay_league.games.environments.libraries:PUFFERLIB",
     "plugin": "selfplay_league.games.environments.libraries:PLUGIN",
 }
@@ -31,6 +32,7 @@ SOURCE_FORMS = {
 # A setting's own default is what a league that was stored before it existed goes on with.
 _NEW_LEAGUES: Fields = {"ppo": {"horizon": 16}}
 
+_TWINS = {game: twin for library in LIBRARIES.values() for game, twin in library.twins.items()}
 _PREFIXES = [library for library in LIBRARIES if library != "mpe2"]
 
 
@@ -52,6 +54,7 @@ def entry_of(game: str) -> Library:
 
 def league_defaults(game: str, preset: object = None) -> Fields:
     """The settings in which a new league of this game differs from the usual ones."""
+    game = _TWINS.get(game, game)
     found = deepcopy(_NEW_LEAGUES)
     for library in LIBRARIES.values():
         for prefix, settings, presets in library.defaults:

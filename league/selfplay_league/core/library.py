@@ -53,6 +53,8 @@ class Library:
     unpinned: Unpinned | None = None
     defaults: Sequence[Defaults] = ()
     """Later ones go over earlier ones."""
+    twins: Mapping[str, str] = field(default_factory=dict)
+    """For some of its games, another library's game whose defaults they take."""
     bots: str | None = None
     """A pattern for its bots' names, which no other player may take in any league."""
     networks: Mapping[str, str] = field(default_factory=dict)

@@ -54,7 +54,10 @@ def determinism(trial: Trial, traces: Sequence[Trace]) -> str:
     with trial.runner(len(seeds), fresh=game.play.keeps_state) as runner:
         together = _digests(traced(trial, runner, seeds))
     if together != digests:
-        return "only alone; its copies differ, or share state such as a global random generator"
+        return (
+            "only alone; its copies differ, or share state such as a global random generator. "
+            "If they are lanes of one batch, play.keeps_state = true rates each match apart"
+        )
 
     carried = ", ".join(reuse.carried[:_MOST_NAMED])
     if not reuse.repeated:

@@ -10,10 +10,11 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from selfplay_league.core.errors import GameFault
+from selfplay_league.core.errors import BadInput, GameFault
 from selfplay_league.core.progress import Budget
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.adapter import Wants
+from selfplay_league.games.batched.arena import BatchedArena
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
@@ -210,3 +211,26 @@ def test_a_fault_names_the_lane(wrap, cause):
 
 def test_a_batch_of_one_keeps_the_spaces_that_stored_leagues_have():
     assert open_made(lambda: pole(1)).spec.role().leaves["observation"].shape == (1, 4)
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_a_registered_game_is_vectorised_by_an_option(mode):
+    game = open_game("gymnasium:CartPole-v1", {"vectorization_mode": mode, "max_episode_steps": 15})
+    with closing(game.arena(8, Wants(mode="training"))) as arena:
+        assert isinstance(arena, BatchedArena)
+    matches = evaluate(game, RANDOM, FIXTURES)
+    assert matches == evaluate(game, RANDOM, FIXTURES, copies=1)
+    assert max(match.steps for match in matches) == 15
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "complaint"),
+    [
+        ("CartPole-v1", {"vectorization_mode": "async"}, "`play.processes` spreads"),
+        ("CartPole-v1", {"vectorization_mode": "sync", "num_envs": 4}, "set `training.copies`"),
+        ("Pendulum-v1", {"vectorization_mode": "vector_entry_point"}, "vector entry point"),
+    ],
+)
+def test_a_way_to_vectorise_that_cannot_work_is_named(name, options, complaint):
+    with pytest.raises((BadInput, GameFault), match=complaint):
+        open_game(f"gymnasium:{name}", options)

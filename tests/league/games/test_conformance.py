@@ -124,7 +124,7 @@ CASES = {
 }
 OPENSPIEL = ["kuhn_poker", "goofspiel", "matrix_rps"]
 # Games that are opened by their names, as those of a library with its own adapter are.
-NAMED = [*(f"openspiel:{name}" for name in OPENSPIEL), "gymnasium:CartPole-v1"]
+NAMED = [*(f"openspiel:{name}" for name in OPENSPIEL), "gymnasium:CartPole-v1", "pgx:kuhn_poker"]
 
 
 def open_case(name, **play):

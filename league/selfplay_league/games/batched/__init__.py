@@ -1,1 +1,1 @@
-"""Games of one seat that step many matches in one call. Each match has a lane of the batch."""
+"""Games that step many matches in one call. Each match has a lane of the batch."""

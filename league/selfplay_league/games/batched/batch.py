@@ -157,6 +157,15 @@ class Batch:
         driver = self._driver
         if not driver.has_masks():
             return
+        masks = driver.flat_masks()
+        if masks is not None and masks.shape == self._legal.shape and masks.size:
+            chosen = np.flatnonzero(lanes)
+            if wrong := self._plan.action_codec.first_wrong_mask(masks[chosen]):
+                row, complaint = wrong
+                self._lane = chosen.item(row)
+                raise BadInput(complaint)
+            self._legal[chosen] = masks[chosen] == 1
+            return
         blamed_lane = self._lane
         for lane in np.flatnonzero(lanes).tolist():
             self._lane = lane

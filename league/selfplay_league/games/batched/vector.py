@@ -104,6 +104,16 @@ class VectorDriver:
         observed = isinstance(self.observations, Mapping) and MASK in self.observations
         return observed or MASK in self._infos or self._masks_by_method
 
+    def flat_masks(self) -> NDArray[Any] | None:
+        """Every lane's mask, if they come as one array."""
+        if isinstance(self.observations, Mapping) and MASK in self.observations:
+            masks = self.observations[MASK]
+        elif self._masks_by_method or not np.all(self._infos.get(f"_{MASK}", True)):
+            return None
+        else:
+            masks = self._infos.get(MASK)
+        return masks if isinstance(masks, np.ndarray) and masks.dtype.kind in "biuf" else None
+
     def first_lane(self) -> Any:
         """As an environment that a camera can draw."""
         base = self.env.unwrapped

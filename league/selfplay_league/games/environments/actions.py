@@ -67,11 +67,11 @@ class ActionCodec:
         return spaces.assemble(self._space, leaf)
 
     def nested_batch(self, rows: NDArray[np.float32]) -> Any:
-        """The same for `[lanes, action width]`, with the lanes first in every leaf."""
+        """The same for `[..., action width]`, with those first dimensions in every leaf."""
 
         def leaf(path: spaces.Path) -> Any:
             space, columns, low, high, discrete = self._parts[path]
-            values = rows[:, columns].reshape(len(rows), *low.shape)
+            values = rows[..., columns].reshape(*rows.shape[:-1], *low.shape)
             return np.asarray(values + low if discrete else values.clip(low, high), space.dtype)
 
         return spaces.assemble(self._space, leaf)
@@ -105,6 +105,18 @@ class ActionCodec:
             which = f" in choice {possible.argmin()}" if len(possible) > 1 else ""
             raise BadInput(f"{MASK} allows no action{which}, although the seat must act")
         return np.asarray(legal)
+
+    def first_wrong_mask(self, masks: NDArray[Any]) -> tuple[int, str] | None:
+        """Which row of `[rows, options]`, if any, `legal` would refuse, and a sentence about it."""
+        legal = masks == 1
+        sound = (legal | (masks == 0)).all(axis=1)
+        sound &= np.logical_or.reduceat(legal, self._starts, axis=1).all(axis=1)
+        for row in np.flatnonzero(~sound).tolist():
+            try:
+                self.legal({MASK: masks[row]}, {})
+            except BadInput as error:
+                return row, str(error)
+        return None
 
     def _flat(self, mask: Any) -> NDArray[Any]:
         """One array of flags, or a nesting like the action's with flags or None for each part."""

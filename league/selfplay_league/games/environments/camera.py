@@ -40,24 +40,28 @@ class Camera:
 
     def picture(self) -> Picture:
         """A game that cannot draw is still played, and the job's log says why it could not."""
-        caption = _by_seat(self._moves, ", ", 60)
         while self._modes:
             try:
                 with blamed(f"drawing the game as {self._modes[0]}", self._seconds):
-                    drawn = self._env.render()
-                    if isinstance(drawn, str):
-                        return Picture("text", drawn, caption)
-                    return Picture("image", _webp(drawn), caption)
+                    return picture_of(self._env.render(), self._moves)
             except GameFault as fault:
                 print(fault)
                 del self._modes[0]
                 self._choose_mode()
-        return Picture("text", _by_seat(self._frame.observations, "\n\n", 1000), caption)
+        return picture_of(_by_seat(self._frame.observations, "\n\n", 1000), self._moves)
 
     def _choose_mode(self) -> None:
         if self._modes:
             with suppress(AttributeError):  # it has one mode, and keeps it
                 self._env.render_mode = self._modes[0]
+
+
+def picture_of(drawn: Any, moves: Mapping[Any, Any]) -> Picture:
+    """`drawn` is text or pixels, and `moves` are those that led to it."""
+    caption = _by_seat(moves, ", ", 60)
+    if isinstance(drawn, str):
+        return Picture("text", drawn, caption)
+    return Picture("image", _webp(drawn), caption)
 
 
 def _webp(pixels: Any) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from typing import Any
 
 import gymnasium
@@ -13,12 +14,14 @@ from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import Options
 from selfplay_league.games.adapter import Adapter
+from selfplay_league.games.batched.adapter import BatchedAdapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import RESET, STEP, Agent, Frame, unpack
 from selfplay_league.games.environments.observations import MASK
 from selfplay_league.games.environments.tuples import TupleDriver, is_tuple_of_agents
 
 _SEAT = "player"
+_VECTORISED = "vectorization_mode"
 
 
 def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> Adapter:
@@ -26,6 +29,8 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
     known = [id for id in gymnasium.registry if not id.startswith("GymV")]
     if name not in known:
         raise BadInput(_unknown_game(name, known))
+    if _VECTORISED in options:
+        return _vector_adapter(name, options, play)
     arguments: dict[str, Any] = {"disable_env_checker": True, **options}
     with blamed("making the game", play.step_seconds):
         sample = gymnasium.make(name, **arguments)
@@ -34,6 +39,25 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
     return EnvironmentAdapter(
         lambda: drive(gymnasium.make(name, **arguments)), gymnasium.__version__, play
     )
+
+
+def _vector_adapter(name: str, options: Options, play: PlaySettings) -> Adapter:
+    if options[_VECTORISED] not in ("vector_entry_point", "sync"):
+        raise BadInput(
+            f"the option {_VECTORISED} takes 'vector_entry_point' or 'sync', not "
+            f"{options[_VECTORISED]!r}; `play.processes` spreads either over processes"
+        )
+    if "num_envs" in options:
+        raise BadInput("each job chooses its own num_envs; set `training.copies` instead")
+    arguments: dict[str, Any] = dict(options)
+
+    def make(lanes: int) -> Any:
+        return gymnasium.make_vec(name, lanes, **arguments)
+
+    with blamed("making the game", play.step_seconds), closing(make(2)) as sample:
+        return BatchedAdapter(
+            sample, make, any_width=True, version=gymnasium.__version__, play=play
+        )
 
 
 def _unknown_game(name: str, known: list[str]) -> str:

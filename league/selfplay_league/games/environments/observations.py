@@ -47,10 +47,19 @@ class ObservationCodec:
             array = arrays[name]
             shape = array.shape[2:]
             given = np.asarray(value)
-            if given.shape[:1] != (lanes,):
-                found = list(given.shape)
-                raise BadInput(f"{name} should have the shape {[lanes, *shape]}, but has {found}")
+            _check_rows(name, given, lanes, shape)
             array[chosen, 0] = _checked(name, given[chosen], shape, array.dtype, chosen.shape)
+
+    def read_batch(self, observations: Any, rows: int) -> Observation:
+        """From a value that is nested like the space, and has so many rows in every leaf."""
+        leaves = {}
+        for name, path in self._paths.items():
+            given = np.asarray(spaces.value_at(observations, _ROOT, path))
+            leaf = self.leaves[name]
+            _check_rows(name, given, rows, leaf.shape)
+            dtype = np.dtype(leaf.dtype)
+            leaves[name] = _checked(name, given, leaf.shape, dtype, (rows,)).astype(dtype)
+        return leaves
 
     def first_outside(
         self, arrays: Observation, cells: tuple[NDArray[np.intp], ...], check_bounds: bool
@@ -84,6 +93,12 @@ class ObservationCodec:
         if isinstance(nested, dict) and MASK in nested:
             nested[MASK] = legal.astype(np.int8)
         return nested
+
+
+def _check_rows(name: str, given: NDArray[Any], rows: int, shape: tuple[int, ...]) -> None:
+    if given.shape[:1] != (rows,):
+        found = list(given.shape)
+        raise BadInput(f"{name} should have the shape {[rows, *shape]}, but has {found}")
 
 
 def _checked(

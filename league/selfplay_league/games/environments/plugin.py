@@ -7,6 +7,7 @@ from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
+from selfplay_league.core.batched_game import BatchedGame
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.plugins import Plugin
@@ -14,6 +15,7 @@ from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import UNVERSIONED, Options
 from selfplay_league.games.adapter import Adapter
 from selfplay_league.games.batched.adapter import BatchedAdapter
+from selfplay_league.games.batched.plugin import BatchedGameAdapter
 from selfplay_league.games.environments import gymnasium, pettingzoo, rllib, tuples
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Driver, close_env
@@ -21,6 +23,7 @@ from selfplay_league.games.environments.options import call_with_options
 
 _WIDTH = "num_envs"
 _OPENSPIEL_ADAPTER = "selfplay_league.games.openspiel.plugin:PluginAdapter"
+_PGX_ADAPTER = "selfplay_league.games.pgx.adapter:plugin_adapter"
 
 
 def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin) -> Adapter:
@@ -43,6 +46,16 @@ def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin
             if ("pyspiel", "Game") in classes:
                 adapter: Adapter = resolve_name(_OPENSPIEL_ADAPTER)(sample, build, version, play)
                 return adapter
+            if ("pgx", "Env") in classes:
+                describe: Callable[..., Adapter] = resolve_name(_PGX_ADAPTER)
+                return describe(make, options, version)
+            if isinstance(sample, BatchedGame):
+                if not width:
+                    raise BadInput(
+                        "a BatchedGame must take `num_envs`, and the league's options must leave "
+                        "that to each job; `training.copies` is how many a train job asks for"
+                    )
+                return BatchedGameAdapter(sample, build_batch, version, play)
             # A batch of one plays as a single game, and stored leagues have its spaces so.
             if ("gymnasium", "VectorEnv") in classes and sample.num_envs > 1:
                 return BatchedAdapter(sample, build_batch, bool(width), version, play)
@@ -82,5 +95,5 @@ def _driver_for(env: Any) -> Callable[[Any], Driver]:
         return pettingzoo.ParallelDriver if per_agent else gymnasium.SingleDriver
     raise BadInput(
         f"it returned {env!r:.60}, which is no Gymnasium, gym, PettingZoo, pufferlib or "
-        "RLlib-style environment, and no `pyspiel.Game`"
+        "RLlib-style environment, and no `pyspiel.Game`, `pgx.Env` or `BatchedGame`"
     )
