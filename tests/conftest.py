@@ -2,6 +2,7 @@ import compileall
 import gc
 import os
 import random
+from itertools import count
 
 import pytest
 import torch
@@ -49,6 +50,10 @@ def _seeded_jobs(monkeypatch):
     """In a server that runs in this process, a job that names no seed gets the same in each run."""
     rng = random.Random(0)
     monkeypatch.setattr("selfplay_api.services.jobs.queueing.new_seed", lambda _: new_seed(rng))
+    secrets = map(str, count())
+    monkeypatch.setattr(
+        "selfplay_api.services.competition.final_start.new_secret", secrets.__next__
+    )
 
 
 @pytest.fixture(scope="session")

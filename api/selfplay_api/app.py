@@ -21,6 +21,7 @@ from selfplay_api.routes import (
     disk,
     entrants,
     files,
+    finals,
     health,
     jobs,
     leagues,
@@ -34,25 +35,34 @@ from selfplay_api.routes import (
     workers,
 )
 from selfplay_api.scheduler import Scheduler
+from selfplay_api.steward import Steward
 from selfplay_api.store.relay import relaying
 from selfplay_api.store.storage import Storage
 
 
 def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
-    """The scheduler, the refitter and the janitor run for as long as the application does."""
+    """The scheduler, refitter, janitor and steward run for as long as the application does."""
 
     def is_leader() -> bool:
         return not scheduler or scheduler.leading
 
     refitter = Refitter(storage.database, is_leader)
     janitor = Janitor(storage, is_leader)
+    steward = Steward(storage.database, is_leader)
     reads = HeavyReads(storage.database)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         scheduling = scheduler.running() if scheduler else nullcontext()
         relay = relaying(storage.database, storage.config.listen_url)
-        with relay, scheduling, refitter.running(), janitor.running(), reads.running():
+        with (
+            relay,
+            scheduling,
+            refitter.running(),
+            janitor.running(),
+            steward.running(),
+            reads.running(),
+        ):
             yield
 
     app = FastAPI(
@@ -67,6 +77,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.storage = storage
     app.state.refitter = refitter
     app.state.janitor = janitor
+    app.state.steward = steward
     app.state.heavy_reads = reads
     app.state.lanes = Lanes()
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
@@ -78,6 +89,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         health,
         leagues,
         ratings,
+        finals,
         snapshots,
         entrants,
         matches,

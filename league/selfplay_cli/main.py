@@ -14,6 +14,7 @@ from selfplay_cli.commands import (
     database,
     disk,
     entrants,
+    finals,
     games,
     gate,
     jobs,
@@ -61,7 +62,13 @@ SECTIONS: dict[str, list[click.Command]] = {
         checkpoints.inspect,
         pack.pack,
     ],
-    "Entering a competition": [entrants.join, entrants.status, entrants.matches, entrants.printed],
+    "Competitions": [
+        entrants.join,
+        entrants.status,
+        entrants.matches,
+        entrants.printed,
+        finals.final,
+    ],
     "Ratings and matches": [
         ratings.leaderboard,
         ratings.evaluate,

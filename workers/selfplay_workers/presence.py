@@ -36,9 +36,11 @@ def describe_worker(
         log.info("leagues that allow source will get no jobs done here: %s", unconfined)
     has_gpu = all(device.name != "cpu" for device in devices)
     queues = [
-        queue_name(kind, *need, gpu, confined, timed)
+        queue_name(kind, library, plugin, gpu, confined, timed, unseen)
         for kind in kinds
-        for need in needs
+        for library, plugin in needs
+        for unseen in (False, True)
+        if not unseen or (kind == "evaluate" and libraries.LIBRARIES[library].map_option)
         for gpu in (False, True)
         for confined, timed in ((False, False), (True, False), (True, True))
         if not gpu or (has_gpu and kind == "train")

@@ -7,6 +7,7 @@ from starlette.types import Scope
 
 from selfplay_api.dashboard.pages import (
     disk,
+    final,
     fleet,
     home,
     join,
@@ -36,7 +37,19 @@ class _Revalidated(StaticFiles):
 
 
 def add_dashboard(app: FastAPI) -> None:
-    for page in (home, sign_in, join, league, snapshot, matches, training, submit, fleet, disk):
+    for page in (
+        home,
+        sign_in,
+        join,
+        league,
+        final,
+        snapshot,
+        matches,
+        training,
+        submit,
+        fleet,
+        disk,
+    ):
         app.include_router(page.router, include_in_schema=False, dependencies=[HEAVY_TURN])
     for path, folder in _FOLDERS.items():
         app.mount(path, GZipMiddleware(_Revalidated(packages=[folder]), compresslevel=3))

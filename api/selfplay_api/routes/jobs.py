@@ -72,10 +72,10 @@ async def read_job(
 
 
 @router.get("/jobs/{id}/log", dependencies=[READER])
-def read_log(id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
+def read_log(request: Request, id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
     """What each attempt printed."""
     with storage.database.read() as session:
-        return jobs.log(session, id, window)
+        return jobs.log(session, id, window, is_admin=request.state.token.scope == "admin")
 
 
 @router.get("/jobs/{id}/replay", dependencies=[READER], response_class=StreamingResponse)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from selfplay_league.client import Client
     from selfplay_league.core.spec import Options
     from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
+    from selfplay_league.wire.leagues import League
 
 _file = click.argument("file", type=options.PATH)
 _output = click.option("--output", "-o", type=options.PATH, help="Unset: NAME.curriculum.")
@@ -97,9 +98,7 @@ def import_dill(
 @options.with_client
 def add(client: "Client", league: str, file: Path) -> None:
     """Check the tasks, and make them the league's next curriculum. Needs an admin token."""
-    tasks = _read(file)
-    known = client.league(league)
-    _check(tasks, known.game, known.options)
+    tasks = read_checked(file, client.league(league))
     added = client.add_curriculum(league, tasks.to_bytes())
     click.echo(f"{league} uses curriculum {added.version}, embedded by {added.embedding}.")
     for note in added.notes:
@@ -154,6 +153,12 @@ def scores(client: "Client", league: str, snapshot: str | None, mode: Any, as_js
         show_snapshot(found, snapshot, as_json)
     else:
         show_scores(found, as_json)
+
+
+def read_checked(file: Path, league: "League") -> "NmmoCurriculum":
+    tasks = _read(file)
+    _check(tasks, league.game, league.options)
+    return tasks
 
 
 def _read(file: Path) -> "NmmoCurriculum":

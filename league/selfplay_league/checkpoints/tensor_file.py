@@ -1,5 +1,6 @@
 """Tensors and one JSON record in a safetensors file."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -49,6 +50,12 @@ def read_record(data: bytes) -> object:
         case {"__metadata__": {**metadata}} if isinstance(text := metadata.get(KEY), str):
             return _json(text, "manifest")
     return None
+
+
+def weights_digest(data: bytes) -> str | None:
+    """Of the tensors' numbers, without their names or the record. None if there are none."""
+    numbers = memoryview(data)[_header_end(data) :]
+    return hashlib.sha256(numbers).hexdigest() if numbers else None
 
 
 def _header(data: bytes) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from selfplay_league.results.meanings import ColumnMeanings
 from selfplay_league.training.health import Finding
 from selfplay_league.wire.disk import DiskUse
 from selfplay_league.wire.entrants import Allowance, OwnMatch, OwnReplay, Printout
+from selfplay_league.wire.finals import EntryChoice, Final, Ruling
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
 from selfplay_league.wire.imports import Import, ImportPreview
 from selfplay_league.wire.jobs import AnyRequest, Job, JobLog, JobState, Replay
@@ -284,6 +285,40 @@ class Client(Connection):
     def task_scores(self, league: str, mode: Mode | None = None) -> list[SnapshotTasks]:
         return self._all(Page[SnapshotTasks], f"{_league(league)}/task-scores", mode=mode)
 
+    def final(self, league: str, role: str | None = None, version: int | None = None) -> Final:
+        """The newest version, unless another is named."""
+        params = _final_params(role, version)
+        return self._ask(Final, "GET", f"{_league(league)}/final", params=params)
+
+    def export_final(
+        self, league: str, role: str | None = None, version: int | None = None
+    ) -> bytes:
+        """JSON, from which `selfplay final recount` works out the table."""
+        params = _final_params(role, version)
+        return self._send("GET", f"{_league(league)}/final/export", params=params)
+
+    def choose_entry(
+        self, league: str, player: str, snapshot: int | None, role: str | None = None
+    ) -> None:
+        """For the final. With None, the player's newest good upload is its entry."""
+        path = f"{_player(league, player)}/entry"
+        params = {"role": role} if role else {}
+        self._send("PUT", path, parse(EntryChoice, {"snapshot": snapshot}, "choice"), params=params)
+
+    def disqualify(self, league: str, player: str, reason: str) -> None:
+        """A final that has started gets a new version, and keeps the old."""
+        ruling = parse(Ruling, {"reason": reason}, "disqualify")
+        self._send("POST", f"{_player(league, player)}/disqualify", ruling)
+
+    def reinstate(self, league: str, player: str, reason: str) -> None:
+        """Undo a disqualification, or an entry's withdrawal for its faults."""
+        ruling = parse(Ruling, {"reason": reason}, "reinstate")
+        self._send("POST", f"{_player(league, player)}/reinstate", ruling)
+
+    def seal_tasks(self, league: str, file: bytes) -> None:
+        """`file` is a `Curriculum.to_bytes()`, whose held-out tasks only the final will deal."""
+        self._send("PUT", f"{_league(league)}/final/tasks", content=file)
+
     def workers(self) -> list[Worker]:
         return self._all(Page[Worker], "/v1/workers")
 
@@ -346,6 +381,11 @@ class Client(Connection):
 
 def _player(league: str, player: str) -> str:
     return f"{_league(league)}/players/{check_name(player, 'player name')}"
+
+
+def _final_params(role: str | None, version: int | None) -> dict[str, str | int]:
+    given = {"role": role, "version": version}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _import_params(columns: ColumnMeanings | None, again: bool) -> dict[str, Any]:

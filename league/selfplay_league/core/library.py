@@ -31,6 +31,7 @@ class Curricula(NamedTuple):
     games: tuple[str, ...]  # those that take a curriculum
     built_in: str  # the `Curriculum` of a league that has added none
     read: str  # a function from a file's bytes to a `Curriculum`
+    task_option: str  # the game's option that takes a seed by which a final varies the tasks
 
 
 class SourceForm(NamedTuple):
@@ -62,4 +63,6 @@ class Library:
     recognise: str | None = None
     """A function from a state dict to `Recognised`, or None if it is none of those networks'."""
     curricula: Curricula | None = None
+    map_option: str | None = None
+    """The game's option that takes a seed for maps that nobody has seen. A final sets it."""
     source_form: SourceForm | None = None

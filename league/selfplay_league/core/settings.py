@@ -1,8 +1,9 @@
 """A league's settings. The docstring under each is its line of help."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.leaderboard import Measure
@@ -242,6 +243,43 @@ class SubmissionSettings(Form):
 NEW_SUBMISSION_RULES = {"bank_seconds": 10, "strict_trial": True}
 
 
+MOST_FINAL_MATCHES = 200_000
+
+
+class CompetitionSettings(Form):
+    deadline: AwareDatetime | None = None
+    """When uploads close and the final starts, like `2027-03-01T12:00:00Z`. Unset: no final."""
+    prizes: Annotated[int, Field(ge=1, le=1000)] = 1
+    """How many of the first places the final must settle."""
+    confidence: Annotated[float, Field(ge=0.5, le=0.9999)] = 0.95
+    """How sure the final must be of a prize place. Short of that, the place is a tie."""
+    matches: Annotated[int, Field(ge=2, le=MOST_FINAL_MATCHES)] | None = None
+    """The final's budget. Every pair meets, whatever it is. Unset: 1,000 for each entrant."""
+    baselines: Annotated[
+        tuple[Annotated[str, Field(max_length=100)], ...], Field(max_length=64)
+    ] = ()
+    """Bots, players or snapshots that play in the final, and take no place."""
+    hidden: bool = False
+    """Show the final's results to admins alone, until `selfplay final publish`."""
+
+    @field_validator("deadline", mode="before")
+    @classmethod
+    def _names_one_moment(cls, given: object) -> datetime | None:
+        """pydantic would take `2027` for seconds since 1970."""
+        if given is None:
+            return None
+        advice = "write a date, a time and a zone, like 2027-03-01T12:00:00Z or ...T12:00:00-05:00"
+        try:
+            moment = datetime.fromisoformat(str(given))
+        except ValueError:
+            raise ValueError(f"{str(given)[:60]!r} is not a time; {advice}") from None
+        if moment.tzinfo is None:
+            raise ValueError(f"{given} has no time zone; {advice}")
+        if not 1970 <= moment.year < 3000:
+            raise ValueError(f"the year {moment.year} is not from 1970 to 2999")
+        return moment
+
+
 class LearnerSettings(Form):
     """Where one learner differs from the league."""
 
@@ -270,6 +308,7 @@ class LeagueSettings(Form):
     retention: RetentionSettings = RetentionSettings()
     gate: GateSettings = GateSettings()
     submissions: SubmissionSettings = SubmissionSettings()
+    competition: CompetitionSettings = CompetitionSettings()
 
     def of_learner(self, name: str) -> "LeagueSettings":
         if name not in self.learners:

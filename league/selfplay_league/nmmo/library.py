@@ -20,6 +20,7 @@ _DEFAULTS = [
             },
             "opponents": {"mirror": 0, "learner_share": 0.75, "payoff_matches": 2},
             "rating": {"contenders": 4, "placement_matches": 20},
+            "competition": {"matches": 2000},
         },
     ),
     Defaults(
@@ -47,7 +48,9 @@ LIBRARY = Library(
         games=("nmmo:neurips23", "nmmo:small"),
         built_in="selfplay_league.nmmo.curricula.curriculum:DEFAULT_CURRICULUM",
         read="selfplay_league.nmmo.curricula.curriculum:NmmoCurriculum.from_bytes",
+        task_option="task_seed",
     ),
+    map_option="map_seed",
     source_form=SourceForm(
         name="neurips23",
         player="selfplay_league.nmmo.neurips23.player:CompetitionPlayer",

@@ -19,6 +19,7 @@ def queue_name(
     gpu: bool = False,
     confined: bool = False,
     timed: bool = False,
+    unseen: bool = False,
 ) -> str:
     """A queue for each kind of work and requirement, so a worker is handed only what it can run."""
     name = f"{kind}.{library}"
@@ -28,6 +29,8 @@ def queue_name(
         name += ".confined"
     if timed:  # release 0.1.0's workers know no time bank and no strict trial
         name += ".timed"
+    if unseen:  # nor can they make a final's maps
+        name += ".unseen"
     return f"{name}+{plugin}" if plugin else name
 
 

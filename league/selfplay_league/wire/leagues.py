@@ -1,6 +1,6 @@
 """Leagues, their snapshots and their results."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
@@ -101,6 +101,12 @@ class LeagueRequest(LeagueSettings):
                     )
         return self
 
+    @model_validator(mode="after")
+    def _can_hold_its_final(self) -> Self:
+        if self.competition.deadline and not self.game:
+            raise ValueError("competition.deadline needs a `game`, in which to play the final")
+        return self
+
     @field_validator("game")
     @classmethod
     def _names_a_library(cls, game: str | None) -> str | None:
@@ -121,6 +127,15 @@ class LeagueChange(Form):
     """Tables of the league file, like `{"ppo": {"learning_rate": 0.001}}`."""
     replace: bool = False
     """Take `settings` as the whole file, so that what they leave out goes back to its default."""
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _with_the_deadline_as_text(cls, settings: Any) -> Any:
+        """TOML and Python have times, and JSON has none."""
+        match settings:
+            case {"competition": {"deadline": date() as deadline}}:
+                return overlaid(settings, {"competition": {"deadline": deadline.isoformat()}})
+        return settings
 
 
 class League(Record):

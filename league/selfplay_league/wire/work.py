@@ -189,6 +189,8 @@ class Admitted(Played):
     """Whether the checkpoint records what made its task vectors."""
     is_source: bool = False
     why_untrainable: str | None = None
+    weights_digest: Digest | None = None
+    """Of its tensors alone, if it has any. Another source or manifest does not change it."""
 
     def files(self) -> list[str]:
         return [self.checkpoint]

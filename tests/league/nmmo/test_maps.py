@@ -8,6 +8,8 @@ import pytest
 from selfplay_league.nmmo.game import maps
 from selfplay_league.nmmo.game.maps import Maps
 from selfplay_league.nmmo.game.rules import rules_of
+from selfplay_league.nmmo.game.world import World
+from tests.support.nmmo import TINY
 
 FORK = multiprocessing.get_context("fork")
 
@@ -74,3 +76,19 @@ def test_maps_are_made_where_none_can_be_kept(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     assert Maps(rules_of("small", {}).config("pvp")).load(0)["map"].shape == (64, 64)
+
+
+def test_a_map_seed_gives_each_match_terrain_of_its_own_that_is_not_kept(tmp_path, monkeypatch):
+    def terrain(seed, **options):
+        world = World(rules_of("small", TINY | options), "pvp")
+        world.env.reset(seed, make_task_fn=list)
+        return world.env._load_map_file()["fractal"].tobytes()
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    unseen = [terrain(1, map_seed=7), terrain(2, map_seed=7), terrain(1, map_seed=8)]
+    assert terrain(1, map_seed=7) == unseen[0]
+    assert list(tmp_path.rglob("*.npz")) == []
+    numbered = Maps(rules_of("small", TINY).config("pvp"))
+    seen = [numbered.load(number)["fractal"].astype(float).tobytes() for number in range(2)]
+    assert terrain(1) in seen
+    assert len({*unseen, *seen}) == 5

@@ -1,5 +1,6 @@
 """Check an upload, and write its canonical checkpoint."""
 
+from selfplay_league.checkpoints import tensor_file
 from selfplay_league.play import admission
 from selfplay_league.wire.work import AdmitOrder, Admitted, SourceReport
 from selfplay_workers.jobs.context import JobContext
@@ -28,6 +29,7 @@ def admit(order: AdmitOrder, context: JobContext) -> Admitted:
     return Admitted(
         sources=sources,
         checkpoint=context.write(admitted.checkpoint),
+        weights_digest=tensor_file.weights_digest(admitted.checkpoint),
         notes=admitted.notes,
         knows_embedding=admitted.knows_embedding,
         is_source=admitted.is_source,

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from selfplay_api.dashboard.queries import encounters, workload
 from selfplay_api.dashboard.rendering import PageRoute, render, see
+from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.parameters import MOST_ITEMS, RowId, StorageOf
 from selfplay_api.services.jobs import jobs, workers
@@ -50,7 +51,8 @@ def job_page(request: Request, id: RowId, storage: StorageOf) -> Response:
         if isinstance(replay := row.result, Replay):
             names = encounters.names_of(session, replay.lineup)
             sides = encounters.sides(replay.lineup, replay.scores, names)
-        logs = workload.last_logs(session, id)
+        is_secret = jobs.is_sealed(row) and not Viewer(request.state.token).admin
+        logs = None if is_secret else workload.last_logs(session, id)
         return render(request, "job", job=jobs.view(session, row), row=row, sides=sides, logs=logs)
 
 

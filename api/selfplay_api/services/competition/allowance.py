@@ -28,6 +28,7 @@ def of_entrant(session: Session, league: LeagueRow, player: str, asker: TokenRow
     token = asker if asker.scope == "submit" else session.scalar(newest)
     quota = uploads(session, token) if token else None
     moment = session.scalars(select(now())).one()
+    deadline = league.settings.competition.deadline
     return Allowance.model_validate(
         {
             "league": league.name,
@@ -36,6 +37,8 @@ def of_entrant(session: Session, league: LeagueRow, player: str, asker: TokenRow
             "uploads_left": quota.left if quota else None,
             "next_upload_at": moment + quota.wait if quota and not quota.left else None,
             "replays_left": replays(session, league, player).left,
+            "deadline": deadline,
+            "seconds_left": max(0, deadline.timestamp() - moment) if deadline else None,
         }
     )
 

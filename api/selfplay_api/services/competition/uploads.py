@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.competition import allowance
+from selfplay_api.services.competition import allowance, deadline
 from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
 from selfplay_api.services.operations import files, tokens
@@ -26,6 +26,8 @@ class Sender(NamedTuple):
     token: TokenRow
     again: bool = False
     is_candidate: bool = False
+    arrived_at: float | None = None
+    """When the last of its file came, once it has."""
 
 
 def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None:
@@ -53,6 +55,13 @@ def accept(
     storage: Storage, sender: Sender, options: UploadOptions, file: Draft, normaliser: Draft
 ) -> Snapshot:
     """The same files and options from the same player give the same snapshot."""
+    with deadline.arrival(storage.database, sender.league) as arrived_at:
+        return _accept(storage, sender._replace(arrived_at=arrived_at), options, file, normaliser)
+
+
+def _accept(
+    storage: Storage, sender: Sender, options: UploadOptions, file: Draft, normaliser: Draft
+) -> Snapshot:
     if normaliser.size:
         options = options.model_copy(update={"normaliser": normaliser.digest})
     elif options.normaliser_file:
@@ -71,6 +80,7 @@ def accept(
         if known := _sent_before(session, entrant, key, sender.again):
             admit.rewrite_if_damaged(session, known)
             return snapshots.view(known)
+        deadline.check_open(session, league, entrant.name, sender.arrived_at)
         _check_quota(session, sender.token)
         files.take_up(session, *(each.digest for each in (file, normaliser) if each.size))
         snapshot = snapshots.add(
@@ -91,7 +101,9 @@ def accept(
 def _entrant(session: Session, sender: Sender) -> tuple[LeagueRow, PlayerRow]:
     league = leagues.lock_usable(session, sender.league)
     role = leagues.role_name(session, league, sender.role)
-    return league, players.named(session, league, role, sender.player, "entrant")
+    entrant = players.named(session, league, role, sender.player, "entrant")
+    deadline.check_open_or_mending(session, league, entrant, sender.arrived_at)
+    return league, entrant
 
 
 def _could_be_repeat(session: Session, entrant: PlayerRow, sizes: range) -> bool:

@@ -11,7 +11,7 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
-from selfplay_league.core.errors import Conflict, NotFound
+from selfplay_league.core.errors import Conflict, Forbidden, NotFound
 from selfplay_league.core.libraries import LIBRARIES, library_of
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import (
@@ -99,10 +99,17 @@ def page(
     return window.by_key(session, query, JobRow.id, lambda job: view(session, job, served))
 
 
-def log(session: Session, id: int, window: Window) -> Page[JobLog]:
+def is_sealed(job: JobRow) -> bool:
+    return registry.by_name()[job.kind].sealed
+
+
+def log(session: Session, id: int, window: Window, is_admin: bool) -> Page[JobLog]:
+    job = find(session, id)
+    if is_sealed(job) and not is_admin:
+        raise Forbidden(f"job {id} plays a final, so only an admin may read its log")
     return window.by_key(
         session,
-        select(JobLogRow).filter_by(job_id=find(session, id).id),
+        select(JobLogRow).filter_by(job_id=job.id),
         JobLogRow.attempt,
         lambda row: JobLog.model_validate(row, from_attributes=True),
     )
@@ -112,6 +119,10 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
     fields = {name: getattr(job, name, None) for name in Job.model_fields}
     replicas = job.replica_group.members if job.replica_group else []
     waits = job.state in OPEN_STATES and job.lease_ends_at is None
+    if is_sealed(job):
+        fields["kind"] = registry.kind_of(job).work()
+        fields["notes"] = []
+        fields["error"] = job.error and f"see `selfplay final show {job.league.name}`"
     return Job.model_validate(
         fields
         | {
@@ -141,6 +152,8 @@ def _missing_worker(session: Session, job: JobRow) -> str:
         needs.append(f"a way to confine submitted source{why}")
     if ".timed" in job.queue and any(map(_predates_time_banks, live)):
         needs.append("a release after 0.1.0, for submissions.bank_seconds and strict_trial")
+    if ".unseen" in job.queue:
+        needs.append("a release after 0.1.0, for a final's maps")
     kind = job.queue.partition(".")[0]
     return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; none is live"
 

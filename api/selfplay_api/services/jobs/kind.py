@@ -7,9 +7,9 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.tables import JobRow, LeagueRow
-from selfplay_api.store.tables.jobs import Blocks
+from selfplay_api.store.tables.jobs import Blocks, StoredKind
 from selfplay_league.core.progress import Progress
-from selfplay_league.wire.jobs import JobKind, WorkKind
+from selfplay_league.wire.jobs import WorkKind
 from selfplay_league.wire.work import Order
 
 
@@ -20,11 +20,14 @@ class Kind(BaseModel):
     them. Stored jobs outlive a release: a new field needs a default, or else a migration.
     """
 
-    name: ClassVar[JobKind]
+    name: ClassVar[StoredKind]
     blocks: ClassVar[Blocks | None] = None
     """Which of its league's later jobs wait for its end."""
     spans_roles: ClassVar[bool] = False
     """Whether a job that names no role is for every role, and not for the game's only one."""
+    sealed: ClassVar[bool] = False
+    """Whether who plays in it is secret. It is then shown as a job of its kind of work, with no
+    notes and no cause of failure, and only admins may read its log."""
 
     @classmethod
     def start(cls, session: Session, league: LeagueRow, request: Any) -> JobRow:

@@ -12,7 +12,7 @@ from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
 from selfplay_api.store.tables import FileRow, JobRow, LeagueRow, PlayerRow
 from selfplay_api.store.tables.jobs import Blocks
-from selfplay_league.core.libraries import library_of
+from selfplay_league.core.libraries import LIBRARIES, library_of
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.wire.fleet import queue_name
 from selfplay_league.wire.jobs import OPEN_STATES, AnyRequest, JobState, WorkKind
@@ -60,7 +60,9 @@ def queue_for(job: JobRow, kind: WorkKind) -> str:
     rules = league.settings.submissions
     confined = kind != "describe" and rules.source
     timed = confined and (rules.has_bank or rules.strict_trial)
-    return queue_name(kind, library_of(league.game or ""), league.plugin, gpu, confined, timed)
+    library = library_of(league.game or "")
+    unseen = job.kind == "final" and LIBRARIES[library].map_option is not None
+    return queue_name(kind, library, league.plugin, gpu, confined, timed, unseen)
 
 
 def enqueue(

@@ -9,11 +9,11 @@ from importlib import import_module
 from selfplay_api.services.jobs import kinds, queueing
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.store.tables import JobRow
-from selfplay_league.wire.jobs import JobKind
+from selfplay_api.store.tables.jobs import StoredKind
 
 
 @cache
-def by_name() -> dict[JobKind, type[Kind]]:
+def by_name() -> dict[StoredKind, type[Kind]]:
     for module in pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}."):
         import_module(module.name)
     return {kind.name: kind for kind in Kind.__subclasses__()}

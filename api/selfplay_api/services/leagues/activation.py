@@ -21,7 +21,7 @@ def activate(session: Session, snapshot: SnapshotRow) -> None:
     own = {each.number: each for each in snapshots.active(session, snapshot.player)}
     needed = _in_nash_mixture(session, league, own) if rules.keep_nash else ()
     for number in to_retire(list(own), needed, rules):
-        snapshots.retire(session, own[number], "by the league's [retention]")
+        snapshots.retire(session, own[number], snapshots.BY_RETENTION)
     evaluate.place(session, snapshot)
 
 

@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import deadline
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kinds.describe import DescribeJob
 from selfplay_api.services.leagues import leagues
@@ -32,6 +33,7 @@ def create(session: Session, request: LeagueRequest) -> LeagueRow:
         raise Conflict(f"there is already a league named {request.name!r}")
     league = leagues.lock(session, id)
     league.curricula.clear()  # a rejected namesake's
+    deadline.set_due(session, league)
     if league.game:
         queueing.enqueue(session, league, DescribeJob())
     return league

@@ -20,6 +20,8 @@ from selfplay_league.core.names import RANDOM_BOT, unknown
 from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
 
+BY_RETENTION = "by the league's [retention]"
+
 _FIRST_REST_SECONDS = 300
 
 
@@ -60,7 +62,7 @@ def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
         raise Conflict(f"{snapshot.name} is {snapshot.state}; only active snapshots retire")
     snapshot.state = "retired"
     snapshot.reason = reason
-    snapshot.keeps_files = not snapshot.league.settings.retention.delete_files
+    snapshot.keeps_files = outlasts_retirement(snapshot)
     files.touch(session, snapshot.digest, snapshot.upload)
     fits.outdate(session, snapshot.league_id, snapshot.player.role)
 
@@ -69,6 +71,18 @@ def keep_for_the_gate(candidate: SnapshotRow) -> None:
     """It has no rating and is drawn for no match, but a gate may name it."""
     candidate.state = "retired"
     candidate.reason = "it is a candidate for the gate, and stays off the leaderboard"
+
+
+def outlasts_retirement(snapshot: SnapshotRow) -> bool:
+    """Whether its files are kept once it is retired."""
+    needed_in_a_final = snapshot.chosen or snapshot.finalist
+    return needed_in_a_final or not snapshot.league.settings.retention.delete_files
+
+
+def forget_faults(snapshot: SnapshotRow) -> None:
+    snapshot.fault = None
+    snapshot.back_at = None
+    snapshot.rests = 0
 
 
 def set_aside(snapshot: SnapshotRow, fault: str) -> None:

@@ -13,7 +13,15 @@ from sqlalchemy.orm import Session
 from selfplay_api.store.blobs import Damaged, read_checked
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import CurriculumRow, FileRow, JobRow, PlayerRow, SnapshotRow
+from selfplay_api.store.tables import (
+    CompetitionRow,
+    CurriculumRow,
+    FileRow,
+    FinalRow,
+    JobRow,
+    PlayerRow,
+    SnapshotRow,
+)
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.core.errors import NotFound, Unavailable
 from selfplay_league.wire.jobs import OPEN_STATES
@@ -110,6 +118,8 @@ def in_use(session: Session, league_id: int | None = None) -> set[str]:
         *(each.normaliser_file for each in own(options) if each),
         *own(select(PlayerRow.learner)),
         *own(select(CurriculumRow.digest)),
+        *own(select(CompetitionRow.tasks)),
+        *own(select(FinalRow.curriculum)),
         *(digest for each in own(result_files) for digest in each or ()),
         *(digest for job in jobs if job.order for digest in job.order.files()),
     }

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import finals
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kinds import evaluate
 from selfplay_api.services.leagues import leagues
@@ -24,6 +25,11 @@ def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
         curriculum.check_fits(league.spec)
     if curriculum.embedding == leagues.embedding(league):
         return
+    if finals.competition(session, league).tasks:
+        raise Conflict(
+            f"the final's tasks have the embedding {leagues.embedding(league)!r}, and this "
+            f"curriculum's is {curriculum.embedding!r}; embed it as those were"
+        )
     training = select(JobRow.player_id).filter_by(kind="train").where(JobRow.state.in_(OPEN_STATES))
     learners = select(PlayerRow.name).where(
         PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training)

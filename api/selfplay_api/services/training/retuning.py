@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import deadline
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.rating import fits
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
@@ -29,6 +30,7 @@ def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace:
     _check_anchor(session, league, new)
     _check_networks(session, league, new)
     league.settings = new
+    deadline.retune(session, league, was.competition)
     if new.rating.anchor != was.rating.anchor or new.rating.measure != was.rating.measure:
         for role in fits.roles(session, league):
             fits.outdate(session, league.id, role)

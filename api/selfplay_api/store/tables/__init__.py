@@ -1,6 +1,7 @@
 """The schema. Times are seconds since the epoch on the database's clock."""
 
 from selfplay_api.store.tables.base import Base
+from selfplay_api.store.tables.finals import ArrivalRow, CompetitionRow, FinalRoundRow, FinalRow
 from selfplay_api.store.tables.jobs import JobLogRow, JobRow
 from selfplay_api.store.tables.leagues import (
     CurriculumRow,
@@ -27,10 +28,14 @@ from selfplay_api.store.tables.training import (
 )
 
 __all__ = [
+    "ArrivalRow",
     "Base",
+    "CompetitionRow",
     "CurriculumRow",
     "EncounterRow",
     "FileRow",
+    "FinalRoundRow",
+    "FinalRow",
     "FitRow",
     "FrozenUseRow",
     "ImportRow",

@@ -29,6 +29,7 @@ from selfplay_league.wire.jobs import (
 )
 from selfplay_league.wire.work import Crashed, HandedBack, Order, Refused
 
+StoredKind = Literal[JobKind, "final"]
 # Which of a league's later jobs wait for a job's end.
 Blocks = Literal["all", "awaiting uploads", "same kind and player"]
 
@@ -92,7 +93,7 @@ class JobRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
-    kind: Mapped[JobKind] = mapped_column(Text)
+    kind: Mapped[StoredKind] = mapped_column(Text)
     role: Mapped[str] = mapped_column(default="")
     player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"), index=True)
     # As a user sent it. It is never changed, and the service's own jobs have none.

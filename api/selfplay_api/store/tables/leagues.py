@@ -113,8 +113,11 @@ class SnapshotRow(Base):
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None] = mapped_column()
+    weights_digest: Mapped[str | None]  # of an upload's tensors alone, if it has any
     knows_embedding: Mapped[bool] = mapped_column(default=False)
     keeps_files: Mapped[bool] = mapped_column(default=True)
+    chosen: Mapped[bool] = mapped_column(default=False)  # by its entrant, for the final
+    finalist: Mapped[bool] = mapped_column(default=False)  # in any version of a final
     steps: Mapped[int | None]
     frozen_seats: Mapped[int] = mapped_column(default=0)
     frozen_steps: Mapped[int] = mapped_column(default=0)

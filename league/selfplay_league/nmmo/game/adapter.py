@@ -76,7 +76,9 @@ class NmmoAdapter(Adapter):
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
         dealer = None
         if self.curriculum:
-            dealer = Dealer(self.curriculum, spec.name, wants, self._width)
+            dealer = Dealer(
+                self.curriculum, spec.name, wants, self._width, self.rules.own.task_seed
+            )
         make = partial(NmmoArena, self.rules, self._codec, dealer, self._play, spec, wants)
         return spread_arena(make, spec, copies, self._play)
 

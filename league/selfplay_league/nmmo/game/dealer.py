@@ -13,6 +13,7 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
 from selfplay_league.nmmo.curricula.dealing import deal_by_group, deal_by_weight
 from selfplay_league.nmmo.curricula.tasks import Task
+from selfplay_league.nmmo.curricula.varying import varied
 from selfplay_league.nmmo.game.specs import Source
 
 
@@ -25,7 +26,14 @@ class Deal(NamedTuple):
 
 
 class Dealer:
-    def __init__(self, curriculum: NmmoCurriculum, game: str, wants: Wants, width: int) -> None:
+    def __init__(
+        self,
+        curriculum: NmmoCurriculum,
+        game: str,
+        wants: Wants,
+        width: int,
+        task_seed: int | None = None,
+    ) -> None:
         syllabus = curriculum.syllabus
         self._tasks = curriculum.held_out(game)
         self._weights = None
@@ -35,10 +43,13 @@ class Dealer:
             self._tasks = syllabus.tasks
             self._weights = wants.task_weights or [task.weight for task in syllabus.tasks]
         source = Source(syllabus.source if any(task.custom for task in self._tasks) else None)
+        listed = self._tasks
+        if task_seed is not None and not (wants.task or self._weights):
+            self._tasks = varied(listed, syllabus.tasks, task_seed)
+        # A stored vector cannot be made anew, so a varied task keeps its original's.
+        vectors = curriculum.vectors_of(listed if curriculum.vectors else self._tasks, width)
         self._specs = []
-        for task, vector in zip(
-            self._tasks, curriculum.vectors_of(self._tasks, width), strict=True
-        ):
+        for task, vector in zip(self._tasks, vectors, strict=True):
             with blamed(task.name):
                 self._specs.append(source.spec(task, vector))
 

@@ -19,6 +19,7 @@ from selfplay_league.core.folders import cache_folder
 Map = dict[str, NDArray[Any]]  # its `map` of materials, and the `fractal` of heights behind that
 
 _SHAPING = ("TERRAIN_", "PROGRESSION_SPAWN_", "PROFESSION_SYSTEM_", "MAP_SIZE", "MAP_CENTER")
+_UNSEEN_SPAN = 256  # the noise has 32-bit coordinates, which grow too coarse further out
 
 
 class _Generator(MapGenerator):  # type: ignore[misc]
@@ -49,9 +50,27 @@ class Maps:
                 return _read(path) or _write(path, self._make(number))
         return self._make(number)
 
+    def unseen(self, rng: np.random.Generator) -> Map:
+        """One that has no number, and is never kept on disk.
+
+        nmmo cuts map n from a field of noise at an offset of n map sizes, and looks up its
+        roughness by n. A fraction is an offset between those of the numbered maps.
+        """
+        config = self._config
+        offset = rng.uniform(0, _UNSEEN_SPAN)
+        exponent = rng.uniform(
+            config.TERRAIN_LOG_INTERPOLATE_MIN, config.TERRAIN_LOG_INTERPOLATE_MAX
+        )
+        generator = _Generator(config)
+        generator.interpolaters = {offset: 10**exponent}
+        return self._generate(generator, offset, rng)
+
     def _make(self, number: int) -> Map:
+        return self._generate(self._generator, number, np.random.default_rng(number))
+
+    def _generate(self, generator: _Generator, offset: float, rng: np.random.Generator) -> Map:
         self._config.reset()  # a minigame's last match may have changed the terrain
-        heights, materials = self._generator.generate_map(number, np.random.default_rng(number))
+        heights, materials = generator.generate_map(offset, rng)
         return {"map": materials.astype(np.int16), "fractal": heights.astype(np.float16)}
 
 

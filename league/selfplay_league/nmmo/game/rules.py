@@ -11,7 +11,7 @@ from pydantic import Field
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import unknown
-from selfplay_league.core.records import Form, parse
+from selfplay_league.core.records import Form, Natural, parse
 from selfplay_league.core.settings import Weight
 from selfplay_league.core.spec import Mode, Options
 
@@ -28,6 +28,8 @@ class OwnOptions(Form):
     teams: Annotated[int, Field(ge=2, le=1024)] | None = None
     training: Options = Field(default={})
     pve: Options = Field(default={})
+    map_seed: Natural | None = None
+    task_seed: Natural | None = None
     # How hard a minigame is. nmmo would raise these with each win, and ratings need them fixed.
     arena_size: Amount | None = None
     seize_duration: Amount | None = None

@@ -32,20 +32,25 @@ class _NoGenerator:
 
 
 class _Env(nmmo.Env):  # type: ignore[misc]
-    def __init__(self, config: Any) -> None:
+    def __init__(self, config: Any, map_seed: int | None) -> None:
         self.maps = Maps(config)
+        self._map_seed = map_seed
         config.set("MAP_GENERATOR", _NoGenerator)
         super().__init__(config, seed=0)
 
     def _load_map_file(self, map_id: int | None = None) -> Map:
-        found = self.maps.load(int(self._np_random.integers(self.config.MAP_N)))
+        if self._map_seed is None:
+            found = self.maps.load(int(self._np_random.integers(self.config.MAP_N)))
+        else:
+            of_match = int(self._np_random.integers(2**53))
+            found = self.maps.unseen(np.random.default_rng([self._map_seed, of_match]))
         return {"map": found["map"].astype(int), "fractal": found["fractal"].astype(float)}
 
 
 class World:
     def __init__(self, rules: Rules, mode: Mode) -> None:
         self._rules = rules
-        self.env = _Env(rules.config(mode))
+        self.env = _Env(rules.config(mode), rules.own.map_seed)
         self.seats: int = self.env.config.PLAYER_N
         self.lifespans = np.zeros(self.seats, np.int64)
 

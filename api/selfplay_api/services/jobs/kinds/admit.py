@@ -66,6 +66,7 @@ class AdmitJob(Kind):
         if report := outcome.sources.get(snapshot.id):
             printouts.keep(session, snapshot.id, printouts.TRIAL, report.printed)
         snapshot.digest = outcome.checkpoint
+        snapshot.weights_digest = outcome.weights_digest
         snapshot.notes = outcome.notes
         snapshot.knows_embedding = outcome.knows_embedding
         snapshot.is_source = outcome.is_source

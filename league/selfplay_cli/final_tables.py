@@ -1,0 +1,64 @@
+"""A final, for people to read."""
+
+import click
+
+from selfplay_cli.tables import Columns, Figure, fields, margin_interval, show
+from selfplay_league.core.finals import FinalStanding, FinalTable
+from selfplay_league.core.printable import printable
+from selfplay_league.wire.finals import Final
+
+
+def show_final(final: Final) -> None:
+    rules = final.rules
+    click.echo(f"Version {final.version} is {final.state}. Deadline: {rules.deadline.isoformat()}.")
+    if final.state == "waiting":
+        show(final.entries, fields("player", "name", "chosen"), False, "You have no entry to see.")
+    else:
+        click.echo(f"It has {final.matches:,} matches, and a budget of {rules.budget:,}.")
+    if final.items:
+        show_table(final, is_done=final.state == "done")
+    lines = [f"{player} is disqualified: {why}" for player, why in final.disqualified.items()]
+    if final.hidden:
+        lines.append("Only admins see its results, until the organiser publishes them.")
+    if final.waiting_for:
+        lines.append(f"Waiting for: {final.waiting_for}")
+    lines += [f"Flag: {flag}" for flag in final.flags]
+    lines += [
+        f"Version {each.version} ({each.state}) began since {each.reason}"
+        for each in final.versions
+        if each.reason and len(final.versions) > 1
+    ]
+    for line in lines:
+        click.echo(printable(line))
+
+
+def show_table(table: FinalTable, is_done: bool) -> None:
+    rows = [*table.items, *table.baselines]
+    baselines = {row.snapshot for row in table.baselines}
+    tied = {tie.place for tie in table.ties}
+
+    def remark(row: FinalStanding) -> str:
+        if row.snapshot in baselines:
+            return "baseline"
+        if row.prize and is_done:
+            return "tie" if row.rank in tied else "prize"
+        return "withdrawn" if row.withdrawn else ""
+
+    rating: Columns = {
+        "elo": lambda row: round(row.elo),
+        "95%": lambda row: f"{round(row.elo_low)} to {round(row.elo_high)}",
+    }
+    if any(row.margin is not None for row in rows):
+        rating = {"margin": lambda row: Figure.of(row.margin), "95%": margin_interval}
+    columns = {
+        "rank": lambda row: None if row.snapshot in baselines else row.rank,
+        **fields("name"),
+        **rating,
+        "places": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
+        **fields("p_best", "win_rate", "matches", "forfeits"),
+        "": remark,
+    }
+    show(rows, columns, False, "Nobody entered.")
+    verdict = "a tie" if is_done else "not settled"
+    for tie in table.ties:
+        click.echo(printable(f"Place {tie.place} is {verdict}: {', '.join(tie.players)}"))

@@ -1,0 +1,202 @@
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from selfplay_api.services.competition import deadline
+from selfplay_api.services.operations import files
+from selfplay_api.store.tables import ArrivalRow
+from selfplay_league.core.errors import BadInput, Conflict, Forbidden, NotFound
+from tests.api.competition.cup import Cup, in_seconds
+from tests.support.waiting import until
+
+
+def names(final):
+    return sorted(row.name for row in final.items)
+
+
+def test_uploads_close_and_the_final_starts_by_itself(service, client):
+    cup = Cup(service)
+    waiting = client.final("cup")
+    assert (waiting.state, waiting.items, waiting.waiting_for) == ("waiting", [], "the deadline")
+    assert 0 < client.allowance("cup", "ada").seconds_left < 3600
+    cup.move_deadline(-1)
+    assert client.allowance("cup", "ada").seconds_left == 0
+    for sender in (client, cup.entrant("ada")):
+        with pytest.raises(Conflict, match="entries to cup closed at its deadline, 20"):
+            sender.submit("cup", "ada", cup.checkpoint())
+    with service.working():
+        until(lambda: client.final("cup").state == "done", "the final")
+    assert names(client.final("cup")) == ["ada@1", "bob@1", "cy@1"]
+    assert len(client.snapshots("cup")) == len(client.leaderboard("cup"))
+
+
+def test_the_final_waits_for_an_upload_that_is_yet_to_be_checked(lite):
+    cup = Cup(lite)
+    cup.upload("ada")
+    lite.client.submit("cup", "bob", b"no checkpoint")
+    cup.start()
+    assert lite.client.final("cup").waiting_for == "the uploads that arrived in time to be checked"
+    assert names(cup.finish()) == ["ada@2", "bob@1", "cy@1"]
+
+
+def test_an_upload_that_arrived_in_time_counts_however_long_it_takes_to_store(
+    service, client, monkeypatch
+):
+    def slowly(storage, draft):
+        monkeypatch.setattr(files, "store", store)
+        client.retune("cup", {"competition": {"deadline": datetime.now(UTC)}})
+        time.sleep(0.01)
+        cup.attend()
+        held_up_by.append(client.final("cup").waiting_for)
+        store(storage, draft)
+
+    cup = Cup(service)
+    held_up_by = []
+    store = files.store
+    monkeypatch.setattr(deadline, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(files, "store", slowly)
+    assert cup.upload("ada").name == "ada@2"
+    assert held_up_by == ["an upload that arrived in time to be stored"]
+    with service.working():
+        until(lambda: client.final("cup").state == "done", "the final")
+    assert "ada@2" in names(client.final("cup"))
+
+
+def test_an_upload_that_began_in_time_and_ended_late_is_refused(lite):
+    def body():
+        yield checkpoint[:100]
+        until(lambda: lite.app.state.uploads_in_flight._by_token.total(), "the upload to begin")
+        cup.move_deadline(-0.01)
+        yield checkpoint[100:]
+
+    cup = Cup(lite)
+    checkpoint = cup.checkpoint()
+    answer = lite.http.post("/v1/leagues/cup/players/ada/checkpoints", content=body())
+    assert answer.status_code == 409
+    assert [each.name for each in lite.client.snapshots("cup") if each.player == "ada"] == ["ada@1"]
+
+
+def test_a_server_that_died_while_it_stored_an_upload_holds_the_final_up_only_for_a_time(lite):
+    cup = Cup(lite)
+    abandoned = deadline.arrival(lite.database, "cup")
+    abandoned.__enter__()
+    cup.start()
+    assert lite.client.final("cup").state == "waiting"
+    lite.age(ArrivalRow.expires_at, 601)
+    assert len(cup.finish().items) == 3
+
+
+def test_a_choice_stands_through_later_uploads_and_keeps_its_file(service, client):
+    cup = Cup(service, league={"retention": {"keep_last": 1, "delete_files": True}})
+    ada = cup.entrant("ada")
+    ada.choose_entry("cup", "ada", service.named("ada@1", "cup").id)
+    for player in ("ada", "bob"):
+        cup.upload(player)
+    service.drain()
+    assert [(each.name, each.chosen) for each in ada.final("cup").entries] == [("ada@1", True)]
+    with pytest.raises(Conflict, match=r"bob@1 was retired.*cannot be entered"):
+        client.choose_entry("cup", "bob", service.named("bob@1", "cup").id)
+    with service.database.read() as session:
+        assert service.named("ada@1", "cup").digest in files.in_use(session)
+    assert names(cup.finish()) == ["ada@1", "bob@2", "cy@1"]
+    with pytest.raises(Conflict, match="closed at its deadline"):
+        ada.choose_entry("cup", "ada", None)
+
+
+def test_a_choice_that_is_undone_or_rejected_gives_way_to_the_newest_good_upload(lite):
+    cup = Cup(lite, league={"retention": {"keep_last": 1}})
+    cup.upload("ada")
+    lite.drain()
+    assert "ada@1 is the entry" in lite.command("final", "choose", "cup", "ada@1")
+    assert "ada@1  yes" in lite.command("final", "show", "cup")
+    lite.command("final", "choose", "cup", "ada")
+    lite.client.choose_entry("cup", "bob", lite.client.submit("cup", "bob", b"broken").id)
+    assert names(cup.finish()) == ["ada@2", "bob@1", "cy@1"]
+
+
+def test_an_entrant_chooses_only_among_its_own_and_not_what_the_organiser_retired(lite):
+    cup = Cup(lite)
+    ada = cup.entrant("ada")
+    bobs = lite.named("bob@1", "cup").id
+    with pytest.raises(NotFound, match="ada has no upload with the id"):
+        ada.choose_entry("cup", "ada", bobs)
+    with pytest.raises(Forbidden):
+        ada.choose_entry("cup", "bob", bobs)
+    retired = lite.client.retire(lite.named("ada@1", "cup").id)
+    with pytest.raises(Conflict, match="retired by hand"):
+        ada.choose_entry("cup", "ada", retired.id)
+    assert names(cup.finish()) == ["bob@1", "cy@1"]
+
+
+def test_moving_the_deadline_opens_uploads_for_a_fresh_version_and_keeps_the_old(service, client):
+    cup = Cup(service)
+    first = cup.finish()
+    exported = client.export_final("cup")
+    cup.move_deadline(3600)
+    assert (client.final("cup").state, client.final("cup").version) == ("waiting", 2)
+    cup.upload("dee")
+    second = cup.finish()
+    assert (second.version, len(second.items)) == (2, 4)
+    assert client.final("cup", version=1).items == first.items
+    assert client.export_final("cup", version=1) == exported
+    seeds = [{each["seed"] for each in cup.export(version=n)["rounds"]} for n in (1, 2)]
+    assert seeds[0].isdisjoint(seeds[1])
+    with pytest.raises(NotFound, match="no version 3; the last is 2"):
+        client.final("cup", version=3)
+
+
+def test_moving_the_deadline_stops_a_final_that_is_running(lite):
+    cup = Cup(lite)
+    cup.start()
+    job = lite.claimable()[0]
+    report = lite.perform(lite.api.claim(job, "hand"))
+    cup.move_deadline(3600)
+    with pytest.raises(Conflict, match="cancelled"):
+        lite.api.finish(job, report)
+    assert (lite.claimable(), lite.client.final("cup", version=1).state) == ([], "stopped")
+
+
+@pytest.mark.parametrize(
+    "change", [{"prizes": 2}, {"deadline": None}, {"deadline": "2020-01-01T00:00:00Z"}]
+)
+def test_the_rules_of_a_final_that_has_started_cannot_change(lite, change):
+    Cup(lite, entrants=()).start()
+    with pytest.raises(Conflict, match=r"has started, so of \[competition\] only `hidden`"):
+        lite.client.retune("cup", {"competition": change})
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("2099-03-01T12:00:00", "has no time zone"),
+        ("2099-03-01", "has no time zone"),
+        ("2099", "'2099' is not a time"),
+        ("tomorrow", "'tomorrow' is not a time"),
+        ("9999-12-31T23:59:59-05:00", "the year 9999"),
+    ],
+)
+def test_a_deadline_that_names_no_one_moment_is_refused(lite, written, cause):
+    lite.create("cup")
+    assert cause in lite.command("retune", "cup", f"competition.deadline={written}", status=1)
+
+
+def test_a_league_file_gives_the_deadline_as_a_time_in_any_zone(lite, tmp_path):
+    file = tmp_path / "cup.toml"
+    text = 'game = "openspiel:tic_tac_toe"\n[competition]\ndeadline = 2099-03-0{}T07:00:00-05:00\n'
+    file.write_text(text.format(1))
+    with lite.working():
+        lite.command("create", file)
+    assert lite.client.final("cup").rules.deadline == datetime(2099, 3, 1, 12, tzinfo=UTC)
+    file.write_text(text.format(2))
+    lite.command("retune", "cup", file)
+    assert lite.client.final("cup").rules.deadline == datetime(2099, 3, 2, 12, tzinfo=UTC)
+
+
+def test_a_league_with_no_deadline_has_no_final_and_one_with_no_game_takes_none(lite):
+    lite.league()
+    with pytest.raises(NotFound, match=r"ttt has no competition\.deadline"):
+        lite.client.final("ttt")
+    lite.create("club", game=None)
+    with pytest.raises(BadInput, match="needs a `game`"):
+        lite.client.retune("club", {"competition": {"deadline": in_seconds(60)}})
