@@ -31,6 +31,7 @@ def local_server(
     plugins: Mapping[str, str] = {},
     first_token: str | None = None,
     cores: int | None = None,
+    cpu_jobs: int | None = None,
 ) -> Iterator[LocalServer]:
     """Serve until the block ends. Then the workers hand back their jobs, and the API stops last."""
     with ExitStack() as stack:
@@ -51,7 +52,7 @@ def local_server(
             secret = _keep_token(storage, config.data_dir / "worker-token", "worker")
             api = stack.enter_context(WorkerApi(url, secret))
             cache = config.data_dir / "cache"
-            stack.enter_context(pool.running(api, devices, cache, plugins, cores))
+            stack.enter_context(pool.running(api, devices, cache, plugins, cores, cpu_jobs))
         yield LocalServer(url=url, token_file=token_file)
 
 

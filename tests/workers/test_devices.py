@@ -15,13 +15,13 @@ from selfplay_workers.presence import describe_worker
     [
         ("auto", None, 0, ["cpu"]),
         ("auto", None, 2, ["cuda:0", "cuda:1"]),
-        ("auto", 5, 2, ["cuda:0", "cuda:1"]),
+        ("auto", 5, 2, ["cuda:0", "cuda:1", "cuda:0", "cuda:1", "cuda:0"]),
         ("auto", 1, 2, ["cuda:0"]),
-        ("cuda:1", 3, 2, ["cuda:1"]),
+        ("cuda:1", 3, 2, ["cuda:1"] * 3),
         ("cpu", 3, 2, ["cpu"] * 3),
     ],
 )
-def test_a_gpu_gets_one_job_at_a_time(wanted, jobs, gpus, names):
+def test_jobs_take_the_gpus_in_turn(wanted, jobs, gpus, names):
     chosen = choose_devices(wanted, jobs, True, lambda: gpus, prove=lambda _: None)
     assert chosen == [Device(name, True) for name in names]
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 
 from selfplay_league.core.device import Device
 from selfplay_league.core.errors import BadInput
@@ -45,9 +46,11 @@ def choose_devices(
     gpus: Callable[[], int] = count_gpus,
     prove: Callable[[Device], str | None] = why_unusable,
     on_unusable: Callable[[str], None] = lambda _: None,
+    default_cpu_jobs: int = 1,
 ) -> list[Device]:
-    """A device for each job that runs at once: one per GPU up to `jobs`, or `jobs` on the CPU.
+    """A device for each job that runs at once: the GPUs in turn, or else the CPU.
 
+    Without `jobs`, each GPU gets one job, and the CPU `default_cpu_jobs`.
     `auto` passes over a GPU that fails its proof, and tells `on_unusable` why.
     """
     named = re.fullmatch(r"auto|cpu|cuda:(\d+)", wanted)
@@ -71,4 +74,6 @@ def choose_devices(
             raise BadInput(f"{why}; install a torch that suits its driver, or try --device cpu")
         log.warning("%s; it gets no jobs", why)
         on_unusable(why)
-    return usable[:jobs] or [Device("cpu", bf16)] * (jobs or 1)
+    if not usable:
+        return [Device("cpu", bf16)] * (jobs or default_cpu_jobs)
+    return list(islice(cycle(usable), jobs or len(usable)))

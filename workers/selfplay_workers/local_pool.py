@@ -1,19 +1,20 @@
-"""What stands in for Celery and Redis in `selfplay up`: one queue, and a thread per runner."""
+"""What stands in for Celery and Redis in `selfplay up`: queues, and a thread per runner."""
 
 import logging
 import queue
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from selfplay_league.core.device import Device
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.followers import FollowerSetup, following_invitations
-from selfplay_workers.presence import describe_worker, present
+from selfplay_workers.presence import ALL_KINDS, describe_worker, present
 from selfplay_workers.replica_room import replica_room
 from selfplay_workers.runner import Runner
+from selfplay_workers.slots import Slots, divide_work
 from selfplay_workers.stop import Stop
 
 _NAME = "local"
@@ -22,18 +23,21 @@ _CACHE_BYTES = 256 * 2**20
 
 log = logging.getLogger(__name__)
 
+Ids = queue.SimpleQueue[int | None]  # None ends the thread that takes it
+
 
 class LocalPool:
     """First come, first served. Training rejoins the queue after each part, so nothing starves."""
 
     def __init__(self) -> None:
-        self._ids: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._ids = Ids()
+        self._beside: dict[str, Ids] = {}  # by name, the queues of any CPU slots beside a GPU
 
     def publish(self, job: int, queue: str) -> None:
-        self._ids.put(job)
+        self._beside.get(queue, self._ids).put(job)
 
     def depth(self, queue: str) -> int:
-        return self._ids.qsize()
+        return self._beside.get(queue, self._ids).qsize()
 
     @contextmanager
     def running(
@@ -43,34 +47,46 @@ class LocalPool:
         cache: Path,
         plugins: Mapping[str, str],
         cores: int | None = None,
+        cpu_jobs: int | None = None,
     ) -> Iterator[None]:
         stop = Stop(_GRACE_SECONDS)
+        threads: list[tuple[threading.Thread, Ids]] = []
 
-        def work(device: Device) -> None:
+        def work(name: str, device: Device, ids: Ids) -> None:
             with closing(
-                Runner(api, _NAME, device, Cache(cache, _CACHE_BYTES), stop, plugins)
+                Runner(api, name, device, Cache(cache, _CACHE_BYTES), stop, plugins)
             ) as runner:
-                while (id := self._ids.get()) is not None:
+                while (id := ids.get()) is not None:
                     try:
                         runner.run_job(id)
                     except Exception:
                         log.exception("job %d could not be run", id)
 
-        threads = [threading.Thread(target=work, args=[device], daemon=True) for device in devices]
-        report = describe_worker(devices, plugins=plugins, private=[cache])
-        room = replica_room(devices, cores)
-        followers = FollowerSetup(_NAME, room, plugins, cache, _CACHE_BYTES, stop)
-        with (
-            present(api, _NAME, room.added_to(report), cache, log.error),
-            following_invitations(api, followers),
-        ):
-            for thread in threads:
+        with ExitStack() as stack:
+            for slots in divide_work(Slots(_NAME, devices, ALL_KINDS), cpu_jobs):
+                report = describe_worker(slots.devices, slots.kinds, plugins, [cache])
+                if slots.trains:
+                    ids = self._ids
+                    room = replica_room(slots.devices, cores)
+                    report = room.added_to(report)
+                else:
+                    ids = Ids()
+                    self._beside = dict.fromkeys(report.queues, ids)
+                stack.enter_context(present(api, slots.name, report, cache, log.error))
+                for device in slots.devices:
+                    arguments = (slots.name, device, ids)
+                    thread = threading.Thread(target=work, args=arguments, daemon=True)
+                    threads.append((thread, ids))
+            followers = FollowerSetup(_NAME, room, plugins, cache, _CACHE_BYTES, stop)
+            stack.enter_context(following_invitations(api, followers))
+
+            for thread, _ in threads:
                 thread.start()
             try:
                 yield
             finally:
                 stop.ask()
-                for _ in threads:
-                    self._ids.put(None)
-                for thread in threads:
+                for _, ids in threads:
+                    ids.put(None)
+                for thread, _ in threads:
                     thread.join(timeout=max(0, (1 - stop.spent) * stop.grace))

@@ -34,6 +34,11 @@ _cores = click.option(
     type=click.IntRange(1, 4096),
     help="Most replicas that train at once, where there is no GPU. Unset: one for each core.",
 )
+_cpu_jobs = click.option(
+    "--cpu-jobs",
+    type=click.IntRange(0, 256),
+    help="More slots, on the CPU, which take all work but training. Unset: 2 beside a GPU.",
+)
 _path_prefix = options.from_environment(
     "--path-prefix", "Where a proxy serves it, like /selfplay. Unset: at the root.", default=""
 )
@@ -67,7 +72,10 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
 @click.command()
 @options.port
 @options.data_dir
-@click.option("--workers", type=click.IntRange(0, 256), default=2, help="Jobs to run at once.")
+@click.option(
+    "--workers", type=click.IntRange(0, 256), help="Jobs at once. Unset: two, or one per GPU."
+)
+@_cpu_jobs
 @click.option("--device", default="cpu", help="cpu, cuda:N, or auto for a job on every GPU.")
 @_cores
 @options.bf16
@@ -77,7 +85,8 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
 @options.from_environment("--token", "The admin token of a new database. Unset: a random one.")
 def up(
     port: int,
-    workers: int,
+    workers: int | None,
+    cpu_jobs: int | None,
     cores: int | None,
     device: str,
     bf16: bool,
@@ -97,11 +106,13 @@ def up(
     from selfplay_workers.plugins import check_plugins
 
     logs.configure(logs.QUIET)
-    devices = choose_devices(device, workers, bf16) if workers else []
+    if workers == 0 and cpu_jobs:
+        raise click.UsageError("--cpu-jobs are slots beside the workers, and --workers is 0")
+    devices = [] if workers == 0 else choose_devices(device, workers, bf16, default_cpu_jobs=2)
     with (
         interrupt_message("Stopped. The next `selfplay up` goes on from here.", status=0),
         local_server(
-            Config(**config), port, devices, check_plugins(plugins), token, cores
+            Config(**config), port, devices, check_plugins(plugins), token, cores, cpu_jobs
         ) as server,
         advertised(server),
     ):
@@ -168,6 +179,7 @@ def serve(
 @options.bf16
 @options.plugins
 @click.option("--jobs", type=options.POSITIVE, help="Jobs at once. Unset: one, or one per GPU.")
+@_cpu_jobs
 @_cores
 @options.from_environment(
     "--replica-interface",
@@ -198,6 +210,7 @@ def worker(
     bf16: bool,
     plugins: tuple[str, ...],
     jobs: int | None,
+    cpu_jobs: int | None,
     kinds: Any,
     cache_dir: Path | None,
     log_level: str,
@@ -211,16 +224,17 @@ def worker(
     from selfplay_cli import logs
     from selfplay_league.core.folders import cache_folder
     from selfplay_league.core.names import check_name
-    from selfplay_workers.celery_worker import WorkerConfig, run_worker
+    from selfplay_workers.celery_worker import WorkerConfig
     from selfplay_workers.devices import choose_devices
     from selfplay_workers.plugins import check_plugins
     from selfplay_workers.presence import ALL_KINDS
+    from selfplay_workers.worker_pair import run_with_cpu_slots
 
     configure_logs = partial(logs.configure, logs.Style(log_level, log_format))
     configure_logs()
     unusable: list[str] = []
     devices = choose_devices(device, jobs, bf16, on_unusable=unusable.append)
-    run_worker(
+    run_with_cpu_slots(
         WorkerConfig(
             name=check_name(name or f"{socket.gethostname()[:50]}-{os.getpid()}", "worker name"),
             devices=devices,
@@ -230,7 +244,8 @@ def worker(
             cache_dir=cache_dir or cache_folder(),
             configure_logs=configure_logs,
             **config,
-        )
+        ),
+        cpu_jobs,
     )
 
 
