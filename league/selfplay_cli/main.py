@@ -10,6 +10,7 @@ import click
 from selfplay_cli import interrupts
 from selfplay_cli.commands import (
     checkpoints,
+    checkup,
     curricula,
     database,
     disk,
@@ -85,6 +86,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Running a service": [
         servers.serve,
         servers.worker,
+        checkup.checkup,
         jobs.workers,
         jobs.jobs,
         tokens.token,

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from selfplay_cli.checkup.cases import NetworkCase
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.device import Device
-from selfplay_league.core.settings import NetworkSettings, PPOSettings
+from selfplay_league.core.settings import PPOSettings
 from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.games.game import Game, open_game
 from selfplay_league.matchmaking.lineups import Fixture
@@ -31,26 +32,7 @@ WaitCounter = Callable[[Callable[[], object]], int]
 _SEATS = 32
 _MINIBATCHES = 4
 
-
-class NetworkCase(NamedTuple):
-    game: str
-    settings: NetworkSettings
-
-
-CASES = {
-    "board": NetworkCase("openspiel:connect_four", NetworkSettings()),
-    "convolutions": NetworkCase("openspiel:connect_four", NetworkSettings(channels=(16, 16))),
-    "gru": NetworkCase("openspiel:connect_four", NetworkSettings(memory="gru")),
-    "lstm": NetworkCase("openspiel:connect_four", NetworkSettings(memory="lstm")),
-    "classes": NetworkCase("gymnasium:FrozenLake-v1", NetworkSettings()),
-    "continuous": NetworkCase("gymnasium:Pendulum-v1", NetworkSettings()),
-    "nmmo": NetworkCase("nmmo:small", NetworkSettings(kind="nmmo")),
-    "nmmo, gru": NetworkCase("nmmo:small", NetworkSettings(kind="nmmo", memory="gru")),
-    "starter kit": NetworkCase("nmmo:small", NetworkSettings(kind="starter_kit")),
-    "starter kit, lstm": NetworkCase(
-        "nmmo:small", NetworkSettings(kind="starter_kit", memory="lstm")
-    ),
-}
+_opened = cache(open_game)
 
 
 class NetworkFindings(NamedTuple):
@@ -64,7 +46,7 @@ class NetworkFindings(NamedTuple):
 
 
 def examine(case: NetworkCase, device: Device, count_waits: WaitCounter) -> NetworkFindings:
-    game = open_game(case.game)
+    game = _opened(case.game)
     architecture = Architecture.choose(game.spec, game.spec.role(), case.settings)
     reference = Learner.fresh(architecture, seed=0).network
     return examine_on(sample_turn(game, reference), reference, device, count_waits)

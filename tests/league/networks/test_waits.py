@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import torch
 
-from selfplay_cli.checkup.networks import CASES, examine, examine_on, sample_turn
+from selfplay_cli.checkup.cases import CASES
+from selfplay_cli.checkup.networks import examine, examine_on, sample_turn
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.progress import Budget
 from selfplay_league.core.settings import NetworkSettings
@@ -78,7 +79,7 @@ def assert_busy_and_right(findings):
     assert findings.gradient_gap < 1e-3
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.bf16])
 def test_a_network_waits_once_to_act_and_never_in_a_minibatch(on_device, name):
     findings = on_device(examine, CASES[name], PRETEND, count_waits)
     assert_busy_and_right(findings)
