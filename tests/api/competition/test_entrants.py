@@ -11,7 +11,7 @@ from selfplay_cli.commands.pack import pack
 from selfplay_league.checkpoints.submission import Submission, write_submission
 from selfplay_league.client import Client
 from selfplay_league.core.device import CPU
-from selfplay_league.core.errors import Forbidden, Throttled
+from selfplay_league.core.errors import Conflict, Forbidden, Throttled
 from selfplay_league.policies.confined.selftest import why_unconfined
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.work import Crashed, Finish, Refused
@@ -215,3 +215,30 @@ def test_a_league_of_release_010s_client_keeps_its_rules_and_its_workers(lite):
     lite.api.report("old", report.model_copy(update={"queues": queues}))
     assert lite.client.start("old", EvaluateRequest()).waiting_for == "a free worker"
     assert "a release after 0.1.0" in lite.client.start("new", EvaluateRequest()).waiting_for
+
+
+def test_after_the_deadline_an_entrant_reads_on_and_learns_nothing_of_a_hidden_final(cup):
+    rules = {"deadline": "2999-01-01T00:00:00Z", "hidden": True, "matches": 4}
+    cup.client.retune("ttt", {"competition": rules})
+    ada = entrant(cup, "ada")
+    id = ada.submit("ttt", "ada", packed(FAILS_SECOND)).id
+    cup.client.submit("ttt", "bob", packed(FIRST_LEGAL))
+    cup.drain()
+    assert "Time left: " in cup.command("status", "ttt", "--token", ada.token)
+    assert "Time left" in cup.http_as(ada.token).get("/leagues/ttt/submit").text
+
+    def known():
+        return ada.own_matches("ttt", "ada"), ada.printouts(id), ada.snapshot(id)
+
+    before = known()
+    cup.client.retune("ttt", {"competition": {"deadline": "2001-01-01T00:00:00Z"}})
+    cup.app.state.steward.attend()
+    cup.drain()
+    assert cup.client.final("ttt").matches > 0
+    assert known() == before
+    assert "Uploads closed" in cup.command("status", "ttt", "--token", ada.token)
+    assert "Closed" in cup.http_as(ada.token).get("/leagues/ttt/submit").text
+    assert ada.ask_for_replay(before[0][0].id).state == "queued"
+    key = cup.enter_context(Client(cup.url, cup.token("join", league="ttt", max_entrants=1)))
+    with pytest.raises(Conflict, match="closed at its deadline"):
+        key.join("ttt", "late")

@@ -10,7 +10,7 @@ from selfplay_api.services.competition import joining
 from selfplay_api.services.operations import tokens
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import TokenRow
-from selfplay_league.core.errors import BadInput, Conflict, Unauthorized
+from selfplay_league.core.errors import BadInput, Conflict, Forbidden, Unauthorized
 from selfplay_league.wire.fleet import NewToken
 from selfplay_league.wire.problems import status_of
 
@@ -28,7 +28,7 @@ def join(request: Request, fields: FormFields, storage: StorageOf) -> Response:
     player = fields.get("player", "").strip()
     try:
         joined = _join(storage, key, player)
-    except (BadInput, Conflict, Unauthorized) as error:
+    except (BadInput, Conflict, Forbidden, Unauthorized) as error:
         shown = {"key": key, "player": player, "refusal": str(error), "joined": None}
         return render(request, "join", status_of(error), **shown)
     with storage.database.read() as session:

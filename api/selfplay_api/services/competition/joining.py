@@ -5,6 +5,7 @@ import unicodedata
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import deadline
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import tokens
 from selfplay_api.store.tables import LeagueRow, PlayerRow, TokenRow
@@ -20,6 +21,7 @@ def join(session: Session, league_name: str, player: str, key: TokenRow) -> NewT
     league = leagues.lock_usable(session, league_name)
     _check_room(session, key)
     _check_free(session, league, player)
+    deadline.check_open(session, league, player)
     request = TokenRequest(
         scope="submit",
         label=key.label,
