@@ -6,12 +6,14 @@ import pytest
 from click.testing import CliRunner
 
 from selfplay_api.services.competition import allowance, printouts
-from selfplay_api.store.tables import SnapshotRow
+from selfplay_api.services.training import task_results
+from selfplay_api.store.tables import JobRow, SnapshotRow
 from selfplay_cli.commands.pack import pack
 from selfplay_league.checkpoints.submission import Submission, write_submission
 from selfplay_league.client import Client
 from selfplay_league.core.device import CPU
 from selfplay_league.core.errors import Conflict, Forbidden, Throttled
+from selfplay_league.core.task_results import TaskReport, Try
 from selfplay_league.policies.confined.selftest import why_unconfined
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.work import Crashed, Finish, Refused
@@ -242,3 +244,15 @@ def test_after_the_deadline_an_entrant_reads_on_and_learns_nothing_of_a_hidden_f
     key = cup.enter_context(Client(cup.url, cup.token("join", league="ttt", max_entrants=1)))
     with pytest.raises(Conflict, match="closed at its deadline"):
         key.join("ttt", "late")
+
+
+def test_an_entrant_gets_only_its_own_task_scores(lite, tic_tac_toe):
+    lite.league()
+    ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "ab"]
+    lite.drain()
+    report = TaskReport.of([Try("eat", "survival", progress=0.5, completed=False)])
+    with lite.database.write() as session:
+        job = session.get(JobRow, 1)
+        task_results.record_evaluation(session, job, 0, "pvp", dict.fromkeys(ids, report))
+    assert [each.name for each in entrant(lite, "a").task_scores("ttt")] == ["a@1"]
+    assert len(lite.client.task_scores("ttt")) == 2
