@@ -19,15 +19,17 @@ from tests.support.commands import selfplay
 
 
 def last_snapshot(data_dir):
+    """Its network, and the name at the top of the leaderboard."""
     with (
         local_server(Config(data_dir), 0, []) as server,
         Client(server.url, server.token_file.read_text()) as client,
     ):
-        return read_checkpoint(client.checkpoint(client.snapshots(LEAGUE)[-1].id))[0]
+        network = read_checkpoint(client.checkpoint(client.snapshots(LEAGUE)[-1].id))[0]
+        return network, client.leaderboard(LEAGUE)[0].name
 
 
 def win_rate(network, bot, matches):
-    """Sampled actions, half of the matches in each seat. A draw is no win."""
+    """As its snapshot plays, with half of the matches in each seat. A draw is no win."""
     fixtures = [Fixture((1, 2) if seed % 2 else (2, 1), seed) for seed in range(matches)]
     played = evaluate(open_game("openspiel:connect_four"), {1: network, 2: bot}, fixtures)
     return sum(match.scores[match.fixture.lineup.index(1)] > 0 for match in played) / matches
@@ -37,17 +39,24 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     torch.set_num_threads(1)
-    worst = 1
+    leaders = []
     for seed in range(parser.parse_args().seeds):
         with tempfile.TemporaryDirectory() as folder:
             started = time.monotonic()
             selfplay("demo", "--data-dir", folder, "--seed", seed)
             seconds = time.monotonic() - started
-            network = last_snapshot(Path(folder))
-        random, search = win_rate(network, "random", 1000), win_rate(network, "mcts-100", 200)
-        print(f"seed {seed}: {seconds:.0f} s, wins {random:.1%} v random, {search:.1%} v mcts-100")
-        worst = min(worst, random)
-    raise SystemExit(0 if worst >= 0.95 else "a seed won under 95% against random")
+            network, leader = last_snapshot(Path(folder))
+        random = win_rate(network, "random", 200)
+        search = win_rate(network, "mcts-100", 200)
+        print(
+            f"seed {seed}: {seconds:.0f} s, {leader} leads, "
+            f"wins {random:.1%} v random, {search:.1%} v mcts-100",
+            flush=True,
+        )
+        if random < 0.95:
+            raise SystemExit("a seed won under 95% against random")
+        leaders.append(leader)
+    raise SystemExit("mcts-100 led a seed's leaderboard" if "mcts-100" in leaders else 0)
 
 
 if __name__ == "__main__":

@@ -13,13 +13,19 @@ from selfplay_league.wire.leagues import LeagueRequest
 
 LEAGUE = "connect-four"
 
-_FINAL_MATCHES = 600
+_SETTINGS = {
+    "game": "openspiel:connect_four",
+    "preset": "alphazero",
+    "training": {"steps": 240_000, "snapshot_every": 80_000, "replicas": 2},
+    "rating": {"placement_matches": 20},
+}
+_FINAL_MATCHES = 200
 
 
 def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
     """Run again on the same folder, it finishes an interrupted job, or else trains on."""
     if LEAGUE not in {league.name for league in client.leagues() if league.state != "rejected"}:
-        client.create_league(LeagueRequest(name=LEAGUE, game="openspiel:connect_four"))
+        client.create_league(LeagueRequest.model_validate({"name": LEAGUE, **_SETTINGS}))
     waiting.described(client, LEAGUE)
 
     page = f"/leagues/{LEAGUE}"
@@ -28,7 +34,7 @@ def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
         link = sign_in_link(client.url, client.token, page)
     else:
         link = client.url + page
-    click.echo(f"Training a learner against its own frozen snapshots. Watch it at {link}")
+    click.echo(f"Training a learner by search and self-play. Watch it at {link}")
     unfinished = [job for job in client.jobs(LEAGUE) if job.kind == "train" and job.open]
     if unfinished:
         job = unfinished[0]

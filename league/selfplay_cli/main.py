@@ -57,6 +57,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     ],
     "Checkpoints and snapshots": [
         snapshots.submit,
+        snapshots.variant,
         snapshots.snapshots,
         snapshots.download,
         snapshots.retire,

@@ -43,8 +43,10 @@ def show_leaderboard(
         by_wins = {"elo": rating["elo"]}
         rating = {"margin": lambda row: Figure.of(row.margin), "95%": margin_interval}
     trained = ["steps"] if any(row.steps for row in standings) else []
+    ways = {"plays": lambda row: row.plays or ""} if any(row.plays for row in standings) else {}
     columns = {
         **fields("rank", "name"),
+        **ways,
         **rating,
         "ranks": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
         **fields("p_best"),

@@ -15,6 +15,7 @@ FLAGS = {
     "action_range": "game if continuous actions are in the game's own units, or unit for -1 to 1.",
     "normaliser": "A file with a saved VecNormalize or a mean and variance, or `none`.",
     "ignore": "Arrays in the file that play no part, by name or prefix, with commas between.",
+    "plays": "How it plays: sampling, greedy, or a search like search-100.",
 }
 
 upload_options = options.stacked(

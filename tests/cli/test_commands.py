@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from selfplay_api.config import Config
+from selfplay_cli import demo
 from selfplay_cli.local import local_server
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Unauthorized
@@ -176,11 +177,14 @@ def test_up_listens_on_loopback_and_its_token_stays_with_its_owner(up, folder):
 
 def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("selfplay_cli.demo._FINAL_MATCHES", 40)
-    output = in_process("demo", "--steps", 20_000, "--seed", 0, "--data-dir", "data")
+    monkeypatch.setattr("selfplay_cli.demo._FINAL_MATCHES", 8)
+    monkeypatch.setitem(demo._SETTINGS, "rating", {"placement_matches": 12})
+    monkeypatch.setitem(demo._SETTINGS, "training", {"plays": "search-16"})
+    output = in_process("demo", "--steps", 1000, "--seed", 0, "--data-dir", "data")
     assert "/s" in output
     ranked = re.findall(r"(?m)^   \d  (\S+)", output)
     assert (ranked[0], sorted(ranked[1:])) == ("mcts-100", ["main@1", "random"])
+    assert re.search(r"main@1 +search-16 ", output)
     assert "selfplay up --data-dir data" in output
     with local_server(Config(tmp_path / "data"), 0, []) as server:
         client = "--url", server.url, "--token", server.token_file.read_text()

@@ -89,6 +89,13 @@ def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(
     assert_ratings_follow_from_matches(client, "ttt")
 
 
+def test_its_snapshots_sample_and_can_be_entered_again_under_a_search(service):
+    assert {each.plays for each in service.client.snapshots("ttt")} == {None}
+    variant = service.client.enter_variant(service.named("main@1").id, "search-4")
+    service.run(service.client.jobs("ttt")[-1].id)
+    assert service.client.snapshot(variant.id).state == "active"
+
+
 def test_a_new_learner_trains_on_its_curriculum(service):
     service.run(service.client.start("mmo", TrainRequest(matches=1)).id)
     [trained] = service.client.task_results("mmo", "training")

@@ -5,7 +5,7 @@ import httpx
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.client.connection import Connection
 from selfplay_league.core.errors import NotFound, SelfplayError, Unavailable
-from selfplay_league.wire.fleet import Presence, WorkerReport
+from selfplay_league.wire.fleet import GENERATION, Presence, WorkerReport
 from selfplay_league.wire.problems import MEDIA_TYPE
 from selfplay_league.wire.work import (
     Claim,
@@ -42,7 +42,9 @@ class WorkerApi(Connection):
         self._send("DELETE", f"/v1/workers/{name}", timeout=1)
 
     def claim(self, job: int, worker: str, device: str = "cpu", port: int | None = None) -> Claim:
-        request = ClaimRequest(worker=worker, device=device, rendezvous_port=port)
+        request = ClaimRequest(
+            worker=worker, device=device, rendezvous_port=port, generation=GENERATION
+        )
         return self._ask(Claim, "POST", f"/v1/jobs/{job}/claim", request)
 
     def heartbeat(self, job: int, beat: Heartbeat, timeout: float) -> None:

@@ -12,7 +12,7 @@ from selfplay_league.core import libraries
 from selfplay_league.core.device import Device
 from selfplay_league.core.errors import SelfplayError, Throttled, Unavailable
 from selfplay_league.policies.confined.selftest import why_unconfined
-from selfplay_league.wire.fleet import WorkerReport, queue_name
+from selfplay_league.wire.fleet import GENERATION, WorkerReport, queue_name
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 
@@ -36,13 +36,12 @@ def describe_worker(
         log.info("leagues that allow source will get no jobs done here: %s", unconfined)
     has_gpu = all(device.name != "cpu" for device in devices)
     queues = [
-        queue_name(kind, library, plugin, gpu, confined, timed, unseen)
+        queue_name(kind, library, plugin, gpu, confined, generation)
         for kind in kinds
         for library, plugin in needs
-        for unseen in (False, True)
-        if not unseen or (kind == "evaluate" and libraries.LIBRARIES[library].map_option)
         for gpu in (False, True)
-        for confined, timed in ((False, False), (True, False), (True, True))
+        for confined in (False, True)
+        for generation in range(1, GENERATION + 1)
         if not gpu or (has_gpu and kind == "train")
         if not confined or (not unconfined and kind != "describe")
     ]

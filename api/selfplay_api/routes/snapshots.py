@@ -11,12 +11,12 @@ from selfplay_api.http.bodies import FILE_BODY, declared_sizes, received_file
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.competition import uploads
-from selfplay_api.services.leagues import leagues, snapshots
+from selfplay_api.services.leagues import leagues, snapshots, variants
 from selfplay_api.store.blobs import store_errors
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.errors import Forbidden
 from selfplay_league.core.records import Name
-from selfplay_league.wire.leagues import Page, Snapshot
+from selfplay_league.wire.leagues import Page, Snapshot, VariantRequest
 
 router = APIRouter(prefix="/v1", tags=["snapshots"])
 
@@ -85,6 +85,13 @@ def download_checkpoint(id: RowId, token: Entrant, storage: StorageOf) -> Stream
         require_own(token, snapshot.league.name, snapshot.player.name)
         digest = snapshots.checkpoint_digest(snapshot)
     return file_response(storage, digest, f"{snapshot.name}.safetensors")
+
+
+@router.post("/snapshots/{id}/variants", status_code=202, dependencies=[ADMIN])
+def enter_variant(id: RowId, request: VariantRequest, storage: StorageOf) -> Snapshot:
+    """Enter a snapshot's weights again, to play in another way and be rated beside it."""
+    with storage.database.write() as session:
+        return snapshots.view(variants.enter(session, snapshots.lock(session, id), request))
 
 
 @router.post("/snapshots/{id}/retire", dependencies=[ADMIN])

@@ -39,12 +39,44 @@ def submit(
 ) -> None:
     """Upload a checkpoint, and wait for its trial. Exits 1 if it is rejected."""
     from selfplay_cli import waiting
-    from selfplay_league.client.client import POLL_SECONDS
 
     snapshot = waiting.upload(client, league, player, file, role, flags, again)
     if snapshot.state in ("active", "retired"):
         _refuse_if_replaced(client, snapshot)
     click.echo(f"Uploaded as {snapshot.name}.")
+    _await_trial(client, snapshot, detach)
+
+
+@click.command()
+@click.argument("league")
+@click.argument("snapshot")
+@click.argument("plays")
+@click.option("--player", help="The entrant to enter it under. Unset: such as main-greedy.")
+@options.role
+@options.detach
+@options.with_client
+def variant(
+    client: "Client",
+    league: str,
+    snapshot: str,
+    plays: str,
+    player: str | None,
+    role: str | None,
+    detach: bool,
+) -> None:
+    """Enter a snapshot's weights again, as sampling, greedy, or a search like search-400."""
+    from selfplay_cli.lookup import find_snapshot
+
+    original = find_snapshot(client, snapshot, league, role)
+    entered = client.enter_variant(original.id, plays, player)
+    click.echo(f"Entered the weights of {original.name} as {entered.name}.")
+    _await_trial(client, entered, detach)
+
+
+def _await_trial(client: "Client", snapshot: "Snapshot", detach: bool) -> None:
+    from selfplay_league.client.client import POLL_SECONDS
+
+    league = snapshot.league
     with interrupt_message(
         f"Stopped waiting. `selfplay snapshots {league}` will show the outcome."
     ):
@@ -80,7 +112,7 @@ def snapshots(client: "Client", league: str, as_json: bool) -> None:
     columns = {
         **fields("id", "name", "role", "state"),
         "digest": lambda snapshot: snapshot.digest and snapshot.digest[:8],
-        **fields("steps", "frozen_seats", "frozen_steps", "forfeits"),
+        **fields("plays", "steps", "frozen_seats", "frozen_steps", "forfeits"),
         "reason": lambda snapshot: _one_line(snapshot.reason or snapshot.last_forfeit),
     }
     show(client.snapshots(league), columns, as_json, "No snapshots yet.")

@@ -11,6 +11,7 @@ from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.records import parse
 from selfplay_league.core.settings import NetworkSettings
@@ -28,7 +29,7 @@ def new_network(game: Game, role: str | None = None, **settings: object) -> Netw
 
 def write_checkpoint(network: Network, game: str) -> bytes:
     """Copy the network as it is now. The same weights always give the same bytes."""
-    manifest = Manifest(game=game, architecture=network.architecture)
+    manifest = Manifest.of(game, network.architecture, network.plays)
     return tensor_file.write(network.state_dict(), manifest)
 
 
@@ -36,7 +37,9 @@ def read_checkpoint(data: bytes, plugin: Plugin = NO_PLUGIN) -> tuple[Network, M
     """A network with memory of its own, or `BadInput` that says what is wrong with the file."""
     tensors, fields = tensor_file.read(data)
     manifest = parse(Manifest, fields, "the checkpoint's manifest")
-    return restore(manifest.architecture, tensors, plugin), manifest
+    network = restore(manifest.architecture, tensors, plugin)
+    network.plays = manifest.plays
+    return network, manifest
 
 
 def read_trainable(data: bytes, plugin: Plugin = NO_PLUGIN) -> Network:
@@ -44,6 +47,7 @@ def read_trainable(data: bytes, plugin: Plugin = NO_PLUGIN) -> Network:
     network, manifest = read_checkpoint(data, plugin)
     if reason := manifest.architecture.why_untrainable:
         raise BadInput(f"a learner cannot start from this snapshot: {reason}")
+    network.plays = SAMPLING  # its own settings say how its snapshots play
     return network
 
 
@@ -53,7 +57,7 @@ def write_state_dict(network: Network, game: str) -> bytes:
     The manifest rides in the state dict's `_metadata`, which torch keeps and passes over.
     """
     state = OrderedDict((name, each.cpu().clone()) for name, each in network.state_dict().items())
-    manifest = Manifest(game=game, architecture=network.architecture)
+    manifest = Manifest.of(game, network.architecture, network.plays)
     vars(state)["_metadata"] = {"": {tensor_file.KEY: manifest.model_dump_json()}}
     file = io.BytesIO()
     torch.save(state, file)

@@ -31,6 +31,12 @@ class Draft:
     def digest(self) -> str:
         return self._hash.hexdigest()
 
+    def start(self, size: int) -> bytes:
+        """Its first bytes."""
+        self._file.flush()
+        with self.path.open("rb") as file:
+            return file.read(size)
+
     def sync(self) -> None:
         self._file.flush()
         os.fsync(self._file.fileno())

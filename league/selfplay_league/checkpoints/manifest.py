@@ -1,12 +1,14 @@
 """What a checkpoint says about itself, and whether that fits a game."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plays import SAMPLING, Plays, simulations_of
 from selfplay_league.core.records import Stored
+from selfplay_league.core.searching import check_can_search
 from selfplay_league.core.spec import GameSpec, Leaf, RoleSpec, describe_leaves
 
 # Stored in snapshots' notes, and found there by its text: a new wording needs a migration.
@@ -19,8 +21,18 @@ UNKNOWN_EMBEDDING = (
 class Manifest(Stored):
     """Holds no name and no time, so the same weights always make the same bytes."""
 
+    newest_format = 2
+
+    format: Literal[1, 2] = 1  # type: ignore[assignment]
     game: Annotated[str, Field(max_length=200)]
     architecture: Architecture
+    plays: Plays = Field(default=SAMPLING, exclude_if=lambda plays: plays == SAMPLING)
+
+    @classmethod
+    def of(cls, game: str, architecture: Architecture, plays: str) -> Self:
+        """Release 0.1.0 reads format 1 alone, and would sample from any network that it read."""
+        format: Literal[1, 2] = 1 if plays == SAMPLING else 2
+        return cls(format=format, game=game, architecture=architecture, plays=plays)
 
     def check_fits(self, game: GameSpec, role: RoleSpec) -> list[str]:
         """Raise `BadInput` if it cannot play this role, and return what its owner should know."""
@@ -39,6 +51,8 @@ class Manifest(Stored):
                 f"the network's actions are {network.actions}{origin}, "
                 f"but those of {target} are {role.actions}"
             )
+        if simulations_of(self.plays):
+            check_can_search(game, network.memory, f"playing by `{self.plays}`")
         notes = []
         if origin:
             notes.append(f"trained on {self.game!r}, whose observations and actions fit this game")

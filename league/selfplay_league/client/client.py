@@ -31,6 +31,7 @@ from selfplay_league.wire.leagues import (
     Metric,
     Page,
     Snapshot,
+    VariantRequest,
 )
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 from selfplay_league.wire.training import Encounters, Mixture, RunRequest
@@ -222,6 +223,11 @@ class Client(Connection):
         data = io.BytesIO()
         self._download(f"/v1/snapshots/{id}/checkpoint", self.snapshot(id).digest, data.write)
         return data.getvalue()
+
+    def enter_variant(self, id: int, plays: str, player: str | None = None) -> Snapshot:
+        """Enter a snapshot's weights again, as `greedy`, `sampling` or such as `search-100`."""
+        request = parse(VariantRequest, {"plays": plays, "player": player}, "the variant")
+        return self._ask(Snapshot, "POST", f"/v1/snapshots/{id}/variants", request)
 
     def retire(self, id: int) -> Snapshot:
         return self._ask(Snapshot, "POST", f"/v1/snapshots/{id}/retire")

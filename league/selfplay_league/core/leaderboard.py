@@ -40,6 +40,8 @@ class Standing(Record):
     margin_low: float | None = None
     margin_high: float | None = None
     """The 95% interval."""
+    plays: str | None = None
+    """`greedy`, or a search like `search-100`. Null if it samples, or is no network."""
 
 
 class Disagreement(Record):

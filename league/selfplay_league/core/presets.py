@@ -28,13 +28,22 @@ PRESETS: dict[str, Fields] = {
             "league-exploiter": _alphastar("league_exploiter", reset=0.25),
         }
     },
+    "alphazero": {
+        "training": {"algorithm": "alphazero", "plays": "search-100", "snapshot_every": 400_000},
+        # A frozen snapshot searches too, at several times the cost of the learner's own move.
+        "opponents": {"mirror": 0.95, "at_once": 1},
+    },
 }
 
 
 def with_preset_of(fresh: Fields, settings: Fields) -> Fields:
     """`settings`, with all that any preset sets taken from a `fresh` league's instead."""
     changed = dict(settings)
+    algorithms = {each["training"]["algorithm"] for each in (fresh, settings)}
     for preset in PRESETS.values():
+        algorithm = preset.get("training", {}).get("algorithm")
+        if algorithm and algorithm not in algorithms:
+            continue  # so that a league keeps its plugin's algorithm, and its own way to play
         for section in preset.keys() - {"learners"}:
             defaults = {key: fresh[section][key] for key in preset[section]}
             changed[section] = changed[section] | defaults

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -75,16 +75,17 @@ class Stored(Record):
     while it has its default, or the same weights would no longer have the same digest.
     """
 
+    newest_format: ClassVar[int] = 1
     format: Literal[1] = 1
 
     @model_validator(mode="before")
     @classmethod
     def _is_not_newer(cls, fields: Any) -> Any:
         match fields:
-            case {"format": int(format)} if format > 1:
+            case {"format": int(format)} if format > cls.newest_format:
                 raise ValueError(
                     f"it is in format {format}, which a newer release wrote; this one reads "
-                    "format 1, so upgrade selfplay-league"
+                    f"format {cls.newest_format}, so upgrade selfplay-league"
                 )
         return fields
 

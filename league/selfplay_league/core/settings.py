@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field, ValidationInfo, field_validator, mode
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.leaderboard import Measure
 from selfplay_league.core.libraries import NETWORK_KINDS
+from selfplay_league.core.plays import MOST_SIMULATIONS, SAMPLING, Plays
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.records import ANSWER, Form, Name, OneOf, parse
 from selfplay_league.core.spec import Options
@@ -74,6 +75,8 @@ class TrainingSettings(Form):
     """`win_rate` waits until all opponents are beaten. With `gate`, it must beat the last one."""
     snapshot_win_rate: Share = 0.7
     """What `win_rate` waits for, up to twice `snapshot_every`."""
+    plays: Plays = SAMPLING
+    """How its snapshots play: `sampling`, `greedy`, or under a search, like `search-100`."""
     reset: Share = 0
     """The chance that the learner starts afresh after a snapshot."""
     copies: Annotated[int, Field(ge=1, le=65_536)] = 32
@@ -85,7 +88,7 @@ class TrainingSettings(Form):
     reward: Name | None = None
     """The plugin's function that shapes the learner's rewards. Scores are never shaped."""
     algorithm: Name | None = None
-    """The learning algorithm: `ppo`, or the plugin's function. Unset: `ppo`."""
+    """The learning algorithm: `ppo`, `alphazero`, or the plugin's function. Unset: `ppo`."""
     tasks: Literal["weight", "learnability"] = "weight"
     """How a curriculum's tasks are drawn: by their weights, or most those within reach."""
     needs_gpu: bool = False
@@ -125,6 +128,31 @@ class PPOSettings(Form):
     """Weight of the value loss beside the policy loss."""
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
     """Longer gradients are scaled down to this length."""
+
+
+class AlphaZeroSettings(Form):
+    simulations: Annotated[int, Field(ge=2, le=MOST_SIMULATIONS)] = 16
+    """Simulations for each move in training. `training.plays` says how many a snapshot makes."""
+    considered: Annotated[int, Field(ge=2, le=256)] = 8
+    """Actions that the search tries at its root, drawn by the network's own policy."""
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
+    """The step size at the start of a train job."""
+    anneal: bool = True
+    """Lower the learning rate in a straight line to a twentieth by the end of each train job."""
+    buffer: Annotated[int, Field(ge=1, le=2**26)] = 200_000
+    """Positions in the replay buffer, or as many as fit in 512 MB."""
+    batch: Annotated[int, Field(ge=1, le=2**24)] = 1024
+    """New positions gathered for each update."""
+    minibatch: Annotated[int, Field(ge=1, le=2**24)] = 512
+    """Positions in each gradient step."""
+    reuse: Annotated[float, Field(gt=0, le=1000)] = 4
+    """How often a position is learned from, on average."""
+    td_lambda: Share = 0.8
+    """How far value targets trust the match's result (1) rather than the search's value (0)."""
+    value_weight: Weight = 1.0
+    """Weight of the value loss beside the policy loss."""
+    weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """Each step shrinks the body's matrices by this, times the learning rate."""
 
 
 BUILT_IN_SAMPLERS = (
@@ -226,6 +254,8 @@ class SubmissionSettings(Form):
     """How long it may take over one batch of decisions before it forfeits."""
     start_seconds: Annotated[float, Field(gt=0, le=3600)] = 60
     """How long it may take to load."""
+    simulations: Annotated[int, Field(ge=0, le=MOST_SIMULATIONS)] = 1000
+    """Most simulations for each move that an uploaded network may search with. 0 allows none."""
     bank_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0
     """Its own time for each seat in a match, or 0 for no such limit. A new league has 10."""
     increment_seconds: Annotated[float, Field(ge=0, le=3600)] = 0.02
@@ -287,9 +317,10 @@ class LearnerSettings(Form):
     network: Options = Field(default={})
     training: Options = Field(default={})
     ppo: Options = Field(default={})
+    alphazero: Options = Field(default={})
     opponents: Options = Field(default={})
 
-    @field_validator("network", "training", "ppo", "opponents")
+    @field_validator("network", "training", "ppo", "alphazero", "opponents")
     @classmethod
     def _known_in_an_answer(cls, own: Options, info: ValidationInfo) -> Options:
         table: Form = LeagueSettings.model_fields[str(info.field_name)].default
@@ -298,11 +329,12 @@ class LearnerSettings(Form):
 
 class LeagueSettings(Form):
     learners: Annotated[dict[Name, LearnerSettings], Field(max_length=64)] = Field(default={})
-    """Each learner's own `role`, `network`, `training`, `ppo` and `opponents`. Empty: `main`."""
+    """Each learner's own `role`, and its own tables, such as `network` or `ppo`. Empty: `main`."""
     play: PlaySettings = PlaySettings()
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     ppo: PPOSettings = PPOSettings()
+    alphazero: AlphaZeroSettings = AlphaZeroSettings()
     opponents: OpponentSettings = OpponentSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()

@@ -100,6 +100,9 @@ class GameSpec(Record):
     """Whether a seat may be paid after its own play has ended."""
     embedding: str | None = None
     """What made the task vectors, in a game that takes a curriculum."""
+    searchable: bool | None = None
+    """Whether a search can copy and step its states. Null if release 0.1.0 described it."""
+    why_unsearchable: str | None = None
 
     @property
     def seats(self) -> int:

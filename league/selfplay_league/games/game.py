@@ -60,6 +60,8 @@ def open_game(
         random_opening=adapter.random_opening,
         late_rewards=adapter.late_rewards,
         embedding=adapter.curriculum.embedding if adapter.curriculum else None,
+        searchable=adapter.why_unsearchable is None,
+        why_unsearchable=adapter.why_unsearchable,
     )
     if play.score == "win" and len(roles.find_teams(spec.seat_names, play)) < 2:
         raise BadInput(f"play.score = 'win' needs two sides, and {name} has one; use 'return'")

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.transfers import download, upload
 
@@ -56,6 +57,7 @@ class Network(nn.Module):
         self.architecture = architecture
         self.device = CPU
         self._torch_device = torch.device(CPU.name)
+        self.plays = SAMPLING  # in a frozen seat; a checkpoint keeps this with the weights
 
     def forward(
         self,

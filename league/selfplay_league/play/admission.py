@@ -8,7 +8,9 @@ from selfplay_league.checkpoints.submission import is_submission, read_submissio
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, convert_submission
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.plays import SAMPLING, check_within_limit
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.games.game import Game
@@ -29,6 +31,7 @@ class Admission:
     is_source: bool = False
     knows_embedding: bool = False
     activity: Activity | None = None  # of source
+    plays: str = SAMPLING
 
 
 def admit(
@@ -53,6 +56,8 @@ def admit(
         return evaluate(game, {**bots, key: member}, trial)
 
     if limits.source and is_submission(upload):
+        if options.plays:
+            raise BadInput("source decides for itself how it plays, so leave out `plays`")
         data = convert_submission(upload)
         source = Confined(read_submission(data), role, limits)
         matches = tried(source)
@@ -70,10 +75,12 @@ def admit(
 
     found = convert(Upload(upload, options, normaliser), game.spec, role, game.plugin)
     network, manifest = read_checkpoint(found.checkpoint, game.plugin)
+    check_within_limit(manifest.plays, limits.simulations)
     return Admission(
         found.checkpoint,
         found.notes,
         tried(network.place(device)),
         found.why_untrainable,
         knows_embedding=bool(game.spec.embedding and manifest.architecture.embedding),
+        plays=manifest.plays,
     )

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from selfplay_league.checkpoints.submission import Submission, check_form
 from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.plays import GREEDY, simulations_of
+from selfplay_league.core.searching import check_can_search
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.turns import Policy
@@ -18,9 +20,11 @@ from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
 from selfplay_league.policies.confined.activity import Activity
 from selfplay_league.policies.confined.policy import ConfinedPolicy
+from selfplay_league.policies.greedy import GreedyPolicy
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
+from selfplay_league.policies.search.policy import SearchPolicy, snapshot_budget
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,16 @@ def _started(children: ExitStack, game: Game, key: int, member: Confined) -> Pol
 
 def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:
     if isinstance(member, Network):
-        return NeuralPolicy(member)
+        return _network_policy(game, arena, member)
     if member == RANDOM_BOT:
         return RandomBot()
     if member in game.adapter.bots:
         return game.adapter.bot(member, arena)
     return ScriptedBot(game, game.plugin.find("bot", member))
+
+
+def _network_policy(game: Game, arena: Arena, network: Network) -> Policy:
+    if simulations := simulations_of(network.plays):
+        check_can_search(game.spec, network.architecture.memory, f"playing by `{network.plays}`")
+        return SearchPolicy(network, arena, snapshot_budget(simulations))
+    return GreedyPolicy(network) if network.plays == GREEDY else NeuralPolicy(network)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from selfplay_league.core.errors import PolicyFault
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.networks.body import Body, PatchConv
 from selfplay_league.networks.distribution import Distribution
@@ -92,11 +93,12 @@ def _layers(network: StandardNetwork) -> list[tuple[Tensor, Tensor]]:
 
 
 def frozen_groups(roster: Mapping[int, object]) -> list[FrozenGroup]:
-    """Of the networks that have only our own layers, and no state but their weights."""
+    """Of the networks that sample, and have only our own layers and no state but their weights."""
     alike: dict[str, dict[int, StandardNetwork]] = defaultdict(dict)
     for key, member in roster.items():
         if isinstance(member, StandardNetwork) and not (member.memory_size or member.device.bf16):
             own = member.architecture
-            if not (own.module or own.normalised or own.actions.ranges):
+            samples = member.plays == SAMPLING
+            if samples and not (own.module or own.normalised or own.actions.ranges):
                 alike[own.model_dump_json()][key] = member
     return [FrozenGroup(members) for members in alike.values()]

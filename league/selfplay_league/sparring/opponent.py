@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.plays import GREEDY, SAMPLING
 from selfplay_league.core.spec import SEAT, RoleSpec
 from selfplay_league.core.turns import Policy, Turn
 from selfplay_league.games.game import Game
 from selfplay_league.networks.network import Network
 from selfplay_league.play.seating import Member
+from selfplay_league.policies.greedy import GreedyPolicy
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
@@ -78,8 +80,10 @@ class Opponent:
         return row.item() if role.actions.width == len(role.actions.choices) == 1 else row
 
     def _policy(self) -> Policy:
-        if isinstance(self.member, Network):
+        if isinstance(self.member, Network) and self.member.plays == SAMPLING:
             return NeuralPolicy(self.member)
+        if isinstance(self.member, Network) and self.member.plays == GREEDY:
+            return GreedyPolicy(self.member)
         if self.member == RANDOM_BOT:
             return RandomBot()
         if isinstance(self.member, str) and self.member not in self._game.adapter.bots:

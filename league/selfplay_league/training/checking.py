@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from selfplay_league.core import searching
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
@@ -35,7 +36,8 @@ def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) 
         game.plugin.find("sampler", name)
     if settings.training.reward:
         game.plugin.find("reward", settings.training.reward)
-    plugin_algorithm(game.plugin, settings.training.algorithm)
+    own_algorithm = plugin_algorithm(game.plugin, settings.training.algorithm)
+    searching.check_learner(game.spec, settings, built_in=own_algorithm is None)
     roles = [game.spec.role(role_name)] if role_name else game.spec.roles
     for role in roles:
         architecture = Architecture.choose(game.spec, role, settings.network)

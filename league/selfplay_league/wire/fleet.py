@@ -1,5 +1,6 @@
 """Workers, the queues that they serve, and tokens."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -11,6 +12,12 @@ from selfplay_league.wire.jobs import WorkKind
 Scope = Literal["admin", "worker", "read", "submit", "join", "gate"]
 Label = Annotated[str, Field(max_length=200)]
 
+# What a worker can run. Each generation runs all that the ones before it do.
+# 1: release 0.1.0.
+# 2: the algorithms beside PPO, snapshots that do not sample, the upload option `ignore`,
+#    time banks and strict trials for source, and a final's unseen maps.
+GENERATION = 2
+
 
 def queue_name(
     kind: WorkKind,
@@ -18,8 +25,7 @@ def queue_name(
     plugin: str | None = None,
     gpu: bool = False,
     confined: bool = False,
-    timed: bool = False,
-    unseen: bool = False,
+    generation: int = 1,
 ) -> str:
     """A queue for each kind of work and requirement, so a worker is handed only what it can run."""
     name = f"{kind}.{library}"
@@ -27,11 +33,14 @@ def queue_name(
         name += ".gpu"
     if confined:
         name += ".confined"
-    if timed:  # release 0.1.0's workers know no time bank and no strict trial
-        name += ".timed"
-    if unseen:  # nor can they make a final's maps
-        name += ".unseen"
+    if generation > 1:
+        name += f".g{generation}"
     return f"{name}+{plugin}" if plugin else name
+
+
+def generation_of(queue: str) -> int:
+    mark = re.search(r"\.g(\d+)$", queue.partition("+")[0])
+    return int(mark[1]) if mark else 1
 
 
 def own_queue(worker: str) -> str:

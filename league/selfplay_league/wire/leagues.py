@@ -9,6 +9,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.leaderboard import Disagreement, FitStatus, Measure, Standing
 from selfplay_league.core.libraries import league_defaults, library_of
 from selfplay_league.core.names import unknown
+from selfplay_league.core.plays import Plays
 from selfplay_league.core.presets import PRESETS, overlaid
 from selfplay_league.core.records import Form, Name, Record
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, NEW_SUBMISSION_RULES, LeagueSettings
@@ -55,7 +56,10 @@ class LeagueRequest(LeagueSettings):
     """The plugin that the league needs. Only workers that were started with it take its jobs."""
     public: bool = False
     """Let anyone read the leaderboard without a token."""
-    preset: Literal["plain", "fictitious", "prioritised", "psro", "five", "alphastar"] | None = None
+    preset: (
+        Literal["plain", "fictitious", "prioritised", "psro", "five", "alphastar", "alphazero"]
+        | None
+    ) = None
     """A whole method of league training. The file's own settings override it."""
 
     @model_validator(mode="before")
@@ -171,7 +175,7 @@ class Snapshot(Record):
     steps: int | None
     """How long its learner had trained."""
     parent: int | None
-    """The snapshot that its learner took before it, or started from. Null after a fresh start."""
+    """The snapshot that its learner took before it, or started from, or whose weights it has."""
     frozen_seats: int
     """Seats that it has filled in finished training matches."""
     frozen_steps: int
@@ -185,11 +189,22 @@ class Snapshot(Record):
     seconds_a_match: float | None = None
     """The mean of its own time in a match, with loading, if it is source."""
     created_at: datetime
+    plays: str | None = None
+    """`greedy`, or a search like `search-100`. Null if it samples, or is no network."""
 
     @property
     def fate(self) -> str:
         """Of one that was rejected or retired."""
         return f"{self.name} was {self.state}: {self.reason}"
+
+
+class VariantRequest(Form):
+    """The weights of a snapshot, to be entered again and play in another way."""
+
+    plays: Plays
+    """`sampling`, `greedy`, or a search of so many simulations, like `search-100`."""
+    player: Name | None = None
+    """The entrant that it is entered under. Unset: such as `main-greedy`."""
 
 
 class Match(Record):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.plays import SAMPLING, Plays
 from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.core.records import Digest, Id, Name, Natural, Record
 from selfplay_league.core.replicas import Attendance, Port, Rendezvous
@@ -191,6 +192,7 @@ class Admitted(Played):
     why_untrainable: str | None = None
     weights_digest: Digest | None = None
     """Of its tensors alone, if it has any. Another source or manifest does not change it."""
+    plays: Plays = SAMPLING
 
     def files(self) -> list[str]:
         return [self.checkpoint]
@@ -283,6 +285,8 @@ class ClaimRequest(Record):
     """The one that the job would run on."""
     rendezvous_port: Port | None = None
     """Where the job's process would listen for other replicas. Unset: it trains alone."""
+    generation: int = 1
+    """Which parts it can run: 1 in release 0.1.0, and 2 since."""
 
 
 class Claim(Record):

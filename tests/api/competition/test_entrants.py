@@ -213,7 +213,7 @@ def test_a_league_of_release_010s_client_keeps_its_rules_and_its_workers(lite):
         ) == rules
 
     report = presence.describe_worker([CPU])
-    queues = [queue for queue in report.queues if ".timed" not in queue]
+    queues = [queue for queue in report.queues if ".g2" not in queue]
     lite.api.report("old", report.model_copy(update={"queues": queues}))
     assert lite.client.start("old", EvaluateRequest()).waiting_for == "a free worker"
     assert "a release after 0.1.0" in lite.client.start("new", EvaluateRequest()).waiting_for

@@ -33,14 +33,14 @@ def tasks_dealt(cup):
     job = cup.service.claimable()[0]
     with cup.service.database.read() as session:
         queue = session.get_one(JobRow, job).queue
-    assert queue == "evaluate.nmmo.unseen"  # which no worker of release 0.1.0 serves
+    assert queue == "evaluate.nmmo.g2"  # which no worker of release 0.1.0 serves
     report = cup.service.perform(cup.service.api.claim(job, "hand"))
     cup.service.api.finish(job, report)
     return {name for own in report.outcome.tasks.values() for name in own.tasks}
 
 
 def test_by_default_it_has_new_maps_and_varied_tasks_which_reach_no_other_table(cup):
-    assert "evaluate.nmmo.unseen" in describe_worker([CPU]).queues
+    assert "evaluate.nmmo.g2" in describe_worker([CPU]).queues
     assert "only vary the amounts" in cup.client.final("cup").flags[0]
     before = cup.client.task_scores("cup")
     dealt = tasks_dealt(cup)

@@ -47,6 +47,10 @@ BASE = {
 }
 THREE_SEATS = {"game": "openspiel:kuhn_poker", "options": {"players": 3}}
 BY_WIN_RATE = {"training": {"snapshot_rule": "win_rate", "snapshot_win_rate": 1}}
+ALPHAZERO = {
+    "training": {"algorithm": "alphazero", "steps": 30},
+    "alphazero": {"simulations": 4, "batch": 16, "minibatch": 16},
+}
 NEURAL_MMO = {"game": "nmmo:small", "training": {"steps": 100}}
 
 TRIED_WITH_REAL_REPLICAS = {
@@ -69,6 +73,7 @@ OVERRIDES = {
     "training.snapshot_every": (400, {}),
     "training.snapshot_rule": ("steps", BY_WIN_RATE),
     "training.snapshot_win_rate": (0, BY_WIN_RATE),
+    "training.plays": ("greedy", {}),
     "training.reset": (1, {}),
     "training.copies": (1, {}),
     "training.random_opening": (0, {}),
@@ -89,6 +94,17 @@ OVERRIDES = {
     "ppo.entropy_weight": (1, {}),
     "ppo.value_weight": (2, {}),
     "ppo.max_grad_norm": (1e-3, {}),
+    "alphazero.simulations": (3, ALPHAZERO),
+    "alphazero.considered": (2, ALPHAZERO),
+    "alphazero.learning_rate": (0.1, ALPHAZERO),
+    "alphazero.anneal": (False, ALPHAZERO),
+    "alphazero.buffer": (10, ALPHAZERO),
+    "alphazero.batch": (8, ALPHAZERO),
+    "alphazero.minibatch": (8, ALPHAZERO),
+    "alphazero.reuse": (1, ALPHAZERO),
+    "alphazero.td_lambda": (0, ALPHAZERO),
+    "alphazero.value_weight": (2, ALPHAZERO),
+    "alphazero.weight_decay": (1, ALPHAZERO),
     "opponents.sampler": ("latest", {}),
     "opponents.priority": (
         "even",

@@ -62,7 +62,7 @@ def from_a_newer_release(data):
     record = json.loads(text)
     assert record["format"] == 1
     kept = {name: record[name] for name in record.keys() - {"architecture", "form", "tasks"}}
-    header["__metadata__"][key] = json.dumps(kept | {"format": 2})
+    header["__metadata__"][key] = json.dumps(kept | {"format": 3})
     text = json.dumps(header).encode()
     return len(text).to_bytes(8, "little") + text + data[end:]
 
@@ -80,8 +80,15 @@ def test_the_same_contents_keep_their_digests_from_release_to_release():
 def test_a_file_from_a_newer_release_says_so_and_nothing_else(name):
     data, read = FILES.get(name) or (Learner(OURS).to_bytes(), Learner.from_bytes)
     read(data)
-    with pytest.raises(BadInput, match=r"^[^:]*: it is in format 2, .* upgrade selfplay-league$"):
+    with pytest.raises(BadInput, match=r"^[^:]*: it is in format 3, .* upgrade selfplay-league$"):
         read(from_a_newer_release(data))
+
+
+def test_only_a_checkpoint_that_does_not_sample_is_in_a_format_that_the_first_release_refuses():
+    greedy = network(hidden=(2,), channels=())
+    greedy.plays = "greedy"
+    assert read_checkpoint(write_checkpoint(greedy, "game"))[1].format == 2
+    assert read_checkpoint(FILES["checkpoint"].data)[1].format == 1
 
 
 def test_an_upload_from_a_newer_release_says_so():

@@ -22,7 +22,7 @@ NAMES = ["=1+1", "007", "MAR-1", "true", "'t Hooft", 'Zoë, "Z"', "main@1", "Mai
 
 
 def standing(name):
-    blank = dict.fromkeys(("steps", "score", "rank_low", "rank_high", "caveat"))
+    blank = dict.fromkeys(("steps", "score", "rank_low", "rank_high", "caveat", "plays"))
     numbers = dict.fromkeys(Standing.model_fields, 1)
     return Standing(**numbers | blank | {"name": name, "player": name, "elo": -1.5})
 

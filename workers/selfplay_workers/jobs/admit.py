@@ -34,5 +34,6 @@ def admit(order: AdmitOrder, context: JobContext) -> Admitted:
         knows_embedding=admitted.knows_embedding,
         is_source=admitted.is_source,
         why_untrainable=admitted.why_untrainable,
+        plays=admitted.plays,
         **context.played(game, admitted.trial),
     )

@@ -34,6 +34,7 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
 
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
+        part.snapshot.plays = order.settings.training.plays
         checkpoint = context.write(write_checkpoint(part.snapshot, game.spec.name))
         _measure_change(order, context, game, part)
     return Trained(

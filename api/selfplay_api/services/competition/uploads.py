@@ -6,6 +6,7 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.competition import allowance, deadline
+from selfplay_api.services.jobs import generations
 from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
 from selfplay_api.services.operations import files, tokens
@@ -70,6 +71,7 @@ def _accept(
     if sender.is_candidate:  # the same file may also be sent as an entry
         key = f"candidate {key}"
     _check_key(storage, sender, key)
+    generation = generations.of_upload(file)
     files.store(storage, file)
     if normaliser.size:
         files.store(storage, normaliser)
@@ -94,7 +96,7 @@ def _accept(
             upload_key=key,
             is_candidate=sender.is_candidate,
         )
-        admit.check_upload(session, snapshot)
+        admit.check_upload(session, snapshot, generation)
         return snapshots.view(snapshot)
 
 

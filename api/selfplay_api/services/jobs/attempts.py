@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs import (
     blame,
+    generations,
     invitations,
     jobs,
     queueing,
@@ -74,7 +75,8 @@ def claim(
         return None
     job.awaited_file = min(files.damaged(session, order.files()), default=None)
     is_other_work = job.queue != announced_on  # which may need a GPU
-    if job.awaited_file or is_other_work:
+    queueing.require_generation(job, kind, generations.of_order(session, job, order))
+    if job.awaited_file or is_other_work or job.generation > request.generation:
         queueing.release(session, job)
         return None
     if isinstance(order, work.TrainOrder):

@@ -13,7 +13,7 @@ from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.core.errors import Conflict, Forbidden, NotFound
 from selfplay_league.core.libraries import LIBRARIES, library_of
-from selfplay_league.wire.fleet import WorkerReport
+from selfplay_league.wire.fleet import generation_of
 from selfplay_league.wire.jobs import (
     OPEN_STATES,
     AnyRequest,
@@ -150,16 +150,11 @@ def _missing_worker(session: Session, job: JobRow) -> str:
     if ".confined" in job.queue:
         why = next((f" ({worker.unconfined})" for worker in live if worker.unconfined), "")
         needs.append(f"a way to confine submitted source{why}")
-    if ".timed" in job.queue and any(map(_predates_time_banks, live)):
-        needs.append("a release after 0.1.0, for submissions.bank_seconds and strict_trial")
-    if ".unseen" in job.queue:
-        needs.append("a release after 0.1.0, for a final's maps")
+    served = [queue for worker in live for queue in worker.queues]
+    if served and generation_of(job.queue) > max(map(generation_of, served)):
+        needs.append("a release after 0.1.0")
     kind = job.queue.partition(".")[0]
     return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; none is live"
-
-
-def _predates_time_banks(worker: WorkerReport) -> bool:
-    return not worker.unconfined and not any(".timed" in queue for queue in worker.queues)
 
 
 def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:

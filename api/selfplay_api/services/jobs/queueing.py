@@ -6,13 +6,13 @@ from typing import get_args
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from selfplay_api.services.jobs import invitations
+from selfplay_api.services.jobs import generations, invitations
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
 from selfplay_api.store.tables import FileRow, JobRow, LeagueRow, PlayerRow
 from selfplay_api.store.tables.jobs import Blocks
-from selfplay_league.core.libraries import LIBRARIES, library_of
+from selfplay_league.core.libraries import library_of
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.wire.fleet import queue_name
 from selfplay_league.wire.jobs import OPEN_STATES, AnyRequest, JobState, WorkKind
@@ -57,12 +57,9 @@ def queue_for(job: JobRow, kind: WorkKind) -> str:
     league = job.league
     settings = league.settings.of_learner(job.player.name) if job.player else league.settings
     gpu = kind == "train" and settings.training.needs_gpu
-    rules = league.settings.submissions
-    confined = kind != "describe" and rules.source
-    timed = confined and (rules.has_bank or rules.strict_trial)
+    confined = kind != "describe" and league.settings.submissions.source
     library = library_of(league.game or "")
-    unseen = job.kind == "final" and LIBRARIES[library].map_option is not None
-    return queue_name(kind, library, league.plugin, gpu, confined, timed, unseen)
+    return queue_name(kind, library, league.plugin, gpu, confined, generations.of_job(job, kind))
 
 
 def enqueue(
@@ -75,6 +72,7 @@ def enqueue(
     request: AnyRequest | None = None,
     awaits_uploads: bool = False,
     background: bool = False,
+    generation: int = 1,
 ) -> JobRow:
     """The row is the outbox: the scheduler announces the job once it has been committed."""
     seed = request.seed if request else None
@@ -87,6 +85,7 @@ def enqueue(
         request=request,
         awaits_uploads=awaits_uploads,
         background=background,
+        generation=generation,
         seed=new_seed(random.SystemRandom()) if seed is None else seed,
     )
     store(job, kind)
@@ -101,6 +100,13 @@ def store(job: JobRow, kind: Kind) -> None:
     job.kind_state = kind.model_dump(mode="json")
     job.subject_id = kind.subject()
     job.queue = queue_for(job, kind.work())
+
+
+def require_generation(job: JobRow, kind: Kind, generation: int) -> None:
+    """From now on, only workers of that generation or a later one hear of the job."""
+    if generation > job.generation:
+        job.generation = generation
+        job.queue = queue_for(job, kind.work())
 
 
 def release(session: Session, job: JobRow, delay: float = 0) -> None:

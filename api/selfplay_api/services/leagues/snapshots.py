@@ -17,6 +17,7 @@ from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.core.names import RANDOM_BOT, unknown
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
 
@@ -225,6 +226,7 @@ def view(snapshot: SnapshotRow) -> Snapshot:
         "player": player.name,
         "role": player.role or None,
         "parent": snapshot.parent_id,
+        "plays": None if snapshot.plays == SAMPLING else snapshot.plays,
         "set_aside": why_set_aside(snapshot),
         "reason": snapshot.reason or why_set_aside(snapshot),
     }

@@ -11,6 +11,7 @@ from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, PlayerRow, RatingRow, SnapshotRow
 from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.ratings.online import Live, RoundScores, advanced
 from selfplay_league.wire.leagues import Page
@@ -29,6 +30,7 @@ _STANDING: Bundle[Row[*tuple[Any, ...]]] = Bundle(
     SnapshotRow.id.label("snapshot"),
     SnapshotRow.steps,
     SnapshotRow.forfeits,
+    func.nullif(SnapshotRow.plays, SAMPLING).label("plays"),
     (RatingRow.score_sum / func.nullif(RatingRow.matches, 0)).label("score"),
     *(column for column in RatingRow.__table__.c if column.name in Standing.model_fields),
 )

@@ -4,7 +4,7 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import queueing
+from selfplay_api.services.jobs import generations, queueing
 from selfplay_api.services.jobs.kinds import gate
 from selfplay_api.services.leagues import activation, leagues, snapshots
 from selfplay_api.services.operations import files
@@ -74,6 +74,7 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
     files.touch(session, player.learner)  # a backup under way may still want the last save
     start = player.steps
     player.learner = outcome.learner
+    player.generation = generations.of_learner(order.settings)
     player.steps += outcome.progress.steps - job.saved.steps
     task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
     return start
@@ -115,14 +116,20 @@ def _was_just_reset(player: PlayerRow, training: TrainingSettings) -> bool:
     return was_reset and player.steps - player.snapshot_at < training.snapshot_every / 2
 
 
-def take_snapshot(session: Session, job: JobRow, checkpoint: str) -> SnapshotRow:
+def take_snapshot(session: Session, job: JobRow, checkpoint: str, plays: str) -> SnapshotRow:
     """The snapshot first, and then the reset, if there is one."""
     league = job.league
     player = job.player
     assert player is not None
     training = league.settings.of_learner(player.name).training
     snapshot = snapshots.add(
-        session, league, player, digest=checkpoint, steps=player.steps, parent_id=player.parent_id
+        session,
+        league,
+        player,
+        digest=checkpoint,
+        steps=player.steps,
+        parent_id=player.parent_id,
+        plays=plays,
     )
     snapshot.knows_embedding = bool(leagues.spec(league).embedding)
     player.parent_id = snapshot.id

@@ -9,6 +9,7 @@ from selfplay_api.services.competition import deadline
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.rating import fits
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.core import searching
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.names import unknown
 from selfplay_league.core.presets import overlaid, with_preset_of
@@ -29,6 +30,7 @@ def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace:
     _check_source(session, league, new)
     _check_anchor(session, league, new)
     _check_networks(session, league, new)
+    _check_search(league, new)
     league.settings = new
     deadline.retune(session, league, was.competition)
     if new.rating.anchor != was.rating.anchor or new.rating.measure != was.rating.measure:
@@ -64,6 +66,18 @@ def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
                 f"{change.key} cannot change from {change.was} to {change.now}, since [play] and "
                 "rating.mode say what the ratings mean; make a new league"
             )
+
+
+def _check_search(league: LeagueRow, new: LeagueSettings) -> None:
+    """A pending league's are left to its train jobs, since its game is not yet known."""
+    if not league.spec:
+        return
+    for name in (None, *new.learners):
+        own = new.of_learner(name) if name else new
+        was = league.settings.of_learner(name) if name else league.settings
+        # A plugin's function may have had that name since before there was a built-in one.
+        may_be_plugins = bool(league.plugin) and own.training.algorithm == was.training.algorithm
+        searching.check_learner(league.spec, own, built_in=not may_be_plugins)
 
 
 def _check_source(session: Session, league: LeagueRow, new: LeagueSettings) -> None:

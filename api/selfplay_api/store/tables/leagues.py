@@ -15,6 +15,7 @@ from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_api.store.tables.service import FileRow
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Options
 from selfplay_league.wire.leagues import LeagueState, SnapshotState
@@ -75,6 +76,7 @@ class PlayerRow(Base):
     name: Mapped[str]
     kind: Mapped[str]
     learner: Mapped[str | None]  # the digest of a learner's saved state
+    generation: Mapped[int] = mapped_column(default=1)  # of the oldest workers that can read that
     steps: Mapped[int] = mapped_column(default=0)
     snapshot_at: Mapped[int] = mapped_column(default=0)  # its steps at its last snapshot
     # Snapshots, which refer to players in turn: the one that it started from and resets to, and
@@ -110,6 +112,7 @@ class SnapshotRow(Base):
     upload_key: Mapped[str | None]  # the same for the same bytes and options
     is_source: Mapped[bool] = mapped_column(default=False)
     why_untrainable: Mapped[str | None]
+    plays: Mapped[str] = mapped_column(default=SAMPLING)  # as its checkpoint says
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None] = mapped_column()

@@ -138,7 +138,7 @@ def _examine(
     contents = open_contents(upload.data)
     found.format = contents.format
     settings = {}
-    asked = {"ignore"}
+    asked = {"ignore", "plays"}
     if isinstance(contents.value, bytes) and contents.format == "ONNX":
         from selfplay_league.checkpoints.uploads import onnx_model  # slow to import
 
@@ -207,6 +207,8 @@ def _fit(recognised: Recognised, target: Target, found: Findings) -> None:
     manifest = recognised.manifest or Manifest(
         game=target.game.name, architecture=network.architecture
     )
+    network.plays = target.options.plays or manifest.plays
+    manifest = Manifest.of(manifest.game, manifest.architecture, network.plays)
     found.notes += manifest.check_fits(target.game, target.role)
     if network.architecture.foreign:
         check_forward_pass(network)

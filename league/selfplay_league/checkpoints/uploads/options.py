@@ -8,6 +8,7 @@ from pydantic import Field
 
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.foreign import Activation, Meaning
+from selfplay_league.core.plays import Plays
 from selfplay_league.core.records import Digest, Form, parse
 from selfplay_league.core.user_files import read_bytes
 
@@ -33,9 +34,11 @@ class UploadOptions(Form):
     """Whether continuous actions are in the game's own units, or run from -1 to 1."""
     normaliser: Digest | Literal["none"] | None = None
     """The SHA-256 of a file of observation statistics that was sent along, or `none`."""
-    # Left out while unset, since the workers of 0.1.0 do not know it.
+    # Left out while unset, like the next, since the workers of 0.1.0 do not know it.
     ignore: _Text | None = Field(default=None, exclude_if=lambda value: value is None)
     """Arrays in the file that play no part, by name or prefix, with commas between."""
+    plays: Plays | None = Field(default=None, exclude_if=lambda value: value is None)
+    """`sampling`, `greedy`, or a search like `search-100`. Unset: as the file says, or sampling."""
 
     @property
     def normaliser_file(self) -> str | None:

@@ -67,6 +67,8 @@ _DEFAULTS = [
         },
     ),
     Defaults("openspiel:connect_four", {"training": {"copies": 1024}}),
+    # A search spends on each position many times what PPO does, so a larger network pays.
+    Defaults("openspiel:", {"network": {"hidden": [192, 192], "channels": [64]}}, ("alphazero",)),
     *(Defaults(f"openspiel:{game}", {"rating": {"measure": "score"}}) for game in _STAKES),
     # Where cards are hidden, self-play settles only with small steps and much entropy, while a
     # response to frozen opponents needs large ones.

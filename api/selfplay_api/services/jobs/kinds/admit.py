@@ -71,6 +71,7 @@ class AdmitJob(Kind):
         snapshot.knows_embedding = outcome.knows_embedding
         snapshot.is_source = outcome.is_source
         snapshot.why_untrainable = outcome.why_untrainable
+        snapshot.plays = outcome.plays
         if snapshot.is_candidate:
             snapshots.keep_for_the_gate(snapshot)
         else:
@@ -101,7 +102,7 @@ def rewrite_if_damaged(session: Session, snapshot: SnapshotRow) -> None:
         check_upload(session, snapshot)
 
 
-def check_upload(session: Session, snapshot: SnapshotRow) -> None:
+def check_upload(session: Session, snapshot: SnapshotRow, generation: int = 1) -> None:
     queueing.enqueue(
         session,
         snapshot.league,
@@ -109,4 +110,5 @@ def check_upload(session: Session, snapshot: SnapshotRow) -> None:
         role=snapshot.player.role,
         player=snapshot.player,
         background=True,
+        generation=generation,
     )

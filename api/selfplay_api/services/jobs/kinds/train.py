@@ -159,7 +159,8 @@ class TrainJob(Kind):
             menagerie.remember(session, player, met, records, order.shares)
         taken = None
         if outcome.checkpoint and learners.is_due(session, job, last=self.trained):
-            taken = learners.take_snapshot(session, job, outcome.checkpoint).id
+            plays = order.settings.training.plays  # the league's may have changed since
+            taken = learners.take_snapshot(session, job, outcome.checkpoint, plays).id
             self.last_snapshot = taken
         if outcome.plugin_weights is not None:
             _keep_weights(player, _from_old_worker(outcome.plugin_weights, taken))

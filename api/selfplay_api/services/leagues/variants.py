@@ -1,0 +1,51 @@
+"""Entering a snapshot's weights again, to play in another way."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from selfplay_api.services.jobs.kinds import admit
+from selfplay_api.services.leagues import leagues, players, snapshots
+from selfplay_api.store.tables import SnapshotRow
+from selfplay_league.checkpoints.folder import digest_of
+from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plays import check_within_limit, simulations_of
+from selfplay_league.core.searching import check_can_search
+from selfplay_league.wire.leagues import IN_PLAY, VariantRequest
+
+
+def enter(session: Session, original: SnapshotRow, request: VariantRequest) -> SnapshotRow:
+    """As an upload of its checkpoint would be: pending, until a worker has played its trial."""
+    league = original.league
+    plays = request.plays
+    digest = snapshots.checkpoint_digest(original)
+    snapshots.check_not_set_aside(original)
+    if original.is_source:
+        raise BadInput(f"{original.name} is source, which decides for itself how it plays")
+    if original.plays == plays:
+        raise BadInput(f"{original.name} plays by `{plays}` already; name another way")
+    if simulations_of(plays):
+        check_can_search(leagues.spec(league), "none", f"`{plays}`")
+        check_within_limit(plays, league.settings.submissions.simulations)
+
+    name = request.player or f"{original.player.name}-{plays}"
+    entrant = players.named(session, league, original.player.role, name, "entrant")
+    key = digest_of(f"{digest} as {plays}".encode())
+    if known := session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key)):
+        if known.state in IN_PLAY:
+            return known
+        known.upload_key = None
+        session.flush()
+    variant = snapshots.add(
+        session,
+        league,
+        entrant,
+        upload=digest,
+        upload_options=UploadOptions(plays=plays),
+        upload_key=key,
+        plays=plays,
+        steps=original.steps,
+        parent_id=original.id,
+    )
+    admit.check_upload(session, variant)
+    return variant

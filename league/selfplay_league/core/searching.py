@@ -1,0 +1,53 @@
+"""Which games and learners can search. The API asks too, and knows only a game's description."""
+
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plays import simulations_of
+from selfplay_league.core.settings import LeagueSettings, MemoryKind
+from selfplay_league.core.spec import GameSpec
+
+ALPHAZERO = "alphazero"
+
+
+def check_can_search(game: GameSpec, memory: MemoryKind, subject: str) -> None:
+    """`subject` is what asks for a search."""
+    if reason := _why_unsearchable(game):
+        raise BadInput(
+            f"{subject} needs a game of turns with perfect information, whose states a search can "
+            f"copy; {game.name} is not one, since {reason}"
+        )
+    if len(game.roles) > 1:
+        raise BadInput(
+            f"{subject} searches with one network for every seat, but this league has the roles "
+            f"{', '.join(role.name for role in game.roles)}; give all seats one role in play.roles"
+        )
+    if memory != "none":
+        raise BadInput(
+            f"{subject} searches states, and so takes no network with memory; this has a {memory}"
+        )
+
+
+def check_learner(game: GameSpec, settings: LeagueSettings, built_in: bool = True) -> None:
+    """`settings` are one learner's. Unless `built_in`, its algorithm is its plugin's."""
+    training = settings.training
+    memory = settings.network.memory
+    if built_in and training.algorithm == ALPHAZERO:
+        check_can_search(game, memory, "the algorithm `alphazero`")
+        if training.reward:
+            raise BadInput(
+                "the algorithm `alphazero` searches by the game's own rewards, so it takes no "
+                "training.reward"
+            )
+    if simulations_of(training.plays):
+        check_can_search(game, memory, f"training.plays = {training.plays!r}")
+
+
+def _why_unsearchable(game: GameSpec) -> str | None:
+    if game.searchable is not None:
+        return game.why_unsearchable
+    # 0.1.0 gave that bot to games of turns with perfect information, if they pay only at the end.
+    if any("mcts-100" in role.bots for role in game.roles):
+        return None
+    return (
+        "it has no `mcts-100`, which is all that release 0.1.0 recorded of that; "
+        "a new league would find out more"
+    )
