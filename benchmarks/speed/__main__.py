@@ -19,6 +19,14 @@ ROWS = {
     "two_workers_no_search": "connect_four",
     "pgx": "connect_four",
     "loop_alone": "loop",
+    "two_replicas": "replicas",
+    "time_to_score": "replicas",
+    "strength_of_two": "replicas",
+    "strength_of_eight": "replicas",
+    "exchange": "replicas",
+    "nmmo_two_replicas": "replicas",
+    "two_celery_workers": "replicas",
+    "rllib_two_cores": "replicas",
     "nmmo_training": "neural_mmo",
     "nmmo_evaluation": "neural_mmo",
     "waterworld": "waterworld",  # runs only when named, with its own environment's Python
@@ -36,7 +44,7 @@ def main():
     for row in arguments.rows or [row for row in ROWS if row != "waterworld"]:
         measure = getattr(importlib.import_module(f"benchmarks.speed.{ROWS[row]}"), row)
         pairs = [measure(seed) for seed in range(arguments.runs)]
-        ratios = [b / a if row == "time_to_95" else a / b for a, b in pairs]
+        ratios = [b / a if row.startswith("time_to_") else a / b for a, b in pairs]
         ours, beside = map(median, zip(*pairs, strict=True))
         each = ", ".join(f"{ratio:.3g}" for ratio in ratios)
         print(

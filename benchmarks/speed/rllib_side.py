@@ -1,7 +1,8 @@
 """RLlib's connect-four self-play, for Ray's own environment. It prints one line of JSON.
 
 The game's wrapper, the random player and the self-play callback are those of RLlib's example.
-It samples in the learner's own process, which spares it the cost of Ray's actors.
+Unless told otherwise, it samples in the learner's own process,
+which spares it the cost of Ray's actors.
 """
 
 import argparse
@@ -38,7 +39,8 @@ def algorithm(given):
     if given.target:  # the callback costs time, and fails on a game that spans two batches
         config.callbacks(functools.partial(SelfPlayCallback, win_rate_threshold=0.95))
         config.env_runners(batch_mode="complete_episodes")
-    config.env_runners(num_env_runners=0, num_envs_per_env_runner=given.copies)
+    copies = given.copies // max(1, given.runners)
+    config.env_runners(num_env_runners=given.runners, num_envs_per_env_runner=copies)
     config.multi_agent(policies=set(modules), policy_mapping_fn=seat, policies_to_train=["main"])
     tuned = given.copies > 1
     config.training(use_kl_loss=not tuned)  # ours has no such term
@@ -75,24 +77,29 @@ def main():
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--seconds", type=float, required=True)
     parser.add_argument("--target", type=float, help="Stop at this win rate.")
+    parser.add_argument("--runners", type=int, default=0, help="Processes that only sample.")
+    parser.add_argument("--threads", type=int, default=1, help="Of the learner's torch.")
     given = parser.parse_args()
     if Path("/proc/net/route").read_text().splitlines()[1:]:
         raise SystemExit("Ray probes cloud addresses: run this with loopback as its only network")
-    torch.set_num_threads(1)
-    ray.init(num_cpus=1, include_dashboard=False, object_store_memory=2**28)
+    torch.set_num_threads(given.threads)
+    ray.init(num_cpus=1 + given.runners, include_dashboard=False, object_store_memory=2**28)
 
     learner = algorithm(given)
     steps = seconds = best = judged_at = 0
     # Speed is taken when warm. The first batch of the example is as slow as the others.
     unmeasured = learner.train()["num_env_steps_sampled_lifetime"] if given.copies > 1 else 0
+    clock_started = time.monotonic()
     while seconds < given.seconds and best < (given.target or 2):
         started = time.process_time()
         steps = learner.train()["num_env_steps_sampled_lifetime"] - unmeasured
         seconds += time.process_time() - started
         if given.target and seconds - judged_at > 10:
             best, judged_at = max(best, win_rate(learner.get_module("main"))), seconds
+    clock_seconds = time.monotonic() - clock_started
     learner.stop()
-    print(json.dumps({"steps": int(steps), "seconds": seconds, "win_rate": best}))
+    times = {"seconds": seconds, "clock_seconds": clock_seconds}
+    print(json.dumps({"steps": int(steps), "win_rate": best, **times}))
 
 
 if __name__ == "__main__":

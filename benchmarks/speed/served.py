@@ -73,8 +73,8 @@ class Served:
 
 
 @contextmanager
-def served(league, workers=1, plugin=None):
-    flags = ["--workers", workers, *(["--plugin", plugin] if plugin else [])]
+def served(league, workers=1, plugin=None, flags=()):
+    flags = [*flags, "--workers", workers, *(["--plugin", plugin] if plugin else [])]
     with tempfile.TemporaryDirectory() as folder, Up(Path(folder), *flags) as up:
         _create(up.client, league)
         service = Served(up, league, workers)

@@ -9,6 +9,7 @@ from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
+    from selfplay_league.wire.fleet import Worker
 
 _id = click.argument("id", type=options.POSITIVE)
 
@@ -87,6 +88,7 @@ def workers(client: "Client", as_json: bool) -> None:
 
     columns = {
         **fields("name", "live", "version", "devices"),
+        "replicas": _room_for_replicas,
         "games": lambda worker: [f"{name} {version}" for name, version in worker.games.items()],
         "plugins": lambda worker: [
             f"{name} {worker.plugin_versions.get(name, '')}".strip() for name in worker.plugins
@@ -103,3 +105,8 @@ def workers(client: "Client", as_json: bool) -> None:
             click.echo(printable(f"{worker.name} is set aside: {worker.set_aside}", " "))
         for why in worker.unusable_devices:
             click.echo(printable(f"On {worker.name}, {why}", " "))
+
+
+def _room_for_replicas(worker: "Worker") -> str:
+    room = str(len(worker.replica_devices) or 1)
+    return f"{room} at {worker.replica_address}" if worker.joins_others else room
