@@ -67,3 +67,5 @@ class Janitor:
                     self.sweep()
             except Unavailable as error:
                 log.warning("the janitor will try again: %s", error)
+            except Exception:  # if this thread ended, no league would be purged again
+                log.exception("the janitor will try again")

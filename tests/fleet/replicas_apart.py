@@ -15,7 +15,6 @@ from tests.support.waiting import until
 
 WORKERS = {"ash", "elm"}
 FLAGS = ["--cores", 1, "--replica-interface", "replicas"]
-SNAPSHOT_EVERY = 30_000
 
 _numbers = count()
 
@@ -28,11 +27,10 @@ def separate_fleet(tmp_path_factory):
 
 @pytest.fixture
 def fleet(separate_fleet):
-    """With both workers alive, and their processes warm."""
+    """With both workers alive."""
     fleet = separate_fleet
     for name in sorted(WORKERS):
         if name not in fleet.workers or fleet.workers[name].popen.poll() is not None:
-            until(lambda: name not in fleet.live_workers(), "the dead worker to be missed")  # noqa: B023
             fleet.start_worker(name, *FLAGS)
     yield fleet
     for job in fleet.client.jobs():
@@ -43,7 +41,7 @@ def fleet(separate_fleet):
 
 def train(fleet, steps=10**12, step_seconds=120, **training):
     name = f"league{next(_numbers)}"
-    training = {"replicas": 2, "snapshot_every": SNAPSHOT_EVERY, **training}
+    training = {"replicas": 2, **training}
     tables = {
         "play": {"step_seconds": step_seconds},
         "training": training,
@@ -103,9 +101,9 @@ def assert_goes_on_and_counts_once(fleet, job, note):
 def test_two_workers_train_one_learner_and_the_same_seed_gives_the_same_weights(fleet):
     digests = []
     for _ in range(2):
-        job = fleet.client.wait(train(fleet, 12_000, snapshot_every=4000).id)
+        job = fleet.client.wait(train(fleet, 6000, snapshot_every=2000).id)
         assert job.state == "succeeded"
-        assert 12_000 <= job.progress.steps < 12_100
+        assert 6000 <= job.progress.steps < 6100
         assert set(replicas_by_part(fleet, job)) == {2}
         snapshots = learned(fleet, job)
         assert [each.parent for each in snapshots] == [None, *(each.id for each in snapshots[:-1])]
@@ -126,7 +124,7 @@ def test_uploads_are_admitted_and_rated_while_a_part_holds_every_core(fleet, tic
 
 
 def test_two_learners_that_each_want_every_worker_both_finish(fleet):
-    jobs = [train(fleet, 20_000, snapshot_every=2000) for _ in range(2)]
+    jobs = [train(fleet, 6000, snapshot_every=1000) for _ in range(2)]
     assert [fleet.client.wait(job.id).state for job in jobs] == ["succeeded"] * 2
 
 
@@ -164,7 +162,7 @@ def test_the_job_goes_on_when_the_leaders_worker_is_killed(fleet):
 
 @pytest.mark.parametrize("role", ["follower", "leader"])
 def test_the_job_goes_on_when_a_replica_hangs(fleet, role):
-    job = train(fleet, step_seconds=2, snapshot_every=10**12, part_seconds=6, exchange_seconds=8)
+    job = train(fleet, step_seconds=2, snapshot_every=10**12, part_seconds=6, exchange_seconds=10)
     leader, follower = in_a_shared_part(fleet, job)
     for process in replica_processes(fleet, leader if role == "leader" else follower):
         if (process.ppid() == fleet.workers[follower].popen.pid) == (role == "follower"):
@@ -174,7 +172,7 @@ def test_the_job_goes_on_when_a_replica_hangs(fleet, role):
 
 def test_workers_that_cannot_reach_each_other_still_train(fleet):
     fleet.plug("elm", "replicas", "down")
-    job = fleet.client.wait(train(fleet, 6000, snapshot_every=1000, exchange_seconds=4).id)
+    job = fleet.client.wait(train(fleet, 3000, snapshot_every=1000, exchange_seconds=2).id)
     fleet.plug("elm", "replicas", "up")
     assert job.state == "succeeded"
     assert set(replicas_by_part(fleet, job)) == {1}

@@ -51,6 +51,7 @@ class SeparateFleet(Fleet):
     def start_worker(self, name, *arguments, **more):
         if name not in self._machines:
             self._machines[name] = self._new_machine(name)
+        until(lambda: name not in self.live_workers(), "an earlier one to be missed")
         worker = super().start_worker(name, *arguments, command=self._machines[name], **more)
         worker.await_(lambda: name in self.live_workers(), "its report")
         return worker

@@ -11,7 +11,7 @@ import torch
 
 from selfplay_league.core.device import CPU
 from selfplay_league.core.replicas import Rendezvous
-from selfplay_league.training.replicas.joining import following, leading
+from selfplay_league.training.replicas import joining
 from selfplay_workers.replica_room import find_interface
 
 _SECONDS = 120
@@ -26,13 +26,14 @@ def _listen():
     return _listener.getsockname()[1]
 
 
-def _run(rendezvous, place, function, arguments, named):
+def _run(rendezvous, place, seconds_to_arrive, function, arguments, named):
+    joining._MOST_SECONDS_TO_ARRIVE = seconds_to_arrive
     if place:
-        joined = following(rendezvous, place, CPU, _SECONDS)
+        joined = joining.following(rendezvous, place, CPU, _SECONDS)
     else:
-        joined = leading(rendezvous, _listener.fileno(), CPU, _SECONDS)
+        joined = joining.leading(rendezvous, _listener.fileno(), CPU, _SECONDS)
     with joined as replicas:
-        return function(replicas, *arguments, **named)
+        return replicas and function(replicas, *arguments, **named)
 
 
 class ReplicaProcesses(ExitStack):
@@ -43,16 +44,23 @@ class ReplicaProcesses(ExitStack):
         listening = [pool.submit(_listen) for pool in self._pools]
         self._ports = [each.result() for each in listening]
 
-    def run(self, function, *arguments, **named):
-        """What `function(replicas, *arguments)` returns in each, by rank."""
+    def run(self, function, *arguments, late=None, **named):
+        """What `function(replicas, ...)` returns in each. The `late` one starts after the rest."""
         rendezvous = Rendezvous(
             address="127.0.0.1",
             port=self._ports[0],
             key=secrets.token_hex(8),
             invited=len(self._pools),
         )
-        running = [
-            pool.submit(_run, rendezvous, place, function, arguments, named)
-            for place, pool in enumerate(self._pools)
-        ]
-        return [each.result() for each in running]
+        seconds_to_arrive = _SECONDS if late is None else 3
+
+        def start(place):
+            work = function, arguments, named
+            return self._pools[place].submit(_run, rendezvous, place, seconds_to_arrive, *work)
+
+        places = range(len(self._pools))
+        running = {place: start(place) for place in places if place != late}
+        if late is not None:
+            running[0].result()
+            running[late] = start(late)
+        return [running[place].result() for place in places]

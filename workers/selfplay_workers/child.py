@@ -15,6 +15,7 @@ from selfplay_workers.messages import FromChild, ToChild
 from selfplay_workers.replica_room import Interface
 
 _MOST_ALARMS = 3
+_IMPORT_SECONDS = 120  # torch may be on a cluster's shared disk
 _TUNING = {
     "OMP_NUM_THREADS": "1",
     # A replica that loses the others raises, and can save. By default NCCL ends its process.
@@ -48,6 +49,7 @@ class Child:
         self._alarms.setblocking(False)
         wakeup.setblocking(False)
         self._unanswered = 0
+        self._is_warm = False
         with theirs, wakeup, listener:
             descriptors = [theirs.fileno(), wakeup.fileno(), listener.fileno()]
             program = [
@@ -71,6 +73,11 @@ class Child:
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def seconds_to_start(self) -> float:
+        """How much longer than usual its silence may last, because it may still be importing."""
+        return 0 if self._is_warm else _IMPORT_SECONDS
+
     def send(self, message: ToChild) -> None:
         with suppress(OSError):  # `receive` reports a child that has died
             self._pipe.send_bytes(message.model_dump_json().encode())
@@ -83,6 +90,7 @@ class Child:
                 raise EOFError
             self._count_alarms()
             self._unanswered = 0
+            self._is_warm = True
             return FromChild.model_validate_json(self._pipe.recv_bytes())
         except (EOFError, OSError):
             return FromChild(outcome=Crashed(error=self._cause_of_death()))

@@ -4,6 +4,7 @@ They take no slot of the worker's, so its slots stay free for evaluation and adm
 """
 
 import logging
+import math
 import threading
 import time
 from collections import defaultdict
@@ -129,18 +130,18 @@ class _Followers:
         stop = self._setup.stop
         asked_to_save = False
         last_invited = time.monotonic()
-        while busy and stop.spent < 0.5 and time.monotonic() < last_invited + _LINGER_SECONDS:
+        while busy:
             if invitation.rendezvous.key in self._standing:
                 last_invited = time.monotonic()
             if stop.asked and not asked_to_save:
                 busy[0].send(ToChild())  # one is enough to end the part for all
                 asked_to_save = True
             time.sleep(_LOOK_SECONDS)
-            busy = [child for child in busy if not self._has_ended(invitation, child)]
-        for child in busy:
-            child.kill()
+            overstay = math.inf if stop.spent > 0.5 else time.monotonic() - last_invited
+            busy = [child for child in busy if not self._has_ended(invitation, child, overstay)]
 
-    def _has_ended(self, invitation: work.Invitation, child: Child) -> bool:
+    def _has_ended(self, invitation: work.Invitation, child: Child, overstay: float) -> bool:
+        """`overstay` is the time since its part ended. One that came late stays warm."""
         while message := child.receive(timeout=0):
             match message.outcome:
                 case work.HandedBack(error=None):
@@ -149,7 +150,9 @@ class _Followers:
                     child.kill()
                     self._report(invitation, str(failure.error), child.output())
                     return True
-        return False
+        if is_stuck := overstay > _LINGER_SECONDS + child.seconds_to_start:
+            child.kill()
+        return is_stuck
 
     def _report(self, invitation: work.Invitation, error: str, printed: str = "") -> None:
         about = {"job": invitation.job, "attempt": invitation.attempt}

@@ -127,7 +127,7 @@ class Runner:
                 rendezvous=claim.rendezvous,
             )
         )
-        hung_at = math.inf
+        hung_at = time.monotonic() + child.seconds_to_start + _longest_silence(claim)
         while not lease.lost.is_set():
             if self._stop.asked and not asked_to_save:
                 child.send(ToChild())

@@ -151,6 +151,15 @@ def test_normalisers_and_reward_scale_count_every_replicas_decisions_once(three)
     assert scales[1:] == scales[:-1]
 
 
+def test_a_replica_that_comes_late_is_left_out_and_can_join_the_next_part(three):
+    first, second, late = three.run(train, Budget(steps=500), late=2)
+    assert late is None
+    assert first.measurements[-1].values["replicas"] == 2
+    assert weights(second) == weights(first)
+    first, *_ = three.run(train, Budget(steps=500))
+    assert first.measurements[-1].values["replicas"] == 3
+
+
 def merge(replicas, history, additions):
     def of(samples):
         return RunningStatistics(len(samples), samples.mean(0), samples.var(0))

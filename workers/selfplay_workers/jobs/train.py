@@ -23,6 +23,8 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
         f"from step {order.done.steps:,} on {context.device.name}, with {against or 'no snapshot'}"
     )
     with _join(order, context) as replicas:
+        if replicas is None:
+            return HandedBack()
         if order.settings.training.replicas > 1:
             print(f"replicas: {replicas.count} of {order.settings.training.replicas}")
         game = context.game(order)
@@ -48,7 +50,7 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
     )
 
 
-def _join(order: TrainOrder, context: JobContext) -> AbstractContextManager[Replicas]:
+def _join(order: TrainOrder, context: JobContext) -> AbstractContextManager[Replicas | None]:
     group = context.group
     seconds = order.settings.training.exchange_seconds
     if group is None:

@@ -16,8 +16,7 @@ from selfplay_league.core.errors import Unavailable
 from selfplay_league.core.replicas import Rendezvous
 from selfplay_league.training.replicas.group import Replicas
 
-# Of `training.exchange_seconds`. It must cover a new process's import of torch.
-_SHARE_TO_ARRIVE = 0.25
+_MOST_SECONDS_TO_ARRIVE = 30  # enough for a new process to import torch
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ def leading(
     followers = range(1, rendezvous.invited)
     with suppress(dist.DistStoreError):
         arrivals = [_arrival(place) for place in followers]
-        store.wait(arrivals, timedelta(seconds=_SHARE_TO_ARRIVE * seconds))
+        store.wait(arrivals, timedelta(seconds=min(seconds, _MOST_SECONDS_TO_ARRIVE)))
     absent = [place for place in followers if not store.check([_arrival(place)])]
     present = [place for place in range(rendezvous.invited) if place not in absent]
     store.set("present", json.dumps(present))
@@ -43,12 +42,11 @@ def leading(
 @contextmanager
 def following(
     rendezvous: Rendezvous, place: int, device: Device, seconds: float
-) -> Iterator[Replicas]:
-    """Raises `Unavailable` if the part goes on without this replica."""
+) -> Iterator[Replicas | None]:
+    """None if the part has begun without this replica."""
+    patience = timedelta(seconds=seconds + _MOST_SECONDS_TO_ARRIVE)
     try:
-        client = dist.TCPStore(
-            rendezvous.address, rendezvous.port, timeout=timedelta(seconds=seconds)
-        )
+        client = dist.TCPStore(rendezvous.address, rendezvous.port, timeout=patience)
         store = dist.PrefixStore(rendezvous.key, client)
         store.set(_arrival(place), "")
         present = json.loads(store.get("present"))
@@ -56,7 +54,8 @@ def following(
         leader = f"{rendezvous.address} port {rendezvous.port}"
         raise Unavailable(f"the leader does not answer at {leader} ({error})") from None
     if place not in present:
-        raise Unavailable("it came after the part had begun; raise training.exchange_seconds")
+        yield None
+        return
     replicas = Replicas(present.index(place), len(present))
     with _connected(store, replicas, device, seconds):
         yield replicas
