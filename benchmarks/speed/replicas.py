@@ -15,6 +15,7 @@ from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
+from selfplay_league.training.replicas.scaling import updates_between_exchanges
 from selfplay_league.training.replicas.weights import SharedWeights
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
@@ -166,5 +167,5 @@ def exchange(seed):
     settings = league()
     with ReplicaProcesses(2) as processes:
         [cost, _] = processes.run(_exchange_microseconds)
-    steps = settings.training.exchange_every * settings.ppo.batch
+    steps = updates_between_exchanges(2, settings.training) * settings.ppo.batch
     return Pair(cost, 1e6 * steps / _connect_four(1, seed).steps_per_second)

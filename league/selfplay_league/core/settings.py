@@ -80,7 +80,7 @@ class TrainingSettings(Form):
     reset: Share = 0
     """The chance that the learner starts afresh after a snapshot."""
     copies: Annotated[int, Field(ge=1, le=65_536)] = 32
-    """Matches that each replica plays at once."""
+    """Matches played at once. Replicas share them out."""
     random_opening: Annotated[int, Field(ge=0, le=10_000)] | None = None
     """Most random moves that open a training match. Unset: up to 8 in board games, else none."""
     part_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
@@ -95,8 +95,8 @@ class TrainingSettings(Form):
     """Give train jobs only to workers that have a GPU."""
     replicas: Annotated[int, Field(ge=1, le=1024)] = 1
     """Most processes that train the learner together, each on a free core or GPU."""
-    exchange_every: Annotated[int, Field(ge=1, le=1000)] = 4
-    """Updates that each replica makes before they combine what they have learned."""
+    exchange_every: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """Updates of each replica between exchanges. Unset: from 4 for two to 1 for five or more."""
     exchange_seconds: Annotated[float, Field(ge=1, le=86_400)] = 120
     """How long a replica waits for the others before the part ends without them."""
 

@@ -18,7 +18,7 @@ from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.moments import load_moments, moments_of
-from selfplay_league.training.replicas.weights import batch_divisor
+from selfplay_league.training.replicas.scaling import batch_divisor, minibatch_divisor
 from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.training.trajectories import Trajectories
 
@@ -101,10 +101,9 @@ class OnPolicy:
 
 
 def _for_one_of(replicas: int, settings: PPOSettings) -> PPOSettings:
-    divisor = batch_divisor(replicas)
     sizes = {
-        "batch": max(2, round(settings.batch / divisor)),
-        "minibatch": max(2, round(settings.minibatch / divisor)),
+        "batch": max(2, round(settings.batch / batch_divisor(replicas))),
+        "minibatch": max(2, math.ceil(settings.minibatch / minibatch_divisor(replicas))),
     }
     return settings.model_copy(update=sizes)
 

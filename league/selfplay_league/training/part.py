@@ -26,7 +26,7 @@ from selfplay_league.training.learner import Learner
 from selfplay_league.training.replicas.exchanges import Exchanges
 from selfplay_league.training.replicas.group import Replicas
 from selfplay_league.training.replicas.pooling import PartAccount, pooled
-from selfplay_league.training.replicas.weights import batch_divisor
+from selfplay_league.training.replicas.scaling import copies_of_one, updates_between_exchanges
 from selfplay_league.training.starting import start_algorithm
 from selfplay_league.training.tally import Tally
 from selfplay_league.training.task_history import learnability_weights, remembered
@@ -90,7 +90,8 @@ def train_part(
             replicas=replicas,
         )
     )
-    exchanges = Exchanges(replicas, training.exchange_every, learner, algorithm, tally)
+    every = updates_between_exchanges(replicas.count, training)
+    exchanges = Exchanges(replicas, every, learner, algorithm, tally)
 
     def may_start() -> bool:
         in_time = clock() - started < training.part_seconds
@@ -154,7 +155,7 @@ def _for_replica(plan: PartPlan, rank: int) -> PartPlan:
 def _copies(plan: PartPlan, replicas: int) -> int:
     steps_left = plan.budget.steps - plan.done.steps if plan.budget.steps else math.inf
     steps = min(steps_left, plan.pause_at) / replicas
-    copies = plan.settings.training.copies / batch_divisor(replicas)
+    copies = copies_of_one(replicas, plan.settings.training.copies)
     return math.ceil(min(copies, steps / _LEAST_STEPS_PER_COPY))
 
 

@@ -23,7 +23,7 @@ from selfplay_league.training.muon import MuonAndAdam
 from selfplay_league.training.replay.buffer import Examples, ReplayBuffer
 from selfplay_league.training.replay.packing import deal, pack
 from selfplay_league.training.replay.targets import ValueTargets
-from selfplay_league.training.replicas.weights import batch_divisor
+from selfplay_league.training.replicas.scaling import batch_divisor
 
 _SAVED_BYTES = 2**25  # of the replay buffer
 _BUFFER = "replay_buffer/"

@@ -10,19 +10,9 @@ from selfplay_league.networks.inputs import Input
 from selfplay_league.networks.network import Network
 from selfplay_league.training.replicas.group import Replicas
 from selfplay_league.training.replicas.running import RunningStatistics
+from selfplay_league.training.replicas.scaling import batch_divisor
 
 _MOMENTUM = 0.5  # at the paper's 1 - 1 / replicas, 8 replicas lose their value estimates
-_MOST_DIVIDED = 4
-
-
-def batch_divisor(replicas: int) -> float:
-    """By how much each replica's copies, batch and minibatch shrink.
-
-    Learning needs gradient steps that follow each other, and these are what replicas give up.
-    Momentum makes up for a pair. More than two keep as many steps as a pair has, up to the point
-    where smaller minibatches would be mostly overhead.
-    """
-    return min(max(1, replicas / 2), _MOST_DIVIDED)
 
 
 class SharedWeights:
