@@ -74,7 +74,8 @@ def loop_speed(seed):
         game.spec.random_opening,
         random.Random(seed),
     )
-    policies = {key: FreePolicy() for key in (LEARNER, *OPPONENTS)}
+    # As in training, where frozen networks of one shape act as one policy.
+    policies = {LEARNER: FreePolicy(), **dict.fromkeys(OPPONENTS, FreePolicy())}
     runner = MatchRunner(FreeArena(game.spec), policies, Referee(game))
     tally = Tally(role, (), COPIES)
     started = time.process_time()

@@ -31,8 +31,9 @@ class Repeats:
             terms = np.dot(choice.actions, _column_weights(choice.actions.shape[1]))
             np.add.at(self._hashes, turn.copies, (terms + 1) * np.sqrt(turn.seats + 1.3))
         if tick.finished:
-            self._recent.extend(self._hashes[tick.after.over][-_MATCHES:].tolist())
-            self._hashes[tick.after.over] = 0
+            over = np.flatnonzero(tick.after.over)
+            self._recent.extend(self._hashes[over[-_MATCHES:]].tolist())
+            self._hashes[over] = 0
 
     @property
     def distinct(self) -> float | None:
