@@ -9,6 +9,7 @@ from tests.support.servers import ROOT
 
 LEAGUES = {
     "pgx": {"game": "pgx:tic_tac_toe"},
+    "search": {"game": "pgx:tic_tac_toe", "preset": "alphazero"},
     "vector": {
         "game": "gymnasium:CartPole-v1",
         "options": {"vectorization_mode": "vector_entry_point"},
