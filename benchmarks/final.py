@@ -13,9 +13,9 @@ from tests.support.flood import order_of_ada_and_bob
 from tests.support.service import Service
 
 ENTRANTS = 32
-BUDGETS = (1000, 2000, 4000, 8000, 16_000, 32_000)
+BUDGETS = (1000, 2000, 4000, 8000)
 # How many uploads the third entrant makes, and how many of them it keeps.
-FLOODS = ((0, 0), (15, 0), (1, 1), (15, 1))
+FLOODS = ((15, 0), (0, 0), (1, 1), (15, 1))
 
 
 @click.group()

@@ -7,13 +7,16 @@ from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.work import Admitted, Evaluated, Finish, Result
 
-# The first's chance against the second. All of them beat `random` nine times in ten.
-CHANCES = {("ada", "bob"): 0.6, ("cy", "ada"): 0.75, ("bob", "cy"): 0.75, ("cy", "cy"): 0.5}
+# The first's chance against the second. Each beats a bot nine times in ten.
+CHANCES = {("ada", "bob"): 0.6, ("cy", "ada"): 0.75, ("bob", "cy"): 0.75}
+ENTRANTS = ("ada", "bob", "cy")
 
 
 def chance(first, second):
-    if "random" in (first, second):
-        return 0.9 if second == "random" else 0.1
+    if first == second or not (first in ENTRANTS or second in ENTRANTS):
+        return 0.5
+    if first not in ENTRANTS or second not in ENTRANTS:
+        return 0.9 if first in ENTRANTS else 0.1
     return CHANCES.get((first, second)) or 1 - CHANCES[second, first]
 
 

@@ -132,8 +132,8 @@ def play_with_failing(cup, *names):
 
 def let_time_pass(service):
     service.age(SnapshotRow.back_at, 86_400)
-    service.age(FinalRow.resumes_at, 86_400)
     comebacks.bring_back(service.database)
+    service.age(FinalRow.resumes_at, 86_400)  # last, or the steward might look first and wait anew
 
 
 def test_an_entry_that_is_set_aside_for_a_time_loses_nothing(lite):

@@ -37,7 +37,8 @@ def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None
     Sending a file again uses no quota, so one of these `sizes` that could be a repeat goes on.
     """
     with storage.database.write() as session:
-        _, entrant = _entrant(session, sender)
+        league, entrant = _entrant(session, sender)
+        deadline.check_open_or_mending(session, league, entrant, sender.arrived_at)
         if sizes and not _could_be_repeat(session, entrant, sizes):
             _check_quota(session, sender.token)
         session.rollback()
@@ -46,8 +47,10 @@ def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None
 def _check_key(storage: Storage, sender: Sender, key: str) -> None:
     """Raise what `accept` would, so that no file is stored only to be refused."""
     with storage.database.write() as session:
-        _, entrant = _entrant(session, sender)
+        league, entrant = _entrant(session, sender)
+        deadline.check_open_or_mending(session, league, entrant, sender.arrived_at)
         if not _sent_before(session, entrant, key, sender.again):
+            deadline.check_open(session, league, entrant.name, sender.arrived_at)
             _check_quota(session, sender.token)
         session.rollback()
 
@@ -103,9 +106,7 @@ def _accept(
 def _entrant(session: Session, sender: Sender) -> tuple[LeagueRow, PlayerRow]:
     league = leagues.lock_usable(session, sender.league)
     role = leagues.role_name(session, league, sender.role)
-    entrant = players.named(session, league, role, sender.player, "entrant")
-    deadline.check_open_or_mending(session, league, entrant, sender.arrived_at)
-    return league, entrant
+    return league, players.named(session, league, role, sender.player, "entrant")
 
 
 def _could_be_repeat(session: Session, entrant: PlayerRow, sizes: range) -> bool:
