@@ -17,6 +17,7 @@ from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from tests.released.data_folder import FOLDERS, answers
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.service import Service
+from tests.support.waiting import until
 
 # These go by the clock, or by who holds a lease now.
 PASSING = {"waiting_for"}
@@ -94,6 +95,18 @@ def test_its_snapshots_sample_and_can_be_entered_again_under_a_search(service):
     variant = service.client.enter_variant(service.named("main@1").id, "search-4")
     service.run(service.client.jobs("ttt")[-1].id)
     assert service.client.snapshot(variant.id).state == "active"
+
+
+def test_its_league_has_no_final_until_it_is_given_a_deadline(service):
+    client = service.client
+    assert service.http.get("/v1/leagues/ttt/final").status_code == 404
+    rules = {"deadline": "2020-01-01T00:00:00Z", "matches": 4, "baselines": ["main@1"]}
+    client.retune("ttt", {"competition": rules})
+    with service.working():
+        until(lambda: client.final("ttt").state == "done", "the final")
+    final = client.final("ttt")
+    assert [(row.name, row.matches) for row in final.items] == [("ada@1", 4)]
+    assert [row.name for row in final.baselines] == ["main@1"]
 
 
 def test_a_new_learner_trains_on_its_curriculum(service):

@@ -129,6 +129,13 @@ def test_an_entrant_chooses_only_among_its_own_and_not_what_the_organiser_retire
     assert names(cup.finish()) == ["bob@1", "cy@1"]
 
 
+def test_a_variant_that_the_organiser_made_is_no_entrant(lite):
+    cup = Cup(lite, ("ada",))
+    variant = lite.client.enter_variant(lite.named("ada@1", "cup").id, "greedy")
+    assert names(cup.finish()) == ["ada@1"]
+    assert lite.client.snapshot(variant.id).state == "active"
+
+
 def test_moving_the_deadline_opens_uploads_for_a_fresh_version_and_keeps_the_old(service, client):
     cup = Cup(service)
     first = cup.finish()

@@ -14,13 +14,15 @@ from selfplay_league.core.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import roles_with_partners
 
 _MATCHES_AN_ENTRANT = 1000
+# Not the gate's candidates, nor the variants that an admin has made of other snapshots.
+_ENTERED = select(SnapshotRow).filter_by(is_candidate=False, parent_id=None)
 
 
 def choose(session: Session, name: str, player: str, role: str | None, id: int | None) -> None:
     """The choice stands through later uploads. With no `id`, the player has none."""
     league = leagues.lock_usable(session, name)
     deadline.check_open(session, league, player)
-    own = select(SnapshotRow).filter_by(league_id=league.id, is_candidate=False).join(PlayerRow)
+    own = _ENTERED.filter_by(league_id=league.id).join(PlayerRow)
     own = own.where(PlayerRow.name == player, PlayerRow.kind == "entrant")
     choice = None
     if id is None:
@@ -49,7 +51,7 @@ def _is_good(snapshot: SnapshotRow) -> bool:
 def entries(session: Session, league: LeagueRow, role: str) -> list[SnapshotRow]:
     """Each entrant's choice, or else its newest active upload."""
     of_baselines = {name.partition("@")[0] for name in league.settings.competition.baselines}
-    query = select(SnapshotRow).filter_by(league_id=league.id, is_candidate=False)
+    query = _ENTERED.filter_by(league_id=league.id)
     query = query.where((SnapshotRow.state == "active") | SnapshotRow.chosen)
     query = query.join(PlayerRow).filter_by(role=role, kind="entrant")
     best_last = session.scalars(query.order_by(SnapshotRow.chosen, SnapshotRow.number))
