@@ -87,9 +87,12 @@ def pgx(seed):
     """`pgx:connect_four` beside OpenSpiel's, on the clock, and so on a GPU if there is one."""
 
     def speed(game):
-        with served(LeagueRequest(name="benchmark", game=game)) as service:
+        # Few placements, since only OpenSpiel's league has a bot that searches.
+        request = LeagueRequest(name="benchmark", game=game, rating={"placement_matches": 2})
+        with served(request) as service:
             service.run(TrainRequest(player="warm", steps=STEPS // 4))  # JAX compiles the game
-            service.settle()
+            for job in service.client.jobs():
+                service.client.wait(job.id)
             return service.run(TrainRequest(steps=STEPS, seed=seed)).on_the_clock
 
     return Pair(speed("pgx:connect_four"), speed(GAME))
