@@ -134,7 +134,8 @@ class _Followers:
             if invitation.rendezvous.key in self._standing:
                 last_invited = time.monotonic()
             if stop.asked and not asked_to_save:
-                busy[0].send(ToChild())  # one is enough to end the part for all
+                for child in busy:  # or the rest would play on until their next exchange
+                    child.send(ToChild())
                 asked_to_save = True
             time.sleep(_LOOK_SECONDS)
             overstay = math.inf if stop.spent > 0.5 else time.monotonic() - last_invited
@@ -145,6 +146,9 @@ class _Followers:
         while message := child.receive(timeout=0):
             match message.outcome:
                 case work.HandedBack(error=None):
+                    return True
+                case work.HandedBack() if invitation.rendezvous.key not in self._standing:
+                    child.kill()  # it lost its leader because the part was over, as at a cancel
                     return True
                 case work.HandedBack() | work.Crashed() | work.Refused() as failure:
                     child.kill()

@@ -127,7 +127,7 @@ def train_part(
     reached = tally.reached(plan.budget.target_return)
     if algorithm.can_update(last=True) and not reached:
         update()
-    exchanges.finish(stop_others=interrupted or reached)
+    exchanges.finish(stop_others=interrupted or reached, go_on=lambda: go_on(progress()))
 
     learner.algorithm_state = exchanges.state()
     now = progress()

@@ -169,3 +169,10 @@ def test_a_followers_error_is_shown_with_the_job(lite):
     job = start(lite, 2)
     lite.api.report_replica_fault(job, ReplicaFault(worker="elm", error="out of memory"))
     assert lite.client.job(job).notes == ["a replica failed on elm: out of memory"]
+
+
+def test_losing_the_leader_of_a_cancelled_job_is_no_fault(lite):
+    job = start(lite, 2)
+    lite.client.cancel(job)
+    lite.api.report_replica_fault(job, ReplicaFault(worker="elm", error="it lost touch"))
+    assert lite.client.job(job).notes == []

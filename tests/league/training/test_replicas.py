@@ -1,8 +1,12 @@
+from functools import partial
+from itertools import count
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
+import torch.distributed as dist
 from torch import nn
 
 from selfplay_league.core.plugins import Plugin
@@ -193,6 +197,42 @@ def test_the_leader_saves_what_was_learned_before_a_replica_was_lost(three):
     assert second.broken
     assert 1500 < first.progress.steps < 3000
     assert np.isfinite(weights(first)).all()
+
+
+def finish_first_and_then_stop(replicas):
+    """The leader's time is up after its first matches, and the others' never is."""
+    settings = LeagueRequest(name="test", **QUICK)
+    game = open_game(settings.game)
+    plan = PartPlan(game, game.spec.role(), settings, Budget(steps=30_000), seed=0)
+    clock = partial(next, count(step=0 if replicas.rank else settings.training.part_seconds))
+    part = train_part(
+        new_learner(game, **dict(settings.network)),
+        plan,
+        go_on=lambda progress: replicas.rank > 0 or progress.steps < 2000,
+        clock=clock,
+        replicas=replicas,
+    )
+    return part.progress.steps
+
+
+def test_a_leader_that_waits_for_the_others_still_reports_and_can_be_stopped(three):
+    steps, *_ = three.run(finish_first_and_then_stop)
+    assert 2000 <= steps < 4000
+
+
+def sums_begun(replicas, lost=None):
+    """The type of each, and whether it can time out under NCCL. Weights alone are float32."""
+    if replicas.rank == lost:
+        return None
+    with patch.object(dist, "all_reduce", wraps=dist.all_reduce) as all_reduce:
+        train(replicas, Budget(steps=600))
+    calls = all_reduce.call_args_list
+    return {(call.args[0].dtype, call.kwargs.get("async_op")) for call in calls}
+
+
+def test_weights_are_summed_only_in_a_way_that_nccl_can_give_up(three):
+    assert three.run(sums_begun)[0] == {(torch.float64, True), (torch.float32, True)}
+    assert three.run(sums_begun, lost=2)[0] == {(torch.float64, True)}
 
 
 def test_a_target_return_ends_the_part_for_all(three):

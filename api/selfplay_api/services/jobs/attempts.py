@@ -165,7 +165,9 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
 
 def note_replica_fault(session: Session, id: int, fault: work.ReplicaFault) -> None:
     """It is only told. What becomes of the part is for its leader to report."""
-    queueing.note(jobs.lock(session, id), f"a replica failed on {fault.worker}: {fault.error}")
+    job = jobs.lock(session, id)
+    if job.state != "cancelled":  # which ends the leader, so that the others always lose it
+        queueing.note(job, f"a replica failed on {fault.worker}: {fault.error}")
 
 
 def overdue(session: Session) -> list[int]:

@@ -1,5 +1,6 @@
 """When replicas meet during a part, and what they tell each other."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from selfplay_league.training.algorithm import Algorithm, AlgorithmState
@@ -38,6 +39,8 @@ class Exchanges:
         self._tally = tally
         self._updates = 0  # since the last exchange
         self._weights = None
+        # NCCL's first call has no time limit, so gloo must show that all have come this far.
+        replicas.sum(0)
         if replicas.connected:
             momentum = learner.algorithm_state.tensors.get(_MOMENTUM)
             self._weights = SharedWeights(learner.network, replicas, momentum)
@@ -47,9 +50,10 @@ class Exchanges:
         if self._updates == self._every:
             self._exchange(is_playing=True, wants_to_stop=False)
 
-    def finish(self, stop_others: bool) -> None:
+    def finish(self, stop_others: bool, go_on: Callable[[], bool]) -> None:
+        """`go_on` is asked between exchanges, since the others may play for a long time yet."""
         while self._exchange(is_playing=False, wants_to_stop=stop_others):
-            pass
+            stop_others = stop_others or not go_on()
 
     def state(self) -> AlgorithmState:
         """The algorithm's, with what the exchanges of the next part go on from."""

@@ -36,7 +36,9 @@ class Replicas:
 
     def sum_on_device(self, values: Tensor) -> Tensor:
         total = values.clone()
-        return total if self._succeeds(lambda: dist.all_reduce(total)) else values
+        # A plain call only queues NCCL's work. It is in `wait` that a lost peer is given up on.
+        succeeded = self._succeeds(lambda: dist.all_reduce(total, async_op=True).wait())
+        return total if succeeded else values
 
     def gather(self, data: bytes) -> list[bytes]:
         """Each replica's bytes, by rank. Never send a pickle: the group has no authentication."""

@@ -99,6 +99,11 @@ def _connected(
         replicas.broken = True
     try:
         yield replicas
+    except Exception:
+        replicas.broken = True
+        raise
     finally:
-        if dist.is_initialized():
+        if group := dist.group.WORLD:
+            if replicas.broken:
+                group.abort()  # NCCL's orderly end waits for all the others
             dist.destroy_process_group()
