@@ -68,12 +68,10 @@ class OnPolicy:
     def update(self, spent: float) -> dict[str, float]:
         settings = self._settings
         trajectories = self._trajectories
-        self._reward_scale = self._reward_scale.including(trajectories.discounted_rewards())
+        early = trajectories.ready < settings.batch  # as it is only at the part's end
+        self._reward_scale = self._reward_scale.including(trajectories.discounted_rewards(early))
         batch = trajectories.take(
-            settings.gae_lambda,
-            self._reward_scale.value,
-            self._sequence,
-            early=trajectories.ready < settings.batch,  # as it is only at the part's end
+            settings.gae_lambda, self._reward_scale.value, self._sequence, early
         )
         self._optimiser.param_groups[0]["lr"] = learning_rate(settings, spent, len(batch.actions))
 

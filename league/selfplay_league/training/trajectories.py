@@ -118,18 +118,24 @@ class Trajectories:
         if not late_rewards:
             self._open[self._ended] = _NONE
 
-    def discounted_rewards(self) -> NDArray[np.float64]:
-        """For each decision, all that its seat has been paid up to it, discounted."""
-        return self._earlier[: self._rows] + self._rewards[: self._rows]
+    def discounted_rewards(self, early: bool = False) -> NDArray[np.float64]:
+        """All that a seat has been paid up to a decision, discounted.
+
+        For those that `take` would remove, and the open ones. The rest would count at every
+        update that they wait through.
+        """
+        counted = np.ones(self._rows, np.bool_)
+        counted[np.concatenate(self._waiting(early))] = False
+        counted[self._open[self.deciding]] = True
+        return (self._earlier[: self._rows] + self._rewards[: self._rows])[counted]
 
     def take(
         self, gae_lambda: float, reward_scale: float = 1, sequence: int = 1, early: bool = False
     ) -> Batch:
         """Remove the decisions that are ready or, if `early`, all that are closed."""
-        open_rows = self._open[self.deciding]
         closed = np.ones(self._rows, np.bool_)
-        closed[open_rows] = False
-        waiting = self._chains_from(open_rows if early else self._first[open_rows])
+        closed[self._open[self.deciding]] = False
+        waiting = self._waiting(early)
         taken = np.ones(self._rows, np.bool_)
         taken[np.concatenate(waiting)] = False
         rows = np.flatnonzero(taken)
@@ -145,9 +151,10 @@ class Trajectories:
         self._keep(waiting)
         return batch
 
-    def _chains_from(self, firsts: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-        """These rows, then the rows that follow them, and so on."""
-        steps = [firsts]
+    def _waiting(self, early: bool) -> list[NDArray[np.int64]]:
+        """The rows that `take` leaves: each seat's first, then those that follow, and so on."""
+        open_rows = self._open[self.deciding]
+        steps = [open_rows if early else self._first[open_rows]]
         while True:
             following = self._next[steps[-1]]
             following = following[following != _NONE]

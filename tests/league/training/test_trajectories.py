@@ -126,6 +126,16 @@ def labels_by_sequence(batch):
     return [batch.observation["label"][row[row >= 0]].tolist() for row in batch.sequences]
 
 
+def test_a_closed_decision_counts_for_the_reward_scale_only_when_it_is_taken():
+    trajectories = Trajectories(copies=1, seats=2, batch=64, gamma=0, horizon=3)
+    for reward in range(6):
+        decide(trajectories, 0, 0.0)
+        trajectories.reward(np.array([[reward, 0]], np.float32))
+    assert trajectories.discounted_rewards().tolist() == [0, 1, 2, 5]  # the last is open
+    trajectories.take(LAMBDA)
+    assert trajectories.discounted_rewards(early=True).tolist() == [3, 4, 5]
+
+
 def test_decisions_wait_for_their_fragment_unless_they_are_taken_early():
     trajectories = Trajectories(copies=1, seats=2, batch=64, gamma=GAMMA, horizon=3)
     for label, seat in enumerate([0, 1, 0, 1, 0]):
