@@ -1,6 +1,7 @@
 """The methods of league training side by side, each through the service with one worker."""
 
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
@@ -70,6 +71,24 @@ def poker(game, methods, seeds):
             print(
                 f"{game} {method} seed {seed}: last {last:.3f}, mixture {mixture:.3f}", flush=True
             )
+
+
+@main.command()
+@click.argument("game", type=click.Choice(POKER))
+@seeds
+def mmd(game, seeds):
+    """The preset as shipped: each snapshot's metric, and OpenSpiel's own figure for the last."""
+    exact = Poker(game)
+    for seed in seeds:
+        started = time.monotonic()
+        with trained(game, None, seed, preset="mmd") as (client, own):
+            seconds = time.monotonic() - started
+            curve = [
+                each.values["exploitability"] for each in client.metrics(LEAGUE) if each.snapshot
+            ]
+            last = exact.exploitability([client.checkpoint(own[-1].id)], [1])
+        print(f"{game} seed {seed}: {last:.4f} after {own[-1].steps:,} steps and {seconds:.0f} s")
+        print("  by snapshot:", " ".join(f"{each:.3f}" for each in curve), flush=True)
 
 
 @main.command()

@@ -144,6 +144,28 @@ def test_health_warnings_are_for_those_who_may_read_the_training(service):
     assert (len(entropy) <= 400, entropy[-1].x) == (True, 1199)
 
 
+def test_every_snapshots_exploitability_is_on_its_curve_however_long_the_run(service):
+    service.league(
+        game="openspiel:kuhn_poker",
+        training={"snapshot_every": 100},
+        rating={"placement_matches": 2},
+    )
+    job = service.client.start("ttt", TrainRequest(steps=300))
+    service.drain()
+    measured = [each for each in service.client.metrics("ttt") if each.snapshot]
+    with service.database.write() as session:
+        player = jobs.find(session, job.id).player
+        session.add_all(
+            MetricRow(job_id=job.id, player_id=player.id, steps=400 + n, values={"entropy": 0})
+            for n in range(4000)
+        )
+        first = learning.charts(session, player)[0]
+    assert (first.title, len(measured)) == ("Exploitability", 3)
+    assert [point.y for point in first.series[0].points] == pytest.approx(
+        [each.values["exploitability"] for each in measured], rel=1e-4
+    )
+
+
 def test_the_leaderboard_is_the_apis_and_sorts_pages_and_finds(service):
     service.client.create_league(LeagueRequest(name="club"))
     assert "selfplay import club" in service.http.get("/leagues/club").text

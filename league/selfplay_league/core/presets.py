@@ -33,6 +33,19 @@ PRESETS: dict[str, Fields] = {
         # A frozen snapshot searches too, at several times the cost of the learner's own move.
         "opponents": {"mirror": 0.95, "at_once": 1},
     },
+    "mmd": {
+        "training": {"algorithm": "mmd"},
+        "opponents": {"mirror": 1},
+        "ppo": {
+            "learning_rate": 3e-3,
+            "batch": 1536,
+            "minibatch": 1536,
+            "epochs": 1,
+            "gamma": 1,
+            "gae_lambda": 0.7,
+            "entropy_weight": 0.12,
+        },
+    },
 }
 
 

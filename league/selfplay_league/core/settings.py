@@ -37,6 +37,8 @@ class PlaySettings(Form):
     """Compare a role's snapshots across matches, not within one. Unset: inferred."""
     keeps_state: bool = False
     """The game remembers earlier matches, so each rated match gets a fresh copy of it."""
+    bots: Annotated[tuple[Name, ...], Field(max_length=16)] | None = None
+    """Bots beside `random`, like `["mcts-25", "mcts-400"]`. Unset: the game's and the plugin's."""
     metrics: Name | None = None
     """The plugin's function that measures each seat after a match."""
     check_bounds: bool = True
@@ -88,7 +90,7 @@ class TrainingSettings(Form):
     reward: Name | None = None
     """The plugin's function that shapes the learner's rewards. Scores are never shaped."""
     algorithm: Name | None = None
-    """The learning algorithm: `ppo`, `alphazero`, or the plugin's function. Unset: `ppo`."""
+    """The learning algorithm: `ppo`, `mmd`, `alphazero`, or the plugin's function. Unset: `ppo`."""
     tasks: Literal["weight", "learnability"] = "weight"
     """How a curriculum's tasks are drawn: by their weights, or most those within reach."""
     needs_gpu: bool = False
@@ -124,6 +126,8 @@ class PPOSettings(Form):
     """How far an update may move an action's probability ratio from 1."""
     entropy_weight: Weight = 0.01
     """Bonus for varied play. Too little, and self-play collapses to a few lines."""
+    signalling_weight: Weight = 0
+    """Where several roles share one reward, a bonus for choices that tell what the seat sees."""
     value_weight: Weight = 0.5
     """Weight of the value loss beside the policy loss."""
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5
@@ -153,6 +157,17 @@ class AlphaZeroSettings(Form):
     """Weight of the value loss beside the policy loss."""
     weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.05
     """Each step shrinks the body's matrices by this, times the learning rate."""
+
+
+class MMDSettings(Form):
+    magnet_weight: Weight = 1.0
+    """Weight of the KL divergence from the magnet, which damps self-play's cycles."""
+    magnet_steps: Count = 400_000
+    """Steps by which the magnet trails the learner: its moving average's time constant."""
+    final_entropy_share: Annotated[float, Field(gt=0, le=1)] = 0.33
+    """`ppo.entropy_weight` falls geometrically to this share of itself by each train job's end."""
+    average_share: Share = 0.18
+    """Snapshots average the weights over about this last share of the steps. 0: no averaging."""
 
 
 BUILT_IN_SAMPLERS = (
@@ -317,10 +332,11 @@ class LearnerSettings(Form):
     network: Options = Field(default={})
     training: Options = Field(default={})
     ppo: Options = Field(default={})
+    mmd: Options = Field(default={})
     alphazero: Options = Field(default={})
     opponents: Options = Field(default={})
 
-    @field_validator("network", "training", "ppo", "alphazero", "opponents")
+    @field_validator("network", "training", "ppo", "mmd", "alphazero", "opponents")
     @classmethod
     def _known_in_an_answer(cls, own: Options, info: ValidationInfo) -> Options:
         table: Form = LeagueSettings.model_fields[str(info.field_name)].default
@@ -335,6 +351,7 @@ class LeagueSettings(Form):
     training: TrainingSettings = TrainingSettings()
     ppo: PPOSettings = PPOSettings()
     alphazero: AlphaZeroSettings = AlphaZeroSettings()
+    mmd: MMDSettings = MMDSettings()
     opponents: OpponentSettings = OpponentSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()

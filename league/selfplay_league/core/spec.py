@@ -98,6 +98,8 @@ class GameSpec(Record):
     """How many random first moves vary a training match without changing what is best to play."""
     late_rewards: bool = True
     """Whether a seat may be paid after its own play has ended."""
+    roles_cooperate: bool = False
+    """Whether it has several roles, and pays all their seats alike."""
     embedding: str | None = None
     """What made the task vectors, in a game that takes a curriculum."""
     searchable: bool | None = None

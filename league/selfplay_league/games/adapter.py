@@ -11,6 +11,7 @@ from selfplay_league.core.curriculum import Curriculum
 from selfplay_league.core.spec import GameSpec, Mode, Spaces
 from selfplay_league.core.turns import ActionRules, Observation, Policy
 from selfplay_league.games.arena import Arena
+from selfplay_league.games.tree import GameTree
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Adapter(Protocol):
     competitive: bool | None = None
     """Whether seats play against each other, if the game says."""
     bots: tuple[str, ...] = ()
+    bots_help: str = ""
+    """What a refusal of a bot's name ends with."""
     random_opening: int = 0
     teams: tuple[tuple[str, ...], ...] = ()
     score: str = "return"
@@ -60,8 +63,16 @@ class Adapter(Protocol):
         """Raise now what the league's options would raise only once a job used them."""
         return
 
+    def has_bot(self, name: str) -> bool:
+        """A league may choose others than the `bots` that it has by default."""
+        return name in self.bots
+
     def bot(self, name: str, arena: Arena) -> Policy:
-        """One of `bots`, which may look inside the arena."""
+        """One that it has, which may look inside the arena."""
+
+    def tree(self) -> GameTree | None:
+        """The whole game, if it can be walked and is small."""
+        return None
 
     def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
         """One seat's leaves, in the form that the game itself gives them."""

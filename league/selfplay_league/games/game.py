@@ -1,24 +1,18 @@
 """A game, opened with a league's rules."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from pkgutil import resolve_name
-
-import numpy as np
 
 from selfplay_league.core import libraries
 from selfplay_league.core.curriculum import Curriculum
 from selfplay_league.core.errors import BadInput, GameFault
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.settings import PlaySettings
-from selfplay_league.core.spec import GameSpec, Options, RoleSpec
-from selfplay_league.core.turns import random_actions
+from selfplay_league.core.spec import GameSpec, Options
 from selfplay_league.games import roles
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
-
-_PROBE_STEPS = 1000
-_PROBE_PAYMENTS = 5
+from selfplay_league.games.probing import probed
 
 
 @dataclass(frozen=True)
@@ -72,44 +66,13 @@ def open_game(
                 f"{name} has other seats or spaces on this worker (version {spec.version}) "
                 f"than when the league was made (version {known.version})"
             )
-        found = known.roles
-    elif roles.stated_competitive(adapter, play) is None:
-        found = tuple(_probed(adapter, spec, role) for role in spec.roles)
+        spec = spec.model_copy(
+            update={"roles": known.roles, "roles_cooperate": known.roles_cooperate}
+        )
     else:
-        found = spec.roles
-    return Game(spec.model_copy(update={"roles": found}), adapter, play, plugin)
+        spec = probed(adapter, spec, play)
+    return Game(spec, adapter, play, plugin)
 
 
 def _shape(spec: GameSpec) -> list[object]:
     return [(role.name, role.seats, role.leaves, role.actions) for role in spec.roles]
-
-
-def _probed(adapter: Adapter, spec: GameSpec, role: RoleSpec) -> RoleSpec:
-    """Play at random, and take the role to be competitive if its rewards sum to zero.
-
-    Doubt says no: comparing across matches is sound in any game, while comparing within one
-    would find every cooperative match a tie.
-    """
-    if len(role.sides) < 2:
-        return role
-    rng = np.random.default_rng(0)
-    payments = 0
-    with closing(adapter.arena(spec, 1, Wants())) as arena:
-        now = arena.reset([0], [0])
-        for step in range(1, _PROBE_STEPS):
-            actions = {}
-            for each in spec.roles:
-                noise = rng.random((len(each.seats), each.actions.width))
-                actions[each.name] = random_actions(
-                    each.actions, now.roles[each.name].legal[0], noise
-                )[None]
-            now = arena.step(actions)
-            rewards = now.roles[role.name].reward[0]
-            if abs(rewards.sum()) > 1e-4 * np.abs(rewards).sum():
-                return role.model_copy(update={"competitive": False})
-            payments += bool(rewards.any())
-            if payments == _PROBE_PAYMENTS:
-                break
-            if now.over[0]:
-                now = arena.reset([0], [step])
-    return role.model_copy(update={"competitive": bool(payments)})

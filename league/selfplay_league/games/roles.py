@@ -60,10 +60,30 @@ def find_roles(
                 encoding=encoding,
                 actions=spaces.actions,
                 competitive=len(sides) > 1 and bool(stated_competitive(adapter, play)),
-                bots=tuple(dict.fromkeys((RANDOM_BOT, *adapter.bots, *plugin.bots(name)))),
+                bots=_bots(adapter, play, plugin.bots(name)),
             )
         )
+    _check_bots(adapter, play, roles, plugin)
     return roles
+
+
+def _bots(adapter: Adapter, play: PlaySettings, plugins_bots: Sequence[str]) -> tuple[str, ...]:
+    if play.bots is None:
+        chosen = [*adapter.bots, *plugins_bots]
+    else:
+        chosen = [name for name in play.bots if adapter.has_bot(name) or name in plugins_bots]
+    return tuple(dict.fromkeys((RANDOM_BOT, *chosen)))
+
+
+def _check_bots(
+    adapter: Adapter, play: PlaySettings, roles: Sequence[RoleSpec], plugin: Plugin
+) -> None:
+    seated = {name for role in roles for name in role.bots}
+    for name in play.bots or ():
+        if name not in seated:
+            known = [RANDOM_BOT, *adapter.bots]
+            known += [bot for role in roles for bot in plugin.bots(role.name)]
+            raise BadInput(f"play.bots: {unknown('bot', name, known)}{adapter.bots_help}")
 
 
 def stated_competitive(adapter: Adapter, play: PlaySettings) -> bool | None:

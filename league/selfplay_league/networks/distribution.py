@@ -64,6 +64,25 @@ class Distribution:
             total = total + (self.log_std + 0.5 + _LOG_ROOT_2PI).sum()
         return total
 
+    def information(self) -> Tensor:
+        """The mutual information of a row and its choices, in nats: H(mean p) - mean H(p)."""
+        probabilities = self.log_probs.exp()
+        overall = probabilities.mean(dim=0)
+        log_ratios = (self.log_probs - (overall + 1e-12).log()).where(self._legal, 0)
+        return (probabilities * log_ratios).sum(dim=1).mean()
+
+    def kl_from(self, other: "Distribution") -> Tensor:
+        """KL(self || other) for each row, in nats. Both have the same legal options."""
+        log_ratios = (self.log_probs - other.log_probs).where(self._legal, 0)
+        total = (self.log_probs.exp() * log_ratios).sum(dim=1)
+        if self._actions.ranges:
+            # Between normals: (std_ratio^2 + shift^2) / 2 - log(std_ratio) - 1/2.
+            log_std_ratio = self.log_std - other.log_std
+            shift = (self.mean - other.mean) / other.log_std.exp()
+            squares = (2 * log_std_ratio).exp() + shift.square()
+            total = total + (squares / 2 - log_std_ratio - 0.5).sum(dim=1)
+        return total
+
     def sample(self, noise: NDArray[np.float64]) -> NDArray[np.float32]:
         """The actions at these quantiles, `[rows, action width]`."""
         choices = self._actions.choices

@@ -57,7 +57,9 @@ def open_runner(
     for member in roster.values():
         if isinstance(member, Network):
             leaves.update(member.architecture.inputs)
-        elif member not in (RANDOM_BOT, *game.adapter.bots):
+        elif isinstance(member, Confined) or not (
+            member == RANDOM_BOT or game.adapter.has_bot(member)
+        ):
             leaves.update(leaf for role in game.spec.roles for leaf in role.encoding)
     referee = Referee(game)
     wants = replace(wants, leaves=leaves, infos=wants.infos or referee.needs_infos)
@@ -88,7 +90,7 @@ def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:
         return _network_policy(game, arena, member)
     if member == RANDOM_BOT:
         return RandomBot()
-    if member in game.adapter.bots:
+    if game.adapter.has_bot(member):
         return game.adapter.bot(member, arena)
     return ScriptedBot(game, game.plugin.find("bot", member))
 

@@ -86,6 +86,6 @@ class Opponent:
             return GreedyPolicy(self.member)
         if self.member == RANDOM_BOT:
             return RandomBot()
-        if isinstance(self.member, str) and self.member not in self._game.adapter.bots:
+        if isinstance(self.member, str) and not self._game.adapter.has_bot(self.member):
             return ScriptedBot(self._game, self._game.plugin.find("bot", self.member))
         raise BadInput(f"{self.name} needs the league's own copy of the game; use `environment()`")

@@ -70,12 +70,4 @@ def divergence(old: Network, new: Network, decisions: Decisions) -> float:
     """The mean of KL(new || old), in nats. Both networks are given the learner's memory."""
     then = NeuralPolicy(old).infer(*decisions).distribution
     now = NeuralPolicy(new).infer(*decisions).distribution
-    log_ratios = (now.log_probs - then.log_probs).where(new.tensor(decisions.legal), 0)
-    total = float((now.log_probs.exp() * log_ratios).sum())
-    if now.mean.numel():
-        # Between normals: (std_ratio^2 + shift^2) / 2 - log(std_ratio) - 1/2.
-        log_std_ratio = (now.log_std - then.log_std).detach()
-        shift = (now.mean - then.mean) / then.log_std.detach().exp()
-        squares = (2 * log_std_ratio).exp() + shift.square()
-        total += float((squares / 2 - log_std_ratio - 0.5).sum())
-    return max(0, total / len(decisions.legal))
+    return max(0, float(now.kl_from(then).detach().mean()))

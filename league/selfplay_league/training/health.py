@@ -16,6 +16,10 @@ _STALLED_RUN = 5
 _STALLED_ELO = 10  # by `score`, this is normalised Elo
 _FORGETTING_ERRORS = 3  # strict, since there is one try for each older snapshot
 _INTERVAL_IN_ERRORS = 3.92
+_RANDOM_RUN = 3
+_RANDOM_ERRORS = 2
+_RANDOM_MATCHES = 40
+_RANDOM_ELO = 100  # one that has won every match is far ahead, and yet has a wide interval
 _CYCLIC = 0.25
 
 
@@ -39,6 +43,7 @@ class History(NamedTuple):
     changes: Sequence[float]  # how far each of its last snapshots was from the one before
     frozen_steps: int | None  # by snapshots other than bots; None if the game has no frozen seats
     resets: bool = False  # so that one snapshot need not be better than the last
+    random: Standing | None = None  # of that bot, in the learner's role
 
 
 def diagnose(learners: Sequence[History], analysis: Analysis) -> list[Finding]:
@@ -51,7 +56,7 @@ def diagnose(learners: Sequence[History], analysis: Analysis) -> list[Finding]:
             found.append(_forgetting(history, analysis))
         found += [_collapse(history), _repeats(history), _alike(history), _unused(history)]
         if not history.resets:
-            found.append(_stalled(history, analysis))
+            found.append(_no_better_than_random(history, analysis) or _stalled(history, analysis))
     return [finding for finding in found if finding]
 
 
@@ -90,7 +95,7 @@ def _forgetting(history: History, analysis: Analysis) -> Finding | None:
     if len(history.snapshots) < 2:
         return None
     *older, newest = history.snapshots
-    signs = []
+    signs: list[_Shortfall | None] = []
     for old in older:
         signs.append(_rated_below(newest, old))
         signs.append(_beaten_by(newest, old, analysis.payoffs))
@@ -105,14 +110,15 @@ def _forgetting(history: History, analysis: Analysis) -> Finding | None:
     )
 
 
-def _rated_below(newest: Standing, old: Standing) -> _Shortfall | None:
+def _rated_below(newest: Standing, old: Standing) -> _Shortfall:
     if newest.margin is None or old.margin is None:
         gap = old.elo - newest.elo
         width = math.hypot(old.elo_high - old.elo_low, newest.elo_high - newest.elo_low)
         error = max(width / _INTERVAL_IN_ERRORS, 1)
         return _Shortfall(gap / error, f"is rated {gap:,.0f} Elo below {old.name}")
     gap = old.margin - newest.margin
-    error = math.hypot(_margin_width(old), _margin_width(newest)) / _INTERVAL_IN_ERRORS
+    width = math.hypot(_margin_width(old), _margin_width(newest))
+    error = max(width / _INTERVAL_IN_ERRORS, 1e-9)
     return _Shortfall(gap / error, f"is rated {gap:.3g} in score below {old.name}")
 
 
@@ -198,6 +204,38 @@ def _unused(history: History) -> Finding | None:
         message=f"{history.player} has {len(history.snapshots)} snapshots, and has never "
         "trained against any snapshot.",
         remedy="Lower opponents.mirror or its share of the seats, or train the other roles.",
+    )
+
+
+def _no_better_than_random(history: History, analysis: Analysis) -> Finding | None:
+    """It counts as `stalled`, since clients of release 0.1.0 refuse a kind that they lack."""
+    random = history.random
+    last = history.snapshots[-_RANDOM_RUN:]
+    matches = sum(each.matches for each in last)
+    if not random or min(matches, random.matches) < _RANDOM_MATCHES:
+        return None
+    if any(_rated_below(random, each).standard_errors > _RANDOM_ERRORS for each in last):
+        return None
+    margins = [each.margin for each in last if each.margin is not None]
+    if random.margin is None:
+        lead = fmean(each.elo for each in last) - random.elo
+        enough: float = _RANDOM_ELO
+        words = f"{lead:+,.0f} Elo"
+    elif margins:
+        lead = fmean(margins) - random.margin
+        enough = _RANDOM_ELO / ELO_PER_DEVIATION * (analysis.margin_deviation or 0)
+        words = f"{lead:+.3g} in score"
+    else:
+        return None  # the fit has yet to catch up
+    if lead > enough:
+        return None
+    return Finding(
+        kind="stalled",
+        player=history.player,
+        message=f"{history.player} is no better than random, as far as {matches:,} rated matches "
+        f"show: its latest snapshots average {words} beside that bot.",
+        remedy="Confirm it with `selfplay evaluate`. Then train for longer, lower "
+        "ppo.entropy_weight, or shape sparse rewards with training.reward.",
     )
 
 

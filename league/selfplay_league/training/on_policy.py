@@ -33,6 +33,8 @@ class OnPolicy:
 
     def __init__(self, setup: AlgorithmSetup, update: Update) -> None:
         ppo = _for_one_of(setup.replicas.count, setup.settings.ppo)
+        if not setup.game.spec.roles_cooperate:
+            ppo = ppo.model_copy(update={"signalling_weight": 0})
         shaping = setup.settings.training.reward
         self.wants = Wants(infos=bool(shaping))
         self._network = setup.network

@@ -57,7 +57,9 @@ class LeagueRequest(LeagueSettings):
     public: bool = False
     """Let anyone read the leaderboard without a token."""
     preset: (
-        Literal["plain", "fictitious", "prioritised", "psro", "five", "alphastar", "alphazero"]
+        Literal[
+            "plain", "fictitious", "prioritised", "psro", "five", "alphastar", "alphazero", "mmd"
+        ]
         | None
     ) = None
     """A whole method of league training. The file's own settings override it."""

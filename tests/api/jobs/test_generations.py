@@ -121,3 +121,25 @@ def test_it_plays_source_only_by_the_rules_that_it_knows(lite, bank_seconds, str
     rules = {"source": True, "bank_seconds": bank_seconds, "strict_trial": strict_trial}
     lite.league(submissions=rules, **FEW)
     assert old_worker_gets(lite, start(lite, EvaluateRequest(matches=2))) == is_old
+
+
+@pytest.mark.parametrize(
+    ("bots", "is_known"), [(["mcts-3"], False), (["mcts-100"], True), ([], True)]
+)
+def test_chosen_bots_are_made_and_seated_only_by_workers_that_know_them(lite, bots, is_known):
+    lite.create(play={"bots": bots}, **FEW)
+    assert not old_worker_gets(lite, lite.claimable()[0])
+    lite.drain()
+    assert [each.name for each in lite.client.snapshots("ttt")] == ["random", *bots]
+    job = start(lite, TrainRequest(steps=50))
+    assert old_worker_gets(lite, job) == is_known
+    lite.drain()
+    assert {each.state for each in lite.client.jobs("ttt")} == {"succeeded"}
+
+
+@pytest.mark.parametrize("weight", [0, 0.1])
+def test_only_newer_workers_give_the_bonus_for_signalling(lite, weight):
+    roles = {"a": ["player_0"], "b": ["player_1"]}
+    ppo = {"signalling_weight": weight}
+    lite.league(game="openspiel:tiny_hanabi", play={"roles": roles}, ppo=ppo)
+    assert old_worker_gets(lite, start(lite, TrainRequest(steps=50, role="a"))) == (not weight)

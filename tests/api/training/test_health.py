@@ -23,6 +23,15 @@ def test_a_learner_that_stands_still_in_the_mirror_is_found(service):
     assert "Lower opponents.mirror" in service.command("health", "ttt")
 
 
+def test_a_learner_that_learns_nothing_is_said_to_be_no_better_than_random(lite):
+    lite.league(
+        game="openspiel:catch", ppo={"learning_rate": 1e-9}, rating={"placement_matches": 60}
+    )
+    lite.client.start("ttt", TrainRequest(steps=100, seed=0))
+    lite.drain()
+    assert "main is no better than random" in lite.command("health", "ttt")
+
+
 def test_a_collapsed_learner_is_found(lite):
     training = {"snapshot_every": 10_000, "copies": 64, "random_opening": 0}
     ppo = {"learning_rate": 0.02, "clip": 1, "entropy_weight": 0, "anneal": False}

@@ -51,6 +51,11 @@ ALPHAZERO = {
     "training": {"algorithm": "alphazero", "steps": 30},
     "alphazero": {"simulations": 4, "batch": 16, "minibatch": 16},
 }
+MMD = {"training": {"algorithm": "mmd"}}
+SPEAKING = {
+    "game": "openspiel:tiny_hanabi",
+    "play": {"roles": {"a": ["player_0"], "b": ["player_1"]}},
+}
 NEURAL_MMO = {"game": "nmmo:small", "training": {"steps": 100}}
 
 TRIED_WITH_REAL_REPLICAS = {
@@ -105,6 +110,11 @@ OVERRIDES = {
     "alphazero.td_lambda": (0, ALPHAZERO),
     "alphazero.value_weight": (2, ALPHAZERO),
     "alphazero.weight_decay": (1, ALPHAZERO),
+    "ppo.signalling_weight": (5, SPEAKING),
+    "mmd.magnet_weight": (5, MMD),
+    "mmd.magnet_steps": (10, MMD),
+    "mmd.final_entropy_share": (1, MMD),
+    "mmd.average_share": (1, MMD),
     "opponents.sampler": ("latest", {}),
     "opponents.priority": (
         "even",
@@ -129,7 +139,8 @@ def trained(tmp_path_factory):
         league = next(names)
         service.create(league, **overlaid(BASE, tables))
         service.run(service.client.jobs(league)[0].id)
-        job = service.client.start(league, TrainRequest(seed=0)).id
+        role = service.client.league(league).spec.roles[0].name
+        job = service.client.start(league, TrainRequest(seed=0, role=role)).id
         parts = []
         while service.client.job(job).open:
             with service.database.read() as session:

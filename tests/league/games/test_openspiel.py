@@ -53,8 +53,10 @@ def test_every_game_shows_and_pays_what_openspiel_does(name):
 @pytest.mark.parametrize("name", GAMES)
 def test_every_game_that_lists_the_search_bot_can_be_searched(name):
     game = open_game(f"openspiel:{name}", play=PlaySettings(max_steps=1))
-    assert game.spec.role().bots in (("random",), ("random", "mcts-100"))
-    if "mcts-100" in game.spec.role().bots:
+    random, *searches = game.spec.role().bots
+    assert random == "random"
+    assert searches in ([], *([f"mcts-{strength}"] for strength in (100, 50, 25, 10, 5)))
+    if searches or game.adapter.has_bot("mcts-2"):
         arena = game.arena(1)
         runner = MatchRunner(arena, {1: game.adapter.bot("mcts-2", arena)}, Referee(game))
         [tick] = runner.play([Fixture((1,) * game.spec.seats, 0)])

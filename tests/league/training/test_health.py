@@ -81,6 +81,46 @@ def test_a_finding_needs_its_cause(kind, sick, well):
     assert found(well) == found({}) == []
 
 
+def beside_random(*elos, matches=40, width=60):
+    [random, *own] = (
+        each.model_copy(
+            update={"matches": matches, "elo_low": each.elo - width, "elo_high": each.elo + width}
+        )
+        for each in rated(0, *elos)
+    )
+    return HEALTHY._replace(snapshots=own, random=random)
+
+
+def test_a_learner_that_is_no_better_than_random_is_found_once():
+    [finding] = diagnose([beside_random(*[10, -10, 30] * 4)], Analysis())
+    assert finding.kind == "stalled"
+    assert "no better than random" in finding.message
+    assert "+10 Elo" in finding.message
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        beside_random(0, 40, 95),
+        beside_random(500, 600, width=1000),
+        beside_random(0, 0, matches=4),
+        beside_random(0, 0)._replace(resets=True),
+        beside_random(),
+    ],
+    ids=["clearly ahead", "has won every match", "has hardly played", "resets", "no snapshot"],
+)
+def test_no_other_learner_is_likened_to_random(history):
+    assert diagnose([history], Analysis()) == []
+
+
+@pytest.mark.parametrize(("margin", "findings"), [(0, 1), (0.1, 0)])
+def test_by_score_it_is_margins_that_must_beat_random(margin, findings):
+    history = beside_random(300)
+    [random, own] = with_margins([history.random, *history.snapshots], [0, margin])
+    analysis = Analysis(measure="score", margin_deviation=1)
+    assert len(diagnose([history._replace(snapshots=[own], random=random)], analysis)) == findings
+
+
 def with_margins(standings, margins):
     return [
         each.model_copy(

@@ -8,6 +8,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.replicas import Attendance
 from selfplay_league.games.game import Game
 from selfplay_league.training.divergence import divergence
+from selfplay_league.training.exploitability import exploitability
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import Part, PartPlan, train_part
 from selfplay_league.training.replicas.group import Replicas
@@ -39,6 +40,8 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
         part.snapshot.plays = order.settings.training.plays
         checkpoint = context.write(write_checkpoint(part.snapshot, game.spec.name))
         _measure_change(order, context, game, part)
+        if (exact := exploitability(game, part.snapshot)) is not None:
+            part.measurements[-1].values["exploitability"] = exact
     return Trained(
         learner=context.write(learner.to_bytes()),
         checkpoint=checkpoint,

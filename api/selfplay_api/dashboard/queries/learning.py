@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.charts import Chart, Point, Series
@@ -18,13 +18,17 @@ from selfplay_api.store.tables import (
 
 _MOST_POINTS = 400
 _MOST_CHARTS = 40
+# An even sample of all points would pass over most of these.
+_OF_SNAPSHOTS = ("exploitability", "snapshot_kl")
 _KNOWN = {
+    "exploitability": ("Exploitability", "Exact, of each snapshot; 0 is an equilibrium"),
     "return": ("Return", "The game's own rewards"),
     "win_rate": ("Win rate", "Against frozen seats"),
     "policy_loss": ("Policy loss", "PPO's clipped objective"),
     "value_loss": ("Value loss", "On scaled rewards"),
     "entropy": ("Entropy", "Of its actions, in nats"),
     "kl": ("KL divergence", "The size of an update"),
+    "magnet_kl": ("Magnet distance", "KL from the magnet"),
     "clipfrac": ("Clipped fraction", "Share of ratios beyond the clip"),
     "explained_variance": ("Explained variance", "Of returns, by the value head"),
     "snapshot_kl": ("Snapshot change", "KL from the one before"),
@@ -47,8 +51,22 @@ def learners(session: Session, league: LeagueRow) -> list[PlayerRow]:
 
 
 def charts(session: Session, learner: PlayerRow) -> list[Chart]:
-    """Ours first, and then the user's own. A long run is sampled evenly, back from its end."""
+    """Ours first, and then the user's own."""
     own = MetricRow.player_id == learner.id
+    points = _sampled(session, own)
+    at_snapshots = _sampled(session, own & MetricRow.snapshot_id.is_not(None))
+    points |= {name: at_snapshots[name] for name in _OF_SNAPSHOTS if name in at_snapshots}
+    names = [name for name in _KNOWN if name in points] + sorted(points.keys() - _KNOWN.keys())
+    found = []
+    for name in names[:_MOST_CHARTS]:
+        title, help = _KNOWN.get(name, (name, ""))
+        series = [Series(name=title, points=points[name])]
+        found.append(Chart(title=title, help=help, series=series))
+    return found
+
+
+def _sampled(session: Session, own: ColumnElement[bool]) -> dict[str, list[Point]]:
+    """Each metric's points in these rows. A long run is sampled evenly, back from its end."""
     every = math.ceil((session.scalar(select(func.count()).where(own)) or 1) / _MOST_POINTS)
     place = func.row_number().over(order_by=MetricRow.id.desc()).label("place")
     placed = select(MetricRow.id, place).where(own).subquery()
@@ -58,13 +76,7 @@ def charts(session: Session, learner: PlayerRow) -> list[Chart]:
     for steps, values in session.execute(query):
         for name, value in values.items():
             points[name].append(Point(x=steps, y=float(f"{value:.5g}")))
-    names = [name for name in _KNOWN if name in points] + sorted(points.keys() - _KNOWN.keys())
-    found = []
-    for name in names[:_MOST_CHARTS]:
-        title, help = _KNOWN.get(name, (name, ""))
-        series = [Series(name=title, points=points[name])]
-        found.append(Chart(title=title, help=help, series=series))
-    return found
+    return points
 
 
 def frozen_seats(session: Session, learner: PlayerRow) -> list[FrozenUse]:

@@ -10,7 +10,7 @@ import re
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.store.tables import JobRow, SnapshotRow
+from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.plays import SAMPLING
@@ -30,7 +30,16 @@ def of_job(job: JobRow, kind: WorkKind) -> int:
     rules = league.settings.submissions
     times_source = kind != "describe" and rules.source and (rules.has_bank or rules.strict_trial)
     has_unseen_maps = job.kind == "final" and entry_of(league.game or "").map_option
-    return max(job.generation, 2 if times_source or has_unseen_maps else 1)
+    is_new = times_source or has_unseen_maps or _has_newer_bots(league, kind)
+    return max(job.generation, 2 if is_new else 1)
+
+
+def _has_newer_bots(league: LeagueRow, kind: WorkKind) -> bool:
+    """Release 0.1.0 passes over `play.bots`, and can seat no other search than `mcts-100`."""
+    if kind == "describe" or not league.spec:
+        return league.settings.play.bots is not None
+    bots = {bot for role in league.spec.roles for bot in role.bots}
+    return any(bot.startswith("mcts-") for bot in bots - {"mcts-100"})
 
 
 def of_order(session: Session, job: JobRow, order: Order) -> int:
@@ -43,6 +52,8 @@ def of_order(session: Session, job: JobRow, order: Order) -> int:
             needs.append(of_learner(settings))
             if order.learner and job.player:
                 needs.append(job.player.generation)
+            if order.spec and order.spec.roles_cooperate and settings.ppo.signalling_weight:
+                needs.append(2)
         case AdmitOrder() if order.upload_options.plays or order.upload_options.ignore:
             needs.append(2)
     return max(needs)

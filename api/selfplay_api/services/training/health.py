@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.tables import FrozenUseRow, LeagueRow, MetricRow, PlayerRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
+from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.training.health import Finding, History, diagnose
 
 _FIRST = 20  # measurements
@@ -19,10 +20,7 @@ def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:
         return []
     standings = ratings.leaderboard(session, league, role, retired=True).items
     rated = sorted((each for each in standings if each.matches), key=lambda each: each.snapshot)
-    histories = [
-        _history(session, league, player, [each for each in rated if each.player == player.name])
-        for player in learners
-    ]
+    histories = [_history(session, league, player, rated) for player in learners]
     return diagnose(histories, fits.analysis(session, league, role))
 
 
@@ -35,7 +33,7 @@ def metrics_judged(session: Session, player_id: int) -> list[int]:
 
 
 def _history(
-    session: Session, league: LeagueRow, player: PlayerRow, own: list[Standing]
+    session: Session, league: LeagueRow, player: PlayerRow, rated: list[Standing]
 ) -> History:
     measured = select(MetricRow.values).filter_by(player_id=player.id)
     first = session.scalars(measured.order_by(MetricRow.id).limit(_FIRST)).all()
@@ -47,12 +45,16 @@ def _history(
         .where(FrozenUseRow.player_id == player.id, SnapshotRow.digest.is_not(None))
     )
     shared = league.spec and len(league.spec.roles) + len(league.spec.role(player.role).sides) > 2
+    training = league.settings.of_learner(player.name).training
+    if training.algorithm == "mmd":  # whose magnet does the work of past snapshots
+        shared = False
     return History(
         player=player.name,
-        snapshots=own,
+        snapshots=[each for each in rated if each.player == player.name],
         first={name: value for values in reversed(first) for name, value in values.items()},
         recent=session.scalars(newest).all()[::-1],
         changes=[each["snapshot_kl"] for each in reversed(at_snapshots) if "snapshot_kl" in each],
         frozen_steps=int(session.scalar(used) or 0) if shared else None,
-        resets=league.settings.of_learner(player.name).training.reset > 0,
+        resets=training.reset > 0,
+        random=next((each for each in rated if each.name == RANDOM_BOT), None),
     )

@@ -25,6 +25,8 @@ MPE2 = Library(
     adapter=PETTINGZOO.adapter,
     distribution="mpe2",
     install="pip install mpe2",
+    # Its matches are 25 steps long, and pay in every one.
+    defaults=[Defaults("pettingzoo:mpe2/", {"ppo": {"gamma": 0.9}})],
 )
 
 PUFFERLIB_UNPINNED = Unpinned(

@@ -15,10 +15,11 @@ from selfplay_league.core.turns import Observation, Policy
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.openspiel import leaves as encodings
-from selfplay_league.games.openspiel import seeding
+from selfplay_league.games.openspiel import mcts, seeding
 from selfplay_league.games.openspiel.arena import OpenSpielArena
 from selfplay_league.games.openspiel.lookahead import why_unsearchable
-from selfplay_league.games.openspiel.mcts import MctsBot
+from selfplay_league.games.openspiel.tree import tree_of
+from selfplay_league.games.tree import GameTree
 
 _Type = pyspiel.GameType
 
@@ -32,6 +33,7 @@ def open_adapter(name: str, options: Options, *_: object) -> Adapter:
 
 class OpenSpielAdapter(Adapter):
     spreads = False
+    _is_native = True  # and not written in Python
 
     def __init__(self, game: Any) -> None:
         self._game = game
@@ -64,7 +66,12 @@ class OpenSpielAdapter(Adapter):
         in_turns = kind.dynamics == _Type.Dynamics.SEQUENTIAL
         searchable = in_turns and kind.information == _Type.Information.PERFECT_INFORMATION
         pays_at_end = kind.reward_model == _Type.RewardModel.TERMINAL  # as its search requires
-        self.bots: tuple[str, ...] = ("mcts-100",) if searchable and pays_at_end else ()
+        self._has_mcts = self._is_native and searchable and pays_at_end
+        self.bots: tuple[str, ...] = mcts.default_bots(game) if self._has_mcts else ()
+        self.bots_help: str = (
+            " (`mcts-N` takes 2 to 100000 simulations, in OpenSpiel's own games of turns that hide "
+            "nothing and pay only at the end)"
+        )
         board_game = searchable and kind.chance_mode == _Type.ChanceMode.DETERMINISTIC
         self.random_opening: int = (
             min(8, game.max_game_length() // 5) if board_game and len(self.seats) > 1 else 0
@@ -75,9 +82,15 @@ class OpenSpielAdapter(Adapter):
             self._game, spec, copies, wants.leaves, self._readers, self._game_for_seed
         )
 
+    def has_bot(self, name: str) -> bool:
+        return self._has_mcts and mcts.NAME.fullmatch(name) is not None
+
     def bot(self, name: str, arena: Arena) -> Policy:
         assert isinstance(arena, OpenSpielArena)
-        return MctsBot(self._game, arena.states, simulations=int(name.removeprefix("mcts-")))
+        return mcts.MctsBot(self._game, arena.states, int(name.removeprefix("mcts-")))
+
+    def tree(self) -> GameTree | None:
+        return tree_of(self._game) if self._is_native else None
 
     def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
         return leaves[self._best]

@@ -32,6 +32,19 @@ _STAKES = (
     "matrix_brps",
 )
 
+# Every game whose utility OpenSpiel declares `IDENTICAL`. The API cannot ask it, so a test does.
+COOPERATIVE = (
+    "bridge_uncontested_bidding",
+    "coop_box_pushing",
+    "hanabi",
+    "matrix_coordination",
+    "tiny_bridge_2p",
+    "tiny_hanabi",
+)
+# Partners need predictable play, which no rival punishes. And where a team can lose what it has
+# won, only a real discount makes winning it worth learning.
+_COOPERATION = {"ppo": {"entropy_weight": 0.01, "gamma": 0.9}}
+
 
 def _poker(hidden: list[int], learning_rate: float, entropy_weight: float) -> Fields:
     return {
@@ -47,6 +60,10 @@ def _psro(payoff_matches: int, **ppo: float) -> Fields:
         "ppo": {"learning_rate": 8e-3, **ppo},
         "opponents": {"payoff_matches": payoff_matches},
     }
+
+
+def _mmd(steps: int) -> Fields:
+    return {"training": {"steps": steps, "snapshot_every": steps // 20}}
 
 
 _DEFAULTS = [
@@ -70,16 +87,19 @@ _DEFAULTS = [
     # A search spends on each position many times what PPO does, so a larger network pays.
     Defaults("openspiel:", {"network": {"hidden": [192, 192], "channels": [64]}}, ("alphazero",)),
     *(Defaults(f"openspiel:{game}", {"rating": {"measure": "score"}}) for game in _STAKES),
+    *(Defaults(f"openspiel:{game}", _COOPERATION) for game in COOPERATIVE),
     # Where cards are hidden, self-play settles only with small steps and much entropy, while a
     # response to frozen opponents needs large ones.
     Defaults(_KUHN, _poker([64], 5e-4, 0.1)),
     Defaults(_KUHN, {"ppo": {"learning_rate": 4e-3, "entropy_weight": 0.2}}, _PAST),
     Defaults(_KUHN, _psro(3000, entropy_weight=0.08), ("psro",)),
+    Defaults(_KUHN, _mmd(20_000_000) | {"mmd": {"final_entropy_share": 0.04}}, ("mmd",)),
     Defaults(_LEDUC, _poker([64, 64], 2e-3, 0.2)),
     Defaults(
         _LEDUC, {"ppo": {"learning_rate": 4e-3, "entropy_weight": 0.15, "minibatch": 256}}, _PAST
     ),
     Defaults(_LEDUC, _psro(1500, entropy_weight=0.15, minibatch=256, epochs=2), ("psro",)),
+    Defaults(_LEDUC, _mmd(100_000_000), ("mmd",)),
 ]
 
 LIBRARY = Library(

@@ -13,6 +13,9 @@ from selfplay_league.training.algorithm import Algorithm, AlgorithmSetup
 from selfplay_league.training.batch import Batch, Minibatch
 from selfplay_league.training.on_policy import OnPolicy
 
+# In nats: more than two distinct signals carry. A bonus beyond it would only end exploration.
+_ENOUGH_INFORMATION = 0.8
+
 
 class Loss(NamedTuple):
     total: Tensor
@@ -20,6 +23,9 @@ class Loss(NamedTuple):
     value_loss: Tensor
     entropy: Tensor
     log_ratio: Tensor  # [rows]
+
+    def detached(self) -> "Loss":
+        return Loss(*(each.detach() for each in self))
 
 
 def start(setup: AlgorithmSetup) -> Algorithm:
@@ -38,10 +44,10 @@ def update(
     for _ in range(settings.epochs):
         for minibatch in batch.minibatches(network, settings.minibatch, generator):
             loss = loss_of(minibatch, settings)
-            _set_gradients(parameters, loss.total, settings.max_grad_norm)
+            set_gradients(parameters, loss.total, settings.max_grad_norm)
             optimiser.step()
-            losses.append(Loss(*(each.detach() for each in loss)))
-    return _metrics(losses, settings.clip) | _explained_variance(batch)
+            losses.append(loss.detached())
+    return metrics_of(losses, batch, settings.clip)
 
 
 def loss_of(minibatch: Minibatch, settings: PPOSettings) -> Loss:
@@ -60,10 +66,15 @@ def loss_of(minibatch: Minibatch, settings: PPOSettings) -> Loss:
     value_loss = 0.5 * mse_loss(minibatch.values, minibatch.returns)
     entropy = minibatch.distribution.entropy().mean()
     total = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
+    if settings.signalling_weight:
+        # A frozen partner rewards no signal until it has learned one, and learns none from noise.
+        # This breaks that deadlock, as positive signalling does (Eccles and others, 2019).
+        information = minibatch.distribution.information().clamp(max=_ENOUGH_INFORMATION)
+        total = total - settings.signalling_weight * information
     return Loss(total, policy_loss, value_loss, entropy, log_ratio)
 
 
-def _metrics(losses: Sequence[Loss], clip: float) -> dict[str, float]:
+def metrics_of(losses: Sequence[Loss], batch: Batch, clip: float) -> dict[str, float]:
     """Means over an update, worked out once so that no minibatch waits for the device."""
     log_ratio = torch.cat([loss.log_ratio for loss in losses])
     ratio = log_ratio.exp()
@@ -75,7 +86,7 @@ def _metrics(losses: Sequence[Loss], clip: float) -> dict[str, float]:
         "clipfrac": ((ratio - 1).abs() > clip).float(),
     }
     means = torch.stack([values.mean() for values in samples.values()])
-    return dict(zip(samples, means.tolist(), strict=True))
+    return dict(zip(samples, means.tolist(), strict=True)) | _explained_variance(batch)
 
 
 def _explained_variance(batch: Batch) -> dict[str, float]:
@@ -89,7 +100,7 @@ def _explained_variance(batch: Batch) -> dict[str, float]:
     return {"explained_variance": float(1 - batch.advantages.var(dtype="float64") / variance)}
 
 
-def _set_gradients(parameters: Sequence[Tensor], loss: Tensor, longest: float) -> None:
+def set_gradients(parameters: Sequence[Tensor], loss: Tensor, longest: float) -> None:
     """`zero_grad`, `backward` and `clip_grad_norm_`, whose wrappers outweigh a small network."""
     for parameter in parameters:
         parameter.grad = None

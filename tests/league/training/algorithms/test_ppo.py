@@ -13,7 +13,7 @@ from selfplay_league.core.settings import PPOSettings
 from selfplay_league.core.spec import Actions, Leaf
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.network import Network, NetworkOutput
-from selfplay_league.training.algorithms.ppo import _set_gradients, loss_of, update
+from selfplay_league.training.algorithms.ppo import loss_of, set_gradients, update
 from selfplay_league.training.batch import Batch, Minibatch
 
 COIN = Actions(choices=(2,))
@@ -135,6 +135,6 @@ def test_gradients_are_torchs_clipped_ones_whatever_was_there_before(longest, si
 
     def ours(parameters, loss):
         parameters[0].grad = torch.ones(2, 3)
-        _set_gradients(parameters, loss, longest)
+        set_gradients(parameters, loss, longest)
 
     torch.testing.assert_close(gradients(ours), gradients(torchs))

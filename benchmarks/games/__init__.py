@@ -1,0 +1,1 @@
+"""The default settings on twelve varied games, beside `random` and a reference."""
