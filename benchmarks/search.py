@@ -25,8 +25,8 @@ from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 
 LEAGUE = "benchmark"
-# No setting was chosen by these. In the second a seat may move twice, and the third has dice.
-OTHER_GAMES = ("othello", "mancala", "einstein_wurfelt_nicht")
+# No setting was chosen by these. The third has dice.
+OTHER_GAMES = ("othello", "breakthrough", "einstein_wurfelt_nicht")
 
 seeds = click.option("--seed", "seeds", type=int, multiple=True, default=(0, 1, 2))
 replicas = click.option("--replicas", default=2)

@@ -8,6 +8,7 @@ import click
 from selfplay_api.dashboard.links import sign_in_link
 from selfplay_cli import tables, waiting
 from selfplay_league.client.client import POLL_SECONDS, Client
+from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 
@@ -16,10 +17,11 @@ LEAGUE = "connect-four"
 _SETTINGS = {
     "game": "openspiel:connect_four",
     "preset": "alphazero",
-    "training": {"steps": 240_000, "snapshot_every": 80_000, "replicas": 2},
+    "training": {"steps": 200_000, "snapshot_every": 100_000, "replicas": 2},
     "rating": {"placement_matches": 20},
 }
-_FINAL_MATCHES = 200
+_RIVAL = "mcts-100"
+_FINAL_MATCHES = 100
 
 
 def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
@@ -42,8 +44,10 @@ def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
         job = client.start(LEAGUE, TrainRequest(steps=steps, seed=seed))
     waiting.follow(client, job.id)
 
-    click.echo("Playing more rated matches.")
-    waiting.follow(client, client.start(LEAGUE, EvaluateRequest(matches=_FINAL_MATCHES)).id)
+    # Each snapshot searches in a batch of its own, so matches of one pair cost far the least.
+    click.echo(f"Playing the last snapshot against {_RIVAL}.")
+    duel = EvaluateRequest(snapshots=(DEFAULT_LEARNER, _RIVAL), matches=_FINAL_MATCHES)
+    waiting.follow(client, client.start(LEAGUE, duel).id)
     while any(job.open and job.kind == "evaluate" for job in client.jobs(LEAGUE)):
         time.sleep(POLL_SECONDS)
 

@@ -32,6 +32,8 @@ class Finalist(Record):
     digest: Digest | None
     """The SHA-256 of its checkpoint. A bot has none."""
     steps: int | None = None
+    plays: str | None = None
+    """`greedy`, or a search like `search-100`. Null if it samples, or is no network."""
     part: Literal["entrant", "baseline", "partner"] = "entrant"
     """A baseline is measured against the entrants. A partner fills the seats of another role."""
     out: Literal["withdrawn", "disqualified"] | None = None

@@ -229,7 +229,7 @@ def _caveat(win_rate: float | None) -> Caveat | None:
 
 
 def _identity(finalist: Finalist) -> dict[str, Any]:
-    return finalist.model_dump(include={"name", "player", "snapshot", "steps"})
+    return finalist.model_dump(include={"name", "player", "snapshot", "steps", "plays"})
 
 
 def _unplayed(finalist: Finalist, **place: Any) -> FinalStanding:

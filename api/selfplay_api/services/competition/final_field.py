@@ -9,6 +9,7 @@ from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.core.finals import Finalist, FinalRules
 from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.settings import MOST_FINAL_MATCHES
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.matchmaking.lineups import roles_with_partners
@@ -93,6 +94,7 @@ def finalists(session: Session, league: LeagueRow, role: RoleSpec) -> list[Final
             "role": snapshot.player.role,
             "digest": snapshot.digest,
             "steps": snapshot.steps,
+            "plays": None if snapshot.plays == SAMPLING else snapshot.plays,
             "part": part,
             "out": "disqualified" if snapshot.player.name in disqualified else None,
         }

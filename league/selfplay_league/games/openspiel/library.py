@@ -86,6 +86,9 @@ _DEFAULTS = [
     Defaults("openspiel:connect_four", {"training": {"copies": 1024}}),
     # A search spends on each position many times what PPO does, so a larger network pays.
     Defaults("openspiel:", {"network": {"hidden": [192, 192], "channels": [64]}}, ("alphazero",)),
+    # These show raw counts, of stones and on tiles.
+    Defaults("openspiel:mancala", {"network": {"normalise": True}}, ("alphazero",)),
+    Defaults("openspiel:2048", {"network": {"normalise": True}}, ("alphazero",)),
     *(Defaults(f"openspiel:{game}", {"rating": {"measure": "score"}}) for game in _STAKES),
     *(Defaults(f"openspiel:{game}", _COOPERATION) for game in COOPERATIVE),
     # Where cards are hidden, self-play settles only with small steps and much entropy, while a
