@@ -85,6 +85,29 @@ def test_an_entrant_reads_its_matches_forfeits_and_printouts_and_a_rival_none_of
     assert "replay" not in cup.command("printed", "ttt", "bob", "--token", bob.token)
 
 
+def test_what_an_entry_printed_before_it_crashed_reaches_no_reader(cup):
+    ada = entrant(cup, "ada")
+    id = ada.submit("ttt", "ada", packed("print('fare' + 'well'); os._exit(3)")).id
+    cup.drain()
+    reader = cup.http_as(cup.token("read"))
+    assert "exited with 3" in reader.get(f"/v1/snapshots/{id}").text
+    logs = [f"/v1/jobs/{job.id}/log" for job in cup.client.jobs()]
+    for path in (f"/v1/snapshots/{id}", "/v1/jobs", *logs):
+        assert "farewell" not in reader.get(path).raise_for_status().text
+    assert "farewell" in ada.printouts(id)[0].text
+
+
+def test_an_entry_that_is_set_aside_keeps_what_it_printed(lite, tic_tac_toe):
+    lite.league()
+    id = lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe)).id
+    lite.drain()
+    job = lite.client.start("ttt", EvaluateRequest(snapshots=["ada", "random"])).id
+    fault = Refused(error="it does not load", snapshot=id, printed="no such layer")
+    for _ in range(2):
+        lite.api.finish(job, Finish(attempt=lite.api.claim(job, "hand").attempt, outcome=fault))
+    assert [each.text for each in lite.client.printouts(id)] == ["no such layer"]
+
+
 def test_own_matches_come_in_pages_that_miss_none(service, tic_tac_toe):
     service.league()
     ada = entrant(service, "ada")

@@ -3,6 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import printouts
 from selfplay_api.services.jobs import jobs, queueing, routing, strikes, workers
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
@@ -111,6 +112,8 @@ def _refused(session: Session, job: JobRow, order: Order, outcome: Refused) -> N
     elif outcome.snapshot in {each.id for each in order.seated() if each.digest}:
         culprit = snapshots.find(session, outcome.snapshot)
         snapshots.set_aside(culprit, f"it failed in a match: {outcome.error}")
+        if not jobs.is_sealed(job):
+            printouts.keep(session, culprit.id, f"its failure in job {job.id}", outcome.printed)
         queueing.note(job, f"{culprit.name} was set aside")
         job.failures = []
         job.crashes = 0

@@ -19,14 +19,15 @@ def plain(text: str, most: int = REASON_CHARACTERS) -> str:
 
 
 def last_words(what: str, output: str, source: str) -> str:
-    """Why a process ended: `what` it did, the line that it was at, and what it printed last."""
-    printed, _, dump = output.rpartition(_DUMP) if _DUMP in output else (output, "", "")
+    """Why a process ended: `what` it did, and the line that it was at.
+
+    Others than its owner may read a reason, so nothing that it printed is part of it.
+    """
+    dump = output.rpartition(_DUMP)[2] if _DUMP in output else ""
     reason = f"it {what}"
     lines = source.split("\n")
     found = _DUMPED_FRAME.search(dump)
     number = int(found[1]) if found else 0
     if 0 < number <= len(lines):
         reason += f", at line {number} of its source: {lines[number - 1].strip():.200}"
-    if printed.strip():
-        reason += f"\nIt last printed: {printed.strip()[-500:]}"
     return plain(reason)

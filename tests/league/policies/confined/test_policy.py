@@ -110,7 +110,7 @@ def test_a_wrong_answer_is_explained_in_bounded_plain_text():
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("print('farewell'); os._exit(3)", "it exited with 3\nIt last printed: farewell"),
+        ("os._exit(3)", "it exited with 3"),
         ("os.abort()", "it crashed (Aborted), at line 7 of its source: os.abort()"),
         ("os.write(4, b'\\xff' * 16); os.read(3, 1)", "makes no sense"),
         ("os.write(4, bytes([2] + [0] * 15) + b'{}'); os.read(3, 1)", "makes no sense"),
@@ -122,6 +122,12 @@ def test_a_child_that_dies_or_babbles_forfeits_and_is_restarted(body, reason):
         assert reason in policy.act(turn_of([1])).forfeits[0]
         later = policy.act(turn_of([0]))
     assert (chosen(later), later.forfeits) == ([4], {})
+
+
+def test_what_it_printed_before_it_died_is_kept_apart_from_the_reason():
+    with confined(acting("print('farewell'); os._exit(3)")) as policy:
+        assert policy.act(turn_of([0])).forfeits == {0: "it exited with 3"}
+    assert policy.activity.printed == "farewell"
 
 
 def test_a_stall_forfeits_and_leaves_no_process():
