@@ -10,6 +10,7 @@ import click
 from selfplay_cli import options
 from selfplay_cli.upload_flags import FLAGS, upload_options
 from selfplay_league.core.errors import NotFound, SelfplayError
+from selfplay_league.core.names import DEFAULT_CANDIDATE
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -95,7 +96,7 @@ def gate(
         against = baseline.name
     assert league is not None
     if is_file:
-        player = player or token.player or "candidate"
+        player = player or token.player or DEFAULT_CANDIDATE
         file = Path(candidate)
         sent = waiting.upload(client, league, player, file, role, upload_flags, candidate=True)
         candidate = sent.name

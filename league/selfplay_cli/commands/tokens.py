@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
+from selfplay_league.core.names import DEFAULT_CANDIDATE
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -30,7 +31,7 @@ def create(client: "Client", **request: Any) -> None:
     from selfplay_league.wire.fleet import TokenRequest
 
     if request["scope"] == "gate":
-        request["player"] = request["player"] or "candidate"
+        request["player"] = request["player"] or DEFAULT_CANDIDATE
     click.echo(client.create_token(parse(TokenRequest, request, "token")).secret)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from selfplay_league.core.errors import BadInput
 
 DEFAULT_LEARNER = "main"
+DEFAULT_CANDIDATE = "candidate"  # the player whose uploads the gate tests
 RANDOM_BOT = "random"
 
 _LONGEST = 64

@@ -207,3 +207,14 @@ def test_a_league_with_no_deadline_has_no_final_and_one_with_no_game_takes_none(
     lite.create("club", game=None)
     with pytest.raises(BadInput, match="needs a `game`"):
         lite.client.retune("club", {"competition": {"deadline": in_seconds(60)}})
+
+
+def test_a_variant_gives_no_second_entry_and_no_late_one(lite):
+    cup = Cup(lite)
+    original = lite.client.final("cup").entries[0].snapshot
+    lite.client.enter_variant(original, "greedy")
+    lite.drain()
+    cup.move_deadline(-10)
+    with pytest.raises(Conflict, match="closed at its deadline"):
+        lite.client.enter_variant(original, "greedy", "ada")
+    assert names(cup.finish()) == ["ada@1", "bob@1", "cy@1"]

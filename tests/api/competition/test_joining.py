@@ -5,6 +5,7 @@ import pytest
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Conflict, Forbidden, Throttled, Unauthorized
 from selfplay_league.wire.fleet import TokenRequest
+from tests.support.networks import new_checkpoint
 
 
 def new_key(service, league="ttt", **fields):
@@ -118,3 +119,21 @@ def test_a_bad_token_is_told_why_and_how_to_read_a_public_league(lite):
             assert cause in said
             assert "public" not in said
     assert lite.http_as(None).get("/v1/leagues/ttt/leaderboard").status_code == 200
+
+
+def test_nobody_joins_under_a_name_that_the_organiser_will_upload_as(lite):
+    lite.create(competition={"baselines": ["reference@1"]})
+    holder = client_of(lite, new_key(lite))
+    for name in ("candidate", "reference"):
+        with pytest.raises(Conflict, match="is taken"):
+            holder.join("ttt", name)
+
+
+def test_a_variant_does_not_fall_to_one_who_has_joined_under_its_name(lite, tic_tac_toe):
+    lite.league()
+    id = lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe)).id
+    lite.drain()
+    client_of(lite, new_key(lite)).join("ttt", "ada-greedy")
+    with pytest.raises(Conflict, match="could download these weights"):
+        lite.client.enter_variant(id, "greedy")
+    assert lite.client.enter_variant(id, "greedy", "other").name == "other@1"

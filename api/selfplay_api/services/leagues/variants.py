@@ -3,12 +3,13 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import deadline
 from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
-from selfplay_api.store.tables import SnapshotRow
+from selfplay_api.store.tables import SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.core.errors import BadInput
+from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.plays import check_within_limit, simulations_of
 from selfplay_league.core.searching import check_can_search
 from selfplay_league.wire.leagues import IN_PLAY, VariantRequest
@@ -29,7 +30,15 @@ def enter(session: Session, original: SnapshotRow, request: VariantRequest) -> S
         check_within_limit(plays, league.settings.submissions.simulations)
 
     name = request.player or f"{original.player.name}-{plays}"
+    joined = select(TokenRow.id).filter_by(league=league.name, player=name, revoked_at=None)
+    if not request.player and session.scalar(joined.where(TokenRow.joined_with.is_not(None))):
+        raise Conflict(
+            f"an entrant has joined as {name!r}, and could download these weights; "
+            "name another player for the variant"
+        )
     entrant = players.named(session, league, original.player.role, name, "entrant")
+    if entrant is original.player:  # it would be that entrant's entry in a final
+        deadline.check_open(session, league, name)
     key = digest_of(f"{digest} as {plays}".encode())
     if known := session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key)):
         if known.state in IN_PLAY:
