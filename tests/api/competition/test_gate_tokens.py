@@ -1,6 +1,7 @@
 import pytest
 
-from selfplay_api.services.competition import gate_tokens
+from selfplay_api.services.competition import candidates, gate_tokens
+from selfplay_api.services.operations import files
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Forbidden, NotFound, Throttled
 from selfplay_league.wire.jobs import EvaluateRequest, GateRequest
@@ -83,3 +84,33 @@ def test_a_gate_token_can_do_nothing_else(lite, file, monkeypatch):
     assert ci.job(ci.start("ttt", test).id).open
     with pytest.raises(Throttled):
         ci.start("ttt", test)
+
+
+def test_older_candidates_lose_their_files_unless_they_passed_or_a_gate_awaits_them(
+    lite, tic_tac_toe, monkeypatch
+):
+    def send(seed):
+        lite.client.submit("ttt", "ci", new_checkpoint(tic_tac_toe, seed), candidate=True)
+
+    def kept():
+        with lite.database.read() as session:
+            used = files.in_use(session)
+        return [each.name for each in lite.client.snapshots("ttt") if each.digest in used]
+
+    monkeypatch.setattr(candidates, "MOST_KEPT", 1)
+    lite.league()
+    send(1)
+    lite.client.start("ttt", GateRequest(candidate="ci@1", against="random", elo0=-900, elo1=-400))
+    lite.drain()
+    send(2)
+    send(3)
+    fails = GateRequest(candidate="ci@2", against="random", elo0=400, elo1=900)
+    job = lite.client.start("ttt", fails)
+    lite.drain()
+    assert lite.client.job(job.id).result.verdict == "fail"
+    send(4)
+    lite.drain()
+    assert kept() == ["ci@1", "ci@4"]
+    send(2)
+    lite.drain()
+    assert lite.client.snapshot(lite.named("ci@5").id).state == "retired"

@@ -42,7 +42,7 @@ def add(session: Session, league: LeagueRow, player: PlayerRow, **columns: objec
 def reject(snapshot: SnapshotRow, reason: str, file_at_fault: bool = True) -> None:
     snapshot.state = "rejected"
     snapshot.reason = reason
-    snapshot.keeps_files = False
+    snapshot.keeps_files = snapshot.finalist  # a baseline may fail its learner's gate later
     if not file_at_fault:
         excuse(snapshot)
 
@@ -66,12 +66,6 @@ def retire(session: Session, snapshot: SnapshotRow, reason: str) -> None:
     snapshot.keeps_files = outlasts_retirement(snapshot)
     files.touch(session, snapshot.digest, snapshot.upload)
     fits.outdate(session, snapshot.league_id, snapshot.player.role)
-
-
-def keep_for_the_gate(candidate: SnapshotRow) -> None:
-    """It has no rating and is drawn for no match, but a gate may name it."""
-    candidate.state = "retired"
-    candidate.reason = "it is a candidate for the gate, and stays off the leaderboard"
 
 
 def outlasts_retirement(snapshot: SnapshotRow) -> bool:

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.competition import fair_time, printouts
+from selfplay_api.services.competition import candidates, fair_time, printouts
 from selfplay_api.services.jobs import queueing, routing
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import activation, leagues, snapshots
@@ -73,7 +73,7 @@ class AdmitJob(Kind):
         snapshot.why_untrainable = outcome.why_untrainable
         snapshot.plays = outcome.plays
         if snapshot.is_candidate:
-            snapshots.keep_for_the_gate(snapshot)
+            candidates.keep(session, snapshot)
         else:
             activation.activate(session, snapshot)
         steps = sum(result.steps for result in outcome.results)

@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from selfplay_api.services.competition import candidates
 from selfplay_api.services.jobs import queueing, rounds
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import activation, leagues, snapshots
@@ -122,10 +123,13 @@ class GateJob(Kind):
         elif self.held_back:
             found = f"{evidence.lead} against {self.against} in {evidence.pairs:,} pairs"
             snapshots.reject(candidate, f"it did not pass the gate: {found}")
-        elif self.promote and candidate.is_candidate and evidence.verdict == "pass":
-            candidate.is_candidate = False
-            candidate.reason = None
-            activation.activate(session, candidate)
+        elif candidate.is_candidate and evidence.verdict == "pass":
+            candidates.mark_passed(candidate)
+            if self.promote:
+                candidate.is_candidate = False
+                candidate.reason = None
+                candidate.keeps_files = True  # this job has held them, whatever came since
+                activation.activate(session, candidate)
         return progress.model_copy(update={"fraction": 1})
 
     def abandon(self, session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
