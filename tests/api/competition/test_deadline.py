@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from selfplay_api.services.competition import deadline
+from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.store.tables import ArrivalRow
 from selfplay_league.core.errors import BadInput, Conflict, Forbidden, NotFound
@@ -209,12 +210,16 @@ def test_a_league_with_no_deadline_has_no_final_and_one_with_no_game_takes_none(
         lite.client.retune("club", {"competition": {"deadline": in_seconds(60)}})
 
 
-def test_a_variant_gives_no_second_entry_and_no_late_one(lite):
-    cup = Cup(lite)
-    original = lite.client.final("cup").entries[0].snapshot
-    lite.client.enter_variant(original, "greedy")
-    lite.drain()
-    cup.move_deadline(-10)
-    with pytest.raises(Conflict, match="closed at its deadline"):
-        lite.client.enter_variant(original, "greedy", "ada")
-    assert names(cup.finish()) == ["ada@1", "bob@1", "cy@1"]
+def test_a_variant_cannot_push_an_entry_out(lite):
+    Cup(lite, ("ada",), league={"retention": {"keep_last": 1}})
+    with pytest.raises(Conflict, match="could retire the entry of 'ada'"):
+        lite.client.enter_variant(lite.named("ada@1", "cup").id, "greedy", "ada")
+
+
+def test_a_finalist_that_is_later_rejected_keeps_its_file(lite):
+    Cup(lite).start()
+    entry = lite.client.final("cup").entries[0].snapshot
+    with lite.database.write() as session:
+        snapshot = snapshots.find(session, entry)
+        snapshots.reject(snapshot, "it did not pass the gate")
+        assert snapshot.keeps_files

@@ -32,8 +32,6 @@ def choose(session: Session, name: str, player: str, role: str | None, id: int |
         choice = session.scalar(own.where(SnapshotRow.id == id))
         if choice is None or (role and role != choice.player.role):
             raise NotFound(f"{player} has no upload with the id {id} in {name}")
-        if _is_borrowed(session, choice):
-            raise Conflict(f"{choice.name} has another player's weights, so it cannot be entered")
         if choice.state != "pending" and not _is_good(choice):
             raise Conflict(f"{snapshots.view(choice).fate}, so it cannot be entered")
         role = choice.player.role
@@ -51,14 +49,6 @@ def _is_good(snapshot: SnapshotRow) -> bool:
     return snapshot.state == "active" or (made_room and snapshot.keeps_files)
 
 
-def _is_borrowed(session: Session, snapshot: SnapshotRow) -> bool:
-    """A variant of another player's snapshot would give a learner a prize, or an entrant two."""
-    if snapshot.parent_id is None:
-        return False
-    original = snapshots.find(session, snapshot.parent_id)
-    return original.player_id != snapshot.player_id or _is_borrowed(session, original)
-
-
 def entries(session: Session, league: LeagueRow, role: str) -> list[SnapshotRow]:
     """Each entrant's choice, or else its newest active upload."""
     of_baselines = {name.partition("@")[0] for name in league.settings.competition.baselines}
@@ -66,11 +56,7 @@ def entries(session: Session, league: LeagueRow, role: str) -> list[SnapshotRow]
     query = query.where((SnapshotRow.state == "active") | SnapshotRow.chosen)
     query = query.join(PlayerRow).filter_by(role=role, kind="entrant")
     best_last = session.scalars(query.order_by(SnapshotRow.chosen, SnapshotRow.number))
-    by_player = {
-        each.player.name: each
-        for each in best_last
-        if _is_good(each) and not _is_borrowed(session, each)
-    }
+    by_player = {each.player.name: each for each in best_last if _is_good(each)}
     return [by_player[name] for name in sorted(by_player.keys() - of_baselines)]
 
 

@@ -3,7 +3,6 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.competition import deadline
 from selfplay_api.services.jobs.kinds import admit
 from selfplay_api.services.leagues import leagues, players, snapshots
 from selfplay_api.store.tables import SnapshotRow, TokenRow
@@ -37,8 +36,12 @@ def enter(session: Session, original: SnapshotRow, request: VariantRequest) -> S
             "name another player for the variant"
         )
     entrant = players.named(session, league, original.player.role, name, "entrant")
-    if entrant is original.player:  # it would be that entrant's entry in a final
-        deadline.check_open(session, league, name)
+    has_entry = any(each.parent_id is None for each in snapshots.active(session, entrant))
+    if has_entry and league.settings.competition.deadline:
+        raise Conflict(
+            f"a variant plays in no final, and could retire the entry of {name!r}; "
+            "name another player for it"
+        )
     key = digest_of(f"{digest} as {plays}".encode())
     if known := session.scalar(select(SnapshotRow).filter_by(player_id=entrant.id, upload_key=key)):
         if known.state in IN_PLAY:
