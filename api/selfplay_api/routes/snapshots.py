@@ -1,5 +1,6 @@
 """Checkpoints in and out, and the snapshots that they become."""
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -52,7 +53,9 @@ async def post_checkpoint(
     sender = uploads.Sender(league, player, query.role, token, query.again, is_candidate)
     options = UploadOptions(**query.model_dump(exclude={"role", "again", "candidate"}))
     with request.app.state.uploads_in_flight.one_more(token):
+        began = time.monotonic()
         await run_in_threadpool(uploads.check_headers, storage, sender, declared_sizes(request))
+        sender = sender._replace(kept_waiting=time.monotonic() - began)
         with store_errors(), storage.blobs.spool.draft() as norm:
             async with received_file(request, storage, beside={"normaliser": norm}) as file:
                 return await run_in_threadpool(uploads.accept, storage, sender, options, file, norm)

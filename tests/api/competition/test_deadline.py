@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from selfplay_api.services.competition import deadline
+from selfplay_api.services.competition import deadline, uploads
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.store.tables import ArrivalRow
@@ -64,15 +64,33 @@ def test_an_upload_that_arrived_in_time_counts_however_long_it_takes_to_store(
     assert "ada@2" in names(client.final("cup"))
 
 
+def test_an_upload_is_not_late_for_having_waited_for_the_leagues_lock(lite, monkeypatch):
+    def behind_a_crowd(session, sender):
+        monkeypatch.setattr(uploads, "_entrant", find_entrant)
+        until(lambda: in_seconds(-0.5) > closes, "the deadline to pass")
+        return find_entrant(session, sender)
+
+    cup = Cup(lite)
+    checkpoint = cup.checkpoint()
+    find_entrant = uploads._entrant
+    monkeypatch.setattr(deadline, "GRACE_SECONDS", 60)
+    monkeypatch.setattr(uploads, "_entrant", behind_a_crowd)
+    closes = in_seconds(3)
+    lite.client.retune("cup", {"competition": {"deadline": closes}})
+    assert lite.client.submit("cup", "ada", checkpoint).name == "ada@2"
+
+
 def test_an_upload_that_began_in_time_and_ended_late_is_refused(lite):
     def body():
         yield checkpoint[:100]
         until(lambda: lite.app.state.uploads_in_flight._by_token.total(), "the upload to begin")
         cup.move_deadline(-0.01)
+        time.sleep(time.monotonic() - began)  # longer than the server can have kept it waiting
         yield checkpoint[100:]
 
     cup = Cup(lite)
     checkpoint = cup.checkpoint()
+    began = time.monotonic()
     answer = lite.http.post("/v1/leagues/cup/players/ada/checkpoints", content=body())
     assert answer.status_code == 409
     assert [each.name for each in lite.client.snapshots("cup") if each.player == "ada"] == ["ada@1"]

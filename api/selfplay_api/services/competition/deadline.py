@@ -25,10 +25,13 @@ def clock(session: Session) -> float:
 
 
 @contextmanager
-def arrival(database: Database, league_name: str) -> Iterator[float]:
-    """Gives the time at which an upload had fully arrived. No final starts until the block ends."""
+def arrival(database: Database, league_name: str, kept_waiting: float = 0) -> Iterator[float]:
+    """Gives the time at which an upload had fully arrived. No final starts until the block ends.
+
+    Its bytes may have been there all the while that we `kept_waiting`, so that does not count.
+    """
     with database.read() as session:
-        arrived_at = clock(session)
+        arrived_at = clock(session) - kept_waiting
         league = leagues.find(session, league_name)
     deadline = league.settings.competition.deadline
     if deadline is None or arrived_at > deadline.timestamp():

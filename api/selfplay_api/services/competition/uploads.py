@@ -28,7 +28,9 @@ class Sender(NamedTuple):
     again: bool = False
     is_candidate: bool = False
     arrived_at: float | None = None
-    """When the last of its file came, once it has."""
+    """When the last of its file came, or its headers while only they have."""
+    kept_waiting: float = 0
+    """The seconds for which its file went unread, while its headers were checked."""
 
 
 def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None:
@@ -36,6 +38,8 @@ def check_headers(storage: Storage, sender: Sender, sizes: range | None) -> None
 
     Sending a file again uses no quota, so one of these `sizes` that could be a repeat goes on.
     """
+    with storage.database.read() as session:  # before any wait for the league's lock
+        sender = sender._replace(arrived_at=deadline.clock(session))
     with storage.database.write() as session:
         league, entrant = _entrant(session, sender)
         deadline.check_open_or_mending(session, league, entrant, sender.arrived_at)
@@ -59,7 +63,7 @@ def accept(
     storage: Storage, sender: Sender, options: UploadOptions, file: Draft, normaliser: Draft
 ) -> Snapshot:
     """The same files and options from the same player give the same snapshot."""
-    with deadline.arrival(storage.database, sender.league) as arrived_at:
+    with deadline.arrival(storage.database, sender.league, sender.kept_waiting) as arrived_at:
         return _accept(storage, sender._replace(arrived_at=arrived_at), options, file, normaliser)
 
 
