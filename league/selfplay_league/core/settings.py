@@ -359,6 +359,11 @@ class LeagueSettings(Form):
     submissions: SubmissionSettings = SubmissionSettings()
     competition: CompetitionSettings = CompetitionSettings()
 
+    @property
+    def shares_time(self) -> bool:
+        """Whether a slow entrant plays fewer matches. No league of release 0.1.0 has either."""
+        return self.submissions.has_bank or self.competition.deadline is not None
+
     def of_learner(self, name: str) -> "LeagueSettings":
         if name not in self.learners:
             return self

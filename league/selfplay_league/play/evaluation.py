@@ -11,6 +11,7 @@ from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.loop import MatchRunner, PlayedMatch
 from selfplay_league.play.seating import Roster, open_runner
+from selfplay_league.policies.timed import SecondsTaken
 
 
 def evaluate(
@@ -35,6 +36,7 @@ def evaluate_part(
     go_on: Callable[[int], bool] = lambda _: True,
     clock: Callable[[], float] = time.monotonic,
     mode: Mode = "pvp",
+    network_seconds: SecondsTaken | None = None,
 ) -> list[PlayedMatch]:
     """The matches of as many first rounds as fit in about `seconds`, and at least of one.
 
@@ -47,7 +49,7 @@ def evaluate_part(
     batch = 1
     copies = min(sum(map(len, rounds)), copies)
     wants = Wants(fresh=game.play.keeps_state, mode=mode)
-    with open_runner(game, roster, copies, wants) as runner:
+    with open_runner(game, roster, copies, wants, network_seconds=network_seconds) as runner:
         while batch:
             due = rounds[rounds_done : rounds_done + batch]
             matches += _play(runner, [fixture for round in due for fixture in round])

@@ -25,6 +25,7 @@ from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
 from selfplay_league.policies.search.policy import SearchPolicy, snapshot_budget
+from selfplay_league.policies.timed import SecondsTaken, TimedPolicy
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,12 @@ def open_runner(
     copies: int,
     wants: Wants = Wants(),  # noqa: B008
     actors: Callable[[Arena], Mapping[int, Policy]] = lambda _: {},
+    network_seconds: SecondsTaken | None = None,
 ) -> Iterator[MatchRunner]:
     """Each network is shown the encoding that it was trained on, and no other is computed.
 
-    The policies that `actors` makes act in place of the roster's under the same keys.
+    The policies that `actors` makes act in place of the roster's under the same keys. The time that
+    each network takes is added to `network_seconds`.
     """
     leaves = set(wants.leaves)
     for member in roster.values():
@@ -70,6 +73,8 @@ def open_runner(
                 policies[key] = _started(children, game, key, member)
             else:
                 policies[key] = _policy(game, arena, member)
+            if isinstance(member, Network) and network_seconds is not None:
+                policies[key] = TimedPolicy(policies[key], key, network_seconds)
         yield MatchRunner(arena, {**policies, **actors(arena)}, referee)
 
 

@@ -189,7 +189,7 @@ class Snapshot(Record):
     is_candidate: bool = False
     """Whether it was uploaded only for the gate. Once checked it is `retired`, with no rating."""
     seconds_a_match: float | None = None
-    """The mean of its own time in a match, with loading, if it is source."""
+    """The mean of its own time in a match, if it is timed. That of source includes loading."""
     created_at: datetime
     plays: str | None = None
     """`greedy`, or a search like `search-100`. Null if it samples, or is no network."""

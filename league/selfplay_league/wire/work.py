@@ -155,7 +155,7 @@ class Result(Record):
 
 
 class SourceReport(Record):
-    """What one source submission did in a part."""
+    """What one source submission did in a part, or the time that a network took."""
 
     seconds: Annotated[float, Field(ge=0, le=1e9)]
     """Its own, with loading."""

@@ -221,6 +221,19 @@ def test_a_slow_entrant_gets_less_evaluation_where_there_is_a_bank(
     assert (ids[0] not in seated) == is_held_back
 
 
+@pytest.mark.parametrize("deadline", ["2999-01-01T00:00:00Z", None])
+def test_a_network_is_timed_and_held_back_where_there_is_a_deadline(lite, tic_tac_toe, deadline):
+    lite.league(competition={"deadline": deadline})
+    ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "abc"]
+    lite.drain()
+    assert bool(lite.client.snapshot(ids[0]).seconds_a_match) == bool(deadline)
+    with lite.database.write() as session:
+        session.get(SnapshotRow, ids[0]).timed_seconds = 1000
+    job = lite.client.start("ttt", EvaluateRequest(matches=100))
+    seated = {each.id for each in lite.api.claim(job.id, "hand").order.snapshots}
+    assert (ids[0] not in seated) == bool(deadline)
+
+
 def test_a_league_of_release_010s_client_keeps_its_rules_and_its_workers(lite):
     lite.league("new", submissions={"source": True})
     sent = lite.client.league("new").settings.model_dump(mode="json")

@@ -1,7 +1,8 @@
 """Play an order's rounds, whether for ratings, a gate, an exploit or PSRO's margins."""
 
 from selfplay_league.play.evaluation import evaluate_part, task_reports
-from selfplay_league.wire.work import Evaluated, EvaluateOrder
+from selfplay_league.policies.timed import SecondsTaken
+from selfplay_league.wire.work import Evaluated, EvaluateOrder, SourceReport
 from selfplay_workers.jobs.context import JobContext
 from selfplay_workers.jobs.source_reports import source_reports
 
@@ -22,11 +23,15 @@ def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
 
     seconds = _SHARE_OF_PART * training.part_seconds
     roster = context.roster(order, order.snapshots)
+    network_seconds = SecondsTaken(float)
     matches = evaluate_part(
-        game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode
+        game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode,
+        network_seconds=network_seconds if order.settings.shares_time else None,
     )
+    reports = source_reports(roster)
+    reports |= {key: SourceReport(seconds=taken) for key, taken in network_seconds.items()}
     names = ", ".join(snapshot.name for snapshot in order.snapshots)
     print(f"played {len(matches)} matches among {names}")
     return Evaluated(
-        **context.played(game, matches), tasks=task_reports(matches), sources=source_reports(roster)
+        **context.played(game, matches), tasks=task_reports(matches), sources=reports
     )

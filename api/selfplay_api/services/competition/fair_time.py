@@ -28,8 +28,7 @@ def record(
 
 
 def with_shares(session: Session, league: LeagueRow, field: list[Contender]) -> list[Contender]:
-    """Only a league that has a time bank shares its time."""
-    if not league.settings.submissions.has_bank:
+    if not league.settings.shares_time:
         return field
     query = select(SnapshotRow).filter_by(league_id=league.id, state="active").join(PlayerRow)
     contending = {each.id for each in field}

@@ -126,7 +126,7 @@ class SnapshotRow(Base):
     frozen_steps: Mapped[int] = mapped_column(default=0)
     forfeits: Mapped[int] = mapped_column(default=0)
     last_forfeit: Mapped[str | None]
-    timed_seconds: Mapped[float] = mapped_column(default=0.0)  # its own, if it is source
+    timed_seconds: Mapped[float] = mapped_column(default=0.0)  # its own, where it is timed
     timed_matches: Mapped[int] = mapped_column(default=0)  # in which it took those
     is_candidate: Mapped[bool] = mapped_column(default=False)  # uploaded only for the gate
     created_at: Mapped[float] = mapped_column(default=now())

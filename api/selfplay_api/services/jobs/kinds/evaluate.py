@@ -64,7 +64,7 @@ class EvaluateJob(Kind):
                 newcomer.placement_due = True
                 queueing.note(job, f"{newcomer.name} is set aside, and is placed when it is back")
                 return None
-            if newcomer.state == "retired" and job.league.settings.submissions.has_bank:
+            if newcomer.state == "retired" and job.league.settings.shares_time:
                 return None  # or each upload would buy its entrant more of everyone's time
         mode = self.mode or job.league.settings.rating.mode
         rng = rounds.part_rng(job)
