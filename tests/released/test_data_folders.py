@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from selfplay_api.config import Config
+from selfplay_api.services.competition import printouts
 from selfplay_api.services.jobs import attempts
 from selfplay_api.services.operations import backup, files
 from selfplay_api.store.storage import Storage
@@ -115,3 +116,25 @@ def test_a_new_learner_trains_on_its_curriculum(service):
     stored = NmmoCurriculum.from_bytes(service.http.get("/v1/leagues/mmo/curricula/1").content)
     assert trained.curriculum == 1
     assert set() < trained.tasks.keys() <= {task.name for task in stored.syllabus.tasks}
+
+
+def test_its_league_keeps_its_rules_and_takes_join_keys_candidates_and_printouts(service):
+    client = service.client
+    settings = client.league("ttt").settings
+    assert not (settings.shares_time or settings.submissions.strict_trial)
+    stored = client.snapshots("ttt")
+    assert {(each.is_candidate, each.seconds_a_match) for each in stored} == {(False, None)}
+
+    key = service.http_as(service.token("join", league="ttt", max_entrants=1))
+    assert key.post("/v1/leagues/ttt/players/ada/join").status_code == 409
+    assert key.post("/v1/leagues/ttt/players/newcomer/join").status_code == 201
+
+    ada = service.named("ada@1").id
+    weights = service.http.get(f"/v1/snapshots/{ada}/checkpoint").content
+    gate = service.http_as(service.token("gate", league="ttt", player="ci"))
+    sent = gate.post("/v1/leagues/ttt/players/ci/checkpoints", content=weights)
+    assert sent.json()["is_candidate"]
+
+    with service.database.write() as session:
+        printouts.keep(session, ada, printouts.TRIAL, "hello")
+    assert [each.text for each in client.printouts(ada)] == ["hello"]
