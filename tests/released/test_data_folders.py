@@ -121,7 +121,8 @@ def test_a_new_learner_trains_on_its_curriculum(service):
 def test_its_league_keeps_its_rules_and_takes_join_keys_candidates_and_printouts(service):
     client = service.client
     settings = client.league("ttt").settings
-    assert not (settings.shares_time or settings.submissions.strict_trial)
+    assert not settings.shares_time
+    assert not settings.submissions.strict_trial
     stored = client.snapshots("ttt")
     assert {(each.is_candidate, each.seconds_a_match) for each in stored} == {(False, None)}
 

@@ -25,13 +25,17 @@ def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
     roster = context.roster(order, order.snapshots)
     network_seconds = SecondsTaken(float)
     matches = evaluate_part(
-        game, roster, order.rounds, training.copies, seconds, go_on, mode=order.mode,
+        game,
+        roster,
+        order.rounds,
+        training.copies,
+        seconds,
+        go_on,
+        mode=order.mode,
         network_seconds=network_seconds if order.settings.shares_time else None,
     )
     reports = source_reports(roster)
     reports |= {key: SourceReport(seconds=taken) for key, taken in network_seconds.items()}
     names = ", ".join(snapshot.name for snapshot in order.snapshots)
     print(f"played {len(matches)} matches among {names}")
-    return Evaluated(
-        **context.played(game, matches), tasks=task_reports(matches), sources=reports
-    )
+    return Evaluated(**context.played(game, matches), tasks=task_reports(matches), sources=reports)
