@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 Entry = tuple[str, str, tuple[int, ...], int]  # name, dtype, shape, and bytes sent of each row
 
+_WORTH_TRIMMING = 1024  # bytes; a smaller array is quicker to send than to search
+
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> tuple[list[Entry], bytes]:
     """Zeros that end every row are left off. Padded tables, like a market, are mostly those."""
@@ -17,8 +19,10 @@ def pack(arrays: Mapping[str, NDArray[Any]]) -> tuple[list[Entry], bytes]:
     parts = []
     for name, array in arrays.items():
         rows = _byte_rows(np.asarray(array, order="C"))
-        used = np.flatnonzero(np.bitwise_or.reduce(rows, axis=0))
-        sent = int(used[-1]) + 1 if len(used) else 0
+        sent = rows.shape[1]
+        if rows.size >= _WORTH_TRIMMING:
+            used = np.flatnonzero(np.bitwise_or.reduce(rows, axis=0))
+            sent = int(used[-1]) + 1 if len(used) else 0
         entries.append((name, array.dtype.str, array.shape, sent))
         parts.append(rows[:, :sent].tobytes())
     return entries, b"".join(parts)

@@ -83,6 +83,7 @@ class ConfinedPolicy:
         actions = idle_actions(self._role.actions, self._rules, turn.legal)
         marks = np.zeros_like(turn.memory)
         forfeits: dict[int, str] = {}
+        given = np.zeros(actions.shape)
         # A call is timed as a whole, so with a bank no match may share one with another.
         most = 0 if self._form or self._has_bank else BATCH_ROWS
         waiting = list(_batches(turn.copies, np.arange(len(turn.copies)), most))
@@ -96,7 +97,7 @@ class ConfinedPolicy:
                 if not len(rows):
                     continue
             try:
-                given, balance = self._decide(turn, rows)
+                given[rows], balance = self._decide(turn, rows)
             except _Failed as failure:
                 matches = list(_batches(turn.copies, rows, 0))
                 if len(matches) > 1 and self._alive:
@@ -104,13 +105,13 @@ class ConfinedPolicy:
                 else:
                     forfeits |= dict.fromkeys(rows.tolist(), str(failure))
                 continue
-            wrong = illegal_rows(self._role.actions, self._rules, turn.legal[rows], given)
-            forfeits |= {int(rows[row]): reason for row, reason in wrong.items()}
-            sound = np.delete(np.arange(len(rows)), list(wrong))
-            actions[rows[sound]] = given[sound]
             marks[rows, _CHILD] = self._starts
             if self._has_bank:
                 marks[rows, _BALANCE] = balance
+        for row, reason in illegal_rows(self._role.actions, self._rules, turn.legal, given).items():
+            forfeits.setdefault(row, reason)  # one that gave no action has its reason already
+        sound = np.delete(np.arange(len(given)), list(forfeits))
+        actions[sound] = given[sound]
         return Choice(actions, memory=marks, forfeits=forfeits)
 
     @property
