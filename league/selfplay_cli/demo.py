@@ -9,15 +9,21 @@ from selfplay_api.dashboard.links import sign_in_link
 from selfplay_cli import tables, waiting
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.core.names import DEFAULT_LEARNER
+from selfplay_league.core.processes import usable_cores
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 
 LEAGUE = "connect-four"
 
+_MOST_REPLICAS = 8  # so short a run has too few updates to share among more
 _SETTINGS = {
     "game": "openspiel:connect_four",
     "preset": "alphazero",
-    "training": {"steps": 200_000, "snapshot_every": 100_000, "replicas": 2},
+    "training": {
+        "steps": 200_000,
+        "snapshot_every": 100_000,
+        "replicas": min(usable_cores(), _MOST_REPLICAS),
+    },
     "rating": {"placement_matches": 20},
 }
 _RIVAL = "mcts-100"

@@ -18,7 +18,7 @@ from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.moments import load_moments, moments_of
-from selfplay_league.training.replicas.scaling import batch_divisor, minibatch_divisor
+from selfplay_league.training.replicas.scaling import adam_betas, batch_divisor, minibatch_divisor
 from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.training.trajectories import Trajectories
 
@@ -49,7 +49,9 @@ class OnPolicy:
         self._trajectories = Trajectories(
             setup.copies, setup.game.spec.seats, ppo.batch, ppo.gamma, horizon
         )
-        self._optimiser = torch.optim.Adam(setup.network.parameters(), eps=1e-5, fused=True)
+        self._optimiser = torch.optim.Adam(
+            setup.network.parameters(), betas=adam_betas(setup.replicas.count), eps=1e-5, fused=True
+        )
         load_moments(self._optimiser, setup.network, setup.state)
         saved_scale = setup.state.fields.get("reward_scale", {})
         self._reward_scale = parse(RewardScale, saved_scale, "the learner's reward scale")

@@ -26,5 +26,11 @@ def minibatch_divisor(replicas: int) -> float:
     return max(1, min(replicas, _MOST_SCALED) * 3 / 4)
 
 
+def adam_betas(replicas: int) -> tuple[float, float]:
+    """A large group exchanges so often that its own momentum adds to Adam's, and overshoots."""
+    beyond_two = max(0, min(replicas, _MOST_SCALED) - 2) / (_MOST_SCALED - 2)
+    return 0.9 - 0.4 * beyond_two, 0.999
+
+
 def updates_between_exchanges(replicas: int, training: TrainingSettings) -> int:
     return training.exchange_every or max(1, min(4, _MOST_SCALED // replicas))
