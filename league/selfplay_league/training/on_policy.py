@@ -18,7 +18,7 @@ from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.moments import load_moments, moments_of
-from selfplay_league.training.replicas.scaling import adam_betas, batch_divisor, minibatch_divisor
+from selfplay_league.training.replicas.scaling import adam_betas, size_divisor
 from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.training.trajectories import Trajectories
 
@@ -103,9 +103,10 @@ class OnPolicy:
 
 
 def _for_one_of(replicas: int, settings: PPOSettings) -> PPOSettings:
+    divisor = size_divisor(replicas)
     sizes = {
-        "batch": max(2, round(settings.batch / batch_divisor(replicas))),
-        "minibatch": max(2, math.ceil(settings.minibatch / minibatch_divisor(replicas))),
+        "batch": max(2, round(settings.batch / divisor)),
+        "minibatch": max(2, math.ceil(settings.minibatch / divisor)),
     }
     return settings.model_copy(update=sizes)
 

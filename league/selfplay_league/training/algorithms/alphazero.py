@@ -23,7 +23,7 @@ from selfplay_league.training.muon import MuonAndAdam
 from selfplay_league.training.replay.buffer import Examples, ReplayBuffer
 from selfplay_league.training.replay.packing import deal, pack
 from selfplay_league.training.replay.targets import ValueTargets
-from selfplay_league.training.replicas.scaling import batch_divisor
+from selfplay_league.training.replicas.scaling import size_divisor
 
 _SAVED_BYTES = 2**25  # of the replay buffer
 _BUFFER = "replay_buffer/"
@@ -152,7 +152,7 @@ class AlphaZero:
 
 
 def _for_one_of(replicas: int, settings: AlphaZeroSettings) -> AlphaZeroSettings:
-    divisor = batch_divisor(replicas)
+    divisor = size_divisor(replicas)
     sizes = {
         "buffer": math.ceil(settings.buffer / replicas),
         "batch": math.ceil(settings.batch / divisor),

@@ -1,6 +1,5 @@
 """Making one network of the replicas' networks."""
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -10,7 +9,7 @@ from selfplay_league.networks.inputs import Input
 from selfplay_league.networks.network import Network
 from selfplay_league.training.replicas.group import Replicas
 from selfplay_league.training.replicas.running import RunningStatistics
-from selfplay_league.training.replicas.scaling import batch_divisor
+from selfplay_league.training.replicas.scaling import step_gain
 
 _MOMENTUM = 0.5  # at the paper's 1 - 1 / replicas, 8 replicas lose their value estimates
 
@@ -22,7 +21,7 @@ class SharedWeights:
     feeds Nesterov's momentum, as in Chen and Huo's block-wise filtering (2016), which lengthens
     the step only where successive changes agree. The factor and the constant are ours:
 
-    change   = mean of the replicas' changes * sqrt(batch divisor)
+    change   = mean of the replicas' changes * sqrt(replicas, up to 8)
     momentum = momentum / 2 + change
     weights  = agreed weights + change + momentum / 2
     """
@@ -55,7 +54,7 @@ class SharedWeights:
         change = self._replicas.sum_on_device(_flattened(self._tensors) - self._agreed)
         change /= contributors
         learned = change[: self._learned]  # and not, say, a batch norm's statistics
-        learned *= math.sqrt(batch_divisor(contributors))
+        learned *= step_gain(contributors)
         self.momentum = _MOMENTUM * self.momentum + learned
         learned += _MOMENTUM * self.momentum
         self._agree_on(self._agreed + change)
