@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import shutil
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -30,10 +31,20 @@ class Cache:
     ) -> None:
         self.folder.drafts.mkdir(parents=True, exist_ok=True)  # people clear their caches
         for digest in digests:
-            if self._intact(digest):
+            if self._intact(digest) or self._borrow(digest):
                 self.folder.path(digest).touch()
             else:
                 download(digest, self.folder)
+
+    def _borrow(self, digest: str) -> bool:
+        """Link to another runner's copy, so that replicas need not wait for their leader's file."""
+        own = self.folder.path(digest)
+        own.unlink(missing_ok=True)
+        for other in self.folder.root.parent.glob(f"*/{digest}"):
+            with suppress(OSError):  # it has just been trimmed, or the file system has no links
+                own.hardlink_to(other)
+                return self._intact(digest)
+        return False
 
     def _intact(self, digest: str) -> bool:
         try:
