@@ -46,6 +46,8 @@ BASE = {
     "opponents": {"mirror": 0.5},
 }
 THREE_SEATS = {"game": "openspiel:kuhn_poker", "options": {"players": 3}}
+# Snapshots that have hardly learned make the same moves from the same noise.
+UNLIKE_OPPONENTS = {"opponents": {"mirror": 0}, "ppo": {"learning_rate": 0.1, "anneal": False}}
 BY_WIN_RATE = {"training": {"snapshot_rule": "win_rate", "snapshot_win_rate": 1}}
 ALPHAZERO = {
     "training": {"algorithm": "alphazero", "steps": 30},
@@ -115,13 +117,15 @@ OVERRIDES = {
     "mmd.magnet_steps": (10, MMD),
     "mmd.final_entropy_share": (1, MMD),
     "mmd.average_share": (1, MMD),
-    "opponents.sampler": ("latest", {}),
+    "opponents.sampler": ("latest", UNLIKE_OPPONENTS),
     "opponents.priority": (
         "even",
-        {"opponents": {"sampler": "prioritised", "players": ["random"]}},
+        overlaid(
+            UNLIKE_OPPONENTS, {"opponents": {"sampler": "prioritised", "players": ["random"]}}
+        ),
     ),
     "opponents.players": (["random"], {}),
-    "opponents.window": (1, {}),
+    "opponents.window": (1, UNLIKE_OPPONENTS),
     "opponents.at_once": (1, {}),
     "opponents.mirror": (0, {}),
     "opponents.learner_seats": (2, THREE_SEATS),

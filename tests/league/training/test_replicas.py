@@ -238,7 +238,7 @@ def test_weights_are_summed_only_in_a_way_that_nccl_can_give_up(three):
 def test_a_target_return_ends_the_part_for_all(three):
     first, *_ = three.run(train, Budget(steps=10**9, target_return=5), CARTPOLE)
     assert first.progress.fraction == 1
-    assert first.progress.steps < 20_000
+    assert first.progress.matches < 600  # the leader needs 100 of its own to judge by
 
 
 def test_the_tasks_of_all_replicas_are_counted_and_remembered(three):
