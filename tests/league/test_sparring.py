@@ -131,7 +131,7 @@ def test_a_teammate_is_no_rival(service):
 
 
 def test_an_opponent_that_forfeits_has_lost(service):
-    service.league("open", submissions={"source": True}, **RULES)
+    service.league("open", submissions={"source": True, "strict_trial": False}, **RULES)
     sparring = Sparring("open", "ada", client=service.client)
     with service.working():
         sparring.publish(write_submission(Submission("general", acting("return 1 / 0"), {})))
