@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pyspiel
 import pytest
@@ -18,6 +20,7 @@ GAMES = sorted(
     if kind.dynamics != pyspiel.GameType.Dynamics.MEAN_FIELD
     and kind.default_loadable
     and (kind.provides_observation_tensor or kind.provides_information_state_tensor)
+    and not kind.short_name.startswith(("python_", "chat_"))  # there only if they were imported
     and kind.short_name != "crossword"  # it claims a tensor, and has none
 )
 LONG = {"chinese_checkers", "cursor_go"}
@@ -62,6 +65,13 @@ def test_every_game_that_lists_the_search_bot_can_be_searched(name):
         [tick] = runner.play([Fixture((1,) * game.spec.seats, 0)])
         [(_, turn, choice)] = tick.moves
         assert turn.legal[0, choice.actions[0, 0]]
+
+
+def test_a_python_game_that_was_registered_has_no_search_bot():
+    importlib.import_module("open_spiel.python.games.tic_tac_toe")
+    game = open_game("openspiel:python_tic_tac_toe")
+    assert game.spec.role().bots == ("random",)
+    assert not game.adapter.has_bot("mcts-2")
 
 
 def test_chance_follows_the_games_probabilities():

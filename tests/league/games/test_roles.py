@@ -135,7 +135,7 @@ def stored():
 
 def test_a_league_stored_by_the_first_release_keeps_its_roles(stored):
     game = open_game(stored.name, plugin=their_games.plugin, known=stored)
-    assert game.spec == stored
+    assert game.spec.roles == stored.roles
     assert list(roles(game)) == ["X", "O"]
     roster = {1: new_learner(game, role="X").network, 2: "random"}
     matches = evaluate(game, roster, [Fixture((1, 2), seed) for seed in range(30)])

@@ -200,7 +200,7 @@ def test_a_minigames_win_terminates_the_living_and_its_horizon_truncates_them(ho
     options = {"PLAYER_N": 4, "MAP_SIZE": 64, "MAP_CENTER": 40, "HORIZON": horizon, "MAP_N": 1}
     *_, last = ticks(open_game("nmmo:race_to_center", options), member="forager")
     seats = last.after.roles["player"]
-    assert (any(last.finished[0].scores), seats.terminated.any()) == (won, won)
+    assert (last.finished.scores.any(), seats.terminated.any()) == (won, won)
     assert seats.truncated.any() != won
 
 

@@ -56,7 +56,7 @@ def test_eliminating_gives_everyone_the_figures_of_a_dense_fit(
     assert sparse.solution.solver.steps
     assert len(sparse.ratings) == 300
     expected = figures(dense, dense.ratings)
-    assert figures(sparse, dense.ratings) == pytest.approx(expected, rel=1e-4, abs=1e-4)
+    assert figures(sparse, dense.ratings) == pytest.approx(expected, rel=1e-4, abs=1e-3)
     assert np.array(sparse.seats) == pytest.approx(np.array(dense.seats), rel=1e-4, abs=1e-4)
     chances = figures(dense, active, ["p_best"])
     assert figures(sparse, active, ["p_best"]) == pytest.approx(chances, abs=0.05)

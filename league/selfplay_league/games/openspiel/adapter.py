@@ -26,17 +26,19 @@ _Type = pyspiel.GameType
 
 def open_adapter(name: str, options: Options, *_: object) -> Adapter:
     try:
-        return OpenSpielAdapter(_load(name, options))
+        game = _load(name, options)  # a plugin may have registered Python games too
+        return OpenSpielAdapter(game, is_native=not encodings.is_python(game))
     except (pyspiel.SpielError, ValueError) as error:
         raise BadInput(f"openspiel:{name} cannot be loaded: {error}") from None
 
 
 class OpenSpielAdapter(Adapter):
     spreads = False
-    _is_native = True  # and not written in Python
 
-    def __init__(self, game: Any) -> None:
+    def __init__(self, game: Any, is_native: bool) -> None:
+        """OpenSpiel's search is C++, and can crash the process on a game that is not native."""
         self._game = game
+        self._is_native = is_native
         self._game_for_seed = seeding.game_for_seed(game)
         self.unseeded = seeding.why_unseeded(game)
         self._readers = encodings.readers(game)

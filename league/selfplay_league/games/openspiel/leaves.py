@@ -30,8 +30,12 @@ class TensorReader:
         return np.frombuffer(b"".join(rows), np.float32).reshape(-1, *self.tensor.shape)
 
 
+def is_python(game: Any) -> bool:
+    return hasattr(game, "make_py_observer")
+
+
 def readers(game: Any) -> dict[str, TensorReader]:
-    if hasattr(game, "make_py_observer"):
+    if is_python(game):
         return _python_readers(game)
     kind = game.get_type()
     found = {}

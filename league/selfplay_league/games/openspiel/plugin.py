@@ -22,13 +22,11 @@ from selfplay_league.games.pictures import Picture
 
 
 class PluginAdapter(OpenSpielAdapter):
-    _is_native = False  # OpenSpiel's search is C++, and can crash the process on a Python state
-
     def __init__(
         self, game: Any, make: Callable[[], Any], version: str, play: PlaySettings
     ) -> None:
         check_kind("it", game.get_type())
-        super().__init__(game)
+        super().__init__(game, is_native=False)
         self.version = version
         self._make = make
         self._seconds = play.step_seconds

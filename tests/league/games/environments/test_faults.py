@@ -21,7 +21,8 @@ NAN = float("nan")
 
 
 def play(fault, **rules):
-    game = open_ours("Faulty", {"fault": fault}, **rules)
+    known = open_ours("Faulty").spec  # or probing the game would meet the fault first
+    game = open_game(known.name, {"fault": fault}, PlaySettings(**rules), plugin, known)
     return evaluate(game, {1: "random"}, [Fixture((1, 1), 7)] * 2)
 
 

@@ -62,7 +62,9 @@ def searched(arena, copies, simulations, exact=None, noise=0.0, seed=0, consider
 def test_a_long_search_finds_the_exact_values_and_a_best_move(small, least_moves):
     arena, copies = minimax.scattered(minimax.opened(small), 24, least_moves, least_moves + 1)
     exact = minimax.Minimax()
-    found, _ = searched(arena, copies, 600)
+    found, watched = searched(arena, copies, 600)
+    # An unproved value is a mean over all visits, the first and worst ones too.
+    tolerance = (watched.payoffs.highest - watched.payoffs.lowest) / 20
     assert len(copies) >= 8
     for row, copy in enumerate(copies):
         state = arena.states[copy]
@@ -70,7 +72,7 @@ def test_a_long_search_finds_the_exact_values_and_a_best_move(small, least_moves
         assert exact.is_best(state, found.actions[row]), state
         if len(state.legal_actions()) > 1:  # a forced move is not searched
             value = found.values[row, mover]
-            assert value == pytest.approx(exact.values(state)[mover], abs=0.1), state
+            assert value == pytest.approx(exact.values(state)[mover], abs=tolerance), state
 
 
 @pytest.mark.parametrize("small", [NOUGHTS, BOXES, CLOBBER])

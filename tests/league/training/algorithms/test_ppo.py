@@ -71,7 +71,7 @@ class Coin(Network):
         self.logits = nn.Parameter(torch.zeros(2))
         self.value = nn.Parameter(torch.zeros(()))
 
-    def forward(self, observation, legal, memory, present=None):
+    def forward(self, observation, legal, memory, present=None, host=None):
         logits = self.logits.expand(len(legal), 2)
         distribution = Distribution(COIN, logits, torch.zeros(0), legal)
         return NetworkOutput(distribution, self.value.expand(len(legal)), memory)
