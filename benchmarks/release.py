@@ -53,7 +53,7 @@ def digests(tree, steps, fields):
     training = fields.get("training", {}) | {"snapshot_every": steps // 4, "part_seconds": 86_400}
     tables = {"training": training, "rating": {"placement_matches": 2}}
     if tree == ROOT:
-        tables["ppo"] = {"horizon": 1}  # as in a league that 0.1.0 stored
+        tables["ppo"] = {"horizon": 1, "wait_for_outcome": False}  # as 0.1.0 stored its leagues
     with served_from(tree, LeagueRequest(name="seeded", **fields | tables)) as service:
         service.run(TrainRequest(steps=steps, seed=1))
         return [each.digest for each in service.client.snapshots("seeded") if each.digest]

@@ -30,7 +30,7 @@ SOURCE_FORMS = {
 }
 
 # A setting's own default is what a league that was stored before it existed goes on with.
-_NEW_LEAGUES: Fields = {"ppo": {"horizon": 16, "signalling_weight": 0.3}}
+_NEW_LEAGUES: Fields = {"ppo": {"horizon": 16, "signalling_weight": 0.3, "wait_for_outcome": True}}
 
 _TWINS = {game: twin for library in LIBRARIES.values() for game, twin in library.twins.items()}
 _PREFIXES = [library for library in LIBRARIES if library != "mpe2"]

@@ -128,6 +128,8 @@ class PPOSettings(Form):
     """Bonus for varied play. Too little, and self-play collapses to a few lines."""
     signalling_weight: Weight = 0
     """Where several roles share one reward, a bonus for choices that tell what the seat sees."""
+    wait_for_outcome: bool = False
+    """Teach the policy nothing until rewards have differed, or a seat's play has terminated."""
     value_weight: Weight = 0.5
     """Weight of the value loss beside the policy loss."""
     max_grad_norm: Annotated[float, Field(gt=0)] = 0.5

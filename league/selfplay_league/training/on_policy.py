@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
 import torch
 
 from selfplay_league.core.errors import BadInput
@@ -21,6 +23,8 @@ from selfplay_league.training.moments import load_moments, moments_of
 from selfplay_league.training.replicas.scaling import adam_betas, size_divisor
 from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.training.trajectories import Trajectories
+
+_AWAITS = "awaits_outcome"
 
 # Takes its gradient steps on one batch, and returns metrics by name.
 Update = Callable[
@@ -57,6 +61,7 @@ class OnPolicy:
         self._reward_scale = parse(RewardScale, saved_scale, "the learner's reward scale")
         self._agreed_scale = self._reward_scale
         self._replicas = setup.replicas
+        self._awaits_outcome = ppo.wait_for_outcome and setup.state.fields.get(_AWAITS, True)
 
     def actor(self, arena: Arena) -> Policy:
         return NeuralPolicy(self._network)
@@ -74,9 +79,12 @@ class OnPolicy:
         trajectories = self._trajectories
         early = trajectories.ready < settings.batch  # as it is only at the part's end
         self._reward_scale = self._reward_scale.including(trajectories.discounted_rewards(early))
+        self._awaits_outcome = self._awaits_outcome and not trajectories.has_outcome
         batch = trajectories.take(
             settings.gae_lambda, self._reward_scale.value, self._sequence, early
         )
+        if self._awaits_outcome:  # once standardised, their noise would end all exploration
+            batch = replace(batch, advantages=np.zeros_like(batch.advantages))
         self._optimiser.param_groups[0]["lr"] = learning_rate(settings, spent, len(batch.actions))
 
         self._network.train()
@@ -98,7 +106,7 @@ class OnPolicy:
     def state(self) -> AlgorithmState:
         return AlgorithmState(
             tensors=moments_of(self._optimiser, self._network),
-            fields={"reward_scale": self._reward_scale.model_dump()},
+            fields={"reward_scale": self._reward_scale.model_dump(), _AWAITS: self._awaits_outcome},
         )
 
 

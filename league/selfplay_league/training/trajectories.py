@@ -42,6 +42,7 @@ class Trajectories:
         self._ended = np.zeros((copies, seats), np.bool_)  # whether that was the last of its play
         self._steps: list[slice] = []  # the rows decided in each step
         self._rows = 0
+        self._has_terminated = False
 
     @property
     def deciding(self) -> NDArray[np.bool_]:
@@ -62,6 +63,12 @@ class Trajectories:
         """How many decisions are in finished fragments."""
         open_rows = self._open[self.deciding]
         return self._rows - int((self._depth[open_rows] % self._horizon + 1).sum())
+
+    @property
+    def has_outcome(self) -> bool:
+        """Whether anything but the value estimates tells one decision from another."""
+        rewards = np.delete(self._rewards[: self._rows], self._open[self.deciding])
+        return self._has_terminated or len(np.unique(rewards)) > 1
 
     def decide(self, turn: Turn, choice: Choice) -> None:
         rows = slice(self._rows, self._rows + len(turn.copies))
@@ -108,7 +115,9 @@ class Trajectories:
         final_values: NDArray[np.float32] | None = None,
     ) -> None:
         """End these playing seats' play. If it was cut short, it has `final_values`."""
-        if final_values is not None:
+        if final_values is None:
+            self._has_terminated |= len(copies) > 0
+        else:
             self._final_values[self._open[copies, seats]] = final_values
         self._ended[copies, seats] = True
 

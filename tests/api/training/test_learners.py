@@ -95,6 +95,7 @@ OVERRIDES = {
     "ppo.epochs": (2, {}),
     "ppo.sequence": (2, {"network": {"memory": "gru"}}),
     "ppo.horizon": (1, {}),
+    "ppo.wait_for_outcome": (False, {"ppo": {"batch": 2, "horizon": 1}}),
     "ppo.gamma": (0.5, {}),
     "ppo.gae_lambda": (0.1, {}),
     "ppo.clip": (1e-6, {}),

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from selfplay_league.core.progress import Budget, Progress
-from selfplay_league.core.settings import PPOSettings
+from selfplay_league.core.settings import PlaySettings, PPOSettings
 from selfplay_league.games.game import open_game
 from selfplay_league.training.algorithms import ppo
+from selfplay_league.training.learner import Learner
 from selfplay_league.training.on_policy import learning_rate
 from tests.league.training.test_part import train
 from tests.support.networks import new_learner
@@ -71,3 +72,29 @@ def test_sequences_are_whole_although_one_step_of_all_copies_fills_a_batch(
     lengths = np.concatenate([(batch.sequences >= 0).sum(axis=1) for batch in batches])
     assert lengths.sum() == part.progress.steps == 16 * 9
     assert np.median(lengths) == longest
+
+
+def taught(monkeypatch, game, learner, **settings):
+    """For each update of a short part, whether it had any advantage."""
+    seen = []
+    monkeypatch.setattr(
+        ppo, "update", lambda _, __, batch, *___: seen.append(batch.advantages.any()) or {}
+    )
+    settings = {"ppo": {"batch": 4, "wait_for_outcome": True} | settings, "training": {"copies": 1}}
+    train(game, learner, Budget(steps=24), settings=settings)
+    return seen
+
+
+def test_the_policy_is_taught_nothing_before_the_first_outcome(monkeypatch):
+    game = open_game("openspiel:catch")  # it pays at its ninth decision
+    learner = new_learner(game)
+    first, *_, last = taught(monkeypatch, game, learner)
+    assert (first, last) == (False, True)
+    assert all(taught(monkeypatch, game, Learner.from_bytes(learner.to_bytes())))
+    assert all(taught(monkeypatch, game, new_learner(game), wait_for_outcome=False))
+
+
+@pytest.mark.parametrize(("name", "varies"), [("Acrobot-v1", False), ("Pendulum-v1", True)])
+def test_rewards_that_differ_are_an_outcome_and_a_cut_is_none(monkeypatch, name, varies):
+    game = open_game(f"gymnasium:{name}", play=PlaySettings(max_steps=5))
+    assert set(taught(monkeypatch, game, new_learner(game))) == {varies}

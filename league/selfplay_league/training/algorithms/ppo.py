@@ -90,12 +90,12 @@ def metrics_of(losses: Sequence[Loss], batch: Batch, clip: float) -> dict[str, f
 
 
 def _explained_variance(batch: Batch) -> dict[str, float]:
-    """1 - var(return - value) / var(return), or nothing where all returns are alike.
+    """1 - var(return - value) / var(return), or nothing where either says nothing.
 
     A return is its value plus its advantage, so the advantages are the errors.
     """
     variance = batch.returns.var(dtype="float64")
-    if variance == 0:
+    if variance == 0 or not batch.advantages.any():
         return {}
     return {"explained_variance": float(1 - batch.advantages.var(dtype="float64") / variance)}
 
