@@ -29,7 +29,9 @@ def test_a_broken_game_fails_its_jobs_rates_nothing_and_the_worker_lives(tmp_pat
     ):
         client, service.plugin = service.client, games.plugin
         for name in (*causes, "sound"):
-            options, play = {"fault": name}, {"step_seconds": 1 if name in causes else 60}
+            options = {"fault": name}
+            # Where the seats are said to compete, describing the game plays no match.
+            play = {"step_seconds": 1 if name in causes else 60, "cooperative": False}
             service.league(name, game="plugin:Faulty", plugin="games", options=options, play=play)
         for name, cause in causes.items():
             job = client.start(name, TrainRequest(role="a", steps=100)).id
