@@ -56,7 +56,7 @@ def connect_four(positions, seeds, replicas, seconds):
             f"seed {seed}, {steps:,} steps, {network.plays}: "
             f"{against(game, network, 'mcts-100', 400)}; "
             f"{against(game, network, 'mcts-1000', 200)}; "
-            f"{mistakes(game, network, positions, 100)}",
+            f"{mistakes(game, network, positions, 400)}",
             flush=True,
         )
 

@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from copy import deepcopy
+from functools import reduce
 from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.library import Library
 from selfplay_league.core.names import RANDOM_BOT, unknown
-from selfplay_league.core.presets import Fields, overlaid
+from selfplay_league.core.presets import PRESETS, Fields, overlaid
 
 # Named, as a plugin's entry point is, since their packages stand in higher layers.
 _ENTRIES = {
@@ -55,12 +56,14 @@ def entry_of(game: str) -> Library:
 def league_defaults(game: str, preset: object = None) -> Fields:
     """The settings in which a new league of this game differs from the usual ones."""
     game = _TWINS.get(game, game)
-    found = deepcopy(_NEW_LEAGUES)
-    for library in LIBRARIES.values():
-        for prefix, settings, presets in library.defaults:
-            if game.startswith(prefix) and (not presets or preset in presets):
-                found = overlaid(found, settings)
-    return found
+    rows = [row for library in LIBRARIES.values() for row in library.defaults]
+    own = [(settings, presets) for prefix, settings, presets in rows if game.startswith(prefix)]
+    layers = [
+        *(settings for settings, presets in own if not presets),
+        PRESETS.get(str(preset), {}),
+        *(settings for settings, presets in own if preset in presets),
+    ]
+    return deepcopy(reduce(overlaid, layers, _NEW_LEAGUES))
 
 
 def is_bot_name(name: str) -> bool:

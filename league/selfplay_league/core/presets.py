@@ -43,7 +43,7 @@ PRESETS: dict[str, Fields] = {
             "epochs": 1,
             "gamma": 1,
             "gae_lambda": 0.7,
-            "entropy_weight": 0.12,
+            "entropy_weight": 0.05,
         },
     },
 }

@@ -166,8 +166,10 @@ class MMDSettings(Form):
     """Weight of the KL divergence from the magnet, which damps self-play's cycles."""
     magnet_steps: Count = 400_000
     """Steps by which the magnet trails the learner: its moving average's time constant."""
-    final_entropy_share: Annotated[float, Field(gt=0, le=1)] = 0.33
-    """`ppo.entropy_weight` falls geometrically to this share of itself by each train job's end."""
+    barrier_weight: Weight = 0.03
+    """Weight of a log barrier, which keeps every legal action in play."""
+    final_entropy_share: Annotated[float, Field(gt=0, le=1)] = 0.25
+    """`ppo.entropy_weight` and the barrier fall geometrically to this share in each train job."""
     average_share: Share = 0.18
     """Snapshots average the weights over about this last share of the steps. 0: no averaging."""
 

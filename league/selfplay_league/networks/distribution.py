@@ -64,6 +64,11 @@ class Distribution:
             total = total + (self.log_std + 0.5 + _LOG_ROOT_2PI).sum()
         return total
 
+    def log_barrier(self) -> Tensor:
+        """-mean(log p) over each row's legal options. It grows without bound as any dies out."""
+        options = self._legal.sum(dim=1).clamp(min=1)
+        return -self.log_probs.where(self._legal, 0).sum(dim=1) / options
+
     def information(self) -> Tensor:
         """The mutual information of a row and its choices, in nats: H(mean p) - mean H(p)."""
         probabilities = self.log_probs.exp()

@@ -10,7 +10,7 @@ from selfplay_league.core.leaderboard import Disagreement, FitStatus, Measure, S
 from selfplay_league.core.libraries import league_defaults, library_of
 from selfplay_league.core.names import unknown
 from selfplay_league.core.plays import Plays
-from selfplay_league.core.presets import PRESETS, overlaid
+from selfplay_league.core.presets import overlaid
 from selfplay_league.core.records import Form, Name, Record
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, NEW_SUBMISSION_RULES, LeagueSettings
 from selfplay_league.core.spec import GameSpec, Mode, Options
@@ -79,10 +79,7 @@ class LeagueRequest(LeagueSettings):
             given = overlaid({"rating": {"measure": "wins"}}, given)
         else:
             given = overlaid({"submissions": dict(NEW_SUBMISSION_RULES)}, given)
-        preset = PRESETS.get(str(fields.get("preset")), {})
-        return overlaid(
-            overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), preset), given
-        )
+        return overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), given)
 
     @model_validator(mode="after")
     def _has_the_plugin_it_needs(self) -> Self:

@@ -116,6 +116,7 @@ OVERRIDES = {
     "ppo.signalling_weight": (5, SPEAKING),
     "mmd.magnet_weight": (5, MMD),
     "mmd.magnet_steps": (10, MMD),
+    "mmd.barrier_weight": (1, MMD),
     "mmd.final_entropy_share": (1, MMD),
     "mmd.average_share": (1, MMD),
     "opponents.sampler": ("latest", UNLIKE_OPPONENTS),

@@ -58,6 +58,11 @@ def test_every_setting_has_one_line_of_help_and_only_the_name_lacks_a_default():
     assert [each.key for each in settings if each.default == "required"] == ["name"]
 
 
+def test_a_preset_lies_between_a_games_defaults_and_those_for_that_preset(read):
+    ppo = read('game = "openspiel:leduc_poker"\npreset = "mmd"').ppo
+    assert (ppo.learning_rate, ppo.batch) == (3e-3, 4096)
+
+
 def test_only_a_new_league_has_the_longer_horizon(read):
     assert read(TEXT).ppo.horizon == 4
     assert read('game = "gymnasium:CartPole-v1"').ppo.horizon == 16

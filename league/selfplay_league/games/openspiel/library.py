@@ -62,8 +62,19 @@ def _psro(payoff_matches: int, **ppo: float) -> Fields:
     }
 
 
-def _mmd(steps: int) -> Fields:
-    return {"training": {"steps": steps, "snapshot_every": steps // 20}}
+def _mmd(steps: int, ppo: Fields, mmd: Fields) -> Fields:
+    return {"training": {"steps": steps, "snapshot_every": steps // 20}, "ppo": ppo, "mmd": mmd}
+
+
+# Kuhn poker has no line so rare that it needs the barrier.
+_KUHN_MMD = _mmd(
+    20_000_000, {"entropy_weight": 0.12}, {"barrier_weight": 0, "final_entropy_share": 0.04}
+)
+_LEDUC_MMD = _mmd(
+    100_000_000,
+    {"batch": 4096, "minibatch": 4096},
+    {"magnet_weight": 0.3, "magnet_steps": 2_000_000},
+)
 
 
 _DEFAULTS = [
@@ -96,13 +107,13 @@ _DEFAULTS = [
     Defaults(_KUHN, _poker([64], 5e-4, 0.1)),
     Defaults(_KUHN, {"ppo": {"learning_rate": 4e-3, "entropy_weight": 0.2}}, _PAST),
     Defaults(_KUHN, _psro(3000, entropy_weight=0.08), ("psro",)),
-    Defaults(_KUHN, _mmd(20_000_000) | {"mmd": {"final_entropy_share": 0.04}}, ("mmd",)),
+    Defaults(_KUHN, _KUHN_MMD, ("mmd",)),
     Defaults(_LEDUC, _poker([64, 64], 2e-3, 0.2)),
     Defaults(
         _LEDUC, {"ppo": {"learning_rate": 4e-3, "entropy_weight": 0.15, "minibatch": 256}}, _PAST
     ),
     Defaults(_LEDUC, _psro(1500, entropy_weight=0.15, minibatch=256, epochs=2), ("psro",)),
-    Defaults(_LEDUC, _mmd(100_000_000), ("mmd",)),
+    Defaults(_LEDUC, _LEDUC_MMD, ("mmd",)),
 ]
 
 LIBRARY = Library(

@@ -2,7 +2,8 @@
 
 Plain self-play circles around a mixed equilibrium. A pull towards a magnet policy damps that, and
 since the magnet trails the learner, it does not move the point at which they settle. That the
-magnet is an average of weights, and that snapshots are another, is ours.
+magnet is an average of weights, and that snapshots are another, is ours. So is the barrier: under
+entropy alone a bad move becomes so rare that the reply to it is never learned.
 """
 
 import math
@@ -74,7 +75,8 @@ class MirrorDescent(OnPolicy):
         settings: PPOSettings,
         generator: torch.Generator,
     ) -> dict[str, float]:
-        """loss = PPO's + magnet_weight * mean(KL(learner || magnet))"""
+        """loss = PPO's + magnet_weight * mean(KL(learner || magnet)) + barrier_weight * barrier"""
+        barrier_weight = self._mmd.barrier_weight * self._entropy_share
         entropy_weight = settings.entropy_weight * self._entropy_share
         settings = settings.model_copy(update={"entropy_weight": entropy_weight})
         parameters = list(network.parameters())
@@ -89,7 +91,8 @@ class MirrorDescent(OnPolicy):
             for minibatch, magnet in zip(learners, magnets, strict=True):
                 loss = ppo.loss_of(minibatch, settings)
                 distance = minibatch.distribution.kl_from(magnet.distribution).mean()
-                total = loss.total + self._mmd.magnet_weight * distance
+                barrier = minibatch.distribution.log_barrier().mean()
+                total = loss.total + self._mmd.magnet_weight * distance + barrier_weight * barrier
                 ppo.set_gradients(parameters, total, settings.max_grad_norm)
                 optimiser.step()
                 losses.append(loss.detached())

@@ -37,7 +37,7 @@ def test_it_settles_where_ppo_with_the_same_settings_circles():
         learner = new_learner(game, hidden=(8,))
         learner.network.actor.bias.data[0] = 1.5
         settings = quick(
-            mmd={"magnet_weight": magnet_weight, "magnet_steps": 15_000},
+            mmd={"magnet_weight": magnet_weight, "magnet_steps": 15_000, "barrier_weight": 0},
             ppo={"entropy_weight": 0, "learning_rate": 0.03, "batch": 512, "minibatch": 512},
             training={"copies": 256},
         )
@@ -46,6 +46,22 @@ def test_it_settles_where_ppo_with_the_same_settings_circles():
 
     assert last_weights(magnet_weight=1) < 0.15
     assert last_weights(magnet_weight=0) > 0.5
+
+
+def test_the_barrier_keeps_a_dominated_action_in_play():
+    game = open_game("openspiel:matrix_pd")  # where defecting always pays more
+
+    def last_entropy(barrier_weight):
+        learner = new_learner(game, hidden=(8,))
+        settings = quick(
+            mmd={"barrier_weight": barrier_weight, "magnet_weight": 0, "final_entropy_share": 1},
+            ppo={"entropy_weight": 0, "learning_rate": 0.03},
+        )
+        part = train(game, learner, Budget(steps=10_000), settings=settings)
+        return part.measurements[-1].values["entropy"]
+
+    assert last_entropy(barrier_weight=0) < 0.02
+    assert last_entropy(barrier_weight=0.1) > 0.1
 
 
 def test_the_magnet_is_dealt_the_same_decisions_as_the_learner(kuhn):
