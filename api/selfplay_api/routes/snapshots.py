@@ -3,23 +3,29 @@
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Path, Query, Request
 from fastapi.responses import StreamingResponse
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, Uploader, require_own
 from selfplay_api.http.bodies import FILE_BODY, declared_sizes, received_file
-from selfplay_api.http.parameters import Paged, RowId, StorageOf
+from selfplay_api.http.freshness import Patience, read_fitted
+from selfplay_api.http.parameters import Paged, Role, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.competition import uploads
 from selfplay_api.services.leagues import leagues, snapshots, variants
 from selfplay_api.store.blobs import store_errors
+from selfplay_api.store.tables import LeagueRow, TokenRow
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.core.errors import Forbidden
+from selfplay_league.core.errors import Forbidden, NotFound
+from selfplay_league.core.names import BEST
 from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot, VariantRequest
 
 router = APIRouter(prefix="/v1", tags=["snapshots"])
+
+_Name = Annotated[str, Path(max_length=100)]
 
 
 class _Query(UploadOptions):
@@ -69,6 +75,53 @@ def list_snapshots(
     require_own(token, league)
     with storage.database.read() as session:
         return snapshots.page(session, leagues.find(session, league), token.player, window)
+
+
+@router.get("/leagues/{league}/snapshots/{name}")
+async def read_named_snapshot(
+    request: Request, league: str, name: _Name, token: ReaderOrEntrant, role: Role = None
+) -> Snapshot:
+    """A snapshot by a name like `main@12`, by its player for the newest, or as `best`."""
+    return await _named(request, league, role, name, token)
+
+
+@router.get("/leagues/{league}/snapshots/{name}/checkpoint", response_class=StreamingResponse)
+async def download_named_checkpoint(
+    request: Request,
+    league: str,
+    name: _Name,
+    token: Entrant,
+    storage: StorageOf,
+    role: Role = None,
+) -> StreamingResponse:
+    """That snapshot's checkpoint. An entrant gets only its own."""
+    snapshot = await _named(request, league, role, name, token)
+    return await run_in_threadpool(download_checkpoint, snapshot.id, token, storage)
+
+
+async def _named(
+    request: Request, league_name: str, role: str | None, name: str, token: TokenRow
+) -> Snapshot:
+    """`best` waits for a fit of all matches so far."""
+    require_own(token, league_name)
+
+    def find_league() -> LeagueRow:
+        with request.app.state.storage.database.read() as session:
+            return leagues.find(session, league_name)
+
+    def read(session: Session, role: str) -> Snapshot:
+        try:
+            return snapshots.view(snapshots.named(session, league, role, name))
+        except NotFound:
+            if token.player:  # the usual advice would name other entrants' snapshots
+                raise NotFound(f"{name!r} names no snapshot of {token.player}") from None
+            raise
+
+    league = await run_in_threadpool(find_league)
+    patience: Patience = "long" if name == BEST else "short"
+    snapshot = await read_fitted(request, league, role, "fitted", read, patience)
+    require_own(token, league_name, snapshot.player)
+    return snapshot
 
 
 @router.get("/snapshots/{id}")

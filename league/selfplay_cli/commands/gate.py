@@ -75,7 +75,7 @@ def gate(
     """Test whether CANDIDATE is better, in as few unrated games as that takes.
 
     Exits 0 if it passes, 1 if it fails, 2 if undecided, and 3 on an error. A snapshot is named
-    like main@12, by its id, or by its player for the newest. CANDIDATE may also be a file.
+    like main@12, by its id, by its player for the newest, or as best. CANDIDATE may also be a file.
     The test's own flags default to the league's [gate] table. In a league whose rating.measure is
     `score`, the test is of the size of the score, and --elo0 and --elo1 are normalised Elo.
     """

@@ -139,7 +139,7 @@ def download(
     plugin: str | None,
     role: str | None,
 ) -> None:
-    """Save the checkpoint of a snapshot, named like main@12."""
+    """Save the checkpoint of a snapshot, named like main@12, or best for the leader."""
     from selfplay_cli.lookup import find_snapshot
 
     found = find_snapshot(client, snapshot, league, role)

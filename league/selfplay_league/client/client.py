@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.client.connection import Connection
@@ -217,6 +218,13 @@ class Client(Connection):
 
     def snapshot(self, id: int) -> Snapshot:
         return self._ask(Snapshot, "GET", f"/v1/snapshots/{id}")
+
+    def snapshot_named(self, league: str, name: str, role: str | None = None) -> Snapshot:
+        """By a name like `main@12`, by its player for the newest, or as `best`."""
+        player, at, number = name.partition("@")
+        check_name(player, "player name")
+        path = f"{_league(league)}/snapshots/{player}{at}{quote(number, safe='')}"
+        return self._ask(Snapshot, "GET", path, params={"role": role} if role else {})
 
     def checkpoint(self, id: int) -> bytes:
         """A snapshot's checkpoint, checked against its digest."""

@@ -9,6 +9,7 @@ from selfplay_league.core.errors import BadInput
 DEFAULT_LEARNER = "main"
 DEFAULT_CANDIDATE = "candidate"  # the player whose uploads the gate tests
 RANDOM_BOT = "random"
+BEST = "best"  # in place of a snapshot's name: the leader, unless a player is called so
 
 _LONGEST = 64
 _MOST_LISTED = 12

@@ -19,7 +19,7 @@ JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 OPEN_STATES: tuple[JobState, ...] = ("queued", "running")
 
-# Like `main@12`. A player's name stands for its newest snapshot.
+# Like `main@12`. A player's name stands for its newest snapshot, and `best` for the leader.
 SnapshotName = Annotated[str, Field(max_length=100)]
 SnapshotNames = Annotated[tuple[SnapshotName, ...], Field(max_length=256)]
 

@@ -1,23 +1,34 @@
 """One snapshot. Outsiders get only what the leaderboard and the export of matches would tell."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.queries import encounters, lineage, overview, standings
-from selfplay_api.dashboard.rendering import PageRoute, render
+from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
 from selfplay_api.http.heavy_reads import heavy_reads
-from selfplay_api.http.parameters import RowId
+from selfplay_api.http.parameters import Role, RowId, StorageOf
 from selfplay_api.services.competition import printouts
 from selfplay_api.services.jobs.kinds import replay
-from selfplay_api.services.leagues import snapshots
+from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.services.rating import matches
 from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.errors import NotFound
+from selfplay_league.core.names import BEST
 
 router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/leagues/{league}/snapshots/best")
+def best_page(league: Watched, storage: StorageOf, role: Role = None) -> Response:
+    """An address that always leads to the leader."""
+    with storage.database.read() as session:
+        best = snapshots.named(session, league, leagues.role_name(session, league, role), BEST)
+    return see(f"/leagues/{quote(league.name)}/snapshots/{best.id}")
 
 
 @router.get("/leagues/{league}/snapshots/{id}")

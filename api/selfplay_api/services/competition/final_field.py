@@ -65,7 +65,8 @@ def baselines(session: Session, league: LeagueRow, role: str) -> dict[str, Snaps
     found = {}
     for name in league.settings.competition.baselines:
         try:
-            snapshot = snapshots.named(session, league, role, name)
+            # Not as `best`, which would take the leading entrant's place away.
+            snapshot = snapshots.by_player_or_number(session, league, role, name)
         except (BadInput, NotFound):
             continue
         if snapshot.player.kind == "bot" or (snapshot.digest and snapshot.keeps_files):

@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
-from selfplay_api.services.rating import fits
+from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.columns import now
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
-from selfplay_league.core.names import RANDOM_BOT, unknown
+from selfplay_league.core.names import BEST, RANDOM_BOT, unknown
 from selfplay_league.core.plays import SAMPLING
 from selfplay_league.wire.leagues import IN_PLAY, Page, Snapshot
 from selfplay_league.wire.work import SnapshotRef
@@ -124,14 +124,28 @@ def random_bots(session: Session, league: LeagueRow) -> dict[str, int]:
 
 
 def named(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
+    """By its own name, by its player's, or as `best`."""
+    namesake = select(PlayerRow.id).filter_by(league_id=league.id, role=role, name=BEST)
+    if name != BEST or session.scalar(namesake):
+        return by_player_or_number(session, league, role, name)
+    leader = ratings.leader(session, league, role)
+    if leader is None:
+        raise NotFound(
+            f"`{BEST}` names the first learned or uploaded snapshot on the leaderboard, and "
+            f"{league.name} has none there{f' as {role}' if role else ''}"
+        )
+    return leader
+
+
+def by_player_or_number(session: Session, league: LeagueRow, role: str, name: str) -> SnapshotRow:
     """By a name like `main@12`. A player's name stands for its newest snapshot."""
     query = select(SnapshotRow).filter_by(league_id=league.id).join(PlayerRow).filter_by(role=role)
     matching = (SnapshotRow.name == name) | (PlayerRow.name == name)
     in_play = SnapshotRow.state.in_(IN_PLAY)
     awaits_gate = SnapshotRow.is_candidate & (SnapshotRow.state == "retired")
     order = (in_play.desc(), awaits_gate.desc(), SnapshotRow.id.desc())
-    best = query.where(matching).order_by(*order).limit(1)
-    found = session.scalar(best) if name.isprintable() else None
+    first = query.where(matching).order_by(*order).limit(1)
+    found = session.scalar(first) if name.isprintable() else None
     if not found:
         raise NotFound(
             unknown("snapshot", name, session.scalars(query.with_only_columns(SnapshotRow.name)))

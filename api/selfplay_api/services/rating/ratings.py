@@ -34,6 +34,7 @@ _STANDING: Bundle[Row[*tuple[Any, ...]]] = Bundle(
     (RatingRow.score_sum / func.nullif(RatingRow.matches, 0)).label("score"),
     *(column for column in RatingRow.__table__.c if column.name in Standing.model_fields),
 )
+_BEST_FIRST = (RatingRow.caveat.is_not_distinct_from("unplayed"), STRENGTH.desc(), SnapshotRow.id)
 _EVERYONE = Window(2**31)
 
 
@@ -81,10 +82,15 @@ def leaderboard(
 ) -> Page[Standing]:
     """By the league's measure, with snapshots that have yet to play at the end."""
     states = ["active", "retired"] if retired else ["active"]
-    unplayed = RatingRow.caveat.is_not_distinct_from("unplayed")
-    query = _joined(select(_STANDING), league, role, states)
-    query = query.order_by(unplayed, STRENGTH.desc(), SnapshotRow.id)
+    query = _joined(select(_STANDING), league, role, states).order_by(*_BEST_FIRST)
     return window.by_place(session, query, lambda rank, row: Standing(rank=rank, **row._asdict()))
+
+
+def leader(session: Session, league: LeagueRow, role: str) -> SnapshotRow | None:
+    """The first on the leaderboard that was learned or uploaded."""
+    query = _joined(select(SnapshotRow), league, role, ["active"])
+    query = query.where(PlayerRow.kind.in_(("learner", "entrant")))
+    return session.scalar(query.order_by(*_BEST_FIRST).limit(1))
 
 
 def _joined(

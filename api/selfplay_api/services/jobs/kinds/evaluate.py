@@ -17,6 +17,7 @@ from selfplay_api.services.rating import matches, ratings
 from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import BEST
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import placement, schedule
@@ -66,6 +67,10 @@ class EvaluateJob(Kind):
                 return None
             if newcomer.state == "retired" and job.league.settings.shares_time:
                 return None  # or each upload would buy its entrant more of everyone's time
+        if BEST in self.only:  # whose matches may cost it the lead
+            best = snapshots.named(session, job.league, job.role, BEST)
+            if best.player.name != BEST:
+                self.only = tuple(best.name if name == BEST else name for name in self.only)
         mode = self.mode or job.league.settings.rating.mode
         rng = rounds.part_rng(job)
         role, groups = self._next_rounds(session, job, mode, rng)
