@@ -21,7 +21,8 @@ PREFACE = """\
 it succeeds, 1 on an error, which it prints as one line, and 2 on a mistake in its arguments.
 
 - *Client* stands for `--url` and `--token`. Such a command needs a server, and finds your running
-  `selfplay up` by itself. The others need none.
+  `selfplay up` by itself. With `--data-dir` it [needs none](training.md#one-command),
+  and nor do the other commands.
 - *Upload* stands for a checkpoint's [options](checkpoints.md#options).
 - Ctrl-C stops the waiting, and not the job. `--detach` does not wait at all.
 """

@@ -1,7 +1,7 @@
 """`selfplay up`: the API, the scheduler and workers, in one process and its children."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -32,8 +32,12 @@ def local_server(
     first_token: str | None = None,
     cores: int | None = None,
     cpu_jobs: int | None = None,
+    before_work: Callable[[LocalServer], None] = lambda _: None,
 ) -> Iterator[LocalServer]:
-    """Serve until the block ends. Then the workers hand back their jobs, and the API stops last."""
+    """Serve until the block ends. Then the workers hand back their jobs, and the API stops last.
+
+    `before_work` has the API to itself, before any job that the last run left open goes on.
+    """
     with ExitStack() as stack:
         storage = stack.enter_context(Storage.open(config))
         try:
@@ -48,12 +52,14 @@ def local_server(
         pool = LocalPool()
         favour_short_requests()
         url = stack.enter_context(serving(create_app(storage, Scheduler(storage, pool)), port))
+        server = LocalServer(url=url, token_file=token_file)
+        before_work(server)
         if devices:
             secret = _keep_token(storage, config.data_dir / "worker-token", "worker")
             api = stack.enter_context(WorkerApi(url, secret))
             cache = config.data_dir / "cache"
             stack.enter_context(pool.running(api, devices, cache, plugins, cores, cpu_jobs))
-        yield LocalServer(url=url, token_file=token_file)
+        yield server
 
 
 def _forget_last_run(storage: Storage) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from selfplay_api.config import Config
 
@@ -117,6 +118,14 @@ trackers = stacked(
     ),
 )
 bf16 = click.option("--bf16", is_flag=True, help="Compute in bfloat16. Weights stay float32.")
+cores = click.option(
+    "--cores",
+    type=click.IntRange(1, 4096),
+    help="Most replicas that train at once, where there is no GPU. Unset: one for each core.",
+)
+local_device = click.option(
+    "--device", default="cpu", help="cpu, cuda:N, or auto for a job on every GPU."
+)
 
 
 def with_client(command: Command) -> Command:
@@ -130,3 +139,49 @@ def with_client(command: Command) -> Command:
             command(client, **arguments)
 
     return stacked(url, token)(connected)
+
+
+def typed_flags(*names: str) -> list[str]:
+    """The flags of those parameters that stand on the command line itself."""
+    context = click.get_current_context()
+    return [
+        parameter.opts[0]
+        for parameter in context.command.params
+        if parameter.name in names
+        and context.get_parameter_source(parameter.name) == ParameterSource.COMMANDLINE
+    ]
+
+
+def with_server_choice(command: Command) -> Command:
+    """Add the flags of a running server and of one's own, and pass the command the choice."""
+    own_flags = ("plugins", "workers", "device", "cores", "bf16")
+
+    @functools.wraps(command)
+    def chosen(data_dir: Path | None, url: str | None, token: str | None, **arguments: Any) -> None:
+        from selfplay_cli.serverless import ServerChoice
+        from selfplay_league.client.own_server import ServerSetup
+
+        flags = {name: arguments.pop(name) for name in own_flags}
+        if data_dir and (stray := typed_flags("url", "token")):
+            raise click.UsageError(f"{stray[0]} is for a running server, and --data-dir uses none")
+        if not data_dir and (stray := typed_flags(*own_flags)):
+            raise click.UsageError(f"{stray[0]} needs --data-dir; a server has its own workers")
+        own = ServerSetup(folder=data_dir, **flags) if data_dir else None
+        command(ServerChoice(own, url, token), **arguments)
+
+    return stacked(
+        click.option(
+            "--data-dir", type=PATH, help="Work in this folder, with no server. Unset: use one."
+        ),
+        plugins,
+        click.option(
+            "--workers",
+            type=click.IntRange(1, 256),
+            help="Jobs at once. Unset: two, or one per GPU.",
+        ),
+        local_device,
+        cores,
+        bf16,
+        url,
+        token,
+    )(chosen)

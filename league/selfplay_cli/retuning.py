@@ -45,19 +45,25 @@ def report(
         yield "Note: a learner takes a new network when it next starts afresh"
     if any(key.endswith("training.steps") for key in keys):
         yield "Note: a job that has been started keeps its own limit of steps"
-    if is_whole and "measure" not in asked.get("rating", {}):
-        usual = LeagueRequest(name=league.name, game=league.game).rating.measure
-        if now.rating.measure != usual:
-            yield (
-                f"Note: rating.measure stays {now.rating.measure}, where a new league would have "
-                f"{usual}; it changes only when it is named"
-            )
+    if is_whole:
+        yield from kept_measure(league, asked)
     for name, learner in now.learners.items():
         for table, own in learner.model_dump(exclude={"role"}).items():
             for key in own.keys() & asked.get(table, {}).keys():
                 yield f"Note: {name} has its own; change learners.{name}.{table}.{key}"
     for name in sorted(set(now.opponents.players) - {"*", *now.learners, *players}):
         yield f"Note: opponents.players has {name!r}, who has no snapshot yet"
+
+
+def kept_measure(league: League, whole_file: Fields) -> Iterator[str]:
+    """A note, if the file's silence means another measure to a new league than to this one."""
+    kept = league.settings.rating.measure
+    usual = LeagueRequest(name=league.name, game=league.game).rating.measure
+    if "measure" not in whole_file.get("rating", {}) and kept != usual:
+        yield (
+            f"Note: rating.measure stays {kept}, where a new league would have {usual}; "
+            "it changes only when it is named"
+        )
 
 
 def _nested(key: str, value: Any) -> Fields:

@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from statistics import fmean
 
 import click
 from rich.console import Console
@@ -21,7 +22,7 @@ from rich.progress import (
 from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
-from selfplay_league.core.errors import BadInput, SelfplayError
+from selfplay_league.core.errors import BadInput, SelfplayError, Throttled, Unavailable
 from selfplay_league.wire.jobs import AnyRequest, Job
 from selfplay_league.wire.leagues import League, Snapshot
 
@@ -56,26 +57,74 @@ def _leaving(id: int) -> AbstractContextManager[None]:
 
 
 def follow(client: Client, id: int) -> Job:
-    """Show a bar, or a line now and then where there is no terminal, until the job succeeds."""
+    """Show its progress until it has succeeded."""
+    with _showing_progress() as show:
+        for job in client.watch(id):
+            if job.open:
+                show(job.progress.fraction, status(job))
+    if job.state != "succeeded":
+        raise SelfplayError(_failure(job))
+    click.echo(status(job), err=True)
+    return job
+
+
+def follow_all(client: Client, jobs: Sequence[Job], doing: str) -> None:
+    """Show their progress as one. If any fails, the others still run to their end."""
+    known = {job.id: job for job in jobs}
+    with _showing_progress() as show:
+        for id in known:
+            if not known[id].open:
+                continue
+            for watched in client.watch(id):
+                # Two requests, however many jobs there are. `watch` sits out an outage.
+                with suppress(Unavailable, Throttled):
+                    for job in client.jobs(state="queued") + client.jobs(state="running"):
+                        if job.id in known:
+                            known[job.id] = job
+                known[id] = watched
+                fraction = fmean(job.progress.fraction for job in known.values())
+                show(fraction, f"{fraction:4.0%}  {doing}  {_joint_status(list(known.values()))}")
+    failed = [job for job in known.values() if job.state != "succeeded"]
+    if failed:
+        more = f" (and {len(failed) - 1} more did not succeed)" if failed[1:] else ""
+        raise SelfplayError(f"in {failed[0].league}, {_failure(failed[0])}{more}")
+
+
+def _joint_status(jobs: Sequence[Job]) -> str:
+    left = [job for job in jobs if job.open]
+    parts = []
+    if steps := sum(job.progress.steps for job in jobs if job.kind == "train"):
+        parts.append(f"{steps:,} steps")
+    elif matches := sum(job.progress.matches for job in jobs):
+        parts.append(f"{matches:,} matches")
+    if left and all(job.waiting_for for job in left):
+        parts.append(f"waiting for {left[0].waiting_for}")
+    return "  ".join(parts)
+
+
+def _failure(job: Job) -> str:
+    return f"job {job.id} failed: {job.error}" if job.error else f"job {job.id} was cancelled"
+
+
+@contextmanager
+def _showing_progress() -> Iterator[Callable[[float, str], None]]:
+    """A bar, or a line now and then where there is no terminal."""
     text = TextColumn("{task.description}", markup=False)
+    printed = ""
+    printed_at = -math.inf
     with progress_bar(BarColumn(bar_width=20), text) as bar:
         task = bar.add_task("", total=1)
-        printed = ""
-        printed_at = -math.inf
-        for job in client.watch(id):
-            line = status(job)
-            bar.update(task, completed=job.progress.fraction, description=line)
+
+        def show(fraction: float, line: str) -> None:
+            nonlocal printed, printed_at
+            bar.update(task, completed=fraction, description=line)
             due = time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES
-            if job.open and due and bar.disable and line != printed:
+            if due and bar.disable and line != printed:
                 click.echo(line, err=True)
                 printed = line
                 printed_at = time.monotonic()
-    if job.state != "succeeded":
-        raise SelfplayError(
-            f"job {id} failed: {job.error}" if job.error else f"job {id} was cancelled"
-        )
-    click.echo(status(job), err=True)
-    return job
+
+        yield show
 
 
 def upload(

@@ -58,7 +58,7 @@ def python_names():
     for line in (ROOT / "docs/python.md").read_text().splitlines():
         if row := re.match(r"\| (?:`(.*?)` )?\| (`.*?`) \|", line):
             if row[1]:
-                module = f"selfplay_league.{row[1]}"
+                module = f"selfplay_league.{row[1]}".removesuffix(".selfplay_league")
             for written in re.findall("`(.*?)`", row[2]):
                 if not written.startswith("."):
                     owner = written.partition(".")[0]

@@ -29,11 +29,6 @@ _logging = options.stacked(
         default="json",
     ),
 )
-_cores = click.option(
-    "--cores",
-    type=click.IntRange(1, 4096),
-    help="Most replicas that train at once, where there is no GPU. Unset: one for each core.",
-)
 _cpu_jobs = click.option(
     "--cpu-jobs",
     type=click.IntRange(0, 256),
@@ -76,8 +71,8 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
     "--workers", type=click.IntRange(0, 256), help="Jobs at once. Unset: two, or one per GPU."
 )
 @_cpu_jobs
-@click.option("--device", default="cpu", help="cpu, cuda:N, or auto for a job on every GPU.")
-@_cores
+@options.local_device
+@options.cores
 @options.bf16
 @options.plugins
 @options.limits
@@ -180,7 +175,7 @@ def serve(
 @options.plugins
 @click.option("--jobs", type=options.POSITIVE, help="Jobs at once. Unset: one, or one per GPU.")
 @_cpu_jobs
-@_cores
+@options.cores
 @options.from_environment(
     "--replica-interface",
     "A network interface, like eth0, on which a learner's replicas may reach those of other "

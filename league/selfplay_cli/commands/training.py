@@ -1,5 +1,6 @@
 """Commands that train learners, and look for their weaknesses."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,11 +10,20 @@ from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
 
 if TYPE_CHECKING:
+    from selfplay_cli.serverless import ServerChoice
     from selfplay_league.client import Client
+    from selfplay_league.wire.jobs import TrainRequest
+    from selfplay_league.wire.training import RunRequest
 
 
 @click.command()
 @click.argument("league")
+@click.option(
+    "--until-steps",
+    type=options.POSITIVE,
+    help="Train every learner until it has this many steps in all. With a file or --data-dir, "
+    "it is training.steps unless given.",
+)
 @click.option("--player", default="main", help="The learner. A new name starts a new one.")
 @click.option("--from", "start", help="The snapshot whose network a new learner starts from.")
 @options.budget
@@ -21,28 +31,62 @@ if TYPE_CHECKING:
 @options.seed
 @options.trackers
 @options.detach
-@options.with_client
+@options.with_server_choice
 def train(
-    client: "Client",
+    server: "ServerChoice",
     league: str,
+    until_steps: int | None,
     detach: bool,
     tensorboard: str | None,
     wandb: str | None,
     **request: Any,
 ) -> None:
-    """Train a learner against its own snapshots, going on from where it last stopped."""
-    from selfplay_cli import waiting
+    """Train a learner against its own snapshots, going on from where it last stopped.
+
+    LEAGUE is a name or a league file. A file's league is created, or changed to match it. With a
+    file, --data-dir or --until-steps, the same command run again does only what is left, and it
+    trains every learner unless --player or --role names one.
+    """
+    from selfplay_cli import file_training, waiting
     from selfplay_cli.trackers import tracking
+    from selfplay_league.client import Client
     from selfplay_league.core.records import parse
     from selfplay_league.wire.jobs import TrainRequest
 
     targets = {flag: to for flag, to in (("tensorboard", tensorboard), ("wandb", wandb)) if to}
     if targets and detach:
         raise BadInput("trackers run only while this command waits; use `selfplay track JOB`")
-    job = waiting.start(client, league, parse(TrainRequest, request, "train"))
-    if not detach:
-        with tracking(client, job, targets):
-            waiting.follow_and_report(client, job)
+    if server.own and detach:
+        raise click.UsageError("with --data-dir the work ends with the command, so no --detach")
+
+    is_file = file_training.is_league_file(league, server, has_total=bool(until_steps))
+    if is_file or server.own or until_steps:
+        total = _cumulative(until_steps, request)
+        file_training.train_to_total(
+            server, Path(league) if is_file else league, total, targets, detach
+        )
+        return
+    with Client(server.url, server.token) as client:
+        job = waiting.start(client, league, parse(TrainRequest, request, "train"))
+        if not detach:
+            with tracking(client, job, targets):
+                waiting.follow_and_report(client, job)
+
+
+def _cumulative(steps: int | None, request: dict[str, Any]) -> "RunRequest | TrainRequest":
+    from selfplay_league.core.records import parse
+    from selfplay_league.wire.jobs import TrainRequest
+    from selfplay_league.wire.training import RunRequest
+
+    if stray := options.typed_flags("steps", "matches", "seconds", "target_return"):
+        raise click.UsageError(
+            f"{stray[0]} limits one job, and would count anew in each run; "
+            "with a file or --data-dir, the only limit is --until-steps"
+        )
+    total = {"steps": steps, "cumulative": True}
+    if options.typed_flags("player", "role", "start"):
+        return parse(TrainRequest, request | total, "train")
+    return parse(RunRequest, {"seed": request["seed"]} | total, "train")
 
 
 @click.command()

@@ -23,8 +23,22 @@ OPEN_STATES: tuple[JobState, ...] = ("queued", "running")
 SnapshotName = Annotated[str, Field(max_length=100)]
 SnapshotNames = Annotated[tuple[SnapshotName, ...], Field(max_length=256)]
 
+# How `waiting_for` ends when no worker that is running could take the job.
+NO_LIVE_WORKER = "none is live"
 
-class TrainRequest(Budget):
+
+class TrainingBudget(Budget):
+    cumulative: bool = False
+    """Count the steps that the learner has had already, so asking again does only what is left."""
+
+    @model_validator(mode="after")
+    def _counts_only_steps(self) -> Self:
+        if self.cumulative and (self.matches or self.seconds or self.target_return is not None):
+            raise ValueError("a `cumulative` budget counts `steps`, and can have no other limit")
+        return self
+
+
+class TrainRequest(TrainingBudget):
     """With no `steps`, `matches` or `seconds`, the limit is the league's `training.steps`."""
 
     kind: Literal["train"] = "train"

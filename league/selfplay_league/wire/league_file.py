@@ -14,7 +14,7 @@ from selfplay_league.core.nesting import MOST_DEPTH, check_nesting, too_deep
 from selfplay_league.core.records import Form, OneOf, Record, parse
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
-from selfplay_league.wire.leagues import LeagueRequest
+from selfplay_league.wire.leagues import League, LeagueRequest
 
 _PREFACE = """\
 ## A league. Each setting is shown with its default for this game: to change one, remove its "# ".
@@ -80,6 +80,16 @@ def changed_settings(was: LeagueSettings, now: LeagueSettings) -> list[SettingCh
         for key in old | new
         if old.get(key) != new.get(key)
     ]
+
+
+def check_same_game(league: League, wanted: LeagueRequest) -> None:
+    for key in ("game", "options", "plugin"):
+        was = getattr(league, key)
+        now = getattr(wanted, key)
+        if was != now:
+            raise BadInput(
+                f"`{key}` cannot change from {_shown(was)} to {_shown(now)}; make a new league"
+            )
 
 
 def _by_key(settings: LeagueSettings) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from selfplay_league.core.progress import Budget
 from selfplay_league.core.records import Form, Id, Natural, Record
+from selfplay_league.wire.jobs import TrainingBudget
 
 
-class RunRequest(Budget):
+class RunRequest(TrainingBudget):
     """The budget is each learner's. With no limit, it is that learner's `training.steps`."""
 
     seed: Natural | None = None

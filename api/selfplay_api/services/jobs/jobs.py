@@ -15,6 +15,7 @@ from selfplay_league.core.errors import Conflict, Forbidden, NotFound
 from selfplay_league.core.libraries import LIBRARIES, library_of
 from selfplay_league.wire.fleet import generation_of
 from selfplay_league.wire.jobs import (
+    NO_LIVE_WORKER,
     OPEN_STATES,
     AnyRequest,
     Job,
@@ -154,7 +155,7 @@ def _missing_worker(session: Session, job: JobRow) -> str:
     if served and generation_of(job.queue) > max(map(generation_of, served)):
         needs.append("a release after 0.1.0")
     kind = job.queue.partition(".")[0]
-    return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; none is live"
+    return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; {NO_LIVE_WORKER}"
 
 
 def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:

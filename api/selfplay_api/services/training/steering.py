@@ -5,7 +5,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs import jobs, queueing, registry
-from selfplay_api.services.leagues import leagues
+from selfplay_api.services.jobs.kinds import train
+from selfplay_api.services.leagues import leagues, players
 from selfplay_api.services.training.retuning import retune
 from selfplay_api.store.tables import JobRow, LeagueRow
 from selfplay_league.core.errors import Conflict
@@ -16,22 +17,26 @@ from selfplay_league.wire.training import RunRequest
 
 
 def run(session: Session, name: str, request: RunRequest) -> list[JobRow]:
-    """A train job for each learner, in each of its roles."""
+    """A train job for each learner, in each of its roles, unless it has nothing left to do."""
     league = leagues.lock_usable(session, name)
     if not league.spec:
         raise Conflict(f"{name} is pending; its roles are known once a worker has described it")
     learners = {name: each.role for name, each in league.settings.learners.items()}
+    trained = [
+        (player, role.name)
+        for player, only in (learners or {DEFAULT_LEARNER: None}).items()
+        for role in ([league.spec.role(only)] if only else league.spec.roles)
+    ]
     started: list[JobRow] = []
-    for player, only in (learners or {DEFAULT_LEARNER: None}).items():
-        roles = [league.spec.role(only)] if only else league.spec.roles
-        for role in roles:
-            seed = None if request.seed is None else (request.seed + len(started)) % 2**53
-            fields: dict[str, Any] = dict(request) | {
-                "player": player,
-                "role": role.name,
-                "seed": seed,
-            }
-            started.append(jobs.start(session, name, TrainRequest(**fields)))
+    for place, (player, role) in enumerate(trained):
+        if request.cumulative:
+            learner = players.named(session, league, role, player, "learner")
+            steps = request.steps or league.settings.of_learner(player).training.steps
+            if train.has_reached(session, learner, steps):
+                continue
+        seed = None if request.seed is None else (request.seed + place) % 2**53
+        fields: dict[str, Any] = dict(request) | {"player": player, "role": role, "seed": seed}
+        started.append(jobs.start(session, name, TrainRequest(**fields)))
     return started
 
 

@@ -15,6 +15,7 @@ from selfplay_api.services.leagues import leagues, players, snapshots
 from selfplay_api.services.training import learners, margins, menagerie, metrics
 from selfplay_api.services.training.menagerie import Menagerie
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.core.errors import Conflict
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.settings import LeagueSettings
@@ -32,6 +33,8 @@ class TrainJob(Kind):
     blocks = "same kind and player"
 
     budget: Budget
+    until: int | None = None
+    """The learner's steps in all at which it ends, if its budget is cumulative."""
     start_from: str | None = None
     """The name of the snapshot whose network a new learner starts from."""
     last_snapshot: int | None = None
@@ -54,10 +57,13 @@ class TrainJob(Kind):
             limits["steps"] = league.settings.of_learner(player.name).training.steps
         if request.start:
             snapshots.check_names(session, league, role, [request.start])
+        until = limits["steps"] if request.cumulative else None
+        if until and (begun := _begun(session, player, until, request.seed)):
+            return begun
         return queueing.enqueue(
             session,
             league,
-            cls(budget=Budget(**limits), start_from=request.start),
+            cls(budget=Budget(**limits), until=until, start_from=request.start),
             role=role,
             player=player,
             request=request,
@@ -73,6 +79,10 @@ class TrainJob(Kind):
     def order(self, session: Session, job: JobRow) -> TrainOrder | EvaluateOrder | None:
         player = _learner(job)
         settings = job.league.settings.of_learner(player.name)
+        if self.until and not job.saved.steps:  # only now have the learner's earlier jobs ended
+            if player.steps >= self.until:
+                return None
+            self.budget = Budget(steps=self.until - player.steps)
         if self.start_from and not job.saved.steps:
             start = snapshots.named(session, job.league, job.role, self.start_from)
             learners.start_from(player, start)
@@ -165,6 +175,33 @@ class TrainJob(Kind):
         if outcome.plugin_weights is not None:
             _keep_weights(player, _from_old_worker(outcome.plugin_weights, taken))
         metrics.record(session, job, start, outcome.measurements, taken)
+
+
+def _cumulative_job(session: Session, learner: PlayerRow) -> JobRow | None:
+    """The one that is open. There is never a second."""
+    own = queueing.open_jobs(session, JobRow.kind == TrainJob.name, JobRow.player_id == learner.id)
+    return next((job for job in own if TrainJob.model_validate(job.kind_state).until), None)
+
+
+def _begun(session: Session, learner: PlayerRow, until: int, seed: int | None) -> JobRow | None:
+    """The open job that ends at `until`. One that ends elsewhere is cancelled."""
+    job = _cumulative_job(session, learner)
+    if job is None:
+        return None
+    if TrainJob.model_validate(job.kind_state).until != until:
+        queueing.close(session, job, "cancelled")
+        return None
+    if seed not in (None, job.seed):
+        raise Conflict(
+            f"job {job.id} began to train {learner.name} with another seed; "
+            "name that one or none to go on"
+        )
+    return job
+
+
+def has_reached(session: Session, learner: PlayerRow, steps: int) -> bool:
+    """Whether a cumulative budget of so many steps leaves nothing to do."""
+    return learner.steps >= steps and not _cumulative_job(session, learner)
 
 
 def _learner(job: JobRow) -> PlayerRow:

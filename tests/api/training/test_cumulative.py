@@ -1,0 +1,54 @@
+import pytest
+
+from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.records import parse
+from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.training import RunRequest
+
+OVERSHOOT = 16  # a step of every copy
+
+
+def until(steps, **more):
+    return RunRequest(steps=steps, cumulative=True, **more)
+
+
+def steps_of(service, player="main"):
+    return service.client.metrics("ttt", player)[-1].steps
+
+
+def test_asking_again_does_only_what_is_left(service):
+    client = service.client
+    service.league(learners={"main": {}, "short": {"training": {"steps": 500}}})
+    first = client.run("ttt", until(1500, seed=3))
+    service.run(first[0].id)
+    assert 0 < steps_of(service) < 1500
+    assert [job.id for job in client.run("ttt", until(1500))] == [job.id for job in first]
+    with pytest.raises(Conflict, match="another seed"):
+        client.run("ttt", until(1500, seed=4))
+    service.drain()
+    for player in ("main", "short"):
+        assert 1500 <= steps_of(service, player) < 1500 + OVERSHOOT
+    assert client.run("ttt", until(1500)) == []
+    assert [job.player for job in client.run("ttt", until(None))] == ["main"]
+
+
+def test_another_total_replaces_the_open_job_and_counts_an_earlier_one(service):
+    client = service.client
+    service.league()
+    ordinary = client.start("ttt", TrainRequest(steps=600))
+    [long] = client.run("ttt", until(10**6))
+    [short] = client.run("ttt", until(900))
+    service.drain()
+    states = [client.job(job.id).state for job in (ordinary, long, short)]
+    assert states == ["succeeded", "cancelled", "succeeded"]
+    assert 900 <= steps_of(service) < 900 + OVERSHOOT
+
+    done = client.start("ttt", TrainRequest(steps=900, cumulative=True))
+    service.drain()
+    assert client.job(done.id).state == "succeeded"
+    assert client.job(done.id).progress.steps == 0
+
+
+def test_only_steps_add_up():
+    with pytest.raises(BadInput, match="no other limit"):
+        parse(TrainRequest, {"seconds": 5, "cumulative": True}, "train")
