@@ -25,6 +25,9 @@ class Nim(AECEnv):
     def action_space(self, agent):
         return self.action_spaces[agent]
 
+    def get_action_meanings(self):
+        return ["take 1", "take 2", "take 3"]
+
     def reset(self, seed=None, options=None):
         self.left = int(np.random.default_rng(seed).integers(self.stones // 2, self.stones)) + 1
         self.agents = list(self.possible_agents)

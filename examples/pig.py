@@ -62,6 +62,9 @@ class Pig(BatchedGame):
         rewards[won, movers[won]] = 1
         return rewards, won, np.zeros(len(lanes), bool)
 
+    def get_action_meanings(self):
+        return ["roll", "bank"]
+
     def render(self, lane):
         first, second = self.banked[lane]
         return f"first {first}, second {second}, at stake {self.at_stake[lane]}"

@@ -20,6 +20,7 @@ from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
     disk,
     entrants,
+    exhibitions,
     files,
     finals,
     health,
@@ -93,6 +94,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
         snapshots,
         entrants,
         matches,
+        exhibitions,
         training,
         tasks,
         jobs,

@@ -22,6 +22,7 @@ from selfplay_cli.commands import (
     leagues,
     metrics,
     pack,
+    play,
     ratings,
     replays,
     results,
@@ -83,6 +84,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         results.export,
         replays.record,
         replays.replay,
+        play.play,
     ],
     "Running a service": [
         servers.serve,

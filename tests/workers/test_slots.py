@@ -22,7 +22,7 @@ ENDLESS = {"training": {"snapshot_every": 10**9, "part_seconds": 3600, "copies":
 
 def test_a_gpu_is_kept_for_training_and_has_cpu_slots_beside_it():
     assert divide_work(Slots("node", [GPU, GPU], ALL_KINDS), None) == [
-        Slots("node", [GPU, GPU], ["train"]),
+        Slots("node", [GPU, GPU], ["train", "play"]),
         Slots("node-cpu", [CPU, CPU], ["describe", "admit", "evaluate", "replay"]),
     ]
 

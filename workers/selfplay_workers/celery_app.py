@@ -1,7 +1,9 @@
 """Celery on Redis, set up to carry job ids and nothing else."""
 
+import logging
 import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import parse_qs, urlsplit
 
@@ -10,11 +12,14 @@ from celery import Celery
 from kombu.exceptions import KombuError
 
 from selfplay_league.core.errors import BadInput, Unavailable
+from selfplay_league.wire.fleet import is_for_play
 
 TASK = "selfplay.run_job"
 
 # A frozen Redis would otherwise block a publisher for half a minute.
 _TIMEOUTS = {"socket_timeout": 2, "socket_connect_timeout": 2}
+
+log = logging.getLogger(__name__)
 
 
 def create_celery(broker_url: str) -> Celery:
@@ -51,7 +56,20 @@ class CeleryBroker:
 
     def publish(self, job: int, queue: str) -> None:
         with _broker_errors():
-            self._app.send_task(TASK, args=[job], queue=queue)
+            if is_for_play(queue):  # any slot of a Celery pool takes any task, so these are none
+                self._redis.lpush(queue, job)
+            else:
+                self._app.send_task(TASK, args=[job], queue=queue)
+
+    def take(self, queues: Sequence[str]) -> int | None:
+        """From queues for play. None after a second, as while the broker is down."""
+        try:
+            taken = self._redis.brpop(list(queues), timeout=1)
+        except (redis.RedisError, OSError) as error:
+            log.debug("cannot wait for exhibitions: %s", error)
+            time.sleep(1)
+            return None
+        return int(taken[1]) if taken else None
 
     def depth(self, queue: str) -> int:
         with _broker_errors():

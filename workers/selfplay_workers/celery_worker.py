@@ -4,24 +4,28 @@ import os
 import signal
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
-from selfplay_league.core.device import Device
+from selfplay_league.core.device import CPU, Device
 from selfplay_league.core.errors import BadInput, SelfplayError
-from selfplay_league.wire.fleet import own_queue
+from selfplay_league.wire.fleet import is_for_play, own_queue
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.celery_app import CeleryBroker, check_broker, create_celery
 from selfplay_workers.followers import FollowerSetup, following_invitations
+from selfplay_workers.play_slot import play_slot
 from selfplay_workers.plugins import plugin_versions
 from selfplay_workers.pool_process import PoolSetup
 from selfplay_workers.presence import describe_worker, present
 from selfplay_workers.replica_room import replica_room
+from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 
 
@@ -62,7 +66,8 @@ def run_worker(config: WorkerConfig) -> None:
     except OSError as error:
         raise BadInput(f"cannot use {config.cache_dir} as a cache: {error.strerror}") from None
     refusals: list[SelfplayError] = []
-    cache_bytes = config.cache_bytes // (len(config.devices) + room.has_followers)
+    plays = "play" in config.kinds
+    cache_bytes = config.cache_bytes // (len(config.devices) + room.has_followers + plays)
     app.conf.imports = [PoolSetup.__module__]
     app.conf.selfplay_pool = PoolSetup(
         name=config.name,
@@ -79,6 +84,14 @@ def run_worker(config: WorkerConfig) -> None:
     followers = FollowerSetup(
         config.name, room, config.plugins, config.cache_dir, cache_bytes, stop
     )
+
+    broker = CeleryBroker(config.broker_url)
+    play_queues = [own_queue(config.name, for_play=True), *filter(is_for_play, report.queues)]
+    pool_queues = [queue for queue in report.queues if not is_for_play(queue)]
+
+    def new_runner() -> Runner:
+        cache = Cache(config.cache_dir, cache_bytes)
+        return Runner(api, config.name, CPU, cache, stop, config.plugins)
 
     def refused(error: SelfplayError) -> None:
         refusals.append(error)
@@ -99,19 +112,13 @@ def run_worker(config: WorkerConfig) -> None:
 
     with (
         WorkerApi(config.url, config.token) as api,
-        present(
-            api,
-            config.name,
-            report,
-            config.cache_dir,
-            refused,
-            CeleryBroker(config.broker_url).ping,
-        ),
+        present(api, config.name, report, config.cache_dir, refused, broker.ping),
         following_invitations(api, followers),
+        play_slot(partial(broker.take, play_queues), new_runner, stop) if plays else nullcontext(),
     ):
         CeleryWorker(
             hostname=config.name,
-            queues=[*report.queues, own_queue(config.name)],
+            queues=[*pool_queues, own_queue(config.name)],
             pool="prefork",
             concurrency=len(config.devices),
             quiet=True,

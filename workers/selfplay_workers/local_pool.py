@@ -4,13 +4,16 @@ import logging
 import queue
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from selfplay_league.core.device import Device
+from selfplay_league.core.device import CPU, Device
+from selfplay_league.wire.fleet import is_for_play
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
 from selfplay_workers.followers import FollowerSetup, following_invitations
+from selfplay_workers.play_slot import play_slot
 from selfplay_workers.presence import ALL_KINDS, describe_worker, present
 from selfplay_workers.replica_room import replica_room
 from selfplay_workers.runner import Runner
@@ -32,12 +35,21 @@ class LocalPool:
     def __init__(self) -> None:
         self._ids = Ids()
         self._beside: dict[str, Ids] = {}  # by name, the queues of any CPU slots beside a GPU
+        self._moves = Ids()  # the jobs of exhibitions
 
     def publish(self, job: int, queue: str) -> None:
-        self._beside.get(queue, self._ids).put(job)
+        self._ids_of(queue).put(job)
 
     def depth(self, queue: str) -> int:
-        return self._beside.get(queue, self._ids).qsize()
+        return self._ids_of(queue).qsize()
+
+    def _ids_of(self, queue: str) -> Ids:
+        return self._moves if is_for_play(queue) else self._beside.get(queue, self._ids)
+
+    def _take_move(self) -> int | None:
+        with suppress(queue.Empty):
+            return self._moves.get(timeout=1)
+        return None
 
     @contextmanager
     def running(
@@ -52,10 +64,11 @@ class LocalPool:
         stop = Stop(_GRACE_SECONDS)
         threads: list[tuple[threading.Thread, Ids]] = []
 
+        def new_runner(name: str, device: Device) -> Runner:
+            return Runner(api, name, device, Cache(cache, _CACHE_BYTES), stop, plugins)
+
         def work(name: str, device: Device, ids: Ids) -> None:
-            with closing(
-                Runner(api, name, device, Cache(cache, _CACHE_BYTES), stop, plugins)
-            ) as runner:
+            with closing(new_runner(name, device)) as runner:
                 while (id := ids.get()) is not None:
                     try:
                         runner.run_job(id)
@@ -79,6 +92,7 @@ class LocalPool:
                     threads.append((thread, ids))
             followers = FollowerSetup(_NAME, room, plugins, cache, _CACHE_BYTES, stop)
             stack.enter_context(following_invitations(api, followers))
+            stack.enter_context(play_slot(self._take_move, partial(new_runner, _NAME, CPU), stop))
 
             for thread, _ in threads:
                 thread.start()
@@ -86,6 +100,7 @@ class LocalPool:
                 yield
             finally:
                 stop.ask()
+                self._moves.put(None)
                 for _, ids in threads:
                     ids.put(None)
                 for thread, _ in threads:

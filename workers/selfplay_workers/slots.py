@@ -24,8 +24,12 @@ class Slots(NamedTuple):
 
 
 def divide_work(whole: Slots, cpu_jobs: int | None) -> list[Slots]:
-    """`whole` as it is, or kept for training, with `cpu_jobs` slots beside it for all the rest."""
-    other_kinds = [kind for kind in whole.kinds if kind != "train"]
+    """`whole` as it is, or kept for training, with `cpu_jobs` slots beside it for all the rest.
+
+    Exhibitions stay with the first, which has a slot apart for them.
+    """
+    kept_kinds = [kind for kind in whole.kinds if kind in ("train", "play")]
+    other_kinds = [kind for kind in whole.kinds if kind not in kept_kinds]
     is_divisible = whole.trains and bool(other_kinds)
     if cpu_jobs is None:
         has_gpu = any(device.name != CPU.name for device in whole.devices)
@@ -38,4 +42,4 @@ def divide_work(whole: Slots, cpu_jobs: int | None) -> list[Slots]:
             f"{', '.join(whole.kinds)}; leave it out, or add a --kind"
         )
     name = check_name(f"{whole.name}-cpu", "name of a worker's CPU slots")
-    return [whole._replace(kinds=["train"]), Slots(name, [CPU] * cpu_jobs, other_kinds)]
+    return [whole._replace(kinds=kept_kinds), Slots(name, [CPU] * cpu_jobs, other_kinds)]

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends
 
 from selfplay_api.http.access import Anyone
+from selfplay_api.services.exhibitions import exhibitions, lineups
 from selfplay_api.store.tables import LeagueRow, SnapshotRow, TokenRow
 
 
@@ -24,6 +25,10 @@ class Viewer:
 
     def enters(self, league: LeagueRow) -> bool:
         return self.token is not None and self.token.league == league.name
+
+    def may_play(self, league: LeagueRow) -> bool:
+        is_welcome = exhibitions.is_welcome(league, self.token)
+        return is_welcome and not lineups.why_unplayable(league.spec)
 
     def owns(self, snapshot: SnapshotRow) -> bool:
         """Whether the weights are theirs to take."""

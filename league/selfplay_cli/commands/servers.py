@@ -185,7 +185,7 @@ def serve(
     "--kind",
     "kinds",
     multiple=True,
-    type=click.Choice(["describe", "admit", "train", "evaluate", "replay"]),
+    type=click.Choice(["describe", "admit", "train", "evaluate", "replay", "play"]),
     help="Take only these kinds of job. May be repeated.",
 )
 @click.option("--cache-dir", type=options.PATH, help="Unset: selfplay in your cache folder.")

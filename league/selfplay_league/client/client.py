@@ -19,6 +19,7 @@ from selfplay_league.results.meanings import ColumnMeanings
 from selfplay_league.training.health import Finding
 from selfplay_league.wire.disk import DiskUse
 from selfplay_league.wire.entrants import Allowance, OwnMatch, OwnReplay, Printout
+from selfplay_league.wire.exhibitions import Exhibition, ExhibitionRequest, Insight, MoveRequest
 from selfplay_league.wire.finals import EntryChoice, Final, Ruling
 from selfplay_league.wire.fleet import NewToken, Token, TokenRequest, Worker
 from selfplay_league.wire.imports import Import, ImportPreview
@@ -283,6 +284,23 @@ class Client(Connection):
         self._download(f"/v1/jobs/{id}/replay", digest, data.write)
         return data.getvalue()
 
+    def start_exhibition(self, league: str, request: ExhibitionRequest) -> Exhibition:
+        """Take a seat in an unrated match. It is `waiting` until a worker has dealt it."""
+        return self._ask(Exhibition, "POST", f"{_league(league)}/exhibitions", request)
+
+    def exhibition(
+        self, league: str, key: str, insight: Insight = "none", wait: float = 0
+    ) -> Exhibition:
+        """One that is `waiting` comes back when that ends, or after `wait` seconds."""
+        params = {"insight": insight, "wait": wait}
+        return self._ask(Exhibition, "GET", _exhibition(league, key), params=params)
+
+    def move(self, exhibition: Exhibition, move: int) -> Exhibition:
+        """Make one of its `moves`, by that move's `id`."""
+        request = parse(MoveRequest, {"move": move, "turn": exhibition.turn}, "the move")
+        path = f"{_exhibition(exhibition.league, exhibition.key)}/moves"
+        return self._ask(Exhibition, "POST", path, request)
+
     def add_curriculum(self, league: str, file: bytes) -> CurriculumVersion:
         """`file` is a `Curriculum.to_bytes()`."""
         return self._ask(CurriculumVersion, "POST", f"{_league(league)}/curricula", content=file)
@@ -395,6 +413,10 @@ class Client(Connection):
 
 def _player(league: str, player: str) -> str:
     return f"{_league(league)}/players/{check_name(player, 'player name')}"
+
+
+def _exhibition(league: str, key: str) -> str:
+    return f"{_league(league)}/exhibitions/{check_name(key, 'key of an exhibition')}"
 
 
 def _final_params(role: str | None, version: int | None) -> dict[str, str | int]:

@@ -329,6 +329,13 @@ class CompetitionSettings(Form):
         return moment
 
 
+class ExhibitionSettings(Form):
+    guests: bool = False
+    """Let all who can see the league play against its snapshots, and not only admins."""
+    hides_nothing: bool | None = None
+    """Show a person the whole game and every move, not one seat's view. Unset: as the game says."""
+
+
 class LearnerSettings(Form):
     """Where one learner differs from the league."""
 
@@ -362,6 +369,7 @@ class LeagueSettings(Form):
     gate: GateSettings = GateSettings()
     submissions: SubmissionSettings = SubmissionSettings()
     competition: CompetitionSettings = CompetitionSettings()
+    exhibitions: ExhibitionSettings = ExhibitionSettings()
 
     @property
     def shares_time(self) -> bool:

@@ -61,6 +61,10 @@ class Actions(Record):
     def width(self) -> int:
         return len(self.choices) + len(self.ranges)
 
+    @property
+    def is_one_choice(self) -> bool:
+        return len(self.choices) == 1 and not self.ranges
+
     def __str__(self) -> str:
         parts = [f"choices among {list(self.choices)}"] if self.choices else []
         if self.ranges:
@@ -123,6 +127,9 @@ class GameSpec(Record):
         if name not in roles:
             raise BadInput(unknown("role", name, roles))
         return roles[name]
+
+    def role_of(self, seat: int) -> RoleSpec:
+        return next(role for role in self.roles if seat in role.seats)
 
 
 def describe_leaves(leaves: dict[str, Leaf]) -> str:

@@ -11,6 +11,7 @@ from selfplay_league.core.curriculum import Curriculum
 from selfplay_league.core.spec import GameSpec, Mode, Spaces
 from selfplay_league.core.turns import ActionRules, Observation, Policy
 from selfplay_league.games.arena import Arena
+from selfplay_league.games.presenter import Presenter
 from selfplay_league.games.tree import GameTree
 
 
@@ -25,6 +26,7 @@ class Wants:
     task_weights: Sequence[float] | None = None  # in training, in place of the curriculum's own
     task: str | None = None  # for every seat
     replay: IO[bytes] | None = None  # takes one match, if the game has a format for that
+    prefers_text: bool = False  # in a replay of a game that can also draw images
 
 
 class Adapter(Protocol):
@@ -54,6 +56,8 @@ class Adapter(Protocol):
     """Why a seed does not decide a rated match, if that is known without playing."""
     why_unsearchable: str | None = "its states cannot be copied"
     """None in a game of turns with perfect information, whose arena is `Searchable`."""
+    hides_nothing: bool = False
+    """Whether it is known that every seat may see the whole game, and every move."""
     notes: tuple[str, ...] = ()
     """What else users should know of how the game is played, a sentence each."""
 
@@ -73,6 +77,10 @@ class Adapter(Protocol):
     def tree(self) -> GameTree | None:
         """The whole game, if it can be walked and is small."""
         return None
+
+    def presenter(self, arena: Arena, hides_nothing: bool) -> Presenter:
+        """What shows one of its arenas to a person who plays in it."""
+        return Presenter(arena, hides_nothing)
 
     def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
         """One seat's leaves, in the form that the game itself gives them."""

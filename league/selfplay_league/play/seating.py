@@ -50,11 +50,12 @@ def open_runner(
     wants: Wants = Wants(),  # noqa: B008
     actors: Callable[[Arena], Mapping[int, Policy]] = lambda _: {},
     network_seconds: SecondsTaken | None = None,
+    wrap: Callable[[int, Policy], Policy] = lambda key, policy: policy,
 ) -> Iterator[MatchRunner]:
     """Each network is shown the encoding that it was trained on, and no other is computed.
 
     The policies that `actors` makes act in place of the roster's under the same keys. The time that
-    each network takes is added to `network_seconds`.
+    each network takes is added to `network_seconds`. What `wrap` makes of a policy acts for it.
     """
     leaves = set(wants.leaves)
     for member in roster.values():
@@ -75,6 +76,7 @@ def open_runner(
                 policies[key] = _policy(game, arena, member)
             if isinstance(member, Network) and network_seconds is not None:
                 policies[key] = TimedPolicy(policies[key], key, network_seconds)
+            policies[key] = wrap(key, policies[key])
         yield MatchRunner(arena, {**policies, **actors(arena)}, referee)
 
 

@@ -15,7 +15,7 @@ Label = Annotated[str, Field(max_length=200)]
 # What a worker can run. Each generation runs all that the ones before it do.
 # 1: release 0.1.0.
 # 2: the algorithms beside PPO, snapshots that do not sample, the upload option `ignore`,
-#    time banks and strict trials for source, and a final's unseen maps.
+#    time banks and strict trials for source, a final's unseen maps, and exhibitions.
 GENERATION = 2
 
 
@@ -43,15 +43,20 @@ def generation_of(queue: str) -> int:
     return int(mark[1]) if mark else 1
 
 
-def own_queue(worker: str) -> str:
+def is_for_play(queue: str) -> bool:
+    """Whether a worker's slot for exhibitions serves it, and none of its other slots."""
+    return queue.startswith("play.")
+
+
+def own_queue(worker: str, for_play: bool = False) -> str:
     """For jobs that must get past the other workers on their usual queue."""
-    return f"worker.{worker}"
+    return f"play.worker.{worker}" if for_play else f"worker.{worker}"
 
 
 class WorkerReport(Record):
     version: Label
     devices: list[Label]
-    """One for each job that it runs at once."""
+    """One for each job that it runs at once, beside an exhibition's."""
     games: dict[Label, Label]
     """The game libraries installed, and their versions."""
     plugins: list[Label] = Field(default=[])

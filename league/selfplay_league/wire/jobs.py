@@ -13,8 +13,9 @@ from selfplay_league.ratings.estimate import Estimate
 from selfplay_league.ratings.gate import Evidence
 
 # What a worker is asked to do. A job of another kind is made of these.
-WorkKind = Literal["describe", "admit", "train", "evaluate", "replay"]
-JobKind = Literal[WorkKind, "gate", "exploit"]
+WorkKind = Literal["describe", "admit", "train", "evaluate", "replay", "play"]
+# Release 0.1.0's clients refuse any other, so a job of a later kind is shown as one of these.
+JobKind = Literal["describe", "admit", "train", "evaluate", "replay", "gate", "exploit"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 OPEN_STATES: tuple[JobState, ...] = ("queued", "running")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from selfplay_league.core.exhibitions import Decision, Position
 from selfplay_league.core.plays import SAMPLING, Plays
 from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.core.records import Digest, Id, Name, Natural, Record
@@ -139,8 +140,20 @@ class ReplayOrder(_Order):
         return self.snapshots
 
 
+class PlayOrder(_Order):
+    """Take an exhibition up to the person's next turn."""
+
+    kind: Literal["play"] = "play"
+    snapshots: list[SnapshotRef]
+    fixture: Fixture
+    decisions: list[Decision]
+
+    def seated(self) -> list[SnapshotRef]:
+        return self.snapshots
+
+
 Order = Annotated[
-    DescribeOrder | AdmitOrder | TrainOrder | EvaluateOrder | ReplayOrder,
+    DescribeOrder | AdmitOrder | TrainOrder | EvaluateOrder | ReplayOrder | PlayOrder,
     Field(discriminator="kind"),
 ]
 
@@ -237,6 +250,14 @@ class Replayed(Played):
         return [digest for digest in (self.native, self.film) if digest]
 
 
+class PlayedOn(_Outcome):
+    kind: Literal["play"] = "play"
+    position: Position
+    decisions: list[Decision]
+    awaited: Decision | None
+    """The person's next, still without its action. Null once the match is over."""
+
+
 class Refused(_Outcome):
     """The job cannot work as it was asked, as far as this worker can tell."""
 
@@ -271,6 +292,7 @@ Outcome = Annotated[
     | Weighed
     | Evaluated
     | Replayed
+    | PlayedOn
     | Refused
     | Crashed
     | HandedBack,

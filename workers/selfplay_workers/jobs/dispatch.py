@@ -9,6 +9,7 @@ from selfplay_workers.jobs.admit import admit
 from selfplay_workers.jobs.context import DiskFault, JobContext, is_out_of_memory
 from selfplay_workers.jobs.describe import describe
 from selfplay_workers.jobs.evaluate import evaluate
+from selfplay_workers.jobs.play import play
 from selfplay_workers.jobs.replay import replay
 from selfplay_workers.jobs.train import train
 from selfplay_workers.jobs.weigh import weigh
@@ -34,6 +35,8 @@ def carry_out(order: work.Order, context: JobContext) -> work.Outcome:
                 return evaluate(order, context)
             case work.ReplayOrder():
                 return replay(order, context)
+            case work.PlayOrder():
+                return play(order, context)
     except DiskFault as error:
         return work.HandedBack(error=f"the worker's cache failed: {_line(error)}")
     except Unavailable as error:  # it could confine source when it started

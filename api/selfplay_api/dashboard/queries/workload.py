@@ -7,14 +7,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs import jobs, workers
-from selfplay_api.services.leagues import leagues
 from selfplay_api.store.columns import now
 from selfplay_api.store.tables import JobLogRow, JobRow
 from selfplay_league.wire.jobs import OPEN_STATES, Job, JobState
 
 PAGE = 20
 _MOST_ATTEMPTS = 10
-_KEPT = leagues.is_kept(JobRow.league_id)
 
 
 class Queue(NamedTuple):
@@ -44,14 +42,14 @@ def queues(session: Session) -> list[Queue]:
 
 def counts(session: Session) -> Counter[str]:
     """Jobs, by state."""
-    query = select(JobRow.state, func.count()).where(_KEPT).group_by(JobRow.state)
+    query = select(JobRow.state, func.count()).where(jobs.LISTED).group_by(JobRow.state)
     return Counter(dict(session.execute(query).all()))
 
 
 def job_page(session: Session, state: JobState | None, page: int) -> list[Job]:
     """Running jobs, then queued ones, then the rest, each newest first."""
     query = select(JobRow).filter_by(state=state) if state else select(JobRow)
-    query = query.where(_KEPT)
+    query = query.where(jobs.LISTED)
     query = query.order_by(JobRow.state != "running", JobRow.state != "queued", JobRow.id.desc())
     rows = session.scalars(query.offset((page - 1) * PAGE).limit(PAGE))
     served = workers.served_queues(session)

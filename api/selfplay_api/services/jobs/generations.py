@@ -30,7 +30,7 @@ def of_job(job: JobRow, kind: WorkKind) -> int:
     rules = league.settings.submissions
     times_source = kind != "describe" and rules.source and (rules.has_bank or rules.strict_trial)
     has_unseen_maps = job.kind == "final" and entry_of(league.game or "").map_option
-    is_new = times_source or has_unseen_maps or _has_newer_bots(league, kind)
+    is_new = kind == "play" or times_source or has_unseen_maps or _has_newer_bots(league, kind)
     return max(job.generation, 2 if is_new else 1)
 
 

@@ -24,6 +24,10 @@ from selfplay_league.wire.jobs import (
 )
 from selfplay_league.wire.leagues import Page
 
+A_FREE_WORKER = "a free worker"
+# Each move of an exhibition is a job, and they would crowd out all others.
+LISTED = leagues.is_kept(JobRow.league_id) & (JobRow.kind != "play")
+
 _ID = bindparam("id", type_=JobRow.id.type)
 _LOCK_LEAGUE = (
     select(LeagueRow)
@@ -93,7 +97,7 @@ def give_up(
 def page(
     session: Session, league: LeagueRow | None, state: JobState | None, window: Window
 ) -> Page[Job]:
-    query = select(JobRow).where(leagues.is_kept(JobRow.league_id))
+    query = select(JobRow).where(LISTED)
     query = query.filter_by(league_id=league.id) if league else query
     query = query.filter_by(state=state) if state else query
     served = workers.served_queues(session)
@@ -124,6 +128,8 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
         fields["kind"] = registry.kind_of(job).work()
         fields["notes"] = []
         fields["error"] = job.error and f"see `selfplay final show {job.league.name}`"
+    if job.kind == "play":  # which release 0.1.0's clients do not know
+        fields["kind"] = "replay"
     return Job.model_validate(
         fields
         | {
@@ -170,4 +176,4 @@ def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:
     query = select(earlier.kind, earlier.id).join(JobRow, queueing.GOES_FIRST)
     if first := session.execute(query.where(JobRow.id == job.id).order_by(earlier.id)).first():
         return f"the end of {first.kind} job {first.id}"
-    return routing.waiting_for(session, job) or "a free worker"
+    return routing.waiting_for(session, job) or A_FREE_WORKER

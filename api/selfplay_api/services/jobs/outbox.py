@@ -8,7 +8,7 @@ from selfplay_api.services.jobs import queueing, routing, workers
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import JobRow
-from selfplay_league.wire.fleet import own_queue
+from selfplay_league.wire.fleet import is_for_play, own_queue
 
 
 class Broker(Protocol):
@@ -74,5 +74,5 @@ def notice_losses(database: Database, broker: Broker, patience: float) -> None:
 def _is_dead_end(database: Database, queue: str, longest_wait: float) -> bool:
     """Whether one worker's own queue has lost its worker."""
     with database.read() as session:
-        attended = {own_queue(each.name) for each in workers.live(session)}
+        attended = {own_queue(each.name, is_for_play(queue)) for each in workers.live(session)}
     return queue not in attended or longest_wait > routing.PATIENCE_SECONDS

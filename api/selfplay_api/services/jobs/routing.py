@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.jobs import queueing, strikes, workers
 from selfplay_api.store.columns import now
 from selfplay_api.store.tables import JobRow, WorkerRow
-from selfplay_league.wire.fleet import own_queue
+from selfplay_league.wire.fleet import is_for_play, own_queue
 from selfplay_league.wire.work import HandedBack
 
 # So many workers that are set up alike are enough to say that the fault is the job's.
@@ -60,8 +60,15 @@ def turn_away(session: Session, job: JobRow, worker: str) -> bool:
     reachable = [each for each in others if each.report.has_own_queue]
     queueing.release(session, job, delay=0 if reachable else 1)
     if reachable:
-        job.detour = own_queue(_least_busy(session, reachable).name)
+        job.detour = own_queue(_least_busy(session, reachable).name, is_for_play(job.queue))
     return True
+
+
+def prefer(session: Session, job: JobRow, worker: str | None) -> None:
+    """Announce the job to that worker alone, if it can take it."""
+    for each in takers(session, job):
+        if each.name == worker and each.report.has_own_queue:
+            job.detour = own_queue(each.name, is_for_play(job.queue))
 
 
 def waiting_for(session: Session, job: JobRow) -> str | None:

@@ -1,4 +1,7 @@
-"""Deleting the old jobs, logs and metrics of leagues whose [retention] asks for that."""
+"""Deleting the old jobs, logs and metrics of leagues whose [retention] asks for that.
+
+Old exhibitions go in every league.
+"""
 
 from collections.abc import Iterator
 
@@ -12,6 +15,8 @@ from selfplay_api.store.database import Database
 from selfplay_api.store.pacing import PacedWrites
 from selfplay_api.store.tables import Base, JobLogRow, JobRow, LeagueRow, MetricRow, PlayerRow
 
+EXHIBITION_DAYS = 7  # after its last move
+
 _DAY = 86_400
 
 
@@ -24,6 +29,9 @@ def trim(database: Database) -> Iterator[None]:
         moment = session.scalars(select(now())).one()
     writes = PacedWrites(database)
     for league_id, settings in rules:
+        moves = (JobRow.league_id == league_id) & (JobRow.kind == "play")
+        stale = JobRow.created_at < moment - _DAY * EXHIBITION_DAYS
+        yield from _delete(writes, JobRow, moves & stale)
         retention = settings.retention
         if retention.job_days is not None:
             old = _finished_before(league_id, moment - _DAY * retention.job_days)

@@ -1,6 +1,7 @@
 """The schema. Times are seconds since the epoch on the database's clock."""
 
 from selfplay_api.store.tables.base import Base
+from selfplay_api.store.tables.exhibitions import ExhibitionRow
 from selfplay_api.store.tables.finals import ArrivalRow, CompetitionRow, FinalRoundRow, FinalRow
 from selfplay_api.store.tables.jobs import JobLogRow, JobRow
 from selfplay_api.store.tables.leagues import (
@@ -33,6 +34,7 @@ __all__ = [
     "CompetitionRow",
     "CurriculumRow",
     "EncounterRow",
+    "ExhibitionRow",
     "FileRow",
     "FinalRoundRow",
     "FinalRow",

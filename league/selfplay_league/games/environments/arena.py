@@ -82,7 +82,8 @@ class EnvironmentArena:
                     self._drivers[copy] = self._blueprint.make()
                 if self._wants.replay:
                     patience = self._blueprint.play.step_seconds
-                    self._cameras[copy] = Camera(self._drivers[copy].env, patience)
+                    env = self._drivers[copy].env
+                    self._cameras[copy] = Camera(env, patience, self._wants.prefers_text)
                 frame = self._drivers[copy].reset(self._seeds[copy])
                 if self._cameras:
                     self._cameras[copy].follow({}, frame)

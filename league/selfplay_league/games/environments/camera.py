@@ -22,7 +22,7 @@ _MOST_SEATS = 8
 class Camera:
     """Made before the reset, where some games get ready to draw."""
 
-    def __init__(self, env: Any, seconds: float) -> None:
+    def __init__(self, env: Any, seconds: float, prefers_text: bool = False) -> None:
         self._env = getattr(env, "unwrapped", env)
         self._seconds = seconds
         self._moves: Mapping[Agent, Any] = {}
@@ -31,7 +31,8 @@ class Camera:
         for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
             os.environ.setdefault(name, "dummy")
         offered = (getattr(self._env, "metadata", None) or {}).get("render_modes", ())
-        self._modes = [mode for mode in ("rgb_array", "ansi") if mode in offered]
+        modes = ("ansi", "rgb_array") if prefers_text else ("rgb_array", "ansi")
+        self._modes = [mode for mode in modes if mode in offered]
         self._choose_mode()
 
     def follow(self, moves: Mapping[Agent, Any], frame: Frame) -> None:

@@ -30,6 +30,7 @@ _FAMILIES = {
     **{family: f"pettingzoo.{family}" for family in ("atari", "butterfly", "classic", "sisl")},
     "mpe2": "mpe2",
 }
+_BOARD_GAMES = ("classic/chess", "classic/connect_four", "classic/go", "classic/tictactoe")
 _DEAD_STEP = (
     "an agent that has ended is stepped once more, with None; "
     "`step` should then call `self._was_dead_step(action)` and return"
@@ -63,7 +64,9 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
             return ParallelDriver(module.parallel_env(**options))
         return AecDriver(module.env(**options))
 
-    return EnvironmentAdapter(make, version(package.__name__.partition(".")[0]), play)
+    adapter = EnvironmentAdapter(make, version(package.__name__.partition(".")[0]), play)
+    adapter.hides_nothing = name.rpartition("_v")[0] in _BOARD_GAMES
+    return adapter
 
 
 def _spaces(env: Any) -> Mapping[Agent, tuple[Any, Any]]:

@@ -18,7 +18,9 @@ from selfplay_league.games.openspiel import leaves as encodings
 from selfplay_league.games.openspiel import mcts, seeding
 from selfplay_league.games.openspiel.arena import OpenSpielArena
 from selfplay_league.games.openspiel.lookahead import why_unsearchable
+from selfplay_league.games.openspiel.presenter import OpenSpielPresenter
 from selfplay_league.games.openspiel.tree import tree_of
+from selfplay_league.games.presenter import Presenter
 from selfplay_league.games.tree import GameTree
 
 _Type = pyspiel.GameType
@@ -66,7 +68,8 @@ class OpenSpielAdapter(Adapter):
         )
         self.why_unsearchable = why_unsearchable(kind)
         in_turns = kind.dynamics == _Type.Dynamics.SEQUENTIAL
-        searchable = in_turns and kind.information == _Type.Information.PERFECT_INFORMATION
+        self.hides_nothing: bool = kind.information == _Type.Information.PERFECT_INFORMATION
+        searchable = in_turns and self.hides_nothing
         pays_at_end = kind.reward_model == _Type.RewardModel.TERMINAL  # as its search requires
         self._has_mcts = self._is_native and searchable and pays_at_end
         self.bots: tuple[str, ...] = mcts.default_bots(game) if self._has_mcts else ()
@@ -90,6 +93,10 @@ class OpenSpielAdapter(Adapter):
     def bot(self, name: str, arena: Arena) -> Policy:
         assert isinstance(arena, OpenSpielArena)
         return mcts.MctsBot(self._game, arena.states, int(name.removeprefix("mcts-")))
+
+    def presenter(self, arena: Arena, hides_nothing: bool) -> Presenter:
+        assert isinstance(arena, OpenSpielArena)
+        return OpenSpielPresenter(arena, self._game, hides_nothing)
 
     def tree(self) -> GameTree | None:
         return tree_of(self._game) if self._is_native else None

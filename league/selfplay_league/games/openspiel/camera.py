@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from selfplay_league.core.exhibitions import BoardStyle
 from selfplay_league.games.pictures import Picture
 
 # Their text is a row to a line, of `x` for the first seat, `o` for the second, and `.`.
-_BOARDS = {"connect_four": "discs", "tic_tac_toe": "marks"}
+BOARDS: dict[str, BoardStyle] = {"connect_four": "discs", "tic_tac_toe": "marks"}
 
 
 def name_moves(state: Any, moves: Mapping[int, int], seat_names: tuple[str, ...]) -> str:
@@ -17,6 +18,6 @@ def name_moves(state: Any, moves: Mapping[int, int], seat_names: tuple[str, ...]
 
 
 def picture_of(state: Any, caption: str) -> Picture:
-    if style := _BOARDS.get(state.get_game().get_type().short_name):
+    if style := BOARDS.get(state.get_game().get_type().short_name):
         return Picture("board", list(str(state).split()), caption, style)
     return Picture("text", str(state), caption)

@@ -21,7 +21,9 @@ from selfplay_league.games.arena import Arena
 from selfplay_league.games.environments.options import call_with_options
 from selfplay_league.games.pgx.arena import PgxArena
 from selfplay_league.games.pgx.catalogue import GAMES
+from selfplay_league.games.pgx.presenter import PgxPresenter
 from selfplay_league.games.pgx.rules import LEAF, PgxRules
+from selfplay_league.games.presenter import Presenter
 
 # JAX warns of every fork. Ours read uploads or step other games, and never call into it.
 warnings.filterwarnings("ignore", r"os\.fork\(\) was called", RuntimeWarning)
@@ -109,6 +111,7 @@ class PgxAdapter(Adapter):
         if name is not None:
             traits = GAMES[name]
             self.competitive = True
+            self.hides_nothing = not traits.hidden
             self.knows_seat = not traits.hidden
             self.random_opening = traits.opening
             self.why_unsearchable = _HIDDEN if traits.hidden else None
@@ -118,6 +121,10 @@ class PgxAdapter(Adapter):
 
     def bot(self, name: str, arena: Arena) -> Policy:
         raise BadInput(unknown("bot", name, self.bots))
+
+    def presenter(self, arena: Arena, hides_nothing: bool) -> Presenter:
+        assert isinstance(arena, PgxArena)
+        return PgxPresenter(arena, self._name or "", hides_nothing)
 
     def observation(self, seat: int, leaves: Observation, legal: NDArray[np.bool_]) -> Any:
         return leaves[LEAF]

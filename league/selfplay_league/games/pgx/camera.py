@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from selfplay_league.core.exhibitions import BoardStyle
 from selfplay_league.games.pictures import Picture
 
 # Their first two planes are the mover's stones and the other seat's.
-_BOARDS = {
+BOARDS: dict[str, BoardStyle] = {
     "connect_four": "discs",
     "go_9x9": "discs",
     "go_19x19": "discs",
@@ -20,9 +21,9 @@ _CHESSMEN = "PNBRQK"  # by plane: the mover's, and then the other seat's
 
 
 def picture_of(name: str | None, observation: NDArray[Any], mover: int, caption: str) -> Picture:
-    if name in _BOARDS:
+    if name in BOARDS:
         rows = _cells(observation, "ox" if mover else "xo")
-        return Picture("board", ["".join(row) for row in rows], caption, _BOARDS[name])
+        return Picture("board", ["".join(row) for row in rows], caption, BOARDS[name])
     if name in ("chess", "gardner_chess"):
         symbols = _CHESSMEN + _CHESSMEN.lower()
         rows = (

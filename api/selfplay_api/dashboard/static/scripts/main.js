@@ -4,6 +4,7 @@ import { switchThemes } from "./palette.js";
 
 const PARTS = {
   "[data-chart]": () => import("./charts.js"),
+  "[data-exhibition]": () => import("./exhibition/match.js"),
   "[data-film]": () => import("./replay/player.js"),
   "[data-upload]": () => import("./upload.js"),
   "[data-sign-in]": () => import("./ticket.js"),

@@ -1,5 +1,5 @@
 // A grid of `x`, `o` and `.`. The two seats differ in shape as well as in colour.
-function shape(name, attributes, ...children) {
+export function shape(name, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
   element.append(...children);

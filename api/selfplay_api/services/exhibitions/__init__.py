@@ -1,0 +1,1 @@
+"""Unrated matches in which a person takes a seat."""

@@ -1,0 +1,43 @@
+"""A policy's choice, with the probabilities and the value behind it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay_league.core.foreign import Layers
+from selfplay_league.core.turns import Choice, Policy, Turn
+from selfplay_league.networks.network import Network
+from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.policies.random_bot import RandomBot
+from selfplay_league.policies.search.policy import SearchPolicy
+
+
+class Considered(NamedTuple):
+    choice: Choice
+    probabilities: NDArray[np.floating] | None = None  # [rows, options]
+    values: NDArray[np.floating] | None = None  # [rows]
+
+
+def consider(policy: Policy, network: Network | None, turn: Turn) -> Considered:
+    """The choice is the one that `policy.act` makes. `network` is the policy's, if it has one."""
+    if isinstance(policy, SearchPolicy):
+        searched = policy.search(turn)
+        own_values = searched.values[np.arange(len(turn.seats)), turn.seats]
+        return Considered(Choice(searched.actions[:, None]), searched.policy, own_values)
+    choice = policy.act(turn)
+    if isinstance(policy, RandomBot):
+        return Considered(choice, turn.legal / turn.legal.sum(axis=1, keepdims=True))
+    if network is None:
+        return Considered(choice)
+    output = NeuralPolicy(network).infer(turn.observation, turn.legal, turn.memory)
+    probabilities = output.distribution.log_probs.exp().cpu().numpy() * turn.legal
+    values = output.values.cpu().numpy()
+    has_values = _has_critic(network) and np.isfinite(values).all()
+    return Considered(choice, probabilities, values if has_values else None)
+
+
+def _has_critic(network: Network) -> bool:
+    """One without gives zeros, which are no opinion."""
+    foreign = network.architecture.foreign
+    return foreign is None or (isinstance(foreign, Layers) and foreign.critic is not None)
