@@ -26,7 +26,9 @@ class Chart(BaseModel):
     title: str
     help: str = ""
     series: Sequence[Series]
+    log: bool = False
+    """Whether its y axis is logarithmic."""
 
     @property
     def drawing(self) -> str:
-        return self.model_dump_json(include={"series"}, exclude_none=True)
+        return self.model_dump_json(include={"series", "log"}, exclude_none=True)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from selfplay_api.dashboard.formats import short, whole
-from selfplay_league.core.leaderboard import Caveat, SeatAdvantage, Standing
+from selfplay_league.core.leaderboard import Caveat, Gap, SeatAdvantage, Standing
 
 
 class RatingFigure(NamedTuple):
@@ -39,3 +39,8 @@ def rating(row: Standing | SeatAdvantage) -> RatingFigure:
     # Results that all go one way leave Elo open, but fix a margin.
     caveat = caveat if caveat == "unconnected" else None
     return RatingFigure("Margin", row.margin, row.margin_low, row.margin_high, caveat)
+
+
+def gap(found: Gap) -> RatingFigure:
+    label = "Elo" if found.measure == "wins" else "Margin"
+    return RatingFigure(label, found.value, found.low, found.high, caveat=None)

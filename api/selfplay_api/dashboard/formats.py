@@ -37,6 +37,11 @@ def score(value: float | None) -> str:
     return text.replace("-", _MINUS)
 
 
+def exact(value: float | None) -> str:
+    """A setting's value, as a league file would have it."""
+    return _NONE if value is None else f"{value:.10g}"
+
+
 def percent(share: float | None) -> str:
     return _NONE if share is None else f"{share:.0%}"
 
@@ -92,6 +97,7 @@ FILTERS = {
         short,
         brief,
         score,
+        exact,
         percent,
         chance,
         counted,

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from selfplay_api.dashboard.figures import rating
+from selfplay_api.dashboard.figures import gap, rating
 from selfplay_api.dashboard.formats import FILTERS
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.prefix import current_prefix, prefixed
@@ -58,7 +58,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(FILTERS, rating=rating)
+_TEMPLATES.filters.update(FILTERS, rating=rating, gap=gap)
 _TEMPLATES.globals["league_path"] = league_path
 _TEMPLATES.globals["league_api_path"] = league_api_path
 _TEMPLATES.globals["prefix"] = current_prefix

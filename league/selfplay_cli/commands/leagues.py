@@ -58,7 +58,8 @@ def create(client: "Client", file: Path, detach: bool) -> None:
         ):
             league = waiting.described(client, league.name)
     if league.game:
-        several = league.settings.learners or (league.spec and league.spec.roles[1:])
+        listed = league.settings.learners or league.settings.members
+        several = listed or (league.spec and league.spec.roles[1:])
         train = "run" if several else "train"
         name = league.name
         click.echo(f"Created {name}. Next: selfplay {train} {name}, or selfplay submit {name} ...")

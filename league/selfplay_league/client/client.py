@@ -35,6 +35,7 @@ from selfplay_league.wire.leagues import (
     Snapshot,
     VariantRequest,
 )
+from selfplay_league.wire.population import Member, MemberEvent
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 from selfplay_league.wire.training import Encounters, Mixture, RunRequest
 
@@ -84,6 +85,14 @@ class Client(Connection):
 
     def health(self, league: str, role: str | None = None) -> list[Finding]:
         return self._all(Page[Finding], f"{_league(league)}/health", role=role)
+
+    def population(self, league: str, role: str | None = None) -> list[Member]:
+        """The members that have started, in every role unless one is named."""
+        return self._all(Page[Member], f"{_league(league)}/population", role=role)
+
+    def population_history(self, league: str, role: str | None = None) -> list[MemberEvent]:
+        """Oldest first."""
+        return self._all(Page[MemberEvent], f"{_league(league)}/population/history", role=role)
 
     def leaderboard(
         self, league: str, role: str | None = None, retired: bool = False

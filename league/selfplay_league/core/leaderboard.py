@@ -44,6 +44,16 @@ class Standing(Record):
     """`greedy`, or a search like `search-100`. Null if it samples, or is no network."""
 
 
+class Gap(Record):
+    """One rating less another: in Elo by `wins`, and as a margin by `score`."""
+
+    measure: Measure
+    value: float
+    low: float
+    high: float
+    """The 95% interval."""
+
+
 class Disagreement(Record):
     """Wins and scores put different snapshots first."""
 

@@ -8,7 +8,9 @@ from pydantic import AwareDatetime, Field, ValidationInfo, field_validator, mode
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.leaderboard import Measure
 from selfplay_league.core.libraries import NETWORK_KINDS
+from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.plays import MOST_SIMULATIONS, SAMPLING, Plays
+from selfplay_league.core.population import PopulationSettings, Values, by_table
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.records import ANSWER, Form, Name, OneOf, parse
 from selfplay_league.core.spec import Options
@@ -364,6 +366,7 @@ class LeagueSettings(Form):
     alphazero: AlphaZeroSettings = AlphaZeroSettings()
     mmd: MMDSettings = MMDSettings()
     opponents: OpponentSettings = OpponentSettings()
+    population: PopulationSettings = PopulationSettings()
     rating: RatingSettings = RatingSettings()
     retention: RetentionSettings = RetentionSettings()
     gate: GateSettings = GateSettings()
@@ -376,13 +379,24 @@ class LeagueSettings(Form):
         """Whether a slow entrant plays fewer matches. No league of release 0.1.0 has either."""
         return self.submissions.has_bank or self.competition.deadline is not None
 
-    def of_learner(self, name: str) -> "LeagueSettings":
-        if name not in self.learners:
+    @property
+    def members(self) -> tuple[str, ...]:
+        """The learners of its population."""
+        return self.population.names(tuple(self.learners))
+
+    @property
+    def learner_roles(self) -> dict[str, str | None]:
+        """All of its learners, each with its one role, or None if it trains in every role."""
+        roles = {name: each.role for name, each in self.learners.items()}
+        return (dict.fromkeys(self.members) | roles) or {DEFAULT_LEARNER: None}
+
+    def of_learner(self, name: str, tuned: Values | None = None) -> "LeagueSettings":
+        """`tuned` are the values that it has as a member of the population."""
+        if name not in self.learners and not tuned:
             return self
-        own = self.learners[name].model_dump(exclude={"role"})
-        fields = overlaid(
-            self.model_dump(include=LeagueSettings.model_fields.keys() - {"learners"}), own
-        )
+        shared = self.model_dump(include=LeagueSettings.model_fields.keys() - {"learners"})
+        own = self.learners.get(name, LearnerSettings()).model_dump(exclude={"role"})
+        fields = overlaid(overlaid(shared, own), by_table(tuned or {}))
         return parse(LeagueSettings, fields, f"learners.{name}")
 
     @model_validator(mode="after")

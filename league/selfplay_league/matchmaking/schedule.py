@@ -97,6 +97,20 @@ def place(
     return [plan.fill([own, *(due[at] if at < len(due) else ())]) for at in range(rounds)]
 
 
+def evenly(
+    field: Sequence[int], rounds: int, size: int, rng: random.Random
+) -> list[tuple[int, ...]]:
+    """The contenders of rounds in which all play as often, whatever their ratings."""
+    played = dict.fromkeys(field, 0)
+    chosen = []
+    for _ in range(rounds):
+        least_played = sorted(field, key=lambda id: played[id] + rng.random())[:size]
+        for id in least_played:
+            played[id] += 1
+        chosen.append(tuple(least_played))
+    return chosen
+
+
 def partner(field: Sequence[Contender], rng: random.Random) -> int:
     """Someone to fill the other seats of a round: any of the role, the strong ones most."""
     elo = _expected_elo(field)

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.nesting import MOST_DEPTH, check_nesting, too_deep
+from selfplay_league.core.population import by_key
 from selfplay_league.core.records import Form, OneOf, Record, parse
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
@@ -96,6 +97,8 @@ def _by_key(settings: LeagueSettings) -> dict[str, Any]:
     """Like `ppo.clip` and `learners.main.ppo.clip`."""
     tables = settings.model_dump(mode="json")
     values = {}
+    for key, span in by_key(tables["population"].pop("ranges")).items():
+        values |= {f"population.ranges.{key}.{name}": value for name, value in span.items()}
     for name, learner in tables.pop("learners").items():
         values[f"learners.{name}"] = "listed"
         values[f"learners.{name}.role"] = learner.pop("role")

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.leaderboard import Disagreement, FitStatus, Measure, Standing
 from selfplay_league.core.libraries import league_defaults, library_of
+from selfplay_league.core.members import check_population
 from selfplay_league.core.names import unknown
 from selfplay_league.core.plays import Plays
 from selfplay_league.core.presets import overlaid
@@ -110,6 +111,14 @@ class LeagueRequest(LeagueSettings):
             raise ValueError("competition.deadline needs a `game`, in which to play the final")
         return self
 
+    @model_validator(mode="after")
+    def _has_a_sound_population(self) -> Self:
+        try:
+            check_population(self)
+        except BadInput as error:
+            raise ValueError(str(error)) from None
+        return self
+
     @field_validator("game")
     @classmethod
     def _names_a_library(cls, game: str | None) -> str | None:
@@ -174,7 +183,7 @@ class Snapshot(Record):
     steps: int | None
     """How long its learner had trained."""
     parent: int | None
-    """The snapshot that its learner took before it, or started from, or whose weights it has."""
+    """What its learner took before it, started from or copied, or the one whose weights it has."""
     frozen_seats: int
     """Seats that it has filled in finished training matches."""
     frozen_steps: int

@@ -11,7 +11,7 @@ from selfplay_api.services.operations import tokens
 from selfplay_api.store.tables import LeagueRow, PlayerRow, TokenRow
 from selfplay_league.core.errors import Conflict
 from selfplay_league.core.libraries import is_bot_name
-from selfplay_league.core.names import DEFAULT_CANDIDATE, DEFAULT_LEARNER, check_name
+from selfplay_league.core.names import DEFAULT_CANDIDATE, check_name
 from selfplay_league.wire.fleet import NewToken, TokenRequest
 
 
@@ -55,7 +55,7 @@ def _check_free(session: Session, league: LeagueRow, player: str) -> None:
     taken = [
         *session.scalars(promised),
         *session.scalars(select(PlayerRow.name).filter_by(league_id=league.id)),
-        *(league.settings.learners or [DEFAULT_LEARNER]),
+        *league.settings.learner_roles,
         # The organiser may upload under these later.
         *(name.partition("@")[0] for name in league.settings.competition.baselines),
         DEFAULT_CANDIDATE,

@@ -1,6 +1,7 @@
 """Jobs as users see them: starting, reading and cancelling."""
 
 from collections import Counter
+from typing import get_args
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, undefer
@@ -19,6 +20,7 @@ from selfplay_league.wire.jobs import (
     OPEN_STATES,
     AnyRequest,
     Job,
+    JobKind,
     JobLog,
     JobState,
 )
@@ -124,12 +126,13 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
     fields = {name: getattr(job, name, None) for name in Job.model_fields}
     replicas = job.replica_group.members if job.replica_group else []
     waits = job.state in OPEN_STATES and job.lease_ends_at is None
-    if is_sealed(job):
+    if job.kind == "play":  # release 0.1.0's clients know only the kinds of `JobKind`
+        fields["kind"] = "replay"
+    elif job.kind not in get_args(JobKind):
         fields["kind"] = registry.kind_of(job).work()
+    if is_sealed(job):
         fields["notes"] = []
         fields["error"] = job.error and f"see `selfplay final show {job.league.name}`"
-    if job.kind == "play":  # which release 0.1.0's clients do not know
-        fields["kind"] = "replay"
     return Job.model_validate(
         fields
         | {
@@ -176,4 +179,16 @@ def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:
     query = select(earlier.kind, earlier.id).join(JobRow, queueing.GOES_FIRST)
     if first := session.execute(query.where(JobRow.id == job.id).order_by(earlier.id)).first():
         return f"the end of {first.kind} job {first.id}"
-    return routing.waiting_for(session, job) or A_FREE_WORKER
+    return _in_population(session, job) or routing.waiting_for(session, job) or A_FREE_WORKER
+
+
+def _in_population(session: Session, job: JobRow) -> str | None:
+    if job.kind == "train" and job.player and job.player.contest_id:
+        return f"its population's contest, which is job {job.player.contest_id}"
+    if job.kind == "contest" and job.state == "queued":
+        awaited = queueing.Awaited
+        query = select(awaited).join(JobRow, queueing.YET_TO_ENTER).where(JobRow.id == job.id)
+        first = session.scalar(query.order_by(awaited.id).limit(1))
+        if first and first.player:
+            return f"{first.player.name} to end its interval, in job {first.id}"
+    return None

@@ -42,10 +42,34 @@ GOES_FIRST = and_(
     ),
 )
 
+Awaited = aliased(JobRow)
+_Member = aliased(PlayerRow)
+
+# The train jobs of a population's members that have yet to enter a contest, which waits for them.
+# One that waits for a damaged file must not hold up the others.
+YET_TO_ENTER = and_(
+    Awaited.state.in_(OPEN_STATES),
+    Awaited.kind == "train",
+    Awaited.league_id == JobRow.league_id,
+    Awaited.role == JobRow.role,
+    Awaited.awaited_file.is_(None),
+    exists()
+    .where(_Member.id == Awaited.player_id, _Member.tuned.is_not(None))
+    .where(_Member.contest_id.is_distinct_from(JobRow.id))
+    .correlate(Awaited, JobRow),
+)
+_HAS_ENTERED = (_Member.id == JobRow.player_id) & _Member.contest_id.is_not(None)
+
 CLAIMABLE: ColumnElement[bool] = and_(
     JobRow.state.in_(OPEN_STATES),
     JobRow.lease_ends_at.is_(None),
     ~exists().where(GOES_FIRST),
+    or_(JobRow.kind != "train", ~exists().where(_HAS_ENTERED).correlate(JobRow)),
+    or_(
+        JobRow.kind != "contest",
+        JobRow.state == "running",
+        ~exists().where(YET_TO_ENTER).correlate(JobRow),
+    ),
     ~exists().where(LeagueRow.id == JobRow.league_id, LeagueRow.paused).correlate(JobRow),
     ~exists()
     .where(FileRow.digest == JobRow.awaited_file, FileRow.damage.is_not(None))

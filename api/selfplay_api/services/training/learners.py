@@ -89,7 +89,7 @@ def steps_to_snapshot(player: PlayerRow, training: TrainingSettings) -> int:
 
 
 def is_due(session: Session, job: JobRow, last: bool) -> bool:
-    """Whether a checkpoint becomes a snapshot. The `last` of a job waits for no rule."""
+    """Whether a checkpoint becomes a snapshot. The `last` of a job or interval need not wait."""
     league = job.league
     player = job.player
     assert player is not None

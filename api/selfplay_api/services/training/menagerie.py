@@ -46,7 +46,7 @@ def of_role(
     session: Session, league: LeagueRow, player: PlayerRow, role: str, only_own: bool = False
 ) -> Menagerie:
     """Until there is a snapshot, the random bot stands in for an untrained one."""
-    settings = league.settings.of_learner(player.name).opponents
+    settings = league.settings.of_learner(player.name, player.tuned).opponents
     candidates = _candidates(
         session, league, player, role, () if only_own else settings.players, only_own
     )
@@ -69,7 +69,7 @@ def of_role(
 
 def for_training(session: Session, league: LeagueRow, player: PlayerRow) -> dict[str, Menagerie]:
     """By role, wherever the learner leaves seats to frozen snapshots."""
-    mirror = league.settings.of_learner(player.name).opponents.mirror
+    mirror = league.settings.of_learner(player.name, player.tuned).opponents.mirror
     return {
         role.name: of_role(session, league, player, role.name)
         for role in leagues.spec(league).roles
@@ -188,7 +188,7 @@ def report(session: Session, league: LeagueRow, player: PlayerRow, encounters: E
 
 
 def view(session: Session, league: LeagueRow, player: PlayerRow, only_own: bool) -> Mixture:
-    settings = league.settings.of_learner(player.name).opponents
+    settings = league.settings.of_learner(player.name, player.tuned).opponents
     listed = []
     mirror = 0.0
     for role in leagues.spec(league).roles:

@@ -8,10 +8,12 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.competition import deadline
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.rating import fits
+from selfplay_api.services.training import population
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.core import searching
+from selfplay_league.core import members, searching
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.names import unknown
+from selfplay_league.core.population import by_table
 from selfplay_league.core.presets import overlaid, with_preset_of
 from selfplay_league.core.records import parse
 from selfplay_league.core.settings import NEW_SUBMISSION_RULES, LeagueSettings
@@ -31,7 +33,9 @@ def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace:
     _check_anchor(session, league, new)
     _check_networks(session, league, new)
     _check_search(league, new)
+    _check_ranged(was, new)
     league.settings = new
+    population.retune(session, league, was)
     deadline.retune(session, league, was.competition)
     if new.rating.anchor != was.rating.anchor or new.rating.measure != was.rating.measure:
         for role in fits.roles(session, league):
@@ -40,7 +44,7 @@ def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace:
 
 def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> LeagueSettings:
     identity = {"name": league.name, "game": league.game, "plugin": league.plugin}
-    changes = dict(tables)
+    changes = _with_ranges_by_table(tables)
     preset = changes.pop("preset", None)
     fresh = parse(LeagueRequest, identity | {"preset": preset}, "settings")
     defaults = fresh.model_dump(include=set(LeagueSettings.model_fields))
@@ -57,6 +61,14 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
     return new
 
 
+def _with_ranges_by_table(tables: dict[str, Any]) -> dict[str, Any]:
+    """As they are stored, so that `"ppo.clip"` in quotes changes the range that is there."""
+    match tables:
+        case {"population": {"ranges": dict(ranges)} as own} if all("." in key for key in ranges):
+            return tables | {"population": {**own, "ranges": by_table(ranges)}}
+    return dict(tables)
+
+
 def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
     for change in changed_settings(was, new):
         if change.key in _FREE_TO_CHANGE:
@@ -65,6 +77,20 @@ def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
             raise BadInput(
                 f"{change.key} cannot change from {change.was} to {change.now}, since [play] and "
                 "rating.mode say what the ratings mean; make a new league"
+            )
+
+
+def _check_ranged(was: LeagueSettings, new: LeagueSettings) -> None:
+    """Where every learner is a member, none would take up the league's value of such a setting."""
+    if new.learner_roles.keys() != set(new.members):
+        return
+    for key in new.population.ranges_by_key:
+        if key in was.population.ranges_by_key and (
+            members.value_of(was, key) != members.value_of(new, key)
+        ):
+            raise BadInput(
+                f"{key} is tuned by the population; change population.ranges.{key}, or set one "
+                f"member's as learners.NAME.{key}"
             )
 
 

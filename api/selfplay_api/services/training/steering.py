@@ -10,7 +10,6 @@ from selfplay_api.services.leagues import leagues, players
 from selfplay_api.services.training.retuning import retune
 from selfplay_api.store.tables import JobRow, LeagueRow
 from selfplay_league.core.errors import Conflict
-from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueChange
 from selfplay_league.wire.training import RunRequest
@@ -21,10 +20,9 @@ def run(session: Session, name: str, request: RunRequest) -> list[JobRow]:
     league = leagues.lock_usable(session, name)
     if not league.spec:
         raise Conflict(f"{name} is pending; its roles are known once a worker has described it")
-    learners = {name: each.role for name, each in league.settings.learners.items()}
     trained = [
         (player, role.name)
-        for player, only in (learners or {DEFAULT_LEARNER: None}).items()
+        for player, only in league.settings.learner_roles.items()
         for role in ([league.spec.role(only)] if only else league.spec.roles)
     ]
     started: list[JobRow] = []

@@ -24,6 +24,7 @@ from selfplay_api.store.tables.training import (
     EncounterRow,
     FrozenUseRow,
     MarginRow,
+    MemberEventRow,
     MetricRow,
     TaskReportRow,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "LeagueRow",
     "MarginRow",
     "MatchRow",
+    "MemberEventRow",
     "MetricRow",
     "OfficeRow",
     "PlayerRow",

@@ -29,7 +29,7 @@ from selfplay_league.wire.jobs import (
 )
 from selfplay_league.wire.work import Crashed, HandedBack, Order, Refused
 
-StoredKind = Literal[JobKind, "final", "play"]
+StoredKind = Literal[JobKind, "final", "play", "contest"]
 # Which of a league's later jobs wait for a job's end.
 Blocks = Literal["all", "awaiting uploads", "same kind and player"]
 

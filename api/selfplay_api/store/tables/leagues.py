@@ -16,6 +16,7 @@ from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_api.store.tables.service import FileRow
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.plays import SAMPLING
+from selfplay_league.core.population import Values
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Options
 from selfplay_league.wire.leagues import LeagueState, SnapshotState
@@ -85,6 +86,9 @@ class PlayerRow(Base):
     parent_id: Mapped[int | None]
     population: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))  # PSRO's
     plugin_weights: Mapped[dict[str, float] | None] = mapped_column(JSON(none_as_null=True))
+    # As a member of the league's [population]: its values, and the job whose end it waits for.
+    tuned: Mapped[Values | None] = mapped_column(JSON(none_as_null=True))
+    contest_id: Mapped[int | None]
 
 
 class SnapshotRow(Base):

@@ -10,8 +10,10 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import IDS_USED_ONCE, Base
 from selfplay_api.store.tables.leagues import PlayerRow, SnapshotRow
+from selfplay_league.core.population import Values
 from selfplay_league.core.spec import Mode
 from selfplay_league.core.task_results import TaskReport
+from selfplay_league.wire.population import ContestResult, EventKind
 
 
 class MetricRow(Base):
@@ -85,3 +87,20 @@ class FrozenUseRow(Base):
     player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)  # the learner
     seats: Mapped[int]
     steps: Mapped[int]
+
+
+class MemberEventRow(Base):
+    """One step in the history of a population's member."""
+
+    __tablename__ = "member_events"
+    __table_args__ = IDS_USED_ONCE
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    player_id: Mapped[int] = mapped_column(ForeignKey("players.id"), index=True)
+    steps: Mapped[int]
+    kind: Mapped[EventKind] = mapped_column(Text)
+    values: Mapped[Values] = mapped_column("tuned", JSON)
+    contest: Mapped[ContestResult | None] = mapped_column(RecordColumn(ContestResult))
+    created_at: Mapped[float] = mapped_column(default=now())
+
+    player: Mapped[PlayerRow] = relationship()

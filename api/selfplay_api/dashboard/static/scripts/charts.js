@@ -21,8 +21,9 @@ export function start(frame) {
   const { fontFamily, fontSize } = getComputedStyle(frame);
   Object.assign(Chart.defaults.font, { family: fontFamily, size: 0.82 * parseFloat(fontSize) });
   Chart.defaults.color = colour("muted");
-  const datasets = JSON.parse(frame.dataset.chart).series.flatMap(datasetsOf);
-  const config = { type: "line", data: { datasets }, options: options(frame.dataset.y) };
+  const { series, log } = JSON.parse(frame.dataset.chart);
+  const datasets = series.flatMap(datasetsOf);
+  const config = { type: "line", data: { datasets }, options: options(frame.dataset.y, log) };
   drawn.set(frame, new Chart(frame.querySelector("canvas"), { ...config, plugins: [nameLevels] }));
 }
 
@@ -92,7 +93,13 @@ function dropOddEnd(ticks) {
   if (ticks.length > 2 && gap(-1) !== gap(1)) ticks.pop();
 }
 
-function options(unit) {
+// A logarithmic axis has nine ticks in each power of ten, which are too many for a wide range.
+function keepPowersOfTen(scale) {
+  const powers = scale.ticks.filter(({ value }) => value.toExponential(3).startsWith("1.000"));
+  if (powers.length > 1) scale.ticks = powers;
+}
+
+function options(unit, log) {
   const ticks = { callback: (value) => compact.format(value).replace("K", "k"), maxTicksLimit: 6, maxRotation: 0 };
   const axis = { type: "linear", border: { display: false } };
   const pointAt = (chart, [hit]) => hit && chart.data.datasets[hit.datasetIndex].data[hit.index];
@@ -119,7 +126,7 @@ function options(unit) {
       },
       y: {
         ...axis,
-        grace: "6%",
+        ...(log ? { type: "logarithmic", afterBuildTicks: keepPowersOfTen } : { grace: "6%" }),
         ticks: { ...ticks, maxTicksLimit: unit ? 9 : 6 },
         grid: { color: colour("line"), tickColor: "transparent" },
         title: { display: Boolean(unit), text: unit },

@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.services.jobs import queueing
 from selfplay_api.services.jobs.kind import Kind
+from selfplay_api.services.jobs.kinds import contest
 from selfplay_api.services.leagues import leagues, players, snapshots
-from selfplay_api.services.training import learners, margins, menagerie, metrics
+from selfplay_api.services.training import learners, margins, menagerie, metrics, population
 from selfplay_api.services.training.menagerie import Menagerie
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.errors import Conflict
@@ -60,7 +61,7 @@ class TrainJob(Kind):
         until = limits["steps"] if request.cumulative else None
         if until and (begun := _begun(session, player, until, request.seed)):
             return begun
-        return queueing.enqueue(
+        job = queueing.enqueue(
             session,
             league,
             cls(budget=Budget(**limits), until=until, start_from=request.start),
@@ -69,6 +70,8 @@ class TrainJob(Kind):
             request=request,
             awaits_uploads=bool(request.start),
         )
+        population.join(session, job)
+        return job
 
     def work(self) -> WorkKind:
         return "evaluate" if self.measuring else "train"
@@ -78,7 +81,7 @@ class TrainJob(Kind):
 
     def order(self, session: Session, job: JobRow) -> TrainOrder | EvaluateOrder | None:
         player = _learner(job)
-        settings = job.league.settings.of_learner(player.name)
+        settings = job.league.settings.of_learner(player.name, player.tuned)
         if self.until and not job.saved.steps:  # only now have the learner's earlier jobs ended
             if player.steps >= self.until:
                 return None
@@ -139,6 +142,8 @@ class TrainJob(Kind):
         save, start = learners.resume_from(session, job, player)
         previous = session.get(SnapshotRow, player.parent_id) if player.parent_id else None
         to_weigh = plugin_sampler(settings.opponents) and own.candidates and not self.weighed
+        to_snapshot = learners.steps_to_snapshot(player, settings.training)
+        to_contest = population.steps_to_contest(job.league, player, player.steps)
         return TrainOrder(
             **leagues.for_order(job.league, settings=settings),
             role=job.role,
@@ -152,7 +157,7 @@ class TrainJob(Kind):
             shares=shares,
             candidates=own.candidates if to_weigh else None,
             player=player.name,
-            snapshot_in=learners.steps_to_snapshot(player, settings.training),
+            snapshot_in=min(to_snapshot, to_contest or to_snapshot),
             life=player.steps - player.snapshot_at if settings.training.reset == 1 else None,
         )
 
@@ -168,10 +173,14 @@ class TrainJob(Kind):
             met = menagerie.of_role(session, job.league, player, job.role).candidates
             menagerie.remember(session, player, met, records, order.shares)
         taken = None
-        if outcome.checkpoint and learners.is_due(session, job, last=self.trained):
+        to_contest = population.steps_to_contest(job.league, player, start)
+        contends = to_contest is not None and player.steps - start >= to_contest
+        if outcome.checkpoint and learners.is_due(session, job, last=self.trained or contends):
             plays = order.settings.training.plays  # the league's may have changed since
             taken = learners.take_snapshot(session, job, outcome.checkpoint, plays).id
             self.last_snapshot = taken
+            if contends:
+                contest.enter(session, job)
         if outcome.plugin_weights is not None:
             _keep_weights(player, _from_old_worker(outcome.plugin_weights, taken))
         metrics.record(session, job, start, outcome.measurements, taken)
