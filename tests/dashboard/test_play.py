@@ -58,7 +58,7 @@ def test_a_guest_plays_poker_and_is_sent_the_rivals_odds_only_on_asking(page, se
     answers = []
     page.on("response", lambda answer: "/exhibitions/" in answer.url and answers.append(answer))
     page.goto("/leagues/ttt")
-    page.get_by_role("link", name="Play").click()
+    page.get_by_role("link", name="Play", exact=True).click()
     page.get_by_label("Your seat").select_option("player_1")
     with service.working():
         page.get_by_role("button", name="Play").click()
