@@ -96,7 +96,7 @@ def check_same_game(league: League, wanted: LeagueRequest) -> None:
 def _by_key(settings: LeagueSettings) -> dict[str, Any]:
     """Like `ppo.clip` and `learners.main.ppo.clip`."""
     tables = settings.model_dump(mode="json")
-    values = {}
+    values: dict[str, Any] = {}
     for key, span in by_key(tables["population"].pop("ranges")).items():
         values |= {f"population.ranges.{key}.{name}": value for name, value in span.items()}
     for name, learner in tables.pop("learners").items():
