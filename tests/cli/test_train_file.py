@@ -1,11 +1,13 @@
 import re
 import sys
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
 from selfplay_api.config import Config
 from selfplay_league import local_server
+from selfplay_league.client import Client
 from selfplay_league.core.errors import Conflict
 from tests.support.commands import SELFPLAY, in_process
 from tests.support.processes import Process, living
@@ -33,6 +35,13 @@ def file(tmp_path):
     return tmp_path / "ttt.toml"
 
 
+@contextmanager
+def stored(folder):
+    """A client of a server with no worker, so that looking changes nothing."""
+    with Service(Config(folder)) as service:
+        yield service.enter_context(Client(service.url, (folder / "token").read_text()))
+
+
 def test_killed_and_run_again_it_does_only_what_is_left(tmp_path, file):
     folder = tmp_path / "data"
     arguments = ["train", file, "--data-dir", folder, "--workers", 1, "--until-steps"]
@@ -44,16 +53,15 @@ def test_killed_and_run_again_it_does_only_what_is_left(tmp_path, file):
         until(lambda: not living(family), "every process to end", seconds=10)
     finally:
         first.kill()
-    with Service(Config(folder)) as service:
-        saved = [each for each in service.client.snapshots("ttt") if each.player == "main"]
+    with stored(folder) as client:
+        saved = [each for each in client.snapshots("ttt") if each.player == "main"]
     total = saved[-1].steps + 1500
 
     file.write_text(LEAGUE + "ppo = { clip = 0.1 }")
     said = in_process(*arguments, total)
     assert "Changed ppo.clip: 0.2 -> 0.1" in said
     assert re.search(r"rank +name .*\n(.*\n)*.* main@1 ", said)
-    with Service(Config(folder)) as service:
-        client = service.client
+    with stored(folder) as client:
         own = [each for each in client.snapshots("ttt") if each.player == "main"]
         assert [each.digest for each in own[: len(saved)]] == [each.digest for each in saved]
         assert total <= own[-1].steps < total + 16
@@ -94,7 +102,7 @@ def test_every_role_is_trained_and_shown(service, file):
     file.write_text(LEAGUE.replace("bots = []", f"bots = [], {roles}"))
     with service.working():
         said = service.command("train", file, "--until-steps", 300)
-    assert said.count("main@1") == 2
+    assert re.findall(r"(?m)^(\w)\n *rank .*\n(?:.*\n)?.* main@1 ", said) == ["x", "o"]
     assert {each.role for each in service.client.snapshots("ttt") if each.steps} == {"x", "o"}
 
 

@@ -101,7 +101,7 @@ def test_a_private_league_shows_outsiders_no_page(service):
     for method, path, allows in routes:
         assert len(set(allows)) == 1, f"{method} {path} must declare its scopes once"
         if path not in ("/", "/join") and not path.startswith("/sign-"):
-            url = path.format(league="ttt", id=1)
+            url = path.format(league="ttt", id=1, key="a" * 22)
             assert anonymous.request(method, url).headers["location"].startswith("/sign-in"), url
             assert outsider.request(method, url).status_code == 403, url
     for theirs in ("snapshots/1", "matches/1", "matches/1/film"):

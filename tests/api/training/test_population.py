@@ -7,15 +7,18 @@ import pytest
 from selfplay_api.services.jobs import attempts
 from selfplay_api.services.operations import files
 from selfplay_api.store.tables import FileRow, JobRow
+from selfplay_league.core.device import CPU
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.training import RunRequest
+from selfplay_workers.presence import describe_worker
 from tests.support.population import POPULATION, RATE, drain, events, rigged, start
 from tests.support.service import Service
 
 
 def contest_of(service, job):
     """The one that a train job waits for."""
+    service.api.report("hand", describe_worker([CPU]))  # or it would first wait for a worker
     return int(service.client.job(job).waiting_for.rpartition("job ")[2])
 
 
@@ -216,17 +219,17 @@ def test_a_copied_save_outlives_the_leaders_next_part(lite):
 
 def test_a_retune_moves_values_into_new_ranges_and_is_in_the_history(lite):
     start(lite, learners={"a": {"ppo": {"learning_rate": 1e-6}}})
+    assert values(lite)["b"] < 0.004
     with pytest.raises(BadInput, match=r"ppo.learning_rate is tuned by the population"):
         lite.client.retune("ttt", {"ppo": {"learning_rate": 0.01}})
     said = lite.command(
         "retune",
         "ttt",
-        "population.ranges.ppo.learning_rate=[0.002, 0.01]",
+        "population.ranges.ppo.learning_rate=[0.004, 0.01]",
         "learners.a.ppo.learning_rate=0.005",
     )
-    assert "population.ranges.ppo.learning_rate.low: 1e-06 -> 0.002" in said
-    assert values(lite)["a"] == 0.005
-    assert values(lite)["b"] in (0.002, 0.01)
+    assert "population.ranges.ppo.learning_rate.low: 1e-06 -> 0.004" in said
+    assert values(lite) == {"a": 0.005, "b": 0.004}
 
     lite.client.retune("ttt", {"population": {"ranges": {"ppo.epochs": [1, 3]}}})
     lite.command("retune", "ttt", "population.ranges.ppo.learning_rate=false")
