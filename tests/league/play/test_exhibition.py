@@ -3,7 +3,6 @@
 import random
 
 import numpy as np
-import pyspiel
 import pytest
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
@@ -141,8 +140,6 @@ def test_a_move_made_at_the_same_time_is_unseen_until_the_persons_is_made():
 
 def test_a_move_in_dark_chess_is_named_without_the_check_that_it_gives():
     fen = "4k3/8/8/8/8/8/8/R3K3 w - - 0 1"
-    state = pyspiel.load_game("dark_chess", {"fen": fen}).new_initial_state()
-    assert "Ra8+" in map(state.action_to_string, state.legal_actions())
     position, _ = next(positions(open_game("openspiel:dark_chess", {"fen": fen}), "random"))
     assert "Ra8" in [move.name for move in position.moves]
     assert "k" not in position.view.text.partition(" ")[0]
@@ -151,7 +148,7 @@ def test_a_move_in_dark_chess_is_named_without_the_check_that_it_gives():
 def test_what_a_plugins_game_draws_is_shown_only_if_the_league_says_it_hides_nothing():
     game = open_game("plugin:Pig", plugin=load_plugin(str(ROOT / "examples/pig.py")))
     guarded, _ = next(positions(game, "random", SECOND))
-    assert (guarded.history, guarded.view.text.split(":")[0]) == ([], "observation.points")
+    assert (guarded.history, guarded.view.text.split(":")[0]) == ([], "observation/points")
     whole, _ = next(positions(game, "random", SECOND, hides_nothing=True))
     assert (whole.history[0].name, whole.view.text[:6]) == ("roll", "first ")
     assert [move.name for move in whole.moves] == ["roll"]

@@ -64,6 +64,4 @@ class OpenSpielPresenter(Presenter):
 
     def _name(self, seat: int, move: int) -> str:
         with blamed("the game, as it named a move"):
-            name: str = self._states[0].action_to_string(seat, move)
-        # Its notation marks a check, which would tell where the hidden king stands.
-        return name.rstrip("+#") if self._kind.short_name == "dark_chess" else name
+            return str(self._states[0].action_to_string(seat, move))
