@@ -138,9 +138,9 @@ def test_a_move_made_at_the_same_time_is_unseen_until_the_persons_is_made():
     assert [len(each.opinions) for each in shown] == [0, 1, 1, 1]
 
 
-def test_a_move_in_dark_chess_is_named_without_the_check_that_it_gives():
+def test_dark_chess_tells_neither_of_a_hidden_king_nor_of_a_check():
     fen = "4k3/8/8/8/8/8/8/R3K3 w - - 0 1"
-    position, _ = next(positions(open_game("openspiel:dark_chess", {"fen": fen}), "random"))
+    position, _ = next(positions(open_game("openspiel:dark_chess", {"fen": fen}), "random", SECOND))
     assert "Ra8" in [move.name for move in position.moves]
     assert "k" not in position.view.text.partition(" ")[0]
 
