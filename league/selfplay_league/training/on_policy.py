@@ -20,7 +20,7 @@ from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.experience import Recorder
 from selfplay_league.training.moments import load_moments, moments_of
-from selfplay_league.training.replicas.scaling import adam_betas, size_divisor
+from selfplay_league.training.replicas import scaling
 from selfplay_league.training.reward_scale import RewardScale
 from selfplay_league.training.trajectories import Trajectories
 
@@ -53,8 +53,9 @@ class OnPolicy:
         self._trajectories = Trajectories(
             setup.copies, setup.game.spec.seats, ppo.batch, ppo.gamma, horizon
         )
+        betas = scaling.adam_betas(setup.replicas.count)
         self._optimiser = torch.optim.Adam(
-            setup.network.parameters(), betas=adam_betas(setup.replicas.count), eps=1e-5, fused=True
+            setup.network.parameters(), betas=betas, eps=1e-5, fused=True
         )
         load_moments(self._optimiser, setup.network, setup.state)
         saved_scale = setup.state.fields.get("reward_scale", {})
@@ -111,12 +112,12 @@ class OnPolicy:
 
 
 def _for_one_of(replicas: int, settings: PPOSettings) -> PPOSettings:
-    divisor = size_divisor(replicas)
-    sizes = {
-        "batch": max(2, round(settings.batch / divisor)),
-        "minibatch": max(2, math.ceil(settings.minibatch / divisor)),
+    scaled = {
+        "batch": max(2, round(settings.batch / scaling.on_policy_batch_divisor(replicas))),
+        "minibatch": max(2, math.ceil(settings.minibatch / scaling.size_divisor(replicas))),
+        "learning_rate": settings.learning_rate * scaling.on_policy_rate_share(replicas),
     }
-    return settings.model_copy(update=sizes)
+    return settings.model_copy(update=scaled)
 
 
 def learning_rate(settings: PPOSettings, spent: float, decisions: int) -> float:

@@ -19,6 +19,16 @@ def size_divisor(replicas: int) -> float:
     return max(1, min(replicas, _MOST_SCALED) / 2)
 
 
+def on_policy_batch_divisor(replicas: int) -> float:
+    """Eight replicas gather one learner's batch between them, so none plays on old weights."""
+    return math.pow(size_divisor(replicas), 1.5)
+
+
+def on_policy_rate_share(replicas: int) -> float:
+    """Of the learning rate. At the whole rate, a large group's longer steps are too noisy."""
+    return math.pow(size_divisor(replicas), -0.25)
+
+
 def copies_of_one(replicas: int, copies: int) -> float:
     return min(copies, max(copies / size_divisor(replicas), _FEWEST_COPIES))
 
