@@ -8,6 +8,7 @@ import click
 from selfplay_api.dashboard.links import sign_in_link
 from selfplay_cli import tables, waiting
 from selfplay_league.client.client import POLL_SECONDS, Client
+from selfplay_league.client.resuming import find_league
 from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.processes import usable_cores
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
@@ -32,7 +33,7 @@ _FINAL_MATCHES = 100
 
 def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
     """Run again on the same folder, it finishes an interrupted job, or else trains on."""
-    if LEAGUE not in {league.name for league in client.leagues() if league.state != "rejected"}:
+    if find_league(client, LEAGUE) is None:
         client.create_league(LeagueRequest.model_validate({"name": LEAGUE, **_SETTINGS}))
     waiting.described(client, LEAGUE)
 

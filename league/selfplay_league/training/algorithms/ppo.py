@@ -90,7 +90,7 @@ def metrics_of(losses: Sequence[Loss], batch: Batch, clip: float) -> dict[str, f
 
 
 def _explained_variance(batch: Batch) -> dict[str, float]:
-    """1 - var(return - value) / var(return), or nothing where either says nothing.
+    """1 - var(return - value) / var(return), or nothing where either has no variance.
 
     A return is its value plus its advantage, so the advantages are the errors.
     """
