@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.library import Library
+from selfplay_league.core.library import Defaults, Library
 from selfplay_league.core.names import RANDOM_BOT, unknown
 from selfplay_league.core.presets import PRESETS, Fields, overlaid
 
@@ -55,15 +55,24 @@ def entry_of(game: str) -> Library:
 
 def league_defaults(game: str, preset: object = None) -> Fields:
     """The settings in which a new league of this game differs from the usual ones."""
-    game = _TWINS.get(game, game)
-    rows = [row for library in LIBRARIES.values() for row in library.defaults]
-    own = [(settings, presets) for prefix, settings, presets in rows if game.startswith(prefix)]
     layers = [
-        *(settings for settings, presets in own if not presets),
+        *(row.settings for row in _defaults_of(game) if not row.presets),
         PRESETS.get(str(preset), {}),
-        *(settings for settings, presets in own if preset in presets),
+        added_to_preset(game, preset),
     ]
     return deepcopy(reduce(overlaid, layers, _NEW_LEAGUES))
+
+
+def added_to_preset(game: str, preset: object) -> Fields:
+    """The settings that this game has only under that preset."""
+    layers = [row.settings for row in _defaults_of(game) if preset in row.presets]
+    return reduce(overlaid, layers, {})
+
+
+def _defaults_of(game: str) -> list[Defaults]:
+    game = _TWINS.get(game, game)
+    rows = [row for library in LIBRARIES.values() for row in library.defaults]
+    return [row for row in rows if game.startswith(row.prefix)]
 
 
 def is_bot_name(name: str) -> bool:

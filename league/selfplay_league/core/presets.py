@@ -1,5 +1,6 @@
 """Whole methods of league training, as the settings that make them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 Fields = dict[str, Any]
@@ -49,16 +50,21 @@ PRESETS: dict[str, Fields] = {
 }
 
 
-def with_preset_of(fresh: Fields, settings: Fields) -> Fields:
-    """`settings`, with all that any preset sets taken from a `fresh` league's instead."""
+def with_preset_of(fresh: Fields, settings: Fields, games_own: Mapping[str, Fields]) -> Fields:
+    """`settings`, with all that any preset sets taken from a `fresh` league's instead.
+
+    `games_own` is what the game adds to each preset. An algorithm was tuned with those settings,
+    so they come and go with it. The network stays, since a learner that has trained keeps it.
+    """
     changed = dict(settings)
     algorithms = {each["training"]["algorithm"] for each in (fresh, settings)}
-    for preset in PRESETS.values():
+    for name, preset in PRESETS.items():
         algorithm = preset.get("training", {}).get("algorithm")
         if algorithm and algorithm not in algorithms:
             continue  # so that a league keeps its plugin's algorithm, and its own way to play
-        for section in preset.keys() - {"learners"}:
-            defaults = {key: fresh[section][key] for key in preset[section]}
+        tables = overlaid(preset, games_own[name]) if algorithm else preset
+        for section in tables.keys() - {"learners", "network"}:
+            defaults = {key: fresh[section][key] for key in tables[section]}
             changed[section] = changed[section] | defaults
     theirs = PRESETS["alphastar"]["learners"].keys()
     own = settings["learners"]

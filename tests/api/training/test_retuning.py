@@ -46,6 +46,14 @@ def test_a_retuned_league_has_the_settings_that_its_file_would_create(lite, file
     assert lite.command("retune", "cup", file) == "Nothing changed in cup.\n"
 
 
+def test_an_algorithms_preset_comes_and_goes_with_the_games_own_settings_for_it(lite, file):
+    create(lite, file, "mmd.average_share = 0.5")
+    for preset in ("mmd", "plain"):
+        retuned = lite.client.retune("cup", {"preset": preset}).settings
+        file.write_text(f'{GAME}preset = "{preset}"\nmmd.average_share = 0.5')
+        assert dict(retuned).items() <= dict(read_league_file(file)).items()
+
+
 def test_a_file_whose_last_key_is_deleted_still_retunes(lite, file):
     create(lite, file, "ppo.clip = 0.1")
     file.write_text(GAME)

@@ -12,9 +12,10 @@ from selfplay_api.services.training import population
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core import members, searching
 from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.libraries import added_to_preset
 from selfplay_league.core.names import unknown
 from selfplay_league.core.population import by_table
-from selfplay_league.core.presets import overlaid, with_preset_of
+from selfplay_league.core.presets import PRESETS, overlaid, with_preset_of
 from selfplay_league.core.records import parse
 from selfplay_league.core.settings import NEW_SUBMISSION_RULES, LeagueSettings
 from selfplay_league.wire.league_file import changed_settings
@@ -55,7 +56,8 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
         kept = league.settings.submissions.model_dump(include=set(NEW_SUBMISSION_RULES))
         under = overlaid(under, {"submissions": kept})  # nor change what its entrants must meet
     elif "preset" in tables:
-        under = with_preset_of(defaults, under)
+        games_own = {name: added_to_preset(league.game or "", name) for name in PRESETS}
+        under = with_preset_of(defaults, under, games_own)
     new = parse(LeagueSettings, overlaid(under, changes), "settings")
     parse(LeagueRequest, new.model_dump() | identity, "settings")  # for what needs its plugin
     return new
