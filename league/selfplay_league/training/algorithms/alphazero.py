@@ -64,9 +64,8 @@ class AlphaZero:
 
         [actions] = architecture.actions.choices
         self._buffer = ReplayBuffer(architecture.inputs, actions, self._settings.buffer)
-        if saved := setup.state.under(_BUFFER).values():
-            packs = [each.numpy().tobytes() for each in saved]
-            self._buffer.extend(deal(packs, replicas.rank, replicas.count))
+        if saved := _saved_packs(setup.state):
+            self._buffer.extend(deal(saved, replicas.rank, replicas.count))
 
         self._optimiser = MuonAndAdam(network, self._settings.weight_decay, setup.state)
 
@@ -143,12 +142,21 @@ class AlphaZero:
 
     def state(self) -> AlgorithmState:
         replicas = self._setup.replicas
-        packs = replicas.gather(pack(self._buffer.columns(), _SAVED_BYTES // replicas.count))
+        most_bytes = _SAVED_BYTES // replicas.count
+        packs = replicas.gather(pack(self._buffer.columns(), most_bytes))
+        if replicas.broken and (saved := _saved_packs(self._setup.state)):
+            # What the others played in this part is lost with them, but not what they were dealt.
+            others = [rank for rank in range(replicas.count) if rank != replicas.rank]
+            packs += [pack(deal(saved, rank, replicas.count), most_bytes) for rank in others]
         tensors = {
             f"{_BUFFER}{rank}": torch.frombuffer(bytearray(data), dtype=torch.uint8)
             for rank, data in enumerate(packs)
         }
         return AlgorithmState(tensors | self._optimiser.moments())
+
+
+def _saved_packs(state: AlgorithmState) -> list[bytes]:
+    return [each.numpy().tobytes() for each in state.under(_BUFFER).values()]
 
 
 def _for_one_of(replicas: int, settings: AlphaZeroSettings) -> AlphaZeroSettings:

@@ -12,6 +12,7 @@ from selfplay_league.policies.search.leaves import LeafEvaluator
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.training.replay.packing import deal
+from selfplay_league.training.replicas.group import Replicas
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support import minimax
 from tests.support.networks import new_learner
@@ -133,6 +134,16 @@ def test_replicas_pool_their_buffers_and_deal_them_out_again(tic_tac_toe):
             assert first.network.actor.weight.equal(
                 Learner.from_bytes(other_save).network.actor.weight
             )
+
+
+def test_a_leader_that_loses_its_replicas_still_saves_their_shares_of_the_buffer(tic_tac_toe):
+    learner = small_learner(tic_tac_toe)
+    train(tic_tac_toe, learner, 300, opening=0)
+    before = saved_positions(learner)["value"]
+    part = train(tic_tac_toe, learner, 60, opening=0, replicas=Replicas(count=3, broken=True))
+    after = saved_positions(learner)["value"]
+    assert len(after) == len(before) + part.progress.steps
+    assert np.isin(before, after).all()
 
 
 def test_a_network_with_memory_is_refused(tic_tac_toe):
