@@ -44,6 +44,46 @@ class History(NamedTuple):
     frozen_steps: int | None  # by snapshots other than bots; None if the game has no frozen seats
     resets: bool = False  # so that one snapshot need not be better than the last
     random: Standing | None = None  # of that bot, in the learner's role
+    algorithm: str | None = None  # as `training.algorithm` names it
+
+
+class _Remedies(NamedTuple):
+    """Those that depend on the algorithm, since each reads settings of its own."""
+
+    cycling: str
+    collapse: str
+    repeats: str
+    alike: str
+    no_better_than_random: str
+    stalled: str
+
+
+_FOR_PPO = _Remedies(
+    cycling='Train against more of the past, with preset = "fictitious" or "psro".',
+    collapse="Unless it has solved the game, raise ppo.entropy_weight.",
+    repeats="Raise training.random_opening or ppo.entropy_weight.",
+    alike="Raise training.snapshot_every or ppo.learning_rate, or stop training.",
+    no_better_than_random="Confirm it with `selfplay evaluate`. Then train for longer, lower "
+    "ppo.entropy_weight, or shape sparse rewards with training.reward.",
+    stalled="Confirm it with `selfplay evaluate`. Then stop, or try harder opponents, "
+    "a larger network or a lower ppo.learning_rate.",
+)
+# These name no preset, since another would take the algorithm away.
+_FOR_MMD = _FOR_PPO._replace(cycling="Raise mmd.magnet_weight or mmd.magnet_steps.")
+_FOR_ALPHAZERO = _Remedies(
+    cycling='Set opponents.sampler = "uniform", and lower opponents.mirror.',
+    collapse="Unless it has solved the game, raise training.random_opening.",
+    repeats="Raise training.random_opening.",
+    alike="Raise training.snapshot_every or alphazero.learning_rate, or stop training.",
+    no_better_than_random="Confirm it with `selfplay evaluate`. Then train for longer, or raise "
+    "alphazero.simulations.",
+    stalled="Confirm it with `selfplay evaluate`. Then stop, or try more alphazero.simulations, "
+    "a larger network or a lower alphazero.learning_rate.",
+)
+
+
+def _remedies(history: History) -> _Remedies:
+    return {"mmd": _FOR_MMD, "alphazero": _FOR_ALPHAZERO}.get(history.algorithm or "", _FOR_PPO)
 
 
 def diagnose(learners: Sequence[History], analysis: Analysis) -> list[Finding]:
@@ -80,7 +120,7 @@ def _cycling(history: History, analysis: Analysis) -> Finding | None:
         kind="cycling",
         player=history.player,
         message=f"{history.player} is going in circles: {steps}.",
-        remedy='Train against more of the past, with preset = "fictitious" or "psro".',
+        remedy=_remedies(history).cycling,
     )
 
 
@@ -165,7 +205,7 @@ def _collapse(history: History) -> Finding | None:
         player=history.player,
         message=f"{history.player} has stopped exploring: its entropy fell from "
         f"{fall.first:.2f} to {fall.now:.3f}.",
-        remedy="Unless it has solved the game, raise ppo.entropy_weight.",
+        remedy=_remedies(history).collapse,
     )
 
 
@@ -178,7 +218,7 @@ def _repeats(history: History) -> Finding | None:
         player=history.player,
         message=f"{history.player} plays the same matches over and over: {fall.now:.1%} of "
         f"them differ, where {fall.first:.0%} did at first.",
-        remedy="Raise training.random_opening or ppo.entropy_weight.",
+        remedy=_remedies(history).repeats,
     )
 
 
@@ -191,7 +231,7 @@ def _alike(history: History) -> Finding | None:
         player=history.player,
         message=f"The last {_ALIKE_RUN + 1} snapshots of {history.player} act alike: each is "
         f"within {max(changes):.1g} nats of the one before.",
-        remedy="Raise training.snapshot_every or ppo.learning_rate, or stop training.",
+        remedy=_remedies(history).alike,
     )
 
 
@@ -234,8 +274,7 @@ def _no_better_than_random(history: History, analysis: Analysis) -> Finding | No
         player=history.player,
         message=f"{history.player} is no better than random, as far as {matches:,} rated matches "
         f"show: its latest snapshots average {words} beside that bot.",
-        remedy="Confirm it with `selfplay evaluate`. Then train for longer, lower "
-        "ppo.entropy_weight, or shape sparse rewards with training.reward.",
+        remedy=_remedies(history).no_better_than_random,
     )
 
 
@@ -261,8 +300,7 @@ def _stalled(history: History, analysis: Analysis) -> Finding | None:
         player=history.player,
         message=f"The rating of {history.player} has stalled: its last {_STALLED_RUN} "
         f"snapshots average {words} beside the {_STALLED_RUN} before.",
-        remedy="Confirm it with `selfplay evaluate`. Then stop, or try harder opponents, "
-        "a larger network or a lower ppo.learning_rate.",
+        remedy=_remedies(history).stalled,
     )
 
 

@@ -81,6 +81,12 @@ def test_a_finding_needs_its_cause(kind, sick, well):
     assert found(well) == found({}) == []
 
 
+@pytest.mark.parametrize("algorithm", ["mmd", "alphazero"])
+def test_the_remedy_for_cycling_does_not_take_an_algorithm_away(algorithm):
+    [finding] = diagnose([HEALTHY._replace(algorithm=algorithm)], cycle(8, 9, 10))
+    assert "preset" not in finding.remedy
+
+
 def beside_random(*elos, matches=40, width=60):
     [random, *own] = (
         each.model_copy(

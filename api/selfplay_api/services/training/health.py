@@ -57,4 +57,5 @@ def _history(
         frozen_steps=int(session.scalar(used) or 0) if shared else None,
         resets=training.reset > 0,
         random=next((each for each in rated if each.name == RANDOM_BOT), None),
+        algorithm=training.algorithm,
     )
