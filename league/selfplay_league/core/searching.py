@@ -37,8 +37,13 @@ def check_learner(game: GameSpec, settings: LeagueSettings, built_in: bool = Tru
                 "the algorithm `alphazero` searches by the game's own rewards, so it takes no "
                 "training.reward"
             )
-    if simulations_of(training.plays):
-        check_can_search(game, memory, f"training.plays = {training.plays!r}")
+    check_way_to_play(game, memory, training.plays)
+
+
+def check_way_to_play(game: GameSpec, memory: MemoryKind, plays: str) -> None:
+    """That of a learner's snapshots."""
+    if simulations_of(plays):
+        check_can_search(game, memory, f"training.plays = {plays!r}")
 
 
 def _why_unsearchable(game: GameSpec) -> str | None:

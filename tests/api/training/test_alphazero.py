@@ -4,9 +4,10 @@ import pytest
 from sqlalchemy import update
 
 from selfplay_api.store.tables import JobRow, LeagueRow
-from selfplay_league.checkpoints.checkpoint import read_checkpoint
+from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
 from selfplay_league.core.errors import BadInput
 from selfplay_league.wire.jobs import ExploitRequest, TrainRequest
+from tests.support.networks import new_learner
 
 SEARCHING = {
     "preset": "alphazero",
@@ -102,6 +103,27 @@ def test_a_league_that_the_first_release_described_goes_by_its_bots(lite, game, 
     else:
         with pytest.raises(BadInput, match="it has no `mcts-100`"):
             retune(lite, preset="alphazero")
+
+
+def test_a_learner_whose_start_has_memory_makes_no_snapshot_that_cannot_search(lite, tic_tac_toe):
+    lite.league(training={"plays": "search-4"}, rating=SEARCHING["rating"])
+    network = new_learner(tic_tac_toe, hidden=(8,), memory="gru").network
+    lite.client.submit("ttt", "ada", write_checkpoint(network, tic_tac_toe.spec.name))
+    job = lite.client.start("ttt", TrainRequest(steps=50, start="ada@1"))
+    lite.drain()
+    assert "takes no network with memory; this has a gru" in lite.client.job(job.id).error
+    assert "main" not in {each.player for each in lite.client.snapshots("ttt")}
+
+
+def test_its_health_names_no_setting_of_ppo(lite):
+    still = SEARCHING["alphazero"] | {"learning_rate": 1e-9}
+    lite.league(**SEARCHING | {"alphazero": still}, opponents={"mirror": 1})
+    for _ in range(4):
+        lite.client.start("ttt", TrainRequest(steps=20))
+        lite.drain()
+    remedies = {each.kind: each.remedy for each in lite.client.health("ttt")}
+    assert "alphazero.learning_rate" in remedies["alike"]
+    assert not any("ppo." in remedy for remedy in remedies.values())
 
 
 def test_a_learner_goes_from_ppo_to_search_and_back(lite):

@@ -6,6 +6,7 @@ from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainab
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.replicas import Attendance
+from selfplay_league.core.searching import check_way_to_play
 from selfplay_league.games.game import Game
 from selfplay_league.training.divergence import divergence
 from selfplay_league.training.exploitability import exploitability
@@ -30,6 +31,9 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
             print(f"replicas: {replicas.count} of {order.settings.training.replicas}")
         game = context.game(order)
         learner = _learner(order, context, game)
+        # Its network may be that of a snapshot, and not the one that its settings describe.
+        memory = learner.network.architecture.memory
+        check_way_to_play(game.spec, memory, order.settings.training.plays)
         part = train_part(learner, _plan(order, context, game), context.go_on, replicas=replicas)
     print(part.progress)
     if replicas.rank:
