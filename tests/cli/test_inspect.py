@@ -5,8 +5,10 @@ from click.testing import CliRunner
 
 from selfplay_cli.commands.checkpoints import inspect
 from selfplay_cli.upload_flags import FLAGS
+from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.uploads.options import UploadOptions
+from tests.support.networks import new_learner
 from tests.support.theirs import CARTPOLE, PENDULUM, converted, ppo_agent, saved
 
 
@@ -43,6 +45,16 @@ def test_it_fails_with_the_cause_and_still_shows_what_it_found(file):
     assert result.exit_code == 1
     assert "CleanRL PPO" in result.output
     assert "takes 4 inputs, but gymnasium:Pendulum-v1 observes" in str(result.exception)
+
+
+def test_it_names_a_way_to_play_other_than_sampling(tmp_path, tic_tac_toe):
+    network = new_learner(tic_tac_toe, hidden=(8,)).network
+    network.plays = "search-4"
+    (tmp_path / "deep").write_bytes(write_checkpoint(network, tic_tac_toe.spec.name))
+    assert "plays      search-4" in run(tmp_path / "deep").output
+    assert (
+        json.loads(run(tmp_path / "deep", "--plays", "sampling", "--json").output)["plays"] is None
+    )
 
 
 def test_every_option_of_an_upload_has_a_flag():

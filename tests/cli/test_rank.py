@@ -4,8 +4,9 @@ import torch
 from click.testing import CliRunner
 
 from selfplay_cli.main import selfplay
+from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.games.game import open_game
-from tests.support.networks import edited, new_checkpoint
+from tests.support.networks import edited, new_checkpoint, new_learner
 
 
 def rank(folder, *more):
@@ -44,3 +45,14 @@ def test_a_folder_of_mixed_files_is_ranked_and_only_what_is_new_plays_next_time(
     later, said = rank(tmp_path)
     assert "Played 12 new matches" in said
     assert later["renamed"]["matches"] >= rows["fresh"]["matches"] >= later["new"]["matches"] == 6
+
+
+def test_the_same_weights_are_ranked_in_each_way_that_they_play(tmp_path):
+    game = open_game("gymnasium:CartPole-v1")
+    network = new_learner(game, hidden=(8,)).network
+    for plays in ("sampling", "greedy"):
+        network.plays = plays
+        (tmp_path / plays).write_bytes(write_checkpoint(network, game.spec.name))
+    rows, _ = rank(tmp_path)
+    ways = {name: row["plays"] for name, row in rows.items()}
+    assert ways == {"sampling": None, "greedy": "greedy", "random": None}

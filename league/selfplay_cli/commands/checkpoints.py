@@ -81,6 +81,7 @@ def _report(found: "Findings", game: str | None) -> dict[str, Any]:
     return {
         "format": found.format,
         "network": found.network,
+        "plays": found.plays,
         "shapes": found.shapes,
         "notes": found.notes,
         "game": game,
@@ -93,7 +94,7 @@ def _report(found: "Findings", game: str | None) -> dict[str, Any]:
 
 
 def _show(report: dict[str, Any]) -> None:
-    rows = [(label, report[label]) for label in ("format", "network") if report[label]]
+    rows = [(label, report[label]) for label in ("format", "network", "plays") if report[label]]
     shapes = [f"{name} {list(shape)}" for name, shape in report["shapes"].items()]
     if len(shapes) > _MOST_SHAPES:
         shapes[_MOST_SHAPES:] = [f"and {len(shapes) - _MOST_SHAPES} more; see --json"]

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from selfplay_league.checkpoints import tensor_file
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.submission import is_submission
 from selfplay_league.checkpoints.uploads.conversion import Upload, convert, convert_submission
@@ -41,13 +43,19 @@ class PolicyReader:
         return read_member(self.canonical(file), self.role, self.limits, self.game.plugin)
 
 
-def find_policies(
-    folder: Path, reader: PolicyReader, say: Callable[[str], None]
-) -> dict[str, Path]:
-    """By their canonical digests. What is passed over is said, with the reason."""
+class FoundPolicies(NamedTuple):
+    """By their canonical digests."""
+
+    files: dict[str, Path]
+    plays: dict[str, str]  # of the networks that do not sample
+
+
+def find_policies(folder: Path, reader: PolicyReader, say: Callable[[str], None]) -> FoundPolicies:
+    """What is passed over is said, with the reason."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
     found: dict[str, Path] = {}
+    ways: dict[str, str] = {}
     # A state dict goes before the whole module that a training run leaves beside it.
     for file in sorted(_files(folder), key=lambda each: (not each.name.endswith(_STATE), each)):
         name = file.relative_to(folder)
@@ -55,11 +63,16 @@ def find_policies(
         try:
             if file.suffix == ".pt" and twin in found.values():
                 raise BadInput(f"it is one with {twin.name}")
-            if (first := found.setdefault(digest_of(reader.canonical(file)), file)) != file:
+            canonical = reader.canonical(file)
+            digest = digest_of(canonical)
+            if (first := found.setdefault(digest, file)) != file:
                 raise BadInput(f"it is the same policy as {first.relative_to(folder)}")
+            match tensor_file.read_record(canonical):
+                case {"plays": str(plays)}:
+                    ways[digest] = plays
         except BadInput as error:
             say(f"Passed over {name}: {error}")
-    return found
+    return FoundPolicies(found, ways)
 
 
 def _files(folder: Path) -> Iterator[Path]:

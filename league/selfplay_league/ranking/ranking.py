@@ -25,7 +25,7 @@ def rank_folder(
     say: Callable[[str], None],
 ) -> Leaderboard:
     """Each policy ends with at least so many `matches`, counting those of earlier runs."""
-    files = find_policies(folder, reader, say)
+    files, ways = find_policies(folder, reader, say)
     if not files:
         raise BadInput(f"{folder} has no policy for {reader.game.spec.name}")
     names = {bot: bot for bot in reader.role.bots} | names_of(folder, files)
@@ -43,7 +43,12 @@ def rank_folder(
             except PolicyFault as fault:
                 say(f"Passed over {names.pop(ladder.policy(fault.policy))}: {fault}")
     say(f"Played {played:,} new matches.")
-    return ladder.standings(names)
+    board = ladder.standings(names)
+    items = [
+        each.model_copy(update={"plays": ways.get(ladder.policy(each.snapshot))})
+        for each in board.items
+    ]
+    return board.model_copy(update={"items": items})
 
 
 def _record(folder: Path, league: LeagueRequest, reader: PolicyReader) -> Path:

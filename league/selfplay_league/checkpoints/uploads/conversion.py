@@ -25,6 +25,7 @@ from selfplay_league.checkpoints.uploads.saved_statistics import (
 from selfplay_league.checkpoints.uploads.target import Recognised, Target
 from selfplay_league.checkpoints.uploads.weights import find_weights, listed
 from selfplay_league.core.errors import BadInput, GameFault
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.core.printable import printable
 from selfplay_league.core.spec import GameSpec, RoleSpec
@@ -50,6 +51,7 @@ class Findings:
 
     format: Format | None = None
     network: str | None = None
+    plays: str | None = None  # unless it samples
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     checkpoint: bytes = b""  # empty unless it fits a game
@@ -151,6 +153,8 @@ def _examine(
         settings = weights.settings
     found.network = recognised.name
     found.shapes = recognised.shapes
+    plays = options.plays or (recognised.manifest.plays if recognised.manifest else SAMPLING)
+    found.plays = None if plays == SAMPLING else plays
 
     if game:
         role = role or game.role()
@@ -207,7 +211,7 @@ def _fit(recognised: Recognised, target: Target, found: Findings) -> None:
     manifest = recognised.manifest or Manifest(
         game=target.game.name, architecture=network.architecture
     )
-    network.plays = target.options.plays or manifest.plays
+    network.plays = found.plays or SAMPLING
     manifest = Manifest.of(manifest.game, manifest.architecture, network.plays)
     found.notes += manifest.check_fits(target.game, target.role)
     if network.architecture.foreign:
