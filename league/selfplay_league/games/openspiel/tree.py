@@ -12,6 +12,7 @@ from selfplay_league.games.openspiel.leaves import TensorReader, readers
 from selfplay_league.games.tree import GameTree
 
 MOST_HISTORIES = 50_000  # Leduc poker has 9,457
+_SAMPLED_MATCHES = 16
 
 
 class _History(NamedTuple):
@@ -40,7 +41,7 @@ def tree_of(game: Any) -> GameTree | None:
 def _walk(game: Any) -> GameTree | None:
     kind = game.get_type()
     sampled = kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
-    if sampled or not kind.provides_information_state_string or _is_plainly_large(game):
+    if sampled or not kind.provides_information_state_string or is_plainly_large(game):
         return None
     actions = game.num_distinct_actions()
     known: dict[tuple[int, str], _InformationState] = {}
@@ -97,32 +98,35 @@ def _children(history: _History, first_sequences: Mapping[int, int]) -> Iterator
         yield _History(_after(history.state, moves), history.chance, tuple(sequences))
 
 
-def _is_plainly_large(game: Any) -> bool:
+def is_plainly_large(game: Any) -> bool:
     """So that most games are ruled out by a few moves, and not by a long walk.
 
     The product of the branchings along a random match is, on average, the number of terminal
-    histories (Knuth, 1975). It is therefore over 20 times that in at most one match of 20.
+    histories (Knuth, 1975). It is therefore over 20 times that in at most one match of 20. Half
+    of the matches suffice, since a vast game too has short ones, as where both seats pass.
     """
     rng = random.Random(0)
-    bound = 20 * MOST_HISTORIES
-    for _ in range(3):
-        state = game.new_initial_state()
-        estimate = 1
-        while estimate <= bound:
-            if state.is_terminal():
-                return False
-            if state.is_chance_node():
-                outcomes = state.chance_outcomes()
-                estimate *= len(outcomes)
-                state.apply_action(rng.choice(outcomes)[0])
-            else:
-                moves = {}
-                for seat in _movers(state):
-                    legal = state.legal_actions(seat)
-                    estimate *= len(legal)
-                    moves[seat] = rng.choice(legal)
-                state = _after(state, moves)
-    return True
+    large = sum(_branches_beyond(game, 20 * MOST_HISTORIES, rng) for _ in range(_SAMPLED_MATCHES))
+    return large >= _SAMPLED_MATCHES / 2
+
+
+def _branches_beyond(game: Any, bound: int, rng: random.Random) -> bool:
+    """Whether the product of the branchings along one random match passes `bound`."""
+    state = game.new_initial_state()
+    estimate = 1
+    while estimate <= bound and not state.is_terminal():
+        if state.is_chance_node():
+            outcomes = state.chance_outcomes()
+            estimate *= len(outcomes)
+            state.apply_action(rng.choice(outcomes)[0])
+        else:
+            moves = {}
+            for seat in _movers(state):
+                legal = state.legal_actions(seat)
+                estimate *= len(legal)
+                moves[seat] = rng.choice(legal)
+            state = _after(state, moves)
+    return estimate > bound
 
 
 def _in_arrays(
