@@ -8,11 +8,8 @@ from statistics import fmean
 import click
 import torch
 
-from selfplay_api.config import Config
-from selfplay_cli.local import local_server
+from selfplay_league import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.client import Client
-from selfplay_league.core.device import CPU
 from selfplay_league.core.presets import overlaid
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
@@ -38,11 +35,7 @@ def main(seeds, arms):
     torch.set_num_threads(1)
     example = read_league_file(EXAMPLE)
     game = open_game(example.game)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        local_server(Config(Path(folder), requests_per_minute=10**6), 0, [CPU]) as server,
-        Client(server.url, server.token_file.read_text()) as client,
-    ):
+    with tempfile.TemporaryDirectory() as folder, local_server(folder, workers=1) as client:
         for seed in seeds:
             for number, arm in enumerate(arms):
                 name = f"seed{seed}-arm{number}"

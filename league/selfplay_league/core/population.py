@@ -31,9 +31,9 @@ class PopulationSettings(Form):
     confidence: Annotated[float, Field(ge=0.5, le=0.9999)] = 0.95
     """How sure a contest must be that a member is behind a leader, for it to copy that one."""
     step: Annotated[float, Field(ge=0, le=1)] = 0.1
-    """The share of its range by which each copied setting moves, up or down."""
+    """The share of its range by which each setting of the bottom share moves, up or down."""
     resample: Annotated[float, Field(ge=0, le=1)] = 0.25
-    """The chance that a copied setting is instead drawn afresh from its whole range."""
+    """The chance that such a setting is instead drawn afresh from its whole range."""
 
     @field_validator("members", mode="before")
     @classmethod

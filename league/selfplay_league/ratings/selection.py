@@ -25,6 +25,7 @@ class Placing(NamedTuple):
     """The one that it copies, or else the first."""
     gap: Gap
     """Its rating less that leader's."""
+    is_among_last: bool
     copies: bool
 
 
@@ -54,10 +55,12 @@ def placings(
     found = []
     for rank, id in enumerate(ranked, 1):
         ahead = []
-        if rank > len(ranked) - count:
+        is_among_last = rank > len(ranked) - count
+        if is_among_last:
             ahead = [each for each in leaders if _is_surely_behind(beside(each)[id], quantile)]
         leader = rng.choice(ahead) if ahead else ranked[0]
-        found.append(Placing(id, rank, leader, _gap(beside(leader)[id]), copies=bool(ahead)))
+        gap = _gap(beside(leader)[id])
+        found.append(Placing(id, rank, leader, gap, is_among_last, copies=bool(ahead)))
     return found
 
 

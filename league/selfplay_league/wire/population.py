@@ -8,7 +8,7 @@ from selfplay_league.core.leaderboard import Gap
 from selfplay_league.core.population import Values
 from selfplay_league.core.records import Record
 
-EventKind = Literal["started", "kept", "copied", "retuned"]
+EventKind = Literal["started", "kept", "explored", "copied", "retuned"]
 
 
 class Contestant(Record):
@@ -40,7 +40,8 @@ class MemberEvent(Record):
     steps: int
     """How long the member had trained."""
     kind: EventKind
-    """After a contest it has `kept` its own weights and values, or `copied` a leader's."""
+    """After a contest it has `kept` its own weights and values, `explored` other values with its
+    own weights, or `copied` a leader's."""
     values: Values
     """What it trains with from then on, by keys like `ppo.learning_rate`."""
     contest: ContestResult | None

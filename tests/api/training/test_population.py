@@ -73,12 +73,14 @@ def test_a_copy_goes_on_from_the_leaders_save_with_other_values(lite, key, span,
     assert {job.state for job in lite.client.jobs()} == {"succeeded"}
 
 
-def test_equal_members_keep_their_own_weights_and_values(lite):
-    start(lite)
+def test_equal_members_keep_their_own_weights_and_the_last_tries_other_values(lite):
+    start(lite, steps=400)
     first = values(lite)
     orders = drain(lite, best_first="")
-    assert events(lite) == {name: ["started", "kept", "kept"] for name in "ab"}
-    assert values(lite) == first
+    stays, moves = sorted("ab", key=lambda name: events(lite)[name][-1] == "explored")
+    assert events(lite) == {stays: ["started", "kept"], moves: ["started", "explored"]}
+    assert orders[stays][1].settings.ppo.learning_rate == first[stays]
+    assert orders[moves][1].settings.ppo.learning_rate == values(lite)[moves] != first[moves]
     assert orders["a"][1].learner != orders["b"][1].learner
 
 
@@ -202,7 +204,7 @@ def test_a_damaged_save_is_not_copied(lite):
     lite.api.finish(jobs["a"], finish)
     files.record_damage(lite.storage, finish.outcome.learner, "is missing")
     drain(lite)
-    assert events(lite)["b"] == ["started", "kept"]
+    assert events(lite)["b"] == ["started", "explored"]
 
 
 def test_a_copied_save_outlives_the_leaders_next_part(lite):

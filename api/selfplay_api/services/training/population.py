@@ -74,9 +74,15 @@ def select_and_copy(
     ):
         entry = by_id[placing.snapshot]
         leader = by_id[placing.leader]
+        kind: EventKind = "kept"
         if placing.copies:
+            kind = "copied"
             _copy(session, entry.player, leader)
-            values = leader.player.tuned or {}
+        elif placing.is_among_last and settings.population.ranges:
+            # Or members that all learn nothing would stay level, and so keep their values for ever.
+            kind = "explored"
+        if kind != "kept":
+            values = entry.player.tuned or {}
             entry.player.tuned = members.perturbed_values(settings.population, values, rng)
         result = ContestResult(
             job=contest.id,
@@ -85,13 +91,14 @@ def select_and_copy(
             leader=_contestant(leader),
             gap=placing.gap,
         )
-        _record(session, entry.player, "copied" if placing.copies else "kept", result)
+        _record(session, entry.player, kind, result)
 
 
 def _copy(session: Session, player: PlayerRow, leader: SnapshotRow) -> None:
     """A save holds the weights and all of the algorithm's state. Both now refer to the one file."""
     files.touch(session, player.learner)  # a backup under way may still want the last save
     player.learner = leader.player.learner
+    player.tuned = leader.player.tuned
     player.generation = leader.player.generation
     player.parent_id = leader.id
     menagerie.forget(session, player)
