@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from selfplay_cli import retuning, tables, waiting
+from selfplay_cli import retuning, waiting
 from selfplay_cli.interrupts import interrupt_message
+from selfplay_cli.leaderboards import show_leaderboards
 from selfplay_cli.serverless import ServerChoice
 from selfplay_cli.trackers import tracking
 from selfplay_league.client import Client
 from selfplay_league.client.resuming import find_league, jobs_for_new_snapshots
 from selfplay_league.core.errors import BadInput, Unavailable
-from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.presets import Fields
 from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import read_toml
@@ -80,13 +80,8 @@ def train_to_total(
         while rating := jobs_for_new_snapshots(client, name):
             server.check_served(rating)
             waiting.follow_all(client, rating, "rating")
-        for role in spec.roles:
-            click.echo(f"\n{role.name}" if spec.roles[1:] else "")
-            tables.show_leaderboard(
-                client.leaderboard(name, role.name),
-                disagreement=client.disagreement(name, role.name),
-            )
-            tables.show_fit_status(client.fit_status(name, role.name), as_json=False)
+        click.echo()
+        show_leaderboards(client, name)
 
 
 def _apply_file(client: Client, file: Path, wanted: LeagueRequest) -> None:
@@ -122,8 +117,7 @@ def _stop_dropped_learners(client: Client, was: League, now: League) -> None:
 
 
 def _lists(league: League, job: Job) -> bool:
-    roles = {name: each.role for name, each in league.settings.learners.items()}
-    roles = roles or {DEFAULT_LEARNER: None}
+    roles = league.settings.learner_roles
     return job.player in roles and roles[job.player] in (None, job.role)
 
 

@@ -97,6 +97,15 @@ def test_a_changed_file_is_applied_or_refused(service, file):
         assert client.league("ttt") == league
 
 
+def test_a_member_that_the_file_drops_stops_training(service, file):
+    service.command("create", file, "--detach")
+    service.drain()
+    for members in (3, 2):
+        file.write_text(LEAGUE + f"population = {{ members = {members} }}")
+        service.command("train", file, "--until-steps", 900, "--detach")
+    assert [job.player for job in service.client.jobs() if job.open] == ["member-1", "member-2"]
+
+
 def test_every_role_is_trained_and_shown(service, file):
     roles = 'roles = { x = ["player_0"], o = ["player_1"] }'
     file.write_text(LEAGUE.replace("bots = []", f"bots = [], {roles}"))

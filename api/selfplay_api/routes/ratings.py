@@ -20,7 +20,7 @@ from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.core.leaderboard import Analysis
 from selfplay_league.results.writing import Format, write_leaderboard
-from selfplay_league.wire.leagues import LeaderboardPage
+from selfplay_league.wire.leagues import LeaderboardPage, Page
 
 router = APIRouter(prefix="/v1/leagues/{league}", tags=["ratings"])
 
@@ -61,6 +61,13 @@ def _leaderboard(
         disagreement=fits.disagreement(session, league, role),
     )
     return Response(page.model_dump_json(), media_type=_MEDIA["json"])
+
+
+@router.get("/roles")
+def list_roles(league: Watched, storage: StorageOf) -> Page[str]:
+    """The names of its roles, each of which has a leaderboard."""
+    with storage.database.read() as session:
+        return Page(items=leagues.roles(session, league), next=None)
 
 
 @router.get("/analysis", response_model=Analysis)

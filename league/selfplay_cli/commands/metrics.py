@@ -28,11 +28,11 @@ def metrics(
     as_json: bool,
 ) -> None:
     """List training metrics: returns, losses, speed and the league's own."""
-    from selfplay_cli.tables import fields, show
+    from selfplay_cli.tables import Figure, fields, show
 
     found = [each for each in client.metrics(league, player, job) if role in (None, each.role)]
     names = sorted({name for metric in found for name in metric.values})
-    values = {name: lambda metric, name=name: metric.values.get(name) for name in names}
+    values = {name: lambda metric, name=name: Figure.of(metric.values.get(name)) for name in names}
     show(
         found, {**fields("player", "role", "steps"), **values}, as_json, "Nothing has trained yet."
     )

@@ -19,12 +19,10 @@ if TYPE_CHECKING:
 def leaderboard(
     client: "Client", league: str, role: str | None, retired: bool, as_json: bool
 ) -> None:
-    """Show a league's snapshots, best first."""
-    from selfplay_cli.tables import show_fit_status, show_leaderboard
+    """Show a league's snapshots, best first, for each of its roles unless one is named."""
+    from selfplay_cli.leaderboards import show_leaderboards
 
-    standings = client.leaderboard(league, role, retired)
-    show_leaderboard(standings, as_json, client.disagreement(league, role))
-    show_fit_status(client.fit_status(league, role), as_json)
+    show_leaderboards(client, league, role, retired, as_json)
 
 
 @click.command()

@@ -5,6 +5,7 @@ import io
 import json
 import multiprocessing
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -165,6 +166,14 @@ def test_roles_are_imported_apart(lite):
     assert [client.leaderboard("tag", role)[0].name for role in ("cat", "mouse")] == ["a", "b"]
     with pytest.raises(BadInput, match="name one as `role`"):
         client.leaderboard("tag")
+    assert re.findall(r"(?m)^(\w+)\n *rank", lite.command("leaderboard", "tag")) == ["cat", "mouse"]
+    rows = json.loads(lite.command("leaderboard", "tag", "--json"))
+    assert [f"{row['role']} {row['name']}" for row in rows] == [
+        "cat a",
+        "cat b",
+        "mouse b",
+        "mouse a",
+    ]
     assert [b"cat" in client.export("tag", "matches", role=r) for r in (None, "mouse")] == [1, 0]
     with pytest.raises(BadInput, match="unknown role 'dog'"):
         client.export("tag", "matches", role="dog")

@@ -30,7 +30,7 @@ def final_page(
             request,
             "final",
             league=row,
-            roles=overview.roles(session, row),
+            roles=leagues.roles(session, row),
             final=final,
             seconds_left=final.rules.deadline.timestamp() - deadline.clock(session),
             scale=standings.scale([*final.items, *final.baselines]),

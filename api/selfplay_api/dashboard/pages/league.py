@@ -13,6 +13,7 @@ from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import Role
+from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import fit_status, fits
 from selfplay_api.services.training import health
 from selfplay_api.store.tables import LeagueRow
@@ -53,7 +54,7 @@ def _league_page(session: Session, request: Request, league: LeagueRow, asked: _
         "league",
         league=league,
         role=role,
-        roles=overview.roles(session, league),
+        roles=leagues.roles(session, league),
         active=field.listed(),
         retired=field.retired,
         rows=rows,

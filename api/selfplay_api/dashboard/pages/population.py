@@ -26,7 +26,7 @@ def population_page(
             request,
             "population",
             league=row,
-            roles=overview.roles(session, row),
+            roles=leagues.roles(session, row),
             role=role,
             members=members,
             lanes=lanes,

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from selfplay_api.dashboard.queries import entries, overview
+from selfplay_api.dashboard.queries import entries
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import Entrant, require_own
 from selfplay_api.http.parameters import StorageOf
@@ -29,7 +29,7 @@ def submit_page(request: Request, league: str, token: Entrant, storage: StorageO
             request,
             "submit",
             league=row,
-            roles=overview.roles(session, row),
+            roles=leagues.roles(session, row),
             entries=entries.latest(session, row, token.player),
             allowance=token.player and allowance.of_entrant(session, row, token.player, token),
             options=_OPTIONS,

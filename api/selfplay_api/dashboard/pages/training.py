@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from selfplay_api.dashboard.queries import learning, overview
+from selfplay_api.dashboard.queries import learning
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import READER
 from selfplay_api.http.parameters import Role, StorageOf
@@ -34,7 +34,7 @@ def training_page(
             request,
             "training",
             league=row,
-            roles=overview.roles(session, row),
+            roles=leagues.roles(session, row),
             learners=learners,
             learner=learner,
             jobs=[jobs.view(session, job) for job in last_jobs],

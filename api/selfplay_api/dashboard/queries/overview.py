@@ -9,7 +9,7 @@ from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.services.jobs import jobs, queueing
 from selfplay_api.services.jobs.kinds import train
 from selfplay_api.services.leagues import leagues
-from selfplay_api.services.rating import fits, ratings
+from selfplay_api.services.rating import ratings
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
@@ -41,13 +41,10 @@ def summaries(session: Session, viewer: Viewer) -> list[Summary]:
     return found
 
 
-def roles(session: Session, league: LeagueRow) -> list[str]:
-    return [role.name for role in league.spec.roles] if league.spec else fits.roles(session, league)
-
-
 def chosen_role(session: Session, league: LeagueRow, role: str | None) -> str:
     """The first, unless another is named."""
-    return leagues.role_name(session, league, role or next(iter(roles(session, league)), None))
+    first = next(iter(leagues.roles(session, league)), None)
+    return leagues.role_name(session, league, role or first)
 
 
 def open_jobs(session: Session, league: LeagueRow) -> list[Job]:

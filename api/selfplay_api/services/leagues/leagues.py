@@ -92,6 +92,10 @@ def for_order(
     }
 
 
+def roles(session: Session, league: LeagueRow) -> list[str]:
+    return [role.name for role in league.spec.roles] if league.spec else fits.roles(session, league)
+
+
 def role_name(session: Session, league: LeagueRow, role: str | None) -> str:
     """Until the game is described, or a result imported, a role is taken on trust."""
     if league.spec:
