@@ -3,12 +3,10 @@
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from importlib.metadata import entry_points
 from pathlib import Path
 
-from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.plugins import ENTRY_POINTS, load_plugin, plugin_name
+from selfplay_league.core.plugins import load_plugin, plugin_name, plugin_version
 
 
 def check_plugins(sources: Iterable[str]) -> dict[str, str]:
@@ -28,15 +26,9 @@ def check_plugins(sources: Iterable[str]) -> dict[str, str]:
 
 
 def plugin_versions(sources: Mapping[str, str]) -> dict[str, str]:
-    """What tells one edition of a plugin from another, where that is known without importing it."""
-    versions = {}
-    for name, source in sources.items():
-        if source.endswith(".py"):
-            versions[name] = digest_of(Path(source).read_bytes())[:8]
-        for entry in entry_points(group=ENTRY_POINTS, name=source):
-            if entry.dist:
-                versions[name] = entry.dist.version
-    return versions
+    """Of those whose versions are known without importing them."""
+    versions = {name: plugin_version(source) for name, source in sources.items()}
+    return {name: version for name, version in versions.items() if version}
 
 
 if __name__ == "__main__":

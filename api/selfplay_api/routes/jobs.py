@@ -13,12 +13,13 @@ from selfplay_api.http.long_poll import wait_for
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.competition import gate_tokens
-from selfplay_api.services.jobs import jobs, queueing
+from selfplay_api.services.jobs import jobs, provenance, queueing
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
-from selfplay_league.core.errors import NotFound
+from selfplay_league.core.errors import Forbidden, NotFound
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
+from selfplay_league.wire.provenance import Provenance
 
 router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute)
 
@@ -76,6 +77,16 @@ def read_log(request: Request, id: RowId, window: Paged, storage: StorageOf) -> 
     """What each attempt printed."""
     with storage.database.read() as session:
         return jobs.log(session, id, window, is_admin=request.state.token.scope == "admin")
+
+
+@router.get("/jobs/{id}/provenance", dependencies=[READER])
+def read_job_provenance(request: Request, id: RowId, storage: StorageOf) -> Provenance:
+    """The seed, settings, replicas and versions that its finished parts ran under."""
+    with storage.database.read() as session:
+        job = jobs.find(session, id)
+        if jobs.is_sealed(job) and request.state.token.scope != "admin":
+            raise Forbidden(f"job {id} plays a final, so only an admin may read its record")
+        return provenance.of_job(session, job)
 
 
 @router.get("/jobs/{id}/replay", dependencies=[READER], response_class=StreamingResponse)

@@ -8,12 +8,13 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from selfplay_api.http.access import ADMIN, Entrant, ReaderOrEntrant, Uploader, require_own
+from selfplay_api.http.access import ADMIN, READER, Entrant, ReaderOrEntrant, Uploader, require_own
 from selfplay_api.http.bodies import FILE_BODY, declared_sizes, received_file
 from selfplay_api.http.freshness import Patience, read_fitted
 from selfplay_api.http.parameters import Paged, Role, RowId, StorageOf
 from selfplay_api.routes.files import file_response
 from selfplay_api.services.competition import uploads
+from selfplay_api.services.jobs import provenance
 from selfplay_api.services.leagues import leagues, snapshots, variants
 from selfplay_api.store.blobs import store_errors
 from selfplay_api.store.tables import LeagueRow, TokenRow
@@ -22,6 +23,7 @@ from selfplay_league.core.errors import Forbidden, NotFound
 from selfplay_league.core.names import BEST
 from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot, VariantRequest
+from selfplay_league.wire.provenance import Provenance
 
 router = APIRouter(prefix="/v1", tags=["snapshots"])
 
@@ -141,6 +143,13 @@ def download_checkpoint(id: RowId, token: Entrant, storage: StorageOf) -> Stream
         require_own(token, snapshot.league.name, snapshot.player.name)
         digest = snapshots.checkpoint_digest(snapshot)
     return file_response(storage, digest, f"{snapshot.name}.safetensors")
+
+
+@router.get("/snapshots/{id}/provenance", dependencies=[READER])
+def read_provenance(id: RowId, storage: StorageOf) -> Provenance:
+    """The seeds, settings, replicas and versions that its weights were trained under."""
+    with storage.database.read() as session:
+        return provenance.of_snapshot(session, snapshots.find(session, id))
 
 
 @router.post("/snapshots/{id}/variants", status_code=202, dependencies=[ADMIN])

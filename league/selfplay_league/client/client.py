@@ -36,6 +36,7 @@ from selfplay_league.wire.leagues import (
     VariantRequest,
 )
 from selfplay_league.wire.population import Member, MemberEvent
+from selfplay_league.wire.provenance import Provenance
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
 from selfplay_league.wire.training import Encounters, Mixture, RunRequest
 
@@ -93,6 +94,10 @@ class Client(Connection):
     def population_history(self, league: str, role: str | None = None) -> list[MemberEvent]:
         """Oldest first."""
         return self._all(Page[MemberEvent], f"{_league(league)}/population/history", role=role)
+
+    def roles(self, league: str) -> list[str]:
+        """Each has a leaderboard of its own."""
+        return self._ask(Page[str], "GET", f"{_league(league)}/roles").items
 
     def leaderboard(
         self, league: str, role: str | None = None, retired: bool = False
@@ -284,6 +289,14 @@ class Client(Connection):
 
     def log(self, id: int) -> list[JobLog]:
         return self._all(Page[JobLog], f"/v1/jobs/{id}/log")
+
+    def provenance(self, snapshot: int) -> Provenance:
+        """The seeds, settings, replicas and versions that its weights were trained under."""
+        return self._ask(Provenance, "GET", f"/v1/snapshots/{snapshot}/provenance")
+
+    def job_provenance(self, id: int) -> Provenance:
+        """The same of a job's finished parts."""
+        return self._ask(Provenance, "GET", f"/v1/jobs/{id}/provenance")
 
     def replay(self, id: int) -> bytes:
         """What a replay job recorded, in the game's own format."""

@@ -4,6 +4,7 @@ Only whoever starts a process says which plugins it may load. A league names one
 things in it, and never a module.
 """
 
+import hashlib
 import importlib.util
 import sys
 from collections.abc import Callable, Mapping
@@ -52,6 +53,7 @@ class Plugin:
     def __init__(self) -> None:
         self._things: dict[tuple[Kind, str], Callable[..., Any]] = {}
         self._bot_roles: dict[str, str | None] = {}
+        self.version: str | None = None  # as it was when `load_plugin` read it
 
     def game(self, make: F) -> F:
         """`make(**options)` returns a new environment, of any kind that we know."""
@@ -136,7 +138,17 @@ def load_plugin(source: str) -> Plugin:
             f"{source} needs the line `plugin = Plugin()`, after `from selfplay_league.plugins "
             "import Plugin`, and then a decorator such as `@plugin.game` on each thing that it adds"
         )
+    module_file = getattr(found, "__file__", None) or ""
+    plugin.version = plugin_version(source) or plugin_version(module_file)
     return plugin
+
+
+def plugin_version(source: str) -> str | None:
+    """What tells one edition of a plugin from another, where that is known without importing it."""
+    if source.endswith(".py"):
+        return hashlib.sha256(Path(source).read_bytes()).hexdigest()[:8]
+    packages = (entry.dist for entry in entry_points(group=ENTRY_POINTS, name=source))
+    return next((package.version for package in packages if package), None)
 
 
 def _run_file(path: Path) -> object:

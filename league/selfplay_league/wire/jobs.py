@@ -166,6 +166,8 @@ class Job(Record):
     player: str | None
     snapshot: int | None
     """The one that it admits or places, or the last that it took."""
+    seed: int | None = None
+    """All of its chance comes from this. A final's is not shown."""
     attempt: int
     """Counts every claim: each part of a long job, and each retry."""
     worker: str | None

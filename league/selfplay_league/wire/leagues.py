@@ -65,6 +65,10 @@ class LeagueRequest(LeagueSettings):
     ) = None
     """A whole method of league training. The file's own settings override it."""
 
+    def settings(self) -> LeagueSettings:
+        """Its tables alone, without what says which league it is."""
+        return LeagueSettings(**LeagueSettings.known(dict(self)))
+
     @model_validator(mode="before")
     @classmethod
     def _over_the_defaults(cls, fields: Any) -> Any:

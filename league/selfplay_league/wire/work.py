@@ -17,6 +17,8 @@ from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.matchmaking.opponents import Candidate
 from selfplay_league.play.forfeits import Forfeit
 from selfplay_league.policies.confined.activity import PRINTED_CHARACTERS
+from selfplay_league.wire.fleet import Label
+from selfplay_league.wire.provenance import Versions
 
 LOG_CHARACTERS = 32_000
 
@@ -100,6 +102,8 @@ class TrainOrder(_Order):
     """Steps since its reset, if it is reset after every snapshot."""
     snapshot_in: int
     """Steps until the next snapshot is due."""
+    own_mirror: float | None = None
+    """The learner's `opponents.mirror`. That of `settings` also has its sampler's share."""
 
     def seated(self) -> list[SnapshotRef]:
         return self.opponents
@@ -193,6 +197,7 @@ class Played(_Outcome):
     """Of the first rounds' fixtures, in their order."""
     sources: dict[Id, SourceReport] = Field(default={})
     """By snapshot."""
+    versions: Versions | None = None
 
 
 class Admitted(Played):
@@ -221,6 +226,8 @@ class Trained(_Outcome):
     measurements: list[Measurement]
     tasks: TaskReport = TaskReport()
     attendance: Attendance = Attendance()
+    device: Label | None = None
+    versions: Versions | None = None
     margins: list[tuple[int, int, float]] = Field(default=[])
     """From 0.1.0's workers. They are passed over, since evaluation parts measure them."""
     plugin_weights: SamplerWeights | None = None

@@ -278,3 +278,16 @@ def test_a_part_loads_no_more_snapshots_among_a_thousand_than_among_ten(lite, pr
         lite.api.finish(job.id, Finish(attempt=claim.attempt, outcome=HandedBack()))
     # PSRO first measures its population, with room for a newcomer.
     assert loaded == ([7, 7] if preset == "psro" else [6, 6])
+
+
+def test_plain_self_play_logs_its_lead_and_small_values_are_shown(lite):
+    training = {"snapshot_every": 20_000, "copies": 128}
+    ppo = {"batch": 512, "minibatch": 256, "learning_rate": 0.01}
+    lite.league(preset="plain", training=training, ppo=ppo, network={"hidden": [32]})
+    lite.client.start("ttt", TrainRequest(steps=40_000, seed=0))
+    lite.drain()
+    first, second = [each.values for each in lite.client.metrics("ttt") if each.snapshot]
+    assert "lead_over_previous" in second.keys() - first.keys()
+    assert second["lead_over_random"] > 0.3
+    assert 0 < abs(second["kl"]) < 0.005
+    assert f" {second['kl']:.3g} " in lite.command("metrics", "ttt")

@@ -1,7 +1,10 @@
 """What a job has to work with."""
 
+import platform
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import torch
@@ -17,6 +20,7 @@ from selfplay_league.games.game import Game, open_game
 from selfplay_league.play.loop import PlayedMatch
 from selfplay_league.play.members import read_member
 from selfplay_league.play.seating import Member, Roster
+from selfplay_league.wire.provenance import Versions
 from selfplay_league.wire.work import Order, Result, SnapshotRef
 
 
@@ -28,6 +32,12 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     # On the CPU, torch has no class for this.
     on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
     return on_cpu or isinstance(error, MemoryError | torch.OutOfMemoryError)
+
+
+@cache
+def _product_version() -> str:
+    """Read once, since an upgrade on the disk does not change the code that is running."""
+    return version("selfplay-league")
 
 
 @dataclass(frozen=True)
@@ -57,12 +67,26 @@ class JobContext:
             order.game, order.options, order.settings.play, self.plugin(), order.spec, curriculum
         )
 
+    @property
+    def device_kind(self) -> str:
+        kind = self.device.name.partition(":")[0]
+        return f"{kind} in bf16" if self.device.bf16 else kind
+
+    def versions(self, game: Game) -> Versions:
+        return Versions(
+            product=_product_version(),
+            game=game.spec.version[:200],
+            plugin=game.plugin.version,
+            torch=str(torch.__version__),
+            python=platform.python_version(),
+        )
+
     def played(self, game: Game, matches: Iterable[PlayedMatch]) -> dict[str, Any]:
         """The fields of every outcome that has matches."""
-        device = self.device.name.partition(":")[0]
         return {
             "game_version": game.spec.version,
-            "device": f"{device} in bf16" if self.device.bf16 else device,
+            "device": self.device_kind,
+            "versions": self.versions(game),
             "results": [
                 Result(
                     scores=match.scores,

@@ -5,9 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainable, write_checkpoint
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.replicas import Attendance
 from selfplay_league.core.searching import check_way_to_play
 from selfplay_league.games.game import Game
+from selfplay_league.networks.network import Network
+from selfplay_league.training import yardsticks
 from selfplay_league.training.divergence import divergence
 from selfplay_league.training.exploitability import exploitability
 from selfplay_league.training.learner import Learner
@@ -34,16 +38,18 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
         # Its network may be that of a snapshot, and not the one that its settings describe.
         memory = learner.network.architecture.memory
         check_way_to_play(game.spec, memory, order.settings.training.plays)
-        part = train_part(learner, _plan(order, context, game), context.go_on, replicas=replicas)
+        plan = _plan(order, context, game)
+        part = train_part(learner, plan, context.go_on, replicas=replicas)
     print(part.progress)
     if replicas.rank:
         return HandedBack(error="it lost touch with the others" if replicas.broken else None)
 
     checkpoint = None
     if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
+        previous = _previous(order, context, game)
+        part.measurements[-1].values.update(_comparisons(plan, part, previous))
         part.snapshot.plays = order.settings.training.plays
         checkpoint = context.write(write_checkpoint(part.snapshot, game.spec.name))
-        _measure_change(order, context, game, part)
         if (exact := exploitability(game, part.snapshot)) is not None:
             part.measurements[-1].values["exploitability"] = exact
     return Trained(
@@ -54,6 +60,8 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
         measurements=part.measurements,
         tasks=part.tasks,
         attendance=Attendance(absent=list(replicas.absent), broken=replicas.broken),
+        device=context.device_kind,
+        versions=context.versions(game),
     )
 
 
@@ -100,13 +108,27 @@ def _learner(order: TrainOrder, context: JobContext, game: Game) -> Learner:
     return Learner.fresh(architecture, order.seed, context.device, game.plugin)
 
 
-def _measure_change(order: TrainOrder, context: JobContext, game: Game, part: Part) -> None:
-    if order.previous and part.decisions:
-        try:
-            old, _ = read_checkpoint(context.read(order.previous), game.plugin)
-        except BadInput as error:  # one metric is not worth a finished part
-            print(f"snapshot_kl is left out, since the last snapshot does not load: {error}")
-            return
-        if old.architecture == part.snapshot.architecture:
-            change = divergence(old.place(context.device), part.snapshot, part.decisions)
-            part.measurements[-1].values["snapshot_kl"] = change
+def _previous(order: TrainOrder, context: JobContext, game: Game) -> Network | None:
+    """The learner's last snapshot, which is to sample its actions, as the learner does."""
+    if not order.previous:
+        return None
+    try:
+        network, _ = read_checkpoint(context.read(order.previous), game.plugin)
+    except BadInput as error:  # a few metrics are not worth a finished part
+        print(f"snapshot_kl is left out, since the last snapshot does not load: {error}")
+        return None
+    network.plays = SAMPLING
+    return network.place(context.device)
+
+
+def _comparisons(plan: PartPlan, part: Part, previous: Network | None) -> dict[str, float]:
+    """The metrics of a new snapshot beside the one before, and beside the random bot."""
+    new = part.snapshot
+    values = {}
+    if previous and part.decisions and previous.architecture == new.architecture:
+        values["snapshot_kl"] = divergence(previous, new, part.decisions)
+    if matches := yardsticks.matches_to_spare(plan, part):
+        values["lead_over_random"] = yardsticks.lead(plan, new, RANDOM_BOT, matches)
+        if previous:
+            values["lead_over_previous"] = yardsticks.lead(plan, new, previous, matches)
+    return values

@@ -10,7 +10,7 @@ from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.parameters import MOST_ITEMS, RowId, StorageOf
-from selfplay_api.services.jobs import jobs, workers
+from selfplay_api.services.jobs import jobs, provenance, workers
 from selfplay_api.services.operations import damage
 from selfplay_api.store.paging import Window
 from selfplay_league.wire.jobs import JobState, Replay
@@ -53,7 +53,16 @@ def job_page(request: Request, id: RowId, storage: StorageOf) -> Response:
             sides = encounters.sides(replay.lineup, replay.scores, names)
         is_secret = jobs.is_sealed(row) and not Viewer(request.state.token).admin
         logs = None if is_secret else workload.last_logs(session, id)
-        return render(request, "job", job=jobs.view(session, row), row=row, sides=sides, logs=logs)
+        record = None if is_secret else provenance.of_job(session, row)
+        return render(
+            request,
+            "job",
+            job=jobs.view(session, row),
+            row=row,
+            sides=sides,
+            logs=logs,
+            provenance=record,
+        )
 
 
 @router.post("/jobs/{id}/cancel", dependencies=[ADMIN])

@@ -5,13 +5,14 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
-from selfplay_api.dashboard.queries import encounters, lineage, overview, standings
+from selfplay_api.dashboard.queries import encounters, lineage, standings
 from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import Role, RowId, StorageOf
 from selfplay_api.services.competition import printouts
+from selfplay_api.services.jobs import provenance
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.services.rating import matches
@@ -60,7 +61,7 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
         league=league,
         snapshot=snapshot,
         set_aside=snapshots.why_set_aside(snapshot),
-        roles=overview.roles(session, league),
+        roles=leagues.roles(session, league),
         standing=next((each for each in ranked if each.snapshot == id), None),
         field=len(ranked),
         lineage=[each for each in lineage.around(session, snapshot) if shown(each.snapshot)],
@@ -70,5 +71,6 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
         encounters=encounters.latest(session, league, 10, matches.seated(id)),
         filmed=set(session.scalars(replay.filmed(league))),
         tasks=tasks,
+        provenance=provenance.of_snapshot(session, snapshot) if viewer.reads_all else None,
         printouts=printouts.of_snapshot(session, id) if viewer.owns(snapshot) else [],
     )

@@ -19,11 +19,13 @@ from selfplay_api.store.tables import (
 _MOST_POINTS = 400
 _MOST_CHARTS = 40
 # An even sample of all points would pass over most of these.
-_OF_SNAPSHOTS = ("exploitability", "snapshot_kl")
+_OF_SNAPSHOTS = ("exploitability", "snapshot_kl", "lead_over_random", "lead_over_previous")
 _KNOWN = {
     "exploitability": ("Exploitability", "Exact, of each snapshot; 0 is an equilibrium"),
     "return": ("Return", "The game's own rewards"),
     "win_rate": ("Win rate", "Against frozen seats"),
+    "lead_over_random": ("Lead over random", "Each snapshot's, in score"),
+    "lead_over_previous": ("Lead over the last snapshot", "In score; above 0 it is improving"),
     "policy_loss": ("Policy loss", "PPO's clipped objective"),
     "value_loss": ("Value loss", "On scaled rewards"),
     "entropy": ("Entropy", "Of its actions, in nats"),

@@ -18,6 +18,7 @@ from selfplay_api.services.jobs import (
     registry,
     replica_groups,
     routing,
+    stages,
 )
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
@@ -154,8 +155,11 @@ def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
         blame.passed(session, job)
     if isinstance(outcome, work.Trained):
         replica_groups.record_attendance(session, job, outcome.attendance)
+    order = job.order
     with registry.changing(job) as kind:
-        job.saved = kind.apply(session, job, job.order, outcome)
+        job.saved = kind.apply(session, job, order, outcome)
+    if isinstance(outcome, work.Played):
+        stages.record_matches(session, job, order, outcome)
     job.crashes = job.lost_leases = 0
     if job.saved.fraction >= 1:
         queueing.close(session, job, "succeeded")

@@ -128,9 +128,11 @@ def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
     waits = job.state in OPEN_STATES and job.lease_ends_at is None
     if job.kind == "play":  # release 0.1.0's clients know only the kinds of `JobKind`
         fields["kind"] = "replay"
+        fields["seed"] = None
     elif job.kind not in get_args(JobKind):
         fields["kind"] = registry.kind_of(job).work()
     if is_sealed(job):
+        fields["seed"] = None
         fields["notes"] = []
         fields["error"] = job.error and f"see `selfplay final show {job.league.name}`"
     return Job.model_validate(

@@ -15,9 +15,8 @@ from selfplay_league.wire.leagues import LeagueRequest
 
 def create(session: Session, request: LeagueRequest) -> LeagueRow:
     """A rejected league gives up its name, so a corrected file can simply be sent again."""
-    sections = {section: getattr(request, section) for section in LeagueSettings.model_fields}
-    columns = request.model_dump(exclude={*sections, "preset"}) | {
-        "settings": LeagueSettings(**sections),
+    columns = request.model_dump(exclude={*LeagueSettings.model_fields, "preset"}) | {
+        "settings": request.settings(),
         "state": "pending" if request.game else "ready",
         "reason": None,
         "rated_since": 0,

@@ -13,7 +13,15 @@ from selfplay_api.store import ownership
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import Database
 from selfplay_api.store.pacing import PacedWrites
-from selfplay_api.store.tables import Base, JobLogRow, JobRow, LeagueRow, MetricRow, PlayerRow
+from selfplay_api.store.tables import (
+    Base,
+    JobLogRow,
+    JobRow,
+    LeagueRow,
+    MetricRow,
+    PlayerRow,
+    StageRow,
+)
 
 EXHIBITION_DAYS = 7  # after its last move
 
@@ -35,6 +43,9 @@ def trim(database: Database) -> Iterator[None]:
         retention = settings.retention
         if retention.job_days is not None:
             old = _finished_before(league_id, moment - _DAY * retention.job_days)
+            # What trained a snapshot is told for as long as there is that snapshot.
+            of_old = StageRow.job_id.in_(select(JobRow.id).where(old))
+            yield from _delete(writes, StageRow, of_old & StageRow.player_id.is_(None))
             yield from _delete(writes, JobRow, old)
         if retention.log_days is not None:
             old = _finished_before(league_id, moment - _DAY * retention.log_days)

@@ -4,7 +4,7 @@ import random
 
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import generations, queueing
+from selfplay_api.services.jobs import generations, queueing, stages
 from selfplay_api.services.jobs.kinds import gate
 from selfplay_api.services.leagues import activation, leagues, snapshots
 from selfplay_api.services.operations import files
@@ -72,6 +72,7 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
         row.steps += used.steps
         session.add(row)
     files.touch(session, player.learner)  # a backup under way may still want the last save
+    stages.record_training(session, job, order, outcome)
     start = player.steps
     player.learner = outcome.learner
     player.generation = generations.of_learner(order.settings)

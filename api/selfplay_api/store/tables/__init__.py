@@ -3,7 +3,7 @@
 from selfplay_api.store.tables.base import Base
 from selfplay_api.store.tables.exhibitions import ExhibitionRow
 from selfplay_api.store.tables.finals import ArrivalRow, CompetitionRow, FinalRoundRow, FinalRow
-from selfplay_api.store.tables.jobs import JobLogRow, JobRow
+from selfplay_api.store.tables.jobs import JobLogRow, JobRow, StageRow
 from selfplay_api.store.tables.leagues import (
     CurriculumRow,
     LeagueRow,
@@ -55,6 +55,7 @@ __all__ = [
     "RatingRow",
     "RoundRow",
     "SnapshotRow",
+    "StageRow",
     "StrikeRow",
     "TaskReportRow",
     "TicketRow",

@@ -1,4 +1,4 @@
-"""Jobs, and what their attempts printed."""
+"""Jobs, what their attempts printed, and what their parts ran under."""
 
 from typing import Annotated, Any, Literal
 
@@ -16,7 +16,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from selfplay_api.store.columns import RecordColumn, now
 from selfplay_api.store.tables.base import IDS_USED_ONCE, Base, one_of
 from selfplay_api.store.tables.leagues import LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.core.progress import Progress
+from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.records import Record
 from selfplay_league.core.replicas import Rendezvous
 from selfplay_league.wire.jobs import (
@@ -26,7 +26,9 @@ from selfplay_league.wire.jobs import (
     JobRequest,
     JobResult,
     JobState,
+    WorkKind,
 )
+from selfplay_league.wire.provenance import Conditions
 from selfplay_league.wire.work import Crashed, HandedBack, Order, Refused
 
 StoredKind = Literal[JobKind, "final", "play", "contest"]
@@ -151,3 +153,28 @@ class JobLogRow(Base):
     attempt: Mapped[int] = mapped_column(primary_key=True)
     worker: Mapped[str]
     text: Mapped[str]
+
+
+class StageRow(Base):
+    """Parts of one job that ran under the same conditions. Those that trained outlive the job."""
+
+    __tablename__ = "stages"
+    __table_args__ = IDS_USED_ONCE
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
+    job_id: Mapped[int] = mapped_column(index=True)
+    player_id: Mapped[int | None] = mapped_column(ForeignKey("players.id"), index=True)  # trained
+    work: Mapped[WorkKind] = mapped_column(Text)
+    role: Mapped[str]
+    seed: Mapped[int]
+    request: Mapped[AnyRequest | None] = mapped_column(RecordColumn(JobRequest))
+    budget: Mapped[Budget | None] = mapped_column(RecordColumn(Budget))
+    start: Mapped[int] = mapped_column("first_step")
+    end: Mapped[int] = mapped_column("last_step")
+    ends_job: Mapped[bool]
+    cut_short: Mapped[bool]
+    rivals: Mapped[list[str]] = mapped_column(JSON)
+    conditions: Mapped[Conditions] = mapped_column(RecordColumn(Conditions))
+
+    player: Mapped[PlayerRow | None] = relationship()

@@ -137,6 +137,7 @@ class TrainJob(Kind):
         shares: dict[int, float] = {}
         for each in menageries.values():
             shares |= drawn(each.frozen(), settings.opponents.at_once, rng)
+        own_mirror = settings.opponents.mirror
         mirror = {"opponents": {"mirror": own.mirror(settings.opponents)}}
         settings = LeagueSettings(**overlaid(settings.model_dump(), mirror))
         save, start = learners.resume_from(session, job, player)
@@ -159,6 +160,7 @@ class TrainJob(Kind):
             player=player.name,
             snapshot_in=min(to_snapshot, to_contest or to_snapshot),
             life=player.steps - player.snapshot_at if settings.training.reset == 1 else None,
+            own_mirror=own_mirror,
         )
 
     def _apply_training(
