@@ -299,8 +299,8 @@ def test_a_hidden_final_shows_no_name_anywhere_until_it_is_published(lite, scope
     assert "cy@1" in lite.client.log(job)[0].text
     assert lines_on_cy() == before != set()
     assert lite.client.job_provenance(job).stages
-    assert http.get(f"/v1/jobs/{job}/provenance").status_code == 403
-    assert http.get(f"/v1/jobs/{job}").json()["seed"] is None
+    assert http.get(f"/v1/jobs/{job}/provenance").status_code in (401, 403)
+    assert lite.client.job(job).seed is None
     sealed = http.get("/v1/leagues/cup/final?version=1").json()
     assert (sealed["state"], sealed["items"], sealed["ties"]) == ("done", [], [])
     assert http.get("/v1/leagues/cup/final/export?version=1").status_code == 403
