@@ -127,6 +127,27 @@ def test_shaping_sees_the_observation_that_ended_the_match(plugin, cartpole):
     assert [angle > 0.2094 for angle in angles] == [True] * 5  # where the pole has fallen
 
 
+def test_shaping_can_follow_a_seat_through_its_own_match_among_many(plugin, cartpole):
+    steps = {}
+
+    @plugin.reward
+    def watch(step):
+        step.memory["count"] = step.memory.get("count", 0) + 1
+        steps.setdefault(step.match, []).append((step, step.memory["count"]))
+        return step.reward
+
+    for _ in range(2):
+        settings = {"training": {"reward": "watch", "copies": 4}}
+        train(cartpole, new_learner(cartpole), Budget(matches=10), settings=settings)
+    assert len(steps) == 20
+    for own in steps.values():
+        assert [count for _, count in own] == list(range(1, len(own) + 1))
+        assert [step.ended for step, _ in own] == [False] * (len(own) - 1) + [True]
+        for step, _ in own:
+            position, speed = step.previous[:2]
+            assert step.observation[0] == pytest.approx(position + 0.02 * speed, abs=1e-6)
+
+
 def test_shaping_changes_what_is_learned_but_not_what_is_reported(plugin, cartpole):
     @plugin.reward
     def fall(step):

@@ -30,8 +30,7 @@ class Manifest(Stored):
 
     @classmethod
     def of(cls, game: str, architecture: Architecture, plays: str) -> Self:
-        """Release 0.1.0 reads format 1 alone, and would sample from any network that it read."""
-        format: Literal[1, 2] = 1 if plays == SAMPLING else 2
+        format = format_for(architecture, plays)
         return cls(format=format, game=game, architecture=architecture, plays=plays)
 
     def check_fits(self, game: GameSpec, role: RoleSpec) -> list[str]:
@@ -52,7 +51,7 @@ class Manifest(Stored):
                 f"but those of {target} are {role.actions}"
             )
         if simulations_of(self.plays):
-            check_can_search(game, network.memory, f"playing by `{self.plays}`")
+            check_can_search(game, network, f"playing by `{self.plays}`")
         notes = []
         if origin:
             notes.append(f"trained on {self.game!r}, whose observations and actions fit this game")
@@ -64,6 +63,11 @@ class Manifest(Stored):
                 f"league's is {game.embedding!r}; post it to a league that has its curriculum"
             )
         return notes
+
+
+def format_for(architecture: Architecture, plays: str) -> Literal[1, 2]:
+    """Release 0.1.0 reads format 1 alone, and would sample, unmasked, from whatever it read."""
+    return 2 if plays != SAMPLING or architecture.is_newer else 1
 
 
 def _form(leaf: Leaf | None) -> object:

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Graph, Layers
 from selfplay_league.core.libraries import NETWORK_KINDS, entry_of
-from selfplay_league.core.records import OneOf, Record
+from selfplay_league.core.records import Name, OneOf, Record
 from selfplay_league.core.settings import MemoryKind, NetworkSettings, Width
 from selfplay_league.core.spec import Actions, GameSpec, Leaf, Options, RoleSpec, describe_leaves
 
@@ -27,6 +27,10 @@ class Architecture(Record):
     module: str | None = None
     """The name of a plugin's network, which takes the place of `hidden` and `channels`."""
     options: Options = Field(default={})
+    masks: Annotated[tuple[Name, ...], Field(max_length=16)] = Field(
+        default=(), exclude_if=lambda masks: not masks
+    )
+    """The names of the rules for options that it never takes."""
     memory: MemoryKind = "none"
     memory_width: Width = 64
     embedding: Annotated[str, Field(max_length=300)] | None = None
@@ -48,6 +52,11 @@ class Architecture(Record):
         """None if a learner can start from such a network."""
         return self.foreign.why_untrainable if self.foreign else None
 
+    @property
+    def is_newer(self) -> bool:
+        """Whether it has something that release 0.1.0 would pass over."""
+        return bool(self.masks or (self.options and self.family in NETWORK_KINDS))
+
     @classmethod
     def choose(cls, game: GameSpec, role: RoleSpec, settings: NetworkSettings) -> Self:
         """That of a new network, as the settings describe it."""
@@ -59,7 +68,9 @@ class Architecture(Record):
                 actions=role.actions,
                 channels=(),
                 embedding=game.embedding,
-                **settings.model_dump(include={"hidden", "memory", "memory_width"}),
+                **settings.model_dump(
+                    include={"hidden", "options", "masks", "memory", "memory_width"}
+                ),
             )
         has_board = any(map(_is_board, inputs.values()))
         if settings.kind == "conv" and not has_board:
@@ -75,7 +86,7 @@ class Architecture(Record):
             channels=settings.channels if has_board and settings.kind != "mlp" else (),
             embedding=game.embedding,
             **settings.model_dump(
-                include={"hidden", "module", "options", "memory", "memory_width"}
+                include={"hidden", "module", "options", "masks", "memory", "memory_width"}
             ),
         )
 

@@ -26,6 +26,7 @@ _ENTRIES = {
 LIBRARIES: dict[str, Library] = {name: resolve_name(entry) for name, entry in _ENTRIES.items()}
 
 NETWORK_KINDS = {kind: library for library in LIBRARIES.values() for kind in library.networks}
+MASKS = {name: library for library in LIBRARIES.values() for name in library.masks}
 SOURCE_FORMS = {
     each.source_form.name: each.source_form for each in LIBRARIES.values() if each.source_form
 }

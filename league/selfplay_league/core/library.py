@@ -60,6 +60,10 @@ class Library:
     """A pattern for its bots' names, which no other player may take in any league."""
     networks: Mapping[str, str] = field(default_factory=dict)
     """Its own `Network` classes by `network.kind`. The first is what `auto` picks."""
+    masks: Mapping[str, str] = field(default_factory=dict)
+    """Its own functions for `network.masks`, by name."""
+    newer_options: tuple[str, ...] = ()
+    """Its games' options that release 0.1.0 does not know, in lower case."""
     recognise: str | None = None
     """A function from a state dict to `Recognised`, or None if it is none of those networks'."""
     curricula: Curricula | None = None

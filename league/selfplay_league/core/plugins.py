@@ -1,4 +1,4 @@
-"""Users' own games, networks, bots, rewards, metrics, algorithms and samplers.
+"""Users' own games, networks, masks, bots, rewards, metrics, algorithms and samplers.
 
 Only whoever starts a process says which plugins it may load. A league names one of those, and
 things in it, and never a module.
@@ -8,7 +8,7 @@ import hashlib
 import importlib.util
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -21,7 +21,7 @@ from selfplay_league.core.names import RANDOM_BOT, check_name, unknown
 
 ENTRY_POINTS = "selfplay.plugins"
 
-Kind = Literal["game", "network", "bot", "reward", "metrics", "algorithm", "sampler"]
+Kind = Literal["game", "network", "mask", "bot", "reward", "metrics", "algorithm", "sampler"]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -34,6 +34,9 @@ class SeatStep:
     observation: Any  # the last that the seat was shown
     info: Mapping[str, Any]
     ended: bool
+    previous: Any = None  # the observation of its step before, or that of its first decision
+    match: int = 0  # no other match in this process has the same number
+    memory: dict[Any, Any] = field(default_factory=dict)  # the seat's own, until its match is over
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,10 @@ class Plugin:
     def network(self, module: F) -> F:
         """An `nn.Module`, built as `module(shapes, **options)`, from leaves to features."""
         return self._add("network", module)
+
+    def mask(self, rule_out: F) -> F:
+        """`rule_out(leaves, legal)` sets to False the options that a network is never to take."""
+        return self._add("mask", rule_out)
 
     @overload
     def bot(self, role: str | None = None) -> Callable[[F], F]: ...

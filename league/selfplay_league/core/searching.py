@@ -1,14 +1,15 @@
 """Which games and learners can search. The API asks too, and knows only a game's description."""
 
+from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.plays import simulations_of
-from selfplay_league.core.settings import LeagueSettings, MemoryKind
+from selfplay_league.core.settings import LeagueSettings, NetworkSettings
 from selfplay_league.core.spec import GameSpec
 
 ALPHAZERO = "alphazero"
 
 
-def check_can_search(game: GameSpec, memory: MemoryKind, subject: str) -> None:
+def check_can_search(game: GameSpec, network: Architecture | NetworkSettings, subject: str) -> None:
     """`subject` is what asks for a search."""
     if reason := _why_unsearchable(game):
         raise BadInput(
@@ -20,30 +21,33 @@ def check_can_search(game: GameSpec, memory: MemoryKind, subject: str) -> None:
             f"{subject} searches with one network for every seat, but this league has the roles "
             f"{', '.join(role.name for role in game.roles)}; give all seats one role in play.roles"
         )
-    if memory != "none":
+    if network.memory != "none":
         raise BadInput(
-            f"{subject} searches states, and so takes no network with memory; this has a {memory}"
+            f"{subject} searches states, and so takes no network with memory; "
+            f"this has a {network.memory}"
         )
+    if network.masks:
+        raise BadInput(f"{subject} tries every legal move, and so takes no network with masks")
 
 
 def check_learner(game: GameSpec, settings: LeagueSettings, built_in: bool = True) -> None:
     """`settings` are one learner's. Unless `built_in`, its algorithm is its plugin's."""
     training = settings.training
-    memory = settings.network.memory
+    network = settings.network
     if built_in and training.algorithm == ALPHAZERO:
-        check_can_search(game, memory, "the algorithm `alphazero`")
+        check_can_search(game, network, "the algorithm `alphazero`")
         if training.reward:
             raise BadInput(
                 "the algorithm `alphazero` searches by the game's own rewards, so it takes no "
                 "training.reward"
             )
-    check_way_to_play(game, memory, training.plays)
+    check_way_to_play(game, network, training.plays)
 
 
-def check_way_to_play(game: GameSpec, memory: MemoryKind, plays: str) -> None:
+def check_way_to_play(game: GameSpec, network: Architecture | NetworkSettings, plays: str) -> None:
     """That of a learner's snapshots."""
     if simulations_of(plays):
-        check_can_search(game, memory, f"training.plays = {plays!r}")
+        check_can_search(game, network, f"training.plays = {plays!r}")
 
 
 def _why_unsearchable(game: GameSpec) -> str | None:

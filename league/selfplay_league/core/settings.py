@@ -61,7 +61,9 @@ class NetworkSettings(Form):
     module: Name | None = None
     """The plugin's network, in place of the three settings above."""
     options: Options = Field(default={})
-    """Keyword arguments for that network."""
+    """Keyword arguments for that network, or for a game's own."""
+    masks: Annotated[tuple[Name, ...], Field(max_length=16)] = ()
+    """The game's or the plugin's rules for options that it never takes. Snapshots keep them."""
     memory: MemoryKind = "none"
     """`gru` or `lstm` lets each seat remember its match."""
     memory_width: Width = 64

@@ -35,6 +35,7 @@ class Choice:
     values: NDArray[np.float32] | None = None  # [rows]
     memory: NDArray[np.float32] | None = None  # for the seat's next turn
     forfeits: Mapping[int, str] = field(default_factory=dict)  # rows that give up, and why
+    legal: NDArray[np.bool_] | None = None  # the options that the network's masks left it
 
 
 class ActionRules(NamedTuple):

@@ -8,19 +8,27 @@ from selfplay_league.core.libraries import NETWORK_KINDS
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.networks.foreign.graph import GraphNetwork
 from selfplay_league.networks.foreign.layers import LayersNetwork
+from selfplay_league.networks.masks import Masks
 from selfplay_league.networks.network import Network
 from selfplay_league.networks.standard import StandardNetwork
 
 
 def build_network(architecture: Architecture, plugin: Plugin = NO_PLUGIN) -> Network:
+    network = _of_family(architecture, plugin)
+    if architecture.masks:
+        network.masks = Masks(architecture, plugin)
+    return network.eval()
+
+
+def _of_family(architecture: Architecture, plugin: Plugin) -> Network:
     match architecture.family:
         case "standard":
-            return StandardNetwork(architecture, plugin).eval()
+            return StandardNetwork(architecture, plugin)
         case family if family in NETWORK_KINDS:
             network: Network = resolve_name(NETWORK_KINDS[family].networks[family])(architecture)
-            return network.eval()
+            return network
         case "foreign" if isinstance(architecture.foreign, Layers):
-            return LayersNetwork(architecture, architecture.foreign).eval()
+            return LayersNetwork(architecture, architecture.foreign)
         case "foreign" if isinstance(architecture.foreign, Graph):
-            return GraphNetwork(architecture, architecture.foreign).eval()
+            return GraphNetwork(architecture, architecture.foreign)
     raise ValueError("a foreign network needs its description")

@@ -13,6 +13,7 @@ from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.device import CPU, Device
 from selfplay_league.core.plays import SAMPLING
 from selfplay_league.networks.distribution import Distribution
+from selfplay_league.networks.masks import Masks
 from selfplay_league.networks.transfers import download, upload
 
 
@@ -58,6 +59,7 @@ class Network(nn.Module):
         self.device = CPU
         self._torch_device = torch.device(CPU.name)
         self.plays = SAMPLING  # in a frozen seat; a checkpoint keeps this with the weights
+        self.masks: Masks | None = None  # which whoever acts by it applies before `forward`
 
     def forward(
         self,

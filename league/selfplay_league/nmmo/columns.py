@@ -11,6 +11,7 @@ ENTITY = {
     "food": 13,
     "water": 14,
 }
+PASSIVE = 1  # the `npc_type` that never fights. Players have 0, and those that fight more
 ITEM = {"type_id": 1, "level": 3}
 ITEM_TYPES = 18
 

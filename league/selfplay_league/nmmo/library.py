@@ -43,6 +43,11 @@ LIBRARY = Library(
         "nmmo": "selfplay_league.nmmo.networks.lean:LeanNetwork",
         "starter_kit": "selfplay_league.nmmo.networks.starter_kit:StarterKit",
     },
+    masks={
+        "giving": "selfplay_league.nmmo.masks:giving",
+        "dangerous_npcs": "selfplay_league.nmmo.masks:dangerous_npcs",
+    },
+    newer_options=("health_bonus", "experience_bonus", "gold_bonus", "armour_bonus"),
     recognise="selfplay_league.nmmo.networks.state_dicts:recognise",
     curricula=Curricula(
         games=("nmmo:neurips23", "nmmo:small"),

@@ -32,6 +32,7 @@ class Admission:
     knows_embedding: bool = False
     activity: Activity | None = None  # of source
     plays: str = SAMPLING
+    format: int = 1
 
 
 def admit(
@@ -83,4 +84,5 @@ def admit(
         found.why_untrainable,
         knows_embedding=bool(game.spec.embedding and manifest.architecture.embedding),
         plays=manifest.plays,
+        format=manifest.format,
     )

@@ -104,6 +104,6 @@ def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:
 
 def _network_policy(game: Game, arena: Arena, network: Network) -> Policy:
     if simulations := simulations_of(network.plays):
-        check_can_search(game.spec, network.architecture.memory, f"playing by `{network.plays}`")
+        check_can_search(game.spec, network.architecture, f"playing by `{network.plays}`")
         return SearchPolicy(network, arena, snapshot_budget(simulations))
     return GreedyPolicy(network) if network.plays == GREEDY else NeuralPolicy(network)

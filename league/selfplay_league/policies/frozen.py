@@ -99,6 +99,6 @@ def frozen_groups(roster: Mapping[int, object]) -> list[FrozenGroup]:
         if isinstance(member, StandardNetwork) and not (member.memory_size or member.device.bf16):
             own = member.architecture
             samples = member.plays == SAMPLING
-            if samples and not (own.module or own.normalised or own.actions.ranges):
+            if samples and not (own.module or own.masks or own.normalised or own.actions.ranges):
                 alike[own.model_dump_json()][key] = member
     return [FrozenGroup(members) for members in alike.values()]

@@ -20,17 +20,27 @@ class NeuralPolicy:
 
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
-        output = self.infer(turn.observation, turn.legal, turn.memory)
-        distribution, values, memory = output.on_host(turn.legal)
+        legal = self._masked(turn.observation, turn.legal)
+        output = self._forward(turn.observation, legal, turn.memory)
+        distribution, values, memory = output.on_host(legal)
         actions = distribution.sample(turn.noise)
         log_probs = distribution.log_prob(torch.from_numpy(actions)).numpy()
         # An illegal option has the lowest float, and so can win only among broken outputs.
         if not (log_probs > -1e30).all() or not np.isfinite(actions).all():
             raise BadInput(OVERFLOW)
-        return Choice(actions, log_probs, values.numpy(), memory.numpy())
+        return Choice(actions, log_probs, values.numpy(), memory.numpy(), legal=legal)
 
     @torch.inference_mode()
     def infer(
+        self, observation: Observation, legal: NDArray[np.bool_], memory: NDArray[np.float32]
+    ) -> NetworkOutput:
+        return self._forward(observation, self._masked(observation, legal), memory)
+
+    def _masked(self, observation: Observation, legal: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        masks = self.network.masks
+        return masks(observation, legal) if masks else legal
+
+    def _forward(
         self, observation: Observation, legal: NDArray[np.bool_], memory: NDArray[np.float32]
     ) -> NetworkOutput:
         tensor = self.network.tensor

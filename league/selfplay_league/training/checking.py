@@ -5,6 +5,7 @@ from typing import Any
 
 from selfplay_league.core import searching
 from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
 from selfplay_league.games.game import Game
@@ -34,6 +35,9 @@ def plugin_algorithm(plugin: Plugin, name: str | None) -> Callable[..., Any] | N
 def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) -> None:
     for name in settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS):
         game.plugin.find("sampler", name)
+    for name in settings.network.masks:
+        if name not in entry_of(game.spec.name).masks:
+            game.plugin.find("mask", name)
     if settings.training.reward:
         game.plugin.find("reward", settings.training.reward)
     own_algorithm = plugin_algorithm(game.plugin, settings.training.algorithm)
@@ -41,7 +45,7 @@ def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) 
     roles = [game.spec.role(role_name)] if role_name else game.spec.roles
     for role in roles:
         architecture = Architecture.choose(game.spec, role, settings.network)
-        if architecture.module or architecture.family != "standard":
+        if architecture.module or architecture.masks or architecture.family != "standard":
             from selfplay_league.networks.families import build_network  # torch is slow to import
 
             build_network(architecture, game.plugin)

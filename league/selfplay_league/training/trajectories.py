@@ -72,7 +72,8 @@ class Trajectories:
 
     def decide(self, turn: Turn, choice: Choice) -> None:
         rows = slice(self._rows, self._rows + len(turn.copies))
-        decided = {"legal": turn.legal, "memory": turn.memory, "actions": choice.actions}
+        legal = turn.legal if choice.legal is None else choice.legal
+        decided = {"legal": legal, "memory": turn.memory, "actions": choice.actions}
         estimated = {"log_probs": choice.log_probs, "values": choice.values}
         self._store(self._observation, turn.observation, rows)
         self._store(self._decided, decided | estimated, rows)

@@ -23,6 +23,7 @@ from selfplay_league.wire.provenance import Versions
 LOG_CHARACTERS = 32_000
 
 Printed = Annotated[str, Field(max_length=PRINTED_CHARACTERS)]
+Format = Annotated[int, Field(ge=1, le=1000)]
 SamplerWeights = dict[Natural, Annotated[float, Field(ge=0)]]  # by snapshot
 
 
@@ -211,6 +212,8 @@ class Admitted(Played):
     weights_digest: Digest | None = None
     """Of its tensors alone, if it has any. Another source or manifest does not change it."""
     plays: Plays = SAMPLING
+    format: Format = 1
+    """That of the checkpoint."""
 
     def files(self) -> list[str]:
         return [self.checkpoint]
@@ -221,6 +224,8 @@ class Trained(_Outcome):
     learner: Digest
     checkpoint: Digest | None
     """There when a snapshot is due."""
+    format: Format = 1
+    """That of this learner's checkpoints."""
     progress: Progress
     usage: list[SeatUsage]
     measurements: list[Measurement]

@@ -1,4 +1,4 @@
-"""What each job's parts ran under."""
+"""What each job's parts ran under, and the format of each snapshot's checkpoint."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ _INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    op.add_column("snapshots", sa.Column("format", _INTEGER, nullable=False, server_default="1"))
     op.create_table(
         "stages",
         sa.Column("id", _INTEGER, nullable=False),

@@ -6,10 +6,12 @@ from selfplay_api.store.tables import JobRow
 from selfplay_league.checkpoints.checkpoint import write_checkpoint, write_state_dict
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.device import CPU
+from selfplay_league.core.plugins import Plugin
 from selfplay_league.training.algorithms import built_in_algorithms
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, TrainRequest
 from selfplay_workers.presence import describe_worker
+from tests.league.networks.test_masks import no_centre
 from tests.support.networks import new_checkpoint, new_learner
 
 NEWER_ALGORITHMS = [{"algorithm": name} for name in built_in_algorithms() if name != "ppo"]
@@ -143,3 +145,24 @@ def test_only_newer_workers_give_the_bonus_for_signalling(lite, weight):
     ppo = {"signalling_weight": weight}
     lite.league(game="openspiel:tiny_hanabi", play={"roles": roles}, ppo=ppo)
     assert old_worker_gets(lite, start(lite, TrainRequest(steps=50, role="a"))) == (not weight)
+
+
+def test_a_masked_snapshot_and_whatever_starts_from_it_are_kept_from_it(lite):
+    lite.plugin = Plugin()
+    lite.plugin.mask(no_centre)
+    lite.league(plugin="mine", learners={"main": {"network": {"masks": ["no_centre"]}}}, **FEW)
+    for request in (
+        TrainRequest(steps=50),
+        TrainRequest(steps=50, player="fork", start="main"),
+        TrainRequest(steps=50, player="fork"),
+        EvaluateRequest(snapshots=["fork@1", "random"], matches=2),
+    ):
+        job = start(lite, request)
+        assert not old_worker_gets(lite, job), request
+        lite.drain()
+        assert lite.client.job(job).state == "succeeded"
+
+
+def test_it_is_not_given_a_game_with_an_option_that_it_would_refuse(lite):
+    lite.create(game="nmmo:small", options={"Gold_Bonus": 0.01})
+    assert not old_worker_gets(lite, lite.claimable()[0])

@@ -13,7 +13,7 @@ import pytest
 from nmmo.entity.entity import EntityState
 from nmmo.lib import astar, material
 from nmmo.render.replay_helper import FileReplayHelper
-from nmmo.systems.item import ItemState
+from nmmo.systems.item import Hat, ItemState
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.settings import PlaySettings
@@ -22,6 +22,7 @@ from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture, plan_round
 from selfplay_league.nmmo import columns
+from selfplay_league.nmmo.game.bonuses import Bonuses
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.replays import record_match
 from selfplay_league.play.seating import open_runner
@@ -140,6 +141,37 @@ def test_a_bonus_is_paid_only_in_training_and_changes_no_return(bonus):
 
     assert surplus(none | {bonus: 1}, "training") > 1
     assert surplus(none | {bonus: 1}, "pvp") == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "bonus", ["health_bonus", "experience_bonus", "gold_bonus", "armour_bonus"]
+)
+def test_a_bonus_for_growing_strong_pays_the_change(bonus):
+    none = TINY | {"heal_bonus": 0, "meander_bonus": 0, "explore_bonus": 0}
+    with closing(
+        open_game("nmmo:small", none | {bonus: 0.5}).arena(1, Wants(mode="training"))
+    ) as arena:
+        arena.reset([0], [0])
+        realm = arena.worlds[0].env.realm
+        bonuses = Bonuses(arena._rules.own, realm, 6)
+        player = realm.players[2]
+        player.resources.health.decrement(8)
+        player.fishing_exp.update(6)
+        player.mage_exp.update(4)
+        player.gold.increment(3)
+        hat = Hat(realm, level=1)
+        player.inventory.receive(hat)
+        hat.use(player)
+        paid = bonuses.after_step(realm, np.zeros(6))
+        changes = {
+            "health_bonus": -8,
+            "experience_bonus": 6,
+            "gold_bonus": 3,
+            "armour_bonus": hat.melee_defense.val,
+        }
+        assert changes[bonus]
+        assert paid.tolist() == [0, changes[bonus] / 2, 0, 0, 0, 0]
+        assert not bonuses.after_step(realm, np.zeros(6)).any()
 
 
 def test_the_early_stop_truncates_training_alone():

@@ -1,3 +1,4 @@
+import io
 import math
 
 import numpy as np
@@ -5,9 +6,12 @@ import pytest
 import torch
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
+from selfplay_league.checkpoints.uploads.conversion import Upload, convert
+from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.nmmo.columns import ENTITY
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.training.part import PartPlan, train_part
@@ -90,3 +94,38 @@ def test_a_learner_trains_on_its_share_against_even_shares_of_the_rest(network):
     assert part.measurements[-1].values["lifespan"] == 12
     assert write_checkpoint(learner.network, league.game) != before
     assert write_checkpoint(frozen["player"][2], league.game) == before
+
+
+def test_the_built_in_masks_rule_out_giving_and_dangerous_npcs_and_nothing_else(turn):
+    network = new_learner(open_game("nmmo:small"), masks=["giving", "dangerous_npcs"]).network
+    entities = turn.observation["Entity"].copy()
+    entities[:, :4, ENTITY["npc_type"]] = range(4)
+    allowed = network.masks(turn.observation | {"Entity": entities}, np.ones_like(turn.legal))
+    actions = turn.role.actions
+    heads = dict(
+        zip(actions.labels, np.split(allowed[0], np.cumsum(actions.choices)), strict=False)
+    )
+    assert heads.pop("Attack.Target")[:4].tolist() == [True, True, False, False]
+    assert np.flatnonzero(heads.pop("GiveGold.Price")).tolist() == [0]
+    for label, head in heads.items():
+        assert head[-1]
+        assert head[:-1].any() == head.all() == (not label.startswith("Give")), label
+
+
+def test_the_deeper_network_learns_and_is_recognised_in_a_bare_state_dict():
+    game = open_game("nmmo:small", TINY)
+    options = {"layer_norm": True, "tile_blocks": 2, "tile_channels": 4}
+    learner = new_learner(game, options=options, memory="lstm")
+    network = learner.network
+    before = network.tile_blocks[0].first.weight.clone()
+    settings = LeagueRequest(name="a", game="nmmo:small", ppo={"batch": 32, "minibatch": 32})
+    train_part(learner, PartPlan(game, game.spec.role(), settings, Budget(steps=100), 0))
+    assert not torch.equal(network.tile_blocks[0].first.weight, before)
+
+    file = io.BytesIO()
+    torch.save(network.state_dict(), file)
+    found = convert(Upload(file.getvalue()), game.spec, game.spec.role(), game.plugin)
+    manifest = read_checkpoint(found.checkpoint)[1]
+    assert (manifest.format, manifest.architecture.options) == (2, options)
+    with pytest.raises(BadInput, match=r"network.options: unknown setting 'blocks'"):
+        new_learner(game, options={"blocks": 1})

@@ -35,5 +35,6 @@ def admit(order: AdmitOrder, context: JobContext) -> Admitted:
         is_source=admitted.is_source,
         why_untrainable=admitted.why_untrainable,
         plays=admitted.plays,
+        format=admitted.format,
         **context.played(game, admitted.trial),
     )

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, read_trainable, write_checkpoint
+from selfplay_league.checkpoints.manifest import format_for
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT
@@ -36,8 +37,8 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
         game = context.game(order)
         learner = _learner(order, context, game)
         # Its network may be that of a snapshot, and not the one that its settings describe.
-        memory = learner.network.architecture.memory
-        check_way_to_play(game.spec, memory, order.settings.training.plays)
+        architecture = learner.network.architecture
+        check_way_to_play(game.spec, architecture, order.settings.training.plays)
         plan = _plan(order, context, game)
         part = train_part(learner, plan, context.go_on, replicas=replicas)
     print(part.progress)
@@ -55,6 +56,7 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
     return Trained(
         learner=context.write(learner.to_bytes()),
         checkpoint=checkpoint,
+        format=format_for(architecture, order.settings.training.plays),
         progress=part.progress,
         usage=part.usage,
         measurements=part.measurements,

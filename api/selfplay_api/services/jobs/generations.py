@@ -31,7 +31,12 @@ def of_job(job: JobRow, kind: WorkKind) -> int:
     times_source = kind != "describe" and rules.source and (rules.has_bank or rules.strict_trial)
     has_unseen_maps = job.kind == "final" and entry_of(league.game or "").map_option
     is_new = kind == "play" or times_source or has_unseen_maps or _has_newer_bots(league, kind)
-    return max(job.generation, 2 if is_new else 1)
+    return max(job.generation, 2 if is_new or _has_newer_options(league) else 1)
+
+
+def _has_newer_options(league: LeagueRow) -> bool:
+    newer = entry_of(league.game).newer_options if league.game else ()
+    return any(option.lower() in newer for option in league.options)
 
 
 def _has_newer_bots(league: LeagueRow, kind: WorkKind) -> bool:
@@ -63,8 +68,15 @@ def of_learner(settings: LeagueSettings) -> int:
     """To train by these settings, and to read the learner's save afterwards."""
     training = settings.training
     newer_algorithms = set(built_in_algorithms()) - {DEFAULT_ALGORITHM}
+    network = settings.network
+    has_newer_network = network.masks or (network.options and not network.module)
     is_new = training.algorithm in newer_algorithms or training.plays != SAMPLING
-    return 2 if is_new else 1
+    return 2 if is_new or has_newer_network else 1
+
+
+def to_read(format: int) -> int:
+    """A checkpoint in that format."""
+    return 2 if format > 1 else 1
 
 
 def of_upload(file: Draft) -> int:
@@ -79,7 +91,7 @@ def _of_snapshots(session: Session, job: JobRow, order: Order) -> int:
         is_read = SnapshotRow.id == order.snapshot
     newer = select(SnapshotRow.id).where(
         SnapshotRow.league_id == job.league_id,
-        SnapshotRow.plays != SAMPLING,
+        (SnapshotRow.format > 1) | (SnapshotRow.plays != SAMPLING),
         is_read,
     )
     return 2 if session.scalar(newer.limit(1)) else 1

@@ -11,6 +11,7 @@ from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.plays import check_within_limit, simulations_of
 from selfplay_league.core.searching import check_can_search
+from selfplay_league.core.settings import NetworkSettings
 from selfplay_league.wire.leagues import IN_PLAY, VariantRequest
 
 
@@ -25,7 +26,7 @@ def enter(session: Session, original: SnapshotRow, request: VariantRequest) -> S
     if original.plays == plays:
         raise BadInput(f"{original.name} plays by `{plays}` already; name another way")
     if simulations_of(plays):
-        check_can_search(leagues.spec(league), "none", f"`{plays}`")
+        check_can_search(leagues.spec(league), NetworkSettings(), f"`{plays}`")
         check_within_limit(plays, league.settings.submissions.simulations)
 
     name = request.player or f"{original.player.name}-{plays}"
@@ -56,6 +57,7 @@ def enter(session: Session, original: SnapshotRow, request: VariantRequest) -> S
         upload_options=UploadOptions(plays=plays),
         upload_key=key,
         plays=plays,
+        format=original.format,
         steps=original.steps,
         parent_id=original.id,
     )

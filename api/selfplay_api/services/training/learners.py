@@ -75,7 +75,9 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
     stages.record_training(session, job, order, outcome)
     start = player.steps
     player.learner = outcome.learner
-    player.generation = generations.of_learner(order.settings)
+    player.generation = max(
+        generations.of_learner(order.settings), generations.to_read(outcome.format)
+    )
     player.steps += outcome.progress.steps - job.saved.steps
     task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
     return start
@@ -117,7 +119,9 @@ def _was_just_reset(player: PlayerRow, training: TrainingSettings) -> bool:
     return was_reset and player.steps - player.snapshot_at < training.snapshot_every / 2
 
 
-def take_snapshot(session: Session, job: JobRow, checkpoint: str, plays: str) -> SnapshotRow:
+def take_snapshot(
+    session: Session, job: JobRow, order: TrainOrder, outcome: Trained
+) -> SnapshotRow:
     """The snapshot first, and then the reset, if there is one."""
     league = job.league
     player = job.player
@@ -127,10 +131,11 @@ def take_snapshot(session: Session, job: JobRow, checkpoint: str, plays: str) ->
         session,
         league,
         player,
-        digest=checkpoint,
+        digest=outcome.checkpoint,
         steps=player.steps,
         parent_id=player.parent_id,
-        plays=plays,
+        plays=order.settings.training.plays,  # the league's may have changed since
+        format=outcome.format,
     )
     snapshot.knows_embedding = bool(leagues.spec(league).embedding)
     player.parent_id = snapshot.id

@@ -117,6 +117,7 @@ class SnapshotRow(Base):
     is_source: Mapped[bool] = mapped_column(default=False)
     why_untrainable: Mapped[str | None]
     plays: Mapped[str] = mapped_column(default=SAMPLING)  # as its checkpoint says
+    format: Mapped[int] = mapped_column(default=1)  # of its checkpoint
     parent_id: Mapped[int | None] = mapped_column(ForeignKey("snapshots.id"), index=True)
     token_id: Mapped[int | None] = mapped_column(ForeignKey("tokens.id"), index=True)
     digest: Mapped[str | None] = mapped_column()

@@ -70,7 +70,9 @@ class NmmoArena:
                 world = self.worlds[copy]
                 deal = self._dealer.deal(seats, seed) if self._dealer else Deal()
                 shown = world.reset(seed, deal.specs)
-            bonuses = Bonuses(self._rules.own, seats) if wants.mode == "training" else None
+            bonuses = None
+            if wants.mode == "training":
+                bonuses = Bonuses(self._rules.own, world.env.realm, seats)
             replay = ReplayWriter(world.env.realm, wants.replay) if wants.replay else None
             self._matches[copy] = _MatchState(seed, deal, bonuses, replay)
             self._step.returns[copy] = 0

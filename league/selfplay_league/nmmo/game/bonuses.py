@@ -1,4 +1,4 @@
-"""The 2023 starter kit's three rewards for staying alive and trying things. Only for training."""
+"""Rewards for training alone: the 2023 starter kit's three, and the winner's for growing strong."""
 
 from typing import Any
 
@@ -13,15 +13,18 @@ _MOVES = 8
 _DIRECTIONS = 5
 _MOST_FIRSTS = 3  # in a tick
 _WHO_AND_WHAT = [EventAttr[column] for column in ("ent_id", "event", "type", "level")]
+_SKILLS = ("melee", "range", "mage", "fishing", "herbalism", "prospecting", "carving", "alchemy")
 
 
 class Bonuses:
     """Of one match."""
 
-    def __init__(self, own: OwnOptions, seats: int) -> None:
+    def __init__(self, own: OwnOptions, realm: Any, seats: int) -> None:
         self._own = own
         self._moves = np.full((seats, _MOVES), -1)
         self._known: set[tuple[int, ...]] = set()
+        self._worth = np.zeros(seats)
+        self._gains(realm)
 
     def after_step(self, realm: Any, moves: NDArray[Any]) -> NDArray[np.float64]:
         """By seat. Only the living are paid."""
@@ -31,7 +34,15 @@ class Bonuses:
             healed[id - 1] = player.resources.health_restore > 0
         own = self._own
         paid = own.heal_bonus * healed + own.explore_bonus * self._firsts(realm)
-        return np.asarray(living * (paid + own.meander_bonus * self._variety(moves)))
+        paid = paid + own.meander_bonus * self._variety(moves) + self._gains(realm)
+        return np.asarray(living * paid)
+
+    def _gains(self, realm: Any) -> NDArray[np.float64]:
+        """The change in each seat's worth. A loss is fined, so a round trip earns nothing."""
+        before = self._worth.copy()
+        for id, player in realm.players.items():
+            self._worth[id - 1] = _worth(self._own, player)
+        return self._worth - before
 
     def _variety(self, moves: NDArray[Any]) -> NDArray[np.float64]:
         """Bits of entropy in the last moves, less 1: pacing to and fro earns nothing."""
@@ -48,3 +59,19 @@ class Bonuses:
                 self._known.add(tuple(row))
                 firsts[row[0] - 1] += 1
         return np.minimum(firsts, _MOST_FIRSTS)
+
+
+def _worth(own: OwnOptions, player: Any) -> float:
+    worth = 0.0
+    if own.health_bonus:
+        worth += own.health_bonus * player.resources.health.val
+    if own.experience_bonus:  # of its best skill, since levels unlock weapons, tools and armour
+        worth += own.experience_bonus * max(getattr(player, f"{each}_exp").val for each in _SKILLS)
+    if own.gold_bonus:
+        worth += own.gold_bonus * player.gold.val
+    if own.armour_bonus:
+        worn = player.equipment
+        worth += (
+            own.armour_bonus * (worn.melee_defense + worn.range_defense + worn.mage_defense) / 3
+        )
+    return worth

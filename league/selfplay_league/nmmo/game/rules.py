@@ -24,6 +24,10 @@ class OwnOptions(Form):
     heal_bonus: Weight = 0.03
     meander_bonus: Weight = 0.02
     explore_bonus: Weight = 0.01
+    health_bonus: Weight = 0
+    experience_bonus: Weight = 0
+    gold_bonus: Weight = 0
+    armour_bonus: Weight = 0
     early_stop: Amount = 0
     teams: Annotated[int, Field(ge=2, le=1024)] | None = None
     training: Options = Field(default={})

@@ -4,12 +4,16 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
 from selfplay_league.core.architecture import Architecture
+from selfplay_league.core.records import Form, parse
+from selfplay_league.core.settings import Width
 from selfplay_league.networks.body import initialise
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.memory import Memory
@@ -17,6 +21,7 @@ from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 from selfplay_league.nmmo import columns
 from selfplay_league.nmmo.columns import ENTITY, ITEM, table_of
 from selfplay_league.nmmo.networks import rows
+from selfplay_league.nmmo.networks.residual import ResidualBlock
 from selfplay_league.nmmo.networks.rows import Rows
 
 _ROW = 32  # the width of an entity's, an item's or a task's vector
@@ -31,6 +36,17 @@ _NEAR = 2  # tiles this close are given to the trunk as they are
 _REACHES = (1.0, 2.5, 6.0)
 _PLACE = slice(ENTITY["row"], ENTITY["col"] + 1)
 _VITALS = slice(ENTITY["health"], ENTITY["water"] + 1)
+
+
+class LeanOptions(Form):
+    """`network.options`"""
+
+    layer_norm: bool = False
+    """Normalise each layer of the trunk."""
+    tile_blocks: Annotated[int, Field(ge=0, le=16)] = 0
+    """Residual blocks of convolutions over the tiles."""
+    tile_channels: Width = 16
+    """Inside each of those blocks."""
 
 
 def _squashed(values: Tensor) -> Tensor:
@@ -61,6 +77,7 @@ def _tile_filters(side: int, device: torch.device) -> tuple[Tensor, Tensor]:
 class LeanNetwork(Network):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
+        own = parse(LeanOptions, architecture.options, "network.options")
         shapes = {name: leaf.shape for name, leaf in architecture.inputs.items()}
         tiles, tile_columns = shapes["Tile"]
         self._side = math.isqrt(tiles)
@@ -79,11 +96,17 @@ class LeanNetwork(Network):
         width = len(_PLANES) * readings + fog + _MAP + entity + 3 + _ROW * (1 + len(self.tables))
         self.trunk = nn.Sequential()
         for before, after in pairwise((width, *architecture.hidden)):
-            self.trunk.extend([nn.Linear(before, after), nn.ReLU(inplace=True)])
+            activation: nn.Module = nn.ReLU(inplace=True)
+            if own.layer_norm:
+                activation = nn.Sequential(nn.LayerNorm(after), activation)
+            self.trunk.extend([nn.Linear(before, after), activation])
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
                 initialise(layer, math.sqrt(2))
         initialise(self.tiles, 0.1)
+        self.tile_blocks = nn.Sequential(
+            *(ResidualBlock(len(_PLANES), own.tile_channels) for _ in range(own.tile_blocks))
+        )
 
         width = architecture.hidden[-1]
         self.memory = None
@@ -147,6 +170,10 @@ class LeanNetwork(Network):
     def _surroundings(self, tiles: Tensor) -> list[Tensor]:
         kinds, readings = _tile_filters(self._side, tiles.device)
         planes = functional.embedding(tiles[:, :, columns.MATERIAL_COLUMN].long(), kinds)
+        if self.tile_blocks:
+            # With its planes last in memory, torch 2.13's GroupNorm crashes in the backward pass.
+            grid = planes.transpose(1, 2).contiguous().view(len(tiles), -1, self._side, self._side)
+            planes = self.tile_blocks(grid).flatten(2).transpose(1, 2)
         parts = [
             (planes.transpose(1, 2) @ readings).flatten(1),
             self.tiles(planes.flatten(1)).relu(),

@@ -209,6 +209,8 @@ class StarterKit(Network):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
+        if architecture.options:
+            raise BadInput("the starter kit's network takes no network.options")
         tiles = architecture.inputs.get("Tile")
         if architecture.actions.labels != tuple(HEADS) or not tiles or tiles.shape != (225, 3):
             raise BadInput(

@@ -31,9 +31,7 @@ _BUFFER = "replay_buffer/"
 
 def start(setup: AlgorithmSetup) -> Algorithm:
     # Its network may be that of a snapshot, and not the one that its settings describe.
-    check_can_search(
-        setup.game.spec, setup.network.architecture.memory, "the algorithm `alphazero`"
-    )
+    check_can_search(setup.game.spec, setup.network.architecture, "the algorithm `alphazero`")
     return AlphaZero(setup)
 
 

@@ -72,6 +72,7 @@ class AdmitJob(Kind):
         snapshot.is_source = outcome.is_source
         snapshot.why_untrainable = outcome.why_untrainable
         snapshot.plays = outcome.plays
+        snapshot.format = outcome.format
         if snapshot.is_candidate:
             candidates.keep(session, snapshot)
         else:

@@ -178,8 +178,7 @@ class TrainJob(Kind):
         to_contest = population.steps_to_contest(job.league, player, start)
         contends = to_contest is not None and player.steps - start >= to_contest
         if outcome.checkpoint and learners.is_due(session, job, last=self.trained or contends):
-            plays = order.settings.training.plays  # the league's may have changed since
-            taken = learners.take_snapshot(session, job, outcome.checkpoint, plays).id
+            taken = learners.take_snapshot(session, job, order, outcome).id
             self.last_snapshot = taken
             if contends:
                 contest.enter(session, job)

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.plugins import Plugin
+from selfplay_league.core.progress import Budget
+from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.play.seating import open_runner
+from selfplay_league.policies.frozen import frozen_groups
+from tests.league.training.test_part import train
+from tests.support.networks import new_learner
+
+
+def no_centre(leaves, legal):
+    legal[0][:, 4] = False
+
+
+def game_with(mask):
+    plugin = Plugin()
+    plugin.mask(mask)
+    return open_game("openspiel:tic_tac_toe", plugin=plugin)
+
+
+def moves(game, network, matches=200):
+    with open_runner(game, {1: network}, matches) as runner:
+        ticks = runner.play([Fixture((1, 1), seed) for seed in range(matches)])
+        return [move for tick in ticks for move in tick.moves]
+
+
+@pytest.mark.parametrize("plays", ["sampling", "greedy"])
+def test_a_snapshot_keeps_its_mask_and_breaks_it_only_where_it_has_no_other_move(plays):
+    game = game_with(no_centre)
+    network = new_learner(game, masks=["no_centre"]).network
+    network.actor.bias.data[4] = 10
+    network.plays = plays
+    data = write_checkpoint(network, game.spec.name)
+    snapshot, manifest = read_checkpoint(data, game.plugin)
+    assert manifest.format == 2
+    assert frozen_groups({1: snapshot}) == []
+    options_beside_centre = [
+        move.turn.legal[move.choice.actions[:, 0] == 4].sum(axis=1) - 1
+        for move in moves(game, snapshot)
+    ]
+    assert not np.concatenate(options_beside_centre).any()
+    assert plays == "greedy" or len(np.concatenate(options_beside_centre))
+    with pytest.raises(BadInput, match="unknown plugin mask 'no_centre'"):
+        read_checkpoint(data)
+
+
+def test_an_update_sees_the_options_that_the_learner_chose_among():
+    game = game_with(no_centre)
+    learner = new_learner(game, masks=["no_centre"])
+    settings = {"ppo": {"learning_rate": 1e-9, "batch": 256}}
+    part = train(game, learner, Budget(steps=1000), settings=settings)
+    assert part.measurements[0].values["kl"] == pytest.approx(0, abs=1e-6)
+
+
+def returns(leaves, legal):
+    return legal[0]
+
+
+def replaces(leaves, legal):
+    legal[0] = ~legal[0]
+
+
+def scribbles(leaves, legal):
+    for leaf in leaves.values():
+        leaf[:] = 0
+
+
+@pytest.mark.parametrize(
+    ("mask", "cause"), [(returns, "in place"), (replaces, "in place"), (scribbles, "read-only")]
+)
+def test_a_mask_that_would_do_nothing_or_do_harm_is_named(mask, cause):
+    game = game_with(mask)
+    with pytest.raises(BadInput, match=f"the mask '{mask.__name__}'.*{cause}"):
+        moves(game, new_learner(game, masks=[mask.__name__]).network, 1)
+
+
+def test_a_network_with_masks_does_not_search():
+    game = game_with(no_centre)
+    network = new_learner(game, masks=["no_centre"]).network
+    network.plays = "search-4"
+    with pytest.raises(BadInput, match="takes no network with masks"):
+        moves(game, network, 1)
