@@ -145,6 +145,37 @@ def test_dark_chess_tells_neither_of_a_hidden_king_nor_of_a_check():
     assert "k" not in position.view.text.partition(" ")[0]
 
 
+def shown_after(game, seat, *moves):
+    """What a seat is shown once both have made these moves, of which each is `(seat, id)`."""
+    decisions = []
+    for mover, move in moves:
+        fixture = Fixture((FIRST, SECOND)[mover], 0)
+        awaited = advance(game, {1: "random"}, fixture, decisions).awaited
+        decisions.append(awaited.model_copy(update={"action": [move]}))
+    return advance(game, {1: "random"}, Fixture((FIRST, SECOND)[seat], 0), decisions).position
+
+
+def test_dark_hex_does_not_tell_that_the_rival_has_found_a_stone():
+    game = open_game("openspiel:dark_hex")
+    unfound = shown_after(game, 0, (0, 4), (1, 0))
+    assert shown_after(game, 0, (0, 4), (1, 4), (1, 0)).view == unfound.view
+    assert ".x." in unfound.view.text
+
+
+def test_repeated_poker_does_not_show_a_folded_card():
+    raised_and_folded = shown_after(open_game("openspiel:repeated_leduc_poker"), 0, (0, 2), (1, 0))
+    assert "Raise, Fold" in raised_and_folded.view.text
+    assert "Cards" not in raised_and_folded.view.text
+
+
+def test_a_game_of_one_move_each_names_the_rivals_once_it_is_over():
+    first, last = (
+        each for each, _ in positions(open_game("openspiel:matrix_rps"), "random", SECOND)
+    )
+    assert first.history == []
+    assert {move.seat: move.name for move in last.history}[0] in ("Rock", "Paper", "Scissors")
+
+
 def test_what_a_plugins_game_draws_is_shown_only_if_the_league_says_it_hides_nothing():
     game = open_game("plugin:Pig", plugin=load_plugin(str(ROOT / "examples/pig.py")))
     guarded, _ = next(positions(game, "random", SECOND))

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import pyspiel
+
 from selfplay_league.core.exhibitions import Board
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.turns import Observation
@@ -13,6 +15,8 @@ from selfplay_league.games.presenter import Presenter
 # They hide cards or dice, and no move. OpenSpiel does not say which games are like that.
 _PUBLIC_MOVES = ("kuhn_poker", "leduc_poker", "liars_dice", "universal_poker")
 _RANKS = "JQK"
+# Between hands, repeated Leduc poker's text gives every card, even one that was folded.
+_ALL_CARDS = re.compile(r"^Cards \(public .*\n", re.MULTILINE)
 
 
 class OpenSpielPresenter(Presenter):
@@ -24,7 +28,8 @@ class OpenSpielPresenter(Presenter):
 
     @property
     def moves_are_public(self) -> bool:
-        return self.hides_nothing or self._kind.short_name in _PUBLIC_MOVES
+        is_one_shot = self._kind.information == pyspiel.GameType.Information.ONE_SHOT
+        return self.hides_nothing or is_one_shot or self._kind.short_name in _PUBLIC_MOVES
 
     def _board(self, seat: int) -> Board | None:
         name = self._kind.short_name
@@ -36,16 +41,26 @@ class OpenSpielPresenter(Presenter):
         return None
 
     def _text_and_image(self, seat: int, observation: Observation) -> tuple[str, str | None]:
-        state = self._states[0]
         with blamed("the game, as it was shown to a person"):
             if self.hides_nothing:
-                return str(state), None
-            if self._kind.provides_information_state_string:
-                known = state.information_state_string(seat)
-                return self._cards_in(known) + known, None
-            if self._kind.provides_observation_string:
-                return state.observation_string(seat), None
-        return super()._text_and_image(seat, observation)
+                return str(self._states[0]), None
+            known = self._known_to(seat)
+        if known is None:
+            return super()._text_and_image(seat, observation)
+        return self._cards_in(known) + known, None
+
+    def _known_to(self, seat: int) -> str | None:
+        """The game's text for the seat, if it has any, less what the seat's tensors hide."""
+        state = self._states[0]
+        name = self._kind.short_name
+        if name == "repeated_leduc_poker":
+            return _ALL_CARDS.sub("", state.information_state_string(seat))
+        # Dark hex's information state counts all tries, and so tells when a stone has been found.
+        if self._kind.provides_information_state_string and name != "dark_hex":
+            return str(state.information_state_string(seat))
+        if self._kind.provides_observation_string:
+            return str(state.observation_string(seat))
+        return None
 
     def _cards_in(self, known: str) -> str:
         """The small pokers number their cards. It reads only what the seat knows."""
