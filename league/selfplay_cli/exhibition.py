@@ -16,7 +16,7 @@ from selfplay_league.wire.exhibitions import Exhibition, Insight
 _QUIT = "quit"
 _HINT = "?"
 _MOST_SHOWN = 7  # of an opinion's moves
-_MOST_NAMED = 20  # of the legal moves, after a wrong one
+_MOST_NAMED = 20  # of the legal moves, beside a board or after a wrong one
 _WAIT_SECONDS = 2
 _COLOURS = {"x": "blue", "o": "yellow"}
 _TERMINAL_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -103,9 +103,10 @@ def _show_board(board: Board) -> None:
 def _ask(client: Client, exhibition: Exhibition) -> LegalMove | None:
     """None if the person leaves, as at the end of their input."""
     menu = _menu(exhibition.moves)
-    has_board = exhibition.view is not None and exhibition.view.board is not None
-    if has_board:
-        _list([move.name for move in exhibition.moves if not move.cell])
+    board = exhibition.view.board if exhibition.view else None
+    has_board = board is not None
+    if board:
+        _list([move.name for move in unobvious_moves(board, exhibition.moves)])
     else:
         _list([move.name if key == move.name else f"[{key}] {move.name}" for key, move in menu])
     mark = f" ({'xo'[exhibition.seat]})" if has_board else ""
@@ -124,6 +125,13 @@ def _ask(client: Client, exhibition: Exhibition) -> LegalMove | None:
                 _show_hint(client.exhibition(exhibition.league, exhibition.key, "fair").hint)
             elif typed:
                 _say(str(error))
+
+
+def unobvious_moves(board: Board, moves: Sequence[LegalMove]) -> Sequence[LegalMove]:
+    """Those that fill no cell, or all if they are few and an empty cell may be none (Othello)."""
+    off_board = [move for move in moves if not move.cell]
+    takes_any_cell = board.drops or len(moves) - len(off_board) == "".join(board.rows).count(".")
+    return off_board if takes_any_cell or len(moves) > _MOST_NAMED else moves
 
 
 def _menu(moves: Sequence[LegalMove]) -> list[tuple[str, LegalMove]]:

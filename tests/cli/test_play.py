@@ -3,9 +3,9 @@ import re
 import pytest
 
 from selfplay_api.config import Config
-from selfplay_cli.exhibition import read_move
+from selfplay_cli.exhibition import read_move, unobvious_moves
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.exhibitions import LegalMove
+from selfplay_league.core.exhibitions import Board, LegalMove
 from selfplay_league.games.game import open_game
 from tests.support.networks import new_checkpoint
 from tests.support.service import Service
@@ -23,11 +23,12 @@ def service(tmp_path_factory):
 
 
 def test_a_person_leaves_a_board_game_and_comes_back_to_finish_it(service):
-    said = service.command("play", "ttt", "mcts-100", "--seed", 1, typed="z9\n\nB2\nquit\n")
+    flags = ("--seed", 1, "--url", service.url)
+    said = service.command("play", "ttt", "mcts-100", *flags, typed="z9\n\nB2\nquit\n")
     assert "'z9' is not a legal move now" in said
     assert re.search(r"\n 2 . x .\n", said)
     assert "mcts-100 (player_1) plays " in said
-    key = re.search(r"selfplay play ttt --resume (\w+)", said)[1]
+    key = re.search(r"selfplay play ttt --resume (\w+) --url http", said)[1]
 
     cells = "".join(f"{column}{row}\n" for row in "123" for column in "abc")
     said = service.command("play", "ttt", "--resume", key, typed=cells)
@@ -59,3 +60,12 @@ def test_a_typed_move_is_never_guessed():
     for typed, legal in (("BXC3", moves("Bxc3", "bxc3")), ("1", moves("2", "5")), ("", moves(""))):
         with pytest.raises(BadInput):
             read_move(typed, legal)
+
+
+def test_a_boards_moves_are_listed_only_if_some_empty_cell_is_none():
+    board = Board(rows=["x.", ".o"], style="discs")
+    b1 = LegalMove(id=1, name="b1", cell=(0, 1))
+    a2 = LegalMove(id=2, name="a2", cell=(1, 0))
+    passing = LegalMove(id=4, name="pass")
+    assert unobvious_moves(board, [b1, a2, passing]) == [passing]
+    assert unobvious_moves(board, [b1, passing]) == [b1, passing]

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from selfplay_league.games.game import open_game
+from selfplay_league.wire.exhibitions import ExhibitionRequest
 from tests.dashboard.chromium import sign_in
 from tests.support.networks import new_checkpoint
 from tests.support.service import ADMIN
@@ -70,3 +71,30 @@ def test_a_guest_plays_poker_and_is_sent_the_rivals_odds_only_on_asking(page, se
         expect(page.locator(".opinion h3").last).to_contain_text("ada@1 played")
         page.get_by_role("button", name="Call").click()
         expect(page.locator(".screen pre")).to_contain_text("On the table: ")
+
+
+def test_the_arrow_keys_move_in_both_directions_of_a_board(page, service):
+    service.league(public=True, exhibitions={"guests": True}, rating={"placement_matches": 2})
+    match = service.client.start_exhibition("ttt", ExhibitionRequest(against=("random",)))
+    service.drain()
+    page.goto(f"/leagues/ttt/play/{match.key}")
+    page.get_by_role("button", name="Play a1").focus()
+    for key, cell in (("Down", "a2"), ("Right", "b2"), ("Down", "b3"), ("Up", "b2")):
+        page.keyboard.press(f"Arrow{key}")
+        expect(page.get_by_role("button", name=f"Play {cell}")).to_be_focused()
+
+
+def test_playing_again_keeps_each_seats_snapshot(page, service):
+    options = {"players": 3}
+    service.league(game="openspiel:kuhn_poker", options=options, rating={"placement_matches": 2})
+    game = open_game("openspiel:kuhn_poker", options)
+    service.client.submit("ttt", "ada", new_checkpoint(game))
+    service.drain()
+    match = service.client.start_exhibition("ttt", ExhibitionRequest(against=("ada", "random")))
+    page.goto(f"/leagues/ttt/play/{match.key}")
+    sign_in(page, ADMIN)
+    with service.working():
+        page.get_by_role("button", name="Bet", exact=True).click()
+        page.get_by_role("button", name="Play again").click()
+        expect(page.get_by_role("button", name="Bet", exact=True)).to_be_enabled()
+    expect(page.locator("td .name")).to_have_text(["You", "ada@1", "random"])

@@ -52,7 +52,8 @@ def play(
         exhibition = client.start_exhibition(league, parse(ExhibitionRequest, asked, "play"))
 
     insight: Insight = "fair" if show_policy else "none"
-    command = shlex.join(["selfplay", "play", league, "--resume", exhibition.key])
+    server = ["--url", client.url] if options.typed_flags("url") else []
+    command = shlex.join(["selfplay", "play", league, "--resume", exhibition.key, *server])
     farewell = f"\nYou have left the match. To go on: {command}"
     with interrupt_message(farewell):
         exhibition = play_out(client, exhibition, "all" if reveal else insight)

@@ -85,12 +85,12 @@ def take_a_seat(
 
 
 def _request(spec: GameSpec, fields: dict[str, str]) -> ExhibitionRequest:
-    """The form names a snapshot for each role."""
+    """The form names a snapshot for each role, or to play again, for each seat."""
     own = fields.get("seat", "")
     if own not in spec.seat_names:
         raise BadInput(unknown("seat", own, spec.seat_names))
     against = [
-        fields.get(f"against-{spec.role_of(seat).name}", "")
+        fields.get(f"seat-{seat}") or fields.get(f"against-{spec.role_of(seat).name}", "")
         for seat, name in enumerate(spec.seat_names)
         if name != own
     ]
@@ -102,10 +102,4 @@ def exhibition_page(request: Request, league: Watched, key: str, storage: Storag
     token = request.state.token
     with storage.database.read() as session:
         exhibition = views.view(session, exhibitions.find(session, league, key, token), token)
-    spec = lineups.playable_spec(league)
-    again = {
-        spec.role_of(seat).name: occupant.snapshot
-        for seat, occupant in enumerate(exhibition.lineup)
-        if occupant.snapshot
-    }
-    return render(request, "exhibition", league=league, exhibition=exhibition, again=again)
+    return render(request, "exhibition", league=league, exhibition=exhibition)

@@ -31,9 +31,15 @@ export function playableBoard(style, onMove) {
     const height = rows.length + 2 * MARGIN;
     element.setAttribute("viewBox", `${-left} ${-top} ${width + 2 * left} ${height + top}`);
     const odds = new Map(match.hint?.moves.map((move) => [move.id, move.probability]));
-    const targets = match.moves
-      .filter((move) => move.cell)
-      .map((move) => target(move, drops ? rows.length : 0, toneOf(match.seat), odds.get(move.id)));
+    const legal = match.moves.filter((move) => move.cell);
+    // Where an empty cell may not be a move, as in Othello, those that are get a dot.
+    const dotted = !drops && !odds.size && legal.length < rows.join("").split(".").length - 1;
+    const targets = legal.map((move) => {
+      const made = target(move, drops ? rows.length : 0, toneOf(match.seat), odds.get(move.id));
+      const [cy, cx] = move.cell.map(centre);
+      if (dotted) made.append(shape("circle", { class: "dot", cx, cy, r: 0.08 }));
+      return made;
+    });
     element.append(coordinates(rows, drops, size), ...targets);
   }
 
@@ -44,14 +50,20 @@ export function playableBoard(style, onMove) {
     const label = `Play ${move.name}${probability ? `, ${percent(probability)}` : ""}`;
     const made = shape(
       "g",
-      { class: `target ${tone}`, role: "button", tabindex: 0, "aria-label": label },
+      { class: `target ${tone}`, role: "button", tabindex: 0, "aria-label": label, "data-x": x },
       shape("rect", { class: "reach", ...reach }),
       shape("circle", { class: "ghost", cx: x, cy: y, r: 0.36, "fill-opacity": 0.5 * (probability ?? 0) }),
       shape("text", { class: "odds", x, y }, probability >= 0.005 ? percent(probability) : ""),
     );
     made.addEventListener("click", () => onMove(move));
     made.addEventListener("keydown", (event) => {
-      const next = { ArrowLeft: made.previousElementSibling, ArrowRight: made.nextElementSibling };
+      const inColumn = [...element.querySelectorAll(`[data-x="${x}"]`)];
+      const next = {
+        ArrowLeft: made.previousElementSibling,
+        ArrowRight: made.nextElementSibling,
+        ArrowUp: inColumn[inColumn.indexOf(made) - 1],
+        ArrowDown: inColumn[inColumn.indexOf(made) + 1],
+      };
       if (event.key === "Enter" || event.key === " ") onMove(move);
       else if (next[event.key]?.matches(".target")) next[event.key].focus();
       else return;
