@@ -57,6 +57,8 @@ def train_to_total(
         return [client.start(name, request)]
 
     def prepare(client: Client) -> None:
+        if wanted and server.own:
+            _drop_false_start(client, wanted)
         if wanted:
             _apply_file(client, Path(league), wanted)
         known = client.league(name)
@@ -84,6 +86,17 @@ def train_to_total(
         show_leaderboards(client, name)
 
 
+def _drop_false_start(client: Client, wanted: LeagueRequest) -> None:
+    """A league whose game never loaded, as after a misspelt plugin, gives way to a mended file."""
+    known = find_league(client, wanted.name)
+    if known is None or known.state != "pending" or client.snapshots(known.name):
+        return
+    try:
+        check_same_game(known, wanted)
+    except BadInput:
+        client.delete_league(known.name)
+
+
 def _apply_file(client: Client, file: Path, wanted: LeagueRequest) -> None:
     known = find_league(client, wanted.name)
     if known is None:
@@ -104,7 +117,7 @@ def _apply_file(client: Client, file: Path, wanted: LeagueRequest) -> None:
         click.echo(f"{known.name} {'is public' if wanted.public else 'needs a token'} from now on.")
     for key, was, new in changed_settings(known.settings, now.settings):
         click.echo(printable(f"Changed {key}: {was} -> {new}"))
-    for note in retuning.kept_measure(known, written):
+    for note in retuning.kept_settings(known, written):
         click.echo(note)
     _stop_dropped_learners(client, known, now)
 

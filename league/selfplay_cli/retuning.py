@@ -6,10 +6,15 @@ from typing import Any
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.presets import Fields, overlaid
-from selfplay_league.core.settings import LeagueSettings
+from selfplay_league.core.settings import NEW_SUBMISSION_RULES, LeagueSettings
 from selfplay_league.core.user_files import read_toml
 from selfplay_league.wire.league_file import changed_settings, read_setting
 from selfplay_league.wire.leagues import League, LeagueRequest
+
+_CHANGED_ONLY_BY_NAME = [
+    ("rating", "measure"),
+    *(("submissions", key) for key in NEW_SUBMISSION_RULES),
+]
 
 
 def read_changes(league: League, changes: Iterable[str]) -> tuple[Fields, bool]:
@@ -46,7 +51,7 @@ def report(
     if any(key.endswith("training.steps") for key in keys):
         yield "Note: a job that has been started keeps its own limit of steps"
     if is_whole:
-        yield from kept_measure(league, asked)
+        yield from kept_settings(league, asked)
     for name, learner in now.learners.items():
         for table, own in learner.model_dump(exclude={"role"}).items():
             for key in own.keys() & asked.get(table, {}).keys():
@@ -55,15 +60,17 @@ def report(
         yield f"Note: opponents.players has {name!r}, who has no snapshot yet"
 
 
-def kept_measure(league: League, whole_file: Fields) -> Iterator[str]:
-    """A note, if the file's silence means another measure to a new league than to this one."""
-    kept = league.settings.rating.measure
-    usual = LeagueRequest(name=league.name, game=league.game).rating.measure
-    if "measure" not in whole_file.get("rating", {}) and kept != usual:
-        yield (
-            f"Note: rating.measure stays {kept}, where a new league would have {usual}; "
-            "it changes only when it is named"
-        )
+def kept_settings(league: League, whole_file: Fields) -> Iterator[str]:
+    """A note wherever the file's silence means another value to a new league than to this one."""
+    new = LeagueRequest(name=league.name, game=league.game)
+    for table, key in _CHANGED_ONLY_BY_NAME:
+        kept = getattr(getattr(league.settings, table), key)
+        usual = getattr(getattr(new, table), key)
+        if key not in whole_file.get(table, {}) and kept != usual:
+            yield (
+                f"Note: {table}.{key} stays {str(kept).lower()}, where a new league would have "
+                f"{str(usual).lower()}; it changes only when it is named"
+            )
 
 
 def _nested(key: str, value: Any) -> Fields:

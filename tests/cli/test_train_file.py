@@ -137,10 +137,11 @@ def test_a_flag_that_would_have_no_effect_is_refused(file, flags, cause, monkeyp
     assert not (file.parent / "data").exists()
 
 
-def test_it_does_not_wait_for_a_worker_that_cannot_come(tmp_path, file):
-    file.write_text('game = "plugin:Nim"\nplugin = "nim"')
-    said = in_process("train", file, "--data-dir", tmp_path / "data", "--workers", 1, status=1)
-    assert "the plugin nim (start it with --plugin)" in said
+def test_it_does_not_wait_for_a_worker_that_cannot_come_and_takes_a_mended_file(tmp_path, file):
+    for plugin in ("nimm", "nim"):
+        file.write_text(f'game = "plugin:Nim"\nplugin = "{plugin}"')
+        said = in_process("train", file, "--data-dir", tmp_path / "data", "--workers", 1, status=1)
+        assert f"the plugin {plugin} (start it with --plugin)" in said
 
 
 SCRIPT = """\

@@ -28,7 +28,11 @@ def test_asking_again_does_only_what_is_left(service):
     service.drain()
     for player in ("main", "short"):
         assert 1500 <= steps_of(service, player) < 1500 + OVERSHOOT
-    assert client.run("ttt", until(1500)) == []
+    assert client.run("ttt", until(1500)) == client.run("ttt", until(1500, seed=3)) == []
+    with pytest.raises(Conflict, match="that far already, with another seed"):
+        client.run("ttt", until(1500, seed=4))  # which is the one that `short` was given
+    with pytest.raises(Conflict, match="that far already, with another seed"):
+        client.start("ttt", TrainRequest(steps=1500, cumulative=True, seed=4))
     assert [job.player for job in client.run("ttt", until(None))] == ["main"]
 
 

@@ -60,10 +60,13 @@ def test_a_file_whose_last_key_is_deleted_still_retunes(lite, file):
     assert lite.command("retune", "cup", file).splitlines()[1:] == ["  ppo.clip: 0.1 -> 0.2"]
 
 
-def test_a_deleted_measure_stays_and_the_command_says_so(lite, file):
-    create(lite, file, 'rating.measure = "wins"')
+def test_a_deleted_measure_or_rule_for_source_stays_and_the_command_says_so(lite, file):
+    create(lite, file, 'rating.measure = "wins"\nsubmissions.strict_trial = false')
     file.write_text(GAME)
-    assert "rating.measure stays wins" in lite.command("retune", "cup", file)
+    said = lite.command("retune", "cup", file)
+    assert "rating.measure stays wins" in said
+    assert "submissions.strict_trial stays false, where a new league would have true" in said
+    assert "bank_seconds" not in said
     assert lite.client.league("cup").settings.rating.measure == "wins"
 
 

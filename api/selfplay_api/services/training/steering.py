@@ -26,15 +26,20 @@ def run(session: Session, name: str, request: RunRequest) -> list[JobRow]:
         for role in ([league.spec.role(only)] if only else league.spec.roles)
     ]
     started: list[JobRow] = []
+    unused_seeds: dict[int, int] = {}
     for place, (player, role) in enumerate(trained):
+        seed = None if request.seed is None else (request.seed + place) % 2**53
         if request.cumulative:
             learner = players.named(session, league, role, player, "learner")
             steps = request.steps or league.settings.of_learner(player).training.steps
             if train.has_reached(session, learner, steps):
+                if seed is not None:
+                    unused_seeds[learner.id] = seed
                 continue
-        seed = None if request.seed is None else (request.seed + place) % 2**53
         fields: dict[str, Any] = dict(request) | {"player": player, "role": role, "seed": seed}
         started.append(jobs.start(session, name, TrainRequest(**fields)))
+    if not started:
+        train.check_seed_was_used(session, unused_seeds)
     return started
 
 

@@ -61,6 +61,8 @@ class TrainJob(Kind):
         until = limits["steps"] if request.cumulative else None
         if until and (begun := _begun(session, player, until, request.seed)):
             return begun
+        if until and request.seed is not None and has_reached(session, player, until):
+            check_seed_was_used(session, {player.id: request.seed})
         job = queueing.enqueue(
             session,
             league,
@@ -212,6 +214,20 @@ def _begun(session: Session, learner: PlayerRow, until: int, seed: int | None) -
 def has_reached(session: Session, learner: PlayerRow, steps: int) -> bool:
     """Whether a cumulative budget of so many steps leaves nothing to do."""
     return learner.steps >= steps and not _cumulative_job(session, learner)
+
+
+def check_seed_was_used(session: Session, seeds: dict[int, int]) -> None:
+    """With nothing left to train, one seed's result would otherwise pass for another's.
+
+    `seeds` are by the learner's id. One match is enough, since the others may have joined later.
+    """
+    query = select(JobRow.player_id, JobRow.seed).filter_by(kind=TrainJob.name)
+    used = session.execute(query.where(JobRow.player_id.in_(seeds))).all()
+    if used and not any((learner, seed) in seeds.items() for learner, seed in used):
+        raise Conflict(
+            "it has trained that far already, with another seed; give each seed a league or a data "
+            "folder of its own, or name no seed"
+        )
 
 
 def _learner(job: JobRow) -> PlayerRow:
