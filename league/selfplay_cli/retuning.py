@@ -62,7 +62,7 @@ def report(
 
 def kept_settings(league: League, whole_file: Fields) -> Iterator[str]:
     """A note wherever the file's silence means another value to a new league than to this one."""
-    new = LeagueRequest(name=league.name, game=league.game)
+    new = LeagueRequest(name=league.name, game=league.game, plugin=league.plugin)
     for table, key in _CHANGED_ONLY_BY_NAME:
         kept = getattr(getattr(league.settings, table), key)
         usual = getattr(getattr(new, table), key)

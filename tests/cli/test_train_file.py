@@ -9,8 +9,10 @@ from selfplay_api.config import Config
 from selfplay_league import local_server
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Conflict
+from selfplay_league.core.plugins import load_plugin
 from tests.support.commands import SELFPLAY, in_process
 from tests.support.processes import Process, living
+from tests.support.servers import ROOT
 from tests.support.service import Service
 from tests.support.waiting import until
 
@@ -104,6 +106,13 @@ def test_a_member_that_the_file_drops_stops_training(service, file):
         file.write_text(LEAGUE + f"population = {{ members = {members} }}")
         service.command("train", file, "--until-steps", 900, "--detach")
     assert [job.player for job in service.client.jobs() if job.open] == ["member-1", "member-2"]
+
+
+def test_the_file_of_a_plugins_league_can_be_run_again(service, file):
+    service.plugin = load_plugin(str(ROOT / "examples/nim.py"))
+    service.league(game="plugin:Nim", plugin="nim", rating={"placement_matches": 2})
+    file.write_text('game = "plugin:Nim"\nplugin = "nim"\nppo = { clip = 0.1 }')
+    assert "Changed ppo.clip" in service.command("train", file, "--detach")
 
 
 def test_every_role_is_trained_and_shown(service, file):
