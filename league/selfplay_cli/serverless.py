@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
@@ -11,7 +12,7 @@ from selfplay_api.dashboard.links import sign_in_link
 from selfplay_league.client import Client
 from selfplay_league.client.local_servers import LocalServer
 from selfplay_league.client.own_server import ServerSetup
-from selfplay_league.core.errors import BadInput
+from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.wire.jobs import NO_LIVE_WORKER, Job
 
 _REQUESTS_PER_MINUTE = 10**6  # its one client is its owner
@@ -35,6 +36,26 @@ def serving(
         cores=setup.cores,
         before_work=before_work,
     )
+
+
+@contextmanager
+def folder_client(folder: Path) -> Iterator[Client]:
+    """For reading a data folder that no server has open. With no workers, no job goes on."""
+    from selfplay_api.config import Config
+    from selfplay_api.store.database import sqlite_path
+    from selfplay_cli import logs
+    from selfplay_cli.local import local_server
+
+    if not sqlite_path(folder).is_file():
+        raise BadInput(f"{folder} is no data folder, since it has no {sqlite_path(folder).name}")
+    logs.configure(logs.QUIET)
+    config = Config(folder, requests_per_minute=_REQUESTS_PER_MINUTE)
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(local_server(config, port=0, devices=[]))
+        except Conflict as error:
+            raise Conflict(f"{error}; leave out --data-dir to ask it") from None
+        yield stack.enter_context(_client_of(server))
 
 
 @dataclass(frozen=True)

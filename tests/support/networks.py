@@ -1,6 +1,7 @@
 import json
 
 import safetensors.torch
+import torch
 
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.core.architecture import Architecture
@@ -33,3 +34,16 @@ def overflowing(tensors, _):
     """Finite weights whose outputs are not."""
     for tensor in tensors.values():
         tensor.fill_(1e30)
+
+
+def opinionated(game, role=None, plays="sampling", **settings):
+    """A network whose moves depend on all that it reads, as a new one's hardly do."""
+    network = new_learner(game, role=role, **{"hidden": (16,), "channels": (4,)} | settings).network
+    generator = torch.Generator().manual_seed(0)
+    for name, tensor in network.state_dict().items():
+        if name.startswith(("actor.", "heads.")):
+            tensor.mul_(300)
+        elif name.endswith((".mean", ".variance")):
+            tensor.uniform_(0.2, 1, generator=generator)
+    network.plays = plays
+    return network

@@ -15,6 +15,7 @@ from selfplay_league.core.user_files import write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
+    from selfplay_league.networks.network import Network
     from selfplay_league.wire.leagues import Snapshot
 
 
@@ -125,41 +126,86 @@ def _one_line(text: str | None) -> str | None:
 @click.command()
 @click.argument("league")
 @click.argument("snapshot")
-@click.option("--output", "-o", type=options.PATH, help="Unset: SNAPSHOT.safetensors, or .pt.")
+@click.option("--output", "-o", type=options.PATH, help="Unset: the snapshot's name.")
 @click.option("--state-dict", is_flag=True, help="As a plain torch state dict.")
-@click.option("--plugin", help="With --state-dict, the plugin that has its network, if one does.")
+@click.option("--onnx", is_flag=True, help="As a model that onnxruntime runs alone.")
+@click.option("--plugin", help="With either, the plugin that has its network, if one does.")
 @options.role
-@options.with_client
+@click.option("--data-dir", type=options.PATH, help="Read this folder. Unset: ask a server.")
+@options.url
+@options.token
 def download(
-    client: "Client",
     league: str,
     snapshot: str,
     output: Path | None,
     state_dict: bool,
+    onnx: bool,
     plugin: str | None,
     role: str | None,
+    data_dir: Path | None,
+    url: str | None,
+    token: str | None,
 ) -> None:
     """Save the checkpoint of a snapshot, named like main@12, or best for the leader."""
     from selfplay_cli.lookup import find_snapshot
+    from selfplay_cli.serverless import folder_client
+    from selfplay_league.client import Client
 
-    found = find_snapshot(client, snapshot, league, role)
-    data = client.checkpoint(found.id)
-    if state_dict:
-        data = _state_dict(data, plugin)
-    output = output or Path(f"{found.name}.{'pt' if state_dict else 'safetensors'}")
+    if state_dict and onnx:
+        raise click.UsageError("--state-dict and --onnx are two formats; choose one")
+    if data_dir and (stray := options.typed_flags("url", "token")):
+        raise click.UsageError(f"{stray[0]} is for a running server, and --data-dir uses none")
+    with folder_client(data_dir) if data_dir else Client(url, token) as client:
+        found = find_snapshot(client, snapshot, league, role)
+        data = client.checkpoint(found.id)
+    suffix = "safetensors"
+    description = None
+    try:
+        if state_dict:
+            suffix = "pt"
+            data = _state_dict(data, plugin)
+        elif onnx:
+            suffix = "onnx"
+            data, description = _onnx_model(data, plugin)
+    except BadInput as error:
+        raise BadInput(f"{found.name}: {error}") from None
+    output = output or Path(f"{found.name}.{suffix}")
     write_bytes(output, data)
     click.echo(f"Saved {output}.")
+    if description:
+        click.echo("\n".join(map(printable, description.splitlines())))
 
 
 def _state_dict(data: bytes, plugin: str | None) -> bytes:
-    from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_state_dict
+    from selfplay_league.checkpoints.checkpoint import write_state_dict
+
+    return write_state_dict(*_network_and_game(data, plugin))
+
+
+def _onnx_model(data: bytes, plugin: str | None) -> tuple[bytes, str]:
+    """The model, and what it says of its inputs and outputs."""
+    from selfplay_league.checkpoints.onnx_export.description import describe
+    from selfplay_league.checkpoints.onnx_export.writing import write_onnx
+
+    network, game = _network_and_game(data, plugin)
+    return write_onnx(network, game), describe(network, game)
+
+
+def _network_and_game(data: bytes, plugin: str | None) -> tuple["Network", str]:
+    from selfplay_league.checkpoints import tensor_file
+    from selfplay_league.checkpoints.checkpoint import read_checkpoint
     from selfplay_league.checkpoints.submission import is_submission
     from selfplay_league.core.plugins import NO_PLUGIN, load_plugin
 
     if is_submission(data):
-        raise BadInput("it is source and weights; download it as it is")
+        raise BadInput(
+            "it is source and weights, which only our format holds; download it as it is"
+        )
+    match tensor_file.read_record(data):
+        case {"architecture": {"module": str(module)}} if not plugin:
+            raise BadInput(f"its network {module!r} is in a plugin; say which with --plugin")
     network, manifest = read_checkpoint(data, load_plugin(plugin) if plugin else NO_PLUGIN)
-    return write_state_dict(network, manifest.game)
+    return network, manifest.game
 
 
 @click.command()

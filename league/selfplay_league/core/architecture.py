@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationInfo, field_validator
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.foreign import Graph, Layers
+from selfplay_league.core.foreign import Exported, Graph, Layers
 from selfplay_league.core.libraries import NETWORK_KINDS, entry_of
 from selfplay_league.core.records import Name, OneOf, Record
 from selfplay_league.core.settings import MemoryKind, NetworkSettings, Width
@@ -35,7 +35,7 @@ class Architecture(Record):
     memory_width: Width = 64
     embedding: Annotated[str, Field(max_length=300)] | None = None
     """What made the task vectors that it learned from, if that is known."""
-    foreign: Layers | Graph | None = Field(
+    foreign: Layers | Graph | Exported | None = Field(
         default=None, discriminator="kind", exclude_if=lambda value: value is None
     )
     """Another library's network, which takes the place of `hidden` and `channels`."""
@@ -54,8 +54,17 @@ class Architecture(Record):
 
     @property
     def is_newer(self) -> bool:
-        """Whether it has something that release 0.1.0 would pass over."""
-        return bool(self.masks or (self.options and self.family in NETWORK_KINDS))
+        """Whether it has something that release 0.1.0 would pass over, or cannot read."""
+        is_export = isinstance(self.foreign, Exported)
+        return is_export or bool(self.masks or (self.options and self.family in NETWORK_KINDS))
+
+    @property
+    def has_critic(self) -> bool:
+        """One without gives values of zero."""
+        match self.foreign:
+            case Layers(critic=None) | Graph() | Exported(has_critic=False):
+                return False
+        return True
 
     @classmethod
     def choose(cls, game: GameSpec, role: RoleSpec, settings: NetworkSettings) -> Self:

@@ -10,6 +10,9 @@ from selfplay_league.core.spec import Size
 Activation = Literal["tanh", "relu", "leaky_relu", "elu", "selu", "gelu", "silu", "mish", "sigmoid"]
 Meaning = Literal["logits", "probabilities", "q_values", "actions", "gaussian"]
 Widths = Annotated[tuple[Size, ...], Field(max_length=64)]
+MemorySize = Annotated[int, Field(ge=0, le=2**14)]
+
+EXPORTER = "selfplay-league"  # the producer that our ONNX exports name
 
 
 class Feed(Record):
@@ -83,3 +86,16 @@ class Graph(Record):
     @property
     def why_untrainable(self) -> str:
         return "it is an ONNX graph, which can only be played"
+
+
+class Exported(Record):
+    """One of our own ONNX exports, whose bytes are the tensor `graph`."""
+
+    kind: Literal["exported"] = "exported"
+    size: Size
+    memory_size: MemorySize
+    has_critic: bool
+
+    @property
+    def why_untrainable(self) -> str:
+        return "it is an ONNX export, which can only be played; start from the snapshot behind it"

@@ -12,6 +12,7 @@ from selfplay_league.core.spec import GameSpec, Mode, Spaces
 from selfplay_league.core.turns import ActionRules, Observation, Policy
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.presenter import Presenter
+from selfplay_league.games.translator import Mover, Translator
 from selfplay_league.games.tree import GameTree
 
 
@@ -87,3 +88,10 @@ class Adapter(Protocol):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         """An action in the game's own form, as a row."""
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        """For a network with these spaces, which are not the seat's if it had other options."""
+
+    def mover(self, observation: Any, seat: int) -> Mover | None:
+        """If the observation is a state that says who decides. `seat` is whom the user named."""
+        return None

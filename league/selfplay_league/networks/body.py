@@ -44,7 +44,8 @@ class Body(nn.Module):
 class PatchConv(nn.Conv2d):
     """A convolution, a ReLU and `FlattenPlaces`, as one product with all of a board's patches.
 
-    On a CPU that is several times faster than torch's kernels, which are made for images.
+    On a CPU that is several times faster than torch's kernels, which are made for images. An
+    export gets the convolution itself.
     """
 
     def patches(self, boards: Tensor) -> Tensor:
@@ -53,6 +54,8 @@ class PatchConv(nn.Conv2d):
         return boards.flatten(1).index_select(1, cells)
 
     def forward(self, boards: Tensor) -> Tensor:
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            return super().forward(boards).relu().permute(0, 2, 3, 1).flatten(1)
         weight = self.weight.flatten(1)
         rows = self.patches(boards).view(-1, weight.shape[1])
         return nn.functional.linear(rows, weight, self.bias).relu_().view(len(boards), -1)

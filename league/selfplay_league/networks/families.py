@@ -3,9 +3,10 @@
 from pkgutil import resolve_name
 
 from selfplay_league.core.architecture import Architecture
-from selfplay_league.core.foreign import Graph, Layers
+from selfplay_league.core.foreign import Exported, Graph, Layers
 from selfplay_league.core.libraries import NETWORK_KINDS
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
+from selfplay_league.networks.foreign.exported import ExportedNetwork
 from selfplay_league.networks.foreign.graph import GraphNetwork
 from selfplay_league.networks.foreign.layers import LayersNetwork
 from selfplay_league.networks.masks import Masks
@@ -31,4 +32,6 @@ def _of_family(architecture: Architecture, plugin: Plugin) -> Network:
             return LayersNetwork(architecture, architecture.foreign)
         case "foreign" if isinstance(architecture.foreign, Graph):
             return GraphNetwork(architecture, architecture.foreign)
+        case "foreign" if isinstance(architecture.foreign, Exported):
+            return ExportedNetwork(architecture, architecture.foreign)
     raise ValueError("a foreign network needs its description")

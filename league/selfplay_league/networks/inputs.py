@@ -49,9 +49,10 @@ class Input(nn.Module):
             for first, count in leaf.classes:
                 offsets.append(width - first)
                 width += count
-            columns = values.reshape(len(values), -1)
+            rows = values.shape[0]  # an export would take `len` for a constant
+            columns = values.reshape(rows, -1)
             columns = columns + constant(tuple(offsets), values.dtype, values.device)
-            return torch.zeros(len(values), width, device=values.device).scatter_(1, columns, 1)
+            return torch.zeros(rows, width, device=values.device).scatter_(1, columns, 1)
         floats = values.float() / 255 if leaf.kind == "pixels" else values.float()
         if leaf.planes_last:
             return floats.permute(0, 3, 1, 2)

@@ -75,6 +75,12 @@ class Network(nn.Module):
         """
         raise NotImplementedError
 
+    def traceable(
+        self, observation: Mapping[str, Tensor], legal: Tensor, memory: Tensor
+    ) -> NetworkOutput:
+        """The same function in torch's operations alone, for an export to record."""
+        return self.forward(observation, legal, memory)
+
     def observe(self, observation: Mapping[str, NDArray[Any]]) -> None:
         """Update the normalisers, if there are any."""
 

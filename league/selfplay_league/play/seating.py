@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from selfplay_league.checkpoints.submission import Submission, check_form
 from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.core.names import RANDOM_BOT
-from selfplay_league.core.plays import GREEDY, simulations_of
+from selfplay_league.core.plays import simulations_of
 from selfplay_league.core.searching import check_can_search
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import RoleSpec
@@ -20,12 +20,10 @@ from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
 from selfplay_league.policies.confined.activity import Activity
 from selfplay_league.policies.confined.policy import ConfinedPolicy
-from selfplay_league.policies.greedy import GreedyPolicy
-from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
-from selfplay_league.policies.search.policy import SearchPolicy, snapshot_budget
 from selfplay_league.policies.timed import SecondsTaken, TimedPolicy
+from selfplay_league.policies.ways import network_policy
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,6 @@ def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:
 
 
 def _network_policy(game: Game, arena: Arena, network: Network) -> Policy:
-    if simulations := simulations_of(network.plays):
+    if simulations_of(network.plays):
         check_can_search(game.spec, network.architecture, f"playing by `{network.plays}`")
-        return SearchPolicy(network, arena, snapshot_budget(simulations))
-    return GreedyPolicy(network) if network.plays == GREEDY else NeuralPolicy(network)
+    return network_policy(network, arena)

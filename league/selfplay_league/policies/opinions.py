@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.core.foreign import Layers
 from selfplay_league.core.turns import Choice, Policy, Turn
 from selfplay_league.networks.network import Network
 from selfplay_league.policies.neural import NeuralPolicy
@@ -33,11 +32,5 @@ def consider(policy: Policy, network: Network | None, turn: Turn) -> Considered:
     output = NeuralPolicy(network).infer(turn.observation, turn.legal, turn.memory)
     probabilities = output.distribution.log_probs.exp().cpu().numpy() * turn.legal
     values = output.values.cpu().numpy()
-    has_values = _has_critic(network) and np.isfinite(values).all()
+    has_values = network.architecture.has_critic and np.isfinite(values).all()
     return Considered(choice, probabilities, values if has_values else None)
-
-
-def _has_critic(network: Network) -> bool:
-    """One without gives zeros, which are no opinion."""
-    foreign = network.architecture.foreign
-    return foreign is None or (isinstance(foreign, Layers) and foreign.critic is not None)

@@ -13,6 +13,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import Actions, Leaf
 from selfplay_league.core.turns import Choice, Turn, draw
 from selfplay_league.games.adapter import Wants
+from selfplay_league.games.environments.plain_space import plain_space
 from selfplay_league.matchmaking.lineups import Fixture, FixtureBatch, new_seed
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.play.forfeits import forfeits_last
@@ -175,12 +176,7 @@ def _space(leaf: Leaf) -> spaces.Space[Any]:
 
 
 def _action_space(actions: Actions) -> spaces.Space[Any]:
-    if actions.choices and actions.ranges:
+    space: spaces.Space[Any] | None = plain_space(actions)
+    if space is None:
         raise BadInput("the game's actions mix choices and numbers; use `opponents()` instead")
-    if len(actions.choices) == 1:
-        return spaces.Discrete(actions.choices[0])
-    if actions.choices:
-        return spaces.MultiDiscrete(list(actions.choices))
-    low = [-np.inf if each is None else each for each, _ in actions.ranges]
-    high = [np.inf if each is None else each for _, each in actions.ranges]
-    return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+    return space

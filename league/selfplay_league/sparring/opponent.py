@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import RANDOM_BOT
-from selfplay_league.core.plays import GREEDY, SAMPLING
+from selfplay_league.core.plays import simulations_of
 from selfplay_league.core.spec import SEAT, RoleSpec
-from selfplay_league.core.turns import Policy, Turn
+from selfplay_league.core.turns import Policy
 from selfplay_league.games.game import Game
 from selfplay_league.networks.network import Network
 from selfplay_league.play.seating import Member
-from selfplay_league.policies.greedy import GreedyPolicy
-from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.policies.scripted import ScriptedBot
+from selfplay_league.policies.single_turns import SingleTurns
+from selfplay_league.policies.ways import network_policy
 
 
 class Opponent:
@@ -29,15 +29,14 @@ class Opponent:
         self.role = role
         self.member = member
         self._game = game
-        self._rng = np.random.default_rng(seed)
-        self._memory: dict[int, NDArray[np.float32]] = {}
+        self._turns = SingleTurns(role, seed)
         leaves = member.architecture.inputs if isinstance(member, Network) else role.encoding
         self.leaves = [] if member == RANDOM_BOT else [leaf for leaf in leaves if leaf != SEAT]
         """The parts of the observation that it reads, as `selfplay check` names them."""
 
     def reset(self) -> None:
         """Before each match, if it has memory."""
-        self._memory.clear()
+        self._turns.reset()
 
     def act(
         self,
@@ -56,34 +55,22 @@ class Opponent:
             if isinstance(observation, Mapping)
             else dict.fromkeys(self.leaves[:1], observation)
         )
-        leaves = {SEAT: np.array([seat])}
+        leaves = {}
         for name in self.leaves:
             leaf = role.leaves[name]
             try:
-                leaves[name] = np.array(given[name], leaf.dtype).reshape(1, *leaf.shape)
+                leaves[name] = np.array(given[name], leaf.dtype).reshape(leaf.shape)
             except (KeyError, ValueError):
                 raise BadInput(f"{self.name} needs the observation's leaf {name} {leaf}") from None
         mask = np.ones(sum(role.actions.choices)) if legal is None else legal
-        turn = Turn(
-            role=role,
-            copies=np.zeros(1, np.intp),
-            seats=np.array([role.seats[seat]]),
-            observation=leaves,
-            legal=np.array(mask, np.bool_).reshape(1, -1),
-            noise=self._rng.uniform(1e-12, 1, (1, role.actions.width)),
-            memory=self._memory.get(seat, np.zeros((1, policy.memory_size), np.float32)),
-        )
-        choice = policy.act(turn)
-        if choice.memory is not None:
-            self._memory[seat] = choice.memory
-        [row] = choice.actions if role.actions.ranges else choice.actions.astype(np.int64)
+        flags = np.array(mask, np.bool_).reshape(-1)
+        chosen = self._turns.act(policy, leaves, flags, role.seats[seat], seat)
+        row = chosen if role.actions.ranges else chosen.astype(np.int64)
         return row.item() if role.actions.width == len(role.actions.choices) == 1 else row
 
     def _policy(self) -> Policy:
-        if isinstance(self.member, Network) and self.member.plays == SAMPLING:
-            return NeuralPolicy(self.member)
-        if isinstance(self.member, Network) and self.member.plays == GREEDY:
-            return GreedyPolicy(self.member)
+        if isinstance(self.member, Network) and not simulations_of(self.member.plays):
+            return network_policy(self.member)
         if self.member == RANDOM_BOT:
             return RandomBot()
         if isinstance(self.member, str) and not self._game.adapter.has_bot(self.member):

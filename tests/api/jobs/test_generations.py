@@ -4,6 +4,7 @@ import pytest
 
 from selfplay_api.store.tables import JobRow
 from selfplay_league.checkpoints.checkpoint import write_checkpoint, write_state_dict
+from selfplay_league.checkpoints.onnx_export.writing import write_onnx
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.device import CPU
 from selfplay_league.core.plugins import Plugin
@@ -106,6 +107,16 @@ def test_it_is_not_asked_to_judge_an_upload_that_it_cannot_read(lite, tic_tac_to
     [job] = lite.claimable()
     retune(lite, ppo={"clip": 0.1})
     assert not old_worker_gets(lite, job)
+
+
+def test_it_neither_judges_nor_plays_one_of_our_onnx_exports(lite, tic_tac_toe):
+    lite.league(**FEW)
+    network = new_learner(tic_tac_toe, hidden=(8,)).network
+    lite.client.submit("ttt", "ada", write_onnx(network, tic_tac_toe.spec.name))
+    assert not old_worker_gets(lite, lite.claimable()[0])
+    lite.drain()
+    request = EvaluateRequest(snapshots=["ada@1", "random"], matches=2)
+    assert not old_worker_gets(lite, start(lite, request))
 
 
 def test_it_is_not_given_an_upload_option_that_it_would_pass_over(lite, tic_tac_toe):

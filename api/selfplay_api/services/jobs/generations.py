@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
+from selfplay_league.core.foreign import EXPORTER
 from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.settings import LeagueSettings
@@ -21,6 +22,8 @@ from selfplay_league.wire.work import AdmitOrder, DescribeOrder, Order, TrainOrd
 
 # A manifest is JSON near the start of a checkpoint, and of a state dict that was downloaded.
 _FORMAT_2 = re.compile(rb'"format\\?":2\b')
+# An ONNX model names its producer straight after its version and that name's length.
+_PRODUCER_AT = 4
 _START_BYTES = 2**20
 
 
@@ -81,7 +84,9 @@ def to_read(format: int) -> int:
 
 def of_upload(file: Draft) -> int:
     """An older worker would reject a newer checkpoint. The API parses no upload, and only looks."""
-    return 2 if _FORMAT_2.search(file.start(_START_BYTES)) else 1
+    start = file.start(_START_BYTES)
+    is_export = start.startswith(EXPORTER.encode(), _PRODUCER_AT)
+    return 2 if is_export or _FORMAT_2.search(start) else 1
 
 
 def _of_snapshots(session: Session, job: JobRow, order: Order) -> int:

@@ -9,6 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.checkpoint import restore
+from selfplay_league.checkpoints.manifest import Manifest
+from selfplay_league.checkpoints.onnx_export.reading import read_export
 from selfplay_league.checkpoints.uploads.onnx_parts import arrays_outside, playable_part
 from selfplay_league.checkpoints.uploads.onnx_ports import ValueInfo, connect
 from selfplay_league.checkpoints.uploads.options import UploadOptions
@@ -23,10 +25,9 @@ from selfplay_league.core.records import parse
 from selfplay_league.core.spec import Actions
 from selfplay_league.networks.foreign.graph import GraphNetwork
 from selfplay_league.networks.foreign.outputs import width_of
-from selfplay_league.networks.foreign.runtime import Session, parse_model, parts_of
+from selfplay_league.networks.foreign.runtime import Session, bare_bytes, parse_model
 from selfplay_league.networks.network import Network
 
-_REMARKS = ("doc_string", "metadata_props", "producer_name", "producer_version", "model_version")
 _Q_VALUES = re.compile(r"(^|[^a-z])q(s|_?val(ue)?s?|_?net)?([^a-z]|$)", re.IGNORECASE)
 _NO_POLICY = re.compile(r"value|critic|(^|_)vf|log_?p(rob)?$|state|entropy|std", re.IGNORECASE)
 
@@ -37,26 +38,33 @@ def recognise(
     """The network, and what else the file holds."""
     model = parse_model(data)
     spare = not_ignored(arrays_outside(model), options.ignore, notes)
+    if export := read_export(model):
+        return _exported(model, *export), Remainder(spare)
     model = playable_part(model, options.onnx_output, notes)
-    for part in list(parts_of(model)):  # they hold the exporter's version and its user's paths
-        for field in _REMARKS:
-            if hasattr(part, field):
-                part.ClearField(field)
     stored = {each.name for each in model.graph.initializer}
     inputs = [ValueInfo.of(each) for each in model.graph.input if each.name not in stored]
     outputs = [ValueInfo.of(each) for each in model.graph.output]
     recognised = Recognised(
         f"an ONNX graph from {listed(inputs)} to {listed(outputs)}",
-        {str(each.name): tuple(each.dims) for each in model.graph.initializer},
+        _shapes(model),
         lambda target: _build(model, inputs, [each.name for each in outputs], target),
     )
     return recognised, Remainder(spare, declared_inputs=[each.shape for each in inputs])
 
 
+def _exported(model: onnx.ModelProto, network: Network, manifest: Manifest) -> Recognised:
+    name = f"our own ONNX export, for {manifest.game}"
+    return Recognised(name, _shapes(model), lambda _: network, manifest)
+
+
+def _shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
+    return {str(each.name): tuple(each.dims) for each in model.graph.initializer}
+
+
 def _build(
     model: onnx.ModelProto, inputs: list[ValueInfo], names: list[str], target: Target
 ) -> Network:
-    data = model.SerializeToString(deterministic=True)
+    data = bare_bytes(model)
     ports = connect(inputs, target)
     feeds, tensors = target.normalised([feed for port in ports for feed in port.feeds])
     tensors["graph"] = torch.frombuffer(bytearray(data), dtype=torch.uint8)

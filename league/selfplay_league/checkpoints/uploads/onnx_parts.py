@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 import onnx
 
+from selfplay_league.checkpoints.tensor_file import KEY
 from selfplay_league.checkpoints.uploads.inventory import SavedArray, arrays_in
 from selfplay_league.checkpoints.uploads.weights import listed
 from selfplay_league.core.errors import BadInput
@@ -87,6 +88,8 @@ def arrays_outside(model: onnx.ModelProto) -> list[SavedArray]:
                 if values.size > 1:  # exporters leave single constants behind
                     found[str(tensor.name)] = np.array(values)
     for entry in model.metadata_props:
+        if entry.key == KEY:  # our own exports' record, all of which is used
+            continue
         with suppress(ValueError, RecursionError):  # JSON, or numbers with commas between
             values = json.loads(f"[{entry.value!s}]")
             found[str(entry.key)] = values[0] if len(values) == 1 else values

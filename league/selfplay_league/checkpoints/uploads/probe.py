@@ -11,15 +11,17 @@ from selfplay_league.networks.network import Network
 _ROWS = 3
 
 
-def dummy_inputs(architecture: Architecture) -> tuple[dict[str, Tensor], Tensor]:
+def dummy_inputs(architecture: Architecture, rows: int = _ROWS) -> tuple[dict[str, Tensor], Tensor]:
     """An observation whose rows differ, and a mask that allows everything."""
     generator = torch.Generator().manual_seed(0)
-    observation = {name: _values(leaf, generator) for name, leaf in architecture.inputs.items()}
-    return observation, torch.ones(_ROWS, sum(architecture.actions.choices), dtype=torch.bool)
+    observation = {
+        name: _values(leaf, rows, generator) for name, leaf in architecture.inputs.items()
+    }
+    return observation, torch.ones(rows, sum(architecture.actions.choices), dtype=torch.bool)
 
 
-def _values(leaf: Leaf, generator: torch.Generator) -> Tensor:
-    values = torch.rand(_ROWS, *leaf.shape, generator=generator)
+def _values(leaf: Leaf, rows: int, generator: torch.Generator) -> Tensor:
+    values = torch.rand((rows, *leaf.shape), generator=generator)
     if leaf.classes:
         first, count = torch.tensor(leaf.classes).T.reshape(2, *leaf.shape)
         return torch.add(first, (values * count).long())
@@ -32,6 +34,6 @@ def _values(leaf: Leaf, generator: torch.Generator) -> Tensor:
 def check_forward_pass(network: Network) -> None:
     """A manifest may wire a foreign network in a way that only running it shows to be wrong."""
     try:
-        network(*dummy_inputs(network.architecture), torch.zeros(_ROWS, 0))
+        network(*dummy_inputs(network.architecture), torch.zeros(_ROWS, network.memory_size))
     except (RuntimeError, ValueError, LookupError) as error:
         raise BadInput(f"the network cannot be run as it is described: {error!s:.300}") from None

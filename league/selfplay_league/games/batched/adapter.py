@@ -1,6 +1,7 @@
 """Describing a batched environment, and making arenas of it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
 from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import GameSpec, Spaces
@@ -19,7 +21,9 @@ from selfplay_league.games.batched.batch import SEAT_NAME, BatchPlan
 from selfplay_league.games.batched.vector import VectorDriver
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.observations import ObservationCodec
+from selfplay_league.games.environments.translator import MASK_IN_INFO, SpaceTranslator
 from selfplay_league.games.processes import spread_arena
+from selfplay_league.games.translator import Translator
 
 
 class BatchedAdapter(Adapter):
@@ -68,6 +72,14 @@ class BatchedAdapter(Adapter):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return self._plan.action_codec.row(action)
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        with blamed("the game, at reset", self._plan.play.step_seconds):
+            driver = self._plan.make(2)
+            with closing(driver.env):
+                driver.reset_all(0)
+        mask_source = MASK_IN_INFO if driver.has_masks() else None
+        return SpaceTranslator(spaces, self._plan.action_codec, mask_source)
 
 
 def _notes(plan: BatchPlan) -> tuple[str, ...]:

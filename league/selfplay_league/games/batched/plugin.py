@@ -20,7 +20,9 @@ from selfplay_league.games.batched.lanes import LaneArena, Lanes
 from selfplay_league.games.batched.plugin_lanes import LanePlan, PluginLanes
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.observations import ObservationCodec
+from selfplay_league.games.environments.translator import SpaceTranslator
 from selfplay_league.games.processes import spread_arena
+from selfplay_league.games.translator import Translator
 
 
 class BatchedGameAdapter(Adapter):
@@ -66,6 +68,9 @@ class BatchedGameAdapter(Adapter):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return self._plan.action_codec.row(action)
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        return SpaceTranslator(spaces, self._plan.action_codec)
 
 
 def _seat_names(seats: object) -> tuple[str, ...]:

@@ -54,6 +54,14 @@ class ActionCodec:
         self._starts = np.cumsum([0, *choices[:-1]])
         self._options = sum(choices)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether an action is one choice, a vector of choices from 0, or a vector of numbers."""
+        whole = self._parts.get(())
+        if whole is None or (whole.discrete and whole.low.any()):
+            return False
+        return whole.low.ndim == 1 or spaces.kind_of(whole.space) == "Discrete"
+
     def nested(self, row: NDArray[np.float32]) -> Any:
         """The game's own form, with numbers clipped to their ranges."""
 

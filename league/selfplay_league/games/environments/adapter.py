@@ -1,7 +1,7 @@
 """Describing an environment, and making arenas of it."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,17 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
-from selfplay_league.core.spec import GameSpec, Spaces
+from selfplay_league.core.spec import Actions, GameSpec, Spaces
 from selfplay_league.core.turns import Observation, Policy
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.arena import Blueprint, EnvironmentArena
 from selfplay_league.games.environments.driver import Driver, close_env
-from selfplay_league.games.environments.observations import ObservationCodec
+from selfplay_league.games.environments.observations import MASK, ObservationCodec
+from selfplay_league.games.environments.translator import MASK_IN_INFO, SpaceTranslator, Wrapped
 from selfplay_league.games.processes import spread_arena
+from selfplay_league.games.translator import Translator
 
 
 class EnvironmentAdapter(Adapter):
@@ -28,6 +30,7 @@ class EnvironmentAdapter(Adapter):
             driver = make()
             close_env(driver.env)
         self.version = version
+        self._wrap = driver.wrap if isinstance(driver, Wrapped) else None
         seats = {}
         codecs = []
         for agent, (observation_space, action_space) in driver.spaces.items():
@@ -55,3 +58,24 @@ class EnvironmentAdapter(Adapter):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return self._blueprint.codecs[seat][1].row(action)
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        codec = self._blueprint.codecs[seat][1]
+        mask_source = MASK_IN_INFO if codec.actions in self._masked_in_infos else None
+        translator = SpaceTranslator(spaces, codec, mask_source)
+        return self._wrap(translator) if self._wrap else translator
+
+    @cached_property
+    def _masked_in_infos(self) -> list[Actions]:
+        """The actions of those seats whose first info has a mask."""
+        with blamed("the game, at reset", self._blueprint.play.step_seconds):
+            driver = self._blueprint.make()
+            infos = driver.reset(0).infos
+            close_env(driver.env)
+        return [
+            codec.actions
+            for agent, (_, codec) in zip(
+                self._blueprint.agents, self._blueprint.codecs, strict=True
+            )
+            if isinstance(info := infos.get(agent), Mapping) and info.get(MASK) is not None
+        ]

@@ -1,6 +1,7 @@
 """A nested observation as named arrays, checked against its space."""
 
 import math
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -93,6 +94,38 @@ class ObservationCodec:
         if isinstance(nested, dict) and MASK in nested:
             nested[MASK] = legal.astype(np.int8)
         return nested
+
+
+def read_leaves(observation: Any, leaves: Mapping[str, Leaf], root: str = _ROOT) -> Observation:
+    """Copies of some leaves of one observation, found by their names where no space is at hand."""
+    parts = dict(_named_parts(observation, root, leaves))
+    arrays = {}
+    for name, leaf in leaves.items():
+        if name not in parts:
+            has = list(parts) if isinstance(observation, Mapping) else observation
+            raise BadInput(f"the observation should have {name} {leaf}, but has {has!r:.300}")
+        dtype = np.dtype(leaf.dtype)
+        values = _checked(name, parts[name], leaf.shape, dtype).astype(dtype)
+        if not np.isfinite(values).all():
+            raise BadInput(f"{name} should be finite, but holds {values[~np.isfinite(values)][0]}")
+        for value, (first, count) in zip(values.flat, leaf.classes, strict=False):
+            if not first <= value < first + count:
+                raise BadInput(f"{name} should be from {first} to {first + count - 1}, not {value}")
+        arrays[name] = values
+    return arrays
+
+
+def _named_parts(value: Any, name: str, leaves: Mapping[str, Leaf]) -> Iterator[tuple[str, Any]]:
+    start = f"{name}/" if name else ""
+    holds_leaves = name not in leaves and any(leaf.startswith(start) for leaf in leaves)
+    if isinstance(value, Mapping) and name not in leaves:
+        for key, part in value.items():
+            yield from _named_parts(part, f"{start}{key}", leaves)
+    elif isinstance(value, tuple | list) and holds_leaves:
+        for index, part in enumerate(value):
+            yield from _named_parts(part, f"{start}{index}", leaves)
+    else:
+        yield name, value
 
 
 def _check_rows(name: str, given: NDArray[Any], rows: int, shape: tuple[int, ...]) -> None:

@@ -5,11 +5,14 @@ import pkgutil
 import re
 from collections.abc import Mapping
 from contextlib import redirect_stderr
+from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed, missing_module
@@ -21,6 +24,7 @@ from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
 from selfplay_league.games.environments.gymnasium import SingleDriver
 from selfplay_league.games.environments.pettingzoo import ParallelDriver
+from selfplay_league.games.translator import NEEDS_OPTIONS, Decision, Translator
 
 with redirect_stderr(io.StringIO()):  # it imports `gym`, which prints a notice about itself
     import pufferlib.emulation
@@ -60,10 +64,53 @@ def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> 
 def drive(env: Any) -> Driver:
     # Emulation flattens observations to bytes. Our networks read the structure beneath it.
     if isinstance(env, pufferlib.emulation.GymnasiumPufferEnv):
-        return SingleDriver(env.env)
+        return _BeneathSingle(env)
     if isinstance(env, pufferlib.emulation.PettingZooPufferEnv):
-        return ParallelDriver(env.env)
+        return _BeneathParallel(env)
     return NativeDriver(env)
+
+
+class _BeneathSingle(SingleDriver):
+    def __init__(self, emulation: Any) -> None:
+        super().__init__(emulation.env)
+        self.wrap = partial(_EmulatedTranslator, emulation, self.env.observation_space)
+
+
+class _BeneathParallel(ParallelDriver):
+    def __init__(self, emulation: Any) -> None:
+        super().__init__(emulation.env)
+        self.wrap = partial(_EmulatedTranslator, emulation, emulation.env_single_observation_space)
+
+
+@dataclass(frozen=True)
+class _EmulatedTranslator:
+    """Emulation makes one flat array of a nested observation, and of a nested action."""
+
+    emulation: Any
+    observation_space: Any  # beneath the emulation
+    beneath: Translator
+
+    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+        emulation = self.emulation
+        if emulation.is_obs_emulated:
+            flat = emulation.single_observation_space
+            if not isinstance(observation, np.ndarray) or observation.shape != flat.shape:
+                raise BadInput(
+                    f"the observation should be pufferlib's flat array {list(flat.shape)}, but is "
+                    f"{observation!r:.60}; if the league's was another, {NEEDS_OPTIONS}"
+                )
+            observation = pufferlib.emulation.nativize(
+                observation.astype(flat.dtype), self.observation_space, emulation.obs_dtype
+            )
+        return self.beneath.read(observation, legal, seat)
+
+    def action(self, row: NDArray[np.float32]) -> Any:
+        emulation = self.emulation
+        action = self.beneath.action(row)
+        if not emulation.is_atn_emulated:
+            return action
+        dtype = emulation.single_action_space.dtype
+        return pufferlib.emulation.emulate_copy(action, dtype, emulation.atn_dtype)
 
 
 class NativeDriver:

@@ -19,8 +19,10 @@ from selfplay_league.games.openspiel import mcts, seeding
 from selfplay_league.games.openspiel.arena import OpenSpielArena
 from selfplay_league.games.openspiel.lookahead import why_unsearchable
 from selfplay_league.games.openspiel.presenter import OpenSpielPresenter
+from selfplay_league.games.openspiel.translator import OpenSpielTranslator, mover_of
 from selfplay_league.games.openspiel.tree import tree_of
 from selfplay_league.games.presenter import Presenter
+from selfplay_league.games.translator import Mover, Translator
 from selfplay_league.games.tree import GameTree
 
 _Type = pyspiel.GameType
@@ -106,6 +108,12 @@ class OpenSpielAdapter(Adapter):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return np.array([action], np.float32).reshape(1)
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        return OpenSpielTranslator(spaces)
+
+    def mover(self, observation: Any, seat: int) -> Mover | None:
+        return mover_of(observation, seat)
 
 
 def check_kind(subject: str, kind: Any) -> None:

@@ -23,7 +23,9 @@ from selfplay_league.games.pgx.arena import PgxArena
 from selfplay_league.games.pgx.catalogue import GAMES
 from selfplay_league.games.pgx.presenter import PgxPresenter
 from selfplay_league.games.pgx.rules import LEAF, PgxRules
+from selfplay_league.games.pgx.translator import PgxTranslator
 from selfplay_league.games.presenter import Presenter
+from selfplay_league.games.translator import Translator
 
 # JAX warns of every fork. Ours read uploads or step other games, and never call into it.
 warnings.filterwarnings("ignore", r"os\.fork\(\) was called", RuntimeWarning)
@@ -131,3 +133,6 @@ class PgxAdapter(Adapter):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return np.array([action], np.float32).reshape(1)
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        return PgxTranslator(spaces, self._rules, self._name)

@@ -40,12 +40,30 @@ class PgxRules:
         self._stores_observation = stores_observation
         key = jax.ShapeDtypeStruct((2,), jnp.uint32)
         state_shapes, self.view_shapes = jax.eval_shape(self._start, key)
+        self._game_shapes = state_shapes.game
         self.states = Packing(state_shapes)
         self.views = Packing(self.view_shapes)
         # These take and give packed states and views, a row each.
         self.start = jax.jit(jax.vmap(self._start_packed))
         self.step = jax.jit(jax.vmap(self._step_packed))
         self.look = jax.jit(jax.vmap(self._look_packed))
+        self.adopt = jax.jit(self._adopt_packed)
+
+    def can_adopt(self, game: Any) -> bool:
+        """Whether a `State` that was made elsewhere has the form of this game's."""
+        ours, our_tree = jax.tree.flatten(self._game_shapes)
+        theirs, their_tree = jax.tree.flatten(self._stored(game))
+        same_shapes = [each.shape for each in ours] == list(map(jnp.shape, theirs))
+        return bool(our_tree == their_tree and same_shapes)
+
+    def _adopt_packed(self, game: Any, seat: Any) -> Any:
+        """A block of one row, in which `seat` is to move. A search draws chance of its own."""
+        first = (game.current_player - seat) % self.seats
+        state = MatchState(self._stored(game), jnp.zeros(2, jnp.uint32), game._step_count, first)
+        return self.states.pack(state)[None]
+
+    def _stored(self, game: Any) -> Any:
+        return game if self._stores_observation else game.replace(observation=None)
 
     def _start_packed(self, key: Any) -> tuple[Any, Any]:
         state, view = self._start(key)
@@ -91,6 +109,4 @@ class PgxRules:
             terminated=game.terminated,
             truncated=game.truncated,
         )
-        if not self._stores_observation:
-            state = state._replace(game=game.replace(observation=None))
-        return state, view
+        return state._replace(game=self._stored(game)), view

@@ -79,6 +79,10 @@ class StateStore:
             views.append(self._rules.look(block))
         return self._on_host(views, len(rows))
 
+    def adopt(self, game: Any, seat: int) -> None:
+        """A `State` that was made elsewhere, in which `seat` is to move, becomes the first row."""
+        self._states = _scatter(self._states, np.zeros(1, np.intp), self._rules.adopt(game, seat))
+
     def _on_host(self, blocks: list[Any], count: int) -> MoverView:
         """Every block has been started by now, so the device is waited for once."""
         packing = self._rules.views

@@ -52,19 +52,28 @@ class GraphNetwork(Network):
         found = self._session.rows(graph, self.arrays(observation, legal), [graph.output])[0]
         if found is None or found.shape[1] != outputs.width_of(graph.meaning, actions):
             raise BadInput(f"the ONNX output {graph.output!r} does not fit the game's {actions}")
-        scores = self.tensor(found).float()
+        return self.output_of(self.tensor(found).float(), legal, memory)
+
+    def output_of(self, scores: Tensor, legal: Tensor, memory: Tensor) -> NetworkOutput:
+        """From the graph's own output, `[rows, width]`."""
+        graph = self._graph
         distribution = outputs.distribution(
-            actions, graph.meaning, graph.unit_actions, scores, None, legal
+            self.architecture.actions, graph.meaning, graph.unit_actions, scores, None, legal
         )
         return NetworkOutput(distribution, scores.new_zeros(len(scores)), memory)
 
-    def arrays(self, observation: Mapping[str, Tensor], legal: Tensor) -> list[NDArray[Any]]:
+    def port_values(self, observation: Mapping[str, Tensor], legal: Tensor) -> list[Tensor]:
         """What each port is given, a row for each decision."""
-        arrays = []
+        rows = legal.shape[0]
+        values = []
         for port, feeders in zip(self._graph.ports, self._feeders, strict=True):
             parts = [each(observation[each.feed.leaf]).flatten(1) for each in feeders]
-            otherwise = legal.new_zeros(len(legal), 1) if port.idle else legal
-            joined = torch.cat(parts or [otherwise], dim=1).reshape(len(legal), *port.shape)
-            with np.errstate(all="ignore"):
-                arrays.append(joined.cpu().numpy().astype(port.dtype))
-        return arrays
+            otherwise = legal.new_zeros(rows, 1) if port.idle else legal
+            values.append(torch.cat(parts or [otherwise], dim=1).reshape(rows, *port.shape))
+        return values
+
+    def arrays(self, observation: Mapping[str, Tensor], legal: Tensor) -> list[NDArray[Any]]:
+        """The same on the host, each in its port's dtype."""
+        pairs = zip(self._graph.ports, self.port_values(observation, legal), strict=True)
+        with np.errstate(all="ignore"):
+            return [values.cpu().numpy().astype(port.dtype) for port, values in pairs]

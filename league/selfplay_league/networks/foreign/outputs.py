@@ -8,7 +8,7 @@ from selfplay_league.core.foreign import Meaning
 from selfplay_league.core.spec import Actions
 from selfplay_league.networks.distribution import Distribution, range_scales
 
-_NEVER = -1e4  # as a logit: its probability is zero, unless nothing better is legal
+NEVER = -1e4  # as a logit: its probability is zero, unless nothing better is legal
 _NO_NOISE = -20.0
 
 
@@ -53,7 +53,7 @@ def distribution(
 def _logits(choices: tuple[int, ...], meaning: Meaning, scores: Tensor, legal: Tensor) -> Tensor:
     match meaning:
         case "probabilities":
-            return scores.log().clamp(min=_NEVER)
+            return scores.log().clamp(min=NEVER)
         case "q_values":
             heads = torch.split(scores.where(legal, -torch.inf), list(choices), dim=1)
             taken = torch.stack([head.argmax(dim=1) for head in heads], dim=1)
@@ -66,5 +66,5 @@ def _logits(choices: tuple[int, ...], meaning: Meaning, scores: Tensor, legal: T
         for column, options in zip(taken.T, choices, strict=True)
     ]
     # A NaN must come through, so that the policy is known to be broken.
-    logits = (1.0 - torch.cat(flags, dim=1)) * _NEVER
+    logits = (1.0 - torch.cat(flags, dim=1)) * NEVER
     return logits.masked_fill(scores.isnan().any(dim=1, keepdim=True), torch.nan)

@@ -1,7 +1,7 @@
 """Running an ONNX model that nobody vouches for: arithmetic only, in bounded memory and time."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,9 @@ _MOST_ROWS = 256
 _FATAL_ONLY = 4
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
 _UNBOUNDED = ("Loop", "Scan", "SequenceMap", "RegexFullMatch", "ImageDecoder")
+_REMARKS = ("doc_string", "metadata_props", "producer_name", "producer_version", "model_version")
+
+Arrays = Mapping[str, NDArray[Any]]
 
 
 def parse_model(data: bytes) -> onnx.ModelProto:
@@ -43,6 +46,18 @@ def check_model(model: onnx.ModelProto) -> None:
             )
         if isinstance(part, onnx.NodeProto):
             _check_operator(part, own)
+
+
+def bare_bytes(model: onnx.ModelProto) -> bytes:
+    """Without its remarks, which hold the exporter's version and its user's paths."""
+    bare = onnx.ModelProto()
+    bare.CopyFrom(model)
+    for part in list(parts_of(bare)):
+        for field in _REMARKS:
+            if hasattr(part, field):
+                part.ClearField(field)
+    data: bytes = bare.SerializeToString(deterministic=True)
+    return data
 
 
 def parts_of(message: Any) -> Iterator[Any]:
@@ -95,8 +110,29 @@ class Session:
         self, graph: Graph, arrays: Sequence[NDArray[Any]], names: Sequence[str]
     ) -> list[NDArray[Any] | None]:
         """Each output as `[rows, width]`, or None if it does not have numbers for every row."""
-        rows = len(arrays[0])
-        size = graph.batch or _MOST_ROWS
+
+        def inputs_at(places: NDArray[Any]) -> Arrays:
+            pairs = zip(graph.ports, arrays, strict=True)
+            return {port.name: _port_input(port, array, places) for port, array in pairs}
+
+        return self._run(inputs_at, len(arrays[0]), graph.batch, names)
+
+    def named_rows(self, given: Arrays, names: Sequence[str]) -> list[NDArray[Any] | None]:
+        """The same for a model that takes any batch, and these arrays as they are."""
+
+        def inputs_at(places: NDArray[Any]) -> Arrays:
+            return {name: array[places] for name, array in given.items()}
+
+        return self._run(inputs_at, len(next(iter(given.values()))), None, names)
+
+    def _run(
+        self,
+        inputs_at: Callable[[NDArray[Any]], Arrays],
+        rows: int,
+        batch: int | None,
+        names: Sequence[str],
+    ) -> list[NDArray[Any] | None]:
+        size = batch or _MOST_ROWS
         run = onnxruntime.RunOptions()
         run.log_severity_level = _FATAL_ONLY
         alarm = threading.Timer(_SECONDS, setattr, (run, "terminate", True))
@@ -105,13 +141,9 @@ class Session:
         try:
             for start in range(0, rows, size):
                 # A fixed batch is filled up with copies of the last row.
-                stop = start + size if graph.batch else min(rows, start + size)
+                stop = start + size if batch else min(rows, start + size)
                 places = np.arange(start, stop)
-                given = {
-                    port.name: _port_input(port, array, places)
-                    for port, array in zip(graph.ports, arrays, strict=True)
-                }
-                found = self._session.run(list(names), given, run)
+                found = self._session.run(list(names), inputs_at(places), run)
                 chunks.append([_by_row(output, len(places)) for output in found])
         except Exception as error:
             cause = f"it takes more than {_SECONDS} seconds" if run.terminate else str(error)

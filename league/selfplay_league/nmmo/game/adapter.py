@@ -17,12 +17,14 @@ from selfplay_league.core.turns import ActionRules, Observation, Policy
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.processes import spread_arena
+from selfplay_league.games.translator import Translator
 from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM, NmmoCurriculum
 from selfplay_league.nmmo.forager import Forager
 from selfplay_league.nmmo.game.arena import NmmoArena
 from selfplay_league.nmmo.game.dealer import Dealer
 from selfplay_league.nmmo.game.rules import Rules, rules_of
 from selfplay_league.nmmo.game.spaces import Codec
+from selfplay_league.nmmo.game.translator import NmmoTranslator
 from selfplay_league.nmmo.library import FORAGER_BOT
 
 # The last target or item is none, and the last direction is to stay. The game takes those at any
@@ -63,7 +65,7 @@ class NmmoAdapter(Adapter):
         config = rules.config("pvp")
         self._centre = config.MAP_SIZE // 2
         self._width = config.TASK_EMBED_DIM
-        self._codec = Codec(config)
+        self._codec = Codec.of(config)
         names = {id: f"player_{id}" for id in config.POSSIBLE_AGENTS}
         self.seats: Mapping[str, Spaces] = dict.fromkeys(names.values(), self._codec.spaces)
         teams = (config.TEAMS or {}).values()
@@ -96,3 +98,6 @@ class NmmoAdapter(Adapter):
 
     def action(self, seat: int, action: Any) -> NDArray[np.float32]:
         return self._codec.row(action)
+
+    def translator(self, seat: int, spaces: Spaces) -> Translator:
+        return NmmoTranslator(spaces, self._codec)

@@ -1,6 +1,6 @@
 """What a seat sees and does, in nmmo's form and in ours."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -18,23 +18,13 @@ _MASKS = "ActionTargets"
 class Codec:
     """Leaves and choices are in the order of their names, as in the 2023 flat observation."""
 
-    def __init__(self, config: Any) -> None:
-        self._has_masks = config.PROVIDE_ACTION_TARGETS
-        config.set("PROVIDE_ACTION_TARGETS", True)
-        shown = NmmoObservation(config, 0).empty_obs
-        masks = shown.pop(_MASKS)
-        self._choices = sorted((verb, argument) for verb in masks for argument in masks[verb])
-        leaves = {
-            name: Leaf(
-                shape=np.shape(value), dtype=str(getattr(value, "dtype", "int16")), kind="real"
-            )
-            for name, value in sorted(shown.items())
-        }
-        actions = Actions(
-            choices=tuple(len(masks[verb][argument]) for verb, argument in self._choices),
-            labels=tuple(".".join(choice) for choice in self._choices),
-        )
-        self.spaces = Spaces(leaves=leaves, encoding=tuple(leaves), actions=actions)
+    def __init__(self, spaces: Spaces, verbs: Iterable[str], has_masks: bool) -> None:
+        """`verbs` are in the order in which an action lists them."""
+        self.spaces = spaces
+        self._has_masks = has_masks
+        leaves = spaces.leaves
+        actions = spaces.actions
+        self._choices = [label.partition(".")[::2] for label in actions.labels]
         self._starts = np.array([0, *accumulate(actions.choices)][:-1])
         # From these on, an option is past its table's last row, and means to do nothing.
         self._idle_from = np.array(
@@ -44,9 +34,34 @@ class Codec:
             ]
         )
         # By verb: its arguments, each with its column in a row of actions.
-        self._verbs: dict[str, list[tuple[str, int]]] = {verb: [] for verb in masks}
+        self._verbs: dict[str, list[tuple[str, int]]] = {verb: [] for verb in verbs}
         for column, (verb, argument) in enumerate(self._choices):
             self._verbs[verb].append((argument, column))
+
+    @classmethod
+    def of(cls, config: Any) -> "Codec":
+        has_masks = config.PROVIDE_ACTION_TARGETS
+        config.set("PROVIDE_ACTION_TARGETS", True)
+        shown = NmmoObservation(config, 0).empty_obs
+        masks = shown.pop(_MASKS)
+        choices = sorted((verb, argument) for verb in masks for argument in masks[verb])
+        leaves = {
+            name: Leaf(
+                shape=np.shape(value), dtype=str(getattr(value, "dtype", "int16")), kind="real"
+            )
+            for name, value in sorted(shown.items())
+        }
+        actions = Actions(
+            choices=tuple(len(masks[verb][argument]) for verb, argument in choices),
+            labels=tuple(".".join(choice) for choice in choices),
+        )
+        return cls(Spaces(leaves=leaves, encoding=tuple(leaves), actions=actions), masks, has_masks)
+
+    def resized(self, spaces: Spaces) -> "Codec":
+        """For the same game with other options, which gave it these spaces."""
+        wanted = [label.partition(".")[0] for label in spaces.actions.labels]
+        verbs = [verb for verb in (*self._verbs, *wanted) if verb in wanted]
+        return Codec(spaces, verbs, self._has_masks)
 
     def write(
         self, shown: Mapping[int, Any], leaves: Observation, legal: NDArray[np.bool_]
@@ -56,6 +71,9 @@ class Codec:
             array = leaves[name]
             for seat, observation in shown.items():
                 array[seat] = observation[name]
+        self.write_masks(shown, legal)
+
+    def write_masks(self, shown: Mapping[int, Any], legal: NDArray[np.bool_]) -> None:
         for seat, observation in shown.items():
             if self._has_masks:
                 masks = observation[_MASKS]

@@ -18,9 +18,10 @@ from selfplay_league.networks.body import initialise
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.memory import Memory
 from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
+from selfplay_league.networks.transfers import constant
 from selfplay_league.nmmo import columns
 from selfplay_league.nmmo.columns import ENTITY, ITEM, table_of
-from selfplay_league.nmmo.networks import rows
+from selfplay_league.nmmo.networks import dense, rows
 from selfplay_league.nmmo.networks.residual import ResidualBlock
 from selfplay_league.nmmo.networks.rows import Rows
 
@@ -36,6 +37,8 @@ _NEAR = 2  # tiles this close are given to the trunk as they are
 _REACHES = (1.0, 2.5, 6.0)
 _PLACE = slice(ENTITY["row"], ENTITY["col"] + 1)
 _VITALS = slice(ENTITY["health"], ENTITY["water"] + 1)
+_NAME_COLUMNS = (ENTITY["id"], ENTITY["attacker_id"])  # which are no amounts
+_BIT_VALUES = (1, 2, 4, 8, 16, 32, 64)  # of a message
 
 
 class LeanOptions(Form):
@@ -145,34 +148,68 @@ class LeanNetwork(Network):
             return vectors.relu()
 
         with self.reduced_precision():
-            parts = [
-                *self._surroundings(observation["Tile"]),
-                _features("Entity", own, own, tick),
-                own[:, _PLACE] / 80 - 1,
-                _squashed(tick[:, None]),
-                rows.encode_distinct(self._task, observation["Task"]),
-            ]
+            parts = self._situation(observation["Tile"], own, tick)
+            parts.append(rows.encode_distinct(self._task, observation["Task"]))
             for name, table in tables.items():
                 chosen = rows.rows_where(table, rows.filled(host, name))
                 count = self.tensor(chosen.counts[:, None])
                 total = rows.summed(chosen, encode(name, chosen), len(table))
                 parts.append(total * (count + 3).rsqrt())
             hidden = self.trunk(torch.cat(parts, dim=1))
-        hidden = hidden.float()
-        if self.memory is not None:
-            recalled, memory = self.memory(hidden, memory, present)
-            hidden = torch.cat([hidden, recalled], dim=1)
+        hidden, memory = self._with_memory(hidden.float(), memory, present)
         actions = self.architecture.actions
         logits = rows.head_logits(actions, list(self.heads), hidden, host, tables, encode)
         distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
         return NetworkOutput(distribution, self.critic(hidden).squeeze(1), memory)
+
+    def traceable(
+        self, observation: Mapping[str, Tensor], legal: Tensor, memory: Tensor
+    ) -> NetworkOutput:
+        observation = dense.widened(observation)
+        own = rows.own_row(observation["Entity"], observation["AgentId"])
+        tick = observation["CurrentTick"]
+        parts = self._situation(observation["Tile"], own, tick)
+        parts.append(self._task(observation["Task"]))
+        vectors = {}
+        for name, layer in self.tables.items():
+            table = observation[name]
+            places = self.architecture.inputs[name].shape[0]
+            own_by_row = own[:, None].expand(-1, places, -1).flatten(0, 1)
+            tick_by_row = tick[:, None].expand(-1, places).flatten()
+            features = _features(name, table.flatten(0, 1), own_by_row, tick_by_row)
+            vectors[name] = layer(features).relu().reshape(-1, places, _ROW)
+            filled = dense.filled(table).float()
+            parts.append((vectors[name] * filled).sum(dim=1) * (filled.sum(dim=1) + 3).rsqrt())
+        hidden, memory = self._with_memory(self.trunk(torch.cat(parts, dim=1)), memory, None)
+        actions = self.architecture.actions
+        logits = dense.head_logits(actions, list(self.heads), hidden, vectors)
+        distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
+        return NetworkOutput(distribution, self.critic(hidden).squeeze(1), memory)
+
+    def _situation(self, tiles: Tensor, own: Tensor, tick: Tensor) -> list[Tensor]:
+        return [
+            *self._surroundings(tiles),
+            _features("Entity", own, own, tick),
+            own[:, _PLACE] / 80 - 1,
+            _squashed(tick[:, None]),
+        ]
+
+    def _with_memory(
+        self, hidden: Tensor, memory: Tensor, present: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        if self.memory is None:
+            return hidden, memory
+        recalled, memory = self.memory(hidden, memory, present)
+        return torch.cat([hidden, recalled], dim=1), memory
 
     def _surroundings(self, tiles: Tensor) -> list[Tensor]:
         kinds, readings = _tile_filters(self._side, tiles.device)
         planes = functional.embedding(tiles[:, :, columns.MATERIAL_COLUMN].long(), kinds)
         if self.tile_blocks:
             # With its planes last in memory, torch 2.13's GroupNorm crashes in the backward pass.
-            grid = planes.transpose(1, 2).contiguous().view(len(tiles), -1, self._side, self._side)
+            grid = (
+                planes.transpose(1, 2).contiguous().view(-1, len(_PLANES), self._side, self._side)
+            )
             planes = self.tile_blocks(grid).flatten(2).transpose(1, 2)
         parts = [
             (planes.transpose(1, 2) @ readings).flatten(1),
@@ -192,11 +229,12 @@ def _features(table: str, values: Tensor, own: Tensor, tick: Tensor) -> Tensor:
     """`[rows, features]`. `own` and `tick` are those of the seat that sees each row."""
     if table == "Communication":  # id, row, column, message
         offset = (values[:, 1:3] - own[:, _PLACE]) / 16
-        bits = (values[:, 3:] >> torch.arange(7, device=values.device)) & 1
-        return torch.cat([offset.tanh(), values[:, :1] == own[:, :1], bits], dim=1)
+        bits = values[:, 3:] // constant(_BIT_VALUES, values.dtype, values.device) % 2
+        is_own = values[:, :1] == own[:, :1]
+        return torch.cat([offset.tanh(), is_own.float(), bits.float()], dim=1)
     if table != "Entity":
         kind = functional.one_hot(values[:, ITEM["type_id"]].long(), columns.ITEM_TYPES)
-        return torch.cat([kind, _squashed(values[:, ITEM["level"] :])], dim=1)
+        return torch.cat([kind.float(), _squashed(values[:, ITEM["level"] :])], dim=1)
     ids = values[:, ENTITY["id"]]
     offset = (values[:, _PLACE] - own[:, _PLACE]) / 4
     fought = values[:, ENTITY["latest_combat_tick"]]
@@ -206,8 +244,8 @@ def _features(table: str, values: Tensor, own: Tensor, tick: Tensor) -> Tensor:
         values[:, ENTITY["attacker_id"]] != 0,
         (fought > 0) & (tick - fought < 3),
     ]
-    numbers = _squashed(values)
-    for column in ("id", "attacker_id"):  # which are names, not amounts
-        numbers[:, ENTITY[column]].zero_()
+    is_amount = tuple(column not in _NAME_COLUMNS for column in range(values.shape[1]))
+    numbers = _squashed(values) * constant(is_amount, torch.float32, values.device)
     vitals = values[:, _VITALS] / 25 - 2
-    return torch.cat([numbers, offset, offset.abs(), vitals, torch.stack(flags, dim=1)], dim=1)
+    marks = torch.stack(flags, dim=1).float()
+    return torch.cat([numbers, offset, offset.abs(), vitals, marks], dim=1)

@@ -46,8 +46,8 @@ def summed(rows: Rows, vectors: Tensor, decisions: int) -> Tensor:
 
 def own_row(entities: Tensor, ids: Tensor) -> Tensor:
     """The seat's own entity, or row 0 if it is not among them."""
-    first = ((entities[:, :, 0] == ids[:, None]) & (entities[:, :, 0] != 0)).byte().argmax(dim=1)
-    return entities[torch.arange(len(entities), device=ids.device), first]
+    first = ((entities[:, :, 0] == ids[:, None]) & (entities[:, :, 0] != 0)).int().argmax(dim=1)
+    return entities[torch.arange(entities.shape[0], device=ids.device), first]
 
 
 def encode_distinct(encode: Callable[[Tensor], Tensor], tasks: Tensor) -> Tensor:

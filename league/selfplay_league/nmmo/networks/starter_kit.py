@@ -20,7 +20,7 @@ from selfplay_league.networks.memory import Memory
 from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 from selfplay_league.networks.transfers import constant, upload
 from selfplay_league.nmmo.columns import table_of
-from selfplay_league.nmmo.networks import rows
+from selfplay_league.nmmo.networks import dense, rows
 from selfplay_league.nmmo.networks.rows import Rows
 
 HEADS = {
@@ -82,6 +82,15 @@ class _Tiles(nn.Module):
         kernel = torch.einsum("oerc,me->omrc", by_material, known)
         one_hot = known.new_zeros(*materials.shape[:2], len(known)).scatter_(2, materials, 1)
         first = functional.conv2d(_planes(one_hot), kernel).add_(first).relu_()
+        return self._after(first)
+
+    def traceable(self, tiles: Tensor) -> Tensor:
+        places = tiles[:, :, :2] - tiles[:, _CENTRE, None, :2] + _SIDE // 2
+        codes = _codes(torch.cat([places, tiles[:, :, 2:3]], dim=2))
+        starts = constant((0, _CODES, 2 * _CODES), torch.long, tiles.device)
+        return self._after(self.tile_conv_1(_planes(self.embedding(codes + starts))).relu())
+
+    def _after(self, first: Tensor) -> Tensor:
         vector: Tensor = self.tile_fc(self.tile_conv_2(first).relu_().flatten(1))
         return vector.relu()
 
@@ -96,7 +105,7 @@ def _same_places(tiles: NDArray[Any]) -> bool:
 
 
 def _planes(tiles: Tensor) -> Tensor:
-    return tiles.reshape(len(tiles), _SIDE, _SIDE, -1).permute(0, 3, 1, 2)
+    return tiles.reshape(tiles.shape[0], _SIDE, _SIDE, -1).permute(0, 3, 1, 2)
 
 
 class _Entities(nn.Module):
@@ -191,14 +200,38 @@ class _Policy(nn.Module):
         vector: Tensor = self.market_encoder.fc(items.fc(empty + total / market.shape[1]))
         return vector
 
+    def traceable(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """What `forward` gives, and the vectors of every table's rows, as the kit computes them."""
+        vectors = {}
+        for name in _TABLES:
+            table = observation[name]
+            by_row = self._vectors(name, table.flatten(0, 1))
+            vectors[name] = by_row.reshape(-1, table.shape[1], WIDTH)
+        empty = self._vectors("Inventory", torch.zeros_like(observation["Inventory"][0, :1]))
+        inventory = torch.where(dense.filled(observation["Inventory"]), vectors["Inventory"], empty)
+        market = torch.where(dense.filled(observation["Market"]), vectors["Market"], empty)
+        players = self.player_encoder
+        own = players.features(rows.own_row(observation["Entity"], observation["AgentId"]))
+        parts = [
+            self.tile_encoder.traceable(observation["Tile"]),
+            players.my_agent_fc(own).relu(),
+            self.inventory_encoder.fc(inventory.flatten(1)),
+            self.market_encoder.fc(market.mean(dim=1)),
+            self.task_encoder.fc(observation["Task"]),
+        ]
+        return self.proj_fc(torch.cat(parts, dim=1)), vectors
+
     def row_vectors(self, table: str, chosen: Rows) -> Tensor:
+        return self._vectors(table, chosen.values)
+
+    def _vectors(self, table: str, values: Tensor) -> Tensor:
         players = self.player_encoder
         items = self.item_encoder
         if table == "Entity":
-            features = players.features(chosen.values)
+            features = players.features(values)
             layer = players.agent_fc
         else:
-            features = items.features(chosen.values)
+            features = items.features(values)
             layer = items.fc
         vectors: Tensor = layer(features)
         return vectors
@@ -239,5 +272,17 @@ class StarterKit(Network):
             hidden, memory = self.memory(hidden, memory, present)
         tables = {name: observation[name] for name in _TABLES}
         logits = rows.head_logits(actions, policy.heads, hidden, host, tables, policy.row_vectors)
+        distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
+        return NetworkOutput(distribution, policy.value_head(hidden).squeeze(1), memory)
+
+    def traceable(
+        self, observation: Mapping[str, Tensor], legal: Tensor, memory: Tensor
+    ) -> NetworkOutput:
+        policy = self.policy
+        actions = self.architecture.actions
+        hidden, vectors = policy.traceable(dense.widened(observation))
+        if self.memory is not None:
+            hidden, memory = self.memory(hidden, memory, None)
+        logits = dense.head_logits(actions, policy.heads, hidden, vectors)
         distribution = Distribution(actions, logits, hidden.new_zeros(0), legal)
         return NetworkOutput(distribution, policy.value_head(hidden).squeeze(1), memory)

@@ -20,7 +20,11 @@ class SearchPolicy:
     memory_size = 0
 
     def __init__(
-        self, network: Network, arena: Arena, budget: SearchBudget, repeatable: bool = True
+        self,
+        network: Network,
+        arena: Arena | Searchable,
+        budget: SearchBudget,
+        repeatable: bool = True,
     ) -> None:
         """If `repeatable`, a move depends on its match alone, at some cost in speed."""
         assert isinstance(arena, Searchable)

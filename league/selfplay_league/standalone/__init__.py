@@ -1,0 +1,1 @@
+"""A downloaded snapshot in its user's own loop, with no server."""
