@@ -39,6 +39,8 @@ class PlaySettings(Form):
     """Compare a role's snapshots across matches, not within one. Unset: inferred."""
     keeps_state: bool = False
     """The game remembers earlier matches, so each rated match gets a fresh copy of it."""
+    held_out_maps: bool = False
+    """Evaluate on maps that training never uses, in a game that has maps."""
     bots: Annotated[tuple[Name, ...], Field(max_length=16)] | None = None
     """Bots beside `random`, like `["mcts-25", "mcts-400"]`. Unset: the game's and the plugin's."""
     metrics: Name | None = None

@@ -10,6 +10,7 @@ _DEFAULTS = [
     Defaults(
         "nmmo:",
         {
+            "play": {"held_out_maps": True},
             "training": {"copies": 2, "snapshot_every": 500_000},
             "ppo": {
                 "epochs": 3,

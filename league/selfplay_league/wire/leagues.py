@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.leaderboard import Disagreement, FitStatus, Measure, Standing
-from selfplay_league.core.libraries import league_defaults, library_of
+from selfplay_league.core.libraries import entry_of, league_defaults, library_of
 from selfplay_league.core.members import check_population
 from selfplay_league.core.names import unknown
 from selfplay_league.core.plays import Plays
@@ -26,6 +26,9 @@ IN_PLAY: tuple[SnapshotState, ...] = ("pending", "active")
 Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 
 _SENT_BY_CLIENTS = {"game", "options", "plugin", "public", "preset", "learners", "rating", "gate"}
+# A client has filled in the defaults already. One that leaves these out is 0.1.0's, whose programs
+# expect `rank` to follow `elo`, and whose workers have only the training maps.
+_UNKNOWN_TO_FIRST_CLIENTS = {"rating": {"measure": "wins"}, "play": {"held_out_maps": False}}
 
 
 class Page(Record, Generic[T]):
@@ -79,9 +82,7 @@ class LeagueRequest(LeagueSettings):
             for key, value in fields.items()
         }
         if given.keys() >= _SENT_BY_CLIENTS:
-            # A client has filled in the defaults already. If it names no measure it is 0.1.0's,
-            # whose programs expect `rank` to follow `elo`.
-            given = overlaid({"rating": {"measure": "wins"}}, given)
+            given = overlaid(_UNKNOWN_TO_FIRST_CLIENTS, given)
         else:
             given = overlaid({"submissions": dict(NEW_SUBMISSION_RULES)}, given)
         return overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), given)
@@ -113,6 +114,12 @@ class LeagueRequest(LeagueSettings):
     def _can_hold_its_final(self) -> Self:
         if self.competition.deadline and not self.game:
             raise ValueError("competition.deadline needs a `game`, in which to play the final")
+        return self
+
+    @model_validator(mode="after")
+    def _has_maps_to_hold_out(self) -> Self:
+        if self.play.held_out_maps and not (self.game and entry_of(self.game).map_option):
+            raise ValueError(f"play.held_out_maps: {self.game or 'this league'} has no maps")
         return self
 
     @model_validator(mode="after")

@@ -7,13 +7,16 @@ from selfplay_league.checkpoints.checkpoint import write_checkpoint, write_state
 from selfplay_league.checkpoints.onnx_export.writing import write_onnx
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.device import CPU
+from selfplay_league.core.errors import BadInput
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.training.algorithms import built_in_algorithms
 from selfplay_league.wire.fleet import WorkerReport
-from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, TrainRequest
+from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, ReplayRequest, TrainRequest
+from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_workers.presence import describe_worker
 from tests.league.networks.test_masks import no_centre
 from tests.support.networks import new_checkpoint, new_learner
+from tests.support.nmmo import TINY
 
 NEWER_ALGORITHMS = [{"algorithm": name} for name in built_in_algorithms() if name != "ppo"]
 FEW = {"rating": {"placement_matches": 2}, "alphazero": {"simulations": 2}}
@@ -177,3 +180,28 @@ def test_a_masked_snapshot_and_whatever_starts_from_it_are_kept_from_it(lite):
 def test_it_is_not_given_a_game_with_an_option_that_it_would_refuse(lite):
     lite.create(game="nmmo:small", options={"Gold_Bonus": 0.01})
     assert not old_worker_gets(lite, lite.claimable()[0])
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_it_plays_no_match_on_held_out_maps_and_its_own_leagues_have_none(lite, is_old):
+    file = {"name": "ttt", "game": "nmmo:small", "options": TINY, **FEW}
+    sent = LeagueRequest(**file).model_dump(mode="json")
+    if is_old:
+        del sent["play"]["held_out_maps"]
+    lite.http.post("/v1/leagues", json=sent).raise_for_status()
+    lite.drain()
+    kept = lite.client.retune("ttt", {}, replace=True).settings.play
+    assert kept.held_out_maps != is_old
+    with pytest.raises(BadInput, match=r"play\.held_out_maps cannot change"):
+        retune(lite, play={"held_out_maps": is_old})
+
+    replay = start(lite, ReplayRequest(match=lite.client.matches("ttt")[0].id))
+    assert old_worker_gets(lite, replay) == is_old
+    lite.drain()
+    assert lite.client.job(replay).result.confirmed
+    assert old_worker_gets(lite, start(lite, EvaluateRequest(matches=2))) == is_old
+
+
+def test_a_game_with_no_maps_cannot_hold_any_out(lite):
+    with pytest.raises(ValueError, match="openspiel:tic_tac_toe has no maps"):
+        lite.create(play={"held_out_maps": True})

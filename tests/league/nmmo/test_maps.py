@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import pytest
 
+from selfplay_league.core.errors import BadInput
 from selfplay_league.nmmo.game import maps
 from selfplay_league.nmmo.game.maps import Maps
 from selfplay_league.nmmo.game.rules import rules_of
@@ -92,3 +93,30 @@ def test_a_map_seed_gives_each_match_terrain_of_its_own_that_is_not_kept(tmp_pat
     seen = [numbered.load(number)["fractal"].astype(float).tobytes() for number in range(2)]
     assert terrain(1) in seen
     assert len({*unseen, *seen}) == 5
+
+
+def maps_of(mode, held_out_maps, **options):
+    maps = World(rules_of("small", TINY | options, held_out_maps), mode).env.maps
+    return [maps.load(number) for number in range(2)]
+
+
+@pytest.mark.parametrize("options", [{}, {"TERRAIN_FLIP_SEED": True}])
+def test_held_out_maps_share_no_terrain_with_training_which_keeps_its_own(options):
+    trained_on = maps_of("training", True, **options)
+    np.testing.assert_equal(trained_on, maps_of("training", False, **options))
+    np.testing.assert_equal(trained_on, maps_of("pvp", False, **options))
+    for mode in ("pvp", "pve"):
+        every = [*trained_on, *maps_of(mode, True, **options)]
+        assert len({each["fractal"].tobytes() for each in every}) == 4
+
+
+def test_held_out_maps_have_the_competitions_terrain_and_resources_of_their_own():
+    held_out = maps_of("pvp", True)[0]
+    flipped = maps_of("pvp", False, TERRAIN_FLIP_SEED=True)[0]
+    np.testing.assert_equal(held_out["fractal"], flipped["fractal"])
+    assert (held_out["map"] != flipped["map"]).any()
+
+
+def test_pve_cannot_be_both_held_out_and_on_the_training_terrain():
+    with pytest.raises(BadInput, match=r"set play\.held_out_maps = false"):
+        rules_of("small", {"pve": {"terrain_flip_seed": False}}, held_out_maps=True)

@@ -33,7 +33,9 @@ def of_job(job: JobRow, kind: WorkKind) -> int:
     rules = league.settings.submissions
     times_source = kind != "describe" and rules.source and (rules.has_bank or rules.strict_trial)
     has_unseen_maps = job.kind == "final" and entry_of(league.game or "").map_option
-    is_new = kind == "play" or times_source or has_unseen_maps or _has_newer_bots(league, kind)
+    has_held_out_maps = league.settings.play.held_out_maps and kind not in ("describe", "train")
+    has_new_maps = has_unseen_maps or has_held_out_maps
+    is_new = kind == "play" or times_source or has_new_maps or _has_newer_bots(league, kind)
     return max(job.generation, 2 if is_new or _has_newer_options(league) else 1)
 
 

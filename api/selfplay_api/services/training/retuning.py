@@ -55,6 +55,8 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
         under = overlaid(defaults, {"rating": {"measure": league.settings.rating.measure}})
         kept = league.settings.submissions.model_dump(include=set(NEW_SUBMISSION_RULES))
         under = overlaid(under, {"submissions": kept})  # nor change what its entrants must meet
+        maps = league.settings.play.model_dump(include={"held_out_maps"})
+        under = overlaid(under, {"play": maps})  # nor the maps that its matches were played on
     elif "preset" in tables:
         games_own = {name: added_to_preset(league.game or "", name) for name in PRESETS}
         under = with_preset_of(defaults, under, games_own)

@@ -35,7 +35,7 @@ _LAST_DOES_NOTHING = (".Target", ".InventoryItem", ".MarketItem", ".Direction")
 def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> Adapter:
     if play.roles or play.teams:
         raise BadInput("Neural MMO sets its own roles and teams; see the option `teams`")
-    rules = rules_of(name, options)
+    rules = rules_of(name, options, play.held_out_maps)
     with blamed(f"nmmo:{name}"):
         return NmmoAdapter(rules, play)
 

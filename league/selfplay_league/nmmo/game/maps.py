@@ -32,12 +32,14 @@ class _Generator(MapGenerator):  # type: ignore[misc]
 class Maps:
     """A map depends on its number and the terrain's settings, and so is the same everywhere."""
 
-    def __init__(self, config: Any) -> None:
+    def __init__(self, config: Any, held_out: bool = False) -> None:
         self._config = config
+        self._held_out = held_out
         self._generator = _Generator(config)
         settings = sorted(item for item in config.items() if item[0].startswith(_SHAPING))
         key = repr([version("nmmo"), config.MAP_N, settings])
-        self.folder = cache_folder() / "maps" / hashlib.sha256(key.encode()).hexdigest()[:16]
+        name = hashlib.sha256(key.encode()).hexdigest()[:16]
+        self.folder = cache_folder() / "maps" / (f"{name}-held-out" if held_out else name)
 
     def load(self, number: int) -> Map:
         path = self.folder / f"{number}.npz"
@@ -66,7 +68,9 @@ class Maps:
         return self._generate(generator, offset, rng)
 
     def _make(self, number: int) -> Map:
-        return self._generate(self._generator, number, np.random.default_rng(number))
+        # With training's draws, ore and trees would lie in the same places on other terrain.
+        rng = np.random.default_rng([number, 1] if self._held_out else number)
+        return self._generate(self._generator, number, rng)
 
     def _generate(self, generator: _Generator, offset: float, rng: np.random.Generator) -> Map:
         self._config.reset()  # a minigame's last match may have changed the terrain

@@ -110,6 +110,7 @@ _FORMULAS = {
     "original": config.original_combat_damage_formula,
     "alt": config.alt_combat_damage_formula,
 }
+_FLIP = "TERRAIN_FLIP_SEED"
 _COUNTS = ("PLAYER_N", "MAP_N", "HORIZON", "_N_OBS", "_DIM", "_SIZE", "_CENTER", "_VISION_RADIUS")
 # These would name files or code on a worker.
 _NOT_OPTIONS = {
@@ -130,6 +131,7 @@ class Rules:
     preset: Preset
     own: OwnOptions
     settings: Mapping[Mode, Mapping[str, Any]]
+    held_out_maps: bool
 
     def config(self, mode: Mode) -> Any:
         """A new one each time: a match changes its config."""
@@ -153,7 +155,7 @@ class Rules:
         return game
 
 
-def rules_of(name: str, options: Options) -> Rules:
+def rules_of(name: str, options: Options, held_out_maps: bool = False) -> Rules:
     if name not in PRESETS:
         raise BadInput(unknown("Neural MMO game", name, PRESETS))
     preset = PRESETS[name]
@@ -173,7 +175,23 @@ def rules_of(name: str, options: Options) -> Rules:
         ]:
             raise BadInput(f"options.{mode} cannot hold {fixed[0]}; set it for the whole game")
         settings[mode] = usual | getattr(defaults, mode) | given | table
-    return Rules(preset, own, settings)
+    if held_out_maps:
+        settings |= _on_other_terrain(settings, pve_table=_split(own.pve)[1])
+    return Rules(preset, own, settings, held_out_maps)
+
+
+def _on_other_terrain(
+    settings: Mapping[Mode, Mapping[str, Any]], pve_table: Mapping[str, Any]
+) -> dict[Mode, Mapping[str, Any]]:
+    """Evaluation's settings. As in the competition, its terrain has training's seeds negated."""
+    in_training = settings["training"].get(_FLIP, False)
+    if pve_table.get(_FLIP) == in_training:
+        raise BadInput(
+            f"options.pve gives {_FLIP} the value that training has; leave it out, or set "
+            "play.held_out_maps = false"
+        )
+    flipped = {_FLIP: not in_training}
+    return {"pvp": {**settings["pvp"], **flipped}, "pve": {**settings["pve"], **flipped}}
 
 
 def _split(options: Options) -> tuple[dict[str, Any], dict[str, Any]]:

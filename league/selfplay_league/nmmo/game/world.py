@@ -32,8 +32,8 @@ class _NoGenerator:
 
 
 class _Env(nmmo.Env):  # type: ignore[misc]
-    def __init__(self, config: Any, map_seed: int | None) -> None:
-        self.maps = Maps(config)
+    def __init__(self, config: Any, held_out: bool, map_seed: int | None) -> None:
+        self.maps = Maps(config, held_out)
         self._map_seed = map_seed
         config.set("MAP_GENERATOR", _NoGenerator)
         super().__init__(config, seed=0)
@@ -50,7 +50,8 @@ class _Env(nmmo.Env):  # type: ignore[misc]
 class World:
     def __init__(self, rules: Rules, mode: Mode) -> None:
         self._rules = rules
-        self.env = _Env(rules.config(mode), rules.own.map_seed)
+        held_out = rules.held_out_maps and mode != "training"
+        self.env = _Env(rules.config(mode), held_out, rules.own.map_seed)
         self.seats: int = self.env.config.PLAYER_N
         self.lifespans = np.zeros(self.seats, np.int64)
 
