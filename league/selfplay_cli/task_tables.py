@@ -8,7 +8,7 @@ import click
 
 from selfplay_cli.tables import fields, print_table, show
 from selfplay_league.core.errors import NotFound
-from selfplay_league.core.names import unknown
+from selfplay_league.wire.leagues import IN_PLAY, Snapshot
 from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
 
 _NONE_YET = "No match of that kind has ended yet."
@@ -51,11 +51,13 @@ def _progress(group: str, snapshot: SnapshotTasks) -> float | None:
     return 100 * snapshot.groups[group].progress if group in snapshot.groups else None
 
 
-def show_snapshot(scores: Sequence[SnapshotTasks], name: str, as_json: bool) -> None:
-    by_name = {each.name: each for each in scores}
-    if name not in by_name:
-        raise NotFound(unknown("evaluated snapshot", name, by_name))
-    found = by_name[name]
+def show_snapshot(scores: Sequence[SnapshotTasks], snapshot: Snapshot, as_json: bool) -> None:
+    name = snapshot.name
+    if snapshot.state not in IN_PLAY:
+        raise NotFound(f"only active snapshots have task scores, and {snapshot.fate}")
+    found = next((each for each in scores if each.snapshot == snapshot.id), None)
+    if found is None:
+        raise NotFound(f"{name} has ended no match of that kind; `selfplay evaluate` plays some")
     if as_json:
         click.echo(found.model_dump_json(indent=2))
         return

@@ -145,14 +145,18 @@ def stats(
 @options.as_json
 @options.with_client
 def scores(client: "Client", league: str, snapshot: str | None, mode: Any, as_json: bool) -> None:
-    """Show the snapshots' weighted task scores, or all of one snapshot's results."""
+    """Show the snapshots' weighted task scores, or all of one snapshot's results.
+
+    SNAPSHOT is a name like main@3, a player's name for its newest, or `best`.
+    """
+    from selfplay_cli.lookup import find_snapshot
     from selfplay_cli.task_tables import show_scores, show_snapshot
 
-    found = client.task_scores(league, mode)
     if snapshot:
-        show_snapshot(found, snapshot, as_json)
+        meant = find_snapshot(client, snapshot, league, role=None)
+        show_snapshot(client.task_scores(league, mode), meant, as_json)
     else:
-        show_scores(found, as_json)
+        show_scores(client.task_scores(league, mode), as_json)
 
 
 def read_checked(file: Path, league: "League") -> "NmmoCurriculum":

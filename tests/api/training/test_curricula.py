@@ -43,6 +43,10 @@ def test_a_league_trains_on_its_curriculum_and_is_judged_on_held_out_tasks(servi
     assert not scores["main@1"].tasks.keys() & trained.tasks.keys()
     assert "exploration" in service.command("curriculum", "scores", mmo)
     assert "go_farthest" in service.command("curriculum", "scores", mmo, "forager")
+    for name in ("main", "best"):
+        assert "main@1: weighted score" in service.command("curriculum", "scores", mmo, name)
+    unplayed = service.command("curriculum", "scores", mmo, "main", "--mode", "pve", status=1)
+    assert "main@1 has ended no match of that kind" in unplayed
 
     before = client.leaderboard(mmo)
     client.start(mmo, EvaluateRequest(matches=2, mode="pve", snapshots=["main"]))
