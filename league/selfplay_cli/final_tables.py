@@ -2,7 +2,8 @@
 
 import click
 
-from selfplay_cli.tables import Columns, Figure, fields, margin_interval, show
+from selfplay_cli.tables import BY_TASKS, Columns, Figure, fields, margin_interval, show
+from selfplay_cli.task_tables import show_groups
 from selfplay_league.core.finals import FinalStanding, FinalTable
 from selfplay_league.core.printable import printable
 from selfplay_league.wire.finals import Final
@@ -50,6 +51,8 @@ def show_table(table: FinalTable, is_done: bool) -> None:
     }
     if any(row.margin is not None for row in rows):
         rating = {"margin": lambda row: Figure.of(row.margin), "95%": margin_interval}
+    if any(row.weighted_score is not None for row in rows):
+        rating = BY_TASKS
     columns = {
         "rank": lambda row: None if row.snapshot in baselines else row.rank,
         **fields("name"),
@@ -62,3 +65,6 @@ def show_table(table: FinalTable, is_done: bool) -> None:
     verdict = "a tie" if is_done else "not settled"
     for tie in table.ties:
         click.echo(printable(f"Place {tie.place} is {verdict}: {', '.join(tie.players)}"))
+    if scores := {row.name: row.task_scores for row in rows if row.task_scores}:
+        click.echo()
+        show_groups(scores)

@@ -42,6 +42,9 @@ def show_leaderboard(
     if any(row.margin is not None for row in standings):
         by_wins = {"elo": rating["elo"]}
         rating = {"margin": lambda row: Figure.of(row.margin), "95%": margin_interval}
+    if any(row.weighted_score is not None for row in standings):
+        by_wins = {"margin": rating["margin"], **by_wins}
+        rating = BY_TASKS
     trained = ["steps"] if any(row.steps for row in standings) else []
     ways = {"plays": lambda row: row.plays or ""} if any(row.plays for row in standings) else {}
     columns = {
@@ -51,7 +54,8 @@ def show_leaderboard(
         "ranks": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
         **fields("p_best"),
         **by_wins,
-        **fields("score", "matches", *trained),
+        **({} if rating is BY_TASKS else fields("score")),
+        **fields("matches", *trained),
         "": lambda row: row.caveat or "",
     }
     show(standings, columns, as_json, "Nothing is rated yet.")
@@ -79,6 +83,15 @@ def margin_interval(row: Standing | SeatAdvantage) -> str | None:
     if row.margin is None:
         return None
     return f"{Figure.of(row.margin_low)} to {Figure.of(row.margin_high)}"
+
+
+def _weighted_interval(row: Standing) -> str | None:
+    if row.weighted_score is None:
+        return None
+    return f"{row.weighted_score_low:.2f} to {row.weighted_score_high:.2f}"
+
+
+BY_TASKS: Columns = {**fields("weighted_score"), "95%": _weighted_interval}
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -1,6 +1,6 @@
 """Results by task, as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -8,6 +8,7 @@ import click
 
 from selfplay_cli.tables import fields, print_table, show
 from selfplay_league.core.errors import NotFound
+from selfplay_league.core.task_results import TaskScores
 from selfplay_league.wire.leagues import IN_PLAY, Snapshot
 from selfplay_league.wire.tasks import SnapshotTasks, TaskResults
 
@@ -47,7 +48,14 @@ def show_scores(scores: Sequence[SnapshotTasks], as_json: bool) -> None:
     show(scores, columns, as_json, _NONE_YET)
 
 
-def _progress(group: str, snapshot: SnapshotTasks) -> float | None:
+def show_groups(scores: Mapping[str, TaskScores]) -> None:
+    """`scores` are by name."""
+    groups = sorted({group for each in scores.values() for group in each.groups})
+    rows = [[name, *(_progress(group, each) for group in groups)] for name, each in scores.items()]
+    print_table(["% progress", *groups], rows)
+
+
+def _progress(group: str, snapshot: TaskScores) -> float | None:
     return 100 * snapshot.groups[group].progress if group in snapshot.groups else None
 
 

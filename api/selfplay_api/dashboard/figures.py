@@ -1,4 +1,4 @@
-"""A rating as the pages show it: the margin in a league that measures `score`, and else Elo."""
+"""A rating as the pages show it: Elo, the margin or the weighted score, by the league's measure."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class RatingFigure(NamedTuple):
 
     @property
     def with_unit(self) -> str:
-        return f"{self.text} Elo" if self.label == "Elo" else f"margin {self.text}"
+        return f"{self.text} Elo" if self.label == "Elo" else f"{self.label.lower()} {self.text}"
 
     @property
     def interval(self) -> str:
@@ -33,6 +33,10 @@ class RatingFigure(NamedTuple):
 
 
 def rating(row: Standing | SeatAdvantage) -> RatingFigure:
+    if not isinstance(row, SeatAdvantage) and row.weighted_score is not None:
+        low = row.weighted_score_low or 0
+        high = row.weighted_score_high or 0
+        return RatingFigure("Weighted score", row.weighted_score, low, high, caveat=None)
     caveat = row.caveat if isinstance(row, Standing) else None
     if row.margin is None or row.margin_low is None or row.margin_high is None:
         return RatingFigure("Elo", row.elo, row.elo_low, row.elo_high, caveat)

@@ -55,6 +55,11 @@ def chance(share: float) -> str:
     return percent(share)
 
 
+def task_name(name: str) -> str:
+    """Without what nearly all of nmmo's names have in common."""
+    return name.removeprefix("Task_").removesuffix("_reward_to:agent").replace("_(", " (", 1)
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     plural = many or f"{one}s"
     return f"{count:,} {one if count == 1 else plural}"
@@ -100,6 +105,7 @@ FILTERS = {
         exact,
         percent,
         chance,
+        task_name,
         counted,
         duration,
         countdown,

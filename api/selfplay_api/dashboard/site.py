@@ -18,6 +18,7 @@ from selfplay_api.dashboard.pages import (
     sign_in,
     snapshot,
     submit,
+    tasks,
     training,
 )
 from selfplay_api.http.turns import HEAVY_TURN
@@ -45,6 +46,7 @@ def add_dashboard(app: FastAPI) -> None:
         join,
         league,
         final,
+        tasks,
         snapshot,
         matches,
         play,

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from selfplay_league.core.leaderboard import Measure, Standing
+from selfplay_league.core.leaderboard import LeagueMeasure, Standing
 from selfplay_league.core.records import Digest, Natural, Record, Stored
 from selfplay_league.core.spec import Options
+from selfplay_league.core.task_results import TaskReport, TaskScores
 
 Pair = tuple[int, int]  # two snapshots
 
@@ -16,7 +17,7 @@ class FinalRules(Record):
     """The league's settings when the final started."""
 
     deadline: datetime
-    measure: Measure
+    measure: LeagueMeasure
     mode: Literal["pvp", "pve"]
     prizes: Annotated[int, Field(ge=1)]
     confidence: Annotated[float, Field(ge=0.5, lt=1)]
@@ -59,6 +60,8 @@ class FinalRound(Record):
     matches: Annotated[list[FinalMatch], Field(min_length=2, max_length=2)]
     game_version: str = ""
     device: str = ""
+    tasks: dict[int, TaskReport] = Field(default={})
+    """By snapshot, in a game with tasks. Tasks may be secret, and have labels like `item #07`."""
 
 
 class FinalStanding(Standing):
@@ -69,6 +72,8 @@ class FinalStanding(Standing):
     prize: bool = False
     """Whether its rank is a prize place."""
     withdrawn: bool = False
+    task_scores: TaskScores | None = None
+    """In a game with tasks, by their labels. Its rivals have equal weight."""
 
 
 class Tie(Record):

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from selfplay_league.core.records import Record
 
-Measure = Literal["wins", "score"]
+Measure = Literal["wins", "score"]  # by which two sides of a match can be compared
+LeagueMeasure = Literal["wins", "score", "tasks"]
 Caveat = Literal["unplayed", "unconnected", "unbeaten", "winless", "one-sided"]
 
 
@@ -36,12 +37,17 @@ class Standing(Record):
     caveat: Caveat | None
     """Why the results alone do not fix `elo`, if they do not."""
     margin: float | None = None
-    """Its fitted score in a match, less the anchor's. Null unless the measure is `score`."""
+    """Its fitted score in a match, less the anchor's. Null if the measure is `wins`."""
     margin_low: float | None = None
     margin_high: float | None = None
     """The 95% interval."""
     plays: str | None = None
     """`greedy`, or a search like `search-100`. Null if it samples, or is no network."""
+    weighted_score: float | None = None
+    """100 times the mean over groups of the mean over tasks of progress. Null unless by `tasks`."""
+    weighted_score_low: float | None = None
+    weighted_score_high: float | None = None
+    """The 95% interval."""
 
 
 class Gap(Record):
@@ -79,7 +85,7 @@ class Leaderboard(Record):
     """A whole table, best first."""
 
     items: list[Standing]
-    measure: Measure = "wins"
+    measure: LeagueMeasure = "wins"
     disagreement: Disagreement | None = None
 
 

@@ -27,6 +27,9 @@ LIBRARIES: dict[str, Library] = {name: resolve_name(entry) for name, entry in _E
 
 NETWORK_KINDS = {kind: library for library in LIBRARIES.values() for kind in library.networks}
 MASKS = {name: library for library in LIBRARIES.values() for name in library.masks}
+GAMES_WITH_TASKS = [
+    game for each in LIBRARIES.values() if each.curricula for game in each.curricula.games
+]
 SOURCE_FORMS = {
     each.source_form.name: each.source_form for each in LIBRARIES.values() if each.source_form
 }

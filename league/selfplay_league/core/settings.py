@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, Field, ValidationInfo, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.leaderboard import Measure
+from selfplay_league.core.leaderboard import LeagueMeasure, Measure
 from selfplay_league.core.libraries import NETWORK_KINDS
 from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.plays import MOST_SIMULATIONS, SAMPLING, Plays
@@ -222,8 +222,8 @@ class OpponentSettings(Form):
 
 
 class RatingSettings(Form):
-    measure: Measure = "wins"
-    """What ranks count: who `wins`, or the size of the `score`, as in games of stakes."""
+    measure: LeagueMeasure = "wins"
+    """What ranks count: who `wins`, the size of the `score`, or the weighted score at `tasks`."""
     placement_matches: Annotated[int, Field(ge=2, le=10**6)] = 40
     """Rated matches that a new snapshot plays without anyone asking."""
     contenders: Annotated[int, Field(ge=2, le=64)] = 2
@@ -232,6 +232,11 @@ class RatingSettings(Form):
     """In `pvp` contenders share a match. In `pve` each has all of its role's seats in turn."""
     anchor: Annotated[str, Field(max_length=100)] | None = None
     """The snapshot whose `elo` is 0, or `mean`. Unset: `random`, if it has played."""
+
+    @property
+    def pairwise_measure(self) -> Measure:
+        """For whatever compares two sides. Seats' scores are weighted as the tasks' groups are."""
+        return "score" if self.measure == "tasks" else self.measure
 
 
 class RetentionSettings(Form):

@@ -1,7 +1,7 @@
 """How seats did at their tasks: one try, the sum of many, and the weighted score of those."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple, Self
 
@@ -71,6 +71,10 @@ class Attainment(Record):
     completion: float
 
 
+class TaskAttainment(Attainment):
+    group: str = ""
+
+
 class TaskScores(Attainment):
     weighted_score: float
     """100 times the mean over groups of the mean over tasks of progress."""
@@ -79,7 +83,7 @@ class TaskScores(Attainment):
     events: dict[str, float]
     """How often each happened to a seat in a match."""
     groups: dict[str, Attainment]
-    tasks: dict[str, Attainment]
+    tasks: dict[str, TaskAttainment]
 
 
 def task_scores(report: TaskReport, expected: Mapping[str, str] = {}) -> TaskScores:
@@ -88,13 +92,37 @@ def task_scores(report: TaskReport, expected: Mapping[str, str] = {}) -> TaskSco
     A task that was never dealt is left out, unless `expected` gives its group: then it counts
     in the weighted score as no progress.
     """
-    tasks = {}
-    members = defaultdict(list)
-    for name, (group, tries, progress, completed) in sorted(report.tasks.items()):
-        tasks[name] = Attainment(
-            tries=tries, progress=progress / tries, completion=completed / tries
+    return _scores(_by_task(report), report, expected)
+
+
+def mean_task_scores(runs: Sequence[TaskReport]) -> TaskScores:
+    """At each task, every run that dealt it has the same weight, however many tries it has."""
+    by_task = defaultdict(list)
+    for run in runs:
+        for name, attained in _by_task(run).items():
+            by_task[name].append(attained)
+    tasks = {
+        name: TaskAttainment(**_mean(own).model_dump(), group=own[0].group)
+        for name, own in sorted(by_task.items())
+    }
+    return _scores(tasks, TaskReport.total(runs), expected={})
+
+
+def _by_task(report: TaskReport) -> dict[str, TaskAttainment]:
+    return {
+        name: TaskAttainment(
+            tries=tries, progress=progress / tries, completion=completed / tries, group=group
         )
-        members[group].append(tasks[name])
+        for name, (group, tries, progress, completed) in sorted(report.tasks.items())
+    }
+
+
+def _scores(
+    tasks: dict[str, TaskAttainment], report: TaskReport, expected: Mapping[str, str]
+) -> TaskScores:
+    members = defaultdict[str, list[Attainment]](list)
+    for task in tasks.values():
+        members[task.group].append(task)
     groups = {group: _mean(members[group]) for group in sorted(members)}
     for name, group in expected.items():
         if name not in tasks:
@@ -110,7 +138,7 @@ def task_scores(report: TaskReport, expected: Mapping[str, str] = {}) -> TaskSco
     )
 
 
-def _mean(tasks: list[Attainment]) -> Attainment:
+def _mean(tasks: Sequence[Attainment]) -> Attainment:
     return Attainment(
         tries=sum(task.tries for task in tasks),
         progress=fmean(task.progress for task in tasks),

@@ -35,4 +35,6 @@ def plan_placement(
     """
     size = schedule.round_size(role, rules.mode, rules.contenders, len(field))
     rounds = min(most_rounds, math.ceil((wanted - played) / size))
+    if rules.measure == "tasks":
+        field = schedule.unrated(field)
     return schedule.place(newcomer, field, played // size, rounds, size, rng)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -60,6 +60,11 @@ def round_size(role: RoleSpec, mode: Mode, most_contenders: int, field_size: int
     """How many contend in a round."""
     room = len(role.sides) if contenders_meet(role, mode) else 2
     return min(most_contenders, room, field_size)
+
+
+def unrated(field: Sequence[Contender]) -> list[Contender]:
+    """A field whose opponents are drawn evenly, for a measure that does not allow for them."""
+    return [replace(each, elo=None, error=None, bot=False) for each in field]
 
 
 def spread(

@@ -63,11 +63,13 @@ def evaluate_part(
 
 
 def task_reports(matches: Sequence[PlayedMatch]) -> dict[int, TaskReport]:
-    """By policy. Empty in a game without tasks."""
+    """By policy. Empty in a game without tasks. A seat that forfeits loses its progress."""
     tries: dict[int, list[Try]] = defaultdict(list)
     for match in matches:
-        for policy, tried in zip(match.fixture.lineup, match.tries, strict=False):
-            tries[policy].append(tried)
+        forfeited = {seat for forfeit in match.forfeits for seat in forfeit.seats}
+        for seat, tried in enumerate(match.tries):
+            counted = tried._replace(progress=0.0, completed=False) if seat in forfeited else tried
+            tries[match.fixture.lineup[seat]].append(counted)
     return {policy: TaskReport.of(own) for policy, own in tries.items()}
 
 

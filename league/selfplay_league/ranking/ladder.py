@@ -1,23 +1,24 @@
 """Rounds among policies that go by their digests, kept from one run to the next."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from selfplay_league.core.leaderboard import Leaderboard
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.core.records import Record
 from selfplay_league.core.settings import RatingSettings
 from selfplay_league.core.spec import RoleSpec
+from selfplay_league.core.task_results import TaskReport
 from selfplay_league.games.game import Game
 from selfplay_league.matchmaking.lineups import new_seed, plan_round
 from selfplay_league.matchmaking.placement import matches_in_all, plan_placement
 from selfplay_league.matchmaking.schedule import Contender
-from selfplay_league.play.evaluation import evaluate
+from selfplay_league.play.evaluation import evaluate, task_reports
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.seating import Member
 from selfplay_league.ratings.entries import Entries
@@ -41,6 +42,8 @@ class _LadderRound(Record):
 
     policies: list[str]
     matches: list[_LadderMatch]
+    tasks: dict[str, TaskReport] = Field(default={})
+    """By policy, in a game with tasks."""
 
 
 class Ladder:
@@ -51,6 +54,7 @@ class Ladder:
         self._file = file
         self._ids: dict[str, int] = {}
         self._rounds: list[list[_LadderMatch]] = []
+        self._tasks = defaultdict[int, list[TaskReport]](list)
         lines = file.read_text().splitlines() if file.exists() else []
         for text in lines:
             with suppress(ValidationError):  # the last line of a run that was killed
@@ -61,6 +65,8 @@ class Ladder:
 
     def _add(self, line: _LadderRound) -> None:
         ids = list(map(self._id, line.policies))
+        for policy, report in line.tasks.items():
+            self._tasks[self._id(policy)].append(report)
         self._rounds.append(
             [
                 match.model_copy(update={"lineup": [ids[at] for at in match.lineup]})
@@ -79,7 +85,7 @@ class Ladder:
         role = self._role
         counts = self.matches()
         entries = Entries.from_rounds(self._rounds)
-        fit = refit(entries, map(self._id, field), measure=self._rules.measure)
+        fit = refit(entries, map(self._id, field), measure=self._rules.pairwise_measure)
         contenders = [
             Contender.rated(id, fit.ratings[id], counts[policy], bot=policy in role.bots)
             for policy, id in zip(field, map(self._id, field), strict=True)
@@ -123,7 +129,11 @@ class Ladder:
                 )
                 for match, scores in zip(round, settled, strict=True)
             ]
-            line = _LadderRound(policies=[names[id] for id in ids], matches=matches)
+            line = _LadderRound(
+                policies=[names[id] for id in ids],
+                matches=matches,
+                tasks={names[id]: report for id, report in task_reports(round).items()},
+            )
             self._add(line)
             with self._file.open("a") as file:
                 file.write(f"\n{line.model_dump_json()}")
@@ -138,7 +148,11 @@ class Ladder:
         entries = Entries.from_rounds(self._rounds)
         matches = (match for round in self._rounds for match in round)
         forfeits = Counter(match.lineup[seat] for match in matches for seat in match.forfeited)
-        board = standings(entries, self._rounds, shown, self._rules.anchor, self._rules.measure)
+        rules = self._rules
+        tasks = None
+        if rules.measure == "tasks":
+            tasks = {id: TaskReport.total(own) for id, own in self._tasks.items()}
+        board = standings(entries, self._rounds, shown, rules.anchor, rules.pairwise_measure, tasks)
         items = [
             each.model_copy(update={"forfeits": forfeits[each.snapshot]}) for each in board.items
         ]

@@ -2,6 +2,7 @@
 
 An entrant is placed by the sum, over its rivals, of its mean lead against each. More rounds make a
 pair's mean surer and give it no more weight, so a schedule can change only how sure the order is.
+By `tasks`, it is placed by its weighted score, in which its rivals have equal weight too.
 Baselines are measured against the entrants, and move none of them.
 """
 
@@ -24,6 +25,7 @@ from selfplay_league.core.finals import (
 from selfplay_league.core.leaderboard import Caveat
 from selfplay_league.ratings.arrays import Bools, Floats
 from selfplay_league.ratings.final_design import most_stages, taking_part
+from selfplay_league.ratings.final_tasks import FinalTasks, final_tasks
 from selfplay_league.ratings.likelihood import ELO, win_chance
 from selfplay_league.ratings.online import Live
 from selfplay_league.ratings.pair_results import PairResults, leads, pair_results
@@ -40,6 +42,15 @@ _DIGITS = 10  # sums that agree this far, beside the largest, are equal
 class _Estimates(NamedTuple):
     value: Floats  # [contenders]
     error: Floats  # [contenders]
+
+
+class _Totals(NamedTuple):
+    """What places go by."""
+
+    value: Floats  # [contenders]
+    rounded: Floats  # [contenders], so that equals tie
+    covariance: Floats  # [entrants, entrants]
+    freedom: float
 
 
 def final_table(
@@ -67,13 +78,20 @@ def final_table(
     }
     played = Counter(id for round in rounds for id in round.pair)
     fewest_rounds = min(played[each.snapshot] for each in entrants)
-    deciding = results[rules.measure]
-    totals = _totals(deciding)
+    tasks = final_tasks(rounds, ids, len(entrants))
+    if rules.measure == "tasks":
+        assert tasks is not None
+        deciding = _weighted_scores(tasks, len(entrants))
+    else:
+        deciding = _summed_leads(results[rules.measure], fewest_rounds)
+    totals = deciding.rounded
     order = np.argsort(-totals[: len(entrants)], kind="stable").tolist()
-    ahead = _surely_ahead(deciding, _critical_value(rules, finalists, fewest_rounds))
+    ahead = _surely_ahead(deciding, _critical_value(rules, finalists, deciding.freedom))
     p_best = _chances_of_first(deciding)
 
     figures = _figures(rules, contenders, rounds, results["wins"], results["score"], fewest_rounds)
+    if tasks:
+        figures = [own | more for own, more in zip(figures, _by_task(rules, tasks), strict=True)]
     items = [
         FinalStanding(
             **figures[row],
@@ -105,41 +123,54 @@ def final_table(
     return FinalTable(items=items + last, baselines=baselines, ties=ties)
 
 
-def _totals(results: PairResults) -> Floats:
-    """`[contenders]`, rounded so that equals tie."""
+def _summed_leads(results: PairResults, fewest_rounds: int) -> _Totals:
+    entrants = results.lead.shape[1]
     totals = results.lead.sum(axis=1)
     largest = float(abs(results.lead).max()) or 1.0
-    return np.asarray((totals / largest).round(_DIGITS))
+    return _Totals(
+        value=totals,
+        rounded=(totals / largest).round(_DIGITS),
+        covariance=results.covariance()[:entrants, :entrants],
+        freedom=fewest_rounds,
+    )
 
 
-def _critical_value(rules: FinalRules, finalists: Sequence[Finalist], fewest_rounds: int) -> float:
+def _weighted_scores(tasks: FinalTasks, entrants: int) -> _Totals:
+    return _Totals(
+        value=tasks.weighted,
+        rounded=tasks.weighted.round(_DIGITS),
+        covariance=tasks.errors.covariance(np.arange(entrants)),
+        freedom=float(tasks.errors.freedom[:entrants].min()),
+    )
+
+
+def _critical_value(rules: FinalRules, finalists: Sequence[Finalist], freedom: float) -> float:
     """The final may stop after any stage, so each gets an equal share of the risk (Bonferroni)."""
     from scipy.special import stdtrit
 
     risk = (1 - rules.confidence) / most_stages(rules, finalists)
-    return float(stdtrit(fewest_rounds, 1 - risk / 2))
+    return float(stdtrit(freedom, 1 - risk / 2))
 
 
-def _surely_ahead(results: PairResults, critical_value: float) -> Bools:
+def _surely_ahead(totals: _Totals, critical_value: float) -> Bools:
     """`[entrants, entrants]`: whether the row's total passes the column's by more than chance."""
-    entrants = results.lead.shape[1]
-    totals = results.lead[:entrants].sum(axis=1)
-    covariance = results.covariance()[:entrants, :entrants]
+    covariance = totals.covariance
+    values = totals.value[: len(covariance)]
     own = covariance.diagonal()
     gap_error = np.sqrt(own[:, None] + own - 2 * covariance)
-    return np.asarray(totals[:, None] - totals > critical_value * gap_error)
+    return np.asarray(values[:, None] - values > critical_value * gap_error)
 
 
-def _chances_of_first(results: PairResults) -> Floats:
+def _chances_of_first(totals: _Totals) -> Floats:
     """`[entrants]`."""
-    entrants = results.lead.shape[1]
-    covariance = results.covariance()[:entrants, :entrants]
+    covariance = totals.covariance
+    entrants = len(covariance)
     if not covariance.any():  # one entrant, or nothing but draws
         return np.full(entrants, 1 / entrants)
-    # The totals sum to 0. An error that all share makes the matrix definite, and moves no rank.
+    # Leads sum to 0. An error that all share makes the matrix definite, and moves no rank.
     factor = np.linalg.cholesky(covariance + covariance.diagonal().mean())
     errors = np.random.default_rng(0).standard_normal((DRAWS, entrants)) @ factor.T
-    return rank_odds(results.lead[:entrants].sum(axis=1), errors).p_best
+    return rank_odds(totals.value[:entrants], errors).p_best
 
 
 def _strengths(wins: PairResults, fewest_rounds: int) -> _Estimates:
@@ -213,11 +244,25 @@ def _figures(
             "elo_high": ELO * (strength + Z * error),
             "caveat": _caveat(win_rate),
         }
-        if rules.measure == "score":
+        if rules.measure != "wins":
             margin = margins.value.item(row)
             figures["margin"] = margin
             figures["margin_low"] = margin - Z * margins.error.item(row)
             figures["margin_high"] = margin + Z * margins.error.item(row)
+        rows.append(figures)
+    return rows
+
+
+def _by_task(rules: FinalRules, tasks: FinalTasks) -> list[dict[str, Any]]:
+    """For each contender, the fields of its row that only a game with tasks has."""
+    low, high = tasks.errors.intervals(tasks.weighted)
+    rows = []
+    for row, scores in enumerate(tasks.scores):
+        figures: dict[str, Any] = {"task_scores": scores}
+        if rules.measure == "tasks":
+            figures["weighted_score"] = scores.weighted_score
+            figures["weighted_score_low"] = low.item(row)
+            figures["weighted_score_high"] = high.item(row)
         rows.append(figures)
     return rows
 

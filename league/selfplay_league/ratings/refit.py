@@ -48,6 +48,9 @@ class Rating:
     margin_high: float | None = None
     normalised_elo: float | None = None
     """`margin` in units of its noise, as Elo, for the scheduler. These four need `score`."""
+    weighted_score: float | None = None
+    weighted_score_low: float | None = None
+    weighted_score_high: float | None = None
 
 
 class SeatEffect(NamedTuple):

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from selfplay_league.core.leaderboard import Disagreement, Leaderboard, Measure, Standing
 from selfplay_league.core.names import RANDOM_BOT
+from selfplay_league.core.task_results import TaskReport
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.online import Live, advanced
 from selfplay_league.ratings.refit import Fit, refit
 from selfplay_league.ratings.rounds import Scored, snapshot_scores
+from selfplay_league.ratings.task_ranks import ranked_by_tasks
 
 MEAN = "mean"  # as an anchor
 
@@ -38,9 +40,15 @@ def standings(
     names: Mapping[int, str],
     anchor: str | None,
     measure: Measure = "wins",
+    tasks: Mapping[int, TaskReport] | None = None,
 ) -> Leaderboard:
-    """Of those with `names`, best first. `entries` and `rounds` hold the same matches."""
+    """Of those with `names`, best first. `entries` and `rounds` hold the same matches.
+
+    With those matches' `tasks`, by snapshot, the ranks follow the weighted score.
+    """
     fit = refit(entries, names, anchor_among(names, anchor), measure)
+    if tasks is not None:
+        fit = ranked_by_tasks(fit, entries, tasks)
     live = advanced(dict.fromkeys(fit.ratings, Live()), map(snapshot_scores, rounds))
     items = [
         Standing(
@@ -54,4 +62,8 @@ def standings(
         for id, rating in fit.ratings.items()
         if id in names
     ]
-    return Leaderboard(items=items, measure=measure, disagreement=disagreement(fit, names, measure))
+    return Leaderboard(
+        items=items,
+        measure=measure if tasks is None else "tasks",
+        disagreement=disagreement(fit, names, measure),
+    )

@@ -43,6 +43,9 @@ def recount(export: FinalExport) -> FinalTable:
                 f"round {round.number} is of {round.pair}, which is no pair of its field"
             )
         _check_seats(round)
+        tried = {id for id, report in round.tasks.items() if report.tasks}
+        if (round.tasks or export.rules.measure == "tasks") and tried != set(round.pair):
+            raise BadInput(f"round {round.number} lacks its pair's results by task")
     if unmet := pairs - {round.pair for round in export.rounds}:
         first, second = min(unmet)
         raise BadInput(f"the export has no round of {names[first]} against {names[second]}")
@@ -84,5 +87,7 @@ def _row_differences(stated: FinalStanding, found: FinalStanding) -> Iterator[st
             agrees = math.isclose(value, recounted, rel_tol=_TOLERANCE, abs_tol=tolerance)
         else:
             agrees = value == recounted
-        if not agrees:
+        if not agrees and field == "task_scores":
+            yield f"{stated.name} has other scores by task than the rounds give"
+        elif not agrees:
             yield f"{stated.name} has the {field} {value}, and the rounds give {recounted}"

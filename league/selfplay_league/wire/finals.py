@@ -49,6 +49,8 @@ class Final(FinalTable):
     """Each such entrant, and the reason."""
     flags: list[str] = Field(default=[])
     """What the organiser should look into. An entrant sees those on its own entry's faults."""
+    task_names: dict[str, str] = Field(default={})
+    """By the tasks' labels, if the reader may know them."""
     versions: list[FinalVersion] = Field(default=[])
 
 

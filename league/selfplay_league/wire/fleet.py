@@ -16,7 +16,8 @@ Label = Annotated[str, Field(max_length=200)]
 # 1: release 0.1.0.
 # 2: masks, Neural MMO's newer options and network, our own ONNX exports,
 #    the algorithms beside PPO, snapshots that do not sample, the upload option `ignore`,
-#    time banks and strict trials for source, held-out and unseen maps, and exhibitions.
+#    time banks and strict trials for source, held-out and unseen maps, the measure `tasks`,
+#    and exhibitions.
 GENERATION = 2
 
 

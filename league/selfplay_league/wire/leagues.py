@@ -6,8 +6,8 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.leaderboard import Disagreement, FitStatus, Measure, Standing
-from selfplay_league.core.libraries import entry_of, league_defaults, library_of
+from selfplay_league.core.leaderboard import Disagreement, FitStatus, LeagueMeasure, Standing
+from selfplay_league.core.libraries import GAMES_WITH_TASKS, entry_of, league_defaults, library_of
 from selfplay_league.core.members import check_population
 from selfplay_league.core.names import unknown
 from selfplay_league.core.plays import Plays
@@ -40,7 +40,7 @@ class Page(Record, Generic[T]):
 
 
 class LeaderboardPage(Page[Standing]):
-    measure: Measure = Field(default="wins", description="What `rank` and `p_best` go by.")
+    measure: LeagueMeasure = Field(default="wins", description="What `rank` and `p_best` go by.")
     disagreement: Disagreement | None = Field(
         default=None, description="Set if the other measure would put another snapshot first."
     )
@@ -120,6 +120,22 @@ class LeagueRequest(LeagueSettings):
     def _has_maps_to_hold_out(self) -> Self:
         if self.play.held_out_maps and not (self.game and entry_of(self.game).map_option):
             raise ValueError(f"play.held_out_maps: {self.game or 'this league'} has no maps")
+        return self
+
+    @model_validator(mode="after")
+    def _has_tasks_to_rank_by(self) -> Self:
+        if self.rating.measure != "tasks":
+            return self
+        if self.game not in GAMES_WITH_TASKS:
+            raise ValueError(
+                f'rating.measure = "tasks" needs held-out tasks, which only '
+                f"{' and '.join(GAMES_WITH_TASKS)} have"
+            )
+        if self.play.score not in (None, "info:score"):
+            raise ValueError(
+                f'rating.measure = "tasks" rates progress at tasks, and play.score asks for '
+                f"{self.play.score!r}; leave out one of them"
+            )
         return self
 
     @model_validator(mode="after")

@@ -129,6 +129,7 @@ class EvaluateOrder(_Order):
     snapshots: list[SnapshotRef]
     rounds: list[list[Fixture]]
     mode: Mode = "pvp"
+    wants_round_tasks: bool = False
 
     def seated(self) -> list[SnapshotRef]:
         return self.snapshots
@@ -251,6 +252,8 @@ class Evaluated(Played):
     kind: Literal["evaluate"] = "evaluate"
     tasks: dict[Id, TaskReport] = Field(default={})
     """By snapshot."""
+    round_tasks: list[dict[Id, TaskReport]] = Field(default=[])
+    """The same for each round by itself, if the order wants that."""
 
 
 class Replayed(Played):

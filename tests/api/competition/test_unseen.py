@@ -72,3 +72,6 @@ def test_it_deals_the_organisers_sealed_tasks(cup, tmp_path):
         client.seal_tasks("cup", sealed)
     cup.finish()
     assert cup.export()["curriculum"] == digest_of(sealed)
+    assert client.final("cup").task_names == {"survival #01": SECRET.name}
+    assert cup.entrant("ada").final("cup").task_names == {}
+    assert b"DRINK_WATER" not in client.export_final("cup")

@@ -38,4 +38,11 @@ def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
     reports |= {key: SourceReport(seconds=taken) for key, taken in network_seconds.items()}
     names = ", ".join(snapshot.name for snapshot in order.snapshots)
     print(f"played {len(matches)} matches among {names}")
-    return Evaluated(**context.played(game, matches), tasks=task_reports(matches), sources=reports)
+    size = len(order.rounds[0])
+    starts = range(0, len(matches), size) if order.wants_round_tasks else ()
+    return Evaluated(
+        **context.played(game, matches),
+        tasks=task_reports(matches),
+        round_tasks=[task_reports(matches[start : start + size]) for start in starts],
+        sources=reports,
+    )

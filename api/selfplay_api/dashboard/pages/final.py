@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from selfplay_api.dashboard.queries import overview, standings
+from selfplay_api.dashboard.queries import overview, standings, task_sheet
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.http.access import Watched
 from selfplay_api.http.parameters import Role, StorageOf
@@ -21,6 +21,7 @@ def final_page(
     storage: StorageOf,
     role: Role = None,
     version: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+    page: Annotated[int, Query(ge=1)] = 1,
 ) -> Response:
     with storage.database.read() as session:
         row = leagues.get(session, league.id)
@@ -34,4 +35,5 @@ def final_page(
             final=final,
             seconds_left=final.rules.deadline.timestamp() - deadline.clock(session),
             scale=standings.scale([*final.items, *final.baselines]),
+            sheet=task_sheet.of_final(final, page),
         )

@@ -15,7 +15,9 @@ from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
 
-Column = Literal["rank", "name", "margin", "elo", "p_best", "score", "matches", "steps"]
+Column = Literal[
+    "rank", "name", "weighted_score", "margin", "elo", "p_best", "score", "matches", "steps"
+]
 
 PAGE = 15
 _MOST_LEARNERS = 6

@@ -9,6 +9,7 @@ from selfplay_api.services.competition import (
     final_rounds,
     final_start,
     finals,
+    task_labels,
 )
 from selfplay_api.services.jobs import jobs
 from selfplay_api.store.tables import FinalRow, LeagueRow, SnapshotRow, TokenRow
@@ -40,6 +41,7 @@ def view(
             for each in final.finalists
             if each.name in final.faults and _speaks_for(token, league, each.player)
         ]
+    knows_tasks = final and may_see and task_labels.may_know_names(final, token)
     return Final(
         **(dict(final.table) if final and may_see else {}),
         state=final.state if final else "waiting",
@@ -66,6 +68,7 @@ def view(
             if may_see or _speaks_for(token, league, player)
         },
         flags=flags,
+        task_names=final.task_names if final and knows_tasks else {},
         versions=[_version(each, may_see) for each in versions],
     )
 

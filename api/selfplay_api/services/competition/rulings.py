@@ -86,6 +86,7 @@ def _revise(
         ],
         planned=old.planned,
         faults=old.faults,
+        task_names=old.task_names,
     )
     session.add(new)
     session.flush()

@@ -35,7 +35,10 @@ def of_job(job: JobRow, kind: WorkKind) -> int:
     has_unseen_maps = job.kind == "final" and entry_of(league.game or "").map_option
     has_held_out_maps = league.settings.play.held_out_maps and kind not in ("describe", "train")
     has_new_maps = has_unseen_maps or has_held_out_maps
-    is_new = kind == "play" or times_source or has_new_maps or _has_newer_bots(league, kind)
+    # Release 0.1.0 reports the progress of a seat that has forfeited.
+    ranks_tasks = kind == "evaluate" and league.settings.rating.measure == "tasks"
+    has_new_rules = times_source or has_new_maps or ranks_tasks
+    is_new = kind == "play" or has_new_rules or _has_newer_bots(league, kind)
     return max(job.generation, 2 if is_new or _has_newer_options(league) else 1)
 
 

@@ -24,13 +24,18 @@ _MATCH_BYTES = 80
 _SCORE_BYTES = 30
 _METRICS_BYTES = 3000
 _FORFEIT_BYTES = 4000
+_TASK_BYTES = 700
 
 
-def most_in_a_part(league: LeagueRow, size: int, most: int = _ROUNDS_A_PART) -> int:
+def most_in_a_part(
+    league: LeagueRow, size: int, most: int = _ROUNDS_A_PART, with_round_tasks: bool = False
+) -> int:
     """The most rounds, of `size` contenders each, whose results fit in one body."""
     seat_bytes = _SCORE_BYTES
     if league.settings.play.metrics:
         seat_bytes += _METRICS_BYTES
+    if with_round_tasks:
+        seat_bytes += _TASK_BYTES
     match_bytes = _MATCH_BYTES + leagues.spec(league).seats * seat_bytes
     if league.settings.submissions.source:
         match_bytes += size * _FORFEIT_BYTES

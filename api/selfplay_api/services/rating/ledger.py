@@ -11,6 +11,7 @@ from sqlalchemy import Select, Text, cast, func, select
 
 from selfplay_api.services.rating import matches
 from selfplay_api.services.rating.fits import Key
+from selfplay_api.services.rating.task_ledger import TaskLedger
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import MatchRow, RoundRow
 from selfplay_league.ratings.arrays import Ints, run_starts
@@ -42,6 +43,7 @@ class Ledger:
         self.entries = Entries.join([]).compact()
         self.matches = 0
         self.seat_names: dict[int, str] = {}
+        self.tasks = TaskLedger(key.league_id, since)
         self._last_match = 0
         self._query = (
             select(MatchRow.round_id, MatchRow.id, MatchRow.lineup, MatchRow.scores)

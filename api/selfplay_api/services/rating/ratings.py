@@ -34,7 +34,12 @@ _STANDING: Bundle[Row[*tuple[Any, ...]]] = Bundle(
     (RatingRow.score_sum / func.nullif(RatingRow.matches, 0)).label("score"),
     *(column for column in RatingRow.__table__.c if column.name in Standing.model_fields),
 )
-_BEST_FIRST = (RatingRow.caveat.is_not_distinct_from("unplayed"), STRENGTH.desc(), SnapshotRow.id)
+_BEST_FIRST = (
+    RatingRow.caveat.is_not_distinct_from("unplayed"),
+    RatingRow.weighted_score.desc().nulls_last(),
+    STRENGTH.desc(),
+    SnapshotRow.id,
+)
 _EVERYONE = Window(2**31)
 
 

@@ -22,6 +22,7 @@ from selfplay_league.ratings.arrays import Floats
 from selfplay_league.ratings.payoffs import Payoffs
 from selfplay_league.ratings.refit import Fit, Rating, refit
 from selfplay_league.ratings.standings import anchor_among, disagreement
+from selfplay_league.ratings.task_ranks import ranked_by_tasks
 
 # The Nash average takes time with the cube of the snapshots, and fits wait behind it.
 _MOST_ANALYSED = 2000
@@ -44,7 +45,10 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
     ledger = ledgers.caught_up(database, key, league.rated_since)
     started = time.monotonic()
     rules = league.settings.rating
-    fit = refit(ledger.entries, active, anchor_among(names, rules.anchor), rules.measure)
+    measure = rules.pairwise_measure
+    fit = refit(ledger.entries, active, anchor_among(names, rules.anchor), measure)
+    if rules.measure == "tasks":
+        fit = ranked_by_tasks(fit, ledger.entries, ledger.tasks.totals(database, rules.mode))
     seconds = time.monotonic() - started
     with database.write() as session:
         leagues.lock(session, league.id)
@@ -56,13 +60,13 @@ def refit_role(database: Database, ledgers: Ledgers, key: Key, analysing: bool) 
             row.behind_since = None if row.changes == changes else read_at
             if not failed_in_analysis:
                 row.failed = row.failure = None
-            row.disagreement = disagreement(fit, names, rules.measure)
+            row.disagreement = disagreement(fit, names, measure)
             _store(session, fit)
     if not analysing:
         return RefitSeconds(seconds)
     started = time.monotonic()
     seats = dict(enumerate(league.spec.seat_names)) if league.spec else ledger.seat_names
-    analysis = _analysis(ledger.matches, fit, names, seats, rules.measure)
+    analysis = _analysis(ledger.matches, fit, names, seats, measure)
     with database.write() as session:
         behind = (
             update(FitRow)

@@ -70,7 +70,7 @@ def select_and_copy(
     damaged = files.damaged(session, [each.player.learner or "" for each in field])
     uncopyable = [each.id for each in field if each.player.learner in damaged]
     for placing in placings(
-        entries, list(by_id), settings.rating.measure, settings.population, rng, uncopyable
+        entries, list(by_id), settings.rating.pairwise_measure, settings.population, rng, uncopyable
     ):
         entry = by_id[placing.snapshot]
         leader = by_id[placing.leader]

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.store.paging import Window
-from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, TaskReportRow
+from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow, TaskReportRow
 from selfplay_league.core.spec import Mode
 from selfplay_league.core.task_results import TaskReport, task_scores
 from selfplay_league.wire.leagues import Page
@@ -84,14 +84,14 @@ def by_snapshot(
     query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
     query = query.where(TaskReportRow.mode == mode, TaskReportRow.curriculum >= league.rated_since)
     query = query.where(PlayerRow.name == player) if player else query
+    query = query.join(SnapshotRow, TaskReportRow.snapshot)
+    query = query.where(SnapshotRow.id == snapshot if snapshot else SnapshotRow.state == "active")
     reports = defaultdict(list)
-    for row in session.scalars(
-        query.where(TaskReportRow.snapshot_id == snapshot) if snapshot else query
-    ):
+    for row in session.scalars(query.order_by(TaskReportRow.id)):
         reports[row.snapshot].append(row.report)
     found = [
         SnapshotTasks(**dict(task_scores(TaskReport.total(own))), snapshot=each.id, name=each.name)
         for each, own in reports.items()
-        if each and (snapshot or each.state == "active")
+        if each
     ]
     return sorted(found, key=lambda each: (-each.weighted_score, each.snapshot))

@@ -58,6 +58,8 @@ class FinalRow(Base):
     table: Mapped[FinalTable] = mapped_column(RecordColumn(FinalTable), default=FinalTable())
     # By a finalist's name, how it last failed. Only its owner and admins may read these.
     faults: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)
+    # By the labels that its rounds and its table have in their place.
+    task_names: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)
     trouble: Mapped[str | None]  # why it is held up
     resumes_at: Mapped[float] = mapped_column(default=0.0)
     started_at: Mapped[float] = mapped_column(default=now())

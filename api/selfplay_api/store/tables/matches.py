@@ -102,11 +102,15 @@ class RatingRow(Base):
     rank_low: Mapped[int | None]
     rank_high: Mapped[int | None]
     p_best: Mapped[float] = mapped_column(default=0.0)
-    # These are null unless the last fit measured `score`.
+    # These are null if the last fit measured `wins`.
     margin: Mapped[float | None]
     margin_low: Mapped[float | None]
     margin_high: Mapped[float | None]
     normalised_elo: Mapped[float | None]
+    # These are null unless it measured `tasks`.
+    weighted_score: Mapped[float | None]
+    weighted_score_low: Mapped[float | None]
+    weighted_score_high: Mapped[float | None]
 
     snapshot: Mapped[SnapshotRow] = relationship()
 

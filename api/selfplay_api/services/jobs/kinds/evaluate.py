@@ -155,6 +155,8 @@ class EvaluateJob(Kind):
         count = min(most_rounds, math.ceil(left / size))
         if size == 1:
             return role, [(field[0].id,)] * count
+        if rules.measure == "tasks":
+            field = schedule.unrated(field)
         return role, schedule.spread(field, count, size, rng)
 
 

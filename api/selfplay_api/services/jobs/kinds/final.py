@@ -1,12 +1,12 @@
 """A worker plays a share of one stage of a competition's final."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.competition import final_rounds, finals
+from selfplay_api.services.competition import final_rounds, finals, task_labels
 from selfplay_api.services.competition.final_rounds import PlannedRound
 from selfplay_api.services.jobs import rounds
 from selfplay_api.services.jobs.kind import Kind
@@ -15,7 +15,9 @@ from selfplay_api.store.columns import now
 from selfplay_api.store.tables import FinalRoundRow, FinalRow, JobRow
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.finals import FinalMatch, FinalRound
+from selfplay_league.core.libraries import GAMES_WITH_TASKS
 from selfplay_league.core.progress import Budget, Progress
+from selfplay_league.core.task_results import TaskReport
 from selfplay_league.matchmaking.lineups import Fixture, plan_round
 from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.ratings.final_design import MATCHES_A_ROUND
@@ -72,6 +74,7 @@ class FinalJob(Kind):
                 for each in part
             ],
             mode=mode,
+            wants_round_tasks=_has_tasks(final),
         )
 
     def apply(
@@ -80,12 +83,15 @@ class FinalJob(Kind):
         final = session.get_one(FinalRow, self.final)
         played = rounds.played(order, outcome)
         _check_results(played, outcome.results)
+        if order.wants_round_tasks:
+            _check_tasks(played, outcome.round_tasks)
         numbers = range(self.ordered[0], self.ordered[-1] + 1)
         planned = {each.number: each for each in final_rounds.unplayed(session, final, numbers)}
         rows = []
         for place, fixtures in enumerate(played):
             results = outcome.results[MATCHES_A_ROUND * place : MATCHES_A_ROUND * (place + 1)]
             own = planned[self.ordered[place]]
+            tasks = outcome.round_tasks[place] if order.wants_round_tasks else {}
             result = FinalRound(
                 number=own.number,
                 pair=(own.first, own.second),
@@ -93,6 +99,7 @@ class FinalJob(Kind):
                 matches=_settled(fixtures, results),
                 game_version=outcome.game_version,
                 device=outcome.device,
+                tasks=task_labels.labelled(final, tasks),
             )
             rows.append({"final_id": final.id, "number": own.number, "result": result})
         session.execute(update(FinalRoundRow), rows)
@@ -111,11 +118,16 @@ class FinalJob(Kind):
         final.resumes_at = now() + _RETRY_SECONDS
 
 
+def _has_tasks(final: FinalRow) -> bool:
+    return final.league.game in GAMES_WITH_TASKS
+
+
 def _next_part(final: FinalRow, waiting: list[PlannedRound]) -> list[PlannedRound]:
     most = _MOST_CONFINED if final.settings.submissions.source else _MOST_CONTENDERS
     contenders: set[int] = set()
     part: list[PlannedRound] = []
-    for round in waiting[: rounds.most_in_a_part(final.league, MATCHES_A_ROUND, _MOST_ROUNDS)]:
+    fitting = rounds.most_in_a_part(final.league, MATCHES_A_ROUND, _MOST_ROUNDS, _has_tasks(final))
+    for round in waiting[:fitting]:
         contenders |= round.seated
         if part and len(contenders) > most:
             break
@@ -131,6 +143,15 @@ def _check_results(played: Sequence[Sequence[Fixture]], results: Sequence[Result
         for forfeit in result.forfeits:
             if not forfeit.seats or max(forfeit.seats) >= len(result.scores):
                 raise BadInput("a forfeit must name seats of its match")
+
+
+def _check_tasks(
+    played: Sequence[Sequence[Fixture]], round_tasks: Sequence[Mapping[int, TaskReport]]
+) -> None:
+    seated = [{id for fixture in fixtures for id in fixture.lineup} for fixtures in played]
+    tried = [{id for id, report in own.items() if report.tasks} for own in round_tasks]
+    if tried != seated or list(map(len, round_tasks)) != list(map(len, seated)):
+        raise BadInput("each round needs results by task, of just the snapshots that played in it")
 
 
 def _settled(fixtures: Sequence[Fixture], results: Sequence[Result]) -> list[FinalMatch]:

@@ -106,7 +106,7 @@ class GateJob(Kind):
         played = matches.record(
             session, job, order, "gate", rounds.played(order, outcome), outcome, order.mode
         )
-        measure = job.league.settings.rating.measure
+        measure = job.league.settings.rating.pairwise_measure
         earlier: Evidence | None = job.result if isinstance(job.result, GateResult) else None
         for pair in played:
             entries = Entries.from_rounds([pair])

@@ -1,0 +1,40 @@
+"""Snapshots' scores by category and task. An entrant sees its own."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from selfplay_api.dashboard.queries import task_sheet
+from selfplay_api.dashboard.rendering import PageRoute, render
+from selfplay_api.http.access import ReaderOrEntrant, Watched, require_own
+from selfplay_api.http.heavy_reads import heavy_reads
+from selfplay_api.services.training import task_results
+from selfplay_api.store.tables import LeagueRow
+from selfplay_league.core.errors import NotFound
+from selfplay_league.core.libraries import GAMES_WITH_TASKS
+
+router = APIRouter(route_class=PageRoute)
+
+
+class _Asked(BaseModel):
+    mode: Literal["pvp", "pve"] | None = None
+    page: int = Field(1, ge=1)
+
+
+@router.get("/leagues/{league}/tasks")
+async def tasks_page(
+    request: Request, league: Watched, token: ReaderOrEntrant, asked: Annotated[_Asked, Query()]
+) -> Response:
+    require_own(token, league.name)
+    if league.game not in GAMES_WITH_TASKS:
+        raise NotFound(f"{league.name} has no held-out tasks")
+    return await heavy_reads(request).answer(request, league, _tasks_page, asked)
+
+
+def _tasks_page(session: Session, request: Request, league: LeagueRow, asked: _Asked) -> Response:
+    mode = asked.mode or league.settings.rating.mode
+    scores = task_results.by_snapshot(session, league, mode, player=request.state.token.player)
+    sheet = task_sheet.of_snapshots(scores, asked.page)
+    return render(request, "tasks", league=league, mode=mode, sheet=sheet)
