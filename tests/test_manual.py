@@ -9,6 +9,7 @@ import pytest
 
 from selfplay_cli import main
 from selfplay_league.core.records import parse
+from selfplay_league.studies import read_study_file
 from selfplay_league.wire.league_file import list_settings
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.servers import ROOT
@@ -85,8 +86,16 @@ def test_every_league_file_shown_is_valid():
         parse(LeagueRequest, {"name": "a", "game": "nmmo:small"} | fields, str(page))
         for page, fields in shown
         if "tasks" not in fields  # a curriculum
+        and "variants" not in fields  # a study
     ]
     assert len(leagues) > len(list(ROOT.glob("examples/*.toml")))
+
+
+def test_every_study_shown_is_valid(tmp_path):
+    (tmp_path / "leduc.toml").write_text(blocks(ROOT / "docs/training.md", "toml")[0])
+    (tmp_path / "shown.toml").write_text(blocks(ROOT / "docs/studies.md", "toml")[0])
+    for file in (tmp_path / "shown.toml", ROOT / "examples/presets.toml"):
+        assert len(read_study_file(file).variants) > 1
 
 
 def test_the_competitions_rules_are_the_examples():

@@ -30,6 +30,7 @@ from selfplay_cli.commands import (
     results,
     servers,
     snapshots,
+    studies,
     tokens,
     training,
 )
@@ -53,6 +54,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Training": [
         training.train,
         training.run,
+        studies.study,
         training.health,
         population.population,
         metrics.metrics,

@@ -83,6 +83,11 @@ def write_leaderboard(rows: Iterable[Standing], format: Format) -> Iterator[byte
     return _csv(header, ([_cell(each[name]) for name in header] for each in fields))
 
 
+def write_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """Any small table as CSV, whose text a spreadsheet takes for text."""
+    return b"".join(_csv(header, ([_cell(value) for value in row] for row in rows)))
+
+
 def _csv(header: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
     lines = itertools.chain([header] if header else [], rows)
     while piece := list(itertools.islice(lines, _PIECE)):

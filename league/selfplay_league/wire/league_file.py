@@ -95,7 +95,7 @@ def check_same_game(league: League, wanted: LeagueRequest) -> None:
 
 def _by_key(settings: LeagueSettings) -> dict[str, Any]:
     """Like `ppo.clip` and `learners.main.ppo.clip`."""
-    tables = settings.model_dump(mode="json")
+    tables = settings.model_dump(mode="json", include=set(LeagueSettings.model_fields))
     values: dict[str, Any] = {}
     for key, span in by_key(tables["population"].pop("ranges")).items():
         values |= {f"population.ranges.{key}.{name}": value for name, value in span.items()}

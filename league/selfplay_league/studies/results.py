@@ -1,0 +1,162 @@
+"""What a study found: each rated snapshot, each variant's curve, and each pair's comparison."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from selfplay_league.core.leaderboard import Caveat, Measure, Standing
+from selfplay_league.core.records import Record
+from selfplay_league.core.spec import RoleSpec
+from selfplay_league.ratings.estimate import Estimate
+from selfplay_league.ratings.seeds import Comparison, compare_variants
+from selfplay_league.ratings.standings import MEAN
+from selfplay_league.studies.file import Study
+from selfplay_league.studies.milestones import Milestone
+
+
+class RatedSnapshot(Record):
+    variant: str
+    run: int
+    seed: int
+    point: int
+    league: str
+    snapshot: str
+    """Its name in that league."""
+    steps: int
+    seconds: float
+    """What all the run's learners and replicas had spent playing and learning."""
+    strength: float
+    """Its `elo` in the pool, or under the measure `score` its `margin`, less the anchor's."""
+    matches: int
+    caveat: Caveat | None
+
+
+class CurvePoint(Record):
+    """Means over a variant's seeds."""
+
+    variant: str
+    point: int
+    steps: int
+    seconds: float
+    strength: float
+    low: float
+    high: float
+    """The 95% interval of the mean strength, beside the other snapshots."""
+    seeds: int
+
+
+class BotStrength(Record):
+    name: str
+    strength: float
+    low: float
+    high: float
+    """The 95% interval, beside the other snapshots. The anchor's says how well 0 is known."""
+    matches: int
+
+
+class RoleResult(Record):
+    role: str
+    measure: Measure
+    anchor: str
+    """The bot whose strength is 0, or `mean`."""
+    snapshots: list[RatedSnapshot]
+    curves: list[CurvePoint]
+    """Variant by variant, as the file lists them, and then by steps."""
+    comparisons: list[Comparison]
+    """Of the runs' last points."""
+    bots: list[BotStrength]
+
+    @property
+    def last_points(self) -> list[CurvePoint]:
+        """Each variant's, strongest first."""
+        last = {point.variant: point for point in self.curves}
+        return sorted(last.values(), key=lambda point: -point.strength)
+
+    @property
+    def scale(self) -> str:
+        """What a strength is, in words."""
+        unit = "Elo" if self.measure == "wins" else "Score margin"
+        return f"{unit} above {'the mean' if self.anchor == MEAN else self.anchor}"
+
+
+class StudyResult(Record):
+    name: str
+    game: str
+    roles: list[RoleResult]
+    """Each has a scale of its own."""
+    notes: list[str]
+    """Reasons to doubt these results."""
+
+
+def summarise(
+    study: Study,
+    role: RoleSpec,
+    milestones: Sequence[Milestone],
+    entered: Mapping[int, int],
+    standings: Sequence[Standing],
+) -> RoleResult:
+    """`entered` has each milestone's id in the pool, whose leaderboard the `standings` are."""
+    bots = [row for row in standings if row.name in role.bots]
+    zero = next((_strength(row) for row in bots if row.name == study.anchor), 0.0)
+    rows = {row.snapshot: row for row in standings}
+    rated = [_rated(each, rows[entered[each.snapshot.id]], zero) for each in milestones]
+
+    by_point: dict[tuple[str, int], list[RatedSnapshot]] = defaultdict(list)
+    for each in rated:
+        by_point[each.variant, each.point].append(each)
+    # A variant's later points replace its earlier ones.
+    last = {variant: [each.strength for each in own] for (variant, _), own in by_point.items()}
+    return RoleResult(
+        role=role.name,
+        measure=study.pool.rating.measure,
+        anchor=study.anchor,
+        snapshots=rated,
+        curves=[_mean_over_seeds(own) for own in by_point.values()],
+        comparisons=compare_variants(last),
+        bots=[_bot(row, zero) for row in bots],
+    )
+
+
+def _strength(row: Standing) -> float:
+    return row.elo if row.margin is None else row.margin
+
+
+def _rated(milestone: Milestone, row: Standing, zero: float) -> RatedSnapshot:
+    run = milestone.run
+    return RatedSnapshot(
+        variant=run.variant,
+        run=run.number,
+        seed=run.seed,
+        point=milestone.point,
+        league=run.league.name,
+        snapshot=milestone.snapshot.name,
+        steps=milestone.cost.steps,
+        seconds=milestone.cost.seconds,
+        strength=_strength(row) - zero,
+        matches=row.matches,
+        caveat=row.caveat,
+    )
+
+
+def _bot(row: Standing, zero: float) -> BotStrength:
+    return BotStrength(
+        name=row.name,
+        strength=_strength(row) - zero,
+        low=(row.elo_low if row.margin_low is None else row.margin_low) - zero,
+        high=(row.elo_high if row.margin_high is None else row.margin_high) - zero,
+        matches=row.matches,
+    )
+
+
+def _mean_over_seeds(snapshots: Sequence[RatedSnapshot]) -> CurvePoint:
+    strength = Estimate.of([each.strength for each in snapshots])
+    return CurvePoint(
+        variant=snapshots[0].variant,
+        point=snapshots[0].point,
+        steps=round(fmean(each.steps for each in snapshots)),
+        seconds=fmean(each.seconds for each in snapshots),
+        strength=strength.mean,
+        low=strength.low,
+        high=strength.high,
+        seeds=len(snapshots),
+    )
