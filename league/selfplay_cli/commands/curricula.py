@@ -88,6 +88,7 @@ def import_dill(
         read_bytes(held_out) if held_out else None,
         read_text(source) if source else None,
         embedding,
+        _note,
     )
     _save(imported, file, output)
 
@@ -165,6 +166,10 @@ def read_checked(file: Path, league: "League") -> "NmmoCurriculum":
     return tasks
 
 
+def _note(note: str) -> None:
+    click.echo(f"Note: {printable(note)}", err=True)
+
+
 def _read(file: Path) -> "NmmoCurriculum":
     from selfplay_league.core import libraries
     from selfplay_league.core.user_files import read_bytes, read_text
@@ -178,7 +183,7 @@ def _read(file: Path) -> "NmmoCurriculum":
         case ".py":
             from selfplay_league.nmmo.game.specs import read_python
 
-            return NmmoCurriculum(read_python(read_text(file)))
+            return NmmoCurriculum(read_python(read_text(file), _note))
     return NmmoCurriculum.from_bytes(read_bytes(file))
 
 

@@ -121,6 +121,11 @@ def test_check_names_every_broken_task_and_no_other():
         ("a = [TaskSpec(lambda gs, subject: n, {}) for n in (0, 1)]", "give each its own name"),
         ("a = [TaskSpec(TickGE, {}, sampling_weight=-1)]", "weight"),
         ("a = [TaskSpec(TickGE, {}, sampling_weight=0)]", "none could be drawn"),
+        ("a = [TaskSpec(TickGE, {}, tags=[tag]) for tag in 'xy']", "in the groups x and y"),
+        (
+            "a = [TaskSpec(TickGE, {}, tags=tags) for tags in ([], ['eval'])]; held_out = a[:1]",
+            "leave out either those or the tag",
+        ),
     ],
 )
 def test_a_wrong_python_file_says_why(source, message):
@@ -278,3 +283,71 @@ def test_a_language_model_embeds_each_task_once(monkeypatch):
     assert 0 < gaps[0] < gaps[1]
     monkeypatch.delattr(language, "_Reader")
     np.testing.assert_equal(language.embed(texts, model)[1], vectors)
+
+
+def test_a_curriculum_may_loop_over_the_lists_that_nmmo_has_dropped():
+    syllabus = read_python(
+        IMPORTS
+        + "from nmmo.task import constraint as c\n"
+        + "from nmmo.task.constraint import event_names\n"
+        + "def Versatile(gs, subject):\n"
+        + "    return max(GainExperience(gs, subject, each, 9, 1) for each in c.combat_skills)\n"
+        + "things = c.armour + c.weapons + c.tools + c.ammunition + c.consumables\n"
+        + "skills = c.combat_skills + c.harvest_skills\n"
+        + "tasks = [TaskSpec(OwnItem, dict(item=each, level=1, quantity=1)) for each in things]\n"
+        + "tasks += [TaskSpec(AttainSkill, dict(skill=s, level=2, num_agent=1)) for s in skills]\n"
+        + "tasks += [TaskSpec(CountEvent, dict(event=event_names[0], N=1))]\n"
+        + "tasks += [TaskSpec(Versatile, {})]"
+    )
+    assert Counter(each.group for each in syllabus.tasks) == {
+        "item": 16,
+        "skill": 8,
+        "survival": 1,
+        "other": 1,
+    }
+    assert broken_tasks(syllabus) == {}
+
+
+# As in Meta MMO, one task is both trained on and held out, and another is listed twice.
+TAGGED = """
+curriculum = [
+    TaskSpec(TickGE, {"num_tick": 5}),
+    TaskSpec(HoardGold, {"amount": 9}, sampling_weight=3),
+    TaskSpec(TickGE, {"num_tick": 5}),
+    TaskSpec(HoardGold, {"amount": 9}, tags=["eval"]),
+    TaskSpec(EarnGold, {"amount": 9}, tags=["eval", "trade"]),
+]
+"""
+
+
+def tagged_pickle():
+    specs = Source(IMPORTS + TAGGED).lists["curriculum"]
+    for number, spec in enumerate(specs):
+        spec.embedding = np.full(4, number + 1.0)
+    return dill.dumps(specs)
+
+
+def test_tasks_tagged_eval_are_held_out_and_add_nothing_to_training():
+    notes = []
+    syllabus = read_python(IMPORTS + TAGGED, notes.append)
+    assert [(t.predicate, t.weight) for t in syllabus.tasks] == [("TickGE", 2), ("HoardGold", 3)]
+    groups = [(t.predicate, t.group) for t in syllabus.held_out]
+    assert groups == [("HoardGold", "market"), ("EarnGold", "trade")]
+    assert "holds out 2 of the 5 entries" in notes[0]
+    imported = import_dill(tagged_pickle()).syllabus
+    assert (imported.tasks, imported.held_out) == (syllabus.tasks, syllabus.held_out)
+
+
+def test_an_imported_task_has_the_vector_that_it_had_in_training_and_in_evaluation():
+    notes = []
+    file = import_dill(tagged_pickle(), say=notes.append).to_bytes()
+    assert "num_tick:5)_reward_to:agent is listed again with another vector" in notes[1]
+    game = open_game("nmmo:small", {"MAP_N": 1}, curriculum=NmmoCurriculum.from_bytes(file))
+    for mode, firsts in (("training", {2, 3}), ("pvp", {4, 5})):
+        seen = game.arena(1, Wants(mode=mode)).reset([0], [0]).roles["player"].observation
+        assert set(seen["Task"][0, :, 0].tolist()) == firsts
+
+
+def test_a_tag_that_every_task_has_holds_none_out():
+    syllabus = read_python(IMPORTS + "a = [TaskSpec(StayAlive, {}, tags=['eval'])]")
+    assert (len(syllabus.tasks), syllabus.held_out) == (1, ())

@@ -26,6 +26,8 @@ MOST_TASKS = 2500
 _KEY = "selfplay-curriculum"
 
 Vectors = Mapping[str, NDArray[np.float16]]  # by the task's name
+# Goes before the name of a task that has another vector in evaluation than in training.
+WHEN_HELD_OUT = "held out: "
 
 
 class Syllabus(Stored):
@@ -80,7 +82,9 @@ class NmmoCurriculum:
                 f"give the league `options = {{TASK_EMBED_DIM = {self.width}}}`"
             )
 
-    def vectors_of(self, tasks: Sequence[Task], width: int) -> list[NDArray[np.float16]]:
+    def vectors_of(
+        self, tasks: Sequence[Task], width: int, held_out: bool = True
+    ) -> list[NDArray[np.float16]]:
         """Padded with zeros. A task that has no vector takes that of the task most like it."""
         if not self.vectors:
             return [structural_vector(task, width) for task in tasks]
@@ -92,7 +96,14 @@ class NmmoCurriculum:
             for number, place in enumerate(_places(tasks)):
                 nearest = known[np.square(places - place).sum(axis=1).argmin()]
                 names[number] = names[number] or nearest.name
-        return [np.pad(self.vectors[name or ""], (0, width - self.width)) for name in names]
+        return [
+            np.pad(self._vector(name or "", held_out), (0, width - self.width)) for name in names
+        ]
+
+    def _vector(self, name: str, held_out: bool) -> NDArray[np.float16]:
+        if held_out and WHEN_HELD_OUT + name in self.vectors:
+            return self.vectors[WHEN_HELD_OUT + name]
+        return self.vectors[name]
 
     def conditions(self, game: str) -> str:
         tasks = self.held_out(game)

@@ -2,7 +2,7 @@
 
 import hashlib
 import symtable
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,13 @@ from selfplay_league.checkpoints.pickles import Call, Named, read_pickle
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import explain, parse
 from selfplay_league.nmmo.curricula import tasks
-from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum, Syllabus
+from selfplay_league.nmmo.curricula.curriculum import (
+    WHEN_HELD_OUT,
+    NmmoCurriculum,
+    Syllabus,
+    Vectors,
+)
+from selfplay_league.nmmo.curricula.listing import Listed, split_by_tag, tags_of
 from selfplay_league.nmmo.curricula.tasks import Task
 
 _BUILT_IN = ("nmmo.task.base_predicates", "nmmo.task.task_api")
@@ -25,26 +31,48 @@ def import_dill(
     held_out: bytes | None = None,
     source: str | None = None,
     embedding: str | None = None,
+    say: Callable[[str], object] = lambda note: None,
 ) -> NmmoCurriculum:
     """`source` defines the custom functions. Unless it is named, the embedding goes by a hash."""
-    vectors: dict[str, NDArray[np.float16]] = {}
-    listed = {
-        key: tasks.merged(_task(fields, vectors) for fields in _specs(data))
-        for key, data in (("tasks", training), ("held_out", held_out))
-        if data is not None
-    }
-    custom = [task for each in listed.values() for task in each if task.custom]
+    apart = [] if held_out is None else list(map(_listed, _specs(held_out)))
+    lists = split_by_tag(list(map(_listed, _specs(training))), apart, say)
+    merged = {key: tasks.merged(each.task for each in lists[key]) for key in lists}
+    custom = [task for each in merged.values() for task in each if task.custom]
     _check_source(custom, source)
-    fields: dict[str, Any] = {**listed, "source": source if custom else None}
-    if vectors:
-        if len(widths := sorted({len(each) for each in vectors.values()})) > 1:
+    fields: dict[str, Any] = {**merged, "source": source if custom else None}
+    trained = _vectors(lists["tasks"], say)
+    evaluated = _vectors(lists["held_out"], say)
+    if trained or evaluated:
+        widths = sorted({len(each) for each in (*trained.values(), *evaluated.values())})
+        if len(widths) > 1:
             raise BadInput(
                 f"some task vectors are {widths[0]:,} wide and some {widths[-1]:,}, so they come "
                 "from different embeddings; import one file alone"
             )
-        contents = b"".join(name.encode() + vectors[name].tobytes() for name in sorted(vectors))
-        fields["embedding"] = embedding or f"imported:{hashlib.sha256(contents).hexdigest()[:16]}"
+        fields["embedding"] = embedding or f"imported:{_hash(trained | evaluated)}"
+    vectors = evaluated | trained
+    for name, vector in evaluated.items():
+        if vector.tobytes() != vectors[name].tobytes():
+            vectors[WHEN_HELD_OUT + name] = vector
     return NmmoCurriculum(parse(Syllabus, fields, "the curriculum"), vectors)
+
+
+def _vectors(
+    listed: Sequence[Listed], say: Callable[[str], object]
+) -> dict[str, NDArray[np.float16]]:
+    vectors: dict[str, NDArray[np.float16]] = {}
+    for task, _, vector in listed:
+        if vector is None:
+            continue
+        if vectors.get(task.name, vector).tobytes() != vector.tobytes():
+            say(f"{task.name} is listed again with another vector, and takes the later one")
+        vectors[task.name] = vector
+    return vectors
+
+
+def _hash(vectors: Vectors) -> str:
+    contents = b"".join(name.encode() + vectors[name].tobytes() for name in sorted(vectors))
+    return hashlib.sha256(contents).hexdigest()[:16]
 
 
 def _specs(data: bytes) -> list[Mapping[str, Any]]:
@@ -64,12 +92,12 @@ def _is_spec(thing: object) -> bool:
     )
 
 
-def _task(spec: Mapping[str, Any], vectors: dict[str, NDArray[np.float16]]) -> Task:
+def _listed(spec: Mapping[str, Any]) -> Listed:
     if spec.get("predicate") is not None:
         raise BadInput("a task holds a ready-made predicate object; add its Python file instead")
     code = [spec.get("eval_fn"), spec.get("task_cls", Named(_BUILT_IN[1], "Task"))]
     predicate, kind = map(_name_of, code)
-    tags = spec.get("tags")  # which nmmo 2.0 lacks
+    tags = tags_of(spec.get("tags"))  # which nmmo 2.0 lacks
     try:
         task = tasks.task(
             predicate,
@@ -78,7 +106,7 @@ def _task(spec: Mapping[str, Any], vectors: dict[str, NDArray[np.float16]]) -> T
             kind=kind,
             kind_arguments=_arguments(predicate, spec.get("task_kwargs", {})),
             weight=_plain(spec.get("sampling_weight")),
-            group=tags[0] if isinstance(tags, list) and tags else None,
+            group=next(iter(tags), None),
             custom=not all(isinstance(each, Named) and each.module in _BUILT_IN for each in code),
         )
     except ValidationError as error:
@@ -86,10 +114,10 @@ def _task(spec: Mapping[str, Any], vectors: dict[str, NDArray[np.float16]]) -> T
     if (vector := spec.get("embedding")) is not None:
         try:
             with np.errstate(over="ignore"):  # the curriculum refuses what is not finite
-                vectors[task.name] = np.asarray(vector, np.float16).reshape(-1)
+                vector = np.asarray(vector, np.float16).reshape(-1)
         except (TypeError, ValueError):
             raise BadInput(f"the embedding of {task.name} is not a list of numbers") from None
-    return task
+    return Listed(task, tags, vector)
 
 
 def _name_of(code: object) -> str:

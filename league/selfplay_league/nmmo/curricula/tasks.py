@@ -57,10 +57,14 @@ def task(predicate: str, arguments: Options, **fields: Any) -> Task:
     reward_to = fields.get("reward_to", "agent")
     usual: dict[str, Any] = {
         "name": f"{kind}_{predicate}_({listed})_reward_to:{reward_to}",
-        "group": _GROUP_OF.get(str(arguments.get("event", predicate)), "other"),
+        "group": usual_group(predicate, arguments),
     }
     given = {key: value for key, value in fields.items() if value is not None}
     return Task(predicate=predicate, arguments=arguments, **usual | given)
+
+
+def usual_group(predicate: str, arguments: Options) -> str:
+    return _GROUP_OF.get(str(arguments.get("event", predicate)), "other")
 
 
 def _shown(value: JsonValue) -> str:
@@ -81,6 +85,11 @@ def merged(tasks: Iterable[Task]) -> tuple[Task, ...]:
     found: dict[str, Task] = {}
     for each in tasks:
         if known := found.get(each.name):
+            if known.group != each.group:
+                raise BadInput(
+                    f"{each.name} is listed in the groups {known.group} and {each.group}, and a "
+                    "task has one; in Python, its first tag is its group"
+                )
             if known != each.model_copy(update={"weight": known.weight}):
                 raise BadInput(f"two different tasks are named {each.name}")
             each = each.model_copy(update={"weight": known.weight + each.weight})

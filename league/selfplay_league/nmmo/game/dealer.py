@@ -47,7 +47,8 @@ class Dealer:
         if task_seed is not None and not (wants.task or self._weights):
             self._tasks = varied(listed, syllabus.tasks, task_seed)
         # A stored vector cannot be made anew, so a varied task keeps its original's.
-        vectors = curriculum.vectors_of(listed if curriculum.vectors else self._tasks, width)
+        embedded = listed if curriculum.vectors else self._tasks
+        vectors = curriculum.vectors_of(embedded, width, held_out=not self._weights)
         self._specs = []
         for task, vector in zip(self._tasks, vectors, strict=True):
             with blamed(task.name):

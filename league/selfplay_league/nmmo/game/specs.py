@@ -20,7 +20,9 @@ from selfplay_league.core.names import unknown
 from selfplay_league.core.records import explain, parse
 from selfplay_league.nmmo.curricula import tasks
 from selfplay_league.nmmo.curricula.curriculum import Syllabus
+from selfplay_league.nmmo.curricula.listing import Listed, split_by_tag, tags_of
 from selfplay_league.nmmo.curricula.tasks import Task
+from selfplay_league.nmmo.game.constraint import restore_constraint
 
 PREDICATES = {
     name: function
@@ -48,6 +50,7 @@ class Source:
         module = sys.modules[_MODULE] = ModuleType(_MODULE)
         self.names = vars(module)
         if text:
+            restore_constraint()
             linecache.cache[_FILE] = (len(text), None, text.splitlines(keepends=True), _FILE)
             with blamed("the curriculum's source"):
                 exec(compile(text, _FILE, "exec"), self.names)
@@ -92,29 +95,31 @@ def _value(key: str, value: Any) -> Any:
     return _found(module, name, _CLASSES[module], {}) if module else value
 
 
-def read_python(text: str) -> Syllabus:
+def read_python(text: str, say: Callable[[str], object] = lambda note: None) -> Syllabus:
     """Run a file whose list `curriculum`, or whose only list of `TaskSpec`s, is to be trained on.
 
-    A list named `held_out` replaces the game's own evaluation tasks.
+    A list named `held_out`, or the tasks tagged `eval`, replace the game's own evaluation tasks.
     """
     lists = Source(text).lists
     held_out = lists.pop("held_out", ())
     if "curriculum" not in lists and len(lists) != 1:
         found = f"it has {', '.join(lists)}" if lists else "it has none"
         raise BadInput(f"the file needs a list of TaskSpecs named `curriculum`; {found}")
-    listed = {"tasks": lists.get("curriculum") or lists.popitem()[1], "held_out": held_out}
+    training = lists.get("curriculum") or lists.popitem()[1]
     functions: dict[str, Callable[..., Any]] = {}
-    for spec in (*listed["tasks"], *held_out):
+    for spec in (*training, *held_out):
         if not isinstance(spec, TaskSpec):
             raise BadInput(f"a curriculum lists TaskSpecs, but this one has {spec!r:.60}")
         if functions.setdefault(spec.name, spec.eval_fn) is not spec.eval_fn:
             raise BadInput(f"two functions make the task {spec.name}; give each its own name")
-    fields = {key: tasks.merged(map(_task, specs)) for key, specs in listed.items()}
+    split = split_by_tag(list(map(_listed, training)), list(map(_listed, held_out)), say)
+    fields = {key: tasks.merged(each.task for each in split[key]) for key in split}
     custom = any(task.custom for each in fields.values() for task in each)
     return parse(Syllabus, {**fields, "source": text if custom else None}, "the curriculum")
 
 
-def _task(spec: Any) -> Task:
+def _listed(spec: Any) -> Listed:
+    tags = tags_of(spec.tags)
     predicate = getattr(spec.eval_fn, "__name__", type(spec.eval_fn or spec.predicate).__name__)
     arguments = {key: _data(key, value) for key, value in spec.eval_fn_kwargs.items()}
     kind_arguments = {key: _data(key, value) for key, value in spec.task_kwargs.items()}
@@ -124,7 +129,7 @@ def _task(spec: Any) -> Task:
         and _NOT_DATA not in (*arguments.values(), *kind_arguments.values())
     )
     try:
-        return tasks.task(
+        task = tasks.task(
             predicate,
             arguments,
             name=spec.name,
@@ -132,11 +137,12 @@ def _task(spec: Any) -> Task:
             kind=spec.task_cls.__name__,
             kind_arguments=kind_arguments,
             weight=spec.sampling_weight,
-            group=next(iter(spec.tags), None),
+            group=next(iter(tags), None),
             custom=not built_in,
         )
     except ValidationError as error:
         raise BadInput(f"{spec.name:.300}: {explain(error.errors())}") from None
+    return Listed(task, tags)
 
 
 def _data(key: str, value: Any) -> Any:
