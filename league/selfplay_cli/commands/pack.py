@@ -34,22 +34,26 @@ def pack(
 ) -> None:
     """Make a submission, and give it the trial that a league would.
 
-    SOURCE is a Python file that defines make_policy, or a .pkl of the Neural MMO competition.
+    SOURCE is a Python file or package that defines make_policy. For Neural MMO it may also be a
+    .pkl of the competition, or a folder of an agent_zoo.
     """
     from selfplay_cli.local_games import game_of, league_of
     from selfplay_league.checkpoints.submission import read_submission, write_submission
     from selfplay_league.play.rehearsal import rehearse
+    from selfplay_league.policies.confined.bundles import read_with_imports
     from selfplay_league.policies.confined.packing import make_submission
 
-    text = read_bytes(source)
+    text = read_with_imports(source)
     tensors = read_bytes(weights) if weights else None
-    output = output or Path(f"{source.stem}.submission.safetensors")
+    name = source.resolve().name if source.is_dir() else source.stem
+    output = output or Path(f"{name}.submission.safetensors")
     if output.exists() and any(output.samefile(file) for file in (source, weights) if file):
         raise BadInput(f"{output} is one of the inputs; name another file with --output")
     league = league_of(game, pairs, plugin)
-    submission = make_submission(
-        text, tensors, key, ignore, lambda note: click.echo(f"Note: {printable(note)}", err=True)
-    )
+    submission = make_submission(text, tensors, key, ignore, _note)
+    wrapper = source.parent / "reward_wrapper.py"
+    if source.suffix == ".py" and wrapper.is_file() and "RewardWrapper" not in submission.source:
+        _note(f"{wrapper} is left out, with any masks that it sets; name the folder to pack it too")
     data = write_submission(submission)
     opened = game_of(league, plugin)
     limits = league.submissions
@@ -72,6 +76,10 @@ def pack(
     )
     click.echo(f"It took {played.activity.seconds / played.matches:,.3g} s a match, with loading.")
     click.echo(f"Wrote {output}: {len(submission.tensors):,} tensors, {len(data):,} bytes.")
+
+
+def _note(note: str) -> None:
+    click.echo(f"Note: {printable(note)}", err=True)
 
 
 def _show_printed(printed: str) -> None:

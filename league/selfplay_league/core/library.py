@@ -38,9 +38,11 @@ class SourceForm(NamedTuple):
     """A competition's own form of submitted source, whose `make_policy` takes no arguments."""
 
     name: str  # as submissions store it
-    player: str  # the class that plays it in the confined process, a match at a time
+    player: str  # what makes its player in the confined process, which takes a match at a time
     source_key: str  # an entry is a pickled dict, with its source under this key
     weights_key: str
+    written_for: str  # a source that names this library needs no `make_policy`
+    extra_leaves: tuple[str, ...]  # which its player asks of the arena, beyond the observation
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ ENTITY = {
     "col": 3,
     "attacker_id": 8,
     "latest_combat_tick": 9,
+    "message": 10,
     "health": 12,
     "food": 13,
     "water": 14,

@@ -2,6 +2,7 @@
 
 from selfplay_league.core.library import Curricula, Defaults, Library, SourceForm, Unpinned
 from selfplay_league.games.environments.libraries import PUFFERLIB_UNPINNED
+from selfplay_league.nmmo import briefing
 
 FORAGER_BOT = "forager"
 
@@ -59,8 +60,10 @@ LIBRARY = Library(
     map_option="map_seed",
     source_form=SourceForm(
         name="neurips23",
-        player="selfplay_league.nmmo.neurips23.player:CompetitionPlayer",
+        player="selfplay_league.nmmo.entries:make_player",
         source_key="policy_src",
         weights_key="state_dict",
+        written_for="pufferlib",
+        extra_leaves=briefing.LEAVES,
     ),
 )

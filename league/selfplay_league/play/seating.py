@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from selfplay_league.checkpoints.submission import Submission, check_form
 from selfplay_league.core.errors import BadInput, PolicyFault
+from selfplay_league.core.libraries import SOURCE_FORMS
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.core.plays import simulations_of
 from selfplay_league.core.searching import check_can_search
@@ -63,6 +64,8 @@ def open_runner(
             member == RANDOM_BOT or game.adapter.has_bot(member)
         ):
             leaves.update(leaf for role in game.spec.roles for leaf in role.encoding)
+        if isinstance(member, Confined) and member.submission.form in SOURCE_FORMS:
+            leaves.update(SOURCE_FORMS[member.submission.form].extra_leaves)
     referee = Referee(game)
     wants = replace(wants, leaves=leaves, infos=wants.infos or referee.needs_infos)
     with closing(game.arena(copies, wants)) as arena, ExitStack() as children:

@@ -18,9 +18,11 @@ from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.processes import spread_arena
 from selfplay_league.games.translator import Translator
+from selfplay_league.nmmo import briefing
 from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM, NmmoCurriculum
 from selfplay_league.nmmo.forager import Forager
 from selfplay_league.nmmo.game.arena import NmmoArena
+from selfplay_league.nmmo.game.briefer import with_briefing
 from selfplay_league.nmmo.game.dealer import Dealer
 from selfplay_league.nmmo.game.rules import Rules, rules_of
 from selfplay_league.nmmo.game.spaces import Codec
@@ -82,7 +84,8 @@ class NmmoAdapter(Adapter):
                 self.curriculum, spec.name, wants, self._width, self.rules.own.task_seed
             )
         make = partial(NmmoArena, self.rules, self._codec, dealer, self._play, spec, wants)
-        return spread_arena(make, spec, copies, self._play)
+        is_briefed = set(briefing.LEAVES) <= set(wants.leaves)
+        return spread_arena(make, with_briefing(spec) if is_briefed else spec, copies, self._play)
 
     def check(self, spec: GameSpec) -> None:
         """nmmo's settings can only be checked by using them, and each mode has its own."""

@@ -16,7 +16,9 @@ from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import TRY, RoleActions, Step
 from selfplay_league.games.pictures import Picture
+from selfplay_league.nmmo import briefing
 from selfplay_league.nmmo.game.bonuses import Bonuses
+from selfplay_league.nmmo.game.briefer import write_briefing
 from selfplay_league.nmmo.game.camera import picture_of
 from selfplay_league.nmmo.game.dealer import Deal, Dealer
 from selfplay_league.nmmo.game.replay import ReplayWriter
@@ -138,6 +140,8 @@ class NmmoArena:
         self._codec.write(
             {seat: shown[seat + 1] for seat in seats}, leaves, self._arrays.legal[copy]
         )
+        if leaves.keys() >= set(briefing.LEAVES):
+            write_briefing(self.worlds[copy].env, leaves)
 
     def _finish(self, copy: int) -> None:
         world = self.worlds[copy]

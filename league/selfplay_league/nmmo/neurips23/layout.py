@@ -1,6 +1,7 @@
 """The flat observation: masks and leaves side by side, with keys sorted at every level."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +38,10 @@ def flat_space(role: Role) -> FlatSpace:
 
 
 def flatten(request: Request) -> torch.Tensor:
-    parts = [request.legal, *(request.observation[leaf] for leaf in LEAVES)]
+    return side_by_side([request.legal, *(request.observation[leaf] for leaf in LEAVES)])
+
+
+def side_by_side(parts: Iterable[NDArray[Any]]) -> torch.Tensor:
     rows = [part.reshape(len(part), -1) for part in parts]
     return torch.from_numpy(np.concatenate(rows, axis=1, dtype=np.float32))
 

@@ -1,5 +1,6 @@
-"""The base classes of pufferlib 0.4.5, under the names that its state dicts use."""
+"""The base classes of pufferlib 0.4.5 and 0.7, under the names that their state dicts use."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ class PufferPolicy(nn.Module):
         self.observation_space = env.single_observation_space
         self.action_space = env.single_action_space
         self.is_multidiscrete = True
+        self.unflatten_context = getattr(env, "unflatten_context", None)  # which 0.4.5 lacks
 
     def forward(self, env_outputs: Tensor) -> Any:
         return self.decode_actions(*self.encode_observations(env_outputs))
@@ -38,13 +40,17 @@ class RecurrentWrapper(PufferPolicy):
         self.policy = policy
         self.input_size = input_size
         self.hidden_size = hidden_size
-        self.recurrent = nn.LSTM(input_size, hidden_size, num_layers)
+        self.num_layers = num_layers
+        self.recurrent: Any = SimpleNamespace(num_layers=0, hidden_size=0)
+        if num_layers:
+            self.recurrent = nn.LSTM(input_size, hidden_size, num_layers)
 
     def forward(self, x: Tensor, state: State | None) -> Any:  # type: ignore[override]
         """One step of each sequence, which is all that play needs."""
         features, lookup = self.policy.encode_observations(x)
-        outputs, state = self.recurrent(features.unsqueeze(0), state)
-        return *self.policy.decode_actions(outputs[0], lookup), state
+        if self.recurrent.num_layers:
+            [features], state = self.recurrent(features.unsqueeze(0), state)
+        return *self.policy.decode_actions(features, lookup), state
 
 
 class Sampler(nn.Module):

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -19,6 +20,14 @@ COLUMNS = {
     "melee_defense range_defense mage_defense health_restore resource_restore equipped "
     "listed_price",
     "Tile": "row col material_id",
+}
+_ROWS_OF = {
+    "PLAYER_N_OBS": "Entity",
+    "MAP_N_OBS": "Tile",
+    "ITEM_INVENTORY_CAPACITY": "Inventory",
+    "INVENTORY_N_OBS": "Inventory",
+    "MARKET_N_OBS": "Market",
+    "TASK_EMBED_DIM": "Task",
 }
 
 
@@ -42,15 +51,28 @@ class PufferEnv:
 
 
 def install(role: Role) -> None:
-    """Whatever else the real packages have, installed or not, then fails to import."""
     layout.flat_space(role)  # which says so if the game does not fit
-    config: dict[str, object] = {"Default": _config(role)}
-    contents: dict[str, dict[str, object]] = {
-        "pufferlib": {"__version__": "0.4.5"},
-        "pufferlib.emulation": {
-            "PettingZooPufferEnv": lambda env=None, *_, **__: PufferEnv(role, env),
-            "unpack_batched_obs": layout.unpack_batched_obs,
-        },
+    config = {"Default": type("Default", (), config_sizes(role.shapes, len(role.seats)))}
+    install_modules(
+        {
+            "pufferlib": {"__version__": "0.4.5"},
+            "pufferlib.emulation": {
+                "PettingZooPufferEnv": lambda env=None, *_, **__: PufferEnv(role, env),
+                "unpack_batched_obs": layout.unpack_batched_obs,
+            },
+            "nmmo": {"__version__": "2.0.3", "Env": Env},
+            "nmmo.config": config,
+            "nmmo.core.config": config,
+        }
+    )
+
+
+def install_modules(of_version: Mapping[str, Mapping[str, object]]) -> None:
+    """These members of modules, and those that every version shares.
+
+    Whatever else the real packages have, installed or not, then fails to import.
+    """
+    shared: dict[str, Mapping[str, object]] = {
         "pufferlib.models": {
             "Policy": models.PufferPolicy,
             "RecurrentWrapper": models.RecurrentWrapper,
@@ -61,31 +83,22 @@ def install(role: Role) -> None:
             "RecurrentPolicy": models.RecurrentSampler,
             "sample_logits": models.sample_logits,
         },
-        "nmmo": {"__version__": "2.0.3", "Env": Env},
-        "nmmo.config": config,
-        "nmmo.core.config": config,
         "nmmo.core.tile": {"TileState": _table("Tile")},
         "nmmo.entity.entity": {"EntityState": _table("Entity")},
         "nmmo.systems.item": {"ItemState": _table("Item")},
     }
-    for name, members in contents.items():
+    for name, members in {**shared, **of_version}.items():
         vars(_module(name)).update(members)
 
 
-def _config(role: Role) -> type:
-    side = math.isqrt(role.shapes["Tile"][0])
+def config_sizes(shapes: Mapping[str, tuple[int, ...]], seats: int) -> dict[str, int]:
+    side = math.isqrt(shapes["Tile"][0])
     sizes = {
-        "PLAYER_N": len(role.seats),
-        "PLAYER_N_OBS": role.shapes["Entity"][0],
+        "PLAYER_N": seats,
         "PLAYER_VISION_RADIUS": side // 2,
         "PLAYER_VISION_DIAMETER": side,
-        "MAP_N_OBS": side**2,
-        "ITEM_INVENTORY_CAPACITY": role.shapes["Inventory"][0],
-        "INVENTORY_N_OBS": role.shapes["Inventory"][0],
-        "MARKET_N_OBS": role.shapes["Market"][0],
-        "TASK_EMBED_DIM": role.shapes["Task"][0],
     }
-    return type("Default", (), sizes)
+    return sizes | {name: shapes[leaf][0] for name, leaf in _ROWS_OF.items() if leaf in shapes}
 
 
 def _table(name: str) -> SimpleNamespace:

@@ -24,32 +24,34 @@ class CompetitionPlayer:
         modules.install(role)
         self._device = OnCpu() if "cuda" in source else nullcontext()
         with self._device:
-            self._policy = find_maker(source)()
-        if not (
-            isinstance(self._policy, nn.Module) and hasattr(self._policy, "get_action_and_value")
-        ):
-            raise Unfit(
-                "`make_policy()` should return the network inside `cleanrl.Policy` or "
-                f"`cleanrl.RecurrentPolicy`, not a bare {type(self._policy).__name__}"
-            )
+            self._policy = checked_sampler(find_maker(source)())
         self._policy.load_state_dict(
             {name: torch.from_numpy(array) for name, array in weights.items()}
         )
         self._policy.eval()
-        self._matches: dict[int, _MatchPolicy] = {}
+        self._matches: dict[int, MatchPolicy] = {}
         self.remembers = False
 
     def act(self, request: Request) -> NDArray[np.float64]:
         number = int(request.copies[0])
         if request.fresh.all() or number not in self._matches:
-            self._matches[number] = _MatchPolicy(self._policy, request.noise.shape[1])
+            self._matches[number] = MatchPolicy(self._policy, request.noise.shape[1])
         with self._device:
             actions = self._matches[number].act(request.seats.tolist(), layout.flatten(request))
         self.remembers |= self._matches[number].remembers
         return actions
 
 
-class _MatchPolicy:
+def checked_sampler(made: object) -> nn.Module:
+    if not (isinstance(made, nn.Module) and hasattr(made, "get_action_and_value")):
+        raise Unfit(
+            "`make_policy()` should return the network inside `cleanrl.Policy` or "
+            f"`cleanrl.RecurrentPolicy`, not a bare {type(made).__name__}"
+        )
+    return made
+
+
+class MatchPolicy:
     """The competition showed a policy every seat on every tick, each in its own row, and zeros
     for the dead. Some entries count on that, and keep state by row in their own attributes.
 

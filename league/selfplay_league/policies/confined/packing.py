@@ -59,8 +59,9 @@ def _read_source(data: bytes) -> Submission:
     functions = [each for each in statements if isinstance(each, ast.FunctionDef)]
     makers = [function for function in functions if function.name == "make_policy"]
     takes_nothing = makers and not ast.unparse(makers[-1].args)
-    [competition_form] = SOURCE_FORMS  # with a second, the game would have to tell them apart
-    return Submission(competition_form if takes_nothing else GENERAL, text, {})
+    [form] = SOURCE_FORMS.values()  # with a second, the game would have to tell them apart
+    has_only_classes = "make_policy" not in text and form.written_for in text
+    return Submission(form.name if takes_nothing or has_only_classes else GENERAL, text, {})
 
 
 def _read_weights(

@@ -131,6 +131,8 @@ class ConfinedPolicy:
             is_first = turn.memory[rows, _CHILD] == 0
             seconds_left = time_bank.available(self._limits, turn.memory[rows, _BALANCE], is_first)
         width = self._role.actions.width
+        extra = self._form.extra_leaves if self._form else ()
+        leaves = [*self._role.encoding, *(leaf for leaf in extra if leaf in turn.observation)]
         entries, body = pack(
             {
                 "copies": turn.copies[rows],
@@ -138,7 +140,7 @@ class ConfinedPolicy:
                 "fresh": turn.memory[rows, _CHILD] != self._starts,
                 "legal": turn.legal[rows],
                 "noise": _veiled(turn.noise[rows]),
-                **{f"/{leaf}": turn.observation[leaf][rows] for leaf in self._role.encoding},
+                **{f"/{leaf}": turn.observation[leaf][rows] for leaf in leaves},
             }
         )
         request = {"do": "act", "arrays": entries, "seconds_left": seconds_left}

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from selfplay_cli.commands.pack import pack
 from selfplay_league.checkpoints.submission import read_submission, write_submission
 from selfplay_league.core.errors import BadInput
+from selfplay_league.policies.confined.bundles import read_with_imports
 from selfplay_league.policies.confined.packing import make_submission
 from tests.support.servers import ROOT
 from tests.support.submissions import acting
@@ -119,3 +120,33 @@ def test_neither_line_ends_nor_the_weights_format_change_the_bytes():
 def test_the_form_is_told_from_the_makers_parameters():
     assert make_submission(SOURCE, None).form == "general"
     assert make_submission(b"def make_policy(): pass", None).form == "neurips23"
+    assert make_submission(b"import pufferlib\nclass Policy: pass", None).form == "neurips23"
+    assert make_submission(b"import pufferlib\n" + SOURCE, None).form == "general"
+
+
+def test_relative_imports_bring_their_files_and_a_fault_quotes_the_right_line(run, tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/__init__.py").write_text("from . import moves")
+    (tmp_path / "parts/secret.py").write_text("never = 'imported'")
+    (tmp_path / "rules.py").write_text("def first(legal):\n    return legal.argmax(1)\n")
+    moves = "from ..rules import first\ndef choose(turn):\n    return first(turn.legal)"
+    (tmp_path / "parts/moves.py").write_text(moves, "utf-8-sig", newline="\r\n")
+    source = "from .parts import moves\ndef make_policy(role, weights):\n    return moves.choose\n"
+    run(source, "openspiel:tic_tac_toe", "-o", "out")
+    assert "never" not in read_submission((tmp_path / "out").read_bytes()).source
+    (tmp_path / "rules.py").write_text("def first(legal):\n    return 1 / 0\n")
+    with pytest.raises(BadInput, match=r"first\(turn.legal\)\n.*in first\n  return 1 / 0"):
+        run(source, "openspiel:tic_tac_toe")
+    (tmp_path / "rules.py").write_text("def first(")
+    with pytest.raises(BadInput, match=r"rules\.py is not a Python file"):
+        run(source, "openspiel:tic_tac_toe")
+
+
+def test_a_package_keeps_its_text_in_whatever_encoding_it_declares(tmp_path):
+    with pytest.raises(BadInput, match=r"has no __init__\.py"):
+        read_with_imports(tmp_path)
+    (tmp_path / "__init__.py").write_text("# coding: latin-1\nfrom . import a  # é", "latin-1")
+    (tmp_path / "a.py").write_text("name = 'ñ'", "utf-8")
+    source = make_submission(read_with_imports(tmp_path), None).source
+    assert "# é" in source
+    assert "name = 'ñ'" in source

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from selfplay_league.policies.confined.child import modules
 from selfplay_league.policies.confined.reasons import FILE_NAME, REASON_CHARACTERS
 
 _FRAMES = 6
@@ -20,15 +21,17 @@ class Unfit(Exception):
     """The submission broke a rule of its form."""
 
 
-def find_maker(source: str) -> Callable[..., Any]:
-    """Run the source as a module, and return its `make_policy`."""
+def run_source(source: str) -> ModuleType:
     if "torch" in sys.modules:
         _prepare_torch()
     seed(b"")
     linecache.cache[FILE_NAME] = (len(source), None, source.split("\n"), FILE_NAME)
-    module = sys.modules["submission"] = ModuleType("submission")
-    exec(compile(source, FILE_NAME, "exec"), vars(module))
-    maker = getattr(module, "make_policy", None)
+    return modules.run(source)
+
+
+def find_maker(source: str) -> Callable[..., Any]:
+    """Run the source, and return its `make_policy`."""
+    maker = getattr(run_source(source), "make_policy", None)
     if not callable(maker):
         raise Unfit("the source defines no function `make_policy`")
     return maker  # type: ignore[no-any-return]
@@ -62,7 +65,7 @@ def describe(error: BaseException) -> str:
     ]
     message = "".join(traceback.format_exception_only(error)).strip()[: REASON_CHARACTERS // 2]
     if isinstance(error, ModuleNotFoundError):
-        message += "; a submission is one file, and can import only installed libraries"
+        message += "; a submission can import installed libraries, and its files by relative import"
     elif isinstance(error, MemoryError) or "can't allocate memory" in message:
         message += " (it reached the league's submissions.memory_mb)"
     elif isinstance(error, PermissionError):
