@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.leaderboard import Measure
+from selfplay_league.core.leaderboard import LeagueMeasure
 from selfplay_league.core.names import RANDOM_BOT, check_name
 from selfplay_league.core.plays import MOST_SIMULATIONS
 from selfplay_league.core.presets import PRESETS, Fields, overlaid
@@ -41,7 +41,7 @@ class StudyFile(Form):
     """Most snapshots of each run that are rated."""
     matches: Annotated[int, Field(ge=10, le=10**6)] = 200
     """Fewest rated matches for each of those snapshots, on average."""
-    measure: Measure | None = None
+    measure: LeagueMeasure | None = None
     """What strength means. Unset: the league's `rating.measure`."""
     anchor: Name | None = None
     """The bot whose strength is 0, or `mean`. Unset: the league's `rating.anchor`."""
@@ -74,7 +74,8 @@ class Study:
     """Where the runs' snapshots are rated together. Nobody trains in it."""
     points: int
     matches: int
-    anchor: str
+    anchor: str | None
+    """None under the measure `tasks`, whose scale has a 0 of its own."""
 
     @property
     def variants(self) -> list[str]:
@@ -110,6 +111,10 @@ def read_study_file(path: Path) -> Study:
     base = parse(LeagueRequest, shared, f"{path}: league")
     if not base.game:
         raise BadInput(f"{path}: the league names no `game`, so it has nothing to train")
+    pool = _pool(file, base)
+    by_tasks = pool.rating.measure == "tasks"
+    if by_tasks and file.anchor:
+        raise BadInput(f"{path}: a weighted task score has no `anchor`; leave that out")
 
     variants = {name: _variant(shared, file, name, path) for name in file.variants}
     runs = []
@@ -124,10 +129,10 @@ def read_study_file(path: Path) -> Study:
     return Study(
         name=file.name,
         runs=runs,
-        pool=_pool(file, base),
+        pool=pool,
         points=file.points,
         matches=file.matches,
-        anchor=file.anchor or base.rating.anchor or RANDOM_BOT,
+        anchor=None if by_tasks else file.anchor or base.rating.anchor or RANDOM_BOT,
     )
 
 

@@ -78,7 +78,7 @@ def _rated_roles(study: Study, spec: GameSpec) -> list[RoleSpec]:
                     f"the variant {variant} has no learner in the role {role.name}, and another "
                     "has; all must train the same roles"
                 )
-        if study.anchor not in (MEAN, *role.bots):
+        if study.anchor and study.anchor not in (MEAN, *role.bots):
             raise BadInput(unknown("anchor of a study", study.anchor, [MEAN, *role.bots]))
     return roles
 

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
-from selfplay_league.core.leaderboard import Caveat, Measure, Standing
+from selfplay_league.core.errors import SelfplayError
+from selfplay_league.core.leaderboard import Caveat, LeagueMeasure, Standing
 from selfplay_league.core.records import Record
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.ratings.estimate import Estimate
@@ -26,7 +28,7 @@ class RatedSnapshot(Record):
     seconds: float
     """What all the run's learners and replicas had spent playing and learning."""
     strength: float
-    """Its `elo` in the pool, or under the measure `score` its `margin`, less the anchor's."""
+    """Its `elo` or `margin` in the pool less the anchor's, or else its `weighted_score`."""
     matches: int
     caveat: Caveat | None
 
@@ -56,9 +58,9 @@ class BotStrength(Record):
 
 class RoleResult(Record):
     role: str
-    measure: Measure
-    anchor: str
-    """The bot whose strength is 0, or `mean`."""
+    measure: LeagueMeasure
+    anchor: str | None
+    """The bot whose strength is 0, or `mean`. Null under the measure `tasks`."""
     snapshots: list[RatedSnapshot]
     curves: list[CurvePoint]
     """Variant by variant, as the file lists them, and then by steps."""
@@ -75,6 +77,8 @@ class RoleResult(Record):
     @property
     def scale(self) -> str:
         """What a strength is, in words."""
+        if self.measure == "tasks":
+            return "Weighted task score"
         unit = "Elo" if self.measure == "wins" else "Score margin"
         return f"{unit} above {'the mean' if self.anchor == MEAN else self.anchor}"
 
@@ -96,10 +100,11 @@ def summarise(
     standings: Sequence[Standing],
 ) -> RoleResult:
     """`entered` has each milestone's id in the pool, whose leaderboard the `standings` are."""
+    measure = study.pool.rating.measure
     bots = [row for row in standings if row.name in role.bots]
-    zero = next((_strength(row) for row in bots if row.name == study.anchor), 0.0)
+    zero = next((_strength(row, measure).value for row in bots if row.name == study.anchor), 0.0)
     rows = {row.snapshot: row for row in standings}
-    rated = [_rated(each, rows[entered[each.snapshot.id]], zero) for each in milestones]
+    rated = [_rated(each, rows[entered[each.snapshot.id]], measure, zero) for each in milestones]
 
     by_point: dict[tuple[str, int], list[RatedSnapshot]] = defaultdict(list)
     for each in rated:
@@ -108,20 +113,35 @@ def summarise(
     last = {variant: [each.strength for each in own] for (variant, _), own in by_point.items()}
     return RoleResult(
         role=role.name,
-        measure=study.pool.rating.measure,
+        measure=measure,
         anchor=study.anchor,
         snapshots=rated,
         curves=[_mean_over_seeds(own) for own in by_point.values()],
         comparisons=compare_variants(last),
-        bots=[_bot(row, zero) for row in bots],
+        bots=[_bot(row, measure, zero) for row in bots],
     )
 
 
-def _strength(row: Standing) -> float:
-    return row.elo if row.margin is None else row.margin
+class _Strength(NamedTuple):
+    value: float
+    low: float
+    high: float
 
 
-def _rated(milestone: Milestone, row: Standing, zero: float) -> RatedSnapshot:
+def _strength(row: Standing, measure: LeagueMeasure) -> _Strength:
+    value, low, high = {
+        "wins": (row.elo, row.elo_low, row.elo_high),
+        "score": (row.margin, row.margin_low, row.margin_high),
+        "tasks": (row.weighted_score, row.weighted_score_low, row.weighted_score_high),
+    }[measure]
+    if value is None or low is None or high is None:
+        raise SelfplayError(f"{row.name} has no rating by {measure} in the pool; raise `matches`")
+    return _Strength(value, low, high)
+
+
+def _rated(
+    milestone: Milestone, row: Standing, measure: LeagueMeasure, zero: float
+) -> RatedSnapshot:
     run = milestone.run
     return RatedSnapshot(
         variant=run.variant,
@@ -132,18 +152,19 @@ def _rated(milestone: Milestone, row: Standing, zero: float) -> RatedSnapshot:
         snapshot=milestone.snapshot.name,
         steps=milestone.cost.steps,
         seconds=milestone.cost.seconds,
-        strength=_strength(row) - zero,
+        strength=_strength(row, measure).value - zero,
         matches=row.matches,
         caveat=row.caveat,
     )
 
 
-def _bot(row: Standing, zero: float) -> BotStrength:
+def _bot(row: Standing, measure: LeagueMeasure, zero: float) -> BotStrength:
+    strength = _strength(row, measure)
     return BotStrength(
         name=row.name,
-        strength=_strength(row) - zero,
-        low=(row.elo_low if row.margin_low is None else row.margin_low) - zero,
-        high=(row.elo_high if row.margin_high is None else row.margin_high) - zero,
+        strength=strength.value - zero,
+        low=strength.low - zero,
+        high=strength.high - zero,
         matches=row.matches,
     )
 

@@ -38,6 +38,10 @@ def test_a_variant_overlays_a_league_file_beside_the_study(tmp_path):
             'league = { game = "openspiel:go", ppo = { batch = 64 } }\nvariants.a.preset = "mmd"',
             "variants.a: its preset sets ppo.batch, and so does the league",
         ),
+        (
+            'league.game = "nmmo:small"\nmeasure = "tasks"\nanchor = "mean"\n[variants.a]',
+            "has no `anchor`",
+        ),
         ('league = "gone.toml"\n[variants.a]', "cannot read"),
         ("league = 3\n[variants.a]", "`league` is a league file's path"),
         ("league = {}\n[variants.a]", "names no `game`"),
