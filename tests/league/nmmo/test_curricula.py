@@ -327,6 +327,15 @@ def tagged_pickle():
     return dill.dumps(specs)
 
 
+def test_eval_is_only_a_group_in_a_file_that_lists_no_task_both_ways():
+    notes = []
+    once = TAGGED.replace('{"amount": 9}, sampling_weight', '{"amount": 8}, sampling_weight')
+    syllabus = read_python(IMPORTS + once, notes.append)
+    assert [task.group for task in syllabus.tasks] == ["survival", "market", "eval", "eval"]
+    assert not syllabus.held_out
+    assert "holds nothing out" in notes[0]
+
+
 def test_tasks_tagged_eval_are_held_out_and_add_nothing_to_training():
     notes = []
     syllabus = read_python(IMPORTS + TAGGED, notes.append)

@@ -33,11 +33,15 @@ def split_by_tag(
     """A syllabus's `tasks` and `held_out`.
 
     Meta MMO keeps both in one list. It evaluates on those that are tagged `eval`, and trains on
-    the others. Where every task has the tag, it tells none apart.
+    the others. Its files are known by a task that is listed both ways, which release 0.1.0
+    refused. In any other file the tag is a group's name, as it was then.
     """
     tagged = [each for each in listed if HELD_OUT_TAG in each.tags]
     others = [each for each in listed if HELD_OUT_TAG not in each.tags]
-    if not (tagged and others):
+    groups = {each.task.name: each.task.group for each in others}
+    if all(groups.get(each.task.name) in (None, each.task.group) for each in tagged):
+        if tagged and others and not held_out:
+            say(f"the tag `{HELD_OUT_TAG}` holds nothing out; list such tasks as `held_out`")
         return {"tasks": listed, "held_out": held_out}
     if held_out:
         raise BadInput(
