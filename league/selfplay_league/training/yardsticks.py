@@ -3,14 +3,17 @@
 import random
 from statistics import fmean
 
-from selfplay_league.matchmaking.lineups import FixtureQueue, training_fixtures
+from selfplay_league.matchmaking.lineups import new_seed, plan_round
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.networks.network import Network
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.seating import Member
 from selfplay_league.training.part import Part, PartPlan
 
-_TRAINING_MATCHES_EACH = 40  # which keeps the cost in proportion, however long a match is
+# Shares of the part's own play, which keep the cost in proportion however long a match is.
+_USUAL_SHARE = 1 / 40
+_LARGEST_SHARE = 1 / 4
+_CHEAP_STEPS = 2000  # so many are spared by a short part, up to the largest share
 _LEAST_MATCHES = 8
 _MOST_MATCHES = 400
 
@@ -19,27 +22,29 @@ def matches_to_spare(plan: PartPlan, part: Part) -> int:
     """For each rival. None are needed where training itself has met other policies."""
     if not plan.role.competitive or plan.settings.opponents.mirror < 1:
         return 0
-    matches = (part.progress.matches - plan.done.matches) // _TRAINING_MATCHES_EACH
+    steps = max(1, part.progress.steps - plan.done.steps)
+    share = min(max(_USUAL_SHARE, _CHEAP_STEPS / steps), _LARGEST_SHARE)
+    matches = int(share * (part.progress.matches - plan.done.matches))
     return min(matches, _MOST_MATCHES) if matches >= _LEAST_MATCHES else 0
 
 
 def lead(plan: PartPlan, network: Network, rival: Member, matches: int) -> float:
-    """The network's mean score less the rival's, where they share their role's seats evenly."""
+    """The network's mean score less the rival's.
+
+    They play rounds, as rated snapshots do, so neither is favoured by its seats or its cards.
+    """
     other_roles = {role: roster for role, roster in plan.frozen.items() if role != plan.role.name}
-    seated = {role: list(roster) for role, roster in other_roles.items()}
     roster = {key: member for each in other_roles.values() for key, member in each.items()}
     rival_key = max(roster, default=LEARNER) + 1
-    evenly = plan.settings.opponents.model_copy(update={"mirror": 0, "learner_share": 0.5})
-    endless = training_fixtures(
-        plan.game.spec,
-        plan.role,
-        seated | {plan.role.name: [rival_key]},
-        evenly,
-        opening=0,
-        rng=random.Random(f"{plan.seed}:yardstick"),
-    )
     roster |= {LEARNER: network, rival_key: rival}
-    played = evaluate(plan.game, roster, list(FixtureQueue(endless, None).take(matches)))
+
+    rng = random.Random(f"{plan.seed}:yardstick")
+    contenders = [LEARNER, rival_key]
+    fixtures = []
+    for _ in range(matches // len(contenders)):
+        partners = {role: rng.choice(list(own)) for role, own in other_roles.items()}
+        fixtures += plan_round(plan.game.spec, plan.role, contenders, new_seed(rng), partners)
+    played = evaluate(plan.game, roster, fixtures)
 
     def mean_score(key: int) -> float:
         return fmean(
