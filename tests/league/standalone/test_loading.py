@@ -146,6 +146,18 @@ def test_a_mistaken_call_says_what_is_wrong(saved, game, arguments, complaint):
         load_policy(saved(game)).act(*arguments)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_classic_games_board_is_taken_apart_from_its_mask_and_not_without_it(saved):
+    file = saved("pettingzoo:classic/connect_four_v3")
+    shown = {"observation": np.ones((6, 7, 2), np.int8), "action_mask": np.arange(7) % 2}
+    whole = load_policy(file, seed=0)
+    apart = load_policy(file, seed=0)
+    for _ in range(10):
+        assert apart.act(shown["observation"], shown["action_mask"]) == whole.act(shown)
+    with pytest.raises(BadInput, match="should have observation/observation"):
+        apart.act(shown["observation"])
+
+
 def test_a_search_needs_the_state(saved):
     policy = load_policy(saved("openspiel:tic_tac_toe", plays="search-32"))
     state = state_after("tic_tac_toe", 0, 3, 1, 4)

@@ -14,6 +14,7 @@ from selfplay_league.games.environments.plain_space import plain_space
 from selfplay_league.games.translator import NEEDS_OPTIONS, Decision, Translator
 
 MASK_IN_INFO = f"info[{MASK!r}], or what the game's `action_masks()` returns"
+_BESIDE_MASK = "observation/observation"  # the one leaf of PettingZoo's classic games
 
 
 class SpaceTranslator:
@@ -38,6 +39,9 @@ class SpaceTranslator:
         self._codec = ActionCodec(space)
 
     def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+        is_taken_apart = legal is not None and not isinstance(observation, Mapping)
+        if is_taken_apart and list(self.spaces.leaves) == [_BESIDE_MASK]:
+            observation = {"observation": observation}
         leaves = read_leaves(observation, self.spaces.leaves)
         if legal is None and isinstance(observation, Mapping):
             legal = observation.get(MASK)
