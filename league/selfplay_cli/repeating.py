@@ -10,6 +10,7 @@ import tomlkit
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import parse
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.league_file import changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_league.wire.provenance import Provenance, Stage
@@ -80,6 +81,8 @@ def _command(file: Path, job: Sequence[Stage], is_last: bool) -> str:
         "--role": first.role,
         "--seed": first.seed,
     }
+    if first.conditions.settings.training.replicas > 1:  # or the machine's cores would decide
+        flags["--cores"] = max(stage.conditions.replicas for stage in job)
     words = [str(word) for flag in flags.items() for word in flag]
     return shlex.join(["selfplay", "train", str(file), *words])
 
@@ -109,8 +112,17 @@ def _job_caveats(job: Sequence[Stage], is_last: bool) -> Iterator[str]:
         yield f"{name} had a part that training.part_seconds or a stopping worker ended."
     if any(each.conditions.replicas != each.conditions.settings.training.replicas for each in job):
         yield f"{name} did not always have all of its replicas."
+    if any(stage.conditions.settings.training.snapshot_rule == "gate" for stage in job):
+        yield f"{name} had snapshots that a gate passed or failed, by matches with other seeds."
+    if any(_has_contests_between_snapshots(stage.conditions.settings) for stage in job):
+        yield f"{name} also ended its parts at each population.interval, which its file does not."
     if any(stage.conditions.settings != first.conditions.settings for stage in job):
         yield f"{name} was retuned as it ran, and its file has the settings that it began with."
+
+
+def _has_contests_between_snapshots(settings: LeagueSettings) -> bool:
+    interval = settings.population.interval
+    return bool(interval and interval % settings.training.snapshot_every)
 
 
 def _unwritten_settings(record: Provenance, stage: Stage) -> Iterator[str]:

@@ -105,11 +105,20 @@ def test_a_member_tells_its_own_values_and_those_of_the_leader_that_it_copied(li
     assert own.conditions.settings.ppo.learning_rate not in first.values()
 
 
+def test_contests_between_snapshots_are_noted(lite, tmp_path):
+    population.start(lite, steps=300, population={"interval": 200})
+    population.drain(lite, best_first="ab")
+    printed = lite.command("provenance", "a", "--repeat", tmp_path / "again")
+    assert "each population.interval" in printed
+
+
 @pytest.mark.parametrize(
     ("tables", "caveat"),
     [
         ({"training": {"part_seconds": 1e-9, "copies": 64}}, "training.part_seconds"),
         ({"training": {"replicas": 2}}, "all of its replicas"),
+        ({"training": {"replicas": 2}}, "--cores 1"),
+        ({"training": {"snapshot_rule": "gate"}, "gate": {"max_pairs": 10}}, "a gate passed"),
         ({"opponents": {"players": ["*"]}}, "also trained against other"),
     ],
 )

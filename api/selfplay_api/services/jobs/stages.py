@@ -80,7 +80,8 @@ def _learners_own(order: TrainOrder) -> LeagueSettings:
     opponents = settings.opponents
     if order.own_mirror is not None:
         opponents = opponents.model_copy(update={"mirror": order.own_mirror})
-    return settings.model_copy(update={"opponents": opponents, "population": PopulationSettings()})
+    population = PopulationSettings(interval=settings.population.interval)  # which ends parts
+    return settings.model_copy(update={"opponents": opponents, "population": population})
 
 
 def _reported_versions(session: Session, job: JobRow) -> Versions:
