@@ -141,6 +141,34 @@ def with_client(command: Command) -> Command:
     return stacked(url, token)(connected)
 
 
+def with_client_or_folder(command: Command) -> Command:
+    """Like `with_client`, for a command that only reads, and so can do without a server."""
+
+    @functools.wraps(command)
+    def connected(
+        data_dir: Path | None, url: str | None, token: str | None, **arguments: Any
+    ) -> None:
+        from selfplay_league.client import Client
+
+        if data_dir is None:
+            with Client(url, token) as client:
+                command(client, **arguments)
+            return
+        from selfplay_cli.serverless import folder_client
+
+        _refuse_server_flags()
+        with folder_client(data_dir) as client:
+            command(client, **arguments)
+
+    folder = click.option("--data-dir", type=PATH, help="Read this folder. Unset: ask a server.")
+    return stacked(folder, url, token)(connected)
+
+
+def _refuse_server_flags() -> None:
+    if stray := typed_flags("url", "token"):
+        raise click.UsageError(f"{stray[0]} is for a running server, and --data-dir uses none")
+
+
 def typed_flags(*names: str) -> list[str]:
     """The flags of those parameters that stand on the command line itself."""
     context = click.get_current_context()
@@ -162,8 +190,8 @@ def with_server_choice(command: Command) -> Command:
         from selfplay_league.client.own_server import ServerSetup
 
         flags = {name: arguments.pop(name) for name in own_flags}
-        if data_dir and (stray := typed_flags("url", "token")):
-            raise click.UsageError(f"{stray[0]} is for a running server, and --data-dir uses none")
+        if data_dir:
+            _refuse_server_flags()
         if not data_dir and (stray := typed_flags(*own_flags)):
             raise click.UsageError(f"{stray[0]} needs --data-dir; a server has its own workers")
         own = ServerSetup(folder=data_dir, **flags) if data_dir else None

@@ -48,6 +48,21 @@ def test_the_manuals_examples_run_and_the_export_is_admitted(tmp_path, monkeypat
     assert (upload.state, upload.notes) == ("active", [])
 
 
+def test_a_folder_is_read_with_no_server(tmp_path):
+    with Service(Config(tmp_path)) as service:
+        service.league(**FEW)
+        service.client.start("ttt", TrainRequest(steps=200, seed=4242))
+        service.drain()
+    shown = {
+        ("leaderboard", "ttt"): "main@1",
+        ("metrics", "ttt"): "steps_per_second",
+        ("provenance", "best"): "4242",
+        ("population", "ttt"): "has no [population]",
+    }
+    for command, text in shown.items():
+        assert text in in_process(*command, "--data-dir", tmp_path)
+
+
 def test_what_cannot_be_exported_is_refused_and_nothing_is_written(lite, tic_tac_toe, tmp_path):
     lite.league(submissions={"source": True, "strict_trial": False}, **FEW)
     ada = lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))

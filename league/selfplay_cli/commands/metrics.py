@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--job", type=options.POSITIVE, help="Only this job's.")
 @click.option("--role", help="Only this role's.")
 @options.as_json
-@options.with_client
+@options.with_client_or_folder
 def metrics(
     client: "Client",
     league: str,

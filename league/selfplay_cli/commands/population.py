@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--lineage", metavar="MEMBER", help="The values that led to its weights instead.")
 @click.option("--role", help="Only this role's.")
 @options.as_json
-@options.with_client
+@options.with_client_or_folder
 def population(
     client: "Client",
     league: str,

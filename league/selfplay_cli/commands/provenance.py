@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     help="Write its league files to this folder, and print the commands that train it again.",
 )
 @options.as_json
-@options.with_client
+@options.with_client_or_folder
 def provenance(
     client: "Client",
     snapshot: str | None,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @options.role
 @click.option("--retired", is_flag=True, help="Include retired snapshots.")
 @options.as_json
-@options.with_client
+@options.with_client_or_folder
 def leaderboard(
     client: "Client", league: str, role: str | None, retired: bool, as_json: bool
 ) -> None:

@@ -131,10 +131,9 @@ def _one_line(text: str | None) -> str | None:
 @click.option("--onnx", is_flag=True, help="As a model that onnxruntime runs alone.")
 @click.option("--plugin", help="With either, the plugin that has its network, if one does.")
 @options.role
-@click.option("--data-dir", type=options.PATH, help="Read this folder. Unset: ask a server.")
-@options.url
-@options.token
+@options.with_client_or_folder
 def download(
+    client: "Client",
     league: str,
     snapshot: str,
     output: Path | None,
@@ -142,22 +141,14 @@ def download(
     onnx: bool,
     plugin: str | None,
     role: str | None,
-    data_dir: Path | None,
-    url: str | None,
-    token: str | None,
 ) -> None:
     """Save the checkpoint of a snapshot, named like main@12, or best for the leader."""
     from selfplay_cli.lookup import find_snapshot
-    from selfplay_cli.serverless import folder_client
-    from selfplay_league.client import Client
 
     if state_dict and onnx:
         raise click.UsageError("--state-dict and --onnx are two formats; choose one")
-    if data_dir and (stray := options.typed_flags("url", "token")):
-        raise click.UsageError(f"{stray[0]} is for a running server, and --data-dir uses none")
-    with folder_client(data_dir) if data_dir else Client(url, token) as client:
-        found = find_snapshot(client, snapshot, league, role)
-        data = client.checkpoint(found.id)
+    found = find_snapshot(client, snapshot, league, role)
+    data = client.checkpoint(found.id)
     suffix = "safetensors"
     description = None
     try:
