@@ -38,3 +38,6 @@ def test_the_page_follows_copies_and_draws_each_settings_history(page, service):
     page.set_viewport_size({"width": 360, "height": 700})
     page.reload()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    tabs = page.get_by_role("navigation", name="League").get_by_role("link").all()
+    one_line = page.get_by_role("link", name="Leagues").bounding_box()["height"]
+    assert max(tab.bounding_box()["height"] for tab in tabs) < 1.6 * one_line
