@@ -37,3 +37,22 @@ def test_a_placement_goes_on_where_it_stopped_and_ends_with_a_whole_round():
     assert planned("openspiel:tic_tac_toe", played=2, wanted=7) == [(4, 2), (4, 1), (4, 2)]
     assert planned("openspiel:tic_tac_toe", played=2, wanted=7, most_rounds=1) == [(4, 2)]
     assert planned("openspiel:tic_tac_toe", played=8, wanted=7) == []
+
+
+def test_by_tasks_a_newcomer_meets_its_betters_as_often_as_bots_and_equals():
+    field = [
+        Contender(1, 99, -2000, 9, bot=True),
+        Contender(2, 99, 0, 9),
+        Contender(3, 99, 2000, 9),
+    ]
+    groups = plan_placement(
+        4,
+        [*field, Contender(4, 99, 0, 9)],
+        open_game("openspiel:tic_tac_toe").spec.role(),
+        RatingSettings(measure="tasks"),
+        played=0,
+        wanted=600,
+        most_rounds=300,
+        rng=random.Random(0),
+    )
+    assert all(75 < groups.count((4, rival)) < 125 for rival in (1, 2, 3))

@@ -17,6 +17,8 @@ class RatingFigure(NamedTuple):
         return round(number) if self.label == "Elo" else float(f"{number:.4g}")
 
     def written(self, number: float) -> str:
+        if self.label == "Weighted score":
+            return f"{number:.2f}"
         return whole(number) if self.label == "Elo" else short(number)
 
     @property

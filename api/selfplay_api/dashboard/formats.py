@@ -1,5 +1,6 @@
 """Numbers and times as people read them. These are the templates' filters."""
 
+import re
 import time
 from datetime import UTC, datetime
 
@@ -7,6 +8,7 @@ from selfplay_league.core.sizes import in_bytes
 
 _NONE = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"
+_BEFORE_ARGUMENT = re.compile(r"(:[^:]+?)_(?=(?:[a-z][a-z_]*|N):)")
 
 
 def whole(value: float | None) -> str:
@@ -56,8 +58,9 @@ def chance(share: float) -> str:
 
 
 def task_name(name: str) -> str:
-    """Without what nearly all of nmmo's names have in common."""
-    return name.removeprefix("Task_").removesuffix("_reward_to:agent").replace("_(", " (", 1)
+    """Without what nearly all of nmmo's names have in common, and with its arguments apart."""
+    call = name.removeprefix("Task_").removesuffix("_reward_to:agent").replace("_(", " (", 1)
+    return _BEFORE_ARGUMENT.sub(r"\1, ", call)
 
 
 def counted(count: int, one: str, many: str = "") -> str:

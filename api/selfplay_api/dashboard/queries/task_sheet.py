@@ -9,7 +9,7 @@ from selfplay_league.core.task_results import Attainment, TaskScores
 from selfplay_league.wire.finals import Final
 from selfplay_league.wire.tasks import SnapshotTasks
 
-_PAGE = 12
+_PAGE = 10
 _PALEST = 5  # of the payoff table's shades, of which these pages use the blue half
 _DARKEST = 10
 
@@ -35,7 +35,6 @@ class Category(NamedTuple):
 class TaskSheet(NamedTuple):
     scored: Sequence[Scored]
     categories: list[Category]
-    skipped: int  # snapshots on earlier pages
     page: int
     pages: int
 
@@ -59,8 +58,7 @@ def _sheet(everyone: Sequence[Scored], page: int, names: Mapping[str, str]) -> T
     """`names` are for tasks that go by labels."""
     pages = max(1, math.ceil(len(everyone) / _PAGE))
     page = min(page, pages)
-    skipped = (page - 1) * _PAGE
-    scored = everyone[skipped : skipped + _PAGE]
+    scored = everyone[(page - 1) * _PAGE : page * _PAGE]
     group_of = {task: own.group for each in scored for task, own in each.scores.tasks.items()}
     lines = defaultdict(list)
     for task, group in group_of.items():
@@ -73,4 +71,4 @@ def _sheet(everyone: Sequence[Scored], page: int, names: Mapping[str, str]) -> T
         )
         for group in sorted(lines)
     ]
-    return TaskSheet(scored, categories, skipped, page, pages)
+    return TaskSheet(scored, categories, page, pages)
