@@ -2,14 +2,16 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from selfplay_api.dashboard.queries import task_sheet
 from selfplay_api.dashboard.rendering import PageRoute, render
-from selfplay_api.http.access import ReaderOrEntrant, Watched, require_own
+from selfplay_api.http.access import ReaderOrEntrant, require_own
 from selfplay_api.http.heavy_reads import heavy_reads
+from selfplay_api.http.parameters import StorageOf
+from selfplay_api.services.leagues import leagues
 from selfplay_api.services.training import task_results
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.core.errors import NotFound
@@ -23,14 +25,22 @@ class _Asked(BaseModel):
     page: int = Field(1, ge=1)
 
 
+def _league_with_tasks(league: str, token: ReaderOrEntrant, storage: StorageOf) -> LeagueRow:
+    require_own(token, league)
+    with storage.database.read() as session:
+        row = leagues.find(session, league)
+    if row.game not in GAMES_WITH_TASKS:
+        raise NotFound(f"{row.name} has no held-out tasks")
+    return row
+
+
 @router.get("/leagues/{league}/tasks")
 async def tasks_page(
-    request: Request, league: Watched, token: ReaderOrEntrant, asked: Annotated[_Asked, Query()]
+    request: Request,
+    row: Annotated[LeagueRow, Depends(_league_with_tasks)],
+    asked: Annotated[_Asked, Query()],
 ) -> Response:
-    require_own(token, league.name)
-    if league.game not in GAMES_WITH_TASKS:
-        raise NotFound(f"{league.name} has no held-out tasks")
-    return await heavy_reads(request).answer(request, league, _tasks_page, asked)
+    return await heavy_reads(request).answer(request, row, _tasks_page, asked)
 
 
 def _tasks_page(session: Session, request: Request, league: LeagueRow, asked: _Asked) -> Response:
