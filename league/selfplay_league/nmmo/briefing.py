@@ -3,8 +3,6 @@
 These leaves are no part of a game's description. An arena writes them only when asked to.
 """
 
-from selfplay_league.core.spec import Leaf
-
 # nmmo's systems, in the order of its `system_states`.
 SYSTEMS = (
     "TERRAIN",
@@ -31,16 +29,3 @@ SEIZED_BY_US = 2
 SEIZED_BY_OTHERS = 3
 
 LEAVES = ("TeamReward", "Systems", "MapSize", "Centre", "Team", "Targets", "Muted")
-
-
-def briefing_leaves(seats: int) -> dict[str, Leaf]:
-    shapes = {
-        "TeamReward": (),  # whether the seat's task pays its whole team
-        "Systems": (len(SYSTEMS),),  # which are on in this match
-        "MapSize": (),
-        "Centre": (),
-        "Team": (seats + 1,),  # by agent id: whether it shares the seat's task
-        "Targets": (seats + 1,),  # by agent id: TO_DESTROY, TO_PROTECT or 0
-        "Muted": (),  # whether nmmo would drop the wrapper's message
-    }
-    return {name: Leaf(shape=shapes[name], dtype="int16", kind="real") for name in LEAVES}

@@ -12,9 +12,11 @@ from selfplay_league.core.presets import overlaid
 from selfplay_league.core.settings import LeagueSettings, LearnerSettings
 from selfplay_league.training import task_history
 from selfplay_league.wire.jobs import TrainRequest
+from tests.league.networks.test_masks import no_centre
 from tests.support.service import Service
 
 plugin = Plugin()
+plugin.mask(no_centre)
 
 
 @plugin.network
@@ -73,6 +75,7 @@ OVERRIDES = {
     "network.channels": ([3], {}),
     "network.module": ("Wide", {}),
     "network.options": ({"width": 5}, {"network": {"module": "Wide"}}),
+    "network.masks": (["no_centre"], {}),
     "network.memory": ("gru", {}),
     "network.memory_width": (3, {"network": {"memory": "gru"}}),
     "network.normalise": (True, {}),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay_league.core.spec import GameSpec
+from selfplay_league.core.spec import GameSpec, Leaf
 from selfplay_league.core.turns import Observation
 from selfplay_league.nmmo import briefing
 
@@ -14,7 +14,7 @@ _CENTRE_TASKS = ("SeizeCenter", "ProgressTowardCenter")
 def with_briefing(spec: GameSpec) -> GameSpec:
     """The description by which an arena's arrays are made, when they are to hold the briefing."""
     role = spec.role()
-    leaves = role.leaves | briefing.briefing_leaves(spec.seats)
+    leaves = role.leaves | _leaves(spec.seats)
     return spec.model_copy(update={"roles": (role.model_copy(update={"leaves": leaves}),)})
 
 
@@ -54,3 +54,16 @@ def _held(holder: int | None, team: tuple[int, ...]) -> int:
     if holder is None:
         return briefing.UNSEIZED
     return briefing.SEIZED_BY_US if holder in team else briefing.SEIZED_BY_OTHERS
+
+
+def _leaves(seats: int) -> dict[str, Leaf]:
+    shapes = {
+        "TeamReward": (),  # whether the seat's task pays its whole team
+        "Systems": (len(briefing.SYSTEMS),),  # which are on in this match
+        "MapSize": (),
+        "Centre": (),
+        "Team": (seats + 1,),  # by agent id: whether it shares the seat's task
+        "Targets": (seats + 1,),  # by agent id: TO_DESTROY, TO_PROTECT or 0
+        "Muted": (),  # whether nmmo would drop the wrapper's message
+    }
+    return {name: Leaf(shape=shapes[name], dtype="int16", kind="real") for name in briefing.LEAVES}
