@@ -1,8 +1,6 @@
 """One of our own ONNX exports as a network. The model masks, normalises and remembers by itself."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -11,10 +9,8 @@ from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Exported
 from selfplay_league.networks.foreign import outputs
-from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
-
-if TYPE_CHECKING:
-    from selfplay_league.networks.foreign.runtime import Session
+from selfplay_league.networks.foreign.stored_model import StoredModel
+from selfplay_league.networks.network import HostInputs, NetworkOutput
 
 # An export's inputs, beside those that are named for the observation's leaves.
 LEGAL = "legal"
@@ -43,21 +39,12 @@ def output_shapes(architecture: Architecture, memory_size: int) -> dict[str, tup
     return shapes
 
 
-class ExportedNetwork(Network):
-    graph: Tensor
-
+class ExportedNetwork(StoredModel):
     def __init__(self, architecture: Architecture, exported: Exported) -> None:
-        super().__init__(architecture)
+        super().__init__(architecture, exported.size)
         self.memory_size = exported.memory_size
-        self.register_buffer("graph", torch.zeros(exported.size, dtype=torch.uint8))
         self._shapes = output_shapes(architecture, self.memory_size)
         del self._shapes[ACTION]  # which follows from the others
-
-    @cached_property
-    def _session(self) -> "Session":
-        from selfplay_league.networks.foreign.runtime import Session  # slow to import
-
-        return Session(self.graph.cpu().numpy().tobytes())
 
     def forward(
         self,

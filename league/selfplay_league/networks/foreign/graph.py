@@ -1,8 +1,7 @@
 """An ONNX model as a network. It computes on the CPU, wherever its inputs are."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,30 +13,19 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Graph
 from selfplay_league.networks.foreign import outputs
 from selfplay_league.networks.foreign.feeds import Feeder
-from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
-
-if TYPE_CHECKING:
-    from selfplay_league.networks.foreign.runtime import Session
+from selfplay_league.networks.foreign.stored_model import StoredModel
+from selfplay_league.networks.network import HostInputs, NetworkOutput
 
 
-class GraphNetwork(Network):
-    graph: Tensor
-
+class GraphNetwork(StoredModel):
     def __init__(self, architecture: Architecture, graph: Graph) -> None:
-        super().__init__(architecture)
+        super().__init__(architecture, graph.size)
         self._graph = graph
-        self.register_buffer("graph", torch.zeros(graph.size, dtype=torch.uint8))
         self._feeders = [
             [Feeder(feed, architecture.inputs[feed.leaf]) for feed in port.feeds]
             for port in graph.ports
         ]
         self.feeders = nn.ModuleList(feeder for each in self._feeders for feeder in each)
-
-    @cached_property
-    def _session(self) -> "Session":
-        from selfplay_league.networks.foreign.runtime import Session  # slow to import
-
-        return Session(self.graph.cpu().numpy().tobytes())
 
     def forward(
         self,
