@@ -33,10 +33,11 @@ def plan(record: Provenance, folder: Path) -> Repeat:
     for own in jobs:
         first = own[0]
         file = folder / f"job-{first.job}.toml"
-        repeat.files[file] = _league_file(record, first).encode()
+        text = _league_file(record, first)
+        repeat.files[file] = text.encode()
         repeat.commands.append(_command(file, own, is_last=own is jobs[-1]))
         repeat.caveats.extend(_job_caveats(own, is_last=own is jobs[-1]))
-        repeat.caveats.extend(_unwritten_settings(record, first))
+        repeat.caveats.extend(_unwritten_settings(text, first))
     return repeat
 
 
@@ -125,9 +126,9 @@ def _has_contests_between_snapshots(settings: LeagueSettings) -> bool:
     return bool(interval and interval % settings.training.snapshot_every)
 
 
-def _unwritten_settings(record: Provenance, stage: Stage) -> Iterator[str]:
+def _unwritten_settings(league_file: str, stage: Stage) -> Iterator[str]:
     """TOML cannot say that a setting is unset, so a new league's default may take its place."""
-    written = tomlkit.loads(_league_file(record, stage)).unwrap()
+    written = tomlkit.loads(league_file).unwrap()
     settings = parse(LeagueRequest, written, "the league file").settings()
     for key, was, now in changed_settings(stage.conditions.settings, settings):
         if key.partition(".")[0] not in _LEFT_OUT:
