@@ -28,7 +28,7 @@ def settings_rows():
 
 def defaults_rows():
     defaults = [each for library in LIBRARIES.values() for each in library.defaults]
-    for (settings, presets), alike in groupby(defaults, lambda each: each[1:]):
+    for (settings, presets), alike in groupby(defaults, lambda each: each[1:3]):
         games = ", ".join(f"`{game}{'*' * game.endswith(':')}`" for game, *_ in alike)
         listed = [f"`{name}.{k}` {v}" for name, own in settings.items() for k, v in own.items()]
         only = f" with {' or '.join(f'`{each}`' for each in presets)}" * bool(presets)

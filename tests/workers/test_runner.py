@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import threading
+import time
 from collections import Counter
 from contextlib import closing, contextmanager
 
@@ -16,6 +17,7 @@ from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
+from selfplay_workers.lease import Lease
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 from tests.api.jobs.test_attempts import end
@@ -175,6 +177,23 @@ def test_a_proxys_passing_refusal_costs_no_finished_part(service, runner, status
         runner.run_job(job)
     assert asked.keys() == {"claim", "GET", "heartbeat", "PUT", "finish"}
     assert (service.client.job(job).state, service.client.job(job).attempt) == ("succeeded", 1)
+
+
+def test_no_heartbeat_is_sent_after_the_lease_is_left(service):
+    job = service.client.start(service.league(), EvaluateRequest(matches=2)).id
+    reading = threading.Event()
+
+    def slow_log():
+        reading.set()
+        time.sleep(0.2)
+        return "the last line"
+
+    with (
+        WorkerApi(service.url, ADMIN) as api,
+        Lease(api, job, api.claim(job, "w", "cpu"), slow_log),
+    ):
+        assert reading.wait(20)
+    until(lambda: service.client.log(job), "the heartbeat that was under way", seconds=5)
 
 
 def test_a_file_that_never_arrives_frees_the_worker_and_the_log_is_the_jobs_own(

@@ -24,13 +24,15 @@ class Lease:
         self._claim = claim
         self._output = output
         self._done = threading.Event()
+        self._thread = threading.Thread(target=self._keep, name=f"lease {job}", daemon=True)
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._keep, name=f"lease {self._job}", daemon=True).start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._done.set()
+        self._thread.join(timeout=1)  # or a last heartbeat may find the connection closed
 
     def _keep(self) -> None:
         seconds = self._claim.lease_seconds

@@ -13,6 +13,7 @@ from selfplay_league.core.spec import Actions, GameSpec, Leaf, Options, RoleSpec
 
 # The kinds of leaf that get running statistics, by `network.normalise`.
 _NORMALISED_KINDS = {None: ("real",), True: ("real", "unit", "pixels"), False: ()}
+_AS_SET = {"hidden", "layer_norm", "options", "masks", "memory", "memory_width"}
 
 
 class Architecture(Record):
@@ -24,6 +25,7 @@ class Architecture(Record):
     hidden: Annotated[tuple[Width, ...], Field(max_length=16)]
     channels: Annotated[tuple[Width, ...], Field(max_length=16)]
     """Empty in an MLP."""
+    layer_norm: bool = Field(default=False, exclude_if=lambda is_on: not is_on)
     module: str | None = None
     """The name of a plugin's network, which takes the place of `hidden` and `channels`."""
     options: Options = Field(default={})
@@ -56,7 +58,8 @@ class Architecture(Record):
     def is_newer(self) -> bool:
         """Whether it has something that release 0.1.0 would pass over, or cannot read."""
         is_export = isinstance(self.foreign, Exported)
-        return is_export or bool(self.masks or (self.options and self.family in NETWORK_KINDS))
+        has_own_options = self.options and self.family in NETWORK_KINDS
+        return is_export or bool(self.masks or self.layer_norm or has_own_options)
 
     @property
     def has_critic(self) -> bool:
@@ -77,9 +80,7 @@ class Architecture(Record):
                 actions=role.actions,
                 channels=(),
                 embedding=game.embedding,
-                **settings.model_dump(
-                    include={"hidden", "options", "masks", "memory", "memory_width"}
-                ),
+                **settings.model_dump(include=_AS_SET),
             )
         has_board = any(map(_is_board, inputs.values()))
         if settings.kind == "conv" and not has_board:
@@ -94,9 +95,8 @@ class Architecture(Record):
             actions=role.actions,
             channels=settings.channels if has_board and settings.kind != "mlp" else (),
             embedding=game.embedding,
-            **settings.model_dump(
-                include={"hidden", "module", "options", "masks", "memory", "memory_width"}
-            ),
+            module=settings.module,
+            **settings.model_dump(include=_AS_SET),
         )
 
 

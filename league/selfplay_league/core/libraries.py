@@ -67,6 +67,12 @@ def league_defaults(game: str, preset: object = None) -> Fields:
     return deepcopy(reduce(overlaid, layers, _NEW_LEAGUES))
 
 
+def first_defaults(game: str) -> Fields:
+    """What `league_defaults` gave in release 0.1.0, without a preset."""
+    layers = [row.settings for row in _defaults_of(game) if not (row.presets or row.is_newer)]
+    return reduce(overlaid, layers, {})
+
+
 def added_to_preset(game: str, preset: object) -> Fields:
     """The settings that this game has only under that preset."""
     layers = [row.settings for row in _defaults_of(game) if preset in row.presets]

@@ -16,6 +16,7 @@ class Defaults(NamedTuple):
     prefix: str  # of the game's name
     settings: Fields
     presets: tuple[str, ...] = ()  # if only for these
+    is_newer: bool = False  # than release 0.1.0, whose leagues go on without them
 
 
 class Unpinned(NamedTuple):
@@ -64,6 +65,8 @@ class Library:
     """Its own `Network` classes by `network.kind`. The first is what `auto` picks."""
     masks: Mapping[str, str] = field(default_factory=dict)
     """Its own functions for `network.masks`, by name."""
+    shapings: tuple[str, ...] = ()
+    """Its sets of training rewards, of which `play.shaping` names one."""
     newer_options: tuple[str, ...] = ()
     """Its games' options that release 0.1.0 does not know, in lower case."""
     recognise: str | None = None

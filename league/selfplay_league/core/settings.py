@@ -41,6 +41,8 @@ class PlaySettings(Form):
     """The game remembers earlier matches, so each rated match gets a fresh copy of it."""
     held_out_maps: bool = False
     """Evaluate on maps that training never uses, in a game that has maps."""
+    shaping: Name | None = None
+    """Which of the game's own sets of training rewards is paid. Unset: the first that it lists."""
     bots: Annotated[tuple[Name, ...], Field(max_length=16)] | None = None
     """Bots beside `random`, like `["mcts-25", "mcts-400"]`. Unset: the game's and the plugin's."""
     metrics: Name | None = None
@@ -60,8 +62,10 @@ class NetworkSettings(Form):
     """Widths of the fully connected layers."""
     channels: Annotated[tuple[Width, ...], Field(min_length=1, max_length=16)] = (48,)
     """Channels of the convolutions: the first is 4 x 4, the others are 3 x 3."""
+    layer_norm: bool = False
+    """Normalise the output of each fully connected layer."""
     module: Name | None = None
-    """The plugin's network, in place of the three settings above."""
+    """The plugin's network, in place of the four settings above."""
     options: Options = Field(default={})
     """Keyword arguments for that network, or for a game's own."""
     masks: Annotated[tuple[Name, ...], Field(max_length=16)] = ()

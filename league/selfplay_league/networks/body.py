@@ -19,13 +19,12 @@ class Body(nn.Module):
         shapes: Mapping[str, tuple[int, ...]],
         hidden: tuple[int, ...],
         channels: tuple[int, ...],
+        layer_norm: bool = False,
     ) -> None:
         super().__init__()
         encoders = [_encoder(shape, channels) for shape in shapes.values()]
         self.encoders = nn.ModuleList(encoder for encoder, _ in encoders)
-        self.trunk = nn.Sequential()
-        for inputs, outputs in pairwise((sum(width for _, width in encoders), *hidden)):
-            self.trunk.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
+        self.trunk = fully_connected(sum(width for _, width in encoders), hidden, layer_norm)
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d):
                 initialise(layer, math.sqrt(2))
@@ -72,6 +71,17 @@ class FlattenPlaces(nn.Module):
 def _patch_cells(board: torch.Size, kernel: tuple[int, int], device: torch.device) -> Tensor:
     cells = torch.arange(board.numel(), device=device).view(board)
     return cells.unfold(1, kernel[0], 1).unfold(2, kernel[1], 1).permute(1, 2, 0, 3, 4).flatten()
+
+
+def fully_connected(width: int, hidden: tuple[int, ...], layer_norm: bool) -> nn.Sequential:
+    """Its products have the same names in a state dict with and without layer norms."""
+    layers = nn.Sequential()
+    for inputs, outputs in pairwise((width, *hidden)):
+        activation: nn.Module = nn.ReLU(inplace=True)
+        if layer_norm:
+            activation = nn.Sequential(nn.LayerNorm(outputs), activation)
+        layers.extend([nn.Linear(inputs, outputs), activation])
+    return layers
 
 
 def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:

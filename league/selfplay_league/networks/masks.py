@@ -1,11 +1,13 @@
 """Options that a network never takes, although the game allows them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from pkgutil import resolve_name
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
@@ -16,8 +18,8 @@ from selfplay_league.core.turns import Observation
 
 # For each choice, `[rows, options]`: by its label if it has one, and else by its place from 0.
 LegalByChoice = dict[str | int, NDArray[np.bool_]]
-# Given the leaves, `[rows, ...]`, it sets to False the options that are not to be taken.
-Mask = Callable[[Observation, LegalByChoice], object]
+# Given the leaves, `[rows, ...]`, and those, it sets to False the options that are not to be taken.
+Mask = Callable[..., object]
 
 
 class Masks:
@@ -25,7 +27,15 @@ class Masks:
         actions = architecture.actions
         if not actions.choices:
             raise BadInput("network.masks rules out options, and this game's actions are numbers")
-        self._masks = {name: _find(name, plugin) for name in architecture.masks}
+        # A plugin's name goes first, so that a new built-in mask changes no stored snapshot.
+        built_in = MASKS.keys() - set(plugin.names("mask"))
+        self.of_plugin = [name for name in architecture.masks if name not in built_in]
+        self._masks: dict[str, Mask] = {
+            name: resolve_name(MASKS[name].masks[name])
+            if name in built_in
+            else plugin.find("mask", name)
+            for name in architecture.masks
+        }
         self._leaves = tuple(architecture.inputs)
         self._choices = actions.choices
         self._labels = actions.labels or range(len(actions.choices))
@@ -47,13 +57,17 @@ class Masks:
         has_option = np.logical_or.reduceat(allowed, self._starts, axis=1)
         return np.where(has_option.repeat(self._choices, axis=1), allowed, legal)
 
-
-def _find(name: str, plugin: Plugin) -> Mask:
-    """A plugin's name goes first, so that a new built-in mask changes no stored snapshot."""
-    if name in MASKS and name not in plugin.names("mask"):
-        mask: Mask = resolve_name(MASKS[name].masks[name])
-        return mask
-    return plugin.find("mask", name)
+    def traceable(self, observation: Mapping[str, Tensor], legal: Tensor) -> Tensor:
+        """The same for tensors, which built-in masks take as well as arrays."""
+        own = legal.split(list(self._choices), dim=1)
+        by_choice = {label: each.clone() for label, each in zip(self._labels, own, strict=True)}
+        for mask in self._masks.values():
+            mask(observation, by_choice)
+        heads = [
+            allowed | (each & ~allowed.any(dim=1, keepdim=True))
+            for allowed, each in zip(by_choice.values(), own, strict=True)
+        ]
+        return torch.cat(heads, dim=1)
 
 
 def _read_only(array: NDArray[np.generic]) -> NDArray[np.generic]:

@@ -30,7 +30,9 @@ class StandardNetwork(Network):
         if architecture.module:
             self.body, width = _users_body(architecture.module, architecture, shapes, plugin)
         else:
-            self.body = Body(shapes, architecture.hidden, architecture.channels)
+            self.body = Body(
+                shapes, architecture.hidden, architecture.channels, architecture.layer_norm
+            )
             width = architecture.hidden[-1]
         self.memory = None
         if architecture.memory != "none":

@@ -5,13 +5,20 @@ from selfplay_league.games.environments.libraries import PUFFERLIB_UNPINNED
 from selfplay_league.nmmo import briefing
 
 FORAGER_BOT = "forager"
+STARTER_KIT = "starter_kit"
+WINNER = "winner"
+
+_LIKE_THE_WINNER = {
+    "play": {"shaping": WINNER},
+    "network": {"hidden": [256, 256], "layer_norm": True, "masks": ["giving", "dangerous_npcs"]},
+    "ppo": {"epochs": 2},
+}
 
 _DEFAULTS = [
     # One copy has many seats, and a decision takes 50 KB to keep.
     Defaults(
         "nmmo:",
         {
-            "play": {"held_out_maps": True},
             "training": {"copies": 2, "snapshot_every": 500_000},
             "ppo": {
                 "epochs": 3,
@@ -22,12 +29,16 @@ _DEFAULTS = [
             },
             "opponents": {"mirror": 0, "learner_share": 0.75, "payoff_matches": 2},
             "rating": {"contenders": 4, "placement_matches": 20},
-            "competition": {"matches": 2000},
         },
     ),
     Defaults(
         "nmmo:small", {"training": {"copies": 8, "steps": 200_000, "snapshot_every": 100_000}}
     ),
+    Defaults(
+        "nmmo:", {"play": {"held_out_maps": True}, "competition": {"matches": 2000}}, is_newer=True
+    ),
+    Defaults("nmmo:neurips23", _LIKE_THE_WINNER, is_newer=True),
+    Defaults("nmmo:small", _LIKE_THE_WINNER, is_newer=True),
 ]
 
 LIBRARY = Library(
@@ -49,6 +60,7 @@ LIBRARY = Library(
         "giving": "selfplay_league.nmmo.masks:giving",
         "dangerous_npcs": "selfplay_league.nmmo.masks:dangerous_npcs",
     },
+    shapings=(STARTER_KIT, WINNER),
     newer_options=("health_bonus", "experience_bonus", "gold_bonus", "armour_bonus"),
     recognise="selfplay_league.nmmo.networks.state_dicts:recognise",
     curricula=Curricula(

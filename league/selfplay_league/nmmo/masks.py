@@ -1,4 +1,7 @@
-"""What the winners of 2023 kept their policies from doing, so that they need not learn to."""
+"""What the winners of 2023 kept their policies from doing, so that they need not learn to.
+
+An ONNX export traces these on tensors, so they use only what arrays and tensors share.
+"""
 
 from selfplay_league.core.turns import Observation
 from selfplay_league.networks.masks import LegalByChoice
@@ -18,4 +21,6 @@ def dangerous_npcs(leaves: Observation, legal: LegalByChoice) -> None:
     """Neutral and hostile NPCs fight back, and outlast a seat that has no armour."""
     if "Attack.Target" in legal:
         is_dangerous = leaves["Entity"][:, :, ENTITY["npc_type"]] > PASSIVE
-        legal["Attack.Target"][:, : is_dangerous.shape[1]] &= ~is_dangerous
+        entities = is_dangerous.shape[1]
+        targets = legal["Attack.Target"]
+        targets[:, :entities] = targets[:, :entities] & ~is_dangerous

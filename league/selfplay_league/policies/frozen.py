@@ -99,6 +99,7 @@ def frozen_groups(roster: Mapping[int, object]) -> list[FrozenGroup]:
         if isinstance(member, StandardNetwork) and not (member.memory_size or member.device.bf16):
             own = member.architecture
             samples = member.plays == SAMPLING
-            if samples and not (own.module or own.masks or own.normalised or own.actions.ranges):
+            has_other_layers = own.module or own.layer_norm or own.normalised
+            if samples and not (has_other_layers or own.masks or own.actions.ranges):
                 alike[own.model_dump_json()][key] = member
     return [FrozenGroup(members) for members in alike.values()]

@@ -66,7 +66,7 @@ def list_settings() -> list[Setting]:
     """Every key of a league file, the top-level ones first."""
     found = []
     for table, name, field in _fields():
-        default = "required" if field.is_required() else _shown(field.default)
+        default = "required" if field.is_required() else shown(field.default)
         key = f"{table}.{name}" if table else name
         help = field.description or ""
         found.append(Setting(key=key, default=default, choices=_choices(field), help=help))
@@ -77,7 +77,7 @@ def changed_settings(was: LeagueSettings, now: LeagueSettings) -> list[SettingCh
     old = _by_key(was)
     new = _by_key(now)
     return [
-        SettingChange(key, _shown(old.get(key)), _shown(new.get(key)))
+        SettingChange(key, shown(old.get(key)), shown(new.get(key)))
         for key in old | new
         if old.get(key) != new.get(key)
     ]
@@ -89,7 +89,7 @@ def check_same_game(league: League, wanted: LeagueRequest) -> None:
         now = getattr(wanted, key)
         if was != now:
             raise BadInput(
-                f"`{key}` cannot change from {_shown(was)} to {_shown(now)}; make a new league"
+                f"`{key}` cannot change from {shown(was)} to {shown(now)}; make a new league"
             )
 
 
@@ -108,7 +108,7 @@ def _by_key(settings: LeagueSettings) -> dict[str, Any]:
     return values
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     return "unset" if value is None else _toml(value)
 
 

@@ -28,7 +28,11 @@ Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 _SENT_BY_CLIENTS = {"game", "options", "plugin", "public", "preset", "learners", "rating", "gate"}
 # A client has filled in the defaults already. One that leaves these out is 0.1.0's, whose programs
 # expect `rank` to follow `elo`, and whose workers have only the training maps.
-_UNKNOWN_TO_FIRST_CLIENTS = {"rating": {"measure": "wins"}, "play": {"held_out_maps": False}}
+_UNKNOWN_TO_FIRST_CLIENTS = {
+    "rating": {"measure": "wins"},
+    "play": {"held_out_maps": False, "shaping": None},
+    "network": {"layer_norm": False, "masks": ()},
+}
 
 
 class Page(Record, Generic[T]):
@@ -120,6 +124,19 @@ class LeagueRequest(LeagueSettings):
     def _has_maps_to_hold_out(self) -> Self:
         if self.play.held_out_maps and not (self.game and entry_of(self.game).map_option):
             raise ValueError(f"play.held_out_maps: {self.game or 'this league'} has no maps")
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_shaping(self) -> Self:
+        if shaping := self.play.shaping:
+            known = entry_of(self.game).shapings if self.game else ()
+            if not known:
+                raise ValueError(
+                    f"play.shaping: {self.game or 'this league'} has no sets of rewards; a "
+                    "plugin can shape them by training.reward"
+                )
+            if shaping not in known:
+                raise ValueError(f"play.shaping: {unknown('set of rewards', shaping, known)}")
         return self
 
     @model_validator(mode="after")

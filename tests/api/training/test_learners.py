@@ -73,6 +73,7 @@ OVERRIDES = {
     "network.kind": ("mlp", {}),
     "network.hidden": ([5], {}),
     "network.channels": ([3], {}),
+    "network.layer_norm": (True, {}),
     "network.module": ("Wide", {}),
     "network.options": ({"width": 5}, {"network": {"module": "Wide"}}),
     "network.masks": (["no_centre"], {}),

@@ -1,7 +1,11 @@
 import pytest
+from sqlalchemy import select
 
+from selfplay_api.store.tables import LeagueRow
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import first_defaults
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.league_file import read_league_file
 
@@ -64,10 +68,23 @@ def test_a_deleted_measure_or_rule_for_source_stays_and_the_command_says_so(lite
     create(lite, file, 'rating.measure = "wins"\nsubmissions.strict_trial = false')
     file.write_text(GAME)
     said = lite.command("retune", "cup", file)
-    assert "rating.measure stays wins" in said
+    assert 'rating.measure stays "wins"' in said
     assert "submissions.strict_trial stays false, where a new league would have true" in said
     assert "bank_seconds" not in said
     assert lite.client.league("cup").settings.rating.measure == "wins"
+
+
+@pytest.mark.parametrize("game", ["nmmo:small", "openspiel:hanabi", "gymnasium:CartPole-v1"])
+def test_a_league_of_the_first_release_keeps_its_defaults_when_its_file_is_retuned(
+    lite, file, game
+):
+    file.write_text(f'game = "{game}"\nppo.clip = 0.1')
+    lite.client.create_league(read_league_file(file))
+    with lite.database.write() as session:
+        session.scalars(select(LeagueRow)).one().settings = LeagueSettings(**first_defaults(game))
+    said = lite.command("retune", "cup", file).splitlines()
+    assert [line for line in said if "->" in line] == ["  ppo.clip: 0.2 -> 0.1"]
+    assert any("ppo.wait_for_outcome stays false, where a new" in line for line in said)
 
 
 def test_a_file_that_names_no_game_changes_only_its_own_keys(lite, file):

@@ -16,9 +16,11 @@ from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
+from selfplay_league.nmmo.columns import ENTITY
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.greedy import GreedyPolicy
 from selfplay_league.policies.ways import network_policy
+from tests.league.networks.test_masks import no_centre
 from tests.support import games, theirs
 from tests.support.networks import opinionated
 from tests.support.nmmo import TINY
@@ -71,7 +73,7 @@ def brief(name):
     [
         ("openspiel:connect_four", {}),
         ("openspiel:leduc_poker", {"memory": "gru", "plays": "greedy"}),
-        ("pettingzoo:classic/tictactoe_v3", {"channels": (4, 4)}),
+        ("pettingzoo:classic/tictactoe_v3", {"channels": (4, 4), "layer_norm": True}),
         (PENDULUM, {"memory": "lstm", "normalise": True}),
     ],
 )
@@ -88,7 +90,8 @@ def test_images_classes_and_mixed_actions():
 @pytest.mark.parametrize(
     ("name", "options", "settings"),
     [
-        ("small", TINY, {"memory": "gru", "options": {"layer_norm": True, "tile_blocks": 1}}),
+        ("small", TINY, {"memory": "gru", "layer_norm": True, "options": {"tile_blocks": 1}}),
+        ("small", TINY, {"masks": ["giving", "dangerous_npcs"]}),
         ("small", TINY, {"kind": "starter_kit"}),
         ("team_battle", {"PLAYER_N": 8, "MAP_SIZE": 64, "MAP_CENTER": 40, "teams": 4}, {}),
     ],
@@ -212,7 +215,25 @@ def test_a_search_and_a_fixed_batch_are_refused(tic_tac_toe):
         write_onnx(read_checkpoint(converted(data).checkpoint)[0], CARTPOLE)
 
 
-def test_a_networks_own_masks_are_not_dropped_in_silence():
-    network = opinionated(open_game("nmmo:small", TINY), masks=["giving"])
-    with pytest.raises(BadInput, match=r"masks \(giving\) are Python functions.*load_policy"):
-        write_onnx(network, "nmmo:small")
+def test_an_export_rules_out_what_the_built_in_masks_do():
+    game = open_game("nmmo:small", TINY)
+    network = opinionated(game, masks=["giving", "dangerous_npcs"])
+    session = onnxruntime.InferenceSession(write_onnx(network, game.spec.name))
+    _, turn, _ = moves_of(game, network, matches=1)[0]
+    entities = turn.observation["Entity"].copy()
+    entities[:, :4, ENTITY["id"]] = range(-4, 0)
+    entities[:, :4, ENTITY["npc_type"]] = range(4)
+    offered = turn.observation | {"Entity": entities, "legal": np.ones_like(turn.legal)}
+    given = {each.name: offered[each.name] for each in session.get_inputs()}
+    [probabilities] = session.run(["probabilities"], given)
+    allowed = network.masks(offered, offered["legal"])
+    assert not allowed.all()
+    assert ((probabilities > 0) == allowed).all()
+
+
+def test_a_plugins_masks_are_not_dropped_in_silence():
+    plugin = Plugin()
+    plugin.mask(no_centre)
+    game = open_game("openspiel:tic_tac_toe", plugin=plugin)
+    with pytest.raises(BadInput, match=r"masks \(no_centre\) are Python functions.*load_policy"):
+        write_onnx(opinionated(game, masks=["no_centre"]), game.spec.name)

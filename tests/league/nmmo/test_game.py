@@ -16,6 +16,7 @@ from nmmo.render.replay_helper import FileReplayHelper
 from nmmo.systems.item import Hat, ItemState
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.records import parse
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.turns import random_actions
 from selfplay_league.games.adapter import Wants
@@ -26,6 +27,7 @@ from selfplay_league.nmmo.game.bonuses import Bonuses
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.replays import record_match
 from selfplay_league.play.seating import open_runner
+from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.networks import new_learner
 from tests.support.nmmo import TINY, play
 
@@ -172,6 +174,32 @@ def test_a_bonus_for_growing_strong_pays_the_change(bonus):
         assert changes[bonus]
         assert paid.tolist() == [0, changes[bonus] / 2, 0, 0, 0, 0]
         assert not bonuses.after_step(realm, np.zeros(6)).any()
+
+
+def test_the_winners_shaping_lies_under_the_leagues_own_options():
+    play = PlaySettings(shaping="winner")
+    rules = open_game("nmmo:neurips23", {"Gold_Bonus": 0.5}, play).adapter.rules
+    assert (rules.own.health_bonus, rules.own.gold_bonus, rules.own.heal_bonus) == (0.03, 0.5, 0)
+    training = rules.config("training")
+    assert (training.RESOURCE_RESILIENT_POPULATION, training.MAP_N) == (0, 128)
+
+    first = open_game("nmmo:neurips23").adapter.rules
+    assert (first.own.health_bonus, first.own.heal_bonus) == (0, 0.03)
+    assert first.config("training").RESOURCE_RESILIENT_POPULATION == 0.2
+
+
+@pytest.mark.parametrize(
+    ("game", "shaping", "cause"),
+    [
+        ("nmmo:small", "winer", "winner"),
+        ("nmmo:sandwich", "winner", "nmmo:sandwich has no play.shaping"),
+        ("openspiel:nim", "winner", "openspiel:nim has no sets of rewards"),
+    ],
+)
+def test_a_shaping_that_the_game_lacks_is_refused(game, shaping, cause):
+    fields = {"name": "a", "game": game, "play": {"shaping": shaping}}
+    with pytest.raises(BadInput, match=cause):
+        open_game(game, {}, parse(LeagueRequest, fields, "a.toml").play)
 
 
 def test_the_early_stop_truncates_training_alone():

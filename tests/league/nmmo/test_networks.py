@@ -114,8 +114,8 @@ def test_the_built_in_masks_rule_out_giving_and_dangerous_npcs_and_nothing_else(
 
 def test_the_deeper_network_learns_and_is_recognised_in_a_bare_state_dict():
     game = open_game("nmmo:small", TINY)
-    options = {"layer_norm": True, "tile_blocks": 2, "tile_channels": 4}
-    learner = new_learner(game, options=options, memory="lstm")
+    options = {"tile_blocks": 2, "tile_channels": 4}
+    learner = new_learner(game, layer_norm=True, options=options, memory="lstm")
     network = learner.network
     before = network.tile_blocks[0].first.weight.clone()
     settings = LeagueRequest(name="a", game="nmmo:small", ppo={"batch": 32, "minibatch": 32})
@@ -127,5 +127,6 @@ def test_the_deeper_network_learns_and_is_recognised_in_a_bare_state_dict():
     found = convert(Upload(file.getvalue()), game.spec, game.spec.role(), game.plugin)
     manifest = read_checkpoint(found.checkpoint)[1]
     assert (manifest.format, manifest.architecture.options) == (2, options)
+    assert manifest.architecture.layer_norm
     with pytest.raises(BadInput, match=r"network.options: unknown setting 'blocks'"):
         new_learner(game, options={"blocks": 1})

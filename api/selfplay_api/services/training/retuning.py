@@ -14,6 +14,7 @@ from selfplay_league.core import members, searching
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.libraries import added_to_preset
 from selfplay_league.core.names import unknown
+from selfplay_league.core.outdated_defaults import outdated_defaults
 from selfplay_league.core.population import by_table
 from selfplay_league.core.presets import PRESETS, overlaid, with_preset_of
 from selfplay_league.core.records import parse
@@ -55,8 +56,7 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
         under = overlaid(defaults, {"rating": {"measure": league.settings.rating.measure}})
         kept = league.settings.submissions.model_dump(include=set(NEW_SUBMISSION_RULES))
         under = overlaid(under, {"submissions": kept})  # nor change what its entrants must meet
-        maps = league.settings.play.model_dump(include={"held_out_maps"})
-        under = overlaid(under, {"play": maps})  # nor the maps that its matches were played on
+        under = overlaid(under, outdated_defaults(league.game, league.settings, preset))
     elif "preset" in tables:
         games_own = {name: added_to_preset(league.game or "", name) for name in PRESETS}
         under = with_preset_of(defaults, under, games_own)

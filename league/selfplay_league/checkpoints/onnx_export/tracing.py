@@ -20,7 +20,10 @@ Tensors = Mapping[str, Tensor]
 
 def traced_network(network: Network, example: Tensors, names: Sequence[str]) -> onnx.ModelProto:
     def compute(given: Tensors) -> Tensors:
-        output = network.traceable(given, *legal_and_memory(given))
+        legal, memory = legal_and_memory(given)
+        if network.masks:
+            legal = network.masks.traceable(given, legal)
+        output = network.traceable(given, legal, memory)
         return named_outputs(network.architecture.actions, output)
 
     return traced(network, compute, example, names)

@@ -70,9 +70,9 @@ def _check_exportable(network: Network) -> None:
             f"model holds; {_INSTEAD}, or enter its network alone with `selfplay variant LEAGUE "
             "SNAPSHOT greedy`, and export that"
         )
-    if masks := network.architecture.masks:
+    if masks := network.masks and network.masks.of_plugin:
         raise BadInput(
-            f"its network.masks ({', '.join(masks)}) are Python functions, which no ONNX model "
+            f"its plugin's masks ({', '.join(masks)}) are Python functions, which no ONNX model "
             f"holds, and it would play otherwise without them; {_INSTEAD}"
         )
     graph = network.architecture.foreign
@@ -137,7 +137,10 @@ def _check_agrees(session: Session, network: Network, outputs: list[ExportPort])
     for rows in _CHECKED_ROWS:
         given = _made_up_inputs(network, rows)
         arrays = {name: tensor.numpy().copy() for name, tensor in given.items()}
-        output = network(given, *tracing.legal_and_memory(given))
+        legal, memory = tracing.legal_and_memory(given)
+        if network.masks:
+            legal = torch.from_numpy(network.masks(arrays, legal.numpy()))
+        output = network(given, legal, memory)
         expected = tracing.named_outputs(network.architecture.actions, output)
         for name, found in zip(names, session.named_rows(arrays, names), strict=True):
             wanted = expected[name].reshape(rows, -1).numpy()

@@ -68,6 +68,7 @@ def _shaped(tensors: dict[str, Tensor], encoding: tuple[str, ...], target: Targe
         "actions": target.role.actions,
         "hidden": layer_widths(tensors, r"body\.trunk\.(\d+)\.weight"),
         "channels": channels,
+        "layer_norm": "body.trunk.1.0.weight" in tensors,
     }
     return parse(Architecture, fields | memory_settings(tensors), "the state dict's network")
 

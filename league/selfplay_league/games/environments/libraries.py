@@ -15,7 +15,7 @@ PETTINGZOO = Library(
     distribution="pettingzoo",
     install="pip install pettingzoo",
     defaults=[
-        Defaults(f"pettingzoo:classic/{game}", {"rating": {"measure": "score"}})
+        Defaults(f"pettingzoo:classic/{game}", {"rating": {"measure": "score"}}, is_newer=True)
         for game in ("leduc_holdem", "texas_holdem", "gin_rummy")
     ],
 )
@@ -26,7 +26,7 @@ MPE2 = Library(
     distribution="mpe2",
     install="pip install mpe2",
     # Its matches are 25 steps long, and pay in every one.
-    defaults=[Defaults("pettingzoo:mpe2/", {"ppo": {"gamma": 0.9}})],
+    defaults=[Defaults("pettingzoo:mpe2/", {"ppo": {"gamma": 0.9}}, is_newer=True)],
 )
 
 PUFFERLIB_UNPINNED = Unpinned(

@@ -32,6 +32,8 @@ _STAKES = (
     "matrix_brps",
 )
 
+_BY_SCORE = {"rating": {"measure": "score"}}
+
 # Every game whose utility OpenSpiel declares `IDENTICAL`. The API cannot ask it, so a test does.
 COOPERATIVE = (
     "bridge_uncontested_bidding",
@@ -88,20 +90,21 @@ _DEFAULTS = [
                 "learning_rate": 4e-3,
                 "minibatch": 512,
                 "epochs": 1,
-                "horizon": 4,  # with so many copies, a longer wait makes decisions stale
                 "gae_lambda": 0.8,
                 "entropy_weight": 0.08,
             },
         },
     ),
+    # With so many copies, a longer wait makes decisions stale.
+    Defaults("openspiel:", {"ppo": {"horizon": 4}}, is_newer=True),
     Defaults("openspiel:connect_four", {"training": {"copies": 1024}}),
     # A search spends on each position many times what PPO does, so a larger network pays.
     Defaults("openspiel:", {"network": {"hidden": [192, 192], "channels": [64]}}, ("alphazero",)),
     # These show raw counts, of stones and on tiles.
     Defaults("openspiel:mancala", {"network": {"normalise": True}}, ("alphazero",)),
     Defaults("openspiel:2048", {"network": {"normalise": True}}, ("alphazero",)),
-    *(Defaults(f"openspiel:{game}", {"rating": {"measure": "score"}}) for game in _STAKES),
-    *(Defaults(f"openspiel:{game}", _COOPERATION) for game in COOPERATIVE),
+    *(Defaults(f"openspiel:{game}", _BY_SCORE, is_newer=True) for game in _STAKES),
+    *(Defaults(f"openspiel:{game}", _COOPERATION, is_newer=True) for game in COOPERATIVE),
     # Where cards are hidden, self-play settles only with small steps and much entropy, while a
     # response to frozen opponents needs large ones.
     Defaults(_KUHN, _poker([64], 5e-4, 0.1)),

@@ -37,7 +37,7 @@ _LAST_DOES_NOTHING = (".Target", ".InventoryItem", ".MarketItem", ".Direction")
 def open_adapter(name: str, options: Options, play: PlaySettings, _: object) -> Adapter:
     if play.roles or play.teams:
         raise BadInput("Neural MMO sets its own roles and teams; see the option `teams`")
-    rules = rules_of(name, options, play.held_out_maps)
+    rules = rules_of(name, options, play.held_out_maps, play.shaping)
     with blamed(f"nmmo:{name}"):
         return NmmoAdapter(rules, play)
 

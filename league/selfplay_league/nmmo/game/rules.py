@@ -14,6 +14,7 @@ from selfplay_league.core.names import unknown
 from selfplay_league.core.records import Form, Natural, parse
 from selfplay_league.core.settings import Weight
 from selfplay_league.core.spec import Mode, Options
+from selfplay_league.nmmo.library import STARTER_KIT, WINNER
 
 Amount = Annotated[int, Field(ge=0, le=2**15)]
 
@@ -106,6 +107,22 @@ PRESETS = {
     ),
 }
 
+# What each `play.shaping` changes in a preset's options, and in its `training` table.
+_SHAPINGS: dict[str, tuple[Options, Options]] = {
+    STARTER_KIT: ({}, {}),
+    WINNER: (
+        {
+            "heal_bonus": 0,
+            "meander_bonus": 0,
+            "health_bonus": 0.03,
+            "experience_bonus": 0.002,
+            "gold_bonus": 0.001,
+            "armour_bonus": 0.04,
+        },
+        {"RESOURCE_RESILIENT_POPULATION": 0},
+    ),
+}
+
 _FORMULAS = {
     "original": config.original_combat_damage_formula,
     "alt": config.alt_combat_damage_formula,
@@ -155,11 +172,17 @@ class Rules:
         return game
 
 
-def rules_of(name: str, options: Options, held_out_maps: bool = False) -> Rules:
+def rules_of(
+    name: str, options: Options, held_out_maps: bool = False, shaping: str | None = None
+) -> Rules:
     if name not in PRESETS:
         raise BadInput(unknown("Neural MMO game", name, PRESETS))
     preset = PRESETS[name]
-    (usual_own, usual) = _split(preset.options)
+    if shaping and preset.minigame:
+        raise BadInput(f"nmmo:{name} has no play.shaping; give it bonuses as options")
+    bonuses, in_training = _SHAPINGS[shaping or STARTER_KIT]
+    (usual_own, usual) = _split(preset.options | bonuses)
+    usual_own["training"] = usual_own.get("training", {}) | in_training
     (given_own, given) = _split(options)
     for option in ("teams", "arena_size", "seize_duration", "inner_npcs", "survival_ticks"):
         if option in given_own and option not in (*preset.difficulty, *usual_own):

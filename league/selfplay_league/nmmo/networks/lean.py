@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from functools import cache
-from itertools import pairwise
 from typing import Annotated
 
 import torch
@@ -14,7 +13,7 @@ from torch.nn import functional
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.records import Form, parse
 from selfplay_league.core.settings import Width
-from selfplay_league.networks.body import initialise
+from selfplay_league.networks.body import fully_connected, initialise
 from selfplay_league.networks.distribution import Distribution
 from selfplay_league.networks.memory import Memory
 from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
@@ -44,8 +43,6 @@ _BIT_VALUES = (1, 2, 4, 8, 16, 32, 64)  # of a message
 class LeanOptions(Form):
     """`network.options`"""
 
-    layer_norm: bool = False
-    """Normalise each layer of the trunk."""
     tile_blocks: Annotated[int, Field(ge=0, le=16)] = 0
     """Residual blocks of convolutions over the tiles."""
     tile_channels: Width = 16
@@ -97,12 +94,7 @@ class LeanNetwork(Network):
         )
         fog = readings if tile_columns > 3 else 0
         width = len(_PLANES) * readings + fog + _MAP + entity + 3 + _ROW * (1 + len(self.tables))
-        self.trunk = nn.Sequential()
-        for before, after in pairwise((width, *architecture.hidden)):
-            activation: nn.Module = nn.ReLU(inplace=True)
-            if own.layer_norm:
-                activation = nn.Sequential(nn.LayerNorm(after), activation)
-            self.trunk.extend([nn.Linear(before, after), activation])
+        self.trunk = fully_connected(width, architecture.hidden, architecture.layer_norm)
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
                 initialise(layer, math.sqrt(2))

@@ -74,13 +74,17 @@ def _starter_kit(tensors: dict[str, Tensor], target: Target) -> Network:
 def _lean(tensors: dict[str, Tensor], target: Target) -> Network:
     hidden = layer_widths(tensors, r"trunk\.(\d+)\.weight")
     options: dict[str, Any] = {}
-    if "trunk.1.0.weight" in tensors:
-        options["layer_norm"] = True
     if blocks := layer_widths(tensors, r"tile_blocks\.(\d+)\.first\.weight"):
         options["tile_blocks"] = len(blocks)
         options["tile_channels"] = blocks[0]
     architecture = _architecture(
-        target, _LEAN, kind="nmmo", hidden=hidden, options=options, **memory_settings(tensors)
+        target,
+        _LEAN,
+        kind="nmmo",
+        hidden=hidden,
+        layer_norm="trunk.1.0.weight" in tensors,
+        options=options,
+        **memory_settings(tensors),
     )
     return restore(architecture, tensors, target.plugin, f"{_LEAN} in {target}")
 
