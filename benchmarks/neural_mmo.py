@@ -1,4 +1,4 @@
-"""Neural MMO on one core: `python -m benchmarks.neural_mmo flattening`, `memory` or `learning`.
+"""Neural MMO on one core: `python -m benchmarks.neural_mmo flattening` or `memory`.
 
 Times are the process's own CPU time, so that other work on the machine does not count.
 """
@@ -14,13 +14,9 @@ import psutil
 import torch
 
 from benchmarks.speed.served import new_learner
-from selfplay_league.core.progress import Budget, Progress
-from selfplay_league.core.task_results import task_scores
+from selfplay_league.core.progress import Budget
 from selfplay_league.core.turns import random_actions
 from selfplay_league.games.game import open_game
-from selfplay_league.matchmaking.lineups import plan_round
-from selfplay_league.play.evaluation import evaluate, task_reports
-from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.wire.leagues import LeagueRequest
 
@@ -100,41 +96,6 @@ def memory():
         )
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3  # in Linux's units
         print(f"part {seed + 1}: {peaks[-1] / 1e6:,.0f} MB between steps, peak {peak:,.0f} MB")
-
-
-@main.command()
-@click.option("--steps", default=400_000)
-@click.option("--points", default=4)
-def learning(steps, points):
-    """The default network and settings. At each point it shares a round with the random bot."""
-    game, settings = open_game(GAME), league(training={"part_seconds": 86_400})
-    role, learner, done, seconds = game.spec.role(), new_learner(game, settings, 0), Progress(), 0
-    frozen = {1: "random"}
-    print("steps, minutes, lifespan, random's, ratio, weighted score, random's")
-    for point in range(1, points + 1):
-        started = time.process_time()
-        plan = PartPlan(
-            game=game,
-            role=role,
-            settings=settings,
-            budget=Budget(steps=steps),
-            seed=point,
-            frozen={role.name: frozen},
-            done=done,
-            pause_at=point * steps / points - done.steps,
-        )
-        done = train_part(learner, plan).progress
-        seconds += time.process_time() - started
-        snapshot = Learner.from_bytes(learner.to_bytes()).network
-        frozen = dict([*frozen.items(), (point + 1, snapshot)][1 if point == 1 else 0 :][-4:])
-        matches = evaluate(game, {1: snapshot, 2: "random"}, plan_round(game.spec, role, [1, 2], 0))
-        ours, theirs = (task_scores(task_reports(matches)[key]) for key in (1, 2))
-        print(
-            f"{done.steps:,} {seconds / 60:.1f} {ours.lifespan:.0f} {theirs.lifespan:.0f} "
-            f"{ours.lifespan / theirs.lifespan:.2f} {ours.weighted_score:.1f} "
-            f"{theirs.weighted_score:.1f}",
-            flush=True,
-        )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,10 @@ from unittest import mock
 import click
 
 from benchmarks.speed.served import served
+from selfplay_league.core.libraries import first_defaults
+from selfplay_league.core.outdated_defaults import outdated_defaults
+from selfplay_league.core.presets import overlaid
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
@@ -18,6 +22,7 @@ from tests.support.servers import ROOT
 
 SOURCE_FOLDERS = ("api", "league", "migrations", "workers")
 CONNECT_FOUR = "openspiel:connect_four"
+NEURAL_MMO = "nmmo:small"
 
 # Each is trained in four parts, so it resumes, and meets its own snapshots.
 SEEDED = {
@@ -27,7 +32,7 @@ SEEDED = {
         20_000,
         {"game": "gymnasium:CartPole-v1", "network": {"memory": "lstm"}},
     ),
-    "nmmo:small": (12_000, {"game": "nmmo:small", "training": {"tasks": "learnability"}}),
+    "nmmo:small": (12_000, {"game": NEURAL_MMO, "training": {"tasks": "learnability"}}),
 }
 
 commit_option = click.option("--commit", default="0b2a194", help="Unset: release 0.1.0.")
@@ -42,7 +47,14 @@ def checked_out(commit):
 
 
 @contextmanager
-def served_from(tree, league):
+def served_from(tree, game, **tables):
+    """This tree is given the defaults that 0.1.0 stored, and the earlier one no newer key."""
+    if tree == ROOT:
+        stored = LeagueSettings(**first_defaults(game))
+        tables = overlaid(outdated_defaults(game, stored, preset=None), tables)
+    settings = LeagueSettings(**tables)
+    given = {table: getattr(settings, table) for table in tables}
+    league = LeagueRequest.model_construct(name="league", game=game, **given)
     path = os.pathsep.join(str(tree / folder) for folder in SOURCE_FOLDERS)
     with mock.patch.dict(os.environ, PYTHONPATH=path), served(league) as service:
         yield service
@@ -52,28 +64,24 @@ def digests(tree, steps, fields):
     # No part ends by the clock, which would differ from run to run.
     training = fields.get("training", {}) | {"snapshot_every": steps // 4, "part_seconds": 86_400}
     tables = {"training": training, "rating": {"placement_matches": 2}}
-    if tree == ROOT:
-        tables["ppo"] = {"horizon": 1, "wait_for_outcome": False}  # as 0.1.0 stored its leagues
-    with served_from(tree, LeagueRequest(name="seeded", **fields | tables)) as service:
+    with served_from(tree, **fields | tables) as service:
         service.run(TrainRequest(steps=steps, seed=1))
-        return [each.digest for each in service.client.snapshots("seeded") if each.digest]
+        return [each.digest for each in service.client.snapshots("league") if each.digest]
 
 
 def connect_four_training(tree, seed):
-    with served_from(tree, LeagueRequest(name="speed", game=CONNECT_FOUR)) as service:
+    with served_from(tree, CONNECT_FOUR) as service:
         return service.run(TrainRequest(steps=600_000, seed=seed)).per_core
 
 
 def nmmo_training(tree, seed):
-    league = LeagueRequest(name="speed", game="nmmo:small", rating={"placement_matches": 2})
-    with served_from(tree, league) as service:
+    with served_from(tree, NEURAL_MMO, rating={"placement_matches": 2}) as service:
         return service.run(TrainRequest(steps=15_000, seed=seed)).per_core
 
 
 def nmmo_evaluation(tree, seed):
-    league = LeagueRequest(name="speed", game="nmmo:small", rating={"placement_matches": 2})
-    with served_from(tree, league) as service:
-        names = service.enter(open_game(league.game), 4)
+    with served_from(tree, NEURAL_MMO, rating={"placement_matches": 2}) as service:
+        names = service.enter(open_game(NEURAL_MMO), 4)
         return service.run(EvaluateRequest(matches=32, snapshots=names, seed=seed)).per_core
 
 
