@@ -59,7 +59,7 @@ class Masks:
 
     def traceable(self, observation: Mapping[str, Tensor], legal: Tensor) -> Tensor:
         """The same for tensors, which built-in masks take as well as arrays."""
-        own = legal.split(list(self._choices), dim=1)
+        own = torch.split(legal, list(self._choices), dim=1)
         by_choice = {label: each.clone() for label, each in zip(self._labels, own, strict=True)}
         for mask in self._masks.values():
             mask(observation, by_choice)
