@@ -104,6 +104,13 @@ def test_the_competitions_rules_are_the_examples():
     ]
 
 
-def test_the_readme_lists_every_page():
-    listed = re.findall(r"(?m)^\| \[.*?\]\((.*?)\)", prose(PAGES[0]))
-    assert {ROOT / each for each in listed} == set(PAGES[1:])
+def test_the_index_lists_every_page_once():
+    index = ROOT / "docs/README.md"
+    links = re.findall(r"(?m)^\| \[.*?\]\((.*?)\)", prose(index))
+    listed = [(index.parent / link).resolve() for link in links]
+    assert sorted(listed) == sorted(set(PAGES) - {index, ROOT / "README.md"})
+
+
+def test_the_glossary_is_in_alphabetical_order():
+    words = re.findall(r"(?m)^## (.*)", prose(ROOT / "docs/glossary.md"))
+    assert words == sorted(set(words), key=str.lower)
