@@ -1,4 +1,5 @@
 import signal
+from importlib.metadata import version
 
 import pytest
 
@@ -45,7 +46,8 @@ def test_a_job_that_needs_a_gpu_waits_for_one_and_says_so(fleet):
 
 def test_a_worker_reports_what_it_has(fleet):
     [worker] = fleet.client.workers()
-    assert (worker.name, worker.devices, worker.version) == ("w0", ["cpu"], "0.1.0")
+    assert (worker.name, worker.devices) == ("w0", ["cpu"])
+    assert worker.version == version("selfplay-league")
     assert "openspiel" in worker.games
 
 
