@@ -18,7 +18,7 @@ from selfplay_league.wire.exhibitions import ExhibitionRequest
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import JobKind
 from selfplay_workers.presence import describe_worker
-from tests.api.jobs.test_generations import old_worker_gets
+from tests.released import first_release
 from tests.support.networks import edited, new_checkpoint, overflowing
 from tests.support.servers import ROOT
 
@@ -205,7 +205,7 @@ def test_release_0_1_0_gets_no_move_to_run_and_no_kind_of_job_that_it_does_not_k
     assert "a release after 0.1.0, and takes play jobs" in waiting.waiting_for
     [job] = lite.claimable()
     lite.client.pause("ttt", False)  # which works out each job's queue again
-    assert not old_worker_gets(lite, job)
+    assert not first_release.worker_gets(lite, job)
     released = ("describe", "admit", "train", "evaluate", "replay", "gate", "exploit")
     assert get_args(JobKind) == released
     assert lite.http.get(f"/v1/jobs/{job}").json()["kind"] in released

@@ -13,20 +13,28 @@ from selfplay_api.services.operations import backup, files
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, PlayerRow
 from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
+from selfplay_league.results.final_exports import differences, read_export, recount
 from selfplay_league.training.learner import Learner
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
-from tests.released.data_folder import FOLDERS, answers
+from selfplay_league.wire.training import RunRequest
+from tests.released.data_folder import FOLDERS, METHODS, PLUGIN, answers
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.service import Service
 from tests.support.waiting import until
 
-# These go by the clock, or by who holds a lease now.
-PASSING = {"waiting_for"}
+# These fields of a job go by the clock, or by who holds its lease now.
+PASSING = {"waiting_for", "replicas"}
 
 
-@pytest.fixture(params=sorted(FOLDERS.iterdir()), ids=lambda folder: folder.name)
+FIRST, *LATER = sorted(folder.name for folder in FOLDERS.iterdir())
+
+of_the_first = pytest.mark.parametrize("folder", [FIRST], indirect=True)
+of_later_ones = pytest.mark.parametrize("folder", LATER, indirect=True)
+
+
+@pytest.fixture(params=[FIRST, *LATER])
 def folder(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "released")
+    return shutil.copytree(FOLDERS / request.param, tmp_path / "released")
 
 
 @pytest.fixture
@@ -38,7 +46,9 @@ def service(folder):
 def without_additions(now, then):
     if isinstance(now, dict) and isinstance(then, dict):
         kept = {key: without_additions(now[key], then[key]) for key in then.keys() & now.keys()}
-        return kept | {key: then[key] for key in then.keys() & PASSING}
+        if "waiting_for" in then:
+            kept |= {key: then[key] for key in then.keys() & PASSING}
+        return kept
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(without_additions, now, then))
     return now
@@ -46,7 +56,7 @@ def without_additions(now, then):
 
 def assert_answers_as_it_did(service, folder):
     then = json.loads((folder / "answers.json").read_text())
-    assert without_additions(answers(service), then) == then
+    assert without_additions(answers(service, then), then) == then
 
 
 def test_every_row_and_file_is_read_and_the_api_answers_as_it_did(service, folder):
@@ -91,6 +101,7 @@ def test_its_learner_trains_on_from_its_save_and_its_snapshots_play_as_they_did(
     assert_ratings_follow_from_matches(client, "ttt")
 
 
+@of_the_first
 def test_its_snapshots_sample_and_can_be_entered_again_under_a_search(service):
     assert {each.plays for each in service.client.snapshots("ttt")} == {None}
     variant = service.client.enter_variant(service.named("main@1").id, "search-4")
@@ -98,6 +109,7 @@ def test_its_snapshots_sample_and_can_be_entered_again_under_a_search(service):
     assert service.client.snapshot(variant.id).state == "active"
 
 
+@of_the_first
 def test_its_league_has_no_final_until_it_is_given_a_deadline(service):
     client = service.client
     assert service.http.get("/v1/leagues/ttt/final").status_code == 404
@@ -118,6 +130,7 @@ def test_a_new_learner_trains_on_its_curriculum(service):
     assert set() < trained.tasks.keys() <= {task.name for task in stored.syllabus.tasks}
 
 
+@of_the_first
 def test_its_league_keeps_its_rules_and_takes_join_keys_candidates_and_printouts(service):
     client = service.client
     settings = client.league("ttt").settings
@@ -139,3 +152,37 @@ def test_its_league_keeps_its_rules_and_takes_join_keys_candidates_and_printouts
     with service.database.write() as session:
         printouts.keep(session, ada, printouts.TRIAL, "hello")
     assert [each.text for each in client.printouts(ada)] == ["hello"]
+
+
+@of_later_ones
+def test_its_learners_of_every_method_train_on_and_their_matches_repeat(service):
+    client = service.client
+    service.plugin = PLUGIN
+    plays = {each.plays for each in client.snapshots("methods")}
+    assert plays == {None, "greedy", "search-2"}
+    replays = [
+        client.start("methods", ReplayRequest(match=match.id)).id
+        for match in client.matches("methods")
+    ]
+    client.run("methods", RunRequest(steps=200))
+    service.drain()
+    assert {client.job(id).result.confirmed for id in replays} == {True}
+    for learner in METHODS:
+        assert service.named(f"{learner}@2", "methods").steps >= 400
+
+
+@of_later_ones
+def test_its_population_and_its_replicas_go_on_and_its_final_recounts(service):
+    client = service.client
+    events = len(client.population_history("tuned"))
+    [grouped] = client.jobs("replicas", "running")
+    assert grouped.replicas == {"hand": 2}
+    with service.database.write() as session:
+        attempts.release_all(session)
+    started = [grouped, *client.run("tuned", RunRequest(steps=600))]
+    service.drain()
+    assert {client.job(job.id).state for job in started} == {"succeeded"}
+    assert len(client.population_history("tuned")) > events > 0
+
+    export = read_export(client.export_final("cup"), "the export")
+    assert list(differences(client.final("cup"), recount(export))) == []

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.released.breaking import breaking_changes
+from tests.released.freeze import RELEASES, document_of
 from tests.released.openapi import DOCUMENT, todays
 
 JOB = "paths /v1/jobs/{id} get"
@@ -33,8 +34,10 @@ def query(name, required):
     return {"in": "query", "name": name, "required": required, "schema": STRING}
 
 
-def test_nothing_that_the_committed_document_promises_is_broken():
-    assert list(breaking_changes(committed(), todays())) == []
+def test_nothing_that_the_committed_document_or_a_release_promises_is_broken():
+    today = todays()
+    for document in (committed(), *map(document_of, RELEASES)):
+        assert list(breaking_changes(document, today)) == []
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import click
 import pytest
 
 from selfplay_league.client import Client
+from tests.released.freeze import RELEASES, freeze, promises_of
 from tests.released.promises import (
     broken,
     command_facts,
@@ -19,6 +20,16 @@ from tests.support.servers import ROOT
 
 def test_no_promise_is_broken():
     assert broken(recorded(), facts()) == []
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_record_holds_all_that_a_release_promised(release):
+    assert sorted(promises_of(release) - recorded()) == []
+
+
+def test_a_release_is_frozen_once():
+    with pytest.raises(SystemExit, match="is frozen already"):
+        freeze("0.1.0")
 
 
 def test_every_promise_is_on_record():

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+_PIECE_BYTES = 2**20
+
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
@@ -36,6 +38,17 @@ class Draft:
         self._file.flush()
         with self.path.open("rb") as file:
             return file.read(size)
+
+    def holds(self, text: bytes) -> bool:
+        """It reads a piece at a time, since an upload may be gigabytes long."""
+        self._file.flush()
+        window = b""
+        with self.path.open("rb") as file:
+            while piece := file.read(_PIECE_BYTES):
+                window = window[-len(text) :] + piece
+                if text in window:
+                    return True
+        return False
 
     def sync(self) -> None:
         self._file.flush()

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import torch
 from pydantic import Field
@@ -26,6 +26,9 @@ _WHOLE = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.i
 
 
 class _Manifest(Stored):
+    newest_format = 2
+
+    format: Literal[1, 2] = 1  # type: ignore[assignment]
     form: Annotated[str, OneOf((GENERAL, *SOURCE_FORMS))]
     source: Annotated[str, Field(min_length=1, max_length=_SOURCE_CHARACTERS)]
 
@@ -45,10 +48,16 @@ class Submission:
                 kind = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
                 raise BadInput(f"{name:.100} should be a tensor of real numbers, but is {kind}")
 
+    @property
+    def format(self) -> Literal[1, 2]:
+        """Release 0.1.0 reads format 1 alone, and would give a newer source the wrong player."""
+        form = SOURCE_FORMS.get(self.form)
+        return 2 if form and form.newer_mark in self.source else 1
+
 
 def write_submission(submission: Submission) -> bytes:
     """The canonical form. The same source and weights always give the same bytes."""
-    manifest = _Manifest(form=submission.form, source=submission.source)
+    manifest = _Manifest(format=submission.format, form=submission.form, source=submission.source)
     return tensor_file.write(submission.tensors, manifest)
 
 

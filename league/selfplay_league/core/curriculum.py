@@ -21,6 +21,10 @@ class Curriculum(Protocol):
     def weights(self) -> Mapping[str, float]:
         """Of the training tasks, in their order, by name."""
 
+    @property
+    def is_newer(self) -> bool:
+        """Whether it has something that release 0.1.0 would pass over, or cannot run."""
+
     def check_fits(self, game: GameSpec) -> None:
         """Raise `BadInput` if the game cannot show its vectors."""
 

@@ -43,6 +43,7 @@ class SourceForm(NamedTuple):
     source_key: str  # an entry is a pickled dict, with its source under this key
     weights_key: str
     written_for: str  # a source that names this library needs no `make_policy`
+    newer_mark: str  # a source that holds this word needs a player that release 0.1.0 lacks
     extra_leaves: tuple[str, ...]  # which its player asks of the arena, beyond the observation
 
 

@@ -7,6 +7,8 @@ from selfplay_league.nmmo import briefing
 FORAGER_BOT = "forager"
 STARTER_KIT = "starter_kit"
 WINNER = "winner"
+# pufferlib 0.7 unpacks observations by this, which the pufferlib of 2023 lacked.
+PUFFERLIB_07_MARK = "unflatten_context"
 
 _LIKE_THE_WINNER = {
     "play": {"shaping": WINNER},
@@ -61,7 +63,14 @@ LIBRARY = Library(
         "dangerous_npcs": "selfplay_league.nmmo.masks:dangerous_npcs",
     },
     shapings=(STARTER_KIT, WINNER),
-    newer_options=("health_bonus", "experience_bonus", "gold_bonus", "armour_bonus"),
+    newer_options=(
+        "health_bonus",
+        "experience_bonus",
+        "gold_bonus",
+        "armour_bonus",
+        "map_seed",
+        "task_seed",
+    ),
     recognise="selfplay_league.nmmo.networks.state_dicts:recognise",
     curricula=Curricula(
         games=("nmmo:neurips23", "nmmo:small"),
@@ -76,6 +85,7 @@ LIBRARY = Library(
         source_key="policy_src",
         weights_key="state_dict",
         written_for="pufferlib",
+        newer_mark=PUFFERLIB_07_MARK,
         extra_leaves=briefing.LEAVES,
     ),
 )

@@ -60,7 +60,8 @@ def admit(
         if options.plays:
             raise BadInput("source decides for itself how it plays, so leave out `plays`")
         data = convert_submission(upload)
-        source = Confined(read_submission(data), role, limits)
+        submission = read_submission(data)
+        source = Confined(submission, role, limits)
         matches = tried(source)
         if limits.strict_trial:
             check_trial(game, key, matches, source.activity)
@@ -71,7 +72,13 @@ def admit(
         if reasons:
             notes.append(f"it forfeited in its trial: {reasons[0]}")
         return Admission(
-            data, notes, matches, "it is source", is_source=True, activity=source.activity
+            data,
+            notes,
+            matches,
+            "it is source",
+            is_source=True,
+            activity=source.activity,
+            format=submission.format,
         )
 
     found = convert(Upload(upload, options, normaliser), game.spec, role, game.plugin)

@@ -12,12 +12,7 @@ from selfplay_league.wire.jobs import WorkKind
 Scope = Literal["admin", "worker", "read", "submit", "join", "gate"]
 Label = Annotated[str, Field(max_length=200)]
 
-# What a worker can run. Each generation runs all that the ones before it do.
-# 1: release 0.1.0.
-# 2: masks, Neural MMO's newer options and network, our own ONNX exports,
-#    the algorithms beside PPO, snapshots that do not sample, the upload option `ignore`,
-#    time banks and strict trials for source, held-out and unseen maps, the measure `tasks`,
-#    and exhibitions.
+# What a worker can run: 1 in release 0.1.0, and 2 in 0.2.0. Each runs all that earlier ones do.
 GENERATION = 2
 
 

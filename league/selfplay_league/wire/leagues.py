@@ -25,15 +25,6 @@ SnapshotState = Literal["pending", "active", "rejected", "retired"]
 IN_PLAY: tuple[SnapshotState, ...] = ("pending", "active")
 Purpose = Literal["rated", "imported", "trial", "gate", "exploit"]
 
-_SENT_BY_CLIENTS = {"game", "options", "plugin", "public", "preset", "learners", "rating", "gate"}
-# A client has filled in the defaults already. One that leaves these out is 0.1.0's, whose programs
-# expect `rank` to follow `elo`, and whose workers have only the training maps.
-_UNKNOWN_TO_FIRST_CLIENTS = {
-    "rating": {"measure": "wins"},
-    "play": {"held_out_maps": False, "shaping": None},
-    "network": {"layer_norm": False, "masks": ()},
-}
-
 
 class Page(Record, Generic[T]):
     # `Page[X]` has no source, and pydantic's search for it took a fifth of the API's start.
@@ -85,10 +76,11 @@ class LeagueRequest(LeagueSettings):
             key: value.model_dump(exclude_unset=True) if isinstance(value, Form) else value
             for key, value in fields.items()
         }
-        if given.keys() >= _SENT_BY_CLIENTS:
-            given = overlaid(_UNKNOWN_TO_FIRST_CLIENTS, given)
-        else:
-            given = overlaid({"submissions": dict(NEW_SUBMISSION_RULES)}, given)
+        # What a client of release 0.1.0 leaves out then has the field's own default, which is what
+        # that release did. So its programs get the league that they expect, and its workers run it.
+        if _is_from_a_client(given):
+            return given
+        given = overlaid({"submissions": dict(NEW_SUBMISSION_RULES)}, given)
         return overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), given)
 
     @model_validator(mode="after")
@@ -172,6 +164,19 @@ class LeagueRequest(LeagueSettings):
         except BadInput as error:
             raise ValueError(str(error)) from None
         return game
+
+
+def _is_from_a_client(fields: dict[str, Any]) -> bool:
+    """A client fills in the defaults itself, and sends even the settings that are unset."""
+    match fields:
+        case {
+            "plugin": _,
+            "preset": _,
+            "play": {"score": _, "max_steps": _, "cooperative": _, "metrics": _},
+            "training": {"reward": _, "algorithm": _},
+        }:
+            return True
+    return False
 
 
 class LeagueChange(Form):

@@ -1,4 +1,4 @@
-"""How each snapshot plays, and the generation of workers that a job or a learner's save needs."""
+"""How each snapshot plays, and the generation of workers that a learner's save needs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,5 +13,4 @@ def upgrade() -> None:
     op.add_column(
         "snapshots", sa.Column("plays", sa.Text(), nullable=False, server_default="sampling")
     )
-    for table in ("jobs", "players"):
-        op.add_column(table, sa.Column("generation", _INTEGER, nullable=False, server_default="1"))
+    op.add_column("players", sa.Column("generation", _INTEGER, nullable=False, server_default="1"))

@@ -11,13 +11,12 @@ from selfplay_api.store.tables import JobRow, SnapshotRow
 from selfplay_cli.commands.pack import pack
 from selfplay_league.checkpoints.submission import Submission, write_submission
 from selfplay_league.client import Client
-from selfplay_league.core.device import CPU
 from selfplay_league.core.errors import Conflict, Forbidden, Throttled
 from selfplay_league.core.task_results import TaskReport, Try
 from selfplay_league.policies.confined.selftest import why_unconfined
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.work import Crashed, Finish, Refused
-from selfplay_workers import presence
+from tests.released import first_release
 from tests.support.networks import new_checkpoint
 from tests.support.servers import give_up
 from tests.support.submissions import acting
@@ -236,23 +235,17 @@ def test_a_network_is_timed_and_held_back_where_there_is_a_deadline(lite, tic_ta
 
 def test_a_league_of_release_010s_client_keeps_its_rules_and_its_workers(lite):
     lite.league("new", submissions={"source": True})
-    sent = lite.client.league("new").settings.model_dump(mode="json")
-    sent |= {"game": "openspiel:tic_tac_toe", "options": {}, "plugin": None, "public": False}
-    sent |= {"name": "old", "preset": None, "submissions": {"source": True}}
-    lite.http.post("/v1/leagues", json=sent).raise_for_status()
-    lite.drain()
+    first_release.league(lite, "old", submissions={"source": True})
+    for league, is_old in (("old", True), ("new", False)):
+        job = lite.client.start(league, EvaluateRequest())
+        assert first_release.worker_gets(lite, job.id) == is_old
+
     for league, rules in (("old", (0, False)), ("new", (10, True))):
         now = lite.client.retune(league, {"submissions": {"source": True}}, replace=True)
         assert (
             now.settings.submissions.bank_seconds,
             now.settings.submissions.strict_trial,
         ) == rules
-
-    report = presence.describe_worker([CPU])
-    queues = [queue for queue in report.queues if ".g2" not in queue]
-    lite.api.report("old", report.model_copy(update={"queues": queues}))
-    assert lite.client.start("old", EvaluateRequest()).waiting_for == "a free worker"
-    assert "a release after 0.1.0" in lite.client.start("new", EvaluateRequest()).waiting_for
 
 
 def test_after_the_deadline_an_entrant_reads_on_and_learns_nothing_of_a_hidden_final(cup):

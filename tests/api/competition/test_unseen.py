@@ -5,15 +5,13 @@ import pytest
 
 from selfplay_api.config import Config
 from selfplay_api.services.operations import files
-from selfplay_api.store.tables import JobRow
 from selfplay_league.checkpoints.folder import digest_of
-from selfplay_league.core.device import CPU
 from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.nmmo.curricula.built_in import HELD_OUT, TRAINING
 from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM, NmmoCurriculum, Syllabus
 from selfplay_league.nmmo.curricula.tasks import task
-from selfplay_workers.presence import describe_worker
 from tests.api.competition.cup import Cup
+from tests.released import first_release
 from tests.support.nmmo import TINY
 from tests.support.service import Service
 
@@ -31,16 +29,13 @@ def tasks_dealt(cup):
     """In the final's first part."""
     cup.start()
     job = cup.service.claimable()[0]
-    with cup.service.database.read() as session:
-        queue = session.get_one(JobRow, job).queue
-    assert queue == "evaluate.nmmo.g2"  # which no worker of release 0.1.0 serves
+    assert not first_release.worker_gets(cup.service, job)
     report = cup.service.perform(cup.service.api.claim(job, "hand"))
     cup.service.api.finish(job, report)
     return {name for own in report.outcome.tasks.values() for name in own.tasks}
 
 
 def test_by_default_it_has_new_maps_and_varied_tasks_which_reach_no_other_table(cup):
-    assert "evaluate.nmmo.g2" in describe_worker([CPU]).queues
     assert "only vary the amounts" in cup.client.final("cup").flags[0]
     before = cup.client.task_scores("cup")
     dealt = tasks_dealt(cup)

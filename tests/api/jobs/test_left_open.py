@@ -131,7 +131,10 @@ def test_they_read_wait_and_keep_their_files_as_they_did(service):
         assert jobs.find(session, THEN["learner's gate, behind another"]["id"]).request is None
 
 
-def test_they_run_to_their_ends(service):
+def test_they_run_to_their_ends_and_none_is_kept_from_the_workers_that_began_it(
+    service, monkeypatch
+):
+    monkeypatch.setattr("selfplay_workers.api.GENERATION", 1)
     finish_stored_orders(service)
     service.drain()
     assert_each_did_what_was_asked(service)

@@ -78,7 +78,7 @@ def _accept(
     if sender.is_candidate:  # the same file may also be sent as an entry
         key = f"candidate {key}"
     _check_key(storage, sender, key)
-    generation = generations.of_upload(file)
+    newer_needs = generations.needs_of_upload(file)
     files.store(storage, file)
     if normaliser.size:
         files.store(storage, normaliser)
@@ -87,7 +87,7 @@ def _accept(
         league, entrant = _entrant(session, sender)
         tokens.require_unrevoked(session, sender.token, hold=True)
         if known := _sent_before(session, entrant, key, sender.again):
-            admit.rewrite_if_damaged(session, known)
+            admit.rewrite_if_damaged(session, known, newer_needs)
             return snapshots.view(known)
         deadline.check_open(session, league, entrant.name, sender.arrived_at)
         _check_quota(session, sender.token)
@@ -103,7 +103,7 @@ def _accept(
             upload_key=key,
             is_candidate=sender.is_candidate,
         )
-        admit.check_upload(session, snapshot, generation)
+        admit.check_upload(session, snapshot, newer_needs)
         return snapshots.view(snapshot)
 
 

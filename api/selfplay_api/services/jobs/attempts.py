@@ -26,6 +26,7 @@ from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.tables import JobLogRow, JobRow, SnapshotRow
 from selfplay_league.core.errors import BadInput, Conflict, NotFound
 from selfplay_league.wire import work
+from selfplay_league.wire.fleet import GENERATION, generation_of
 
 # Nodes are pre-empted through no fault of the job, but a job may also be what kills them.
 MOST_LOST_LEASES = 10
@@ -67,6 +68,8 @@ def claim(
             order = kind.order(session, job)
         if order:
             _check_seated(session, order)
+            if request.generation < GENERATION:
+                queueing.keep_for_newer(job, kind, generations.needs_of_order(session, job, order))
     except (BadInput, NotFound) as error:
         jobs.give_up(session, job, "failed", str(error))
         return None
@@ -76,8 +79,7 @@ def claim(
         return None
     job.awaited_file = min(files.damaged(session, order.files()), default=None)
     is_other_work = job.queue != announced_on  # which may need a GPU
-    queueing.require_generation(job, kind, generations.of_order(session, job, order))
-    if job.awaited_file or is_other_work or job.generation > request.generation:
+    if job.awaited_file or is_other_work or generation_of(job.queue) > request.generation:
         queueing.release(session, job)
         return None
     if isinstance(order, work.TrainOrder):

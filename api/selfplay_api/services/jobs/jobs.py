@@ -162,9 +162,10 @@ def _missing_worker(session: Session, job: JobRow) -> str:
     if ".confined" in job.queue:
         why = next((f" ({worker.unconfined})" for worker in live if worker.unconfined), "")
         needs.append(f"a way to confine submitted source{why}")
-    served = [queue for worker in live for queue in worker.queues]
-    if served and generation_of(job.queue) > max(map(generation_of, served)):
-        needs.append("a release after 0.1.0")
+    live_generations = [max(map(generation_of, worker.queues), default=1) for worker in live]
+    if any(generation < generation_of(job.queue) for generation in live_generations):
+        why = f" (for {', '.join(job.newer_needs)})" if job.newer_needs else ""
+        needs.append(f"a release after 0.1.0{why}")
     kind = job.queue.partition(".")[0]
     return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; {NO_LIVE_WORKER}"
 

@@ -1,12 +1,13 @@
 """Opening and closing jobs, and which of them a worker may take."""
 
 import random
+from collections.abc import Sequence
 from typing import get_args
 
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from selfplay_api.services.jobs import generations, invitations
+from selfplay_api.services.jobs import invitations
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.store.columns import now
 from selfplay_api.store.database import wake, wake_scheduler
@@ -83,7 +84,8 @@ def queue_for(job: JobRow, kind: WorkKind) -> str:
     gpu = kind == "train" and settings.training.needs_gpu
     confined = kind != "describe" and league.settings.submissions.source
     library = library_of(league.game or "")
-    return queue_name(kind, library, league.plugin, gpu, confined, generations.of_job(job, kind))
+    generation = 2 if job.newer_needs or kind == "play" else 1
+    return queue_name(kind, library, league.plugin, gpu, confined, generation)
 
 
 def enqueue(
@@ -96,7 +98,7 @@ def enqueue(
     request: AnyRequest | None = None,
     awaits_uploads: bool = False,
     background: bool = False,
-    generation: int = 1,
+    newer_needs: Sequence[str] = (),
 ) -> JobRow:
     """The row is the outbox: the scheduler announces the job once it has been committed."""
     seed = request.seed if request else None
@@ -109,7 +111,7 @@ def enqueue(
         request=request,
         awaits_uploads=awaits_uploads,
         background=background,
-        generation=generation,
+        newer_needs=list(newer_needs),
         seed=new_seed(random.SystemRandom()) if seed is None else seed,
     )
     store(job, kind)
@@ -126,10 +128,10 @@ def store(job: JobRow, kind: Kind) -> None:
     job.queue = queue_for(job, kind.work())
 
 
-def require_generation(job: JobRow, kind: Kind, generation: int) -> None:
-    """From now on, only workers of that generation or a later one hear of the job."""
-    if generation > job.generation:
-        job.generation = generation
+def keep_for_newer(job: JobRow, kind: Kind, needs: list[str]) -> None:
+    """If it has any such needs, the workers of release 0.1.0 hear no more of the job."""
+    if needs:
+        job.newer_needs = needs
         job.queue = queue_for(job, kind.work())
 
 

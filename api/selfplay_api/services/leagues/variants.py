@@ -57,7 +57,6 @@ def enter(session: Session, original: SnapshotRow, request: VariantRequest) -> S
         upload_options=UploadOptions(plays=plays),
         upload_key=key,
         plays=plays,
-        format=original.format,
         steps=original.steps,
         parent_id=original.id,
     )

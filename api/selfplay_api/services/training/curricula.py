@@ -61,6 +61,7 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
         tasks=len(curriculum.weights),
         conditions=curriculum.conditions(game),
         notes=curriculum.notes(game),
+        is_newer=curriculum.is_newer,
     )
     league.curricula.append(row)
     queueing.reconsider_waits(session, league)

@@ -75,9 +75,7 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
     stages.record_training(session, job, order, outcome)
     start = player.steps
     player.learner = outcome.learner
-    player.generation = max(
-        generations.of_learner(order.settings), generations.to_read(outcome.format)
-    )
+    player.generation = generations.of_save(order, outcome)
     player.steps += outcome.progress.steps - job.saved.steps
     task_results.record_training(session, job, order.curriculum_version, outcome.tasks)
     return start

@@ -51,7 +51,7 @@ def change(session: Session, name: str, asked: LeagueChange) -> LeagueRow:
         retune(session, league, asked.settings, asked.replace)
     for job in queueing.open_jobs(session, JobRow.league_id == league.id):
         if job.kind != "admit":  # its next order will show what the new settings need
-            job.generation = 1
+            job.newer_needs = []
         job.queue = queueing.queue_for(job, registry.kind_of(job).work())
         if job.lease_ends_at is None:  # a worker may have been turned away from it
             queueing.release(session, job)

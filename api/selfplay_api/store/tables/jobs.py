@@ -104,7 +104,8 @@ class JobRow(Base):
     blocks: Mapped[Blocks | None] = mapped_column(Text)
     awaits_uploads: Mapped[bool] = mapped_column(default=False)  # those that came before it
     background: Mapped[bool] = mapped_column(default=False)  # every new snapshot brings such jobs
-    generation: Mapped[int] = mapped_column(default=1)  # of the oldest workers that may take it
+    # What it has been found to need that the workers of release 0.1.0 lack.
+    newer_needs: Mapped[list[str]] = mapped_column(JSON, default=list)
 
     # Only the job's kind knows what its state holds. The next two columns are derived from it.
     kind_state: Mapped[dict[str, Any]] = mapped_column(JSON)

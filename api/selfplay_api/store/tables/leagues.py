@@ -58,6 +58,7 @@ class CurriculumRow(Base):
     tasks: Mapped[int]
     conditions: Mapped[str]  # a digest of what evaluation takes from it
     notes: Mapped[list[str]] = mapped_column(JSON)
+    is_newer: Mapped[bool] = mapped_column(default=False)  # than what 0.1.0's workers can read
     created_at: Mapped[float] = mapped_column(default=now())
 
 

@@ -7,6 +7,7 @@ GYMNASIUM = Library(
     adapter="selfplay_league.games.environments.gymnasium:open_adapter",
     distribution="gymnasium",
     install="pip install gymnasium",
+    newer_options=("vectorization_mode",),
 )
 
 PETTINGZOO = Library(

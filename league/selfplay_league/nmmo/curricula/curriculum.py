@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,7 @@ from selfplay_league.nmmo.curricula.tasks import Task, Text
 # A part's results name each task that it tried, and must fit one request.
 MOST_TASKS = 2500
 _KEY = "selfplay-curriculum"
+_IMPORTS_CONSTRAINT = re.compile(r"nmmo\.task(\.| +import (\([^)]*|.*))\bconstraint\b")
 
 Vectors = Mapping[str, NDArray[np.float16]]  # by the task's name
 # Goes before the name of a task that has another vector in evaluation than in training.
@@ -68,6 +70,12 @@ class NmmoCurriculum:
     @property
     def weights(self) -> dict[str, float]:
         return {task.name: task.weight for task in self.syllabus.tasks}
+
+    @property
+    def is_newer(self) -> bool:
+        has_held_out_vectors = any(name.startswith(WHEN_HELD_OUT) for name in self.vectors)
+        # `nmmo.task.constraint` is a module of the 2023 kit, which 0.1.0 does not supply.
+        return has_held_out_vectors or bool(_IMPORTS_CONSTRAINT.search(self.syllabus.source or ""))
 
     def held_out(self, game: str) -> Sequence[Task]:
         return self.syllabus.held_out or HELD_OUT[game]

@@ -1,5 +1,7 @@
 """A worker checks an upload, plays it in a trial, and writes its canonical checkpoint."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -96,14 +98,14 @@ def may_be_misjudged(session: Session, rejected: SnapshotRow) -> bool:
     return any(routing.has_new_setup(session, job) for job in session.scalars(query).all())
 
 
-def rewrite_if_damaged(session: Session, snapshot: SnapshotRow) -> None:
+def rewrite_if_damaged(session: Session, snapshot: SnapshotRow, newer_needs: Sequence[str]) -> None:
     """Its upload has been sent again, and the checkpoint follows from that."""
     own = (JobRow.kind == AdmitJob.name, JobRow.subject_id == snapshot.id)
     if snapshot.damage and snapshot.keeps_files and not queueing.open_jobs(session, *own):
-        check_upload(session, snapshot)
+        check_upload(session, snapshot, newer_needs)
 
 
-def check_upload(session: Session, snapshot: SnapshotRow, generation: int = 1) -> None:
+def check_upload(session: Session, snapshot: SnapshotRow, newer_needs: Sequence[str] = ()) -> None:
     queueing.enqueue(
         session,
         snapshot.league,
@@ -111,5 +113,5 @@ def check_upload(session: Session, snapshot: SnapshotRow, generation: int = 1) -
         role=snapshot.player.role,
         player=snapshot.player,
         background=True,
-        generation=generation,
+        newer_needs=newer_needs,
     )
