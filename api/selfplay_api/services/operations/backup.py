@@ -74,7 +74,9 @@ def restore_folder(folder: Path, target: Storage) -> list[DamagedFile]:
 
 
 def _copy_rows(reader: Session, writer: Session, table: Table) -> None:
-    rows = iter(reader.execute(select(table).execution_options(yield_per=1000)).mappings())
+    # A snapshot must come after its parent, and Postgres moves a row whenever it changes.
+    oldest_first = select(table).order_by(*table.primary_key)
+    rows = iter(reader.execute(oldest_first.execution_options(yield_per=1000)).mappings())
     while batch := list(islice(rows, 1000)):
         writer.execute(insert(table), [dict(row) for row in batch])
     if _is_postgres(writer) and "id" in table.c:
