@@ -28,8 +28,10 @@ def main():
     torch.set_num_threads(1)
 
 
-def league(**settings):
-    return LeagueRequest(name="benchmark", game=GAME, **settings)
+def kits_league(**settings):
+    network = {"kind": "starter_kit", "masks": []}
+    play = {"shaping": "starter_kit"}
+    return LeagueRequest(name="benchmark", game=GAME, network=network, play=play, **settings)
 
 
 @contextmanager
@@ -77,8 +79,7 @@ def flattening(ticks):
 def memory():
     """Resident memory of one process that trains the kit's network, in parts of 10 matches."""
     game, process = open_game(GAME), psutil.Process()
-    settings = league(
-        network={"kind": "starter_kit"},
+    settings = kits_league(
         opponents={"mirror": 1},
         ppo={"epochs": 1, "minibatch": 1024},
         training={"part_seconds": 86_400},

@@ -1,6 +1,6 @@
 """Neural MMO with new networks, beside the time inside `env.step`."""
 
-from benchmarks.neural_mmo import GAME, league, timed
+from benchmarks.neural_mmo import GAME, kits_league, timed
 from benchmarks.speed.served import Pair, served
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import plan_round
@@ -20,8 +20,7 @@ def _raw_speed(settings, networks, mode, seed):
 
 
 def nmmo_training(seed):
-    settings = league(
-        network={"kind": "starter_kit"},
+    settings = kits_league(
         opponents={"mirror": 1},
         ppo={"epochs": 3, "minibatch": 1024, "learning_rate": 1.5e-4, "clip": 0.1},
         training={"part_seconds": 3600},
@@ -33,7 +32,7 @@ def nmmo_training(seed):
 
 def nmmo_evaluation(seed):
     """One round of four matches."""
-    settings = league(network={"kind": "starter_kit"})
+    settings = kits_league()
     with served(settings) as service:
         names = service.enter(open_game(GAME), 4)
         speed = service.run(EvaluateRequest(matches=4, snapshots=names, seed=seed))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from benchmarks.neural_mmo_score import VARIANTS
 from benchmarks.speed.connect_four import GAME, TUNED, league, rllib
 from benchmarks.speed.served import Pair, served
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
@@ -109,7 +110,8 @@ def strength_of_eight(seed):
 
 def nmmo_two_replicas(seed):
     def speed(replicas):
-        request = LeagueRequest(name="mmo", game="nmmo:small", training={"replicas": replicas})
+        tables = VARIANTS["first-release"] | {"training": {"replicas": replicas}}
+        request = LeagueRequest(name="mmo", game="nmmo:small", **tables)
         return _served_run(request, 30_000, seed).steps_per_second
 
     return Pair(speed(2), speed(1))
