@@ -5,13 +5,20 @@ from tests.dashboard.chromium import chromium
 from tests.support.service import Service
 
 
+@pytest.fixture(scope="module")
+def shared_service(tmp_path_factory):
+    """For a module whose tests keep out of each other's way."""
+    with Service(Config(tmp_path_factory.mktemp("data"))) as service:
+        yield service
+
+
 @pytest.fixture
 def service(tmp_path):
     with Service(Config(tmp_path / "data")) as service:
         yield service
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as browser:
         yield browser

@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
-from tests.dashboard.chromium import sign_in
+from tests.dashboard.chromium import open_signed_in, sign_in
+from tests.dashboard.gestures import drop, return_to_tab, wait_for_drawing
 from tests.support.networks import new_checkpoint
 from tests.support.nmmo import TINY
 from tests.support.service import ADMIN
@@ -17,19 +18,6 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.xdist_group("browser")
 
 MARKUP = "<img src=x onerror=alert(1)>'\"</td>"
-COLOURS = """canvas => new Set(new Uint32Array(
-    canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
-DROP = """bytes => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([new Uint8Array(bytes)], "mine.safetensors"));
-    document.querySelector(".drop").dispatchEvent(
-        new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-
-
-def wait_for_drawing(page, selector):
-    canvas = page.locator(selector).first.element_handle()
-    until(lambda: canvas.evaluate(COLOURS) > 3)
 
 
 def test_an_entrant_signs_in_drops_a_file_and_sees_it_placed(page, service, tic_tac_toe):
@@ -38,7 +26,7 @@ def test_an_entrant_signs_in_drops_a_file_and_sees_it_placed(page, service, tic_
     sign_in(page, service.token("submit", league="ttt", player="ada"))
     assert page.evaluate("document.cookie") == ""
     expect(page.get_by_role("button", name="Submit")).to_be_enabled()
-    page.evaluate(DROP, list(new_checkpoint(tic_tac_toe)))
+    drop(page.locator(".drop").first, {"mine.safetensors": new_checkpoint(tic_tac_toe)})
     expect(page.locator(".entry")).to_contain_text(re.compile("ada@1.*Checking", re.DOTALL))
     service.drain()
     expect(page.locator(".entry")).to_contain_text(re.compile(r"Rank \d"))
@@ -84,12 +72,12 @@ def test_a_printed_link_signs_in_and_a_replay_plays_and_scrubs(page, service):
 
 def test_pages_follow_training_and_a_job_can_be_cancelled(page, service):
     service.league(opponents={"mirror": 0.5})
-    page.goto("/leagues/ttt")
-    sign_in(page, ADMIN)
+    open_signed_in(page, "/leagues/ttt", ADMIN)
     expect(page.locator("#analysis")).to_contain_text("selfplay train ttt")
     page.locator("#by-name").focus()
     service.client.start("ttt", TrainRequest(steps=2000))
     service.drain()
+    return_to_tab(page)
     expect(page.locator("#standings")).to_contain_text("main@2")
     expect(page.locator("#by-name")).to_be_focused()
     wait_for_drawing(page, "#analysis canvas")
@@ -129,8 +117,7 @@ def test_a_map_and_a_games_own_frames_are_drawn(page, service, game):
     service.league(network={}, rating={"placement_matches": 2}, **game)
     job = service.client.start("ttt", ReplayRequest(snapshots=("random",)))
     service.drain()
-    page.goto(f"/jobs/{job.id}")
-    sign_in(page, service.token("read"))
+    open_signed_in(page, f"/jobs/{job.id}", service.token("read"))
     wait_for_drawing(page, ".screen canvas")
     canvas = page.locator(".screen canvas")
     first = canvas.evaluate("canvas => canvas.toDataURL()")

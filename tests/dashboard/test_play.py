@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from selfplay_league.games.game import open_game
 from selfplay_league.wire.exhibitions import ExhibitionRequest
-from tests.dashboard.chromium import sign_in
+from tests.dashboard.chromium import open_signed_in
 from tests.support.networks import new_checkpoint
 from tests.support.service import ADMIN
 
@@ -21,8 +21,7 @@ def with_network(service, game, **fields):
 
 def test_an_admin_plays_connect_four_by_mouse_and_keyboard(page, service):
     ada = with_network(service, "openspiel:connect_four")
-    page.goto(f"/leagues/ttt/snapshots/{ada}")
-    sign_in(page, ADMIN)
+    open_signed_in(page, f"/leagues/ttt/snapshots/{ada}", ADMIN)
     page.get_by_role("link", name="Play against it").click()
     page.get_by_role("button", name="Play").click()
     status = page.locator("[data-status]")
@@ -91,8 +90,7 @@ def test_playing_again_keeps_each_seats_snapshot(page, service):
     service.client.submit("ttt", "ada", new_checkpoint(game))
     service.drain()
     match = service.client.start_exhibition("ttt", ExhibitionRequest(against=("ada", "random")))
-    page.goto(f"/leagues/ttt/play/{match.key}")
-    sign_in(page, ADMIN)
+    open_signed_in(page, f"/leagues/ttt/play/{match.key}", ADMIN)
     with service.working():
         page.get_by_role("button", name="Bet", exact=True).click()
         page.get_by_role("button", name="Play again").click()

@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.chromium import sign_in
-from tests.dashboard.test_browser import wait_for_drawing
+from tests.dashboard.chromium import open_signed_in
+from tests.dashboard.gestures import return_to_tab, wait_for_drawing
 from tests.support.population import RATE, drain, start
 from tests.support.service import ADMIN
 
@@ -16,11 +16,11 @@ pytestmark = pytest.mark.xdist_group("browser")
 def test_the_page_follows_copies_and_draws_each_settings_history(page, service):
     start(service, steps=400)
     first = service.client.population("ttt")[1].values[RATE]
-    page.goto("/leagues/ttt")
-    sign_in(page, ADMIN)
+    open_signed_in(page, "/leagues/ttt", ADMIN)
     page.get_by_role("link", name="Population").click()
     expect(page.get_by_role("region", name="Members")).to_contain_text("Its own start")
     drain(service)
+    return_to_tab(page)
 
     b = service.client.population("ttt")[1]
     row = page.get_by_role("region", name="Members").get_by_role("row").last

@@ -144,7 +144,7 @@ def test_no_address_on_any_page_leaves_the_prefix(fleet, http):
     assert http.get("/v1/leagues").status_code == 401
 
 
-def test_a_browser_signs_in_by_a_link_sees_a_chart_and_uploads(fleet, tic_tac_toe):
+def test_a_browser_signs_in_by_a_link_uploads_filters_and_watches_a_replay(fleet, tic_tac_toe):
     errors = []
     file = {"name": "ada", "mimeType": "text/plain", "buffer": new_checkpoint(tic_tac_toe)}
     with chromium() as browser:
@@ -159,9 +159,25 @@ def test_a_browser_signs_in_by_a_link_sees_a_chart_and_uploads(fleet, tic_tac_to
         page.goto(f"{fleet.url}/leagues/ttt/submit")
         page.locator("[name=player]").fill("ada")
         page.locator("[name=file]").set_input_files(file)
-        page.locator("[data-upload] button").click()
+        expect(page.get_by_role("button", name="Submit")).to_be_enabled()
+        page.get_by_role("button", name="Submit").click()
         expect(page.get_by_role("status")).to_have_text("Uploaded as ada@1.")
-    assert errors == []
+        expect(page.locator(".entry").first).to_contain_text(re.compile(r"ada@1.*Rank", re.DOTALL))
+
+        page.get_by_role("link", name="ada@1").click()
+        page.get_by_title("The matches of these two").first.click()
+        page.get_by_label("Purpose").select_option("rated")
+        page.get_by_role("button", name="Filter").click()
+        page.wait_for_url("**/*purpose=rated")
+        page.locator("#matches tbody a").first.click()
+        page.get_by_role("button", name="Make the replay").click()
+        expect(page.locator(".hole")).to_have_count(9)
+        assert errors == []
+
+        assert page.goto(f"{fleet.url}/nothing").status == 404
+        page.get_by_role("link", name="See the leagues").click()
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_role("link", name="Sign in")).to_be_visible()
 
 
 def test_a_link_from_one_api_process_works_once_at_another(fleet, tmp_path):

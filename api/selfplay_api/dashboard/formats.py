@@ -94,6 +94,10 @@ def stamp(moment: datetime | float) -> str:
     return _datetime(moment).isoformat(timespec="seconds")
 
 
+def in_utc(moment: datetime | float) -> str:
+    return f"{_datetime(moment).astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def _datetime(moment: datetime | float) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
 
@@ -114,6 +118,7 @@ FILTERS = {
         countdown,
         ago,
         stamp,
+        in_utc,
         in_bytes,
     )
 }

@@ -1,5 +1,6 @@
 """Templates to responses, under a policy that runs no script but our own files."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
@@ -10,6 +11,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from selfplay_api.dashboard.figures import gap, rating
 from selfplay_api.dashboard.formats import FILTERS
@@ -30,6 +33,9 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_TITLES = {404: "There is no such page", 422: "That address cannot work", 500: "This page failed"}
+
+log = logging.getLogger(__name__)
 
 
 def league_path(league: str, *parts: object, **query: object) -> str:
@@ -75,6 +81,14 @@ def render(request: Request, template: str, status: int = 200, **shown: Any) -> 
     return HTMLResponse(text, status, _HEADERS)
 
 
+def error_page(request: Request, status: int, detail: str) -> HTMLResponse:
+    title = _TITLES.get(status, HTTPStatus(status).phrase)
+    # No route has looked at the cookie of a request that found none.
+    knows_viewer = hasattr(request.state, "token")
+    shown = {"code": status, "title": title, "detail": detail, "knows_viewer": knows_viewer}
+    return render(request, "error", status, **shown)
+
+
 def see(path: str) -> RedirectResponse:
     return RedirectResponse(prefixed(path), HTTPStatus.SEE_OTHER)
 
@@ -93,16 +107,15 @@ class PageRoute(APIRoute):
                 query: dict[str, object] = {"next": wanted} if request.method == "GET" else {}
                 return see(_with_query("/sign-in", query))
             except SelfplayError as error:
-                status = status_of(error)
-                detail = str(error)
-                headers = headers_for(error)
+                page = error_page(request, status_of(error), str(error))
+                page.headers.update(headers_for(error))
+                return page
             except RequestValidationError as error:
-                status = 422
-                detail = explain(error.errors())
-                headers = {}
-            title = "That address cannot work" if status == 422 else HTTPStatus(status).phrase
-            page = render(request, "error", status, code=status, title=title, detail=detail)
-            page.headers.update(headers)
-            return page
+                return error_page(request, 422, explain(error.errors()))
+            except (ClientDisconnect, HTTPException):
+                raise
+            except Exception:
+                log.exception("cannot make the page %s", request.scope["path"])
+                return error_page(request, 500, "The server's log has the cause.")
 
         return handle_page

@@ -1,6 +1,7 @@
 """The pages and their static files, added to the application."""
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -21,6 +22,8 @@ from selfplay_api.dashboard.pages import (
     tasks,
     training,
 )
+from selfplay_api.dashboard.rendering import error_page
+from selfplay_api.http import problems
 from selfplay_api.http.turns import HEAVY_TURN
 
 _FOLDERS = {
@@ -37,6 +40,17 @@ class _Revalidated(StaticFiles):
         response = await super().get_response(path, scope)
         response.headers.update({"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"})
         return response
+
+
+async def _unrouted(request: Request, error: HTTPException) -> Response:
+    """People get a page, and programs the API's usual problem."""
+    is_for_api = "v1" in request.scope["path"].split("/")
+    is_browsing = request.method == "GET" or "text/html" in request.headers.get("accept", "")
+    if is_for_api or not is_browsing:
+        return await problems.unrouted(request, error)
+    page = error_page(request, error.status_code, "Nothing can be opened at this address.")
+    page.headers.update(error.headers or {})
+    return page
 
 
 def add_dashboard(app: FastAPI) -> None:
@@ -57,5 +71,6 @@ def add_dashboard(app: FastAPI) -> None:
         disk,
     ):
         app.include_router(page.router, include_in_schema=False, dependencies=[HEAVY_TURN])
+    app.exception_handler(HTTPException)(_unrouted)
     for path, folder in _FOLDERS.items():
         app.mount(path, GZipMiddleware(_Revalidated(packages=[folder]), compresslevel=3))

@@ -42,6 +42,11 @@ class Viewer:
         """Whether they may read its notes, and why it was rejected or forfeited."""
         return self.reads_all or self.owns(snapshot)
 
+    def sees(self, snapshot: SnapshotRow) -> bool:
+        """Whether they may open its page, in a league that they may watch."""
+        is_listed = snapshot.state in ("active", "retired") and not snapshot.is_candidate
+        return is_listed or self.knows(snapshot)
+
 
 async def _viewer(token: Anyone) -> Viewer:
     return Viewer(token)

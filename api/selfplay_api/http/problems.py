@@ -31,13 +31,6 @@ def answer_errors(app: FastAPI) -> None:
         faults = [fault | {"loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
         return _problem(422, explain(faults))
 
-    @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
-        detail = f"{error.detail}: {request.method} {request.scope['path'][:200]}"
-        if b"%2f" in request.scope.get("raw_path", b"").lower():
-            detail += "; no name may have a slash"
-        return _problem(error.status_code, detail, error.headers)
-
     @app.exception_handler(ClientDisconnect)
     async def cut_off(_: Request, error: ClientDisconnect) -> JSONResponse:
         return _problem(400, "the connection closed before the body was complete")
@@ -45,6 +38,14 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def unforeseen(_: Request, error: Exception) -> JSONResponse:
         return _problem(500, "the server has a bug; its log has the traceback")
+
+
+async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+    """For an address or a method that no route has. The dashboard's handler passes those on."""
+    detail = f"{error.detail}: {request.method} {request.scope['path'][:200]}"
+    if b"%2f" in request.scope.get("raw_path", b"").lower():
+        detail += "; no name may have a slash"
+    return _problem(error.status_code, detail, error.headers)
 
 
 def headers_for(error: SelfplayError) -> dict[str, str]:

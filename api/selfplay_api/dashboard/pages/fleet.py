@@ -11,6 +11,7 @@ from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.parameters import MOST_ITEMS, RowId, StorageOf
 from selfplay_api.services.jobs import jobs, provenance, workers
+from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import damage
 from selfplay_api.store.paging import Window
 from selfplay_league.wire.jobs import JobState, Replay
@@ -49,15 +50,16 @@ def job_page(request: Request, id: RowId, storage: StorageOf) -> Response:
         row = jobs.find(session, id)
         sides = []
         if isinstance(replay := row.result, Replay):
-            names = encounters.names_of(session, replay.lineup)
-            sides = encounters.sides(replay.lineup, replay.scores, names)
+            seated = encounters.snapshots_of(session, replay.lineup)
+            sides = encounters.sides(replay.lineup, replay.scores, seated)
         is_secret = jobs.is_sealed(row) and not Viewer(request.state.token).admin
         logs = None if is_secret else workload.last_logs(session, id)
         record = None if is_secret else provenance.of_job(session, row)
         return render(
             request,
             "job",
-            job=jobs.view(session, row),
+            job=workload.shown(session, row),
+            roles=leagues.roles(session, row.league),
             row=row,
             sides=sides,
             logs=logs,

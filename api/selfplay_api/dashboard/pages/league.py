@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from selfplay_api.dashboard.queries import overview, payoffs, standings
+from selfplay_api.dashboard.queries import overview, payoffs, standings, workload
 from selfplay_api.dashboard.rendering import PageRoute, render
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
@@ -57,6 +57,7 @@ def _league_page(session: Session, request: Request, league: LeagueRow, asked: _
         roles=leagues.roles(session, league),
         active=field.listed(),
         retired=field.retired,
+        set_aside=standings.set_aside(session, rows),
         rows=rows,
         scale=standings.scale(rows),
         asked=asked,
@@ -69,5 +70,5 @@ def _league_page(session: Session, request: Request, league: LeagueRow, asked: _
         heat_map=payoffs.heat_map(analysis, asked.heat),
         mixture=payoffs.mixture(analysis),
         findings=health.findings(session, league, role) if reads_all and field.everyone else [],
-        jobs=overview.open_jobs(session, league) if reads_all else [],
+        jobs=workload.open_jobs(session, league) if reads_all else [],
     )

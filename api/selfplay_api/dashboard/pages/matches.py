@@ -1,83 +1,60 @@
 """A league's matches, and one match with its replay."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
-from selfplay_api.dashboard.queries import encounters
+from selfplay_api.dashboard.queries import encounters, match_search
+from selfplay_api.dashboard.queries.match_search import Filters
 from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import READER, Entrant, Watched, require_own
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import RowId, StorageOf
-from selfplay_api.services.competition import match_replays, own_matches
+from selfplay_api.services.competition import match_replays
 from selfplay_api.services.jobs import jobs
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.services.rating import matches
 from selfplay_api.store.storage import Storage
-from selfplay_api.store.tables import LeagueRow, MatchRow, SnapshotRow
+from selfplay_api.store.tables import LeagueRow, MatchRow
 from selfplay_league.core.errors import NotFound
-
-_PAGE = 25
-_Id = Annotated[int | None, Query(ge=1, lt=2**63)]
-_Own = Literal["matches", "forfeits"] | None
-_MOST_FORFEITS = 1000
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/leagues/{league}/matches")
 async def matches_page(
-    request: Request,
-    league: Watched,
-    snapshot: _Id = None,
-    before: _Id = None,
-    replayed: bool = False,
-    own: _Own = None,
+    request: Request, league: Watched, filters: Annotated[Filters, Query()]
 ) -> Response:
-    reads = heavy_reads(request)
-    return await reads.answer(request, league, _matches_page, snapshot, before, replayed, own)
+    return await heavy_reads(request).answer(request, league, _matches_page, filters)
 
 
 def _matches_page(
-    session: Session,
-    request: Request,
-    league: LeagueRow,
-    snapshot: int | None,
-    before: int | None,
-    replayed: bool,
-    own: _Own,
+    session: Session, request: Request, league: LeagueRow, filters: Filters
 ) -> Response:
-    conditions = []
-    if before:
-        conditions.append(MatchRow.id < before)
-    if snapshot:
-        conditions.append(matches.seated(snapshot))
-    if replayed:
-        conditions.append(MatchRow.id.in_(replay.filmed(league)))
-    token = request.state.token
-    if own and Viewer(token).enters(league):
-        ids = own_matches.snapshot_ids(session, league, token.player)
-        conditions.append(own_matches.with_any_of(ids))
-        if own == "forfeits":
-            forfeited = sorted(own_matches.forfeited_by(session, league, ids))
-            conditions.append(MatchRow.id.in_(forfeited[-_MOST_FORFEITS:]))
-    found = encounters.latest(session, league, _PAGE + 1, *conditions)
+    viewer = Viewer(request.state.token)
     return render(
         request,
         "matches",
         league=league,
-        encounters=found[:_PAGE],
-        older=found[_PAGE - 1].match.id if found[_PAGE:] else None,
-        # Only one that has played here is named, since others may be no business of theirs.
-        whose=session.get(SnapshotRow, snapshot) if snapshot and found else None,
-        asked={"snapshot": snapshot, "before": before, "replayed": replayed, "own": own},
+        roles=leagues.roles(session, league),
+        asked=filters,
+        offered=match_search.offered(session, league, filters, viewer),
+        found=match_search.search(session, league, filters, viewer),
+        most_searched=match_search.MOST_SEARCHED,
         filmed=set(session.scalars(replay.filmed(league))),
     )
+
+
+@router.get("/matches/{id}", dependencies=[READER])
+def match_by_id(id: RowId, storage: StorageOf) -> Response:
+    """The address that `selfplay exploit` prints."""
+    with storage.database.read() as session:
+        return see(league_path(matches.find(session, id).round.league.name, "matches", id))
 
 
 @router.get("/leagues/{league}/matches/{id}")
@@ -90,8 +67,9 @@ def match_page(request: Request, league: Watched, id: RowId, storage: StorageOf)
             "match",
             league=league,
             encounter=encounters.described(session, [match])[0],
-            snapshots={id: session.get_one(SnapshotRow, id) for id in set(match.lineup)},
-            round=encounters.latest(session, league, 9, MatchRow.round_id == match.round_id),
+            roles=leagues.roles(session, league),
+            snapshots=encounters.snapshots_of(session, match.lineup),
+            round=encounters.latest_rows(session, league, 9, MatchRow.round_id == match.round_id),
             job=job and jobs.view(session, job),
             has_film=bool(replay.film_of(job)),
             why_no_replay=match_replays.why_no_replay(session, match),

@@ -41,8 +41,7 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
     viewer = Viewer(request.state.token)
 
     def shown(row: SnapshotRow) -> bool:
-        rated = row.state in ("active", "retired") and not row.is_candidate
-        return row.league_id == league.id and (rated or viewer.knows(row))
+        return row.league_id == league.id and viewer.sees(row)
 
     snapshot = session.get(SnapshotRow, id)
     if not (snapshot and shown(snapshot)):

@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.services.rating import matches, ratings, staging
 from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
+
+Outcome = Literal["won", "tied", "lost"]
 
 MOST_COUNTED = 2000  # of a snapshot's latest matches
 # The order of the matches' ids too, in a form that the indexes give with no sorting.
@@ -19,8 +21,7 @@ _NEWEST_FIRST = (RoundRow.id.desc(), MatchRow.id.desc())
 class SnapshotSeats(NamedTuple):
     """One snapshot's seats in a match."""
 
-    snapshot: int
-    name: str
+    snapshot: SnapshotRow
     seats: list[int]
     score: float
 
@@ -29,11 +30,18 @@ class Encounter(NamedTuple):
     match: MatchRow
     sides: list[SnapshotSeats]  # in the order of their first seats
 
+    def contends(self, side: SnapshotSeats) -> bool:
+        return not set(side.seats).isdisjoint(self.match.rated)
+
+    @property
+    def best_first(self) -> list[SnapshotSeats]:
+        """The contenders by their scores, and then their partners."""
+        return sorted(self.sides, key=lambda side: (not self.contends(side), -side.score))
+
     @property
     def winner(self) -> SnapshotSeats | None:
         """Among the contenders, if it has several and they did not tie."""
-        rated = [side for side in self.sides if set(side.seats) & set(self.match.rated)]
-        best = sorted(rated, key=lambda side: -side.score)
+        best = list(filter(self.contends, self.best_first))
         return best[0] if len(best) > 1 and best[0].score > best[1].score else None
 
 
@@ -54,53 +62,82 @@ class HeadToHead(NamedTuple):
 def latest(
     session: Session, league: LeagueRow, limit: int, *conditions: ColumnElement[bool]
 ) -> list[Encounter]:
-    query = _with_rounds().where(staging.published(league.id), *conditions)
-    rows = session.scalars(query.order_by(*_NEWEST_FIRST).limit(limit)).all()
-    return described(session, rows)
+    return described(session, latest_rows(session, league, limit, *conditions))
+
+
+def latest_rows(
+    session: Session, league: LeagueRow, limit: int, *conditions: ColumnElement[bool]
+) -> Sequence[MatchRow]:
+    query = select(MatchRow).join(RoundRow).options(contains_eager(MatchRow.round))
+    query = query.where(staging.published(league.id), *conditions)
+    return session.scalars(query.order_by(*_NEWEST_FIRST).limit(limit)).all()
 
 
 def described(session: Session, rows: Sequence[MatchRow]) -> list[Encounter]:
-    names = names_of(session, {id for row in rows for id in row.lineup})
-    return [Encounter(row, sides(row.lineup, row.scores, names)) for row in rows]
+    seated = snapshots_of(session, {id for row in rows for id in row.lineup})
+    return [Encounter(row, sides(row.lineup, row.scores, seated)) for row in rows]
 
 
-def names_of(session: Session, ids: Iterable[int]) -> dict[int, str]:
-    query = select(SnapshotRow.id, SnapshotRow.name).where(SnapshotRow.id.in_(ids))
-    return dict(session.execute(query).all())
+def snapshots_of(session: Session, ids: Iterable[int]) -> dict[int, SnapshotRow]:
+    rows = session.scalars(select(SnapshotRow).where(SnapshotRow.id.in_(ids)))
+    return {row.id: row for row in rows}
 
 
 def sides(
-    lineup: Sequence[int], scores: Sequence[float], names: dict[int, str]
+    lineup: Sequence[int], scores: Sequence[float], seated: dict[int, SnapshotRow]
 ) -> list[SnapshotSeats]:
     seats = defaultdict(list)
     for seat, id in enumerate(lineup):
         seats[id].append(seat)
     return [
-        SnapshotSeats(id, names[id], own, fmean(scores[seat] for seat in own))
+        SnapshotSeats(seated[id], own, fmean(scores[seat] for seat in own))
         for id, own in seats.items()
     ]
 
 
+def rounds_of(session: Session, ids: Iterable[int]) -> dict[int, list[MatchRow]]:
+    """All the matches of each of these rounds."""
+    rounds = defaultdict(list)
+    for match in session.scalars(select(MatchRow).where(MatchRow.round_id.in_(ids))):
+        rounds[match.round_id].append(match)
+    return rounds
+
+
+def leads(match: MatchRow, round: Sequence[MatchRow], snapshot: int) -> dict[int, float]:
+    """By rival, how much the snapshot outscored it in this match of that round.
+
+    Contenders who each have a match to themselves are compared across their round's matches.
+    """
+    scores = _contenders(match, snapshot)
+    if snapshot not in scores:
+        return {}
+    own = scores.pop(snapshot)
+    if not scores:
+        for other in round:
+            if len(alone := _contenders(other, snapshot)) == 1:
+                scores |= alone
+    return {id: own - score for id, score in scores.items() if id != snapshot}
+
+
+def outcome(lead: float) -> Outcome:
+    if lead > 0:
+        return "won"
+    return "lost" if lead < 0 else "tied"
+
+
 def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
-    """Strongest first. Contenders who share no match are compared across their round's."""
+    """Strongest first."""
     league = snapshot.league
     own = select(MatchRow.round_id).join(RoundRow).where(matches.seated(snapshot.id))
     own = own.where(matches.counted(league.id, league.rated_since))
     ids = set(session.scalars(own.order_by(*_NEWEST_FIRST).limit(MOST_COUNTED)))
-    rounds = defaultdict(list)
-    for match in session.scalars(select(MatchRow).where(MatchRow.round_id.in_(ids))):
-        rounds[match.round_id].append(match)
-
-    results = defaultdict[int, Counter[str]](Counter)
+    results = defaultdict[int, Counter[Outcome]](Counter)
     margins = defaultdict(list)
-    for round in rounds.values():
-        scores = [_contenders(match, snapshot.id) for match in round]
-        alone = {id: score for each in scores if len(each) == 1 for id, score in each.items()}
-        for rivals in (*scores, alone):
-            if snapshot.id in rivals:
-                for id in rivals.keys() - {snapshot.id}:
-                    results[id][_outcome(rivals[snapshot.id], rivals[id])] += 1
-                    margins[id].append(rivals[snapshot.id] - rivals[id])
+    for round in rounds_of(session, ids).values():
+        for match in round:
+            for id, lead in leads(match, round, snapshot.id).items():
+                results[id][outcome(lead)] += 1
+                margins[id].append(lead)
     query = select(SnapshotRow.id, SnapshotRow.name, RatingRow.elo).join(RatingRow)
     query = query.where(SnapshotRow.id.in_(results)).order_by(ratings.STRENGTH.desc())
     return [
@@ -117,12 +154,6 @@ def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
     ]
 
 
-def _outcome(own: float, rival: float) -> str:
-    if own > rival:
-        return "won"
-    return "lost" if own < rival else "tied"
-
-
 def _contenders(match: MatchRow, snapshot: int) -> dict[int, float]:
     """Their scores, without those of the snapshot's teammates in an imported match."""
     teams = {seat: team for seat, (_, team) in enumerate(match.labels or ()) if team}
@@ -132,7 +163,3 @@ def _contenders(match: MatchRow, snapshot: int) -> dict[int, float]:
         if match.lineup[seat] == snapshot or teams.get(seat) not in own:
             scores[match.lineup[seat]].append(match.scores[seat])
     return {id: fmean(each) for id, each in scores.items()}
-
-
-def _with_rounds() -> Select[MatchRow]:
-    return select(MatchRow).join(RoundRow).options(contains_eager(MatchRow.round))

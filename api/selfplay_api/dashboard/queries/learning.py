@@ -43,6 +43,7 @@ _KNOWN = {
 class FrozenUse(NamedTuple):
     snapshot: int
     name: str
+    role: str
     seats: int
     steps: int
 
@@ -52,19 +53,27 @@ def learners(session: Session, league: LeagueRow) -> list[PlayerRow]:
     return list(session.scalars(query.order_by(PlayerRow.id)))
 
 
-def charts(session: Session, learner: PlayerRow) -> list[Chart]:
-    """Ours first, and then the user's own."""
-    own = MetricRow.player_id == learner.id
-    points = _sampled(session, own)
-    at_snapshots = _sampled(session, own & MetricRow.snapshot_id.is_not(None))
-    points |= {name: at_snapshots[name] for name in _OF_SNAPSHOTS if name in at_snapshots}
-    names = [name for name in _KNOWN if name in points] + sorted(points.keys() - _KNOWN.keys())
+def charts(session: Session, *learners: PlayerRow) -> list[Chart]:
+    """Our metrics first, and then the user's own. Each has a series for every learner."""
+    metrics = [_metrics(session, learner) for learner in learners]
+    measured = {name for own in metrics for name in own}
+    names = [name for name in _KNOWN if name in measured] + sorted(measured - _KNOWN.keys())
     found = []
     for name in names[:_MOST_CHARTS]:
         title, help = _KNOWN.get(name, (name, ""))
-        series = [Series(name=title, points=points[name])]
+        series = [
+            Series(name=learner.name, points=own.get(name, []))
+            for learner, own in zip(learners, metrics, strict=True)
+        ]
         found.append(Chart(title=title, help=help, series=series))
     return found
+
+
+def _metrics(session: Session, learner: PlayerRow) -> dict[str, list[Point]]:
+    own = MetricRow.player_id == learner.id
+    points = _sampled(session, own)
+    at_snapshots = _sampled(session, own & MetricRow.snapshot_id.is_not(None))
+    return points | {name: at_snapshots[name] for name in _OF_SNAPSHOTS if name in at_snapshots}
 
 
 def _sampled(session: Session, own: ColumnElement[bool]) -> dict[str, list[Point]]:
@@ -85,10 +94,11 @@ def frozen_seats(session: Session, learner: PlayerRow) -> list[FrozenUse]:
     """Most used first."""
     seats = func.sum(FrozenUseRow.seats)
     steps = func.sum(FrozenUseRow.steps)
-    query = select(SnapshotRow.id, SnapshotRow.name, seats, steps)
+    whose = (SnapshotRow.id, SnapshotRow.name, PlayerRow.role)
+    query = select(*whose, seats, steps).select_from(SnapshotRow).join(SnapshotRow.player)
     query = query.join(FrozenUseRow, FrozenUseRow.snapshot_id == SnapshotRow.id)
-    query = query.where(FrozenUseRow.player_id == learner.id).group_by(SnapshotRow.id)
+    query = query.where(FrozenUseRow.player_id == learner.id).group_by(*whose)
+    rows = session.execute(query.order_by(seats.desc(), SnapshotRow.id))
     return [
-        FrozenUse(id, name, int(filled), int(made))
-        for id, name, filled, made in session.execute(query.order_by(seats.desc(), SnapshotRow.id))
+        FrozenUse(id, name, role, int(filled), int(made)) for id, name, role, filled, made in rows
     ]

@@ -13,6 +13,7 @@ from selfplay_api.dashboard.figures import rating
 from selfplay_api.dashboard.rendering import league_path
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
+from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
 from selfplay_league.core.leaderboard import Standing
 
 Column = Literal[
@@ -42,6 +43,12 @@ def of_role(session: Session, league: LeagueRow, role: str) -> Standings:
     retired = select(SnapshotRow.id).filter_by(league_id=league.id, state="retired")
     everyone = ratings.leaderboard(session, league, role, retired=True).items
     return Standings(everyone, set(session.scalars(retired)))
+
+
+def set_aside(session: Session, standings: Sequence[Standing]) -> set[int]:
+    """Those of these snapshots that play no matches for now."""
+    among = SnapshotRow.id.in_([each.snapshot for each in standings])
+    return set(session.scalars(select(SnapshotRow.id).where(among, ~NOT_SET_ASIDE)))
 
 
 def ordered(standings: Sequence[Standing], column: Column, descending: bool) -> list[Standing]:

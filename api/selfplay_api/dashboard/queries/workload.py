@@ -1,18 +1,29 @@
 """The fleet's queues and jobs."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import jobs, workers
+from selfplay_api.dashboard.queries import overview
+from selfplay_api.dashboard.queries.isolation import unless_broken
+from selfplay_api.services.jobs import jobs, queueing, registry, workers
 from selfplay_api.store.columns import now
-from selfplay_api.store.tables import JobLogRow, JobRow
+from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.wire.jobs import OPEN_STATES, Job, JobState
 
 PAGE = 20
 _MOST_ATTEMPTS = 10
+_MOST_OPEN = 4
+
+
+class ShownJob(Job):
+    """Its `role` is set only in a league that has several."""
+
+    if_cancelled: str | None
+    """What that would do, while it is open."""
 
 
 class Queue(NamedTuple):
@@ -46,14 +57,34 @@ def counts(session: Session) -> Counter[str]:
     return Counter(dict(session.execute(query).all()))
 
 
-def job_page(session: Session, state: JobState | None, page: int) -> list[Job]:
-    """Running jobs, then queued ones, then the rest, each newest first."""
-    query = select(JobRow).filter_by(state=state) if state else select(JobRow)
-    query = query.where(jobs.LISTED)
+def shown(session: Session, row: JobRow, served: set[str] | None = None) -> ShownJob:
+    job = jobs.view(session, row, served)
+    additions = {
+        "role": job.role if overview.has_several_roles(session, row.league) else None,
+        "if_cancelled": registry.kind_of(row).if_cancelled() if job.open else None,
+    }
+    return ShownJob.model_validate(dict(job) | additions)
+
+
+def job_page(session: Session, state: JobState | None, page: int) -> dict[int, ShownJob | None]:
+    """By id: running jobs, queued ones and the rest, each newest first. A broken one has None."""
+    query = select(JobRow.id).where(jobs.LISTED)
+    if state:
+        query = query.where(JobRow.state == state)
     query = query.order_by(JobRow.state != "running", JobRow.state != "queued", JobRow.id.desc())
-    rows = session.scalars(query.offset((page - 1) * PAGE).limit(PAGE))
+    ids = session.scalars(query.offset((page - 1) * PAGE).limit(PAGE)).all()
     served = workers.served_queues(session)
-    return [jobs.view(session, row, served) for row in rows]
+
+    def read(id: int) -> ShownJob:
+        return shown(session, jobs.find(session, id), served)
+
+    return {id: unless_broken(session, f"job {id}", partial(read, id)) for id in ids}
+
+
+def open_jobs(session: Session, league: LeagueRow) -> list[ShownJob]:
+    """The league's first open jobs, leaving out those that every new snapshot brings."""
+    rows = queueing.open_jobs(session, JobRow.league_id == league.id, ~JobRow.background)
+    return [shown(session, row) for row in rows[:_MOST_OPEN]]
 
 
 def last_logs(session: Session, job: int) -> list[JobLogRow]:

@@ -52,6 +52,10 @@ class Kind(BaseModel):
     def abandon(self, session: Session, job: JobRow, reason: str, input_at_fault: bool) -> None:
         """The job has failed or was cancelled. What its finished parts saved stays."""
 
+    def if_cancelled(self) -> str:
+        """What `abandon` would bring about, in sentences for the admin who is about to cancel."""
+        return "What it has saved so far stays, and its work since then is lost."
+
     def subject(self) -> int | None:
         """The snapshot that the job is shown with, and that it cannot go on without."""
         return None

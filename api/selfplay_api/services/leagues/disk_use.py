@@ -25,7 +25,8 @@ _KINDS = {
 
 def of_leagues(session: Session) -> list[DiskUse]:
     """Largest first."""
-    everyone = session.scalars(select(LeagueRow).where(leagues.EXISTS).order_by(LeagueRow.id)).all()
+    named = select(LeagueRow.id, LeagueRow.name).where(leagues.EXISTS)
+    everyone = session.execute(named.order_by(LeagueRow.id)).all()
     stored = select(FileRow.digest, FileRow.size).where(FileRow.size.is_not(None))
     sizes = {digest: size or 0 for digest, size in session.execute(stored)}
     used = {league.id: files.in_use(session, league.id) & sizes.keys() for league in everyone}

@@ -100,9 +100,9 @@ def counted(league_id: int, since: int) -> ColumnElement[bool]:
     return own & RoundRow.purpose.in_(COUNTED) & (RoundRow.curriculum >= since)
 
 
-def seated(snapshot: int) -> ColumnElement[bool]:
+def seated(snapshot: int, match: type[MatchRow] = MatchRow) -> ColumnElement[bool]:
     """A lineup is JSON, which both databases can search as text. The first test is cheap."""
-    text = cast(MatchRow.lineup, Text)
+    text = cast(match.lineup, Text)
     commas = func.replace(func.replace(func.replace(text, " ", ""), "[", ","), "]", ",")
     return text.contains(str(snapshot)) & commas.contains(f",{snapshot},")
 

@@ -74,15 +74,18 @@ const nameLevels = {
   id: "nameLevels",
   afterDatasetsDraw({ ctx, chartArea, data, scales }) {
     const { size, family } = Chart.defaults.font;
-    const labels = []; // levels that are too close to label apart share a label
-    for (const { level, data: points } of data.datasets.filter((each) => each.level)) {
-      const y = scales.y.getPixelForValue(points[0].y) - 5;
-      if (y - labels.at(-1)?.y < size) labels.at(-1).text += `, ${level}`;
-      else labels.push({ y, text: level });
-    }
     ctx.save();
     Object.assign(ctx, { fillStyle: colour("muted"), font: `${size}px ${family}`, textAlign: "right" });
-    for (const { y, text } of labels) ctx.fillText(text, chartArea.right - 8, Math.max(y, size));
+    const room = chartArea.width - 16;
+    const labels = []; // levels that are too close to label apart share a line, if it has room
+    for (const { level, data: points } of data.datasets.filter((each) => each.level)) {
+      const y = Math.max(scales.y.getPixelForValue(points[0].y) - 5, size);
+      const last = labels.at(-1);
+      if (!last || y - last.y >= size) labels.push({ y, text: level });
+      else if (ctx.measureText(`${last.text}, ${level}`).width < room) last.text += `, ${level}`;
+      else labels.push({ y: last.y + size, text: level });
+    }
+    for (const { y, text } of labels) ctx.fillText(text, chartArea.right - 8, y, room);
     ctx.restore();
   },
 };
@@ -99,8 +102,13 @@ function keepPowersOfTen(scale) {
   if (powers.length > 1) scale.ticks = powers;
 }
 
+function tickLabel(value) {
+  const isTiny = value !== 0 && Math.abs(value) < 1e-4;
+  return isTiny ? Number(value.toPrecision(4)).toExponential() : compact.format(value).replace("K", "k");
+}
+
 function options(unit, log) {
-  const ticks = { callback: (value) => compact.format(value).replace("K", "k"), maxTicksLimit: 6, maxRotation: 0 };
+  const ticks = { callback: tickLabel, maxTicksLimit: 6, maxRotation: 0 };
   const axis = { type: "linear", border: { display: false } };
   const pointAt = (chart, [hit]) => hit && chart.data.datasets[hit.datasetIndex].data[hit.index];
   return {
@@ -137,7 +145,7 @@ function options(unit, log) {
       tooltip: {
         displayColors: false,
         callbacks: {
-          title: ([{ raw }]) => [raw.name, `${compact.format(raw.x)} steps`].filter(Boolean).join(" · "),
+          title: ([{ raw, dataset }]) => [raw.name ?? dataset.label, `${compact.format(raw.x)} steps`],
           label: ({ raw }) => ("low" in raw ? `${raw.y} ${unit} (${raw.low} to ${raw.high})` : `${raw.y}`),
         },
       },

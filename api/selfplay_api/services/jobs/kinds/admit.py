@@ -27,6 +27,11 @@ class AdmitJob(Kind):
     rewrites: bool = False
     """Whether it was admitted long since, and only its damaged checkpoint is written again."""
 
+    def if_cancelled(self) -> str:
+        if self.rewrites:
+            return "The snapshot's damaged file is not mended, so it stays set aside."
+        return "The upload is rejected. It uses none of its sender's quota, and can be sent again."
+
     def work(self) -> WorkKind:
         return "admit"
 

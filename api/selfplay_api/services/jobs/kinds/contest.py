@@ -35,6 +35,9 @@ class ContestJob(Kind):
     first_round: int | None = None
     """So that finding its matches does not read the league's earlier ones."""
 
+    def if_cancelled(self) -> str:
+        return "No member of the population copies another this time, and all of them train on."
+
     def work(self) -> WorkKind:
         return "evaluate"
 

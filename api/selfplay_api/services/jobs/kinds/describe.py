@@ -20,6 +20,9 @@ class DescribeJob(Kind):
     name = "describe"
     blocks = "all"
 
+    def if_cancelled(self) -> str:
+        return "The league is rejected, and all of its other open jobs fail."
+
     def work(self) -> WorkKind:
         return "describe"
 

@@ -51,6 +51,13 @@ class EvaluateJob(Kind):
             session, league, state, role=role, request=request, awaits_uploads=True
         )
 
+    def if_cancelled(self) -> str:
+        if self.newcomer:
+            return (
+                "The snapshot's placement ends early. The matches that are on record still count."
+            )
+        return "No more of its matches are played. Those that are on record stay."
+
     def work(self) -> WorkKind:
         return "evaluate"
 

@@ -41,6 +41,9 @@ class FinalJob(Kind):
     ordered: list[int] = Field(default=[])
     """The numbers of the last order's rounds."""
 
+    def if_cancelled(self) -> str:
+        return f"The final goes on. A new job takes over these matches in {_RETRY_SECONDS} seconds."
+
     def work(self) -> WorkKind:
         return "evaluate"
 

@@ -44,6 +44,11 @@ class GateJob(Kind):
             session, league, state, role=role, request=request, awaits_uploads=True
         )
 
+    def if_cancelled(self) -> str:
+        if self.held_back:
+            return f"{self.candidate} is rejected, since it has not passed the gate."
+        return "The test ends with no verdict, and both snapshots stay as they are."
+
     def work(self) -> WorkKind:
         return "evaluate"
 

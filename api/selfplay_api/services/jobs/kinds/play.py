@@ -17,6 +17,9 @@ from selfplay_league.wire.work import PlayedOn, PlayOrder
 class PlayJob(Kind):
     name = "play"
 
+    def if_cancelled(self) -> str:
+        return "The person's match ends with no result."
+
     def work(self) -> WorkKind:
         return "play"
 

@@ -51,6 +51,9 @@ class ReplayJob(Kind):
             awaits_uploads=bool(request.snapshots),
         )
 
+    def if_cancelled(self) -> str:
+        return "No replay is made. It can be asked for again."
+
     def work(self) -> WorkKind:
         return "replay"
 

@@ -23,7 +23,7 @@ from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.matchmaking.opponents import LEARNER, Weights, drawn
 from selfplay_league.matchmaking.samplers import plugin_sampler
-from selfplay_league.wire.jobs import TrainRequest, WorkKind
+from selfplay_league.wire.jobs import OPEN_STATES, TrainRequest, WorkKind
 from selfplay_league.wire.work import Evaluated, EvaluateOrder, Trained, TrainOrder, Weighed
 
 _NEARLY_DONE = 0.999  # a job whose progress is 1 has ended
@@ -74,6 +74,9 @@ class TrainJob(Kind):
         )
         population.join(session, job)
         return job
+
+    def if_cancelled(self) -> str:
+        return "The learner keeps its snapshots and its last save, and loses the steps since then."
 
     def work(self) -> WorkKind:
         return "evaluate" if self.measuring else "train"
@@ -263,7 +266,8 @@ def _has_margins_due(session: Session, job: JobRow) -> bool:
 
 
 def leagues_in_training(session: Session) -> set[int]:
-    return {job.league_id for job in queueing.open_jobs(session, JobRow.kind == TrainJob.name)}
+    query = select(JobRow.league_id).filter_by(kind=TrainJob.name)
+    return set(session.scalars(query.where(JobRow.state.in_(OPEN_STATES))))
 
 
 def last_jobs(session: Session, learner: PlayerRow, most: int) -> list[JobRow]:
