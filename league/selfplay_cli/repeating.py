@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tomlkit
 
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.records import parse
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.league_file import changed_settings
@@ -33,11 +34,12 @@ def plan(record: Provenance, folder: Path) -> Repeat:
     for own in jobs:
         first = own[0]
         file = folder / f"job-{first.job}.toml"
-        text = _league_file(record, first)
+        settings = _with_shaping_named(record, first.conditions.settings)
+        text = _league_file(record, settings)
         repeat.files[file] = text.encode()
         repeat.commands.append(_command(file, own, is_last=own is jobs[-1]))
         repeat.caveats.extend(_job_caveats(own, is_last=own is jobs[-1]))
-        repeat.caveats.extend(_unwritten_settings(text, first))
+        repeat.caveats.extend(_unwritten_settings(text, settings, first.job))
     return repeat
 
 
@@ -60,12 +62,21 @@ def _check_repeatable(record: Provenance, stages: Sequence[Stage]) -> None:
         )
 
 
-def _league_file(record: Provenance, stage: Stage) -> str:
+def _with_shaping_named(record: Provenance, settings: LeagueSettings) -> LeagueSettings:
+    """Unset, it is the game's first set of rewards, but a file that names none gets a newer one."""
+    new_league = LeagueRequest(name=record.league, game=record.game, plugin=record.plugin)
+    if settings.play.shaping or not new_league.play.shaping:
+        return settings
+    first_set = entry_of(str(record.game)).shapings[0]
+    play = settings.play.model_copy(update={"shaping": first_set})
+    return settings.model_copy(update={"play": play})
+
+
+def _league_file(record: Provenance, settings: LeagueSettings) -> str:
     """Every setting is written out, so that a later release's defaults change nothing."""
     league = {"name": record.league, "game": record.game, "options": record.options}
     if record.plugin:
         league["plugin"] = record.plugin
-    settings = stage.conditions.settings
     tables = settings.model_dump(mode="json", exclude=_LEFT_OUT, exclude_none=True)
     return tomlkit.dumps(league | tables)
 
@@ -126,10 +137,10 @@ def _has_contests_between_snapshots(settings: LeagueSettings) -> bool:
     return bool(interval and interval % settings.training.snapshot_every)
 
 
-def _unwritten_settings(league_file: str, stage: Stage) -> Iterator[str]:
+def _unwritten_settings(league_file: str, wanted: LeagueSettings, job: int) -> Iterator[str]:
     """TOML cannot say that a setting is unset, so a new league's default may take its place."""
     written = tomlkit.loads(league_file).unwrap()
     settings = parse(LeagueRequest, written, "the league file").settings()
-    for key, was, now in changed_settings(stage.conditions.settings, settings):
+    for key, was, now in changed_settings(wanted, settings):
         if key.partition(".")[0] not in _LEFT_OUT:
-            yield f"Job {stage.job} had {key} {was}, and its file gives {now}."
+            yield f"Job {job} had {key} {was}, and its file gives {now}."
