@@ -18,7 +18,10 @@ def giving(leaves: Observation, legal: LegalByChoice) -> None:
 
 
 def dangerous_npcs(leaves: Observation, legal: LegalByChoice) -> None:
-    """Neutral and hostile NPCs fight back, and outlast a seat that has no armour."""
+    """Neutral and hostile NPCs fight back, and outlast a seat that has no armour.
+
+    nmmo makes a seat attack whenever it can, so this only turns an attack to another target.
+    """
     if "Attack.Target" in legal:
         is_dangerous = leaves["Entity"][:, :, ENTITY["npc_type"]] > PASSIVE
         entities = is_dangerous.shape[1]

@@ -11,7 +11,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
-from selfplay_league.nmmo.columns import ENTITY
+from selfplay_league.nmmo.columns import ENTITY, PASSIVE
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.neural import NeuralPolicy
 from selfplay_league.training.part import PartPlan, train_part
@@ -112,6 +112,27 @@ def test_the_built_in_masks_rule_out_giving_and_dangerous_npcs_and_nothing_else(
         assert head[:-1].any() == head.all() == (not label.startswith("Give")), label
 
 
+def test_a_seat_is_kept_from_dangerous_npcs_only_while_it_has_another_target():
+    game = open_game("nmmo:small", TINY | {"NPC_N": 24})
+    network = new_learner(game, masks=["dangerous_npcs"]).network
+    with open_runner(game, {1: network}, 4) as runner:
+        ticks = runner.play([Fixture((1,) * 6, seed) for seed in range(4)])
+        moves = [move for tick in ticks for move in tick.moves]
+    actions = game.spec.role().actions
+    column = actions.labels.index("Attack.Target")
+    outcomes = set()
+    for move in moves:
+        offered = np.split(move.turn.legal, np.cumsum(actions.choices), axis=1)[column]
+        for row, entities in enumerate(move.turn.observation["Entity"]):
+            dangerous = set(np.flatnonzero(entities[:, ENTITY["npc_type"]] > PASSIVE))
+            options = set(np.flatnonzero(offered[row]))
+            if options & dangerous:
+                attacks_one = int(move.choice.actions[row, column]) in dangerous
+                assert attacks_one == (options <= dangerous)
+                outcomes.add(attacks_one)
+    assert outcomes == {True, False}
+
+
 def test_the_deeper_network_learns_and_is_recognised_in_a_bare_state_dict():
     game = open_game("nmmo:small", TINY)
     options = {"tile_blocks": 2, "tile_channels": 4}
@@ -128,5 +149,6 @@ def test_the_deeper_network_learns_and_is_recognised_in_a_bare_state_dict():
     manifest = read_checkpoint(found.checkpoint)[1]
     assert (manifest.format, manifest.architecture.options) == (2, options)
     assert manifest.architecture.layer_norm
+    assert any("names no masks, so it plays with none" in note for note in found.notes)
     with pytest.raises(BadInput, match=r"network.options: unknown setting 'blocks'"):
         new_learner(game, options={"blocks": 1})

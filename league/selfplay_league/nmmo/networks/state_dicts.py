@@ -86,6 +86,10 @@ def _lean(tensors: dict[str, Tensor], target: Target) -> Network:
         options=options,
         **memory_settings(tensors),
     )
+    target.notes.append(
+        "a bare state dict names no masks, so it plays with none; if it was trained with "
+        "network.masks, upload the file that `selfplay download` wrote"
+    )
     return restore(architecture, tensors, target.plugin, f"{_LEAN} in {target}")
 
 
