@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from selfplay_league.checkpoints.checkpoint import write_checkpoint
 from selfplay_league.core.errors import Conflict
-from selfplay_league.wire.jobs import TrainRequest
+from selfplay_league.wire.jobs import Job, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import Up
 from tests.support.networks import new_learner
@@ -31,6 +31,12 @@ def _create(client, league):
     client._send("POST", "/v1/leagues", json=league.model_dump(mode="json", exclude_unset=True))
 
 
+def _start(client, league, request):
+    """Likewise."""
+    given = request.model_dump(mode="json", exclude_unset=True) | {"kind": request.kind}
+    return client._ask(Job, "POST", f"/v1/leagues/{league}/jobs", json=given)
+
+
 class Served:
     def __init__(self, up, league, workers):
         self.client, self.cpu_seconds = up.client, up.cpu_seconds
@@ -39,7 +45,7 @@ class Served:
     def run(self, *requests):
         """From the first request to the last job's end, with all else that the service does."""
         cpu, clock = self.cpu_seconds(), time.monotonic()
-        jobs = [self.client.start(self.league.name, request) for request in requests]
+        jobs = [_start(self.client, self.league.name, request) for request in requests]
         jobs = [self.client.wait(job.id) for job in jobs]
         cpu, clock = self.cpu_seconds() - cpu, time.monotonic() - clock
         assert all(job.state == "succeeded" for job in jobs), [job.error for job in jobs]
@@ -50,9 +56,10 @@ class Served:
         """Cancel placements. That may end a worker's child, so small jobs then warm them all."""
         self._drain(cancel=True)
         twin = f"twin{len(self.client.leagues())}"
-        _create(self.client, LeagueRequest(name=twin, game="openspiel:catch"))
+        # Validation would add this release's defaults, which an earlier server refuses.
+        _create(self.client, LeagueRequest.model_construct(name=twin, game="openspiel:catch"))
         for number in range(self._workers):
-            self.client.start(twin, TrainRequest(player=f"learner{number}", steps=20_000))
+            _start(self.client, twin, TrainRequest(player=f"learner{number}", steps=20_000))
         self._drain(cancel=False)
 
     def _drain(self, cancel):
