@@ -11,8 +11,8 @@ from unittest import mock
 import click
 
 from benchmarks.speed.served import served
+from selfplay_league.core.kept_settings import kept_unless_named
 from selfplay_league.core.libraries import first_defaults
-from selfplay_league.core.outdated_defaults import outdated_defaults
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.game import open_game
@@ -51,7 +51,7 @@ def served_from(tree, game, **tables):
     """This tree is given the defaults that 0.1.0 stored, and the earlier one no newer key."""
     if tree == ROOT:
         stored = LeagueSettings(**first_defaults(game))
-        tables = overlaid(outdated_defaults(game, stored, preset=None), tables)
+        tables = overlaid(kept_unless_named(game, stored, preset=None), tables)
     settings = LeagueSettings(**tables)
     given = {table: getattr(settings, table) for table in tables}
     league = LeagueRequest.model_construct(name="league", game=game, **given)

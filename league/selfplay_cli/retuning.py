@@ -5,17 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.outdated_defaults import outdated_defaults
+from selfplay_league.core.kept_settings import kept_unless_named
 from selfplay_league.core.presets import Fields, overlaid
-from selfplay_league.core.settings import NEW_SUBMISSION_RULES, LeagueSettings
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
 from selfplay_league.wire.league_file import changed_settings, read_setting, shown
 from selfplay_league.wire.leagues import League, LeagueRequest
-
-_CHANGED_ONLY_BY_NAME = [
-    ("rating", "measure"),
-    *(("submissions", key) for key in NEW_SUBMISSION_RULES),
-]
 
 
 def read_changes(league: League, changes: Iterable[str]) -> tuple[Fields, bool]:
@@ -64,9 +59,8 @@ def report(
 def kept_settings(league: League, whole_file: Fields) -> Iterator[str]:
     """A note wherever the file's silence means another value to a new league than to this one."""
     new = LeagueRequest(name=league.name, game=league.game, plugin=league.plugin)
-    outdated = outdated_defaults(league.game, league.settings, whole_file.get("preset"))
-    staying = [(table, key) for table, keys in outdated.items() for key in keys]
-    for table, key in dict.fromkeys(_CHANGED_ONLY_BY_NAME + staying):
+    staying = kept_unless_named(league.game, league.settings, whole_file.get("preset"))
+    for table, key in [(table, key) for table, keys in staying.items() for key in keys]:
         kept = getattr(getattr(league.settings, table), key)
         usual = getattr(getattr(new, table), key)
         if key not in whole_file.get(table, {}) and kept != usual:

@@ -12,13 +12,13 @@ from selfplay_api.services.training import population
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core import members, searching
 from selfplay_league.core.errors import BadInput, Conflict
+from selfplay_league.core.kept_settings import kept_unless_named
 from selfplay_league.core.libraries import added_to_preset
 from selfplay_league.core.names import unknown
-from selfplay_league.core.outdated_defaults import outdated_defaults
 from selfplay_league.core.population import by_table
 from selfplay_league.core.presets import PRESETS, overlaid, with_preset_of
 from selfplay_league.core.records import parse
-from selfplay_league.core.settings import NEW_SUBMISSION_RULES, LeagueSettings
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.league_file import changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
 
@@ -52,11 +52,7 @@ def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> Leagu
     defaults = fresh.model_dump(include=set(LeagueSettings.model_fields))
     under = league.settings.model_dump()
     if replace:
-        # A file that names no measure may be older than the setting, and must not re-rank a league.
-        under = overlaid(defaults, {"rating": {"measure": league.settings.rating.measure}})
-        kept = league.settings.submissions.model_dump(include=set(NEW_SUBMISSION_RULES))
-        under = overlaid(under, {"submissions": kept})  # nor change what its entrants must meet
-        under = overlaid(under, outdated_defaults(league.game, league.settings, preset))
+        under = overlaid(defaults, kept_unless_named(league.game, league.settings, preset))
     elif "preset" in tables:
         games_own = {name: added_to_preset(league.game or "", name) for name in PRESETS}
         under = with_preset_of(defaults, under, games_own)
