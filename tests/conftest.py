@@ -11,11 +11,13 @@ from hypothesis import settings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import new_seed
 from tests.support import servers
+from tests.support.warm_start import share_compiled_statements
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 gc.set_threshold(20_000)
+share_compiled_statements()
 
 
 def pytest_sessionstart(session):

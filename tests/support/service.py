@@ -31,6 +31,7 @@ from selfplay_league.wire.work import Crashed, Finish
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.jobs.context import JobContext
 from selfplay_workers.jobs.dispatch import carry_out
+from tests.support.warm_start import share_routes
 
 ADMIN = "the-admin-token"
 
@@ -68,6 +69,7 @@ class Service(ExitStack):
         with self.database.write() as session:
             tokens.bootstrap(session, "admin", ADMIN)
         self.app = create_app(self.storage)
+        share_routes(self.app)
         self.url = self.enter_context(serving(self.app, 0))
         self.client = self.enter_context(Client(self.url, ADMIN))
         self.api = self.enter_context(WorkerApi(self.url, ADMIN))
