@@ -3,15 +3,12 @@
 import argparse
 import tempfile
 import time
-from pathlib import Path
 
 import torch
 
-from selfplay_api.config import Config
 from selfplay_cli.demo import LEAGUE
 from selfplay_cli.local import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.client import Client
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
@@ -20,10 +17,7 @@ from tests.support.commands import selfplay
 
 def last_snapshot(data_dir):
     """Its network, and the name at the top of the leaderboard."""
-    with (
-        local_server(Config(data_dir), 0, []) as server,
-        Client(server.url, server.token_file.read_text()) as client,
-    ):
+    with local_server(data_dir, workers=1) as client:
         network = read_checkpoint(client.checkpoint(client.snapshots(LEAGUE)[-1].id))[0]
         return network, client.leaderboard(LEAGUE)[0].name
 
@@ -45,7 +39,7 @@ def main():
             started = time.monotonic()
             selfplay("demo", "--data-dir", folder, "--seed", seed)
             seconds = time.monotonic() - started
-            network, leader = last_snapshot(Path(folder))
+            network, leader = last_snapshot(folder)
         random = win_rate(network, "random", 200)
         search = win_rate(network, "mcts-100", 200)
         print(

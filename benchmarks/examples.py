@@ -10,10 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 
-from selfplay_api.config import Config
-from selfplay_cli.local import local_server
-from selfplay_league.client import Client
-from selfplay_league.core.device import CPU
+from selfplay_league import local_server
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.league_file import read_league_file
 
@@ -36,11 +33,10 @@ JOBS = {
 
 @contextmanager
 def serving(league):
-    plugins = {league.plugin: str(FOLDER / f"{league.plugin}.py")} if league.plugin else {}
+    plugins = [FOLDER / f"{league.plugin}.py"] if league.plugin else []
     with (
         tempfile.TemporaryDirectory() as folder,
-        local_server(Config(Path(folder)), 0, [CPU, CPU], plugins) as server,
-        Client(server.url, server.token_file.read_text()) as client,
+        local_server(folder, plugins=plugins, workers=2) as client,
     ):
         client.create_league(league)
         yield client

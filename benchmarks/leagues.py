@@ -3,7 +3,6 @@
 import tempfile
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from statistics import fmean
 
 import click
@@ -11,11 +10,8 @@ import numpy as np
 import torch
 
 from benchmarks.poker import Poker
-from selfplay_api.config import Config
-from selfplay_cli.local import local_server
+from selfplay_league import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.client import Client
-from selfplay_league.core.device import CPU
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
@@ -39,8 +35,7 @@ def trained(game, steps, seed, **settings):
     """A client, and the learner's snapshots."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        local_server(Config(Path(folder), requests_per_minute=10**6), 0, [CPU]) as server,
-        Client(server.url, server.token_file.read_text()) as client,
+        local_server(folder, workers=1) as client,
     ):
         client.create_league(LeagueRequest(name=LEAGUE, game=f"openspiel:{game}", **settings))
         job = client.wait(client.start(LEAGUE, TrainRequest(steps=steps, seed=seed)).id)

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -10,11 +10,8 @@ import click
 import numpy as np
 import torch
 
-from selfplay_api.config import Config
-from selfplay_cli.local import local_server
+from selfplay_league import local_server
 from selfplay_league.checkpoints.checkpoint import new_network, read_checkpoint
-from selfplay_league.client import Client
-from selfplay_league.core.device import CPU
 from selfplay_league.core.turns import Turn
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
@@ -93,22 +90,12 @@ def others(names, seeds, replicas, seconds, matches):
             print(f"{name}, seed {seed}, {steps:,} steps: {result}", flush=True)
 
 
-@contextmanager
-def served():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        local_server(Config(Path(folder), requests_per_minute=10**6), 0, [CPU, CPU]) as server,
-        Client(server.url, server.token_file.read_text()) as client,
-    ):
-        yield client
-
-
 def trained(game, seconds, seed, replicas):
     """The last snapshot's network, and its steps. Earlier ones are rated meanwhile, as usual."""
     league = LeagueRequest(
         name=LEAGUE, game=game.spec.name, preset="alphazero", training={"replicas": replicas}
     )
-    with served() as client:
+    with tempfile.TemporaryDirectory() as folder, local_server(folder, workers=2) as client:
         client.create_league(league)
         job = client.wait(client.start(LEAGUE, TrainRequest(seconds=seconds, seed=seed)).id)
         assert job.state == "succeeded", job.error

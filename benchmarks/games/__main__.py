@@ -18,11 +18,8 @@ import gymnasium
 import torch
 
 from benchmarks.games import scripts
-from selfplay_api.config import Config
-from selfplay_cli.local import local_server
+from selfplay_league import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
-from selfplay_league.client import Client
-from selfplay_league.core.device import CPU
 from selfplay_league.core.plugins import Plugin, load_plugin
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
@@ -72,11 +69,10 @@ TRIALS = {
 def trained(trial, seed):
     """Each role's last network, and whether the health report likens any to `random`."""
     league = LeagueRequest(name="trial", game=trial.game, **trial.league)
-    plugins = {"recall": RECALL} if league.plugin else {}
+    plugins = [RECALL] if league.plugin else []
     with (
         tempfile.TemporaryDirectory() as folder,
-        local_server(Config(Path(folder), requests_per_minute=10**6), 0, [CPU], plugins) as server,
-        Client(server.url, server.token_file.read_text()) as client,
+        local_server(folder, plugins=plugins, workers=1) as client,
     ):
         client.create_league(league)
         client.wait(client.jobs("trial")[0].id)
