@@ -1,12 +1,13 @@
 """A Pgx game as one seat may see it. Pgx has no text and no names of its own."""
 
+import math
+from functools import cache
+from pkgutil import resolve_name
 from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pgx import gardner_chess
-from pgx._src.games import chess
 
 from selfplay_league.core.exhibitions import Board
 from selfplay_league.core.turns import Observation
@@ -19,10 +20,10 @@ _NAMED_MOVES = {
     "kuhn_poker": ("Bet", "Pass"),
     "leduc_holdem": ("Call", "Raise", "Fold"),
 }
-# The board's width, and for each square and kind of move, the square that it leads to.
-_CHESS = {
-    "chess": (8, np.asarray(chess.FROM_PLANE)),
-    "gardner_chess": (5, np.asarray(gardner_chess.TO_MAP)),
+# By name, since importing either game takes seconds.
+_CHESS_TARGETS = {
+    "chess": "pgx._src.games.chess:FROM_PLANE",
+    "gardner_chess": "pgx.gardner_chess:TO_MAP",
 }
 _UNDERPROMOTIONS = "rrrbbbnnn"  # a square's first kinds of move
 _RANKS = "JQK"
@@ -52,8 +53,8 @@ class PgxPresenter(Presenter):
     def _name(self, seat: int, move: int) -> str:
         if self._game in _NAMED_MOVES:
             return _NAMED_MOVES[self._game][move]
-        if self._game in _CHESS:
-            return _chess_move(*_CHESS[self._game], seat, move)
+        if self._game in _CHESS_TARGETS:
+            return _chess_move(_chess_targets(self._game), seat, move)
         if self._game in BOARDS:  # whose last move fills no cell
             return "swap" if self._game == "hex" else "pass"
         return str(move)
@@ -69,8 +70,15 @@ def _poker_text(flags: NDArray[Any], has_table: bool) -> str:
     return "\n".join(lines)
 
 
-def _chess_move(width: int, targets: NDArray[Any], seat: int, move: int) -> str:
+@cache
+def _chess_targets(game: str) -> NDArray[Any]:
+    """`[squares, kinds of move]`: the square that each leads to."""
+    return np.asarray(resolve_name(_CHESS_TARGETS[game]))
+
+
+def _chess_move(targets: NDArray[Any], seat: int, move: int) -> str:
     """Like `e2e4`. Squares count up each file, from the mover's own side."""
+    width = math.isqrt(len(targets))
     origin, kind = divmod(move, targets.shape[1])
     name = ""
     for square in (origin, int(targets[origin, kind])):
