@@ -1,9 +1,10 @@
-"""Each example at full length, through the service.
+"""Each example at full length, through the service. It fails if one does not learn.
 
 Waterworld runs only when named, and only with the Python of its own environment.
 """
 
 import argparse
+import math
 import tempfile
 import time
 from contextlib import contextmanager
@@ -30,6 +31,19 @@ JOBS = {
     "waterworld": [{}],
 }
 
+# By example: the least return that it must reach over its last 100 matches.
+LEAST_RETURNS = {
+    "different_spaces": 16,
+    "speaker_listener": -30,
+    "money": -0.3,
+    "cartpole": 475,
+    "pendulum": -900,
+    "recall": 0.9,
+    "extras": 60,
+    "pig": 0.6,
+}
+MOST_RETURNS = {"recall_mlp": 0.45}  # with no memory, it can only guess
+
 
 @contextmanager
 def serving(league):
@@ -55,6 +69,8 @@ def run(name, seed):
         for job in jobs:
             assert job.state == "succeeded", job.error
             report(client, job)
+            reached = job.progress.mean_return
+            assert LEAST_RETURNS.get(name, -math.inf) <= reached < MOST_RETURNS.get(name, math.inf)
         assert [job.error for job in client.jobs(state="failed")] == []
 
 

@@ -2,45 +2,57 @@
 
 import pytest
 
+from selfplay_api.config import Config
+from selfplay_league.core.plugins import load_plugin
 from selfplay_league.wire.jobs import EvaluateRequest, ReplayRequest, TrainRequest
-from selfplay_league.wire.leagues import LeagueRequest
-from tests.support.commands import Up
 from tests.support.servers import ROOT
+from tests.support.service import Service
 
 LEAGUES = {
     "pgx": {"game": "pgx:tic_tac_toe"},
-    "search": {"game": "pgx:tic_tac_toe", "preset": "alphazero"},
+    "search": {
+        "game": "pgx:tic_tac_toe",
+        "preset": "alphazero",
+        "training": {"copies": 16, "plays": "search-2"},
+        "alphazero": {"simulations": 2},
+    },
     "vector": {
         "game": "gymnasium:CartPole-v1",
-        "options": {"vectorization_mode": "vector_entry_point"},
+        "options": {"vectorization_mode": "vector_entry_point", "max_episode_steps": 10},
     },
     # Its forks come from a process in which the first league has started JAX.
-    "own": {"game": "plugin:Pig", "plugin": "pig", "play": {"processes": 2}},
+    "own": {
+        "game": "plugin:Pig",
+        "plugin": "pig",
+        "options": {"goal": 10},
+        "play": {"processes": 2},
+    },
 }
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("batched")
-    with Up(folder, "--workers", 1, "--plugin", ROOT / "examples/pig.py") as up:
-        yield up.client
+def service(tmp_path_factory):
+    with Service(Config(tmp_path_factory.mktemp("batched"))) as service:
+        service.plugin = load_plugin(str(ROOT / "examples/pig.py"))
+        yield service
 
 
-@pytest.mark.xdist_group("batched_games")
 @pytest.mark.parametrize("name", LEAGUES)
-def test_it_trains_takes_an_upload_rates_and_replays(client, name):
+def test_it_trains_takes_an_upload_rates_and_replays(service, name):
+    client = service.client
+
     def done(request):
-        job = client.wait(client.start(name, request).id)
+        started = client.start(name, request)
+        service.drain()
+        job = client.job(started.id)
         assert job.state == "succeeded", job.error
         return job
 
-    small = {"rating": {"placement_matches": 2}, "training": {"copies": 16}}
-    client.create_league(LeagueRequest(name=name, **LEAGUES[name], **small))
-    assert done(TrainRequest(steps=3000)).progress.matches > 0
+    service.league(name, rating={"placement_matches": 2}, **LEAGUES[name])
+    assert done(TrainRequest(steps=500)).progress.matches > 0
     learned = max(each.id for each in client.snapshots(name) if each.digest)
     upload = client.submit(name, "guest", client.checkpoint(learned))
-    for job in client.jobs(name):
-        client.wait(job.id)
+    service.drain()
     assert client.snapshot(upload.id).state == "active"
 
     rated = done(EvaluateRequest(matches=12, snapshots=[upload.name, "random"]))

@@ -26,11 +26,11 @@ from tests.support.waiting import until
 EXAMPLES = ROOT / "examples"
 
 
-def trained(name, budget, role=None, **network):
+def trained(name, budget, role=None, options=None, **network):
     """Its progress at the end, by library calls alone."""
     league = read_league_file(EXAMPLES / f"{name}.toml")
     plugin = load_plugin(str(EXAMPLES / f"{league.plugin}.py")) if league.plugin else NO_PLUGIN
-    game = open_game(league.game, league.options, league.play, plugin)
+    game = open_game(league.game, options or league.options, league.play, plugin)
     learner = new_learner(game, role=role, **league.network.model_dump() | network)
     bots = {each.name: {1: "random"} for each in game.spec.roles}
     part = train_part(
@@ -39,39 +39,30 @@ def trained(name, budget, role=None, **network):
     return part.progress
 
 
-def test_cartpole_reaches_475():
-    assert trained("cartpole", Budget(steps=300_000, target_return=475)).mean_return >= 475
+@pytest.mark.parametrize(
+    ("name", "role", "target"),
+    [
+        ("cartpole", None, 40),  # random: 22
+        ("extras", None, 30),
+        ("different_spaces", "first", 13),  # random: 10
+        ("speaker_listener", "listener", -30),  # random: -40
+        ("pig", None, 0.6),  # random: 0
+    ],
+)
+def test_it_soon_plays_better_than_at_random(name, role, target):
+    assert trained(name, Budget(steps=400_000, target_return=target), role).mean_return >= target
 
 
-def test_the_pendulum_learns_continuous_actions():
-    budget = Budget(steps=300_000, target_return=-900)
-    assert trained("pendulum", budget).mean_return >= -900  # random: -1230
+def test_the_pendulum_trains_with_continuous_actions():
+    assert -2000 < trained("pendulum", Budget(matches=2)).mean_return < 0
 
 
-def test_memory_solves_what_an_mlp_cannot():
-    solved = trained("recall", Budget(steps=60_000, target_return=0.9))
-    assert solved.mean_return >= 0.9
-    assert trained("recall", Budget(steps=solved.steps), memory="none").mean_return < 0.45
-
-
-def test_the_first_of_two_different_agents_learns():
-    budget = Budget(steps=40_000, target_return=16)
-    assert trained("different_spaces", budget, "first").mean_return >= 16
-
-
-def test_the_listener_learns():
-    budget = Budget(steps=100_000, target_return=-30)
-    assert trained("speaker_listener", budget, "listener").mean_return >= -30  # random: -40
-
-
-def test_the_batched_dice_game_is_learnt():
-    budget = Budget(steps=400_000, target_return=0.6)
-    assert trained("pig", budget).mean_return >= 0.6  # random: 0
-
-
-def test_the_extras_learn():
-    budget = Budget(steps=100_000, target_return=60)
-    assert trained("extras", budget).mean_return >= 60  # random: 22
+def test_memory_learns_what_an_mlp_cannot():
+    at_once = {"delay": 1}
+    learned = trained("recall", Budget(steps=60_000, target_return=0.6), options=at_once)
+    assert learned.mean_return >= 0.6
+    guessed = trained("recall", Budget(steps=learned.steps), options=at_once, memory="none")
+    assert guessed.mean_return < 0.45
 
 
 def test_check_reports_a_league_or_its_fault():
@@ -93,24 +84,25 @@ def test_check_reports_a_league_or_its_fault():
 
 @pytest.fixture(scope="module")
 def money(tmp_path_factory):
-    with Up(
-        tmp_path_factory.mktemp("money"), "--workers", 1, "--plugin", EXAMPLES / "money.py"
-    ) as up:
-        in_process("create", EXAMPLES / "money.toml", "--url", up.url)
+    fields = read_league_file(EXAMPLES / "money.toml").model_dump()
+    fields["training"]["snapshot_every"] = 2000
+    fields["rating"]["placement_matches"] = 2
+    folder = tmp_path_factory.mktemp("money")
+    with Up(folder, "--workers", 1, "--plugin", EXAMPLES / "money.py") as up:
+        up.client.create_league(LeagueRequest(**fields))
         yield up
 
 
-@pytest.mark.xdist_group("money")
 def test_money_reaches_the_database_tensorboard_and_wandb(money, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     env = {"SELFPLAY_URL": money.url, "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
     env |= {f"WANDB_{name}DIR": str(tmp_path) for name in ("", "DATA_", "CACHE_", "CONFIG_")}
     flags = "--tensorboard", "board", "--wandb", "money"
-    output = in_process("train", "money", "--steps", 25_000, "--seed", 0, *flags, env=env)
+    output = in_process("train", "money", "--steps", 3000, "--seed", 0, *flags, env=env)
     assert "tracker" not in output
 
     metrics = json.loads(in_process("metrics", "money", "--json", env=env))
-    assert metrics[0]["values"]["return"] < -0.8 < -0.3 < metrics[-1]["values"]["return"]
+    assert len(metrics) > 1
     events = EventAccumulator(str(tmp_path / "board/money/player/main")).Reload()
     [record] = tmp_path.glob("wandb/offline-run-*/*.wandb")
     for account in ("rent", "food", "travel", "savings"):
@@ -122,7 +114,6 @@ def test_money_reaches_the_database_tensorboard_and_wandb(money, tmp_path, monke
     assert len(staged) == 2
 
 
-@pytest.mark.xdist_group("money")
 def test_trackers_that_stall_or_fail_hold_up_neither_training_nor_exit(
     money, tmp_path, monkeypatch
 ):
@@ -140,7 +131,7 @@ def test_trackers_that_stall_or_fail_hold_up_neither_training_nor_exit(
         until(lambda: len(living(set(psutil.Process().children()) - others)) == 1, "the failure")
 
     monkeypatch.setattr(waiting, "follow_and_report", with_time_to_fail)
-    arguments = "--player", "other", "--steps", 2000, "--tensorboard", "board", "--wandb", "money"
+    arguments = "--player", "other", "--steps", 100, "--tensorboard", "board", "--wandb", "money"
     output = in_process("train", "money", *arguments, "--url", money.url)
     assert "succeeded with other@1" in output
     assert "The tensorboard tracker failed (NotADirectoryError" in output
@@ -153,12 +144,13 @@ def test_a_worker_with_other_packages_joins_to_play_waterworld(tmp_path):
     if not os.access(command, os.X_OK):
         give_up("waterworld needs its own environment; `make waterworld` builds it")
     fields = read_league_file(EXAMPLES / "waterworld.toml").model_dump()
-    fields["options"]["max_cycles"], fields["training"]["snapshot_every"] = 10, 500
+    fields["options"]["max_cycles"] = 2
+    fields["training"]["snapshot_every"] = 100
     fields["rating"]["placement_matches"] = 2
     with Fleet(tmp_path, workers=1, processes=1, lease=30) as fleet:
         client = fleet.client
         client.create_league(LeagueRequest(**fields))
-        job = client.start("waterworld", TrainRequest(steps=3500)).id
+        job = client.start("waterworld", TrainRequest(steps=700)).id
         assert "the plugin waterworld" in client.job(job).waiting_for
         fleet.start_worker("wet", "--plugin", EXAMPLES / "waterworld.py", command=command)
         until(lambda: not client.job(job).open, "the training", seconds=240)

@@ -31,6 +31,10 @@ from selfplay_league.games.arena import Arena, RoleActions, Step
 
 Make = Callable[[Step], Arena]  # an arena that writes into those arrays
 
+# A shard times itself, and can say more. We wait this much longer, for one stuck in native code.
+_GRACE_SECONDS = 5
+_CLOSING_SECONDS = 1
+
 
 def spread_arena(make: Make, spec: GameSpec, copies: int, play: PlaySettings) -> Arena:
     """Over as many processes as the league allows."""
@@ -137,7 +141,7 @@ class ProcessArena:
         for shard in self._shards:
             shard.pipe.close()
         for shard in self._shards:
-            shard.process.join(timeout=1)
+            shard.process.join(_CLOSING_SECONDS)
             kill_process(shard.process)
             shard.process.close()
         self._shards.clear()
@@ -150,8 +154,8 @@ class ProcessArena:
         self._await(shard)  # play may have been broken off in the middle of a step
         with suppress(OSError):  # reading from it will say that it has died
             shard.pipe.send(matches)
-        # A shard times itself, and can say more. This is for one stuck in native code.
-        shard.patience = self._play.step_seconds * (len(matches) if matches else 1) + 5
+        calls = len(matches) if matches else 1
+        shard.patience = calls * self._play.step_seconds + _GRACE_SECONDS
 
     def _await(self, shard: _Shard) -> None:
         if shard.patience is None:
@@ -161,7 +165,7 @@ class ProcessArena:
                 raise GameFault(f"the game gave no answer in {shard.patience:g} s, in native code")
             answer = shard.pipe.recv()
         except (EOFError, OSError):
-            shard.process.join(timeout=1)
+            shard.process.join(_CLOSING_SECONDS)
             status = shard.process.exitcode
             raise GameFault(f"the game's process died with status {status}") from None
         shard.patience = None

@@ -19,7 +19,6 @@ from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.film import Film
-from selfplay_league.play.inspection import inspect_game
 from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.referee import Referee
 from selfplay_league.play.replays import record_match
@@ -27,6 +26,7 @@ from selfplay_league.policies.random_bot import RandomBot
 from selfplay_league.training.part import PartPlan, train_part
 from tests.support import their_games
 from tests.support.games import Nested, open_made
+from tests.support.inspection import report_on
 from tests.support.networks import new_learner
 
 RANDOM = {1: "random"}
@@ -103,7 +103,7 @@ def test_lanes_that_take_seeds_play_the_single_games_matches_even_in_training(ki
 
 def test_a_batch_with_processes_of_its_own_is_not_spread_and_is_found_deterministic():
     game = countdowns(AsyncVectorEnv, processes=2)
-    assert inspect_game(game, matches=2, copies=2)[-1].startswith("determinism: yes")
+    assert report_on(game, matches=2, copies=2)[-1].startswith("determinism: yes")
 
 
 def test_nested_spaces_and_masks_play_in_a_batch():
@@ -173,7 +173,7 @@ def test_training_steps_all_its_copies_in_one_call_and_learns():
 
 
 def test_check_says_what_a_seed_does_not_decide(vectorised):
-    report = "\n".join(inspect_game(vectorised, matches=2, copies=2))
+    report = "\n".join(report_on(vectorised, matches=2, copies=2))
     assert "a training match depends on its batch" in report
     assert "let the plugin's function take `num_envs`" in report
     assert countdowns(SyncVectorEnv).adapter.notes[0].startswith("it steps in batches of 3")
@@ -185,7 +185,7 @@ def test_lanes_that_differ_are_noticed_and_can_be_rated_in_the_first():
         limits = [lambda: gymnasium.wrappers.TimeLimit(Countdown(), 1), Countdown, Countdown]
         return SyncVectorEnv(limits)
 
-    assert "its copies differ" in inspect_game(open_made(uneven), matches=6, copies=2)[-1]
+    assert "its copies differ" in report_on(open_made(uneven), matches=6, copies=2)[-1]
     matches = evaluate(open_made(uneven, keeps_state=True), RANDOM, FIXTURES)
     assert {match.steps for match in matches} == {1}
 

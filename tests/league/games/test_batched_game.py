@@ -11,11 +11,11 @@ from selfplay_league.core.errors import GameFault
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.film import Film
-from selfplay_league.play.inspection import inspect_game
 from selfplay_league.play.replays import record_match
 from selfplay_league.play.seating import open_runner
 from selfplay_league.plugins import BatchedGame, LaneRandom
 from tests.support.games import open_made
+from tests.support.inspection import report_on
 
 RANDOM = {1: "random"}
 FIXTURES = [Fixture((1, 1, 1), seed) for seed in range(20)]
@@ -104,8 +104,8 @@ def test_a_score_may_be_in_the_info_of_a_match_that_the_league_cuts_short(proces
 
 
 def test_lanes_that_disturb_each_other_are_found_and_can_be_rated_apart():
-    assert inspect_game(open_made(Hunt), 5, 4)[-1].startswith("determinism: yes")
-    verdict = inspect_game(open_made(SharedChance), 5, 4)[-1]
+    assert report_on(open_made(Hunt), matches=5, copies=4)[-1].startswith("determinism: yes")
+    verdict = report_on(open_made(SharedChance), matches=5, copies=4)[-1]
     assert verdict.startswith("determinism: only alone")
     game = open_made(SharedChance, keeps_state=True)
     for match in evaluate(game, RANDOM, FIXTURES):

@@ -220,7 +220,7 @@ def test_every_role_trains_and_its_snapshot_plays_as_the_learner_did(name):
         learner = new_learner(game, role=role.name, hidden=(8,), channels=(4,), memory="gru")
         before = write_checkpoint(learner.network, name)
         bots = {each.name: {9: "random"} for each in game.spec.roles}
-        train_part(learner, PartPlan(game, role, settings, Budget(steps=100), seed=0, frozen=bots))
+        train_part(learner, PartPlan(game, role, settings, Budget(steps=40), seed=0, frozen=bots))
         after = write_checkpoint(learner.network, name)
         assert after != before
 

@@ -6,10 +6,10 @@ import pytest
 from selfplay_league.games.game import open_game
 from selfplay_league.games.openspiel.seeding import game_for_seed
 from selfplay_league.play.determinism import traced
-from selfplay_league.play.inspection import inspect_game
 from selfplay_league.play.trial import Trial
 from tests.league.games.test_openspiel import GAMES
 from tests.support.games import open_made
+from tests.support.inspection import report_on
 
 SAMPLED = ["bridge_uncontested_bidding", "negotiation", "stones_and_gems"]
 # Within walls: the agent, and a blob that grows by chance.
@@ -67,5 +67,5 @@ def test_a_wrapped_game_from_a_plugin_is_seeded_too():
 
 def test_a_game_that_cannot_be_seeded_says_so():
     options = {"epsilon": 1, "seed": 1, "game": {"name": "tic_tac_toe"}}
-    report = inspect_game(open_game("openspiel:add_noise", options), matches=2, copies=2)
+    report = report_on(open_game("openspiel:add_noise", options), matches=2, copies=2)
     assert report[-1].startswith("determinism: no; add_noise draws")

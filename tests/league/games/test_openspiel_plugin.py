@@ -15,10 +15,10 @@ from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.film import Film
-from selfplay_league.play.inspection import inspect_game
 from selfplay_league.play.replays import record_match
 from selfplay_league.training.part import PartPlan, train_part
 from tests.support.games import open_made
+from tests.support.inspection import report_on
 from tests.support.networks import new_learner
 
 Kind = pyspiel.GameType
@@ -159,7 +159,7 @@ def test_sampled_chance_is_seeded_through_its_parameter():
 
 
 def test_sampled_chance_with_no_seed_parameter_is_named():
-    verdict = inspect_game(open_made(Unseeded), matches=2, copies=1)[-1]
+    verdict = report_on(open_made(Unseeded), matches=2, copies=1)[-1]
     assert verdict.startswith("determinism: no; it samples its own chance")
 
 

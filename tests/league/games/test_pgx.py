@@ -61,12 +61,13 @@ def test_connect_four_shows_and_pays_what_openspiels_does():
     assert {match.scores[0] for match in matches} >= {-1, 1}
 
 
-@pytest.mark.parametrize("name", ["kuhn_poker", "2048"])
-def test_a_match_depends_on_its_seed_and_not_on_its_batch(name):
+@pytest.mark.parametrize(("name", "matches"), [("kuhn_poker", 140), ("2048", 20)])
+def test_a_match_depends_on_its_seed_and_not_on_its_batch(name, matches):
+    """Each size of block is compiled anew, so only the smaller game is played in two sizes."""
     game = open_game(f"pgx:{name}", play=PlaySettings(max_steps=30))
-    together = evaluate(game, RANDOM, fixtures(game, 140))
-    assert evaluate(game, RANDOM, fixtures(game, 40), copies=7) == together[:40]
-    assert record_match(game, RANDOM, together[139].fixture).match.scores == together[139].scores
+    together = evaluate(game, RANDOM, fixtures(game, matches))
+    assert evaluate(game, RANDOM, fixtures(game, 20), copies=7) == together[:20]
+    assert record_match(game, RANDOM, together[-1].fixture).match.scores == together[-1].scores
     assert len({tuple(match.scores) for match in together}) > 3
 
 

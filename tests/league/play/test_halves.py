@@ -87,7 +87,7 @@ def test_a_seed_gives_the_same_weights_whichever_half_is_the_quicker():
 
         game = open_made(Uneven, processes=2)
         learner = new_learner(game)
-        train(game, learner, Budget(steps=600), settings={"ppo": {"batch": 64}})
+        train(game, learner, Budget(steps=200), settings={"ppo": {"batch": 64}})
         return write_checkpoint(learner.network, "walk")
 
     assert trained(slow_process=0) == trained(slow_process=1)

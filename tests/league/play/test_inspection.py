@@ -9,9 +9,9 @@ from gymnasium.spaces import Discrete
 
 from selfplay_league.core.errors import GameFault
 from selfplay_league.play import referee, trial
-from selfplay_league.play.inspection import inspect_game
 from tests.support.commands import in_process
 from tests.support.games import open_made, open_ours
+from tests.support.inspection import report_on
 from tests.support.servers import ROOT
 
 
@@ -48,7 +48,7 @@ class Masking(Remembering):
 
 
 def verdict(make, **play):
-    return inspect_game(open_made(make, **play), matches=5, copies=1)[-1]
+    return report_on(open_made(make, **play), matches=5, finds_slow_changes=True)[-1]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_a_slow_match_is_warned_of_whatever_its_steps(monkeypatch):
     monkeypatch.setattr(referee, "NEVER_ENDS", 5)
     warnings = []
     with pytest.raises(GameFault):
-        inspect_game(open_ours("Counter"), matches=2, copies=1, warn=warnings.append)
+        report_on(open_ours("Counter"), matches=2, copies=1, warn=warnings.append)
     assert len(warnings) == 1
-    inspect_game(open_ours("Counter", max_steps=9), matches=2, copies=1, warn=warnings.append)
+    report_on(open_ours("Counter", max_steps=9), matches=2, copies=1, warn=warnings.append)
     assert len(warnings) == 1

@@ -7,8 +7,8 @@ from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate, evaluate_part
-from selfplay_league.play.inspection import inspect_game
 from tests.support.games import open_ours
+from tests.support.inspection import report_on
 
 TEAMS = [["red_0", "red_1"], ["blue_0", "blue_1"]]
 
@@ -89,10 +89,10 @@ def test_a_part_plays_as_many_whole_rounds_as_fit(tic_tac_toe, round_seconds, ro
     ],
 )
 def test_inspection_tells_how_deterministic_a_game_is(open_, verdict):
-    assert inspect_game(open_(), matches=3, copies=2)[-1].startswith(f"determinism: {verdict}")
+    assert report_on(open_(), matches=3, copies=2)[-1].startswith(f"determinism: {verdict}")
 
 
 @pytest.mark.parametrize("roles", [{}, {"player": ("a", "b")}])
 def test_inspection_says_when_names_alone_keep_seats_from_self_play(roles):
-    report = inspect_game(open_ours("Faulty", roles=roles), matches=1, copies=1)
+    report = report_on(open_ours("Faulty", roles=roles), matches=1, copies=1)
     assert any("set play.roles" in line for line in report) == (not roles)

@@ -59,12 +59,17 @@ def test_a_fault_is_one_sentence_with_the_seat_and_the_cause(fault, sentence, pr
     assert multiprocessing.active_children() == []
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"), [("exit", "died with status 7"), ("deadlock", "native")]
-)
-def test_a_games_process_that_dies_or_locks_up_is_noticed(fault, cause):
-    with pytest.raises(GameFault, match=cause):
-        play(fault, processes=2, step_seconds=0.5)
+def test_a_games_process_that_dies_is_noticed():
+    with pytest.raises(GameFault, match="died with status 7"):
+        play("exit", processes=2)
+    assert multiprocessing.active_children() == []
+
+
+def test_a_games_process_that_locks_up_is_noticed(monkeypatch):
+    monkeypatch.setattr("selfplay_league.games.processes._GRACE_SECONDS", 0)
+    monkeypatch.setattr("selfplay_league.games.processes._CLOSING_SECONDS", 0)
+    with pytest.raises(GameFault, match="native"):
+        play("deadlock", processes=2, step_seconds=0.5)
     assert multiprocessing.active_children() == []
 
 

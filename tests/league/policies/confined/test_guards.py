@@ -114,7 +114,6 @@ def outcomes(tmp_path_factory):
     return dict(zip(PROBES, zip(inside, json.loads(outside), strict=True), strict=True))
 
 
-@pytest.mark.xdist_group("probes")
 @pytest.mark.parametrize("probe", PROBES)
 def test_only_an_unconfined_process_can(outcomes, probe):
     inside, outside = outcomes[probe]
