@@ -71,7 +71,7 @@ def pack(
         )
     write_bytes(output, data)
     click.echo(
-        f"It made {played.decisions:,} decisions confined, among random bots, "
+        f"It made {played.activity.decisions:,} decisions confined, among random bots, "
         f"for a mean score of {played.score:,.2f}."
     )
     click.echo(f"It took {played.activity.seconds / played.matches:,.3g} s a match, with loading.")

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.core.curriculum import Curriculum
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import unknown
 from selfplay_league.core.spec import GameSpec, Mode, Spaces
 from selfplay_league.core.turns import ActionRules, Observation, Policy
 from selfplay_league.games.arena import Arena
@@ -74,6 +76,7 @@ class Adapter(Protocol):
 
     def bot(self, name: str, arena: Arena) -> Policy:
         """One that it has, which may look inside the arena."""
+        raise BadInput(unknown("bot", name, self.bots))
 
     def tree(self) -> GameTree | None:
         """The whole game, if it can be walked and is small."""

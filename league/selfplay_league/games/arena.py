@@ -80,6 +80,14 @@ class Step:
         for role in self.roles.values():
             role.acting[copies] = False
 
+    def clear_results(self) -> None:
+        """Forget what the last step paid and ended, before the next."""
+        self.over[:] = False
+        for role in self.roles.values():
+            role.reward[:] = 0
+            role.terminated[:] = False
+            role.truncated[:] = False
+
 
 @runtime_checkable
 class Inspectable(Protocol):

@@ -12,8 +12,11 @@ from selfplay_league.core.turns import Observation
 CHANCE = -1
 OVER = -2
 
+# One reason why a game cannot be searched.
+HIDES_INFORMATION = "it hides information from its seats, which a search of its states would see"
 
-class Payoffs(NamedTuple):
+
+class PayoffRange(NamedTuple):
     """What a game says of the returns of a whole match."""
 
     lowest: float  # of one seat; either may be infinite
@@ -40,7 +43,7 @@ class Lookahead(Protocol):
     with a `CHANCE` state, whose outcomes are some equally likely seeds for that step.
     """
 
-    payoffs: Payoffs
+    payoffs: PayoffRange
 
     def start(self, copies: NDArray[np.intp]) -> Positions:
         """Forget all states, and take those of these copies, in each of which a seat acts."""

@@ -18,7 +18,7 @@ class Mover(NamedTuple):
     seats: int  # how many the state's game has
 
 
-class Decision(NamedTuple):
+class PolicyInput(NamedTuple):
     """What one seat has to go by, as an arena would show it."""
 
     observation: Observation  # one row of each leaf that the network reads, but for the seat leaf
@@ -27,7 +27,7 @@ class Decision(NamedTuple):
 
 
 class Translator(Protocol):
-    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+    def read(self, observation: Any, legal: Any, seat: int) -> PolicyInput:
         """From what the game gives. `legal` may be None, and `seat` is a place in the lineup."""
 
     def action(self, row: NDArray[np.float32]) -> Any:

@@ -72,10 +72,10 @@ def admit(
         if reasons:
             notes.append(f"it forfeited in its trial: {reasons[0]}")
         return Admission(
-            data,
-            notes,
-            matches,
-            "it is source",
+            checkpoint=data,
+            notes=notes,
+            trial=matches,
+            why_untrainable="it is source",
             is_source=True,
             activity=source.activity,
             format=submission.format,
@@ -85,10 +85,10 @@ def admit(
     network, manifest = read_checkpoint(found.checkpoint, game.plugin)
     check_within_limit(manifest.plays, limits.simulations)
     return Admission(
-        found.checkpoint,
-        found.notes,
-        tried(network.place(device)),
-        found.why_untrainable,
+        checkpoint=found.checkpoint,
+        notes=found.notes,
+        trial=tried(network.place(device)),
+        why_untrainable=found.why_untrainable,
         knows_embedding=bool(game.spec.embedding and manifest.architecture.embedding),
         plays=manifest.plays,
         format=manifest.format,

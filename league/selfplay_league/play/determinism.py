@@ -11,7 +11,7 @@ import numpy as np
 
 from selfplay_league.games.arena import Arena, Inspectable
 from selfplay_league.play.loop import MatchRunner, PlayedMatch, Tick
-from selfplay_league.play.trial import Trial
+from selfplay_league.play.random_play import RandomPlay
 
 # What a game carries over may tell only after many matches, as a rising difficulty does.
 _MOST_MATCHES_BETWEEN = 300
@@ -35,24 +35,24 @@ class _Reuse(NamedTuple):
     carried: list[str]  # the game's attributes that one seed's match left different
 
 
-def determinism(trial: Trial, traces: Sequence[Trace]) -> str:
+def determinism(random_play: RandomPlay, traces: Sequence[Trace]) -> str:
     """`traces` are of the seeds from 0, each played in a new copy of the game."""
-    game = trial.game
+    game = random_play.game
     if game.adapter.unseeded:
         return f"no; {game.adapter.unseeded}"
     seeds = range(len(traces))
     digests = _digests(traces)
-    reuse = _reuse(trial, digests)
+    reuse = _reuse(random_play, digests)
     # Last, and backwards, so that state which outlives a copy cannot come round to where it was.
-    with trial.runner(1, fresh=True) as runner:
-        anew = _digests(traced(trial, runner, reversed(seeds)))
+    with random_play.runner(1, fresh=True) as runner:
+        anew = _digests(traced(random_play, runner, reversed(seeds)))
     if anew[::-1] != digests:
         return (
             "no; one seed gives different matches, so ratings need more of them. It draws chance "
             "that the seed does not reach, or keeps state in its class or its module"
         )
-    with trial.runner(len(seeds), fresh=game.play.keeps_state) as runner:
-        together = _digests(traced(trial, runner, seeds))
+    with random_play.runner(len(seeds), fresh=game.play.keeps_state) as runner:
+        together = _digests(traced(random_play, runner, seeds))
     if together != digests:
         return (
             "only alone; its copies differ, or share state such as a global random generator. "
@@ -79,12 +79,12 @@ def determinism(trial: Trial, traces: Sequence[Trace]) -> str:
     return "yes; one seed gives one match"
 
 
-def traced(trial: Trial, runner: MatchRunner, seeds: Iterable[int]) -> list[Trace]:
+def traced(random_play: RandomPlay, runner: MatchRunner, seeds: Iterable[int]) -> list[Trace]:
     """In the seeds' order."""
     hashes: dict[int, Any] = defaultdict(hashlib.sha256)  # by copy
     starts: dict[int, bytes] = {}
     traces = []
-    for tick in trial.play(runner, seeds):
+    for tick in random_play.play(runner, seeds):
         for copy, data in _seen(tick):
             hashes[copy].update(data)
         for _, turn, _ in tick.moves:
@@ -123,14 +123,14 @@ def _starts_vary(traces: Iterable[Trace]) -> bool:
     return len({trace.start for trace in traces}) > 1
 
 
-def _reuse(trial: Trial, digests: list[str]) -> _Reuse:
+def _reuse(random_play: RandomPlay, digests: list[str]) -> _Reuse:
     seeds = range(len(digests))
-    with trial.runner(1) as runner:
-        first = traced(trial, runner, seeds[:1])
+    with random_play.runner(1) as runner:
+        first = traced(random_play, runner, seeds[:1])
         before = _attributes(runner.arena)
-        first += traced(trial, runner, seeds[1:])
-        between = traced(trial, runner, _other_seeds(len(seeds)))
-        again = traced(trial, runner, reversed(seeds))
+        first += traced(random_play, runner, seeds[1:])
+        between = traced(random_play, runner, _other_seeds(len(seeds)))
+        again = traced(random_play, runner, reversed(seeds))
         after = _attributes(runner.arena)
     return _Reuse(
         repeated=_digests(first) == digests == _digests(again)[::-1],

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import MatchRunner
 from selfplay_league.play.seating import Member, Roster, open_runner
-from selfplay_league.policies.opinions import Considered, consider
+from selfplay_league.policies.opinions import ExplainedChoice, act_and_explain
 
 # These keep a position within what a worker may report.
 MOST_DECISIONS = 5000
@@ -45,7 +45,7 @@ _MOST_WEIGHED = 100
 _LEAST_PROBABILITY = 0.0005
 
 
-class Advanced(NamedTuple):
+class ExhibitionState(NamedTuple):
     position: Position
     decisions: list[Decision]
     awaited: Decision | None  # the person's next, still without its action
@@ -57,7 +57,7 @@ def advance(
     fixture: Fixture,
     decisions: Sequence[Decision],
     hides_nothing: bool | None = None,
-) -> Advanced:
+) -> ExhibitionState:
     """The lineup has `PERSON` in one seat. Unless `hides_nothing` is set, the game decides it."""
     if hides_nothing is None:
         hides_nothing = game.adapter.hides_nothing
@@ -83,23 +83,31 @@ def _adviser(game: Game, roster: Roster, fixture: Fixture) -> Member:
     return next((each for each in peers if isinstance(each, Network)), RANDOM_BOT)
 
 
+class _Stop(NamedTuple):
+    """Why play went no further: the person must move, the match is over, or a seat gave up."""
+
+    awaited: Decision | None = None
+    moves: Sequence[LegalMove] = ()
+    hint: Opinion | None = None
+    scores: list[float] | None = None
+    forfeited: Forfeited | None = None
+
+
 class _PersonToMove(Exception):
     """Leaves the loop in the middle of a step, of which nothing is kept."""
 
-    def __init__(self, awaited: Decision, moves: list[LegalMove], hint: Opinion | None) -> None:
-        self.awaited = awaited
-        self.moves = moves
-        self.hint = hint
+    def __init__(self, stop: _Stop) -> None:
+        self.stop = stop
 
 
-class _Made(NamedTuple):
+class _NamedDecision(NamedTuple):
     decision: Decision
     name: str
     opinion: Opinion | None = None
 
 
 @dataclass
-class _Seated:
+class _SeatedPolicy:
     act: Callable[[Turn], Choice]
     memory_size: int
 
@@ -116,35 +124,19 @@ class _Exhibition:
         self._seat = fixture.lineup.index(PERSON)
         self._recorded = {(each.step, each.seat): each for each in decisions}
         self._step = 0
-        self._made: list[_Made] = []
+        self._made: list[_NamedDecision] = []
 
     def seated(self, key: int, policy: Policy) -> Policy:
-        return _Seated(partial(self._act, key, policy), policy.memory_size)
+        return _SeatedPolicy(partial(self._act, key, policy), policy.memory_size)
 
-    def play(self, runner: MatchRunner, presenter: Presenter) -> Advanced:
+    def play(self, runner: MatchRunner, presenter: Presenter) -> ExhibitionState:
         self._presenter = presenter
         try:
-            ending = self._play_out(runner)
+            stop = self._play_out(runner)
         except _PersonToMove as turn:
+            stop = turn.stop
             # Where seats move at once, the others' moves in this step must stay unseen.
             self._made = [each for each in self._made if each.decision.step < self._step]
-            return self._advanced(runner, turn.awaited, moves=turn.moves, hint=turn.hint)
-        return self._advanced(runner, None, moves=[], **ending)
-
-    def _play_out(self, runner: MatchRunner) -> dict[str, Any]:
-        for tick in runner.play([self._fixture]):
-            self._step += 1
-            for move in tick.moves:
-                for row, reason in move.choice.forfeits.items():
-                    return {"forfeited": Forfeited(seat=move.turn.seats.item(row), reason=reason)}
-            for match in tick.finished:
-                return {"scores": match.scores}
-            if len(self._made) > MOST_DECISIONS:
-                break
-        raise BadInput(f"a match with a person in it may have {MOST_DECISIONS:,} moves at most")
-
-    def _advanced(self, runner: MatchRunner, awaited: Decision | None, **rest: Any) -> Advanced:
-        presenter = self._presenter
         opinions = [each.opinion for each in self._made if each.opinion]
         position = Position(
             view=self._view(runner),
@@ -155,9 +147,24 @@ class _Exhibition:
             ],
             hides_nothing=presenter.hides_nothing,
             opinions=opinions[-_MOST_OPINIONS:],
-            **rest,
+            moves=list(stop.moves),
+            hint=stop.hint,
+            scores=stop.scores,
+            forfeited=stop.forfeited,
         )
-        return Advanced(position, [each.decision for each in self._made], awaited)
+        return ExhibitionState(position, [each.decision for each in self._made], stop.awaited)
+
+    def _play_out(self, runner: MatchRunner) -> _Stop:
+        for tick in runner.play([self._fixture]):
+            self._step += 1
+            for move in tick.moves:
+                for row, reason in move.choice.forfeits.items():
+                    return _Stop(forfeited=Forfeited(seat=move.turn.seats.item(row), reason=reason))
+            for match in tick.finished:
+                return _Stop(scores=match.scores)
+            if len(self._made) > MOST_DECISIONS:
+                break
+        raise BadInput(f"a match with a person in it may have {MOST_DECISIONS:,} moves at most")
 
     def _view(self, runner: MatchRunner) -> SeatView:
         role = self._spec.role_of(self._seat)
@@ -175,16 +182,18 @@ class _Exhibition:
             moves = self._legal_moves(turn, 0)
             if len(moves) > _MOST_MOVES:
                 raise BadInput(f"a person cannot choose among {len(moves):,} moves")
-            hint = self._opinion(turn, 0, consider(policy, network, turn)) if network else None
-            raise _PersonToMove(self._decision(turn, 0, []), moves, hint)
+            hint = (
+                self._opinion(turn, 0, act_and_explain(policy, network, turn)) if network else None
+            )
+            raise _PersonToMove(_Stop(self._decision(turn, 0, []), moves, hint))
 
-        considered = consider(policy, network, turn)
-        for row, action in enumerate(considered.choice.actions.tolist()):
-            if row not in considered.choice.forfeits:
+        explained = act_and_explain(policy, network, turn)
+        for row, action in enumerate(explained.choice.actions.tolist()):
+            if row not in explained.choice.forfeits:
                 name = self._name(turn, row, action)
-                opinion = self._opinion(turn, row, considered, played=name)
-                self._made.append(_Made(self._decision(turn, row, action), name, opinion))
-        return considered.choice
+                opinion = self._opinion(turn, row, explained, played=name)
+                self._made.append(_NamedDecision(self._decision(turn, row, action), name, opinion))
+        return explained.choice
 
     def _repeat(self, policy: Policy, turn: Turn) -> Choice:
         """A policy is shown a past turn again only if it has a memory to fill."""
@@ -193,7 +202,7 @@ class _Exhibition:
             decision = self._recorded.get((self._step, seat))
             if decision is None or decision.seen != _checksum(turn, row):
                 raise self._strayed()
-            self._made.append(_Made(decision, self._name(turn, row, decision.action)))
+            self._made.append(_NamedDecision(decision, self._name(turn, row, decision.action)))
             actions.append(decision.action)
         if policy.memory_size:
             return replace(policy.act(turn), actions=np.array(actions))
@@ -219,11 +228,11 @@ class _Exhibition:
         return move.name
 
     def _opinion(
-        self, turn: Turn, row: int, considered: Considered, played: str | None = None
+        self, turn: Turn, row: int, explained: ExplainedChoice, played: str | None = None
     ) -> Opinion:
         weighed = []
-        if considered.probabilities is not None and turn.role.actions.is_one_choice:
-            probabilities = considered.probabilities[row]
+        if explained.probabilities is not None and turn.role.actions.is_one_choice:
+            probabilities = explained.probabilities[row]
             ids = np.argsort(-probabilities, kind="stable")[:_MOST_WEIGHED]
             likely = ids[probabilities[ids] >= _LEAST_PROBABILITY].tolist()
             weighed = [
@@ -233,7 +242,7 @@ class _Exhibition:
         return Opinion(
             seat=turn.seats.item(row),
             moves=weighed,
-            value=None if considered.values is None else considered.values.item(row),
+            value=None if explained.values is None else explained.values.item(row),
             played=played,
         )
 

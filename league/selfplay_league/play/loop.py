@@ -226,7 +226,8 @@ class MatchRunner:
         self._fixtures[copies] = fixtures
         self._seated[copies] = places
         self._numbers[copies] = np.arange(first_number, first_number + len(copies))
-        self._memory[copies] = self._steps[copies] = 0
+        self._memory[copies] = 0
+        self._steps[copies] = 0
         self.now = self.arena.reset(copies.tolist(), fixtures.seeds.tolist())
 
     def step(self) -> Tick:
@@ -242,7 +243,7 @@ class MatchRunner:
         self._steps += decisions
         self._ticks += decisions > 0
         self.now = after
-        self._referee.call_time(self.arena, after, self._ticks)
+        self._referee.cut_short(self.arena, after, self._ticks)
         return Tick(moves, after, self._memory, self._finish(np.flatnonzero(after.over)), stepped)
 
     def _bad_lineup(self, lineup: Lineup) -> BadInput:
@@ -274,7 +275,7 @@ class MatchRunner:
             returns = self.now.returns[copy].tolist()
             details[self._numbers.item(copy)] = MatchDetails(
                 metrics=referee.metrics(self.now, copy, own_scores, returns),
-                tries=referee.tries(self.now, copy) or (),
+                tries=referee.tries(self.now, copy),
                 forfeits=tuple(self._forfeits.pop(copy, {}).values()),
             )
         return details

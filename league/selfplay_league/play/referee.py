@@ -1,9 +1,7 @@
 """The league's own rules over any arena: when a match is cut short, and how it is scored."""
 
 import math
-from collections.abc import Mapping
-from numbers import Real
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +13,9 @@ from selfplay_league.core.task_results import Try
 from selfplay_league.games.arena import TRY, Arena, Step
 from selfplay_league.games.game import Game
 from selfplay_league.games.roles import find_teams
+from selfplay_league.play.plugin_numbers import finite, named_numbers
 
 NEVER_ENDS = 100_000
-_MOST_METRICS = 100
 
 
 class Referee:
@@ -27,13 +25,13 @@ class Referee:
         self._play = game.play
         self._teams = find_teams(game.spec.seat_names, game.play)
         self._roles = {seat: role.name for role in game.spec.roles for seat in role.seats}
-        self._key = (game.play.score or "").partition("info:")[2]
-        self._measure = (
+        self._score_key = (game.play.score or "").partition("info:")[2]
+        self._metrics_of = (
             game.plugin.find("metrics", game.play.metrics) if game.play.metrics else None
         )
-        self.needs_infos = bool(self._key or self._measure)
+        self.needs_infos = bool(self._score_key or self._metrics_of)
 
-    def call_time(self, arena: Arena, after: Step, ticks: NDArray[np.int64]) -> None:
+    def cut_short(self, arena: Arena, after: Step, ticks: NDArray[np.int64]) -> None:
         """Truncate the matches that have had their steps. `ticks` is zero for idle copies."""
         late = np.flatnonzero((ticks >= (self._play.max_steps or NEVER_ENDS)) & ~after.over)
         if not len(late):
@@ -48,7 +46,7 @@ class Referee:
     def scores(self, after: Step, copies: NDArray[np.intp]) -> NDArray[np.float64]:
         """`[copies, seats]`, of the matches that have just ended in these copies."""
         scores = after.returns[copies]
-        if self._key:
+        if self._score_key:
             for row, seat in np.ndindex(scores.shape):
                 scores[row, seat] = self._from_info(after, copies.item(row), seat)
         if len(self._teams) == self._spec.seats and self._play.score != "win":
@@ -64,23 +62,23 @@ class Referee:
     def _from_info(self, after: Step, copy: int, seat: int) -> float:
         info = after.infos.get((copy, seat), {})
         with blamed(f"seat {self._spec.seat_names[seat]!r}, at the end of a match"):
-            if self._key not in info:
+            if self._score_key not in info:
                 raise BadInput(
-                    f"play.score needs info[{self._key!r}], but its keys are {list(info)}"
+                    f"play.score needs info[{self._score_key!r}], but its keys are {list(info)}"
                 )
-            return finite(info[self._key], f"info[{self._key!r}]")
+            return finite(info[self._score_key], f"info[{self._score_key!r}]")
 
-    def tries(self, after: Step, copy: int) -> list[Try]:
+    def tries(self, after: Step, copy: int) -> Sequence[Try]:
         """By seat, in a game with tasks."""
         if not isinstance(after.infos.get((copy, 0), {}).get(TRY), Try):
-            return []
+            return ()
         return [after.infos[copy, seat][TRY] for seat in range(self._spec.seats)]
 
     def metrics(
         self, after: Step, copy: int, scores: list[float], returns: list[float]
     ) -> list[dict[str, float]]:
         """The league's own numbers about each seat, if it has any."""
-        if not self._measure:
+        if not self._metrics_of:
             return []
         found = []
         name = ""
@@ -91,7 +89,7 @@ class Referee:
             for seat, name in enumerate(self._spec.seat_names):
                 info = after.infos.get((copy, seat), {})
                 result = SeatResult(name, self._roles[seat], scores[seat], returns[seat], info)
-                found.append(named_numbers(self._measure(result)))
+                found.append(named_numbers(self._metrics_of(result)))
         return found
 
 
@@ -99,18 +97,3 @@ def _exact_means(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     """Summed without rounding, so that two teams with the same scores in another order tie."""
     totals = np.fromiter(map(math.fsum, rows.tolist()), np.float64, len(rows))
     return np.asarray(totals / rows.shape[1])
-
-
-def named_numbers(values: Any) -> dict[str, float]:
-    if not isinstance(values, Mapping) or len(values) > _MOST_METRICS:
-        raise BadInput(
-            f"it should return a dict of at most {_MOST_METRICS} numbers, not {values!r:.60}"
-        )
-    return {str(name)[:100]: finite(value, repr(name)) for name, value in values.items()}
-
-
-def finite(value: Any, what: str) -> float:
-    number = value.item() if getattr(value, "ndim", None) == 0 else value
-    if not (isinstance(number, Real) and math.isfinite(number)):
-        raise BadInput(f"{what} should be a finite number, but is {value!s:.60}")
-    return float(number)

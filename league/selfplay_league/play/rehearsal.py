@@ -28,10 +28,6 @@ class Rehearsal(NamedTuple):
     forfeits: list[str]  # a reason for each match in which it gave up a seat
     activity: Activity
 
-    @property
-    def decisions(self) -> int:
-        return self.activity.decisions
-
 
 def rehearse(
     game: Game, role: RoleSpec, submission: Submission, limits: SubmissionSettings, matches: int

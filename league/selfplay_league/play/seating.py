@@ -56,16 +56,7 @@ def open_runner(
     The policies that `actors` makes act in place of the roster's under the same keys. The time that
     each network takes is added to `network_seconds`. What `wrap` makes of a policy acts for it.
     """
-    leaves = set(wants.leaves)
-    for member in roster.values():
-        if isinstance(member, Network):
-            leaves.update(member.architecture.inputs)
-        elif isinstance(member, Confined) or not (
-            member == RANDOM_BOT or game.adapter.has_bot(member)
-        ):
-            leaves.update(leaf for role in game.spec.roles for leaf in role.encoding)
-        if isinstance(member, Confined) and member.submission.form in SOURCE_FORMS:
-            leaves.update(SOURCE_FORMS[member.submission.form].extra_leaves)
+    leaves = set(wants.leaves).union(*(_leaves_read(game, member) for member in roster.values()))
     referee = Referee(game)
     wants = replace(wants, leaves=leaves, infos=wants.infos or referee.needs_infos)
     with closing(game.arena(copies, wants)) as arena, ExitStack() as children:
@@ -79,6 +70,17 @@ def open_runner(
                 policies[key] = TimedPolicy(policies[key], key, network_seconds)
             policies[key] = wrap(key, policies[key])
         yield MatchRunner(arena, {**policies, **actors(arena)}, referee)
+
+
+def _leaves_read(game: Game, member: Member) -> set[str]:
+    if isinstance(member, Network):
+        return set(member.architecture.inputs)
+    if isinstance(member, str) and (member == RANDOM_BOT or game.adapter.has_bot(member)):
+        return set()
+    leaves = {leaf for role in game.spec.roles for leaf in role.encoding}
+    if isinstance(member, Confined) and member.submission.form in SOURCE_FORMS:
+        leaves.update(SOURCE_FORMS[member.submission.form].extra_leaves)
+    return leaves
 
 
 def _started(children: ExitStack, game: Game, key: int, member: Confined) -> Policy:
@@ -95,15 +97,11 @@ def _started(children: ExitStack, game: Game, key: int, member: Confined) -> Pol
 
 def _policy(game: Game, arena: Arena, member: Network | str) -> Policy:
     if isinstance(member, Network):
-        return _network_policy(game, arena, member)
+        if simulations_of(member.plays):
+            check_can_search(game.spec, member.architecture, f"playing by `{member.plays}`")
+        return network_policy(member, arena)
     if member == RANDOM_BOT:
         return RandomBot()
     if game.adapter.has_bot(member):
         return game.adapter.bot(member, arena)
     return ScriptedBot(game, game.plugin.find("bot", member))
-
-
-def _network_policy(game: Game, arena: Arena, network: Network) -> Policy:
-    if simulations_of(network.plays):
-        check_can_search(game.spec, network.architecture, f"playing by `{network.plays}`")
-    return network_policy(network, arena)

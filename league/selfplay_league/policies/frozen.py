@@ -30,7 +30,7 @@ class FrozenGroup:
     @torch.inference_mode()
     def act(self, turn: Turn) -> Choice:
         first = self._first
-        architecture = self._first.architecture
+        architecture = first.architecture
         order = np.argsort(turn.policies, kind="stable")
         keys, counts = np.unique(turn.policies, return_counts=True)
         leaves = first.prepared(
@@ -50,7 +50,8 @@ class FrozenGroup:
         logits = torch.cat(outputs).cpu()  # the only wait for the device
         finite = logits.isfinite().all(dim=1)
         if not finite.all():
-            raise PolicyFault(OVERFLOW, int(turn.policies[order[int(finite.int().argmin())]]))
+            row = order[int(finite.int().argmin())]
+            raise PolicyFault(OVERFLOW, turn.policies.item(row))
         legal = torch.from_numpy(turn.legal[order])
         actions = np.empty(turn.noise.shape, np.float32)
         distribution = Distribution(architecture.actions, logits, logits.new_zeros(0), legal)

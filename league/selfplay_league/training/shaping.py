@@ -14,7 +14,7 @@ from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.turns import Turn
 from selfplay_league.games.game import Game
 from selfplay_league.play.loop import Tick
-from selfplay_league.play.referee import finite
+from selfplay_league.play.plugin_numbers import finite
 from selfplay_league.training.trajectories import Trajectories
 
 # A plugin's own variables last as long as its process, so no number may come twice in that.

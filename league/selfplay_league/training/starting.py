@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from selfplay_league.core.faults import blamed
-from selfplay_league.play.referee import named_numbers
+from selfplay_league.play.plugin_numbers import named_numbers
 from selfplay_league.training import algorithms
 from selfplay_league.training.algorithm import Algorithm, AlgorithmSetup
 from selfplay_league.training.checking import plugin_algorithm

@@ -14,8 +14,8 @@ from selfplay_league.core.errors import BadInput, GameFault
 from selfplay_league.core.progress import Budget
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.adapter import Wants
-from selfplay_league.games.batched.arena import BatchedArena
 from selfplay_league.games.game import open_game
+from selfplay_league.games.vector.arena import VectorArena
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.film import Film
@@ -217,7 +217,7 @@ def test_a_batch_of_one_keeps_the_spaces_that_stored_leagues_have():
 def test_a_registered_game_is_vectorised_by_an_option(mode):
     game = open_game("gymnasium:CartPole-v1", {"vectorization_mode": mode, "max_episode_steps": 15})
     with closing(game.arena(8, Wants(mode="training"))) as arena:
-        assert isinstance(arena, BatchedArena)
+        assert isinstance(arena, VectorArena)
     matches = evaluate(game, RANDOM, FIXTURES)
     assert matches == evaluate(game, RANDOM, FIXTURES, copies=1)
     assert max(match.steps for match in matches) == 15

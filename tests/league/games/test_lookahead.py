@@ -3,7 +3,7 @@ import pytest
 
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
-from selfplay_league.games.lookahead import CHANCE, OVER, Payoffs
+from selfplay_league.games.lookahead import CHANCE, OVER, PayoffRange
 
 
 def started(name, options=None, copies=4):
@@ -47,7 +47,7 @@ def test_chance_is_a_state_of_its_own_and_the_match_is_left_alone():
 
     faces = lookahead.extend(np.ones(6, np.intp), np.arange(6))
     assert faces.movers.tolist() == [1, 0, 0, 0, 0, 0]  # a one passes the turn
-    assert lookahead.payoffs == Payoffs(-1, 1, total=0)
+    assert lookahead.payoffs == PayoffRange(-1, 1, total=0)
     assert arena.states[0].history() == []
 
 

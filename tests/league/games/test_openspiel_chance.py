@@ -6,7 +6,7 @@ import pytest
 from selfplay_league.games.game import open_game
 from selfplay_league.games.openspiel.seeding import game_for_seed
 from selfplay_league.play.determinism import traced
-from selfplay_league.play.trial import Trial
+from selfplay_league.play.random_play import RandomPlay
 from tests.league.games.test_openspiel import GAMES
 from tests.support.games import open_made
 from tests.support.inspection import report_on
@@ -20,9 +20,9 @@ LARGEST_SEED = 2**63 - 1
 
 
 def digests(game, seeds, copies):
-    trial = Trial(game, print)
-    with trial.runner(copies) as runner:
-        return [trace.digest for trace in traced(trial, runner, seeds)]
+    random_play = RandomPlay(game, print)
+    with random_play.runner(copies) as runner:
+        return [trace.digest for trace in traced(random_play, runner, seeds)]
 
 
 def test_only_games_with_sampled_chance_are_loaded_for_each_match():

@@ -168,7 +168,7 @@ def test_sampled_chance_with_no_seed_parameter_is_named():
     [
         ("raise", r"the game, in a step: KeyError: 'north' \(in _apply_action"),
         ("stuck", r"after the actions \[\d\], player 1 has no legal action"),
-        ("nan", r"`returns\(\)` should be finite numbers"),
+        ("nan", r"`returns\(\)` should be finite, but holds nan"),
     ],
 )
 def test_its_fault_is_one_sentence(fault, cause):

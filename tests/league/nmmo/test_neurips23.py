@@ -207,4 +207,5 @@ def test_the_real_game_takes_an_entry_that_ignores_its_masks():
     entry = Submission("neurips23", f"REAL = {real}{textwrap.dedent(source)}", {})
     played = rehearse(game, game.spec.role(), entry, SubmissionSettings(bank_seconds=10), matches=2)
     assert played.forfeits == []
-    assert played.decisions == 10 * game.spec.seats  # as in a trial, each seat in one of the two
+    # As in a trial, it has each seat in one of the two matches.
+    assert played.activity.decisions == 10 * game.spec.seats

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.spaces import Discrete
 
 from selfplay_league.core.errors import GameFault
-from selfplay_league.play import referee, trial
+from selfplay_league.play import random_play, referee
 from tests.support.commands import in_process
 from tests.support.games import open_made, open_ours
 from tests.support.inspection import report_on
@@ -107,7 +107,7 @@ def test_state_that_all_copies_share_is_found_though_it_comes_round():
 
 
 def test_a_match_that_does_not_end_is_warned_of_once_before_it_fails(monkeypatch):
-    monkeypatch.setattr(trial, "_LONG_STEPS", 20)
+    monkeypatch.setattr(random_play, "_LONG_STEPS", 20)
     monkeypatch.setattr(referee, "NEVER_ENDS", 50)
     said = in_process(
         "check", "plugin:Counter", "--plugin", ROOT / "tests/support/games.py", status=1
@@ -119,7 +119,7 @@ def test_a_match_that_does_not_end_is_warned_of_once_before_it_fails(monkeypatch
 
 
 def test_a_slow_match_is_warned_of_whatever_its_steps(monkeypatch):
-    monkeypatch.setattr(trial, "_LONG_SECONDS", 0)
+    monkeypatch.setattr(random_play, "_LONG_SECONDS", 0)
     monkeypatch.setattr(referee, "NEVER_ENDS", 5)
     warnings = []
     with pytest.raises(GameFault):

@@ -5,7 +5,7 @@ import random
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.matchmaking.samplers import plugin_sampler
-from selfplay_league.play.referee import finite
+from selfplay_league.play.plugin_numbers import finite
 from selfplay_league.wire.work import TrainOrder, Weighed
 from selfplay_workers.jobs.context import JobContext
 

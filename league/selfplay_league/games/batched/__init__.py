@@ -1,1 +1,1 @@
-"""Games that step many matches in one call. Each match has a lane of the batch."""
+"""Games that step many matches in one call, each in a lane that is reset and stepped by itself."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.games.arena import Info
-from selfplay_league.games.batched.lanes import Lanes, LaneStep, Shown
+from selfplay_league.games.batched.lanes import Lanes, LaneStep, LaneViews
 from selfplay_league.games.pictures import Picture
 
 _ONLY_LANE = np.zeros(1, np.intp)
@@ -17,7 +17,7 @@ class FreshLanes:
         self._make = make
         self._batches: dict[int, Lanes] = {}
 
-    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> Shown:
+    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> LaneViews:
         shown = []
         for row, lane in enumerate(lanes.tolist()):
             if lane in self._batches:
@@ -52,10 +52,10 @@ class FreshLanes:
             batch.close()
 
 
-def _joined(lanes: NDArray[np.intp], shown: list[Shown]) -> Shown:
+def _joined(lanes: NDArray[np.intp], shown: list[LaneViews]) -> LaneViews:
     seen = [each.observation for each in shown if len(each.seats)]
     leaves = seen[0] if seen else {}
-    return Shown(
+    return LaneViews(
         lanes=lanes.repeat([len(each.seats) for each in shown]),
         seats=np.concatenate([each.seats for each in shown]),
         observation={leaf: np.concatenate([each[leaf] for each in seen]) for leaf in leaves},

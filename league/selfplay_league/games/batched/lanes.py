@@ -12,7 +12,7 @@ from selfplay_league.games.arena import Info, RoleActions, Step
 from selfplay_league.games.pictures import Picture
 
 
-class Shown(NamedTuple):
+class LaneViews(NamedTuple):
     """What some seats see, a row each. Each must then act, unless its match is over."""
 
     lanes: NDArray[np.intp]
@@ -25,13 +25,13 @@ class LaneStep(NamedTuple):
     rewards: NDArray[np.float64]  # [lanes, seats]
     terminated: NDArray[np.bool_]  # [lanes]
     truncated: NDArray[np.bool_]
-    shown: Shown
+    shown: LaneViews
 
 
 class Lanes(Protocol):
     """Matches that neither disturb each other nor restart by themselves."""
 
-    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> Shown: ...
+    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> LaneViews: ...
 
     def step(self, lanes: NDArray[np.intp], actions: NDArray[np.float32]) -> LaneStep:
         """`actions` is `[lanes, seats, action width]`, and stale where a seat does not act."""
@@ -73,16 +73,14 @@ class LaneArena:
     def step(self, actions: RoleActions) -> Step:
         step = self._step
         running = np.zeros(self.copies, np.bool_)
-        joint = np.empty(
-            (self.copies, self.spec.seats, self.spec.roles[0].actions.width), np.float32
-        )
+        width = self.spec.roles[0].actions.width
+        joint = np.empty((self.copies, self.spec.seats, width), np.float32)
         for role in self.spec.roles:
             seats = step.roles[role.name]
             running[np.flatnonzero(seats.acting) // len(role.seats)] = True
             joint[:, role.seats] = actions[role.name]
-            seats.acting[:] = seats.terminated[:] = seats.truncated[:] = False
-            seats.reward[:] = 0
-        step.over[:] = False
+            seats.acting[:] = False
+        step.clear_results()
         lanes = np.flatnonzero(running)
         if len(lanes):
             self._record(lanes, self._lanes.step(lanes, joint.take(lanes, axis=0)))
@@ -116,9 +114,10 @@ class LaneArena:
         step.stop(over)
         self._read_infos(lanes)
 
-    def _show(self, shown: Shown) -> None:
+    def _show(self, shown: LaneViews) -> None:
+        has_one_role = len(self.spec.roles) == 1
         for number, role in enumerate(self.spec.roles):
-            rows = self._roles[shown.seats] == number if self.spec.roles[1:] else slice(None)
+            rows = slice(None) if has_one_role else self._roles[shown.seats] == number
             cells = shown.lanes[rows], self._columns[shown.seats[rows]]
             seats = self._step.roles[role.name]
             seats.acting[cells] = True

@@ -13,11 +13,12 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.arena import Info
-from selfplay_league.games.batched.lanes import LaneStep, Shown
-from selfplay_league.games.environments.actions import ActionCodec
+from selfplay_league.games.batched.lanes import LaneStep, LaneViews
+from selfplay_league.games.checks import LARGEST_REWARD, reward_complaint
 from selfplay_league.games.environments.camera import picture_of
+from selfplay_league.games.environments.codecs import Codecs
 from selfplay_league.games.environments.driver import unpack
-from selfplay_league.games.environments.observations import MASK, ObservationCodec
+from selfplay_league.games.environments.observations import MASK
 from selfplay_league.games.pictures import Picture
 
 
@@ -25,8 +26,7 @@ from selfplay_league.games.pictures import Picture
 class LanePlan:
     make: Callable[[int], BatchedGame]  # with so many lanes
     seats: tuple[str, ...]
-    observation_codec: ObservationCodec
-    action_codec: ActionCodec
+    codecs: Codecs
     play: PlaySettings
 
 
@@ -41,7 +41,7 @@ class PluginLanes:
         self._moves = np.zeros((len(plan.seats), 0), np.float32)  # the first lane's last
         self._movers: list[int] = []
 
-    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> Shown:
+    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> LaneViews:
         if self._game is None:
             with blamed("making the game", self._plan.play.step_seconds):
                 self._game = self._plan.make(len(self._seeds))
@@ -61,18 +61,17 @@ class PluginLanes:
             self._movers = np.flatnonzero(acting[0]).tolist()
         self._step_counts[lanes] += 1
         with self._blamed("in a step"):
-            answer = game.step(lanes.copy(), self._plan.action_codec.nested_batch(actions))
+            answer = game.step(lanes.copy(), self._plan.codecs.action.nested_batch(actions))
             rewards, terminated, truncated = unpack(
                 answer, "step", "rewards", "terminated", "truncated"
             )
             rewards = _array(rewards, "its rewards", acting.shape).astype(np.float64)
             terminated = _array(terminated, "`terminated`", lanes.shape).astype(np.bool_)
             truncated = _array(truncated, "`truncated`", lanes.shape).astype(np.bool_)
-            wrong = ~(np.abs(rewards) < 1e30)
+            wrong = ~(np.abs(rewards) < LARGEST_REWARD)
             if wrong.any():
                 row, seat = np.argwhere(wrong)[0]
-                complaint = f"its reward should be a finite number, but is {rewards[row, seat]}"
-                raise self._fault(complaint, lanes[row], seat)
+                raise self._fault(reward_complaint(rewards[row, seat]), lanes[row], seat)
             shown = self._shown(game, lanes[~terminated], truncated[~terminated])
         return LaneStep(rewards, terminated, truncated, shown)
 
@@ -83,7 +82,7 @@ class PluginLanes:
     def picture(self) -> Picture:
         game = self.game_object()
         names = self._plan.seats
-        codec = self._plan.action_codec
+        codec = self._plan.codecs.action
         moves = {names[seat]: codec.nested(self._moves[seat]) for seat in self._movers}
         with self._blamed("as it was drawn"):
             drawn = game.render(0)
@@ -104,7 +103,7 @@ class PluginLanes:
 
     def _shown(
         self, game: BatchedGame, lanes: NDArray[np.intp], truncated: NDArray[np.bool_]
-    ) -> Shown:
+    ) -> LaneViews:
         """Those who would act in a truncated match see it too, since its value is estimated."""
         plan = self._plan
         acting = np.zeros((0, len(plan.seats)), np.bool_)
@@ -117,25 +116,25 @@ class PluginLanes:
         self._acting[lanes] = acting
         rows, seats = np.nonzero(acting)
         lanes = lanes[rows]
-        legal = np.ones((len(rows), sum(plan.action_codec.actions.choices)), np.bool_)
+        legal = np.ones((len(rows), sum(plan.codecs.action.actions.choices)), np.bool_)
         if not len(rows):
-            return Shown(lanes, seats, {}, legal)
+            return LaneViews(lanes, seats, {}, legal)
 
         given = game.observe(lanes.copy(), seats.copy())
-        observation = plan.observation_codec.read_batch(given, len(rows))
-        found = plan.observation_codec.first_outside(
+        observation = plan.codecs.observation.read_batch(given, len(rows))
+        found = plan.codecs.observation.first_outside(
             observation, (np.arange(len(rows)),), plan.play.check_bounds
         )
         if found is None and isinstance(given, Mapping) and MASK in given and legal.size:
             deciding = np.flatnonzero(~truncated[rows])
             masks = _array(given[MASK], MASK, legal.shape)[deciding]
             legal[deciding] = masks == 1
-            if wrong := plan.action_codec.first_wrong_mask(masks):
+            if wrong := plan.codecs.action.first_wrong_mask(masks):
                 found = deciding.item(wrong[0]), wrong[1]
         if found:
             row, complaint = found
             raise self._fault(complaint, lanes[row], seats[row])
-        return Shown(lanes, seats, observation, legal)
+        return LaneViews(lanes, seats, observation, legal)
 
     def _fault(self, complaint: str, lane: int, seat: int | None = None) -> BadInput:
         who = "" if seat is None else f"seat {self._plan.seats[seat]!r} in "

@@ -16,21 +16,17 @@ from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import RoleActions, RoleStep, Step
-from selfplay_league.games.environments.actions import ActionCodec
+from selfplay_league.games.checks import LARGEST_REWARD, reward_complaint
 from selfplay_league.games.environments.camera import Camera
-from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
-from selfplay_league.games.environments.observations import ObservationCodec
+from selfplay_league.games.environments.codecs import Codecs
+from selfplay_league.games.environments.driver import SEEDS, Agent, Driver, Frame, close_env
 from selfplay_league.games.pictures import Picture
-
-# `np.random.seed`, which many games call, takes no larger seed.
-SEEDS = 2**31
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class EnvironmentPlan:
     make: Callable[[], Driver]
-    agents: list[Agent]  # by seat
-    codecs: list[tuple[ObservationCodec, ActionCodec]]  # by seat
+    codecs: Mapping[Agent, Codecs]  # in the order of the seats
     play: PlaySettings
 
 
@@ -39,25 +35,24 @@ class _Seat(NamedTuple):
     role: str
     column: int
     arrays: RoleStep
-    observation_codec: ObservationCodec
-    action_codec: ActionCodec
+    codecs: Codecs
 
 
 class EnvironmentArena:
-    def __init__(self, blueprint: Blueprint, spec: GameSpec, wants: Wants, step: Step) -> None:
+    def __init__(self, plan: EnvironmentPlan, spec: GameSpec, wants: Wants, step: Step) -> None:
         """It writes into `step`, whose arrays may be part of a larger arena's."""
         self.spec = spec
         self.copies = len(step.over)
-        self._blueprint = blueprint
+        self._plan = plan
         self._step = step
         self._wants = wants
-        self._seats = {
-            blueprint.agents[seat]: _Seat(
-                seat, role.name, column, step.roles[role.name], *blueprint.codecs[seat]
-            )
-            for role in spec.roles
-            for column, seat in enumerate(role.seats)
-        }
+        self._agents = list(plan.codecs)  # by seat
+        self._seats: dict[Agent, _Seat] = {}
+        for role in spec.roles:
+            arrays = step.roles[role.name]
+            for column, seat in enumerate(role.seats):
+                agent = self._agents[seat]
+                self._seats[agent] = _Seat(seat, role.name, column, arrays, plan.codecs[agent])
         self._unchecked = {name: np.zeros_like(role.acting) for name, role in step.roles.items()}
         self._drivers: dict[int, Driver] = {}
         self._cameras: dict[int, Camera] = {}
@@ -79,9 +74,9 @@ class EnvironmentArena:
                 if self._wants.fresh and copy in self._drivers:
                     close_env(self._drivers.pop(copy).env)
                 if copy not in self._drivers:
-                    self._drivers[copy] = self._blueprint.make()
+                    self._drivers[copy] = self._plan.make()
                 if self._wants.replay:
-                    patience = self._blueprint.play.step_seconds
+                    patience = self._plan.play.step_seconds
                     env = self._drivers[copy].env
                     self._cameras[copy] = Camera(env, patience, self._wants.prefers_text)
                 frame = self._drivers[copy].reset(self._seeds[copy])
@@ -99,9 +94,8 @@ class EnvironmentArena:
         live = np.zeros(self.copies, np.bool_)
         for role in step.roles.values():
             live |= role.acting.any(axis=1)
-            role.acting[:] = role.terminated[:] = role.truncated[:] = False
-            role.reward[:] = 0
-        step.over[:] = False
+            role.acting[:] = False
+        step.clear_results()
         running = np.flatnonzero(live).tolist()
         with self._blamed():
             for copy in running:
@@ -110,7 +104,7 @@ class EnvironmentArena:
                 chosen = {}
                 for agent in self._acting[copy]:
                     seat = self._seats[agent]
-                    chosen[agent] = seat.action_codec.nested(actions[seat.role][copy, seat.column])
+                    chosen[agent] = seat.codecs.action.nested(actions[seat.role][copy, seat.column])
                 frame = self._drivers[copy].step(chosen)
                 if self._cameras:
                     self._cameras[copy].follow(chosen, frame)
@@ -123,7 +117,7 @@ class EnvironmentArena:
         self._step.stop(copies)
 
     def close(self) -> None:
-        with blamed("closing the game", self._blueprint.play.step_seconds):
+        with blamed("closing the game", self._plan.play.step_seconds):
             while self._drivers:
                 close_env(self._drivers.popitem()[1].env)
 
@@ -153,12 +147,12 @@ class EnvironmentArena:
             if agent not in frame.observations:
                 continue
             if cut_short:
-                seat.observation_codec.write(frame.observations[agent], arrays.observation, cell)
+                seat.codecs.observation.write(frame.observations[agent], arrays.observation, cell)
                 self._unchecked[seat.role][cell] = True
             elif self._wants.infos:
                 # Only reward shaping looks at this one, and many games leave junk in it.
                 with suppress(BadInput):
-                    seat.observation_codec.write(
+                    seat.codecs.observation.write(
                         frame.observations[agent], arrays.observation, cell
                     )
 
@@ -171,8 +165,8 @@ class EnvironmentArena:
                 raise BadInput("it must act, but was given no observation")
             observation = frame.observations[agent]
             cell = (copy, seat.column)
-            seat.observation_codec.write(observation, seat.arrays.observation, cell)
-            seat.arrays.legal[cell] = seat.action_codec.legal(observation, _info(frame, agent))
+            seat.codecs.observation.write(observation, seat.arrays.observation, cell)
+            seat.arrays.legal[cell] = seat.codecs.action.legal(observation, _info(frame, agent))
             seat.arrays.acting[cell] = self._unchecked[seat.role][cell] = True
         if self._wants.infos:
             for agent in frame.infos.keys() & self._seats.keys():
@@ -185,12 +179,12 @@ class EnvironmentArena:
             self._unchecked[role.name][:] = False
             # Seats of one role may still differ in their bounds.
             for column in np.unique(columns).tolist():
-                agent = self._blueprint.agents[role.seats[column]]
+                agent = self._agents[role.seats[column]]
                 own = copies[columns == column]
-                found = self._seats[agent].observation_codec.first_outside(
+                found = self._seats[agent].codecs.observation.first_outside(
                     arrays.observation,
                     (own, np.full_like(own, column)),
-                    self._blueprint.play.check_bounds,
+                    self._plan.play.check_bounds,
                 )
                 if found:
                     row, complaint = found
@@ -213,7 +207,7 @@ class EnvironmentArena:
             when = f"step {self._step_counts[copy]}" if self._step_counts[copy] else "reset"
             return f"{who if agents else 'the game'}, at {when} with seed {self._seeds[copy]}"
 
-        return blamed(where, self._blueprint.play.step_seconds)
+        return blamed(where, self._plan.play.step_seconds)
 
 
 def _info(frame: Frame, agent: Agent) -> Mapping[str, Any]:
@@ -226,6 +220,6 @@ def _number(reward: Any) -> float:
         value = float(reward.item() if isinstance(reward, np.ndarray) else reward)
     except (TypeError, ValueError):
         value = math.nan
-    if not abs(value) < 1e30:
-        raise BadInput(f"its reward should be a finite number, but is {reward!s:.60}")
+    if not abs(value) < LARGEST_REWARD:
+        raise BadInput(reward_complaint(reward))
     return value

@@ -7,6 +7,12 @@ from selfplay_league.core.errors import BadInput
 
 Agent = Hashable
 
+ONLY_SEAT = "player"  # its name, in a game that has one
+SEEDS = 2**31  # `np.random.seed`, which many games call, takes no larger seed
+# What Gymnasium's two calls return.
+RESET = ("observation", "info")
+STEP = ("observation", "reward", "terminated", "truncated", "info")
+
 
 class Frame(NamedTuple):
     """An environment after a reset or a step. Its match is over when nobody acts."""
@@ -62,7 +68,3 @@ def by_agent(values: Any, what: str) -> Mapping[Agent, Any]:
 
 def flagged(flags: Any, what: str) -> list[Agent]:
     return [agent for agent, flag in by_agent(flags, what).items() if flag]
-
-
-RESET = ("observation", "info")
-STEP = ("observation", "reward", "terminated", "truncated", "info")

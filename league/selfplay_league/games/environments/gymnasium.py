@@ -14,13 +14,12 @@ from selfplay_league.core.names import unknown
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import Options
 from selfplay_league.games.adapter import Adapter
-from selfplay_league.games.batched.adapter import BatchedAdapter
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
-from selfplay_league.games.environments.driver import RESET, STEP, Agent, Frame, unpack
+from selfplay_league.games.environments.driver import ONLY_SEAT, RESET, STEP, Agent, Frame, unpack
 from selfplay_league.games.environments.observations import MASK
 from selfplay_league.games.environments.tuples import TupleDriver, is_tuple_of_agents
+from selfplay_league.games.vector.adapter import VectorAdapter
 
-_SEAT = "player"
 _VECTORISED = "vectorization_mode"
 
 
@@ -55,9 +54,7 @@ def _vector_adapter(name: str, options: Options, play: PlaySettings) -> Adapter:
         return gymnasium.make_vec(name, lanes, **arguments)
 
     with blamed("making the game", play.step_seconds), closing(make(2)) as sample:
-        return BatchedAdapter(
-            sample, make, any_width=True, version=gymnasium.__version__, play=play
-        )
+        return VectorAdapter(sample, make, any_width=True, version=gymnasium.__version__, play=play)
 
 
 def _unknown_game(name: str, known: list[str]) -> str:
@@ -80,7 +77,7 @@ class SingleDriver:
         has_masks = isinstance(env, gymnasium.Env) and env.has_wrapper_attr("action_masks")
         self._masks = env.get_wrapper_attr("action_masks") if has_masks else None
         self.spaces: Mapping[Agent, tuple[Any, Any]] = {
-            _SEAT: (env.observation_space, env.action_space)
+            ONLY_SEAT: (env.observation_space, env.action_space)
         }
 
     def _with_mask(self, info: Any) -> Any:
@@ -89,19 +86,19 @@ class SingleDriver:
 
     def reset(self, seed: int) -> Frame:
         observation, info = unpack(self.env.reset(seed=seed), "reset", *RESET)
-        return Frame([_SEAT], {_SEAT: observation}, {_SEAT: self._with_mask(info)})
+        return Frame([ONLY_SEAT], {ONLY_SEAT: observation}, {ONLY_SEAT: self._with_mask(info)})
 
     def step(self, actions: Mapping[Agent, Any]) -> Frame:
         observation, reward, terminated, truncated, info = unpack(
-            self.env.step(actions[_SEAT]), "step", *STEP
+            self.env.step(actions[ONLY_SEAT]), "step", *STEP
         )
         return Frame(
-            acting=[] if terminated or truncated else [_SEAT],
-            observations={_SEAT: observation},
-            infos={_SEAT: self._with_mask(info)},
-            rewards={_SEAT: reward},
-            terminated=[_SEAT] if terminated else [],
-            truncated=[_SEAT] if truncated else [],
+            acting=[] if terminated or truncated else [ONLY_SEAT],
+            observations={ONLY_SEAT: observation},
+            infos={ONLY_SEAT: self._with_mask(info)},
+            rewards={ONLY_SEAT: reward},
+            terminated=[ONLY_SEAT] if terminated else [],
+            truncated=[ONLY_SEAT] if truncated else [],
         )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import Leaf
 from selfplay_league.core.turns import Observation
+from selfplay_league.games.checks import check_finite
 from selfplay_league.games.environments import spaces
 
 MASK = "action_mask"
@@ -106,8 +107,7 @@ def read_leaves(observation: Any, leaves: Mapping[str, Leaf], root: str = _ROOT)
             raise BadInput(f"the observation should have {name} {leaf}, but has {has!r:.300}")
         dtype = np.dtype(leaf.dtype)
         values = _checked(name, parts[name], leaf.shape, dtype).astype(dtype)
-        if not np.isfinite(values).all():
-            raise BadInput(f"{name} should be finite, but holds {values[~np.isfinite(values)][0]}")
+        check_finite(values, name)
         for value, (first, count) in zip(values.flat, leaf.classes, strict=False):
             if not first <= value < first + count:
                 raise BadInput(f"{name} should be from {first} to {first + count - 1}, not {value}")

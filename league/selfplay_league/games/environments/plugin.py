@@ -14,12 +14,12 @@ from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import UNVERSIONED, Options
 from selfplay_league.games.adapter import Adapter
-from selfplay_league.games.batched.adapter import BatchedAdapter
-from selfplay_league.games.batched.plugin import BatchedGameAdapter
+from selfplay_league.games.batched.adapter import BatchedGameAdapter
 from selfplay_league.games.environments import gymnasium, pettingzoo, rllib, tuples
 from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Driver, close_env
 from selfplay_league.games.environments.options import call_with_options
+from selfplay_league.games.vector.adapter import VectorAdapter
 
 _WIDTH = "num_envs"
 _OPENSPIEL_ADAPTER = "selfplay_league.games.openspiel.plugin:PluginAdapter"
@@ -58,7 +58,7 @@ def open_adapter(name: str, options: Options, play: PlaySettings, plugin: Plugin
                 return BatchedGameAdapter(sample, build_batch, version, play)
             # A batch of one plays as a single game, and stored leagues have its spaces so.
             if ("gymnasium", "VectorEnv") in classes and sample.num_envs > 1:
-                return BatchedAdapter(sample, build_batch, bool(width), version, play)
+                return VectorAdapter(sample, build_batch, bool(width), version, play)
             drive = _driver_for(sample)
         finally:
             close_env(sample)

@@ -24,7 +24,7 @@ from selfplay_league.games.environments.adapter import EnvironmentAdapter
 from selfplay_league.games.environments.driver import Agent, Driver, Frame, close_env
 from selfplay_league.games.environments.gymnasium import SingleDriver
 from selfplay_league.games.environments.pettingzoo import ParallelDriver
-from selfplay_league.games.translator import NEEDS_OPTIONS, Decision, Translator
+from selfplay_league.games.translator import NEEDS_OPTIONS, PolicyInput, Translator
 
 with redirect_stderr(io.StringIO()):  # it imports `gym`, which prints a notice about itself
     import pufferlib.emulation
@@ -90,7 +90,7 @@ class _EmulatedTranslator:
     observation_space: Any  # beneath the emulation
     beneath: Translator
 
-    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+    def read(self, observation: Any, legal: Any, seat: int) -> PolicyInput:
         emulation = self.emulation
         if emulation.is_obs_emulated:
             flat = emulation.single_observation_space

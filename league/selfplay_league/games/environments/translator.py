@@ -11,7 +11,7 @@ from selfplay_league.core.spec import Spaces
 from selfplay_league.games.environments.actions import ActionCodec
 from selfplay_league.games.environments.observations import MASK, read_leaves
 from selfplay_league.games.environments.plain_space import plain_space
-from selfplay_league.games.translator import NEEDS_OPTIONS, Decision, Translator
+from selfplay_league.games.translator import NEEDS_OPTIONS, PolicyInput, Translator
 
 MASK_IN_INFO = f"info[{MASK!r}], or what the game's `action_masks()` returns"
 _BESIDE_MASK = "observation/observation"  # the one leaf of PettingZoo's classic games
@@ -38,14 +38,14 @@ class SpaceTranslator:
             )
         self._codec = ActionCodec(space)
 
-    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+    def read(self, observation: Any, legal: Any, seat: int) -> PolicyInput:
         is_taken_apart = legal is not None and not isinstance(observation, Mapping)
         if is_taken_apart and list(self.spaces.leaves) == [_BESIDE_MASK]:
             observation = {"observation": observation}
         leaves = read_leaves(observation, self.spaces.leaves)
         if legal is None and isinstance(observation, Mapping):
             legal = observation.get(MASK)
-        return Decision(leaves, self.flags(legal))
+        return PolicyInput(leaves, self.flags(legal))
 
     def action(self, row: NDArray[np.float32]) -> Any:
         return self._codec.nested(row)

@@ -49,9 +49,8 @@ class OpenSpielAdapter(Adapter):
         # The first is the best. An observation may forget the past (Leduc poker's merges 936
         # states into 516), so the information state goes before it.
         self._best = next(iter(self._readers))
-        if not (
-            game.num_distinct_actions() and all(each.tensor.size for each in self._readers.values())
-        ):
+        has_tensors = all(each.tensor.size for each in self._readers.values())
+        if not (game.num_distinct_actions() and has_tensors):
             raise ValueError("with these options it has no actions, or nothing to observe")
         spaces = Spaces(
             leaves={name: Leaf(shape=each.tensor.shape) for name, each in self._readers.items()},
@@ -71,18 +70,17 @@ class OpenSpielAdapter(Adapter):
         self.why_unsearchable = why_unsearchable(kind)
         in_turns = kind.dynamics == _Type.Dynamics.SEQUENTIAL
         self.hides_nothing: bool = kind.information == _Type.Information.PERFECT_INFORMATION
-        searchable = in_turns and self.hides_nothing
+        in_open_turns = in_turns and self.hides_nothing
         pays_at_end = kind.reward_model == _Type.RewardModel.TERMINAL  # as its search requires
-        self._has_mcts = self._is_native and searchable and pays_at_end
+        self._has_mcts = is_native and in_open_turns and pays_at_end
         self.bots: tuple[str, ...] = mcts.default_bots(game) if self._has_mcts else ()
         self.bots_help: str = (
             " (`mcts-N` takes 2 to 100000 simulations, in OpenSpiel's own games of turns that hide "
             "nothing and pay only at the end)"
         )
-        board_game = searchable and kind.chance_mode == _Type.ChanceMode.DETERMINISTIC
-        self.random_opening: int = (
-            min(8, game.max_game_length() // 5) if board_game and len(self.seats) > 1 else 0
-        )
+        has_chance = kind.chance_mode != _Type.ChanceMode.DETERMINISTIC
+        if in_open_turns and not has_chance and len(self.seats) > 1:
+            self.random_opening = min(8, game.max_game_length() // 5)
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
         return OpenSpielArena(

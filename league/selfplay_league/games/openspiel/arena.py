@@ -1,7 +1,7 @@
 """A batch of OpenSpiel states behind the Arena protocol."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,15 @@ from selfplay_league.games.openspiel import camera
 from selfplay_league.games.openspiel.leaves import TensorReader
 from selfplay_league.games.openspiel.lookahead import OpenSpielLookahead
 from selfplay_league.games.openspiel.seeding import GameForSeed
+from selfplay_league.games.openspiel.states import (
+    ALL_PLAYERS,
+    CHANCE_PLAYER,
+    TERMINAL_PLAYER,
+    legal_masks,
+)
 from selfplay_league.games.pictures import Picture
 
-_CHANCE = int(pyspiel.PlayerId.CHANCE)
-_EVERYONE = int(pyspiel.PlayerId.SIMULTANEOUS)
 _WORD = 2**64 - 1
-_TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 
 
 class OpenSpielArena:
@@ -73,7 +76,9 @@ class OpenSpielArena:
             moves = {seat: self._actions.item(0, seat) for seat in movers}
             self._caption = camera.name_moves(self.states[0], moves, self.spec.seat_names)
         running = self._apply_in_turn() if self._in_turns else self._apply_together()
-        seats.acting[:] = seats.truncated[:] = step.over[:] = False
+        seats.acting[:] = False
+        seats.truncated[:] = False
+        step.over[:] = False
         before = step.returns.copy()
         self._advance(running)
         # Differences of returns, unlike `rewards()`, keep what was paid between chance moves.
@@ -112,7 +117,7 @@ class OpenSpielArena:
         for copy in running:
             state = self.states[copy]
             mover = state.current_player()
-            if mover == _EVERYONE:
+            if mover == ALL_PLAYERS:
                 state.apply_actions(joint[copy])
             else:
                 state.apply_action(joint[copy][mover])
@@ -127,12 +132,12 @@ class OpenSpielArena:
             movers = np.array([self._past_chance(copy) for copy in copies], np.intp)
         else:
             movers = np.array([states[copy].current_player() for copy in copies], np.intp)
-        over = movers == _TERMINAL
+        over = movers == TERMINAL_PLAYER
         step.over[rows[over]] = True
         paid = rows if self._pays_early else rows[over]
         if len(paid):
             step.returns[paid] = [states[copy].returns() for copy in paid.tolist()]
-        asked = (movers[:, None] == np.arange(self.spec.seats)) | (movers[:, None] == _EVERYONE)
+        asked = (movers[:, None] == np.arange(self.spec.seats)) | (movers[:, None] == ALL_PLAYERS)
         places, seats = np.nonzero(asked)
         self._show(rows[places], seats)
 
@@ -142,16 +147,14 @@ class OpenSpielArena:
         shown = self._seats
         numbers = seats.tolist()
         legal = [state.legal_actions(seat) for state, seat in zip(states, numbers, strict=True)]
-        counts = np.fromiter(map(len, legal), np.intp, len(legal))
-        able = counts > 0
-        if not able.all():
+        masks = legal_masks(legal, shown.legal.shape[2])
+        if not all(legal):
+            able = [bool(actions) for actions in legal]
             copies = copies[able]
             seats = seats[able]
-            counts = counts[able]
+            masks = masks[able]
             states = list(compress(states, able))
             numbers = seats.tolist()
-        masks = np.zeros((len(counts), shown.legal.shape[2]), np.bool_)
-        masks[np.arange(len(counts)).repeat(counts), np.fromiter(chain(*legal), np.intp)] = True
         shown.acting[copies, seats] = True
         shown.legal[copies, seats] = masks
         for leaf, reader in self._readers.items():
@@ -160,13 +163,14 @@ class OpenSpielArena:
     def _past_chance(self, copy: int) -> int:
         """Who moves, once chance has."""
         state = self.states[copy]
-        while (mover := state.current_player()) == _CHANCE:
+        while (mover := state.current_player()) == CHANCE_PLAYER:
             state.apply_action(self._sample_outcome(copy, state.chance_outcomes()))
-        return _TERMINAL if state.is_terminal() else int(mover)
+        return TERMINAL_PLAYER if state.is_terminal() else int(mover)
 
     def _sample_outcome(self, copy: int, outcomes: list[tuple[int, float]]) -> int:
         """By SplitMix64, with another increment than the seats' noise has."""
-        bits = self._rng_states[copy] = (self._rng_states[copy] + 0xD1B54A32D192ED03) & _WORD
+        bits = (self._rng_states[copy] + 0xD1B54A32D192ED03) & _WORD
+        self._rng_states[copy] = bits
         bits = ((bits ^ bits >> 30) * 0xBF58476D1CE4E5B9) & _WORD
         bits = ((bits ^ bits >> 27) * 0x94D049BB133111EB) & _WORD
         left = (bits ^ bits >> 31) / _WORD

@@ -2,27 +2,30 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyspiel
 from numpy.typing import NDArray
 
-from selfplay_league.core.errors import BadInput
-from selfplay_league.games.lookahead import CHANCE, OVER, Payoffs, Positions
+from selfplay_league.games.lookahead import CHANCE, HIDES_INFORMATION, OVER, PayoffRange, Positions
 from selfplay_league.games.openspiel.leaves import TensorReader
+from selfplay_league.games.openspiel.states import (
+    CHANCE_PLAYER,
+    TERMINAL_PLAYER,
+    legal_masks,
+    no_legal_action,
+)
 
 _Type = pyspiel.GameType
-_CHANCE = int(pyspiel.PlayerId.CHANCE)
-_TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 
 
 def why_unsearchable(kind: Any) -> str | None:
     if kind.dynamics != _Type.Dynamics.SEQUENTIAL:
         return "its seats move at the same time"
     if kind.information != _Type.Information.PERFECT_INFORMATION:
-        return "it hides information from its seats, which a search of its states would see"
+        return HIDES_INFORMATION
     if kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC:
         return "it draws chance from a generator of its own, which a search would foresee"
     return None
@@ -65,7 +68,9 @@ class OpenSpielLookahead:
         first = len(self._states)
         self._states += states
         players = np.array(self._players(states), np.intp)
-        movers = np.where(players == _CHANCE, CHANCE, np.where(players == _TERMINAL, OVER, players))
+        movers = players.copy()
+        movers[players == CHANCE_PLAYER] = CHANCE
+        movers[players == TERMINAL_PLAYER] = OVER
 
         returns = np.zeros((len(states), self._seats))
         paid = (movers == OVER) | self._pays_early
@@ -85,17 +90,9 @@ class OpenSpielLookahead:
 
     def _legal(self, states: list[Any]) -> NDArray[np.bool_]:
         actions = [state.legal_actions() for state in states]
-        counts = np.fromiter(map(len, actions), np.intp, len(actions))
-        if not counts.all():
-            stuck = states[counts.argmin()]
-            raise BadInput(
-                f"after the actions {stuck.history()[-20:]}, player {stuck.current_player()} "
-                "has no legal action, but `is_terminal()` is false"
-            )
-        legal = np.zeros((len(states), self._actions), np.bool_)
-        rows = np.arange(len(states)).repeat(counts)
-        legal[rows, np.fromiter(chain.from_iterable(actions), np.intp, len(rows))] = True
-        return legal
+        if not all(actions):
+            raise no_legal_action(states[actions.index([])])
+        return legal_masks(actions, self._actions)
 
     def _chances(self, numbers: list[int]) -> NDArray[np.float64]:
         listed = [self._states[number].chance_outcomes() for number in numbers]
@@ -106,7 +103,7 @@ class OpenSpielLookahead:
         return chances
 
 
-def _payoffs(game: Any) -> Payoffs:
+def _payoffs(game: Any) -> PayoffRange:
     utility = game.get_type().utility
     totals = {_Type.Utility.ZERO_SUM: 0.0, _Type.Utility.CONSTANT_SUM: game.utility_sum()}
     lowest = game.min_utility()
@@ -114,4 +111,4 @@ def _payoffs(game: Any) -> Payoffs:
     if not lowest < highest:  # it states no bounds
         lowest = -math.inf
         highest = math.inf
-    return Payoffs(lowest, highest, totals.get(utility), utility == _Type.Utility.IDENTICAL)
+    return PayoffRange(lowest, highest, totals.get(utility), utility == _Type.Utility.IDENTICAL)

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-import pyspiel
 from numpy.typing import NDArray
 
 from selfplay_league.core.errors import BadInput
@@ -14,10 +13,12 @@ from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import Arena, RoleActions, Step
+from selfplay_league.games.checks import check_finite
 from selfplay_league.games.lookahead import Lookahead, Positions
 from selfplay_league.games.openspiel.adapter import OpenSpielAdapter, check_kind
 from selfplay_league.games.openspiel.arena import OpenSpielArena
 from selfplay_league.games.openspiel.lookahead import OpenSpielLookahead
+from selfplay_league.games.openspiel.states import TERMINAL_PLAYER, no_legal_action
 from selfplay_league.games.pictures import Picture
 
 
@@ -67,9 +68,7 @@ class _CheckedArena(OpenSpielArena):
         with self._blamed("in a step"):
             step = super().step(actions)
             self._check(running[~step.over[running]])
-            wrong = step.returns[~np.isfinite(step.returns)]
-            if wrong.size:
-                raise BadInput(f"`returns()` should be finite numbers, but holds {wrong[0]}")
+            check_finite(step.returns, "`returns()`")
         return step
 
     def picture(self) -> Picture:
@@ -87,16 +86,9 @@ class _CheckedArena(OpenSpielArena):
         acting = self._seats.acting
         stuck = running[~acting[running].any(axis=1)]
         if len(stuck):
-            state = self.states[stuck[0]]
-            raise BadInput(
-                f"after the actions {state.history()[-20:]}, player {state.current_player()} "
-                "has no legal action, but `is_terminal()` is false"
-            )
+            raise no_legal_action(self.states[stuck[0]])
         for leaf, array in self._seats.observation.items():
-            shown = array[acting]
-            wrong = shown[~np.isfinite(shown)]
-            if wrong.size:
-                raise BadInput(f"its {leaf} tensor should be finite, but holds {wrong[0]}")
+            check_finite(array[acting], f"its {leaf} tensor")
 
     def _blamed(self, when: str) -> AbstractContextManager[None]:
         return blamed(f"the game, {when}", self._seconds)
@@ -110,12 +102,12 @@ class _CheckedLookahead(OpenSpielLookahead):
     def extend(self, parents: NDArray[np.intp], moves: NDArray[np.intp]) -> Positions:
         with blamed("the game, as a search copied and stepped its states", self._seconds):
             positions = super().extend(parents, moves)
-            for name, array in {"returns": positions.returns, **positions.observation}.items():
-                wrong = array[~np.isfinite(array)]
-                if wrong.size:
-                    raise BadInput(f"its {name} should be finite, but holds {wrong[0]}")
+            check_finite(positions.returns, "`returns()`")
+            for leaf, array in positions.observation.items():
+                check_finite(array, f"its {leaf} tensor")
         return positions
 
     def _players(self, states: list[Any]) -> list[int]:
-        terminal = int(pyspiel.PlayerId.TERMINAL)
-        return [terminal if state.is_terminal() else state.current_player() for state in states]
+        return [
+            TERMINAL_PLAYER if state.is_terminal() else state.current_player() for state in states
+        ]

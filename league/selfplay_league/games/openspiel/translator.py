@@ -14,7 +14,7 @@ from selfplay_league.games.environments.translator import SpaceTranslator
 from selfplay_league.games.lookahead import Lookahead
 from selfplay_league.games.openspiel.leaves import TensorReader, readers
 from selfplay_league.games.openspiel.lookahead import OpenSpielLookahead, why_unsearchable
-from selfplay_league.games.translator import Decision, Mover
+from selfplay_league.games.translator import Mover, PolicyInput
 
 
 def mover_of(state: Any, seat: int) -> Mover | None:
@@ -50,19 +50,19 @@ class OpenSpielTranslator(SpaceTranslator):
         super().__init__(spaces, mask_source="`state.legal_actions_mask()`, or give the state")
         self._readers: dict[str, dict[str, TensorReader]] = {}  # by game, with its options
 
-    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+    def read(self, observation: Any, legal: Any, seat: int) -> PolicyInput:
         if isinstance(observation, pyspiel.State):
             return self._read_state(observation, legal, seat)
         return self._read_tensor(observation, legal)
 
-    def _read_state(self, state: Any, legal: Any, seat: int) -> Decision:
+    def _read_state(self, state: Any, legal: Any, seat: int) -> PolicyInput:
         own = self._readers_of(state.get_game())
         tensors = {name: reader.read([state], [seat])[0] for name, reader in own.items()}
         leaves = read_leaves(tensors, self.spaces.leaves, root="")
         mask = state.legal_actions_mask(seat)
         if legal is not None and np.ravel(legal).tolist() not in (mask, state.legal_actions(seat)):
             raise BadInput("`legal` differs from the state's own legal actions; leave it out")
-        return Decision(leaves, self.flags(mask), _SearchRoot(state, own))
+        return PolicyInput(leaves, self.flags(mask), _SearchRoot(state, own))
 
     def _readers_of(self, game: Any) -> dict[str, TensorReader]:
         if str(game) not in self._readers:
@@ -71,7 +71,7 @@ class OpenSpielTranslator(SpaceTranslator):
             }
         return self._readers[str(game)]
 
-    def _read_tensor(self, tensor: Any, legal: Any) -> Decision:
+    def _read_tensor(self, tensor: Any, legal: Any) -> PolicyInput:
         (name, leaf), *others = self.spaces.leaves.items()
         # The egocentric view has the shape of the usual one, so a mistake would not show.
         if others or name == "egocentric":
@@ -83,4 +83,4 @@ class OpenSpielTranslator(SpaceTranslator):
             )
         if isinstance(tensor, list | np.ndarray) and np.shape(tensor) == (np.prod(leaf.shape),):
             tensor = np.reshape(tensor, leaf.shape)
-        return Decision(read_leaves(tensor, self.spaces.leaves, root=name), self.flags(legal))
+        return PolicyInput(read_leaves(tensor, self.spaces.leaves, root=name), self.flags(legal))

@@ -11,7 +11,7 @@ import pyspiel
 from selfplay_league.games.openspiel.leaves import TensorReader, readers
 from selfplay_league.games.tree import GameTree
 
-MOST_HISTORIES = 50_000  # Leduc poker has 9,457
+_MOST_HISTORIES = 50_000  # Leduc poker has 9,457
 _SAMPLED_MATCHES = 16
 
 
@@ -47,7 +47,7 @@ def _walk(game: Any) -> GameTree | None:
     known: dict[tuple[int, str], _InformationState] = {}
     ends = []
     waiting = [_History(game.new_initial_state(), 1.0, (0,) * game.num_players())]
-    for _ in range(MOST_HISTORIES):
+    for _ in range(_MOST_HISTORIES):
         history = waiting.pop()
         state = history.state
         if state.is_terminal():
@@ -66,7 +66,7 @@ def _walk(game: Any) -> GameTree | None:
                 if found.parent != parent:
                     return None
                 first_sequences[seat] = 1 + found.number * actions
-            waiting += islice(_children(history, first_sequences), MOST_HISTORIES)
+            waiting += islice(_children(history, first_sequences), _MOST_HISTORIES)
         if not waiting:
             return _in_arrays(list(known.values()), ends, readers(game), actions)
     return None
@@ -106,7 +106,7 @@ def is_plainly_large(game: Any) -> bool:
     of the matches suffice, since a vast game too has short ones, as where both seats pass.
     """
     rng = random.Random(0)
-    large = sum(_branches_beyond(game, 20 * MOST_HISTORIES, rng) for _ in range(_SAMPLED_MATCHES))
+    large = sum(_branches_beyond(game, 20 * _MOST_HISTORIES, rng) for _ in range(_SAMPLED_MATCHES))
     return large >= _SAMPLED_MATCHES / 2
 
 

@@ -15,10 +15,11 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import describe_error
 from selfplay_league.core.names import unknown
 from selfplay_league.core.spec import Actions, GameSpec, Leaf, Options, Spaces
-from selfplay_league.core.turns import Observation, Policy
+from selfplay_league.core.turns import Observation
 from selfplay_league.games.adapter import Adapter, Wants
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.environments.options import call_with_options
+from selfplay_league.games.lookahead import HIDES_INFORMATION
 from selfplay_league.games.pgx.arena import PgxArena
 from selfplay_league.games.pgx.catalogue import GAMES
 from selfplay_league.games.pgx.presenter import PgxPresenter
@@ -30,7 +31,6 @@ from selfplay_league.games.translator import Translator
 # JAX warns of every fork. Ours read uploads or step other games, and never call into it.
 warnings.filterwarnings("ignore", r"os\.fork\(\) was called", RuntimeWarning)
 
-_HIDDEN = "it hides information from its seats, which a search of its states would see"
 _GO_SIZES = {"go_9x9": 9, "go_19x19": 19}
 
 
@@ -116,13 +116,10 @@ class PgxAdapter(Adapter):
             self.hides_nothing = not traits.hidden
             self.knows_seat = not traits.hidden
             self.random_opening = traits.opening
-            self.why_unsearchable = _HIDDEN if traits.hidden else None
+            self.why_unsearchable = HIDES_INFORMATION if traits.hidden else None
 
     def arena(self, spec: GameSpec, copies: int, wants: Wants) -> Arena:
         return PgxArena(self._rules, self._name, spec, copies)
-
-    def bot(self, name: str, arena: Arena) -> Policy:
-        raise BadInput(unknown("bot", name, self.bots))
 
     def presenter(self, arena: Arena, hides_nothing: bool) -> Presenter:
         assert isinstance(arena, PgxArena)

@@ -5,10 +5,12 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.core.errors import GameFault
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.faults import blamed
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.arena import Info, Step
-from selfplay_league.games.batched.lanes import LaneArena, LaneStep, Shown
+from selfplay_league.games.batched.lanes import LaneArena, LaneStep, LaneViews
+from selfplay_league.games.checks import check_finite
 from selfplay_league.games.lookahead import Lookahead
 from selfplay_league.games.pgx import camera
 from selfplay_league.games.pgx.catalogue import GAMES
@@ -28,7 +30,7 @@ class PgxLanes:
         self._watched = np.zeros(0)  # what the first lane's mover sees
         self._caption = ""
 
-    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> Shown:
+    def reset(self, lanes: NDArray[np.intp], seeds: NDArray[np.uint64]) -> LaneViews:
         return self._shown(lanes, self.store.start(lanes, seeds))
 
     def step(self, lanes: NDArray[np.intp], actions: NDArray[np.float32]) -> LaneStep:
@@ -51,22 +53,21 @@ class PgxLanes:
     def close(self) -> None:
         return
 
-    def _shown(self, lanes: NDArray[np.intp], view: MoverView) -> Shown:
+    def _shown(self, lanes: NDArray[np.intp], view: MoverView) -> LaneViews:
         if self._name is None:
             _check(view)
         self._movers[lanes] = view.mover
         if lanes[0] == 0:
             self._watched = view.observation[0]
-        return Shown(lanes, self._movers[lanes], {LEAF: view.observation}, view.legal)
+        return LaneViews(lanes, self._movers[lanes], {LEAF: view.observation}, view.legal)
 
 
 def _check(view: MoverView) -> None:
-    for field, values in (("observation", view.observation), ("rewards", view.rewards)):
-        wrong = values[~np.isfinite(values)]
-        if wrong.size:
-            raise GameFault(f"the game's `{field}` should be finite, but holds {wrong[0]}")
-    if not (view.legal.any(axis=1) | view.terminated | view.truncated).all():
-        raise GameFault("the game's `legal_action_mask` allows no action, but it is not over")
+    with blamed("the game"):
+        check_finite(view.observation, "its `observation`")
+        check_finite(view.rewards, "its `rewards`")
+        if not (view.legal.any(axis=1) | view.terminated | view.truncated).all():
+            raise BadInput("its `legal_action_mask` allows no action, but it is not over")
 
 
 class PgxArena(LaneArena):

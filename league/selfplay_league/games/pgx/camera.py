@@ -26,9 +26,10 @@ def picture_of(name: str | None, observation: NDArray[Any], mover: int, caption:
         return Picture("board", ["".join(row) for row in rows], caption, BOARDS[name])
     if name in ("chess", "gardner_chess"):
         symbols = _CHESSMEN + _CHESSMEN.lower()
-        rows = (
-            _cells(observation[::-1], symbols.swapcase()) if mover else _cells(observation, symbols)
-        )
+        if mover:  # who sees the board from the far side
+            rows = _cells(observation[::-1], symbols.swapcase())
+        else:
+            rows = _cells(observation, symbols)
     elif name == "2048":
         tiles = observation.argmax(axis=2).tolist()
         rows = [[f"{2**power if power else '.':>5}" for power in row] for row in tiles]

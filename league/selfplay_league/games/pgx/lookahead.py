@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay_league.games.lookahead import CHANCE, OVER, Payoffs, Positions
+from selfplay_league.games.lookahead import CHANCE, OVER, PayoffRange, Positions
 from selfplay_league.games.pgx.catalogue import PgxTraits
 from selfplay_league.games.pgx.rules import LEAF, MoverView, PgxRules
 from selfplay_league.games.pgx.store import StateStore
@@ -27,7 +27,7 @@ class PgxLookahead:
         """`matches` and `match_returns` are the arena's own."""
         alone = rules.seats == 1
         highest = traits.highest
-        self.payoffs = Payoffs(0, highest) if alone else Payoffs(-highest, highest, total=0)
+        self.payoffs = PayoffRange(0, highest) if alone else PayoffRange(-highest, highest, total=0)
         self._rules = rules
         self._has_chance = traits.chance
         self._matches = matches
@@ -41,7 +41,8 @@ class PgxLookahead:
         self._returns = np.zeros((0, rules.seats))
 
     def start(self, copies: NDArray[np.intp]) -> Positions:
-        self._count = self._stored = 0
+        self._count = 0
+        self._stored = 0
         rows = self._new_rows(len(copies))
         view = self._store.copy_from(self._matches, copies)
         return self._add(rows, np.full(len(copies), _NO_ACTION), self._match_returns[copies], view)

@@ -15,7 +15,7 @@ from selfplay_league.games.pgx.catalogue import GAMES
 from selfplay_league.games.pgx.lookahead import PgxLookahead
 from selfplay_league.games.pgx.rules import PgxRules
 from selfplay_league.games.pgx.store import StateStore
-from selfplay_league.games.translator import NEEDS_OPTIONS, Decision
+from selfplay_league.games.translator import NEEDS_OPTIONS, PolicyInput
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PgxTranslator(SpaceTranslator):
         self._rules = rules
         self._name = name
 
-    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+    def read(self, observation: Any, legal: Any, seat: int) -> PolicyInput:
         if not isinstance(observation, pgx.State):
             return super().read(observation, legal, seat)
         state = observation

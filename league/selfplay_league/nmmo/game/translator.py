@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import Spaces
 from selfplay_league.games.environments.observations import read_leaves
-from selfplay_league.games.translator import NEEDS_OPTIONS, Decision
+from selfplay_league.games.translator import NEEDS_OPTIONS, PolicyInput
 from selfplay_league.nmmo.game.spaces import Codec
 
 
@@ -21,7 +21,7 @@ class NmmoTranslator:
         except KeyError as table:
             raise BadInput(f"the network does not read {table}; {NEEDS_OPTIONS}") from None
 
-    def read(self, observation: Any, legal: Any, seat: int) -> Decision:
+    def read(self, observation: Any, legal: Any, seat: int) -> PolicyInput:
         if legal is not None:
             raise BadInput("an observation of Neural MMO holds its own masks; leave out `legal`")
         leaves = read_leaves(observation, self._spaces.leaves, root="")
@@ -32,7 +32,7 @@ class NmmoTranslator:
             raise BadInput(
                 f"the observation's ActionTargets should be masks for {self._spaces.actions}"
             ) from None
-        return Decision(leaves, flags[0])
+        return PolicyInput(leaves, flags[0])
 
     def action(self, row: NDArray[np.float32]) -> Any:
         return self._codec.actions(row[None])[0]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.user_files import read_bytes
-from selfplay_league.policies.confined.child.modules import HEADING, heading
+from selfplay_league.policies.confined.headings import HEADING, heading
 
 
 class _File(NamedTuple):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from selfplay_league.checkpoints.submission import Submission
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.hashing import uniform
 from selfplay_league.core.libraries import SOURCE_FORMS
 from selfplay_league.core.settings import SubmissionSettings
 from selfplay_league.core.spec import RoleSpec
@@ -166,7 +167,8 @@ class ConfinedPolicy:
             raise _Failed(f"it was given up after {RESTARTS} restarts: {self._last_end}")
         self._starts += 1
         self._printed_before = self.activity.printed
-        self._process = process = ConfinedProcess(self._limits.memory_mb, self._libraries())
+        process = ConfinedProcess(self._limits.memory_mb, self._libraries())
+        self._process = process
         entries, body = pack(
             {name: _array(each) for name, each in self._submission.tensors.items()}
         )
@@ -226,8 +228,7 @@ def _batches(copies: Rows, rows: Rows, most: int) -> Iterator[Rows]:
 def _veiled(noise: NDArray[np.float64]) -> NDArray[np.float64]:
     """The loop's noise can be worked back to the match's seed, and that gives away the deal."""
     hashes = b"".join(hashlib.shake_128(row.tobytes()).digest(row.nbytes) for row in noise)
-    bits = np.frombuffer(hashes, np.uint64).reshape(noise.shape)
-    return ((bits >> np.uint64(12)) + 0.5) * 2.0**-52
+    return uniform(np.frombuffer(hashes, np.uint64).reshape(noise.shape))
 
 
 def _array(tensor: torch.Tensor) -> NDArray[Any]:

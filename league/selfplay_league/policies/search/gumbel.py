@@ -11,7 +11,7 @@ from selfplay_league.core.hashing import mix, uniform
 from selfplay_league.games.lookahead import Lookahead
 from selfplay_league.policies.search.arrays import UNTRIED, Fans
 from selfplay_league.policies.search.leaves import LeafEvaluator
-from selfplay_league.policies.search.tree import CERTAIN, Tree
+from selfplay_league.policies.search.tree import CERTAIN, SearchTree
 
 # What an action that is still being tried has over one that was dropped. A proof counts for more.
 _IN_THE_RUNNING = CERTAIN / 1000
@@ -23,7 +23,7 @@ class SearchBudget(NamedTuple):
     noise: float  # the scale of the Gumbel noise; at 1 a move is a draw from an improved policy
 
 
-class Searched(NamedTuple):
+class SearchResult(NamedTuple):
     actions: NDArray[np.intp]  # [roots]
     policy: NDArray[np.float32]  # [roots, actions]; the improved one
     values: NDArray[np.float64]  # [roots, seats]; the returns of the whole match, under that policy
@@ -36,10 +36,10 @@ def search(
     copies: NDArray[np.intp],
     noise: NDArray[np.float64],
     actions: int,
-) -> Searched:
+) -> SearchResult:
     """One search in each of these copies. A root's `noise` is all its chance."""
     keys = mix(noise.view(np.uint64))
-    tree = Tree(lookahead, evaluate, copies, keys, budget.simulations)
+    tree = SearchTree(lookahead, evaluate, copies, keys, budget.simulations)
     roots = np.arange(len(copies))
     fans = tree.fans(roots)
     counts = tree.nodes.edge_count[roots]
@@ -73,10 +73,10 @@ def search(
     policy = np.zeros((len(roots), actions), np.float32)
     policy[fans.owners, moves] = improved
     chosen = ranked()[:, 0]
-    return Searched(moves[chosen], policy, _values(tree, fans, improved))
+    return SearchResult(moves[chosen], policy, _values(tree, fans, improved))
 
 
-def _values(tree: Tree, fans: Fans, improved: NDArray[np.float64]) -> NDArray[np.float64]:
+def _values(tree: SearchTree, fans: Fans, improved: NDArray[np.float64]) -> NDArray[np.float64]:
     """The mean of the tried actions' values, by the improved policy, unless a root is proved."""
     children = tree.edges.child[fans.edges]
     weights = (improved * (children != UNTRIED))[:, None]

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import SEAT
 from selfplay_league.core.turns import Observation
-from selfplay_league.games.lookahead import Payoffs
+from selfplay_league.games.lookahead import PayoffRange
 from selfplay_league.networks.network import Network
 from selfplay_league.policies.neural import OVERFLOW, NeuralPolicy
 
 _BLOCK = 32  # rows
 
 
-class Judged(NamedTuple):
+class LeafEstimates(NamedTuple):
     log_priors: NDArray[np.float32]  # [states, actions]
     to_come: NDArray[np.float64]  # [states]; the rewards that the seat to move can still expect
 
@@ -27,7 +27,7 @@ class ValueUnits:
     Where the game has no bounds it gives sign(x) log(1 + |x|) of them.
     """
 
-    def __init__(self, payoffs: Payoffs) -> None:
+    def __init__(self, payoffs: PayoffRange) -> None:
         self._radius = (payoffs.highest - payoffs.lowest) / 2
 
     def from_rewards(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -42,7 +42,7 @@ class ValueUnits:
 
 
 class LeafEvaluator:
-    def __init__(self, network: Network, payoffs: Payoffs, in_blocks: bool) -> None:
+    def __init__(self, network: Network, payoffs: PayoffRange, in_blocks: bool) -> None:
         """A matrix product rounds differently for each number of rows, and a search makes enough
         close comparisons to notice. With `in_blocks`, every forward pass has the same number.
         """
@@ -52,7 +52,7 @@ class LeafEvaluator:
 
     def __call__(
         self, observation: Observation, legal: NDArray[np.bool_], seats: NDArray[np.intp]
-    ) -> Judged:
+    ) -> LeafEstimates:
         count = len(seats)
         shown = {**observation, SEAT: seats}
         if self._in_blocks:
@@ -68,7 +68,7 @@ class LeafEvaluator:
             log_priors, values = self._forward(shown, legal)
         if np.isnan(log_priors).any() or not np.isfinite(values).all():
             raise BadInput(OVERFLOW)
-        return Judged(log_priors, self._units.to_rewards(values.astype(np.float64)))
+        return LeafEstimates(log_priors, self._units.to_rewards(values.astype(np.float64)))
 
     def _forward(
         self, observation: Observation, legal: NDArray[np.bool_]

@@ -6,7 +6,7 @@ from selfplay_league.core.turns import Choice, Turn
 from selfplay_league.games.arena import Arena
 from selfplay_league.games.lookahead import Searchable
 from selfplay_league.networks.network import Network
-from selfplay_league.policies.search.gumbel import SearchBudget, Searched, search
+from selfplay_league.policies.search.gumbel import SearchBudget, SearchResult, search
 from selfplay_league.policies.search.leaves import LeafEvaluator
 
 _MOST_NODES = 2**17  # at once, each with a state of the game
@@ -36,7 +36,7 @@ class SearchPolicy:
     def act(self, turn: Turn) -> Choice:
         return Choice(self.search(turn).actions[:, None])
 
-    def search(self, turn: Turn) -> Searched:
+    def search(self, turn: Turn) -> SearchResult:
         at_once = max(1, _MOST_NODES // self._budget.simulations)
         batches = [
             search(
@@ -49,7 +49,7 @@ class SearchPolicy:
             )
             for start in range(0, len(turn.copies), at_once)
         ]
-        return Searched(*map(np.concatenate, zip(*batches, strict=True)))
+        return SearchResult(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def snapshot_budget(simulations: int) -> SearchBudget:

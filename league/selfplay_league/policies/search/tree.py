@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.core.hashing import mix, uniform
-from selfplay_league.games.lookahead import CHANCE, OVER, Lookahead, Payoffs, Positions
+from selfplay_league.games.lookahead import CHANCE, OVER, Lookahead, PayoffRange, Positions
 from selfplay_league.policies.search.arrays import UNTRIED, Edges, Fans, Nodes, make_room
 from selfplay_league.policies.search.leaves import LeafEvaluator
 
@@ -30,7 +30,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 Numbers = NDArray[np.intp]
 
 
-class Tree:
+class SearchTree:
     """The roots are the nodes 0 to `len(copies) - 1`."""
 
     def __init__(
@@ -148,9 +148,9 @@ class Tree:
         rows = np.flatnonzero(positions.movers >= 0)
         deciding = numbers[rows]
         seats = positions.movers[rows]
-        judged = self._evaluate(positions.observation, positions.legal, seats)
+        estimated = self._evaluate(positions.observation, positions.legal, seats)
 
-        estimates = positions.returns[rows, seats] + judged.to_come
+        estimates = positions.returns[rows, seats] + estimated.to_come
         estimates = estimates.clip(self._payoffs.lowest, self._payoffs.highest)
         surprise = estimates - nodes.value[deciding, seats]
         nodes.estimate[deciding] = estimates
@@ -158,7 +158,7 @@ class Tree:
 
         edges = self._add_edges(deciding, positions.legal)
         logits = self.edges.logit[edges]
-        logits[:] = np.maximum(judged.log_priors[positions.legal], _LOWEST_LOGIT)
+        logits[:] = np.maximum(estimated.log_priors[positions.legal], _LOWEST_LOGIT)
         self.edges.prior[edges] = np.exp(logits)
         # With no child yet, the improved policy is the prior.
         nodes.next_edge[deciding] = self.fans(deciding).best_edges(logits)
@@ -263,7 +263,7 @@ class Tree:
         self.edges.logit[nodes.edge_in[proved]] += signs * CERTAIN * (1 + 1 / nodes.visits[proved])
 
 
-def _influence(payoffs: Payoffs, seats: int) -> NDArray[np.float64]:
+def _influence(payoffs: PayoffRange, seats: int) -> NDArray[np.float64]:
     """[mover, seat]: what a seat gains when the mover's value is one more than was thought.
 
     A network gives only the mover's value. With two seats and a constant sum this is exact.

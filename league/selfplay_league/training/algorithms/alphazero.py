@@ -15,7 +15,7 @@ from selfplay_league.games.arena import Arena
 from selfplay_league.matchmaking.opponents import LEARNER
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import Tick
-from selfplay_league.policies.search.gumbel import SearchBudget, Searched
+from selfplay_league.policies.search.gumbel import SearchBudget, SearchResult
 from selfplay_league.policies.search.leaves import ValueUnits
 from selfplay_league.policies.search.policy import SearchPolicy
 from selfplay_league.training.algorithm import Algorithm, AlgorithmSetup, AlgorithmState
@@ -38,7 +38,7 @@ def start(setup: AlgorithmSetup) -> Algorithm:
 class _Actor(SearchPolicy):
     """Keeps what its last search found."""
 
-    searched: Searched
+    searched: SearchResult
 
     def act(self, turn: Turn) -> Choice:
         self.searched = self.search(turn)
@@ -90,7 +90,7 @@ class AlphaZero:
         self._targets.cut_short(np.flatnonzero(after.over & cut))
         self._returns = np.where(after.over[:, None], 0, after.returns)
 
-    def _keep(self, turn: Turn, searched: Searched | None) -> None:
+    def _keep(self, turn: Turn, searched: SearchResult | None) -> None:
         """An opponent's position teaches its value alone.
 
         Without those, a learner that beats its opponent would learn that whoever is to move wins.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from selfplay_league.policies.search.gumbel import SearchBudget, search
-from selfplay_league.policies.search.leaves import Judged
+from selfplay_league.policies.search.leaves import LeafEstimates
 from tests.support import minimax
 from tests.support.minimax import BOXES, CATCH, CLOBBER, MARGINS, NOUGHTS, PIG, THREE_PIGS
 
@@ -44,7 +44,7 @@ class Watched:
         if self._exact:
             values[:] = [self._exact.values(state)[state.current_player()] for state in asked]
         # Illegal actions get the highest prior, so only the search's own mask keeps them out.
-        return Judged(np.where(legal, -np.log(legal.sum(axis=1))[:, None], 0), values)
+        return LeafEstimates(np.where(legal, -np.log(legal.sum(axis=1))[:, None], 0), values)
 
 
 def searched(arena, copies, simulations, exact=None, noise=0.0, seed=0, considered=16):

@@ -7,7 +7,7 @@ import torch
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
 from selfplay_league.core.errors import BadInput, PolicyFault
 from selfplay_league.games.game import open_game
-from selfplay_league.games.lookahead import Payoffs
+from selfplay_league.games.lookahead import PayoffRange
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.seating import open_runner
@@ -49,7 +49,7 @@ def test_the_same_bytes_and_seed_give_the_same_moves_however_matches_are_batched
 
 
 def test_a_leaf_is_judged_to_the_last_bit_alike_in_any_batch(connect_four):
-    evaluator = LeafEvaluator(playing(connect_four, "greedy"), Payoffs(-1, 1), in_blocks=True)
+    evaluator = LeafEvaluator(playing(connect_four, "greedy"), PayoffRange(-1, 1), in_blocks=True)
     boards = np.random.default_rng(0).random((70, 3, 6, 7), np.float32)
 
     def judged(rows):
@@ -119,7 +119,7 @@ def test_a_search_never_sees_hidden_cards():
         evaluate(game, {1: playing(game, "search-4"), 2: "random"}, [Fixture((1, 2), 0)])
 
 
-@pytest.mark.parametrize("payoffs", [Payoffs(-3, 3), Payoffs(0, np.inf)])
+@pytest.mark.parametrize("payoffs", [PayoffRange(-3, 3), PayoffRange(0, np.inf)])
 def test_values_and_rewards_convert_both_ways(payoffs):
     units = ValueUnits(payoffs)
     rewards = np.array([-3, 0, 0.5, 3])

@@ -7,7 +7,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget
 from selfplay_league.core.settings import PlaySettings
 from selfplay_league.games.game import open_game
-from selfplay_league.games.lookahead import Payoffs
+from selfplay_league.games.lookahead import PayoffRange
 from selfplay_league.policies.search.leaves import LeafEvaluator
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import PartPlan, train_part
@@ -57,7 +57,7 @@ def test_the_network_alone_learns_best_moves_and_values_from_the_movers_side(sma
     learner = small_learner(game)
 
     def judged():
-        evaluate = LeafEvaluator(learner.network, Payoffs(-1, 1), in_blocks=False)
+        evaluate = LeafEvaluator(learner.network, PayoffRange(-1, 1), in_blocks=False)
         priors, found = evaluate(positions.observation, positions.legal, positions.movers)
         mistakes = 1 - np.mean(list(map(exact.is_best, states, priors.argmax(axis=1))))
         return mistakes, np.corrcoef(found, values)[0, 1]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from selfplay_league.core.spec import Leaf
-from selfplay_league.games.lookahead import Payoffs
+from selfplay_league.games.lookahead import PayoffRange
 from selfplay_league.policies.search.leaves import ValueUnits
 from selfplay_league.training.replay.buffer import Examples, ReplayBuffer
 from selfplay_league.training.replay.targets import ValueTargets
@@ -16,7 +16,7 @@ class OneMatch:
 
     def __init__(self, td_lambda):
         self.buffer = ReplayBuffer({"x": Leaf(shape=())}, 1, 1000)
-        self.targets = ValueTargets(self.buffer, ValueUnits(Payoffs(-1, 1)), 1, 2, td_lambda)
+        self.targets = ValueTargets(self.buffer, ValueUnits(PayoffRange(-1, 1)), 1, 2, td_lambda)
 
     def move(self, seat, value, so_far=0):
         one = np.ones((1, 1))

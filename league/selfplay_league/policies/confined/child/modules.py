@@ -1,20 +1,15 @@
 """Running a source as a module, or as a package if it holds several files."""
 
-import re
 import sys
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from selfplay_league.policies.confined.headings import HEADING
 from selfplay_league.policies.confined.reasons import FILE_NAME
 
 PACKAGE = "submission"
-HEADING = re.compile(r"^# ==> packed file (.+)\.py <==$", re.MULTILINE)
-
-
-def heading(path: str) -> str:
-    return f"# ==> packed file {path} <=="
 
 
 def run(source: str) -> ModuleType:

@@ -1,4 +1,4 @@
-"""Gymnasium's vector environments, whose three ways of restarting a lane are made one here."""
+"""A vector environment, whose three ways of restarting a lane are made one here."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from selfplay_league.games.environments.observations import MASK
 _OWN_VECTORISERS = ("SyncVectorEnv", "AsyncVectorEnv")
 
 
-class Outcome(NamedTuple):
+class VectorStep(NamedTuple):
     """What a step did. Each array is `[lanes]`."""
 
     rewards: NDArray[np.float64]
@@ -60,11 +60,11 @@ class VectorDriver:
         if self._mode == "Disabled" and self.spent.any():
             self._reset(self.spent.copy(), options={"reset_mask": self.spent.copy()})
 
-    def step(self, actions: Any) -> Outcome:
+    def step(self, actions: Any) -> VectorStep:
         observations, rewards, terminated, truncated, infos = unpack(
             self.env.step(actions), "step", *STEP
         )
-        outcome = Outcome(
+        outcome = VectorStep(
             rewards=self._by_lane(rewards, "rewards").astype(np.float64),
             terminated=self._by_lane(terminated, "terminations").astype(np.bool_),
             truncated=self._by_lane(truncated, "truncations").astype(np.bool_),

@@ -1,4 +1,4 @@
-"""One batched environment, whose first lanes are some of an arena's copies."""
+"""One vector environment, whose first lanes are some of an arena's copies."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -14,28 +14,24 @@ from selfplay_league.core.settings import PlaySettings
 from selfplay_league.core.turns import ActionRules, idle_actions
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import Step
-from selfplay_league.games.batched.vector import Outcome, VectorDriver
-from selfplay_league.games.environments.actions import ActionCodec
-from selfplay_league.games.environments.arena import SEEDS
+from selfplay_league.games.checks import LARGEST_REWARD, reward_complaint
 from selfplay_league.games.environments.camera import Camera
-from selfplay_league.games.environments.driver import Frame, close_env
-from selfplay_league.games.environments.observations import ObservationCodec
+from selfplay_league.games.environments.codecs import Codecs
+from selfplay_league.games.environments.driver import ONLY_SEAT, SEEDS, Frame, close_env
 from selfplay_league.games.pictures import Picture
-
-SEAT_NAME = "player"
+from selfplay_league.games.vector.driver import VectorDriver, VectorStep
 
 
 @dataclass(frozen=True)
-class BatchPlan:
+class VectorPlan:
     make: Callable[[int], VectorDriver]  # with at least so many lanes
     most_lanes: int | None  # None if it makes any number
     seeds_lanes: bool
-    observation_codec: ObservationCodec
-    action_codec: ActionCodec
+    codecs: Codecs
     play: PlaySettings
 
 
-class Batch:
+class VectorBatch:
     """A match that is given a lane waits there, with nobody acting, until the lane is fresh.
 
     It never waits while no other match of the batch is being played: the whole batch is then
@@ -45,7 +41,7 @@ class Batch:
     _driver: VectorDriver
     _camera: Camera
 
-    def __init__(self, plan: BatchPlan, wants: Wants, step: Step, copies: slice) -> None:
+    def __init__(self, plan: VectorPlan, wants: Wants, step: Step, copies: slice) -> None:
         [role] = step.roles.values()
         self._plan = plan
         self._wants = wants
@@ -79,7 +75,7 @@ class Batch:
         if not len(playing):
             return
         driver = self._driver
-        codec = self._plan.action_codec
+        codec = self._plan.codecs.action
         self._lane = playing.item(0)
         self._step_counts[playing] += 1
         with self._blamed():
@@ -88,7 +84,7 @@ class Batch:
             rows[playing] = actions[playing]
             outcome = driver.step(codec.nested_batch(rows))
             if self._wants.replay:
-                self._moves = {SEAT_NAME: codec.nested(rows[0])}
+                self._moves = {ONLY_SEAT: codec.nested(rows[0])}
             self._read_masks(~driver.spent)
             self._record(playing, outcome)
             self._begin_waiting()
@@ -106,7 +102,7 @@ class Batch:
                 close_env(self._driver.env)
 
     def picture(self) -> Picture:
-        frame = Frame((), {SEAT_NAME: self._driver.observation(0)}, {})
+        frame = Frame((), {ONLY_SEAT: self._driver.observation(0)}, {})
         self._camera.follow(self._moves, frame)
         return self._camera.picture()
 
@@ -160,7 +156,7 @@ class Batch:
         masks = driver.flat_masks()
         if masks is not None and masks.shape == self._legal.shape and masks.size:
             chosen = np.flatnonzero(lanes)
-            if wrong := self._plan.action_codec.first_wrong_mask(masks[chosen]):
+            if wrong := self._plan.codecs.action.first_wrong_mask(masks[chosen]):
                 row, complaint = wrong
                 self._lane = chosen.item(row)
                 raise BadInput(complaint)
@@ -169,16 +165,16 @@ class Batch:
         blamed_lane = self._lane
         for lane in np.flatnonzero(lanes).tolist():
             self._lane = lane
-            legal = self._plan.action_codec.legal(driver.observation(lane), driver.info(lane))
+            legal = self._plan.codecs.action.legal(driver.observation(lane), driver.info(lane))
             self._legal[lane] = legal
         self._lane = blamed_lane
 
-    def _record(self, playing: NDArray[np.intp], outcome: Outcome) -> None:
+    def _record(self, playing: NDArray[np.intp], outcome: VectorStep) -> None:
         rewards = outcome.rewards[playing]
-        wrong = ~(np.abs(rewards) < 1e30)
+        wrong = ~(np.abs(rewards) < LARGEST_REWARD)
         if wrong.any():
             self._lane = playing[wrong].item(0)
-            raise BadInput(f"its reward should be a finite number, but is {rewards[wrong][0]}")
+            raise BadInput(reward_complaint(rewards[wrong][0]))
         terminated = outcome.terminated[playing]
         ended = terminated | outcome.truncated[playing]
         # The limit is kept here and not left to the referee, whose stop does not reach other
@@ -200,7 +196,7 @@ class Batch:
         if not len(lanes):
             return
         driver = self._driver
-        codec = self._plan.observation_codec
+        codec = self._plan.codecs.observation
         codec.write_batch(driver.observations, driver.lanes, self._seats.observation, lanes)
         self._check_values(lanes)
         self._seats.legal[lanes, 0] = self._legal[lanes]
@@ -210,7 +206,7 @@ class Batch:
 
     def _show_ends(self, lanes: NDArray[np.intp]) -> None:
         driver = self._driver
-        write = self._plan.observation_codec.write
+        write = self._plan.codecs.observation.write
         for lane in lanes.tolist():
             self._lane = lane
             if self._wants.infos:
@@ -226,7 +222,7 @@ class Batch:
     def _check_values(self, lanes: NDArray[np.intp]) -> None:
         if not len(lanes):
             return
-        found = self._plan.observation_codec.first_outside(
+        found = self._plan.codecs.observation.first_outside(
             self._seats.observation, (lanes, np.zeros_like(lanes)), self._plan.play.check_bounds
         )
         if found:

@@ -18,7 +18,7 @@ _LONG_STEPS = 5000
 _LONG_SECONDS = 3
 
 
-class Trial:
+class RandomPlay:
     def __init__(self, game: Game, warn: Callable[[str], None]) -> None:
         self.game = game
         self._warn = warn

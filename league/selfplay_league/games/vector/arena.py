@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.arena import RoleActions, Step
-from selfplay_league.games.batched.batch import Batch, BatchPlan
 from selfplay_league.games.pictures import Picture
+from selfplay_league.games.vector.batch import VectorBatch, VectorPlan
 
 
-class BatchedArena:
+class VectorArena:
     """Where lanes cannot be seeded one by one, only training puts several matches in a batch."""
 
-    def __init__(self, plan: BatchPlan, spec: GameSpec, wants: Wants, step: Step) -> None:
+    def __init__(self, plan: VectorPlan, spec: GameSpec, wants: Wants, step: Step) -> None:
         """It writes into `step`, whose arrays may be part of a larger arena's."""
         self.spec = spec
         self.copies = len(step.over)
@@ -25,7 +25,7 @@ class BatchedArena:
         self._slices = [
             slice(start, start + self._width) for start in range(0, self.copies, self._width)
         ]
-        self._batches = [Batch(plan, wants, step, copies) for copies in self._slices]
+        self._batches = [VectorBatch(plan, wants, step, copies) for copies in self._slices]
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         batches, lanes = np.divmod(copies, self._width)
@@ -37,9 +37,7 @@ class BatchedArena:
 
     def step(self, actions: RoleActions) -> Step:
         name = self.spec.role().name
-        seats = self._step.roles[name]
-        seats.terminated[:] = seats.truncated[:] = self._step.over[:] = False
-        seats.reward[:] = 0
+        self._step.clear_results()
         for batch, copies in zip(self._batches, self._slices, strict=True):
             batch.step(actions[name][copies, 0])
         return self._step

@@ -1,0 +1,1 @@
+"""Gymnasium's vector environments, which have one seat and restart their lanes by themselves."""
