@@ -49,7 +49,7 @@ def test_it_trains_takes_an_upload_rates_and_replays(service, name):
         return job
 
     service.league(name, rating={"placement_matches": 2}, **LEAGUES[name])
-    assert done(TrainRequest(steps=500)).progress.matches > 0
+    assert done(TrainRequest(steps=200)).progress.matches > 0
     learned = max(each.id for each in client.snapshots(name) if each.digest)
     upload = client.submit(name, "guest", client.checkpoint(learned))
     service.drain()

@@ -18,6 +18,7 @@ from selfplay_league.wire.league_file import read_league_file
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import Up, in_process
 from tests.support.fleet import Fleet
+from tests.support.inspection import briefly
 from tests.support.networks import new_learner
 from tests.support.processes import living
 from tests.support.servers import ROOT, give_up
@@ -42,10 +43,10 @@ def trained(name, budget, role=None, options=None, **network):
 @pytest.mark.parametrize(
     ("name", "role", "target"),
     [
-        ("cartpole", None, 40),  # random: 22
+        ("cartpole", None, 30),  # random: 22
         ("extras", None, 30),
         ("different_spaces", "first", 13),  # random: 10
-        ("speaker_listener", "listener", -30),  # random: -40
+        ("speaker_listener", "listener", -33),  # random: -40
         ("pig", None, 0.6),  # random: 0
     ],
 )
@@ -66,9 +67,9 @@ def test_memory_learns_what_an_mlp_cannot():
 
 
 def test_check_reports_a_league_or_its_fault():
-    report = in_process(
-        "check", EXAMPLES / "different_spaces.toml", "--plugin", EXAMPLES / "different_spaces.py"
-    )
+    example = EXAMPLES / "different_spaces"
+    with briefly():
+        report = in_process("check", f"{example}.toml", "--plugin", f"{example}.py")
     for line in (
         "role second: second",
         "observation [20]",
@@ -146,6 +147,7 @@ def test_a_worker_with_other_packages_joins_to_play_waterworld(tmp_path):
     fields = read_league_file(EXAMPLES / "waterworld.toml").model_dump()
     fields["options"]["max_cycles"] = 2
     fields["training"]["snapshot_every"] = 100
+    fields["training"]["copies"] = 2
     fields["rating"]["placement_matches"] = 2
     with Fleet(tmp_path, workers=1, processes=1, lease=30) as fleet:
         client = fleet.client

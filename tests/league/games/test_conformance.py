@@ -4,6 +4,7 @@ import contextlib
 import copy
 import io
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
 import gymnasium
@@ -127,6 +128,7 @@ OPENSPIEL = ["kuhn_poker", "goofspiel", "matrix_rps"]
 NAMED = [*(f"openspiel:{name}" for name in OPENSPIEL), "gymnasium:CartPole-v1", "pgx:kuhn_poker"]
 
 
+@cache
 def open_case(name, **play):
     if name in NAMED:
         return open_game(name, play=PlaySettings(**play))
@@ -203,11 +205,11 @@ def test_the_arena_keeps_its_contract(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_processes_change_nothing(name):
-    one, several = open_case(name), open_case(name, processes=2)
+    one = open_case(name)
+    several = open_case(name, processes=2)
     fixtures = random_fixtures(one, 5)
-    assert evaluate(several, {1: "random"}, fixtures, 3) == evaluate(
-        one, {1: "random"}, fixtures, 3
-    )
+    expected = evaluate(one, {1: "random"}, fixtures, 3)
+    assert evaluate(several, {1: "random"}, fixtures, 3) == expected
 
 
 @pytest.mark.parametrize("name", [*CASES, *NAMED])

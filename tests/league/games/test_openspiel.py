@@ -1,4 +1,6 @@
 import importlib
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyspiel
@@ -26,9 +28,14 @@ GAMES = sorted(
 LONG = {"chinese_checkers", "cursor_go"}
 
 
+@cache
+def opened(name):
+    return open_game(f"openspiel:{name}")
+
+
 @pytest.mark.parametrize("name", sorted(set(GAMES) - LONG))
 def test_every_game_shows_and_pays_what_openspiel_does(name):
-    game = open_game(f"openspiel:{name}")
+    game = opened(name)
     leaf = game.spec.role().encoding[0]
     arena = game.arena(2, Wants([leaf]))
     read = "information_state_tensor" if leaf == "information_state" else "observation_tensor"
@@ -39,7 +46,7 @@ def test_every_game_shows_and_pays_what_openspiel_does(name):
             assert state.is_simultaneous_node() or seat == state.current_player()
             assert np.flatnonzero(turn.legal[-1]).tolist() == sorted(set(state.legal_actions(seat)))
             shown = turn.observation[leaf][-1].ravel()
-            np.testing.assert_array_equal(shown, np.float32(getattr(state, read)(seat)))
+            assert shown.tolist() == getattr(state, read)(seat)
             return super().act(turn)
 
     paid, matches = np.zeros((2, game.spec.seats)), []
@@ -55,7 +62,7 @@ def test_every_game_shows_and_pays_what_openspiel_does(name):
 
 @pytest.mark.parametrize("name", GAMES)
 def test_every_game_that_lists_the_search_bot_can_be_searched(name):
-    game = open_game(f"openspiel:{name}", play=PlaySettings(max_steps=1))
+    game = replace(opened(name), play=PlaySettings(max_steps=1))
     random, *searches = game.spec.role().bots
     assert random == "random"
     assert searches in ([], *([f"mcts-{strength}"] for strength in (100, 50, 25, 10, 5)))

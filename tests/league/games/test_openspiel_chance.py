@@ -37,7 +37,7 @@ def test_only_games_with_sampled_chance_are_loaded_for_each_match():
     [
         ("negotiation", {}),
         ("negotiation", {"rng_seed": 2**31 - 1}),
-        ("bridge_uncontested_bidding", {"num_redeals": 1}),
+        ("bridge_uncontested_bidding", {"num_redeals": 1, "subgame": "2NT"}),
         ("stones_and_gems", {"grid": BLOB, "blob_max_percentage": 1}),
         ("hanabi", {"random_start_player": True}),
         ("misere", {"game": {"name": "negotiation"}}),

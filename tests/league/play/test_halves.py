@@ -69,7 +69,10 @@ def test_networks_with_memory_play_the_same_matches_in_any_number_of_processes(r
     def played(processes):
         play = PlaySettings(processes=processes, **rules)
         game = open_game("pettingzoo:classic/connect_four_v3", play=play)
-        roster = {key: new_learner(game, key, memory="gru").network for key in (1, 2)}
+        roster = {
+            key: new_learner(game, key, memory="gru", hidden=(16,), channels=(4,)).network
+            for key in (1, 2)
+        }
         for network in roster.values():
             network.actor.weight.data *= 300  # so that memory matters
         return evaluate(game, roster, [Fixture((1, 2), seed) for seed in range(12)], copies=5)

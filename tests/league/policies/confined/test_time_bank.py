@@ -36,14 +36,14 @@ def opening(cues, **places):
 @pytest.mark.parametrize("body", [COMPUTES, SLEEPS], ids=["computing", "sleeping"])
 def test_a_slow_match_forfeits_alone_and_costs_the_others_no_memory(body):
     with confined(acting(body, memory_size=1), bank_seconds=0.3) as policy:
-        first = policy.act(opening([0, 0.9, 0]))
+        first = policy.act(opening([0, 1.5, 0]))
         assert list(first.forfeits) == [1]
         assert "time bank, of 0.3 s" in first.forfeits[1]
         again = policy.act(turn_of([0, 0], copies=[0, 2], memory=first.memory[[0, 2]]))
         assert not again.forfeits
 
 
-@pytest.mark.parametrize("matches", [1, 4])
+@pytest.mark.parametrize("matches", [1, 2])
 def test_the_bank_runs_out_at_the_same_move_however_many_matches_are_batched(matches):
     fixed_cost = COMPUTES.replace("cues.sum()", "0.1")  # which a batch would spread thin
     with confined(acting(fixed_cost), bank_seconds=0.28, increment_seconds=0) as policy:

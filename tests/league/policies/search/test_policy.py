@@ -78,7 +78,7 @@ def test_a_greedy_snapshot_takes_its_likeliest_legal_action(tic_tac_toe):
 
 
 def test_a_greedy_snapshot_takes_the_mean_of_a_range():
-    game = open_game("gymnasium:Pendulum-v1")
+    game = open_game("gymnasium:Pendulum-v1", {"max_episode_steps": 20})
     greedy = playing(game, "greedy")
     narrow = playing(game, "sampling")
     with torch.no_grad():
