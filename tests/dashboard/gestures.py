@@ -12,9 +12,11 @@ DROP = """(target, files) => {
     const drop = new Event("drop", {bubbles: true, cancelable: true});
     target.dispatchEvent(Object.assign(drop, {dataTransfer}));
 }"""
-# Only a table with a column for each rival, task or setting is meant to scroll sideways.
+# The page then refreshes at once, which saves waiting for its timer.
+RETURN_TO_TAB = "() => document.dispatchEvent(new Event('visibilitychange'))"
+# Only a heat map, which has a column for each rival or category, is meant to scroll sideways.
 TOO_WIDE = """() => [
-    ...document.querySelectorAll("html, nav, .name, .stat, .scroll:not([role=region])")]
+    ...document.querySelectorAll("html, nav, .name, .stat, .scroll:not(.heat-frame)")]
     .filter((each) => each.clientWidth && each.scrollWidth > each.clientWidth + 1)
     .map((each) => each.innerText.slice(0, 200))"""
 
@@ -30,8 +32,13 @@ def drop(target, files):
 
 
 def return_to_tab(page):
-    """The page then refreshes at once, which saves waiting for its timer."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    page.evaluate(RETURN_TO_TAB)
+
+
+def work_and_return(page, service):
+    """Run the waiting jobs, and have the page show what came of them."""
+    service.drain()
+    return_to_tab(page)
 
 
 def too_wide(page):

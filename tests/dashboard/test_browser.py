@@ -9,33 +9,32 @@ from playwright.sync_api import expect
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.dashboard.chromium import open_signed_in, sign_in
-from tests.dashboard.gestures import drop, return_to_tab, wait_for_drawing
+from tests.dashboard.gestures import drop, wait_for_drawing, work_and_return
 from tests.support.networks import new_checkpoint
 from tests.support.nmmo import TINY
 from tests.support.service import ADMIN
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 MARKUP = "<img src=x onerror=alert(1)>'\"</td>"
+FEW_MATCHES = {"play": {"bots": ["mcts-2"]}, "rating": {"placement_matches": 2}}
 
 
 def test_an_entrant_signs_in_drops_a_file_and_sees_it_placed(page, service, tic_tac_toe):
-    service.league()
+    service.league(**FEW_MATCHES)
     page.goto("/leagues/ttt/submit")
     sign_in(page, service.token("submit", league="ttt", player="ada"))
     assert page.evaluate("document.cookie") == ""
     expect(page.get_by_role("button", name="Submit")).to_be_enabled()
     drop(page.locator(".drop").first, {"mine.safetensors": new_checkpoint(tic_tac_toe)})
     expect(page.locator(".entry")).to_contain_text(re.compile("ada@1.*Checking", re.DOTALL))
-    service.drain()
+    work_and_return(page, service)
     expect(page.locator(".entry")).to_contain_text(re.compile(r"Rank \d"))
 
     bad = {"name": "bad.pt", "mimeType": "text/plain", "buffer": b"<b>no weights</b>"}
     page.locator("[name=file]").set_input_files(bad)
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_role("status")).to_have_text("Uploaded as ada@2.")
-    service.drain()
+    work_and_return(page, service)
     expect(page.locator(".entry .notice")).to_have_text(service.named("ada@2").reason)
 
     page.get_by_role("link", name="Standings").click()
@@ -48,7 +47,7 @@ def test_an_entrant_signs_in_drops_a_file_and_sees_it_placed(page, service, tic_
 
 
 def test_a_printed_link_signs_in_and_a_replay_plays_and_scrubs(page, service):
-    service.league("four", game="openspiel:connect_four", rating={"placement_matches": 2})
+    service.league("four", game="openspiel:connect_four", **FEW_MATCHES)
     match = service.client.matches("four")[0]
     page.goto(service.command("dashboard").strip())
     page.get_by_role("link", name="four").click()
@@ -56,7 +55,7 @@ def test_a_printed_link_signs_in_and_a_replay_plays_and_scrubs(page, service):
     page.get_by_role("link", name=f"#{match.id}", exact=True).click()
     page.get_by_role("button", name="Make the replay").click()
     expect(page.locator("#replay")).to_contain_text("on its way")
-    service.drain()
+    work_and_return(page, service)
 
     pieces = page.locator(".piece")
     expect(page.locator(".hole")).to_have_count(42)
@@ -71,13 +70,13 @@ def test_a_printed_link_signs_in_and_a_replay_plays_and_scrubs(page, service):
 
 
 def test_pages_follow_training_and_a_job_can_be_cancelled(page, service):
-    service.league(opponents={"mirror": 0.5})
+    training = {"snapshot_every": 200, "copies": 16}
+    service.league(opponents={"mirror": 0.5}, training=training, **FEW_MATCHES)
     open_signed_in(page, "/leagues/ttt", ADMIN)
     expect(page.locator("#analysis")).to_contain_text("selfplay train ttt")
     page.locator("#by-name").focus()
-    service.client.start("ttt", TrainRequest(steps=2000))
-    service.drain()
-    return_to_tab(page)
+    service.client.start("ttt", TrainRequest(steps=400))
+    work_and_return(page, service)
     expect(page.locator("#standings")).to_contain_text("main@2")
     expect(page.locator("#by-name")).to_be_focused()
     wait_for_drawing(page, "#analysis canvas")

@@ -2,12 +2,10 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.api.competition.test_entrants import FIRST_LEGAL, packed
-
-pytestmark = pytest.mark.xdist_group("browser")
+from tests.dashboard.gestures import work_and_return
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -28,7 +26,7 @@ def test_an_entrant_joins_uploads_and_finds_out_why_it_forfeits(page, service):
     page.locator("[name=file]").set_input_files({"name": "a", "mimeType": "", "buffer": source})
     page.get_by_role("button", name="Submit").click()
     expect(page.locator("#allowance")).to_contain_text("2 of 3")
-    service.drain()
+    work_and_return(page, service)
     expect(page.locator(".entry .notice.warning")).to_contain_text("not second")
     expect(page.locator(".stages .warning")).to_contain_text(["Checked", "Placed"])
     expect(page.locator(".entry .badge")).to_have_class("badge warning")
@@ -41,7 +39,7 @@ def test_an_entrant_joins_uploads_and_finds_out_why_it_forfeits(page, service):
     expect(page.locator(".notice")).to_contain_text("not second")
     page.get_by_role("button", name="Make the replay").click()
     page.get_by_text("A replay is on its way").wait_for()
-    service.drain()
+    work_and_return(page, service)
     expect(page.get_by_role("button", name=re.compile("Play|Pause")).last).to_be_enabled()
     page.locator(".player").wait_for()
     page.get_by_role("link", name="ada@1").click()

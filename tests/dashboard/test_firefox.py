@@ -7,7 +7,7 @@ from selfplay_api.dashboard.links import sign_in_link
 from selfplay_league.wire.exhibitions import ExhibitionRequest
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from tests.dashboard.firefox import firefox
-from tests.dashboard.gestures import COLOURS, TOO_WIDE
+from tests.dashboard.gestures import COLOURS, RETURN_TO_TAB, TOO_WIDE
 from tests.support.networks import new_checkpoint
 from tests.support.service import ADMIN
 from tests.support.waiting import until
@@ -30,7 +30,7 @@ def test_an_admin_signs_in_reads_uploads_watches_and_plays(service, tic_tac_toe,
     def call(function, *arguments):
         return browser.execute_script(f"return ({function})(...arguments)", *arguments)
 
-    with firefox() as browser, service.working():
+    with firefox() as browser:
         browser.set_window_size(500, 900)
         browser.get(sign_in_link(service.url, ADMIN, "/leagues/ttt"))
         until(lambda: call(COLOURS, find("#analysis canvas")) > 3)
@@ -44,6 +44,9 @@ def test_an_admin_signs_in_reads_uploads_watches_and_plays(service, tic_tac_toe,
         find("[name=player]").send_keys("ada")
         find("[name=file]").send_keys(str(tmp_path / "ada"))
         find("[type=submit]:enabled").click()
+        find(".entry")
+        service.drain()
+        call(RETURN_TO_TAB)
         assert "Rank" in find(".stages .done:last-child").text
 
         browser.get(f"{service.url}/leagues/ttt/matches/{match}")
@@ -53,5 +56,7 @@ def test_an_admin_signs_in_reads_uploads_watches_and_plays(service, tic_tac_toe,
 
         browser.get(f"{service.url}/leagues/ttt/play/{exhibition.key}")
         ActionChains(browser).click(find("[aria-label='Play b2'] .reach")).perform()
+        until(service.claimable, "the move")
+        service.drain()
         find(".history li:nth-child(2)")
         assert "b2" in find(".history li").text

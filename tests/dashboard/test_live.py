@@ -12,8 +12,6 @@ from tests.dashboard.gestures import return_to_tab, too_wide, wait_for_drawing
 from tests.support.service import ADMIN
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 # They differ only in the middle, so cutting either end would make them alike.
 LEARNERS = [f"{'w' * 30}_{each}_{'w' * 30}" for each in "ab"]
 LEAGUE = "l" * 64
@@ -56,10 +54,12 @@ def test_a_log_follows_its_end_unless_the_reader_has_scrolled_up(page, service):
         service.api.heartbeat(job, Heartbeat(attempt=attempt, log=text), timeout=60)
 
     print_up_to(100)
+    page.clock.install()
     open_signed_in(page, f"/jobs/{job}", ADMIN)
     until(lambda: log.evaluate(IS_AT_END))
     print_up_to(200)
-    expect(log).to_contain_text("line 200")  # by the page's own timer
+    page.clock.fast_forward("01:00")  # so that the page's own timer rings
+    expect(log).to_contain_text("line 200")
     assert log.evaluate(IS_AT_END)
 
     log.evaluate("log => log.scrollTo(0, 50)")

@@ -12,8 +12,6 @@ from selfplay_league.wire.leagues import LeagueRequest
 from tests.api.leagues.test_roles import TAG
 from tests.support.networks import new_checkpoint
 
-pytestmark = pytest.mark.xdist_group("matches")
-
 # Each match's round, and its scores. In the last round, each has a match to itself.
 CLUB = [
     (1, {"ada": 1, "bob": 0}),

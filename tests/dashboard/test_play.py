@@ -1,6 +1,5 @@
 """A person's match, in Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 
 from selfplay_league.games.game import open_game
@@ -8,8 +7,6 @@ from selfplay_league.wire.exhibitions import ExhibitionRequest
 from tests.dashboard.chromium import open_signed_in
 from tests.support.networks import new_checkpoint
 from tests.support.service import ADMIN
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def with_network(service, game, **fields):

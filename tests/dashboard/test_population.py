@@ -2,15 +2,12 @@
 
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.chromium import open_signed_in
-from tests.dashboard.gestures import return_to_tab, wait_for_drawing
+from tests.dashboard.gestures import return_to_tab, too_wide, wait_for_drawing
 from tests.support.population import RATE, drain, start
 from tests.support.service import ADMIN
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def test_the_page_follows_copies_and_draws_each_settings_history(page, service):
@@ -37,7 +34,7 @@ def test_the_page_follows_copies_and_draws_each_settings_history(page, service):
 
     page.set_viewport_size({"width": 360, "height": 700})
     page.reload()
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert too_wide(page) == []
     tabs = page.get_by_role("navigation", name="League").get_by_role("link").all()
     one_line = page.get_by_role("link", name="Leagues").bounding_box()["height"]
     assert max(tab.bounding_box()["height"] for tab in tabs) < 1.6 * one_line

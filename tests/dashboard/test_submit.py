@@ -19,8 +19,6 @@ from tests.dashboard.chromium import open_signed_in
 from tests.dashboard.gestures import drop
 from tests.support.networks import new_checkpoint
 
-pytestmark = pytest.mark.xdist_group("browser")
-
 STATISTICS = {"mean": [0.0, 1.0], "var": [1.0, 2.0]}
 
 

@@ -14,8 +14,6 @@ from selfplay_league.wire.jobs import TrainRequest
 from tests.support.networks import new_checkpoint
 from tests.support.service import Service
 
-pytestmark = pytest.mark.xdist_group("trouble")
-
 
 @pytest.fixture(scope="module")
 def service(shared_service):

@@ -16,39 +16,51 @@ from tests.support.networks import new_checkpoint
 from tests.support.service import Service
 
 
-def test_a_broken_game_fails_its_jobs_rates_nothing_and_the_worker_lives(tmp_path):
-    causes = {
-        "raise": "seats 'a', 'b', at step 3",
-        "hang": "no answer in 1 s",
-        "deadlock": "hung in native code",
-    }
-    plugins = check_plugins([games.__file__])
-    with (
-        Service(Config(tmp_path / "data")) as service,
-        closing(Runner(service.api, "w", CPU, Cache(tmp_path, 10**6), Stop(5), plugins)) as runner,
-    ):
-        client, service.plugin = service.client, games.plugin
-        for name in (*causes, "sound"):
-            options = {"fault": name}
-            # Where the seats are said to compete, describing the game plays no match.
-            play = {"step_seconds": 1 if name in causes else 60, "cooperative": False}
-            service.league(name, game="plugin:Faulty", plugin="games", options=options, play=play)
-        for name, cause in causes.items():
-            job = client.start(name, TrainRequest(role="a", steps=100)).id
-            runner.run_job(job)
-            assert (client.job(job).state, client.job(job).attempt) == ("failed", 1)
-            assert cause in client.job(job).error
-            assert "games.py" in client.log(job)[0].text
+@pytest.fixture
+def service(tmp_path):
+    with Service(Config(tmp_path / "data")) as service:
+        service.plugin = games.plugin
+        yield service
 
-        upload = client.submit(
-            "raise", "ada", new_checkpoint(games.open_ours("Faulty"), role="a"), "a"
-        )
-        sound = client.start("sound", TrainRequest(role="a", steps=100)).id
-        for job in service.claimable():
+
+def start_training(service, fault, step_seconds=60):
+    """In a league that is named after its game's fault."""
+    # Where the seats are said to compete, describing the game plays no match.
+    play = {"step_seconds": step_seconds, "cooperative": False}
+    service.create(fault, game="plugin:Faulty", plugin="games", options={"fault": fault}, play=play)
+    service.run(service.claimable()[-1])
+    return service.client.start(fault, TrainRequest(role="a", steps=100)).id
+
+
+def assert_failed_at_once(service, id, cause):
+    job = service.client.job(id)
+    assert (job.state, job.attempt) == ("failed", 1)
+    assert cause in job.error
+    assert service.client.matches(job.league) == []
+
+
+def test_a_game_that_raises_fails_its_jobs_and_rates_nothing(service, capsys):
+    job = start_training(service, "raise")
+    checkpoint = new_checkpoint(games.open_ours("Faulty"), role="a")
+    upload = service.client.submit("raise", "ada", checkpoint, "a")
+    service.drain()
+    assert_failed_at_once(service, job, "seats 'a', 'b', at step 3")
+    assert "games.py" in capsys.readouterr().err
+    assert "KeyError: 'north'" in service.client.snapshot(upload.id).reason
+
+
+def test_a_game_that_hangs_fails_its_job_and_the_worker_lives(service, tmp_path):
+    plugins = {"games": games.__file__}
+    causes = {"hang": "no answer in 1 s", "deadlock": "hung in native code"}
+    with closing(Runner(service.api, "w", CPU, Cache(tmp_path, 10**6), Stop(5), plugins)) as runner:
+        for fault, cause in causes.items():
+            job = start_training(service, fault, step_seconds=1)
             runner.run_job(job)
-        assert "KeyError: 'north'" in client.snapshot(upload.id).reason
-        assert [client.matches(name) for name in causes] == [[], [], []]
-        assert client.job(sound).state == "succeeded"
+            assert_failed_at_once(service, job, cause)
+            assert "games.py" in service.client.log(job)[0].text
+        sound = start_training(service, "sound")
+        runner.run_job(sound)
+    assert service.client.job(sound).state == "succeeded"
 
 
 def test_a_worker_takes_a_plugins_jobs_only_if_it_was_started_with_it():

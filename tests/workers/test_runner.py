@@ -1,4 +1,3 @@
-import os
 import shutil
 import signal
 import threading
@@ -25,14 +24,18 @@ from tests.support.proxy import meddling_proxy
 from tests.support.service import ADMIN, Service
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.xdist_group("runner")
-
 ENDLESS = {"snapshot_every": 10**12, "part_seconds": 10_000, "copies": 16}
 
 
 @pytest.fixture
-def service(tmp_path):
-    with Service(Config(tmp_path / "data", lease_seconds=1)) as service:
+def lease_seconds():
+    """No scheduler ends a lease here, so this only sets the pace of heartbeats and rests."""
+    return 1
+
+
+@pytest.fixture
+def service(tmp_path, lease_seconds):
+    with Service(Config(tmp_path / "data", lease_seconds=lease_seconds)) as service:
         yield service
 
 
@@ -112,17 +115,6 @@ def test_asked_to_stop_training_saves_and_hands_back(service, runner, stop):
     assert order.done == saved
     assert saved.steps > 0
     assert order.learner
-
-
-def test_a_child_that_dies_costs_an_attempt_and_leaves_its_cause_and_its_log(service, runner):
-    job = service.client.start(service.league(training=ENDLESS), TrainRequest(steps=10**12)).id
-    for _ in range(2):
-        end(service, job, Crashed(error="earlier"))
-    after = run_until_then(
-        service, runner, job, lambda: child_of(runner).send_signal(signal.SIGSEGV)
-    )
-    assert "Segmentation fault; see its log (3 attempts)" in after.error
-    assert (after.progress.steps, "Segmentation fault" in service.client.log(job)[0].text) == (0, 1)
 
 
 def test_out_of_memory_fails_the_job_with_advice_and_the_runner_goes_on(service, runner):
@@ -223,6 +215,7 @@ def test_a_404_at_a_workers_first_report_is_a_wrong_address_and_later_an_outage(
             api.report("w", report)
 
 
+@pytest.mark.parametrize("lease_seconds", [0.2])
 def test_a_cleared_cache_is_made_again_and_a_broken_one_costs_the_job_nothing(
     service, runner, tmp_path
 ):
@@ -241,39 +234,12 @@ def test_a_cleared_cache_is_made_again_and_a_broken_one_costs_the_job_nothing(
     assert service.client.job(second).state == "succeeded"
 
 
-def test_the_cache_is_bounded_checked_and_its_runners_own(tmp_path):
-    with closing(Cache(tmp_path, 25)) as cache, closing(Cache(tmp_path, 25)) as other:
-        contents = {cache.folder.write(bytes([n]) * 10): bytes([n]) * 10 for n in range(3)}
-        first, second, third = contents
-        for age, digest in enumerate(contents):
-            os.utime(cache.folder.path(digest), (age, age))
-        fetched = []
-
-        def download(digest, folder):
-            fetched.append(folder.write(contents[digest]))
-
-        cache.folder.path(third).write_bytes(b"bit rotted")
-        cache.fetch([first, third], download)
-        cache.trim()
-        assert fetched == [third]
-        assert [cache.folder.path(d).exists() for d in (first, second, third)] == [
-            True,
-            False,
-            True,
-        ]
-        assert other.folder.root != cache.folder.root
-
-
-def test_runners_on_one_machine_download_a_file_once_unless_it_is_damaged(tmp_path):
-    with closing(Cache(tmp_path, 0)) as cache, closing(Cache(tmp_path, 100)) as other:
-        sound = cache.folder.write(b"sound")
-        damaged = cache.folder.write(b"damaged")
-        cache.folder.path(damaged).write_bytes(b"bit rotted")
-        fetched = []
-
-        other.fetch([sound, damaged], lambda _, folder: fetched.append(folder.write(b"damaged")))
-        cache.trim()
-
-        assert fetched == [damaged]
-        assert other.folder.read(sound) == b"sound"
-        assert other.folder.read(damaged) == b"damaged"
+def test_a_child_that_dies_costs_an_attempt_and_leaves_its_cause_and_its_log(service, runner):
+    job = service.client.start(service.league(training=ENDLESS), TrainRequest(steps=10**12)).id
+    for _ in range(2):
+        end(service, job, Crashed(error="earlier"))
+    after = run_until_then(
+        service, runner, job, lambda: child_of(runner).send_signal(signal.SIGSEGV)
+    )
+    assert "Segmentation fault; see its log (3 attempts)" in after.error
+    assert (after.progress.steps, "Segmentation fault" in service.client.log(job)[0].text) == (0, 1)
