@@ -56,13 +56,13 @@ class CeleryBroker:
 
     def publish(self, job: int, queue: str) -> None:
         with _broker_errors():
-            if is_for_play(queue):  # any slot of a Celery pool takes any task, so these are none
+            if is_for_play(queue):  # no Celery task, which any slot of a pool could take
                 self._redis.lpush(queue, job)
             else:
                 self._app.send_task(TASK, args=[job], queue=queue)
 
     def take(self, queues: Sequence[str]) -> int | None:
-        """From queues for play. None after a second, as while the broker is down."""
+        """An exhibition's job, or None if a second passes without one or the broker is down."""
         try:
             taken = self._redis.brpop(list(queues), timeout=1)
         except (redis.RedisError, OSError) as error:

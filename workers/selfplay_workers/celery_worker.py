@@ -14,7 +14,7 @@ from celery.worker import state
 
 from selfplay_league.core.device import CPU, Device
 from selfplay_league.core.errors import BadInput, SelfplayError
-from selfplay_league.wire.fleet import is_for_play, own_queue
+from selfplay_league.wire.fleet import WorkerReport, is_for_play, own_queue
 from selfplay_league.wire.jobs import WorkKind
 from selfplay_workers.api import WorkerApi
 from selfplay_workers.cache import Cache
@@ -24,7 +24,7 @@ from selfplay_workers.play_slot import play_slot
 from selfplay_workers.plugins import plugin_versions
 from selfplay_workers.pool_process import PoolSetup
 from selfplay_workers.presence import describe_worker, present
-from selfplay_workers.replica_room import replica_room
+from selfplay_workers.replica_room import ReplicaRoom, replica_room
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 
@@ -50,26 +50,18 @@ class WorkerConfig:
 def run_worker(config: WorkerConfig) -> None:
     """Take jobs until SIGTERM or Ctrl-C, then have them save and hand back."""
     check_broker(config.broker_url)
-    app = create_celery(config.broker_url)
-    stop = Stop(config.grace_seconds)
-    report = describe_worker(config.devices, config.kinds, config.plugins, [config.cache_dir])
     room = replica_room(config.devices, config.cores, config.replica_interface)
-    report = room.added_to(report).model_copy(
-        update={
-            "plugin_versions": plugin_versions(config.plugins),
-            "unusable_devices": config.unusable_devices,
-            "has_own_queue": True,
-        }
-    )
+    report = _report(config, room)
     try:
         Cache(config.cache_dir, config.cache_bytes).close()
     except OSError as error:
         raise BadInput(f"cannot use {config.cache_dir} as a cache: {error.strerror}") from None
-    refusals: list[SelfplayError] = []
+
     plays = "play" in config.kinds
-    cache_bytes = config.cache_bytes // (len(config.devices) + room.has_followers + plays)
-    app.conf.imports = [PoolSetup.__module__]
-    app.conf.selfplay_pool = PoolSetup(
+    caches = len(config.devices) + int(room.has_followers) + int(plays)
+    cache_bytes = config.cache_bytes // caches
+    stop = Stop(config.grace_seconds)
+    pool = PoolSetup(
         name=config.name,
         url=config.url,
         token=config.token,
@@ -88,6 +80,7 @@ def run_worker(config: WorkerConfig) -> None:
     broker = CeleryBroker(config.broker_url)
     play_queues = [own_queue(config.name, for_play=True), *filter(is_for_play, report.queues)]
     pool_queues = [queue for queue in report.queues if not is_for_play(queue)]
+    refusals: list[SelfplayError] = []
 
     def new_runner() -> Runner:
         cache = Cache(config.cache_dir, cache_bytes)
@@ -97,8 +90,34 @@ def run_worker(config: WorkerConfig) -> None:
         refusals.append(error)
         os.kill(os.getpid(), signal.SIGTERM)
 
+    with (
+        WorkerApi(config.url, config.token) as api,
+        present(api, config.name, report, config.cache_dir, refused, broker.ping),
+        following_invitations(api, followers),
+        play_slot(partial(broker.take, play_queues), new_runner, stop) if plays else nullcontext(),
+    ):
+        _run_pool(config.broker_url, pool, [*pool_queues, own_queue(config.name)])
+    if refusals:
+        raise refusals[0]
+
+
+def _report(config: WorkerConfig, room: ReplicaRoom) -> WorkerReport:
+    report = describe_worker(config.devices, config.kinds, config.plugins, [config.cache_dir])
+    additions = {
+        "plugin_versions": plugin_versions(config.plugins),
+        "unusable_devices": config.unusable_devices,
+        "has_own_queue": True,
+    }
+    return room.added_to(report).model_copy(update=additions)
+
+
+def _run_pool(broker_url: str, setup: PoolSetup, queues: list[str]) -> None:
+    app = create_celery(broker_url)
+    app.conf.imports = [PoolSetup.__module__]
+    app.conf.selfplay_pool = setup
+
     def shut_down(*_: object) -> None:
-        stop.ask()
+        setup.stop.ask()
         state.should_stop = 0  # an exit status, which has Celery wait for its tasks
 
     class CeleryWorker(app.Worker):  # type: ignore[misc, name-defined]
@@ -109,23 +128,14 @@ def run_worker(config: WorkerConfig) -> None:
 
     warnings.simplefilter("ignore", SecurityWarning)  # about pickles as root; we take only JSON
     warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about late acknowledgements
-
-    with (
-        WorkerApi(config.url, config.token) as api,
-        present(api, config.name, report, config.cache_dir, refused, broker.ping),
-        following_invitations(api, followers),
-        play_slot(partial(broker.take, play_queues), new_runner, stop) if plays else nullcontext(),
-    ):
-        CeleryWorker(
-            hostname=config.name,
-            queues=[*pool_queues, own_queue(config.name)],
-            pool="prefork",
-            concurrency=len(config.devices),
-            quiet=True,
-            redirect_stdouts=False,
-            without_gossip=True,
-            without_mingle=True,
-            without_heartbeat=True,
-        ).start()
-    if refusals:
-        raise refusals[0]
+    CeleryWorker(
+        hostname=setup.name,
+        queues=queues,
+        pool="prefork",
+        concurrency=len(setup.devices),
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()

@@ -26,6 +26,20 @@ _TUNING = {
 }
 
 
+def _environment(interface: Interface) -> dict[str, str]:
+    # Neither tokens nor the broker's password are any of a job's business.
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("SELFPLAY_", "CELERY_"))
+    }
+    network = {
+        "GLOO_SOCKET_IFNAME": interface.name,
+        "NCCL_SOCKET_IFNAME": f"={interface.name}",  # without the sign, it is a prefix
+    }
+    return _TUNING | inherited | network
+
+
 class Child:
     """Kept warm between jobs, since importing torch takes longer than most of them.
 
@@ -34,37 +48,25 @@ class Child:
 
     def __init__(self, interface: Interface) -> None:
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        # Neither tokens nor the broker's password are any of a job's business.
-        env = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("SELFPLAY_", "CELERY_"))
-        }
-        env["GLOO_SOCKET_IFNAME"] = interface.name
-        env["NCCL_SOCKET_IFNAME"] = f"={interface.name}"  # without the sign, it is a prefix
         listener = socket.create_server((interface.address, 0), backlog=1024)
         self.rendezvous_port: int = listener.getsockname()[1]
         ours, theirs = socket.socketpair()
         self._alarms, wakeup = socket.socketpair()
         self._alarms.setblocking(False)
         wakeup.setblocking(False)
-        self._unanswered = 0
+        self._unanswered_alarms = 0
         self._is_warm = False
         with theirs, wakeup, listener:
             descriptors = [theirs.fileno(), wakeup.fileno(), listener.fileno()]
-            program = [
-                "-m",
-                "selfplay_workers.child_main",
-                *map(str, descriptors),
-                str(os.getpid()),
-            ]
+            python = [sys.executable, "-P", "-u", "-X", "faulthandler"]
+            arguments = map(str, [*descriptors, os.getpid()])
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-X", "faulthandler", *program],
+                [*python, "-m", "selfplay_workers.child_main", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
                 pass_fds=descriptors,
-                env=_TUNING | env,
+                env=_environment(interface),
                 start_new_session=True,  # Ctrl-C reaches the supervisor alone
             )
         self._pipe = Connection(ours.detach())
@@ -82,6 +84,9 @@ class Child:
         with suppress(OSError):  # `receive` reports a child that has died
             self._pipe.send_bytes(message.model_dump_json().encode())
 
+    def ask_to_save(self) -> None:
+        self.send(ToChild())
+
     def receive(self, timeout: float) -> FromChild | None:
         try:
             if not self._pipe.poll(timeout):
@@ -89,7 +94,7 @@ class Child:
                     return self._if_hung()
                 raise EOFError
             self._count_alarms()
-            self._unanswered = 0
+            self._unanswered_alarms = 0
             self._is_warm = True
             return FromChild.model_validate_json(self._pipe.recv_bytes())
         except (EOFError, OSError):
@@ -98,7 +103,7 @@ class Child:
     def _if_hung(self) -> FromChild | None:
         """A game's time limit rings every second until Python gets to raise it."""
         self._count_alarms()
-        if self._unanswered < _MOST_ALARMS:
+        if self._unanswered_alarms < _MOST_ALARMS:
             return None
         self._process.send_signal(signal.SIGABRT)  # which prints where it is stuck
         self._cause_of_death()
@@ -107,7 +112,7 @@ class Child:
 
     def _count_alarms(self) -> None:
         with suppress(BlockingIOError):
-            self._unanswered += self._alarms.recv(1024).count(signal.SIGALRM)
+            self._unanswered_alarms += self._alarms.recv(1024).count(signal.SIGALRM)
 
     def _cause_of_death(self) -> str:
         with suppress(subprocess.TimeoutExpired):
@@ -126,9 +131,8 @@ class Child:
         """The end of what the current job has printed."""
         descriptor = self._output.fileno()
         start = max(0, os.fstat(descriptor).st_size - LOG_CHARACTERS)
-        return (
-            os.pread(descriptor, LOG_CHARACTERS, start).decode(errors="replace").replace("\0", "")
-        )
+        data = os.pread(descriptor, LOG_CHARACTERS, start)
+        return data.decode(errors="replace").replace("\0", "")
 
     def kill(self) -> None:
         kill_process_group(self._process)

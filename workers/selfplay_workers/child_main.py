@@ -41,30 +41,34 @@ def main(pipe: Connection, alarms: int, listener: int, supervisor: int) -> None:
     gc.enable()
     reported_at = 0.0
 
+    def send(message: FromChild) -> None:
+        pipe.send_bytes(message.model_dump_json().encode())
+
     def go_on(progress: Progress) -> bool:
         nonlocal reported_at
         if time.monotonic() - reported_at < _REPORT_SECONDS:
             return True
         reported_at = time.monotonic()
-        pipe.send_bytes(FromChild(progress=progress).model_dump_json().encode())
+        send(FromChild(progress=progress))
         return not pipe.poll()
 
     with suppress(EOFError, ConnectionError):
         while True:
             message = ToChild.model_validate_json(pipe.recv_bytes())
-            if message.order:
-                confine_jax(message.device)
-                context = JobContext(
-                    DigestFolder(message.folder),
-                    message.device,
-                    go_on,
-                    partial(_plugin, message.plugin),
-                    GroupPlace(message.rendezvous, message.place, listener)
-                    if message.rendezvous
-                    else None,
-                )
-                outcome = carry_out(message.order, context)
-                pipe.send_bytes(FromChild(outcome=outcome).model_dump_json().encode())
+            if not message.order:  # a request to save, whose job has ended
+                continue
+            confine_jax(message.device)
+            group = None
+            if message.rendezvous:
+                group = GroupPlace(message.rendezvous, message.place, listener)
+            context = JobContext(
+                files=DigestFolder(message.folder),
+                device=message.device,
+                go_on=go_on,
+                plugin=partial(_plugin, message.plugin),
+                group=group,
+            )
+            send(FromChild(outcome=carry_out(message.order, context)))
 
 
 if __name__ == "__main__":

@@ -53,15 +53,7 @@ def choose_devices(
     Without `jobs`, each GPU gets one job, and the CPU `default_cpu_jobs`.
     `auto` passes over a GPU that fails its proof, and tells `on_unusable` why.
     """
-    named = re.fullmatch(r"auto|cpu|cuda:(\d+)", wanted)
-    if not named:
-        raise BadInput(f"the device is auto, cpu or cuda:N, not {wanted!r}")
-    count = 0 if wanted == "cpu" else gpus()
-    if named[1] and int(named[1]) >= count:
-        raise BadInput(f"there is no {wanted}: torch sees {count} GPUs; try --device auto")
-
-    numbers = [int(named[1])] if named[1] else range(count)
-    listed = [Device(f"cuda:{number}", bf16) for number in numbers]
+    listed = [Device(name, bf16) for name in _gpu_names(wanted, gpus)]
     with ThreadPoolExecutor() as pool:
         faults = list(pool.map(prove, listed))
     usable = []
@@ -70,10 +62,24 @@ def choose_devices(
             usable.append(device)
             continue
         why = f"{device.name} cannot run a network: {fault}"
-        if named[1]:
+        if wanted != "auto":
             raise BadInput(f"{why}; install a torch that suits its driver, or try --device cpu")
         log.warning("%s; it gets no jobs", why)
         on_unusable(why)
     if not usable:
         return [Device("cpu", bf16)] * (jobs or default_cpu_jobs)
     return list(islice(cycle(usable), jobs or len(usable)))
+
+
+def _gpu_names(wanted: str, gpus: Callable[[], int]) -> list[str]:
+    if not re.fullmatch(r"auto|cpu|cuda:\d+", wanted):
+        raise BadInput(f"the device is auto, cpu or cuda:N, not {wanted!r}")
+    if wanted == "cpu":
+        return []
+    names = [f"cuda:{number}" for number in range(gpus())]
+    if wanted == "auto":
+        return names
+    number = int(wanted.removeprefix("cuda:"))
+    if number >= len(names):
+        raise BadInput(f"there is no {wanted}: torch sees {len(names)} GPUs; try --device auto")
+    return [names[number]]

@@ -75,7 +75,9 @@ class _Followers:
             new = [each for each in invitations if each.rendezvous.key not in self._standing]
             self._standing = {each.rendezvous.key for each in invitations}
             with self._lock:
-                for invitation in [] if stop.asked else new:
+                if stop.asked:
+                    return
+                for invitation in new:
                     self._threads.submit(self._accept, invitation)
 
     def close(self) -> None:
@@ -135,10 +137,10 @@ class _Followers:
                 last_invited = time.monotonic()
             if stop.asked and not asked_to_save:
                 for child in busy:  # or the rest would play on until their next exchange
-                    child.send(ToChild())
+                    child.ask_to_save()
                 asked_to_save = True
             time.sleep(_LOOK_SECONDS)
-            overstay = math.inf if stop.spent > 0.5 else time.monotonic() - last_invited
+            overstay = math.inf if stop.is_too_late_to_save else time.monotonic() - last_invited
             busy = [child for child in busy if not self._has_ended(invitation, child, overstay)]
 
     def _has_ended(self, invitation: work.Invitation, child: Child, overstay: float) -> bool:
@@ -154,9 +156,10 @@ class _Followers:
                     child.kill()
                     self._report(invitation, str(failure.error), child.output())
                     return True
-        if is_stuck := overstay > _LINGER_SECONDS + child.seconds_to_start:
+        if overstay > _LINGER_SECONDS + child.seconds_to_start:
             child.kill()
-        return is_stuck
+            return True
+        return False
 
     def _report(self, invitation: work.Invitation, error: str, printed: str = "") -> None:
         about = {"job": invitation.job, "attempt": invitation.attempt}

@@ -26,24 +26,24 @@ _CACHE_BYTES = 256 * 2**20
 
 log = logging.getLogger(__name__)
 
-Ids = queue.SimpleQueue[int | None]  # None ends the thread that takes it
+_JobIds = queue.SimpleQueue[int | None]  # None ends the thread that takes it
 
 
 class LocalPool:
     """First come, first served. Training rejoins the queue after each part, so nothing starves."""
 
     def __init__(self) -> None:
-        self._ids = Ids()
-        self._beside: dict[str, Ids] = {}  # by name, the queues of any CPU slots beside a GPU
-        self._moves = Ids()  # the jobs of exhibitions
+        self._ids = _JobIds()
+        self._beside: dict[str, _JobIds] = {}  # by name, the queues of any CPU slots beside a GPU
+        self._moves = _JobIds()  # the jobs of exhibitions
 
     def publish(self, job: int, queue: str) -> None:
-        self._ids_of(queue).put(job)
+        self._queue_of(queue).put(job)
 
     def depth(self, queue: str) -> int:
-        return self._ids_of(queue).qsize()
+        return self._queue_of(queue).qsize()
 
-    def _ids_of(self, queue: str) -> Ids:
+    def _queue_of(self, queue: str) -> _JobIds:
         return self._moves if is_for_play(queue) else self._beside.get(queue, self._ids)
 
     def _take_move(self) -> int | None:
@@ -62,12 +62,12 @@ class LocalPool:
         cpu_jobs: int | None = None,
     ) -> Iterator[None]:
         stop = Stop(_GRACE_SECONDS)
-        threads: list[tuple[threading.Thread, Ids]] = []
+        threads: list[tuple[threading.Thread, _JobIds]] = []
 
         def new_runner(name: str, device: Device) -> Runner:
             return Runner(api, name, device, Cache(cache, _CACHE_BYTES), stop, plugins)
 
-        def work(name: str, device: Device, ids: Ids) -> None:
+        def work(name: str, device: Device, ids: _JobIds) -> None:
             with closing(new_runner(name, device)) as runner:
                 while (id := ids.get()) is not None:
                     try:
@@ -75,15 +75,15 @@ class LocalPool:
                     except Exception:
                         log.exception("job %d could not be run", id)
 
+        room = replica_room(devices, cores)
         with ExitStack() as stack:
             for slots in divide_work(Slots(_NAME, devices, ALL_KINDS), cpu_jobs):
                 report = describe_worker(slots.devices, slots.kinds, plugins, [cache])
                 if slots.trains:
                     ids = self._ids
-                    room = replica_room(slots.devices, cores)
                     report = room.added_to(report)
                 else:
-                    ids = Ids()
+                    ids = _JobIds()
                     self._beside = dict.fromkeys(report.queues, ids)
                 stack.enter_context(present(api, slots.name, report, cache, log.error))
                 for device in slots.devices:
@@ -104,4 +104,4 @@ class LocalPool:
                 for _, ids in threads:
                     ids.put(None)
                 for thread, _ in threads:
-                    thread.join(timeout=max(0, (1 - stop.spent) * stop.grace))
+                    thread.join(timeout=stop.seconds_left)

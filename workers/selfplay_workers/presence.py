@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import get_args
 
@@ -29,30 +30,38 @@ def describe_worker(
 ) -> WorkerReport:
     """It tests its confinement, which must keep submitted source out of the `private` folders."""
     games = libraries.installed()
-    needs = [(library, plugin) for library in games for plugin in (None, *plugins)]
-    needs.remove(("plugin", None))
     del games["plugin"]
     if unconfined := why_unconfined(private):
         log.info("leagues that allow source will get no jobs done here: %s", unconfined)
     has_gpu = all(device.name != "cpu" for device in devices)
-    queues = [
-        queue_name(kind, library, plugin, gpu, confined, generation)
-        for kind in kinds
-        for library, plugin in needs
-        for gpu in (False, True)
-        for confined in (False, True)
-        for generation in range(1, GENERATION + 1)
-        if not gpu or (has_gpu and kind == "train")
-        if not confined or (not unconfined and kind != "describe")
-    ]
     return WorkerReport(
         version=version("selfplay-league"),
         devices=[f"{device.name} bf16" if device.bf16 else device.name for device in devices],
         games=games,
         plugins=list(plugins),
-        queues=queues,
+        queues=_queues(kinds, games, plugins, has_gpu, confines=not unconfined),
         unconfined=unconfined and unconfined[:1000],
     )
+
+
+def _queues(
+    kinds: Collection[WorkKind],
+    games: Collection[str],
+    plugins: Collection[str],
+    has_gpu: bool,
+    confines: bool,
+) -> list[str]:
+    """One for each combination of needs that the worker can meet."""
+    sources = list(product(games, [None, *plugins]))
+    sources += [("plugin", plugin) for plugin in plugins]
+    generations = range(1, GENERATION + 1)
+    queues = []
+    for kind, (library, plugin) in product(kinds, sources):
+        needs_gpu = (False, True) if has_gpu and kind == "train" else (False,)
+        needs_confinement = (False, True) if confines and kind != "describe" else (False,)
+        for gpu, confined, generation in product(needs_gpu, needs_confinement, generations):
+            queues.append(queue_name(kind, library, plugin, gpu, confined, generation))
+    return queues
 
 
 @contextmanager

@@ -89,9 +89,12 @@ class Runner:
             self.run_job(id)  # in the queue, it would wait while newer snapshots came
         if isinstance(outcome, work.HandedBack) and outcome.error:
             log.error("%s", outcome.error, extra=about)
-            rest_until = time.monotonic() + claim.lease_seconds  # so that sound workers get the job
-            while time.monotonic() < rest_until and not self._stop.asked:
-                time.sleep(0.1)
+            self._rest(claim.lease_seconds)  # so that sound workers get the job
+
+    def _rest(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self._stop.asked:
+            time.sleep(0.1)
 
     def _attempt(self, id: int, claim: work.Claim, lease: Lease) -> work.Outcome:
         def finish(outcome: work.Outcome, printed: str | None = None) -> work.Outcome:
@@ -116,25 +119,24 @@ class Runner:
     def _supervise(self, claim: work.Claim, lease: Lease) -> work.Outcome:
         child = self._child
         order = claim.order
+        # Other jobs have nothing to save, and are cheap to run again.
+        can_save = order.kind in ("train", "evaluate")
         asked_to_save = False
-        plugin = self._plugins.get(order.plugin or "")
         child.send(
             ToChild(
                 order=order,
                 folder=self._cache.folder.root,
                 device=self._device,
-                plugin=plugin,
+                plugin=self._plugins.get(order.plugin or ""),
                 rendezvous=claim.rendezvous,
             )
         )
         hung_at = time.monotonic() + child.seconds_to_start + _longest_silence(claim)
         while not lease.lost.is_set():
             if self._stop.asked and not asked_to_save:
-                child.send(ToChild())
+                child.ask_to_save()
                 asked_to_save = True
-            # Other jobs have nothing to save, and are cheap to run again.
-            share_to_save = 0.5 if order.kind in ("train", "evaluate") else 0
-            if self._stop.spent > share_to_save:
+            if self._stop.is_too_late_to_save or (self._stop.asked and not can_save):
                 child.kill()
                 return work.HandedBack()
             if time.monotonic() > hung_at:
@@ -170,7 +172,7 @@ class Runner:
     def _wait(self, seconds: float, lease: Lease) -> None:
         until = time.monotonic() + seconds
         while time.monotonic() < until:
-            if lease.lost.wait(0.1) or self._stop.spent > 1:
+            if lease.lost.wait(0.1) or self._stop.seconds_left == 0:
                 raise _Abandoned
 
     def close(self) -> None:
@@ -179,8 +181,10 @@ class Runner:
 
 
 def _longest_silence(claim: work.Claim) -> float:
-    """A leader that hangs would keep its replicas' cores. A sound one takes a step, or gives up
-    on the others at the last exchange, within this time of its last report."""
+    """The seconds after its last report in which a sound leader of replicas makes another.
+
+    By then it has taken a step, or given up on the others. One that hangs would keep their cores.
+    """
     if claim.rendezvous is None:
         return math.inf
     settings = claim.order.settings

@@ -19,9 +19,16 @@ class Stop:
 
     @property
     def asked(self) -> bool:
-        return self.spent >= 0
+        return self._seconds_since_asked() >= 0
 
     @property
-    def spent(self) -> float:
-        """The share of the grace that has passed; negative until a stop is asked for."""
-        return float(time.monotonic() - self._asked_at.value) / self.grace
+    def is_too_late_to_save(self) -> bool:
+        return self._seconds_since_asked() > self.grace / 2
+
+    @property
+    def seconds_left(self) -> float:
+        """Of the grace. Infinite until a stop is asked for."""
+        return max(0, self.grace - self._seconds_since_asked())
+
+    def _seconds_since_asked(self) -> float:
+        return float(time.monotonic() - self._asked_at.value)

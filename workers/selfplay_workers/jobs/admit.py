@@ -24,8 +24,8 @@ def admit(order: AdmitOrder, context: JobContext) -> Admitted:
     )
     print(f"read {len(upload):,} bytes, and played {len(admitted.trial)} trial matches")
     sources = {}
-    if done := admitted.activity:
-        sources[order.snapshot] = SourceReport(seconds=done.seconds, printed=done.printed)
+    if activity := admitted.activity:
+        sources[order.snapshot] = SourceReport(seconds=activity.seconds, printed=activity.printed)
     return Admitted(
         sources=sources,
         checkpoint=context.write(admitted.checkpoint),

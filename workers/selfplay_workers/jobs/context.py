@@ -42,7 +42,7 @@ def _product_version() -> str:
 
 @dataclass(frozen=True)
 class GroupPlace:
-    """This process's, among the replicas of a part."""
+    """This process's place among the replicas of a part."""
 
     rendezvous: Rendezvous
     place: int

@@ -38,11 +38,14 @@ def evaluate(order: EvaluateOrder, context: JobContext) -> Evaluated:
     reports |= {key: SourceReport(seconds=taken) for key, taken in network_seconds.items()}
     names = ", ".join(snapshot.name for snapshot in order.snapshots)
     print(f"played {len(matches)} matches among {names}")
-    size = len(order.rounds[0])
-    starts = range(0, len(matches), size) if order.wants_round_tasks else ()
+    round_tasks = []
+    if order.wants_round_tasks:
+        size = len(order.rounds[0])
+        rounds = [matches[start : start + size] for start in range(0, len(matches), size)]
+        round_tasks = [task_reports(round) for round in rounds]
     return Evaluated(
         **context.played(game, matches),
         tasks=task_reports(matches),
-        round_tasks=[task_reports(matches[start : start + size]) for start in starts],
+        round_tasks=round_tasks,
         sources=reports,
     )

@@ -25,38 +25,33 @@ from selfplay_workers.jobs.context import JobContext
 
 def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
     """Only the leader has anything to save, so the other replicas hand back."""
-    against = ", ".join(opponent.name for opponent in order.opponents)
-    print(
-        f"from step {order.done.steps:,} on {context.device.name}, with {against or 'no snapshot'}"
-    )
+    training = order.settings.training
+    against = ", ".join(opponent.name for opponent in order.opponents) or "no snapshot"
+    print(f"from step {order.done.steps:,} on {context.device.name}, with {against}")
     with _join(order, context) as replicas:
         if replicas is None:
             return HandedBack()
-        if order.settings.training.replicas > 1:
-            print(f"replicas: {replicas.count} of {order.settings.training.replicas}")
+        if training.replicas > 1:
+            print(f"replicas: {replicas.count} of {training.replicas}")
         game = context.game(order)
         learner = _learner(order, context, game)
         # Its network may be that of a snapshot, and not the one that its settings describe.
         architecture = learner.network.architecture
-        check_way_to_play(game.spec, architecture, order.settings.training.plays)
+        check_way_to_play(game.spec, architecture, training.plays)
         plan = _plan(order, context, game)
         part = train_part(learner, plan, context.go_on, replicas=replicas)
     print(part.progress)
     if replicas.rank:
         return HandedBack(error="it lost touch with the others" if replicas.broken else None)
 
+    steps = part.progress.steps - order.done.steps
     checkpoint = None
-    if part.progress.fraction == 1 or part.progress.steps - order.done.steps >= order.snapshot_in:
-        previous = _previous(order, context, game)
-        part.measurements[-1].values.update(_comparisons(plan, part, previous))
-        part.snapshot.plays = order.settings.training.plays
-        checkpoint = context.write(write_checkpoint(part.snapshot, game.spec.name))
-        if (exact := exploitability(game, part.snapshot)) is not None:
-            part.measurements[-1].values["exploitability"] = exact
+    if part.progress.fraction == 1 or steps >= order.snapshot_in:
+        checkpoint = _take_snapshot(order, context, plan, part)
     return Trained(
         learner=context.write(learner.to_bytes()),
         checkpoint=checkpoint,
-        format=format_for(architecture, order.settings.training.plays),
+        format=format_for(architecture, training.plays),
         progress=part.progress,
         usage=part.usage,
         measurements=part.measurements,
@@ -65,6 +60,17 @@ def train(order: TrainOrder, context: JobContext) -> Trained | HandedBack:
         device=context.device_kind,
         versions=context.versions(game),
     )
+
+
+def _take_snapshot(order: TrainOrder, context: JobContext, plan: PartPlan, part: Part) -> str:
+    """Write its checkpoint, whose digest is returned, and add its metrics to the part's last."""
+    metrics = part.measurements[-1].values
+    metrics.update(_comparisons(plan, part, _previous(order, context, plan.game)))
+    part.snapshot.plays = order.settings.training.plays
+    checkpoint = context.write(write_checkpoint(part.snapshot, plan.game.spec.name))
+    if (exact := exploitability(plan.game, part.snapshot)) is not None:
+        metrics["exploitability"] = exact
+    return checkpoint
 
 
 def _join(order: TrainOrder, context: JobContext) -> AbstractContextManager[Replicas | None]:
