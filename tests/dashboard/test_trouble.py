@@ -2,6 +2,7 @@
 
 import html
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import text
@@ -12,7 +13,7 @@ from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import snapshots
 from selfplay_league.wire.jobs import TrainRequest
 from tests.support.networks import new_checkpoint
-from tests.support.service import Service
+from tests.support.service import ADMIN, Service
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,22 @@ def test_an_unknown_address_gives_people_a_page_and_programs_a_problem(service):
     assert "See the leagues" in answer.text
     for answer in (service.http.get("/v1/nothing"), service.http.post("/nothing")):
         assert answer.json()["status"] == 404
+
+
+def test_the_page_for_an_unknown_address_knows_who_is_signed_in(service):
+    browser = service.http_as(None)
+    assert "Sign in" in browser.get("/nothing").text
+    browser.post("/sign-in", data={"token": ADMIN}, headers={"Sec-Fetch-Site": "same-origin"})
+    answer = browser.get("/nothing")
+    assert answer.status_code == 404
+    assert "Sign out" in answer.text
+    assert 'href="/fleet"' in answer.text
+
+
+def test_the_final_page_promises_no_time_that_is_not_there(service):
+    deadline = datetime.now(UTC) + timedelta(days=2, hours=18, minutes=50)
+    service.league("cup", competition={"deadline": deadline}, play={"bots": []})
+    assert "2 d 18 h" in service.http.get("/leagues/cup/final").text
 
 
 def test_the_question_before_cancelling_says_what_then_happens(service):

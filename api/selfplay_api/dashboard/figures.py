@@ -33,6 +33,10 @@ class RatingFigure(NamedTuple):
     def interval(self) -> str:
         return f"{self.written(self.low)} to {self.written(self.high)}"
 
+    @property
+    def interval_and_caveat(self) -> str:
+        return f"{self.interval}, {self.caveat}" if self.caveat else self.interval
+
 
 def rating(row: Standing | SeatAdvantage) -> RatingFigure:
     if not isinstance(row, SeatAdvantage) and row.weighted_score is not None:

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from selfplay_api.dashboard.addresses import league_api_path, league_path, own_address, with_query
 from selfplay_api.dashboard.figures import gap, rating
 from selfplay_api.dashboard.formats import FILTERS
 from selfplay_api.dashboard.viewer import Viewer
@@ -38,25 +39,6 @@ _TITLES = {404: "There is no such page", 422: "That address cannot work", 500: "
 log = logging.getLogger(__name__)
 
 
-def league_path(league: str, *parts: object, **query: object) -> str:
-    """The address of one of a league's pages."""
-    return prefixed(_in_league(league, parts, query))
-
-
-def league_api_path(league: str, *parts: object, **query: object) -> str:
-    return prefixed(f"/v1{_in_league(league, parts, query)}")
-
-
-def _in_league(league: str, parts: tuple[object, ...], query: dict[str, object]) -> str:
-    path = "/".join(["/leagues", quote(league, safe=""), *map(str, parts)])
-    return _with_query(path, query)
-
-
-def _with_query(path: str, query: dict[str, object]) -> str:
-    given = urlencode({key: value for key, value in query.items() if value})
-    return f"{path}?{given}" if given else path
-
-
 _TEMPLATES = Environment(
     loader=PackageLoader("selfplay_api.dashboard"),
     autoescape=True,
@@ -71,22 +53,18 @@ _TEMPLATES.globals["prefix"] = current_prefix
 
 
 def render(request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
-    def here(**changes: object) -> str:
-        """This page's address, with some of its query changed."""
-        return _with_query(quote(request.scope["path"]), {**request.query_params, **changes})
-
-    viewer = Viewer(getattr(request.state, "token", None))
-    shown["has_bad_cookie"] = getattr(request.state, "has_bad_cookie", False)
-    text = _TEMPLATES.get_template(f"{template}.html").render(shown, viewer=viewer, here=here)
+    text = _TEMPLATES.get_template(f"{template}.html").render(
+        shown,
+        viewer=Viewer(getattr(request.state, "token", None)),
+        has_bad_cookie=getattr(request.state, "has_bad_cookie", False),
+        here=partial(own_address, request),
+    )
     return HTMLResponse(text, status, _HEADERS)
 
 
 def error_page(request: Request, status: int, detail: str) -> HTMLResponse:
     title = _TITLES.get(status, HTTPStatus(status).phrase)
-    # No route has looked at the cookie of a request that found none.
-    knows_viewer = hasattr(request.state, "token")
-    shown = {"code": status, "title": title, "detail": detail, "knows_viewer": knows_viewer}
-    return render(request, "error", status, **shown)
+    return render(request, "error", status, code=status, title=title, detail=detail)
 
 
 def see(path: str) -> RedirectResponse:
@@ -103,9 +81,8 @@ class PageRoute(APIRoute):
             try:
                 return await handle(request)
             except Unauthorized:
-                wanted = _with_query(quote(request.scope["path"]), dict(request.query_params))
-                query: dict[str, object] = {"next": wanted} if request.method == "GET" else {}
-                return see(_with_query("/sign-in", query))
+                wanted = own_address(request) if request.method == "GET" else None
+                return see(with_query("/sign-in", {"next": wanted}))
             except SelfplayError as error:
                 page = error_page(request, status_of(error), str(error))
                 page.headers.update(headers_for(error))

@@ -1,6 +1,9 @@
 """The pages and their static files, added to the application."""
 
+from contextlib import suppress
+
 from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
@@ -23,8 +26,10 @@ from selfplay_api.dashboard.pages import (
     training,
 )
 from selfplay_api.dashboard.rendering import error_page
-from selfplay_api.http import problems
+from selfplay_api.dashboard.viewer import ANY_BROWSER
+from selfplay_api.http import cookies, problems
 from selfplay_api.http.turns import HEAVY_TURN
+from selfplay_league.core.errors import SelfplayError
 
 _FOLDERS = {
     # Only for the copy of Chart.js that it ships.
@@ -48,9 +53,20 @@ async def _unrouted(request: Request, error: HTTPException) -> Response:
     is_browsing = request.method == "GET" or "text/html" in request.headers.get("accept", "")
     if is_for_api or not is_browsing:
         return await problems.unrouted(request, error)
+    await _identify_viewer(request)
     page = error_page(request, error.status_code, "Nothing can be opened at this address.")
     page.headers.update(error.headers or {})
     return page
+
+
+async def _identify_viewer(request: Request) -> None:
+    """For the top bar. No route has looked at the cookie of a request that found none."""
+    if not cookies.secret(request):
+        return
+    state = request.app.state
+    with suppress(SelfplayError):  # whoever asks, there is still no such page
+        async with state.lanes.quick.turn():
+            await run_in_threadpool(ANY_BROWSER, request, state.storage, None)
 
 
 def add_dashboard(app: FastAPI) -> None:

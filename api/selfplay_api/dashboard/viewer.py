@@ -6,9 +6,11 @@ from typing import Annotated
 
 from fastapi import Depends
 
-from selfplay_api.http.access import Anyone
+from selfplay_api.http.access import Allow, Anyone
 from selfplay_api.services.exhibitions import exhibitions, lineups
 from selfplay_api.store.tables import LeagueRow, SnapshotRow, TokenRow
+
+ANY_BROWSER = Allow("read", "submit", "worker", anyone=True)
 
 
 @dataclass(frozen=True)

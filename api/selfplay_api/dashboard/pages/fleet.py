@@ -1,10 +1,10 @@
 """Workers, queues and jobs, and one job with its log."""
 
-import math
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from selfplay_api.dashboard.paging import Paging
 from selfplay_api.dashboard.queries import encounters, workload
 from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
@@ -15,6 +15,8 @@ from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import damage
 from selfplay_api.store.paging import Window
 from selfplay_league.wire.jobs import JobState, Replay
+
+_JOBS_A_PAGE = 20
 
 router = APIRouter(route_class=PageRoute)
 
@@ -29,7 +31,7 @@ def fleet_page(
     with storage.database.read() as session:
         counts = workload.counts(session)
         listed = counts[state] if state else counts.total()
-        pages = max(1, math.ceil(listed / workload.PAGE))
+        paging = Paging(rows=listed, size=_JOBS_A_PAGE, asked=page)
         return render(
             request,
             "fleet",
@@ -38,9 +40,8 @@ def fleet_page(
             damaged=len(damage.on_record(session)),
             counts=counts,
             state=state,
-            jobs=workload.job_page(session, state, min(page, pages)),
-            page=min(page, pages),
-            pages=pages,
+            jobs=workload.job_page(session, state, paging),
+            paging=paging,
         )
 
 

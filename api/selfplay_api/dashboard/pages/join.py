@@ -1,9 +1,10 @@
 """Trading a join key and a name for a token, which also signs the browser in."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
-from selfplay_api.dashboard.pages.sign_in import ANY_BROWSER, FormFields
+from selfplay_api.dashboard.forms import FormFields
 from selfplay_api.dashboard.rendering import PageRoute, render
+from selfplay_api.dashboard.viewer import ANY_BROWSER
 from selfplay_api.http import cookies
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.services.competition import joining
@@ -14,7 +15,7 @@ from selfplay_league.core.errors import BadInput, Conflict, Forbidden, Unauthori
 from selfplay_league.wire.fleet import NewToken
 from selfplay_league.wire.problems import status_of
 
-router = APIRouter(route_class=PageRoute, dependencies=ANY_BROWSER)
+router = APIRouter(route_class=PageRoute, dependencies=[Depends(ANY_BROWSER)])
 
 
 @router.get("/join")

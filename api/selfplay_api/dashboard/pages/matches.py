@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
+from selfplay_api.dashboard.addresses import league_path
 from selfplay_api.dashboard.queries import encounters, match_search
 from selfplay_api.dashboard.queries.match_search import Filters
-from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
+from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import READER, Entrant, Watched, require_own
 from selfplay_api.http.heavy_reads import heavy_reads

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
 
-from selfplay_api.dashboard.pages.sign_in import FormFields
-from selfplay_api.dashboard.rendering import PageRoute, league_path, render, see
+from selfplay_api.dashboard.addresses import league_path
+from selfplay_api.dashboard.forms import FormFields
+from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.http.access import Watched
 from selfplay_api.http.parameters import Role, StorageOf

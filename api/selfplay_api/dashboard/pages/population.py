@@ -21,7 +21,7 @@ def population_page(
         role = overview.chosen_role(session, row, role)
         events = population_views.whole_history(session, row, role)
         members = population_views.members(session, row, events)
-        lanes = descent.lanes(events, members)
+        timelines = descent.timelines(events, members)
         return render(
             request,
             "population",
@@ -29,7 +29,7 @@ def population_page(
             roles=leagues.roles(session, row),
             role=role,
             members=members,
-            lanes=lanes,
-            charts=descent.setting_charts(row.settings.population, lanes),
+            timelines=timelines,
+            charts=descent.setting_charts(row.settings.population, timelines),
             changes=[each for each in reversed(events) if each.kind != "kept"],
         )

@@ -1,36 +1,22 @@
 """Trading a token, or a ticket for one, for a cookie."""
 
 import re
-from typing import Annotated
-from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from selfplay_api.dashboard.forms import FormFields
 from selfplay_api.dashboard.links import Ticket
 from selfplay_api.dashboard.rendering import PageRoute, render, see
+from selfplay_api.dashboard.viewer import ANY_BROWSER
 from selfplay_api.http import cookies
-from selfplay_api.http.access import Allow, ReaderOrEntrant
-from selfplay_api.http.bodies import small_body
+from selfplay_api.http.access import ReaderOrEntrant
 from selfplay_api.http.parameters import StorageOf
 from selfplay_api.http.prefix import prefixed
 from selfplay_api.services.operations import tickets, tokens
 from selfplay_league.core.errors import Forbidden
 
-_MOST_BYTES = 8192
-ANY_BROWSER = [Depends(Allow("read", "submit", "worker", anyone=True))]
-
 router = APIRouter()
-_pages = APIRouter(route_class=PageRoute, dependencies=ANY_BROWSER)
-
-
-async def _fields(request: Request) -> dict[str, str]:
-    """FastAPI's own forms are read whole, however large, before anyone is asked for a token."""
-    cookies.require_own_page(request)
-    body = await small_body(request, _MOST_BYTES, "the form")
-    return dict(parse_qsl(body.decode(errors="replace")))
-
-
-FormFields = Annotated[dict[str, str], Depends(_fields)]
+_pages = APIRouter(route_class=PageRoute, dependencies=[Depends(ANY_BROWSER)])
 
 
 @_pages.get("/sign-in")

@@ -1,10 +1,9 @@
 """One snapshot. Outsiders get only what the leaderboard and the export of matches would tell."""
 
-from urllib.parse import quote
-
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
+from selfplay_api.dashboard.addresses import league_path
 from selfplay_api.dashboard.queries import encounters, lineage, standings
 from selfplay_api.dashboard.rendering import PageRoute, render, see
 from selfplay_api.dashboard.viewer import Viewer
@@ -29,7 +28,7 @@ def best_page(league: Watched, storage: StorageOf, role: Role = None) -> Respons
     """An address that always leads to the leader."""
     with storage.database.read() as session:
         best = snapshots.named(session, league, leagues.role_name(session, league, role), BEST)
-    return see(f"/leagues/{quote(league.name)}/snapshots/{best.id}")
+    return see(league_path(league.name, "snapshots", best.id))
 
 
 @router.get("/leagues/{league}/snapshots/{id}")
@@ -46,14 +45,13 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
     snapshot = session.get(SnapshotRow, id)
     if not (snapshot and shown(snapshot)):
         raise NotFound(f"there is no snapshot {id} in {league.name}")
-    field = standings.of_role(session, league, snapshot.player.role)
-    ranked = field.listed(retired=snapshot.state == "retired")
-    tasks = {
-        mode: scores
-        for mode in ("pvp", "pve")
-        if viewer.knows(snapshot) and league.spec and league.spec.embedding
-        for scores in task_results.by_snapshot(session, league, mode, id)
-    }
+    leaderboard = standings.of_role(session, league, snapshot.player.role)
+    ranked = leaderboard.listed(retired=snapshot.state == "retired")
+    tasks = {}
+    if viewer.knows(snapshot) and league.spec and league.spec.embedding:
+        for mode in ("pvp", "pve"):
+            for scores in task_results.by_snapshot(session, league, mode, id):
+                tasks[mode] = scores
     return render(
         request,
         "snapshot",
@@ -62,7 +60,7 @@ def _snapshot_page(session: Session, request: Request, league: LeagueRow, id: in
         set_aside=snapshots.why_set_aside(snapshot),
         roles=leagues.roles(session, league),
         standing=next((each for each in ranked if each.snapshot == id), None),
-        field=len(ranked),
+        ranked=len(ranked),
         lineage=[each for each in lineage.around(session, snapshot) if shown(each.snapshot)],
         forks=list(filter(shown, lineage.forks(session, snapshot))),
         opponents=encounters.by_opponent(session, snapshot),

@@ -1,5 +1,7 @@
 """Uploading a checkpoint, which the page's script sends to the API's own route."""
 
+from typing import NamedTuple
+
 from fastapi import APIRouter, Request, Response
 
 from selfplay_api.dashboard.queries import entries
@@ -10,9 +12,16 @@ from selfplay_api.services.competition import allowance
 from selfplay_api.services.leagues import leagues
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 
-# Each one's name, help and choices. A normaliser is a file, and has a field of its own.
+
+class _OptionField(NamedTuple):
+    name: str
+    help: str
+    choices: list[str] | None
+
+
+# A normaliser is a file, and has a field of its own.
 _OPTIONS = [
-    (name, field["description"].replace("`", ""), field["anyOf"][0].get("enum"))
+    _OptionField(name, field["description"].replace("`", ""), field["anyOf"][0].get("enum"))
     for name, field in UploadOptions.model_json_schema()["properties"].items()
     if name != "normaliser"
 ]

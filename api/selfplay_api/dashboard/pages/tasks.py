@@ -20,7 +20,7 @@ from selfplay_league.core.libraries import GAMES_WITH_TASKS
 router = APIRouter(route_class=PageRoute)
 
 
-class _Asked(BaseModel):
+class _TasksQuery(BaseModel):
     mode: Literal["pvp", "pve"] | None = None
     page: int = Field(1, ge=1)
 
@@ -38,12 +38,14 @@ def _league_with_tasks(league: str, token: ReaderOrEntrant, storage: StorageOf) 
 async def tasks_page(
     request: Request,
     row: Annotated[LeagueRow, Depends(_league_with_tasks)],
-    asked: Annotated[_Asked, Query()],
+    asked: Annotated[_TasksQuery, Query()],
 ) -> Response:
     return await heavy_reads(request).answer(request, row, _tasks_page, asked)
 
 
-def _tasks_page(session: Session, request: Request, league: LeagueRow, asked: _Asked) -> Response:
+def _tasks_page(
+    session: Session, request: Request, league: LeagueRow, asked: _TasksQuery
+) -> Response:
     mode = asked.mode or league.settings.rating.mode
     scores = task_results.by_snapshot(session, league, mode, player=request.state.token.player)
     sheet = task_sheet.of_snapshots(scores, asked.page)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, contains_eager
 from selfplay_api.services.rating import matches, ratings, staging
 from selfplay_api.store.tables import LeagueRow, MatchRow, RatingRow, RoundRow, SnapshotRow
 
-Outcome = Literal["won", "tied", "lost"]
+WinTieLoss = Literal["won", "tied", "lost"]
 
 MOST_COUNTED = 2000  # of a snapshot's latest matches
 # The order of the matches' ids too, in a form that the indexes give with no sorting.
@@ -119,7 +119,7 @@ def leads(match: MatchRow, round: Sequence[MatchRow], snapshot: int) -> dict[int
     return {id: own - score for id, score in scores.items() if id != snapshot}
 
 
-def outcome(lead: float) -> Outcome:
+def result_of(lead: float) -> WinTieLoss:
     if lead > 0:
         return "won"
     return "lost" if lead < 0 else "tied"
@@ -131,12 +131,12 @@ def by_opponent(session: Session, snapshot: SnapshotRow) -> list[HeadToHead]:
     own = select(MatchRow.round_id).join(RoundRow).where(matches.seated(snapshot.id))
     own = own.where(matches.counted(league.id, league.rated_since))
     ids = set(session.scalars(own.order_by(*_NEWEST_FIRST).limit(MOST_COUNTED)))
-    results = defaultdict[int, Counter[Outcome]](Counter)
+    results = defaultdict[int, Counter[WinTieLoss]](Counter)
     margins = defaultdict(list)
     for round in rounds_of(session, ids).values():
         for match in round:
             for id, lead in leads(match, round, snapshot.id).items():
-                results[id][outcome(lead)] += 1
+                results[id][result_of(lead)] += 1
                 margins[id].append(lead)
     query = select(SnapshotRow.id, SnapshotRow.name, RatingRow.elo).join(RatingRow)
     query = query.where(SnapshotRow.id.in_(results)).order_by(ratings.STRENGTH.desc())

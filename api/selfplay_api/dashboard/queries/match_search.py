@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Text, cast, exists, select
 from sqlalchemy.orm import Session, aliased
 
 from selfplay_api.dashboard.queries import encounters
-from selfplay_api.dashboard.queries.encounters import Encounter, Outcome
+from selfplay_api.dashboard.queries.encounters import Encounter, WinTieLoss
 from selfplay_api.dashboard.viewer import Viewer
 from selfplay_api.services.competition import own_matches
 from selfplay_api.services.jobs.kinds import replay
@@ -28,7 +28,7 @@ _Id = Annotated[int, Field(ge=1, lt=2**63)]
 class Filters(BaseModel):
     snapshot: _Id | None = None
     opponent: _Id | None = None
-    result: Outcome | Literal["forfeited"] | None = None
+    result: WinTieLoss | Literal["forfeited"] | None = None
     """The snapshot's: against the opponent, or else against the best of its rivals."""
     purpose: Purpose | None = None
     replayed: bool = False
@@ -42,12 +42,12 @@ class Filters(BaseModel):
         return {name: value for name, value in query.items() if value != ""}
 
 
-class Found(NamedTuple):
+class FoundMatches(NamedTuple):
     encounters: list[Encounter]
     older: int | None  # the next page's `before`, if there may be more
 
 
-def search(session: Session, league: LeagueRow, filters: Filters, viewer: Viewer) -> Found:
+def search(session: Session, league: LeagueRow, filters: Filters, viewer: Viewer) -> FoundMatches:
     """Newest first."""
     conditions = _conditions(session, league, filters, viewer)
     needs_scores = filters.snapshot and (filters.opponent or filters.result)
@@ -62,7 +62,7 @@ def search(session: Session, league: LeagueRow, filters: Filters, viewer: Viewer
         if len(passed) > PAGE or not before:
             break
     older = passed[PAGE - 1].id if len(passed) > PAGE else before
-    return Found(encounters.described(session, passed[:PAGE]), older)
+    return FoundMatches(encounters.described(session, passed[:PAGE]), older)
 
 
 def _conditions(
@@ -108,7 +108,7 @@ def _passes(match: MatchRow, round: Sequence[MatchRow], filters: Filters) -> boo
     if filters.result == "forfeited":
         return any(match.lineup[each.seats[0]] == filters.snapshot for each in match.forfeits or ())
     if filters.result:
-        return bool(leads) and encounters.outcome(min(leads.values())) == filters.result
+        return bool(leads) and encounters.result_of(min(leads.values())) == filters.result
     return True
 
 

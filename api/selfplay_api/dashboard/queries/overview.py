@@ -18,7 +18,7 @@ from selfplay_api.store.tables import LeagueRow, SnapshotRow
 _LEADERS = 3
 
 
-class Leader(NamedTuple):
+class TopSnapshot(NamedTuple):
     rank: int
     name: str
     rating: str
@@ -28,7 +28,7 @@ class Summary(NamedTuple):
     league: LeagueRow
     snapshots: int
     role: str | None  # the leaders', if the league has several
-    leaders: list[Leader]
+    leaders: list[TopSnapshot]
     training: bool
 
 
@@ -49,7 +49,7 @@ def _summary(session: Session, id: int, training: bool) -> Summary:
     league = leagues.get(session, id)
     role = chosen_role(session, league, None)
     leaders = [
-        Leader(each.rank, each.name, rating(each).text)
+        TopSnapshot(each.rank, each.name, rating(each).text)
         for each in ratings.leaderboard(session, league, role, False, Window(_LEADERS)).items
         if each.caveat != "unplayed"
     ]

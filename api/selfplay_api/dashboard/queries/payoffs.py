@@ -19,7 +19,7 @@ class HeatMapCell(NamedTuple):
 class HeatMapRow(NamedTuple):
     name: str
     snapshot: int
-    nash: float
+    nash: float | None  # its weight, if it is in the mixture
     cells: list[HeatMapCell | None]  # against each row, if they have met
 
 
@@ -39,7 +39,7 @@ def heat_map(analysis: Analysis, most: int) -> list[HeatMapRow]:
         HeatMapRow(
             table.names[index],
             table.snapshots[index],
-            weights[index],
+            weights[index] if weights[index] >= _IN_MIXTURE else None,
             [_cell(table, index, other, darkest) for other in shown],
         )
         for index in shown

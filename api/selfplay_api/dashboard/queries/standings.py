@@ -8,9 +8,9 @@ from typing import Literal
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from selfplay_api.dashboard.addresses import league_path
 from selfplay_api.dashboard.charts import Chart, Point, Series
 from selfplay_api.dashboard.figures import rating
-from selfplay_api.dashboard.rendering import league_path
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import LeagueRow, SnapshotRow
 from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
@@ -20,7 +20,6 @@ Column = Literal[
     "rank", "name", "weighted_score", "margin", "elo", "p_best", "score", "matches", "steps"
 ]
 
-PAGE = 15
 _MOST_LEARNERS = 6
 _MOST_LEVELS = 3
 

@@ -5,22 +5,23 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from selfplay_api.dashboard.paging import Paging
 from selfplay_league.core.task_results import Attainment, TaskScores
 from selfplay_league.wire.finals import Final
 from selfplay_league.wire.tasks import SnapshotTasks
 
-_PAGE = 10
+_SNAPSHOTS_A_PAGE = 10
 _PALEST = 5  # of the payoff table's shades, of which these pages use the blue half
 _DARKEST = 10
 
 
-class Scored(NamedTuple):
+class ScoredSnapshot(NamedTuple):
     snapshot: int
     name: str
     scores: TaskScores
 
 
-class Line(NamedTuple):
+class TaskRow(NamedTuple):
     """A category or a task."""
 
     name: str
@@ -28,15 +29,14 @@ class Line(NamedTuple):
 
 
 class Category(NamedTuple):
-    whole: Line
-    tasks: list[Line]
+    whole: TaskRow
+    tasks: list[TaskRow]
 
 
 class TaskSheet(NamedTuple):
-    scored: Sequence[Scored]
+    scored: Sequence[ScoredSnapshot]
     categories: list[Category]
-    page: int
-    pages: int
+    paging: Paging
 
     @staticmethod
     def shade(cell: Attainment) -> int:
@@ -45,30 +45,32 @@ class TaskSheet(NamedTuple):
 
 
 def of_snapshots(scores: Sequence[SnapshotTasks], page: int) -> TaskSheet:
-    return _sheet([Scored(each.snapshot, each.name, each) for each in scores], page, names={})
+    scored = [ScoredSnapshot(each.snapshot, each.name, each) for each in scores]
+    return _sheet(scored, page, names={})
 
 
 def of_final(final: Final, page: int) -> TaskSheet:
     rows = [*final.items, *final.baselines]
-    scored = [Scored(row.snapshot, row.name, row.task_scores) for row in rows if row.task_scores]
+    scored = [
+        ScoredSnapshot(row.snapshot, row.name, row.task_scores) for row in rows if row.task_scores
+    ]
     return _sheet(scored, page, final.task_names)
 
 
-def _sheet(everyone: Sequence[Scored], page: int, names: Mapping[str, str]) -> TaskSheet:
+def _sheet(everyone: Sequence[ScoredSnapshot], page: int, names: Mapping[str, str]) -> TaskSheet:
     """`names` are for tasks that go by labels."""
-    pages = max(1, math.ceil(len(everyone) / _PAGE))
-    page = min(page, pages)
-    scored = everyone[(page - 1) * _PAGE : page * _PAGE]
+    paging = Paging(rows=len(everyone), size=_SNAPSHOTS_A_PAGE, asked=page)
+    scored = everyone[paging.shown]
     group_of = {task: own.group for each in scored for task, own in each.scores.tasks.items()}
-    lines = defaultdict(list)
+    rows = defaultdict(list)
     for task, group in group_of.items():
         cells: list[Attainment | None] = [each.scores.tasks.get(task) for each in scored]
-        lines[group].append(Line(names.get(task, task), cells))
+        rows[group].append(TaskRow(names.get(task, task), cells))
     categories = [
         Category(
-            whole=Line(group, [each.scores.groups.get(group) for each in scored]),
-            tasks=sorted(lines[group], key=lambda line: line.name),
+            whole=TaskRow(group, [each.scores.groups.get(group) for each in scored]),
+            tasks=sorted(rows[group], key=lambda row: row.name),
         )
-        for group in sorted(lines)
+        for group in sorted(rows)
     ]
-    return TaskSheet(scored, categories, page, pages)
+    return TaskSheet(scored, categories, paging)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from selfplay_api.dashboard.paging import Paging
 from selfplay_api.dashboard.queries import overview
 from selfplay_api.dashboard.queries.isolation import unless_broken
 from selfplay_api.services.jobs import jobs, queueing, registry, workers
@@ -14,7 +15,6 @@ from selfplay_api.store.columns import now
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.wire.jobs import OPEN_STATES, Job, JobState
 
-PAGE = 20
 _MOST_ATTEMPTS = 10
 _MOST_OPEN = 4
 
@@ -66,13 +66,15 @@ def shown(session: Session, row: JobRow, served: set[str] | None = None) -> Show
     return ShownJob.model_validate(dict(job) | additions)
 
 
-def job_page(session: Session, state: JobState | None, page: int) -> dict[int, ShownJob | None]:
+def job_page(
+    session: Session, state: JobState | None, paging: Paging
+) -> dict[int, ShownJob | None]:
     """By id: running jobs, queued ones and the rest, each newest first. A broken one has None."""
     query = select(JobRow.id).where(jobs.LISTED)
     if state:
         query = query.where(JobRow.state == state)
     query = query.order_by(JobRow.state != "running", JobRow.state != "queued", JobRow.id.desc())
-    ids = session.scalars(query.offset((page - 1) * PAGE).limit(PAGE)).all()
+    ids = session.scalars(query.offset(paging.shown.start).limit(paging.size)).all()
     served = workers.served_queues(session)
 
     def read(id: int) -> ShownJob:
