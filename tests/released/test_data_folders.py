@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select
@@ -10,6 +13,7 @@ from selfplay_api.config import Config
 from selfplay_api.services.competition import printouts
 from selfplay_api.services.jobs import attempts
 from selfplay_api.services.operations import backup, files
+from selfplay_api.store.database import sqlite_path, sqlite_url
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import Base, PlayerRow
 from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
@@ -19,8 +23,7 @@ from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from selfplay_league.wire.training import RunRequest
 from tests.released.data_folder import FOLDERS, METHODS, PLUGIN, answers
 from tests.support.ledger import assert_ratings_follow_from_matches
-from tests.support.service import Service
-from tests.support.waiting import until
+from tests.support.service import Service, migrate
 
 # These fields of a job go by the clock, or by who holds its lease now.
 PASSING = {"waiting_for", "replicas"}
@@ -28,17 +31,32 @@ PASSING = {"waiting_for", "replicas"}
 
 FIRST, *LATER = sorted(folder.name for folder in FOLDERS.iterdir())
 
-of_the_first = pytest.mark.parametrize("folder", [FIRST], indirect=True)
-of_later_ones = pytest.mark.parametrize("folder", LATER, indirect=True)
+of_the_first = pytest.mark.parametrize("release", [FIRST], indirect=True)
+of_later_ones = pytest.mark.parametrize("release", LATER, indirect=True)
 
 
 @pytest.fixture(params=[FIRST, *LATER])
-def folder(request, tmp_path):
-    return shutil.copytree(FOLDERS / request.param, tmp_path / "released")
+def release(request):
+    return request.param
 
 
 @pytest.fixture
-def service(folder):
+def folder(release, tmp_path):
+    return shutil.copytree(FOLDERS / release, tmp_path / "released")
+
+
+@cache
+def upgraded_database(release):
+    """Upgrading takes longer than most of these tests, so they get copies."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(shutil.copy(sqlite_path(FOLDERS / release), scratch))
+        migrate(sqlite_url(copy.parent))
+        return copy.read_bytes()
+
+
+@pytest.fixture
+def service(release, folder):
+    sqlite_path(folder).write_bytes(upgraded_database(release))
     with Service(Config(folder)) as service:
         yield service
 
@@ -115,9 +133,12 @@ def test_its_league_has_no_final_until_it_is_given_a_deadline(service):
     assert service.http.get("/v1/leagues/ttt/final").status_code == 404
     rules = {"deadline": "2020-01-01T00:00:00Z", "matches": 4, "baselines": ["main@1"]}
     client.retune("ttt", {"competition": rules})
-    with service.working():
-        until(lambda: client.final("ttt").state == "done", "the final")
+    service.app.state.steward.attend()
+    while service.claimable():
+        service.drain()
+        service.app.state.steward.attend()
     final = client.final("ttt")
+    assert final.state == "done"
     assert [(row.name, row.matches) for row in final.items] == [("ada@1", 4)]
     assert [row.name for row in final.baselines] == ["main@1"]
 
