@@ -35,9 +35,15 @@ def return_to_tab(page):
     page.evaluate(RETURN_TO_TAB)
 
 
-def work_and_return(page, service):
-    """Run the waiting jobs, and have the page show what came of them."""
+def work_and_rate(service):
+    """Run the waiting jobs, and wait until the ratings are fitted to their matches."""
     service.drain()
+    for league in service.client.leagues():
+        service.client.leaderboard(league.name)
+
+
+def work_and_return(page, service):
+    work_and_rate(service)
     return_to_tab(page)
 
 

@@ -7,20 +7,20 @@ from selfplay_api.dashboard.links import sign_in_link
 from selfplay_league.wire.exhibitions import ExhibitionRequest
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from tests.dashboard.firefox import firefox
-from tests.dashboard.gestures import COLOURS, RETURN_TO_TAB, TOO_WIDE
+from tests.dashboard.gestures import COLOURS, RETURN_TO_TAB, TOO_WIDE, work_and_rate
 from tests.support.networks import new_checkpoint
 from tests.support.service import ADMIN
 from tests.support.waiting import until
 
 
 def test_an_admin_signs_in_reads_uploads_watches_and_plays(service, tic_tac_toe, tmp_path):
-    service.league(rating={"placement_matches": 2})
+    service.league(play={"bots": []}, rating={"placement_matches": 2})
     service.client.start("ttt", TrainRequest(steps=200))
+    service.drain()
     match = service.client.matches("ttt")[0].id
     service.client.start("ttt", ReplayRequest(match=match))
     exhibition = service.client.start_exhibition("ttt", ExhibitionRequest(against=("random",)))
-    service.drain()
-    service.client.analysis("ttt")
+    work_and_rate(service)
     (tmp_path / "ada").write_bytes(new_checkpoint(tic_tac_toe))
 
     def find(selector):
@@ -45,7 +45,7 @@ def test_an_admin_signs_in_reads_uploads_watches_and_plays(service, tic_tac_toe,
         find("[name=file]").send_keys(str(tmp_path / "ada"))
         find("[type=submit]:enabled").click()
         find(".entry")
-        service.drain()
+        work_and_rate(service)
         call(RETURN_TO_TAB)
         assert "Rank" in find(".stages .done:last-child").text
 

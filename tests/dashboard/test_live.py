@@ -100,8 +100,11 @@ def test_long_names_are_whole_and_fit_a_phone(page, service):
     in_league = ["", "/matches", f"/matches/{match}", f"/snapshots/{snapshot}", "/training"]
     paths = [f"/leagues/{LEAGUE}{each}" for each in [*in_league, "/play", "/submit"]]
     open_signed_in(page, "/", ADMIN)
+    misfits = {}
     for path in ("/", "/fleet", "/disk", f"/jobs/{job}", *paths):
         page.goto(path)
         for width in (1100, 360):
             page.set_viewport_size({"width": width, "height": 700})
-            assert too_wide(page) == [], (path, width)
+            if found := too_wide(page):
+                misfits[path, width] = found
+    assert misfits == {}

@@ -10,7 +10,7 @@ from tests.support.service import ADMIN
 
 
 def with_network(service, game, **fields):
-    service.league(game=game, rating={"placement_matches": 2}, **fields)
+    service.league(game=game, play={"bots": []}, rating={"placement_matches": 2}, **fields)
     snapshot = service.client.submit("ttt", "ada", new_checkpoint(open_game(game)))
     service.drain()
     return snapshot.id

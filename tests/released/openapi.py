@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from selfplay_api.app import create_app
@@ -11,6 +12,7 @@ from selfplay_api.store.storage import Storage
 DOCUMENT = Path(__file__).parents[2] / "docs/openapi.json"
 
 
+@cache
 def todays():
     with tempfile.TemporaryDirectory() as folder, Storage.open(Config(Path(folder))) as storage:
         return json.loads(json.dumps(create_app(storage).openapi()))

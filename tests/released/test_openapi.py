@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import pytest
 
@@ -8,10 +9,27 @@ from tests.released.openapi import DOCUMENT, todays
 
 JOB = "paths /v1/jobs/{id} get"
 STRING, GONE = {"type": "string"}, object()
+REACHED = (
+    "/healthz",
+    "/v1/jobs/{id}",
+    "/v1/jobs/{id}/claim",
+    "/v1/jobs/{id}/heartbeat",
+    "/v1/leagues/{league}/analysis",
+    "/v1/leagues/{league}/jobs",
+    "/v1/leagues/{league}/leaderboard",
+    "/v1/tokens",
+)
 
 
 def committed():
     return json.loads(DOCUMENT.read_text())
+
+
+@cache
+def excerpt():
+    """The routes that the changes below reach. Comparing all would only take longer."""
+    document = committed()
+    return document | {"paths": {path: document["paths"][path] for path in REACHED}}
 
 
 def changes_after(where, value):
@@ -27,7 +45,7 @@ def changes_after(where, value):
         del holder[last if isinstance(holder, list) else str(last)]
     else:
         holder[last] = value
-    return list(breaking_changes(committed(), document))
+    return list(breaking_changes(excerpt(), document))
 
 
 def query(name, required):

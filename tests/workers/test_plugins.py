@@ -49,17 +49,22 @@ def test_a_game_that_raises_fails_its_jobs_and_rates_nothing(service, capsys):
     assert "KeyError: 'north'" in service.client.snapshot(upload.id).reason
 
 
-def test_a_game_that_hangs_fails_its_job_and_the_worker_lives(service, tmp_path):
+def test_a_game_that_hangs_fails_its_job_and_says_where(service, capsys):
+    job = start_training(service, "hang", step_seconds=1)
+    service.run(job)
+    assert_failed_at_once(service, job, "no answer in 1 s")
+    assert "games.py" in capsys.readouterr().err
+
+
+def test_a_game_that_hangs_in_native_code_fails_its_job_and_the_worker_lives(service, tmp_path):
     plugins = {"games": games.__file__}
-    causes = {"hang": "no answer in 1 s", "deadlock": "hung in native code"}
+    stuck = start_training(service, "deadlock", step_seconds=1)
+    sound = start_training(service, "sound")
     with closing(Runner(service.api, "w", CPU, Cache(tmp_path, 10**6), Stop(5), plugins)) as runner:
-        for fault, cause in causes.items():
-            job = start_training(service, fault, step_seconds=1)
-            runner.run_job(job)
-            assert_failed_at_once(service, job, cause)
-            assert "games.py" in service.client.log(job)[0].text
-        sound = start_training(service, "sound")
+        runner.run_job(stuck)
         runner.run_job(sound)
+    assert_failed_at_once(service, stuck, "hung in native code")
+    assert "games.py" in service.client.log(stuck)[0].text
     assert service.client.job(sound).state == "succeeded"
 
 
