@@ -9,18 +9,26 @@ from selfplay_workers.presence import describe_worker
 
 
 class Rig:
-    """A scheduler whose ticks and clock the test controls."""
+    """A scheduler whose ticks and clock the test controls, and a broker that keeps every id."""
 
     def __init__(self, service):
-        self.now, self.pool = 0, LocalPool()
-        self.scheduler = Scheduler(service.storage, self.pool, lambda: self.now)
+        self.now = 0
+        self.ids = []
+        self.scheduler = Scheduler(service.storage, self, lambda: self.now)
+
+    def publish(self, job, queue):
+        self.ids.append(job)
+
+    def depth(self, queue):
+        return len(self.ids)
 
     def tick(self, seconds=0):
         self.now += seconds
         self.scheduler.tick()
 
     def take(self):
-        return [self.pool._ids.get() for _ in range(self.pool.depth(""))]
+        taken, self.ids = self.ids, []
+        return taken
 
 
 @pytest.fixture
@@ -52,6 +60,19 @@ def test_a_lost_message_is_sent_again_but_a_backlog_is_not(service, client, rig)
     assert rig.take() == jobs
     rig.tick(3)
     assert rig.take() == []
+
+
+def test_a_local_job_keeps_one_turn_when_an_unclaimed_id_looks_lost(service, client, rig):
+    jobs = [client.start("ttt", EvaluateRequest()).id for _ in range(3)]
+    pool = LocalPool()
+    scheduler = Scheduler(service.storage, pool, lambda: rig.now)
+    scheduler.tick()
+    assert pool._ids.get() == jobs[0]
+
+    service.age(JobRow.announced_at, 1000)
+    rig.now += 3
+    scheduler.tick()
+    assert list(pool._ids.queue) == [jobs[1], jobs[2], jobs[0]]
 
 
 def test_a_job_is_announced_only_when_a_live_worker_can_run_it(service, client, rig):

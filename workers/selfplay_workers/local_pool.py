@@ -26,7 +26,17 @@ _CACHE_BYTES = 256 * 2**20
 
 log = logging.getLogger(__name__)
 
-_JobIds = queue.SimpleQueue[int | None]  # None ends the thread that takes it
+
+class _JobIds(queue.Queue[int | None]):
+    """Jobs that wait for a thread. None ends the thread that takes it.
+
+    A job has at most one place, or it would get two turns in every round from then on. The
+    scheduler does repeat itself: an id that is taken but not yet claimed looks like a lost one.
+    """
+
+    def _put(self, item: int | None) -> None:
+        if item is None or item not in self.queue:
+            super()._put(item)
 
 
 class LocalPool:
