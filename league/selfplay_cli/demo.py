@@ -1,13 +1,13 @@
 """The demo: a connect-four league, from nothing to a leaderboard."""
 
 import sys
-import time
 
 import click
 
 from selfplay_api.dashboard.links import sign_in_link
-from selfplay_cli import tables, waiting
-from selfplay_league.client.client import POLL_SECONDS, Client
+from selfplay_cli import waiting
+from selfplay_cli.rating_tables import show_leaderboard
+from selfplay_league.client import Client
 from selfplay_league.client.resuming import find_league
 from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.processes import usable_cores
@@ -55,8 +55,9 @@ def play_demo(client: Client, steps: int | None, seed: int | None) -> None:
     click.echo(f"Playing the last snapshot against {_RIVAL}.")
     duel = EvaluateRequest(snapshots=(DEFAULT_LEARNER, _RIVAL), matches=_FINAL_MATCHES)
     waiting.follow(client, client.start(LEAGUE, duel).id)
-    while any(job.open and job.kind == "evaluate" for job in client.jobs(LEAGUE)):
-        time.sleep(POLL_SECONDS)
+    for job in client.jobs(LEAGUE):
+        if job.open and job.kind == "evaluate":
+            client.wait(job.id)
 
     click.echo()
-    tables.show_leaderboard(client.leaderboard(LEAGUE))
+    show_leaderboard(client.leaderboard(LEAGUE))

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 import click
 
-from selfplay_cli.tables import Figure, fields, show
+from selfplay_cli.tables import Figure, fields, print_json, show
+from selfplay_cli.text import one_line, printable_lines
 from selfplay_league.core.leaderboard import Standing
-from selfplay_league.core.printable import printable
 from selfplay_league.wire.entrants import Allowance, OwnMatch, Printout, Side
 from selfplay_league.wire.leagues import Snapshot
 
@@ -37,9 +37,10 @@ def show_entries(own: Sequence[Snapshot], standings: Sequence[Standing]) -> None
         "rank": lambda snapshot: ranks.get(snapshot.id),
         **fields("forfeits"),
         "seconds a match": lambda snapshot: Figure.of(snapshot.seconds_a_match),
-        "reason": lambda snapshot: snapshot.reason and " ".join(snapshot.reason.split()),
+        "reason": lambda snapshot: one_line(snapshot.reason),
     }
-    show(own[-_LAST_ENTRIES:], columns, False, "No entries yet; `selfplay submit` uploads one.")
+    if_empty = "No entries yet; `selfplay submit` uploads one."
+    show(own[-_LAST_ENTRIES:], columns, as_json=False, if_empty=if_empty)
 
 
 def show_matches(matches: Sequence[OwnMatch], with_reasons: bool, as_json: bool) -> None:
@@ -55,24 +56,24 @@ def show_matches(matches: Sequence[OwnMatch], with_reasons: bool, as_json: bool)
             for reason in filter(None, (side.reason for side in match.sides)):
                 by_reason.setdefault(reason, []).append(str(match.id))
         for reason, ids in by_reason.items():
-            click.echo(f"\nIn match {', '.join(ids)}:\n{_lines(reason)}")
+            click.echo(f"\nIn match {', '.join(ids)}:\n{printable_lines(reason)}")
 
 
 def show_printouts(printouts: Sequence[Printout], name: str, as_json: bool) -> None:
-    if as_json or not printouts:
-        show(printouts, {}, as_json, f"{name} has printed nothing.")
+    if as_json:
+        print_json(printouts)
         return
+    if not printouts:
+        click.echo(f"{name} has printed nothing.")
     for each in printouts:
-        click.echo(f"--- During {each.during}, at {_local(each.created_at)}\n{_lines(each.text)}")
+        click.echo(
+            f"--- During {each.during}, at {_local(each.created_at)}\n{printable_lines(each.text)}"
+        )
 
 
 def _side(side: Side) -> str:
     text = f"{side.name} {Figure(side.score)}"
     return f"{text} (forfeit)" if side.forfeited else text
-
-
-def _lines(text: str) -> str:
-    return "\n".join(map(printable, text.splitlines()))
 
 
 def _local(moment: datetime) -> str:

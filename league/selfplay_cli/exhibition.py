@@ -154,7 +154,7 @@ def read_move(typed: str, moves: Sequence[LegalMove], numbered: bool = True) -> 
         raise BadInput(f"{typed!r} could be any of {len(found)} moves; type one as the list has it")
     if not found:
         names = ", ".join(move.name for move in moves[:_MOST_NAMED])
-        more = ", ..." if moves[_MOST_NAMED:] else ""
+        more = ", ..." if len(moves) > _MOST_NAMED else ""
         raise BadInput(f"{typed[:60]!r} is not a legal move now; choose from {names}{more}")
     return found[0]
 

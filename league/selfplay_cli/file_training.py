@@ -9,7 +9,7 @@ import click
 from selfplay_cli import retuning, waiting
 from selfplay_cli.interrupts import interrupt_message
 from selfplay_cli.leaderboards import show_leaderboards
-from selfplay_cli.serverless import ServerChoice
+from selfplay_cli.server_choice import ServerChoice
 from selfplay_cli.trackers import tracking
 from selfplay_league.client import Client
 from selfplay_league.client.resuming import find_league, jobs_for_new_snapshots

@@ -2,7 +2,8 @@
 
 import click
 
-from selfplay_cli.tables import BY_TASKS, Columns, Figure, fields, margin_interval, show
+from selfplay_cli.rating_tables import rank_interval, rating_columns
+from selfplay_cli.tables import fields, show
 from selfplay_cli.task_tables import show_groups
 from selfplay_league.core.finals import FinalStanding, FinalTable
 from selfplay_league.core.printable import printable
@@ -13,7 +14,8 @@ def show_final(final: Final) -> None:
     rules = final.rules
     click.echo(f"Version {final.version} is {final.state}. Deadline: {rules.deadline.isoformat()}.")
     if final.state == "waiting":
-        show(final.entries, fields("player", "name", "chosen"), False, "You have no entry to see.")
+        columns = fields("player", "name", "chosen")
+        show(final.entries, columns, as_json=False, if_empty="You have no entry to see.")
     else:
         click.echo(f"It has {final.matches:,} matches, and a budget of {rules.budget:,}.")
     if final.items:
@@ -45,23 +47,15 @@ def show_table(table: FinalTable, is_done: bool) -> None:
             return "tie" if row.rank in tied else "prize"
         return "withdrawn" if row.withdrawn else ""
 
-    rating: Columns = {
-        "elo": lambda row: round(row.elo),
-        "95%": lambda row: f"{round(row.elo_low)} to {round(row.elo_high)}",
-    }
-    if any(row.margin is not None for row in rows):
-        rating = {"margin": lambda row: Figure.of(row.margin), "95%": margin_interval}
-    if any(row.weighted_score is not None for row in rows):
-        rating = BY_TASKS
     columns = {
         "rank": lambda row: None if row.snapshot in baselines else row.rank,
         **fields("name"),
-        **rating,
-        "places": lambda row: row.rank_low and f"{row.rank_low} to {row.rank_high}",
+        **rating_columns(rows),
+        "places": rank_interval,
         **fields("p_best", "win_rate", "matches", "forfeits"),
         "": remark,
     }
-    show(rows, columns, False, "Nobody entered.")
+    show(rows, columns, as_json=False, if_empty="Nobody entered.")
     verdict = "a tie" if is_done else "not settled"
     for tie in table.ties:
         click.echo(printable(f"Place {tie.place} is {verdict}: {', '.join(tie.players)}"))

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from selfplay_cli.tables import show_fit_status, show_leaderboard
+from selfplay_cli.rating_tables import show_leaderboard
 from selfplay_league.client import Client
 from selfplay_league.core.printable import printable
 
@@ -32,7 +32,7 @@ def show_leaderboards(
 def _show_one(client: Client, league: str, role: str | None, retired: bool, as_json: bool) -> None:
     standings = client.leaderboard(league, role, retired)
     show_leaderboard(standings, as_json, client.disagreement(league, role))
-    show_fit_status(client.fit_status(league, role), as_json)
+    _show_fit_status(client, league, role, as_json)
 
 
 def _show_all_as_json(client: Client, league: str, roles: list[str], retired: bool) -> None:
@@ -40,5 +40,10 @@ def _show_all_as_json(client: Client, league: str, roles: list[str], retired: bo
     for role in roles:
         for standing in client.leaderboard(league, role, retired):
             rows.append({"role": role, **standing.model_dump(mode="json")})
-        show_fit_status(client.fit_status(league, role), as_json=True)
+        _show_fit_status(client, league, role, as_json=True)
     click.echo(json.dumps(rows, indent=2))
+
+
+def _show_fit_status(client: Client, league: str, role: str | None, as_json: bool) -> None:
+    if message := client.fit_status(league, role).message:
+        click.echo(f"\n{printable(message)}", err=as_json)

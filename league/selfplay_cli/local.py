@@ -15,6 +15,7 @@ from selfplay_api.services.operations import election, files, tokens
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
 from selfplay_cli.listening import favour_short_requests, serving
+from selfplay_league.client import Client
 from selfplay_league.client.local_servers import LocalServer
 from selfplay_league.core.device import Device
 from selfplay_league.core.errors import Conflict
@@ -24,7 +25,7 @@ from selfplay_workers.local_pool import LocalPool
 
 
 @contextmanager
-def local_server(
+def local_service(
     config: Config,
     port: int,
     devices: list[Device],
@@ -62,6 +63,10 @@ def local_server(
         yield server
 
 
+def admin_client(server: LocalServer) -> Client:
+    return Client(server.url, server.token_file.read_text())
+
+
 def _forget_last_run(storage: Storage) -> None:
     """We hold the folder's lock, so whoever held leases or office is dead: no need to wait."""
     with storage.database.write() as session:
@@ -73,14 +78,19 @@ def _forget_last_run(storage: Storage) -> None:
 
 def _keep_token(storage: Storage, file: Path, scope: Scope, first: str | None = None) -> str:
     """See that `file`, which only its owner can read, holds a token that works."""
-    with storage.database.write() as session:
-        tokens.bootstrap(session, scope, first)
-        for secret in (file.read_text().strip() if file.exists() else None, first):
-            known = tokens.identify(session, secret) if secret else None
-            if secret and known and known.scope == scope:
-                break
-        else:
-            secret = tokens.create(session, TokenRequest(scope=scope, label="selfplay up")).secret
+    kept = file.read_text().strip() if file.exists() else None
+    secret = _working_secret(storage, scope, kept, first)
     with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
         out.write(secret)
     return secret
+
+
+def _working_secret(storage: Storage, scope: Scope, kept: str | None, first: str | None) -> str:
+    """Whichever of the two has this scope, or else a new one."""
+    with storage.database.write() as session:
+        tokens.bootstrap(session, scope, first)
+        for secret in filter(None, (kept, first)):
+            token = tokens.identify(session, secret)
+            if token and token.scope == scope:
+                return secret
+        return tokens.create(session, TokenRequest(scope=scope, label="selfplay up")).secret

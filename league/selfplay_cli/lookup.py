@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-import click
-
+from selfplay_cli.text import print_note
 from selfplay_league.client import Client
 from selfplay_league.core.errors import BadInput, NotFound
 from selfplay_league.core.names import BEST, unknown
-from selfplay_league.core.printable import printable
 from selfplay_league.wire.leagues import IN_PLAY, Snapshot
 
 
@@ -25,11 +23,13 @@ def find_snapshot(client: Client, name: str, league: str | None, role: str | Non
     ]
     if name == BEST and not any(each.player == BEST for each in known):
         return _leader(client, leagues, role)
-    found = [each for each in known if each.name == name] or list(in_play(known, name).values())
-    found = found or [each for each in known if str(each.id) == name]
     own = [each for each in known if each.player == name]
-    candidates = [each for each in own if each.is_candidate and each.state == "retired"]
-    found = found or list({(each.league, each.role): each for each in candidates}.values())
+    found = (
+        [each for each in known if each.name == name]
+        or list(in_play(own, name).values())
+        or [each for each in known if str(each.id) == name]
+        or _newest_candidates(own)
+    )
     if own and not found:
         raise NotFound(f"{name} has no active snapshot: {own[-1].fate}")
     if not found:
@@ -39,10 +39,16 @@ def find_snapshot(client: Client, name: str, league: str | None, role: str | Non
     if len(found) > 1:
         raise BadInput(f"several roles have a {name}; choose one with --role")
     [meant] = found
-    last = [each for each in own if (each.league, each.role) == (meant.league, meant.role)][-1:]
-    if last and last[0].state == "rejected":
-        click.echo(printable(f"Note: {name} means {meant.name}, since {last[0].fate}"), err=True)
+    siblings = [each for each in own if (each.league, each.role) == (meant.league, meant.role)]
+    if siblings and siblings[-1].state == "rejected":
+        print_note(f"{name} means {meant.name}, since {siblings[-1].fate}")
     return meant
+
+
+def _newest_candidates(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
+    """For each league and role, the newest that a gate tested and did not promote."""
+    tested = [each for each in snapshots if each.is_candidate and each.state == "retired"]
+    return list({(each.league, each.role): each for each in tested}.values())
 
 
 def _leader(client: Client, leagues: Sequence[str], role: str | None) -> Snapshot:

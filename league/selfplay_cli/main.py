@@ -1,13 +1,10 @@
 """The entry point: the commands by section, and every error and interruption as one line."""
 
-import atexit
-import gc
-import os
 import sys
 
 import click
 
-from selfplay_cli import interrupts
+from selfplay_cli import interpreter, interrupts
 from selfplay_cli.commands import (
     checkpoints,
     checkup,
@@ -131,11 +128,7 @@ def selfplay() -> None:
 
 
 def main() -> None:
-    # NumPy's threads wait by spinning, which on busy cores doubles the time of a refit.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage. Searching them costs a fifth of a short command.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    interpreter.tune()
     interrupts.install()
     try:
         selfplay(prog_name="selfplay")

@@ -1,46 +1,10 @@
-"""The files that `selfplay init` writes: a commented league file, or an example's."""
+"""Writing files without overwriting any, and making their folders."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from selfplay_league.core.errors import BadInput
-from selfplay_league.core.plugins import load_plugin, plugin_name
-from selfplay_league.core.records import parse
-from selfplay_league.wire.league_file import commented_league_file
-from selfplay_league.wire.leagues import LeagueRequest
-
-# The wheel has the examples in this package, and a checkout at its top.
-_SHIPPED = Path(__file__).with_name("examples")
-_EXAMPLES = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[2] / "examples"
-
-
-def league(file: Path, game: str | None, plugin: str | None) -> dict[Path, bytes]:
-    game = game or (plugin and _only_game(plugin)) or "openspiel:connect_four"
-    if file.suffix.lower() != ".toml":
-        file = Path(f"{file}.toml")
-    if game.startswith("plugin:") and not plugin:
-        raise BadInput(f"{game} is in a plugin; say which with --plugin")
-    fields = {"name": file.stem, "game": game, "plugin": plugin and plugin_name(plugin)}
-    return {file: commented_league_file(parse(LeagueRequest, fields, str(file))).encode()}
-
-
-def _only_game(plugin: str) -> str | None:
-    games = [f"plugin:{name}" for name in load_plugin(plugin).names("game")]
-    if len(games) > 1:
-        raise BadInput(f"{plugin} has {', '.join(games)}; choose one with --game")
-    return games[0] if games else None
-
-
-def example(name: str) -> dict[Path, bytes]:
-    """An example is the files that share its name, like nim.toml and nim.py."""
-    everything = [*_EXAMPLES.iterdir(), *(_EXAMPLES / "submissions").iterdir()]
-    known = sorted(path for path in everything if path.suffix in (".toml", ".py", ".txt"))
-    files = {Path(path.name): path.read_bytes() for path in known if path.stem == name}
-    if not files:
-        names = ", ".join(sorted({path.stem for path in known}))
-        raise BadInput(f"unknown example {name!r}; choose from {names}")
-    return files
 
 
 def write(files: Mapping[Path, bytes]) -> None:
@@ -54,3 +18,10 @@ def write(files: Mapping[Path, bytes]) -> None:
                 file.write(data)
         except OSError as error:
             raise BadInput(f"cannot write {path}: {error.strerror}") from None
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot make the folder {folder}: {error.strerror}") from None

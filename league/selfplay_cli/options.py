@@ -154,10 +154,10 @@ def with_client_or_folder(command: Command) -> Command:
             with Client(url, token) as client:
                 command(client, **arguments)
             return
-        from selfplay_cli.serverless import folder_client
+        from selfplay_cli import folders
 
         _refuse_server_flags()
-        with folder_client(data_dir) as client:
+        with folders.reading(data_dir) as client:
             command(client, **arguments)
 
     folder = click.option("--data-dir", type=PATH, help="Read this folder. Unset: ask a server.")
@@ -186,15 +186,16 @@ def with_server_choice(command: Command) -> Command:
 
     @functools.wraps(command)
     def chosen(data_dir: Path | None, url: str | None, token: str | None, **arguments: Any) -> None:
-        from selfplay_cli.serverless import ServerChoice
+        from selfplay_cli.server_choice import ServerChoice
         from selfplay_league.client.own_server import ServerSetup
 
         flags = {name: arguments.pop(name) for name in own_flags}
+        own = None
         if data_dir:
             _refuse_server_flags()
-        if not data_dir and (stray := typed_flags(*own_flags)):
+            own = ServerSetup(folder=data_dir, **flags)
+        elif stray := typed_flags(*own_flags):
             raise click.UsageError(f"{stray[0]} needs --data-dir; a server has its own workers")
-        own = ServerSetup(folder=data_dir, **flags) if data_dir else None
         command(ServerChoice(own, url, token), **arguments)
 
     return stacked(

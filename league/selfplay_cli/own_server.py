@@ -5,19 +5,22 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 
-from selfplay_cli import interrupts, serverless
-from selfplay_league.client.own_server import ServerSetup
+from selfplay_cli import interpreter, interrupts
 from selfplay_league.core.errors import SelfplayError
-from selfplay_league.wire.problems import Problem, status_of
 
 
-def main(setup: ServerSetup, answers: int, owner: int) -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+def main(setup_json: str, answers: int, owner: int) -> None:
+    interpreter.tune()
+    from selfplay_cli.folders import serving_folder
+    from selfplay_league.client.own_server import ServerSetup
+    from selfplay_league.wire.problems import Problem, status_of
+
+    setup = ServerSetup.model_validate_json(setup_json)
     interrupts.install()
     with suppress(interrupts.Interrupted), ExitStack() as stack:
         with os.fdopen(answers, "w") as answer:
             try:
-                server = stack.enter_context(serverless.serving(setup))
+                server = stack.enter_context(serving_folder(setup))
             except SelfplayError as error:
                 problem = Problem(title="Not started", status=status_of(error), detail=str(error))
                 answer.write(problem.model_dump_json())
@@ -31,8 +34,4 @@ def main(setup: ServerSetup, answers: int, owner: int) -> None:
 
 
 if __name__ == "__main__":
-    main(
-        ServerSetup.model_validate_json(sys.argv[1]),
-        answers=int(sys.argv[2]),
-        owner=int(sys.argv[3]),
-    )
+    main(sys.argv[1], answers=int(sys.argv[2]), owner=int(sys.argv[3]))

@@ -60,14 +60,14 @@ def kept_settings(league: League, whole_file: Fields) -> Iterator[str]:
     """A note wherever the file's silence means another value to a new league than to this one."""
     new = LeagueRequest(name=league.name, game=league.game, plugin=league.plugin)
     staying = kept_unless_named(league.game, league.settings, whole_file.get("preset"))
-    for table, key in [(table, key) for table, keys in staying.items() for key in keys]:
-        kept = getattr(getattr(league.settings, table), key)
-        usual = getattr(getattr(new, table), key)
-        if key not in whole_file.get(table, {}) and kept != usual:
-            yield (
-                f"Note: {table}.{key} stays {shown(kept)}, where a new league would have "
-                f"{shown(usual)}; it changes only when it is named"
-            )
+    for table, values in staying.items():
+        for key, kept in values.items():
+            usual = getattr(getattr(new, table), key)
+            if key not in whole_file.get(table, {}) and kept != usual:
+                yield (
+                    f"Note: {table}.{key} stays {shown(kept)}, where a new league would have "
+                    f"{shown(usual)}; it changes only when it is named"
+                )
 
 
 def _nested(key: str, value: Any) -> Fields:

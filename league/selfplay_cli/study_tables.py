@@ -10,7 +10,7 @@ def show_study(result: StudyResult) -> None:
     for place, role in enumerate(result.roles):
         if place:
             click.echo()
-        title = f"{role.role}: {role.scale}" if result.roles[1:] else role.scale
+        title = f"{role.role}: {role.scale}" if len(result.roles) > 1 else role.scale
         click.echo(f"{title}, at the end of training")
         _show_variants(role)
         if role.comparisons:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import click
 
-from selfplay_cli.tables import fields, print_table, show
+from selfplay_cli.tables import fields, print_json, print_table, show
 from selfplay_league.core.errors import NotFound
 from selfplay_league.core.task_results import TaskScores
 from selfplay_league.wire.leagues import IN_PLAY, Snapshot
@@ -16,8 +16,11 @@ _NONE_YET = "No match of that kind has ended yet."
 
 
 def show_over_time(results: Sequence[TaskResults], periods: int, as_json: bool) -> None:
-    if as_json or not results:
-        show(results, {}, as_json, _NONE_YET)
+    if as_json:
+        print_json(results)
+        return
+    if not results:
+        click.echo(_NONE_YET)
         return
     results = sorted(results, key=lambda each: (each.steps or 0, each.snapshot or 0))
     count = min(periods, len(results))

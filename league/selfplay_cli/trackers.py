@@ -24,16 +24,9 @@ def tracking(client: Client, job: int, targets: Mapping[str, str]) -> Iterator[N
         running = []
         for flag, target in targets.items():
             output = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+            arguments = ["track", str(job), f"--{flag}={target}"]
             process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "selfplay_cli",
-                    "track",
-                    str(job),
-                    f"--{flag}={target}",
-                ],
+                [sys.executable, "-P", "-m", "selfplay_cli", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

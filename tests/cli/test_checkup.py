@@ -1,11 +1,12 @@
 import math
 import os
 import re
+from pathlib import Path
 
 import pytest
 import torch
 
-from selfplay_cli.checkup.cases import timed_runs
+from selfplay_cli.checkup.cases import CASES, timed_runs
 from selfplay_cli.checkup.networks import NetworkFindings
 from selfplay_cli.checkup.node import LoadMeter
 from selfplay_cli.checkup.probe import judge
@@ -14,57 +15,76 @@ from selfplay_cli.checkup.report import Check, Report
 from selfplay_cli.checkup.runs import RunFailed, time_run
 from selfplay_league.core.device import CPU, Device
 from selfplay_league.core.processes import usable_cores
+from selfplay_league.wire.leagues import LeagueRequest
 from tests.league.training.test_part import needs_gpu
-from tests.support.commands import in_process, selfplay
+from tests.support.commands import in_process
 
 GPU = Device("cuda:0")
 
 
-def checked(folder, *arguments, status=0):
-    selfplay("checkup", *arguments, status=status, cwd=folder)
-    [report] = folder.iterdir()
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def report_of_command(*arguments, status=0):
+    in_process("checkup", *arguments, status=status)
+    [report] = Path.cwd().iterdir()
     return report.read_text()
 
 
-def test_networks_are_compared_with_the_cpus_float32(tmp_path):
-    report = checked(tmp_path, "--device", "cpu", "--only", "network: board")
+def report_of_steps(only):
+    """Without the processes that find the devices first."""
+    checkup = Checkup(run_seconds=1, only=only, on_check=lambda _: None)
+    checkup.try_devices([CPU])
+    return checkup.report
+
+
+def test_networks_are_compared_with_the_cpus_float32():
+    report = report_of_command("--device", "cpu", "--only", "network: board")
     assert "3 passed, 0 failed and 0 skipped" in report
     assert torch.__version__ in report
     gap = re.search(r"board, bf16 \| passed \| outputs are (\S+)", report)[1]
     assert 0 < float(gap) < 0.05
 
 
-def test_a_learner_is_trained_and_then_played(tmp_path):
-    report = checked(tmp_path, "--device", "cpu", "--only", "learns")
+def test_the_network_that_neural_mmo_trains_by_default_is_among_them():
+    case = CASES["nmmo, defaults"]
+    assert case.settings == LeagueRequest(name="new", game=case.game).network
+    assert case.settings.layer_norm
+
+
+def test_a_learner_is_trained_and_then_played():
+    report = report_of_steps("learns").markdown()
     assert int(re.search(r"passed \| after 90,000 steps it wins (\d+)%", report)[1]) >= 70
 
 
 @pytest.mark.parametrize("run", ["replicas", "2 jobs"])
-def test_a_run_through_the_service_is_timed(tmp_path, run):
+def test_a_run_through_the_service_is_timed(run):
     if run == "replicas" and usable_cores() < 2:
         pytest.skip("it needs two cores")
-    report = checked(tmp_path, "--device", "cpu", "--only", run, "--seconds", 2)
-    assert "2 passed, 0 failed and 0 skipped" in report
-    assert re.search(rf"{run} \| [1-9][\d,]* \|", report)
-    assert ("in 2 replicas" in report) == (run == "replicas")
+    report = report_of_steps(run)
+    [check] = report.checks
+    assert check.outcome == "passed", check.detail
+    assert re.search(rf"{run} \| [1-9][\d,]* \|", report.markdown())
+    assert ("in 2 replicas" in check.detail) == (run == "replicas")
 
 
 @needs_gpu
-def test_every_check_passes_on_a_gpu(tmp_path):
-    assert " 0 failed" in checked(tmp_path, "--seconds", 3)
+def test_every_check_passes_on_a_gpu():
+    assert " 0 failed" in report_of_command("--seconds", 3)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine with no GPU")
-def test_a_missing_gpu_is_a_failure_with_a_report(tmp_path):
-    assert "| a GPU is there | FAILED | torch sees no GPU" in checked(tmp_path, status=1)
+def test_a_missing_gpu_is_a_failure_with_a_report():
+    assert "| a GPU is there | FAILED | torch sees no GPU" in report_of_command(status=1)
 
 
-def test_what_finds_no_time_is_listed_as_skipped():
-    checkup = Checkup("cpu", 5, only="", on_check=lambda _: None, most_seconds=0)
-    checkup.run()
-    _, *steps = checkup.report.checks
-    assert {check.outcome for check in steps} == {"skipped"}
-    assert {"network: gru", "a learner learns", "connect four, wide"} < {c.name for c in steps}
+def test_what_finds_no_time_is_listed_as_skipped(monkeypatch):
+    monkeypatch.setattr("selfplay_cli.checkup.procedure._MOST_SECONDS", 0)
+    checks = report_of_steps(only="").checks
+    assert {check.outcome for check in checks} == {"skipped"}
+    assert {"network: gru", "a learner learns", "connect four, wide"} < {c.name for c in checks}
 
 
 def test_a_run_that_fails_or_outlasts_its_time_says_so():

@@ -13,7 +13,7 @@ import torch
 
 from selfplay_api.config import Config
 from selfplay_cli import demo
-from selfplay_cli.local import local_server
+from selfplay_cli.local import local_service
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Unauthorized
 from selfplay_league.wire.leagues import LeagueRequest
@@ -23,11 +23,10 @@ from tests.support.networks import new_checkpoint
 from tests.support.servers import free_port, program
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.xdist_group("up")
-
 LEAGUE = """
 game = "openspiel:tic_tac_toe"
-training = { snapshot_every = 2000, copies = 32 }
+network = { hidden = [8], channels = [4] }
+training = { snapshot_every = 500, copies = 32 }
 rating = { placement_matches = 8 }
 gate = { elo1 = 200, max_pairs = 1 }
 """
@@ -52,7 +51,7 @@ def _in_the_users_folder(folder, monkeypatch):
 
 
 def test_train_download_submit_and_read_the_leaderboard(up, folder):
-    assert "succeeded with main@2" in in_process("train", "ttt", "--steps", 4000)
+    assert "succeeded with main@2" in in_process("train", "ttt", "--steps", 1000)
     in_process("download", "ttt", "main@2")
     assert "ada@1 is active" in in_process("submit", "ttt", "ada", folder / "main@2.safetensors")
     assert "20 matches" in in_process("evaluate", "ttt", "--matches", 20)
@@ -94,6 +93,7 @@ def test_the_gate_takes_the_leagues_test_and_an_uploads_options(up):
 
 
 def test_jobs_are_listed_watched_and_cancelled(up):
+    in_process("retune", "ttt", "learners.long.training.snapshot_every=1000000")
     started = in_process("train", "ttt", "--player", "long", "--steps", 10**9, "--detach")
     id = int(started.split()[-1].strip("."))
     until(lambda: up.client.log(id), "the job's first output")
@@ -127,7 +127,7 @@ def test_a_leagues_tokens_are_revoked_at_once(up):
 
 
 def test_a_log_of_progress_says_nothing_twice(up, monkeypatch):
-    monkeypatch.setattr("selfplay_cli.waiting._SECONDS_BETWEEN_LINES", -1)
+    monkeypatch.setattr("selfplay_cli.progress._SECONDS_BETWEEN_LINES", -1)
     done = up.client.jobs("ttt")[0]
     nothing = type(done.progress)()
     starting = done.model_copy(update={"state": "running", "progress": nothing})
@@ -161,7 +161,7 @@ def test_mistakes_end_in_one_line_that_names_the_cause(up, folder):
     for line, cause in causes.items():
         [error] = in_process(*shlex.split(line), status=1).splitlines()
         assert cause in error
-    assert selfplay("check", "mine.py", status=1).startswith("error: a game in mine.py")
+    assert selfplay("init", "--example", "nimm", status=1).startswith("error: unknown example")
     assert "was rejected" in in_process("submit", "ttt", "eve", "typo.toml", status=1)
 
 
@@ -186,7 +186,7 @@ def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path
     assert (ranked[0], sorted(ranked[1:])) == ("mcts-100", ["main@1", "random"])
     assert re.search(r"main@1 +search-16 ", output)
     assert "selfplay up --data-dir data" in output
-    with local_server(Config(tmp_path / "data"), 0, []) as server:
+    with local_service(Config(tmp_path / "data"), 0, []) as server:
         client = "--url", server.url, "--token", server.token_file.read_text()
         assert in_process("leaderboard", "connect-four", *client) in output
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from selfplay_league.core.device import CPU, Device
+from selfplay_league.core.libraries import league_defaults
 from selfplay_league.core.presets import Fields
 from selfplay_league.core.settings import NetworkSettings
 
 CONNECT_FOUR = "openspiel:connect_four"
 _NMMO = "nmmo:small"
+_NMMO_DEFAULTS = NetworkSettings(**league_defaults(_NMMO)["network"])  # with layer norm and masks
 _MOST_GAME_PROCESSES = 16
 
 
@@ -29,6 +31,8 @@ CASES = {
     "nmmo": NetworkCase(_NMMO, NetworkSettings(kind="nmmo")),
     "nmmo, bf16": NetworkCase(_NMMO, NetworkSettings(kind="nmmo"), bf16=True),
     "nmmo, gru": NetworkCase(_NMMO, NetworkSettings(kind="nmmo", memory="gru")),
+    "nmmo, defaults": NetworkCase(_NMMO, _NMMO_DEFAULTS),
+    "nmmo, defaults, bf16": NetworkCase(_NMMO, _NMMO_DEFAULTS, bf16=True),
     "starter kit": NetworkCase(_NMMO, NetworkSettings(kind="starter_kit")),
     "starter kit, lstm": NetworkCase(_NMMO, NetworkSettings(kind="starter_kit", memory="lstm")),
 }

@@ -21,7 +21,7 @@ from selfplay_league.core.processes import usable_cores
 from selfplay_workers.devices import choose_devices, why_unusable
 
 # Half a minute short of 8, which leaves time for the last run's server to stop.
-MOST_SECONDS = 450
+_MOST_SECONDS = 450
 _TORCH_SECONDS = 90
 _NETWORKS_SECONDS = 120
 _LEARNING_SECONDS = 90
@@ -31,28 +31,29 @@ _MOST_START_SECONDS = 70  # of a timed run, which may have to compile its game o
 
 @dataclass
 class Checkup:
-    wanted_device: str
     run_seconds: float
     only: str  # the networks and runs whose names have this in them
     on_check: Callable[[Check], None]
-    most_seconds: float = MOST_SECONDS
-    report: Report = field(default_factory=Report)
+    report: Report = field(default_factory=Report, init=False)
+    _started: float = field(default_factory=time.monotonic, init=False)
+    _uuids: dict[str, str] = field(default_factory=dict, init=False)  # by device
 
-    def run(self) -> None:
-        self._started = time.monotonic()
-        self._uuids: dict[str, str] = {}
+    def run(self, wanted_device: str) -> None:
         self.report.node |= describe_machine()
-        if devices := self._sound_devices():
-            checks_before = len(self.report.checks)
-            self._check_networks(devices[0])
-            self._check_learning(devices[0])
-            for run in timed_runs(devices, usable_cores()):
-                self._time(run)
-            if len(self.report.checks) == checks_before:
-                raise BadInput(f"no network or run has {self.only!r} in its name")
+        if devices := self._sound_devices(wanted_device):
+            self.try_devices(devices)
         self.report.seconds = time.monotonic() - self._started
 
-    def _sound_devices(self) -> list[Device]:
+    def try_devices(self, devices: list[Device]) -> None:
+        checks_before = len(self.report.checks)
+        self._check_networks(devices[0])
+        self._check_learning(devices[0])
+        for run in timed_runs(devices, usable_cores()):
+            self._time(run)
+        if len(self.report.checks) == checks_before:
+            raise BadInput(f"no network or run has {self.only!r} in its name")
+
+    def _sound_devices(self, wanted: str) -> list[Device]:
         lines, fault = _probe([], _TORCH_SECONDS)
         if not lines:
             self._add(Check(name="torch starts", outcome="FAILED", detail=fault))
@@ -64,9 +65,9 @@ class Checkup:
             self._uuids[f"cuda:{number}"] = gpu.uuid
 
         listed = choose_devices(
-            self.wanted_device, None, False, gpus=lambda: len(torch.gpus), prove=lambda _: None
+            wanted, jobs=None, bf16=False, gpus=lambda: len(torch.gpus), prove=lambda _: None
         )
-        if listed == [CPU] and self.wanted_device != CPU.name:
+        if listed == [CPU] and wanted != CPU.name:
             detail = "torch sees no GPU; `--device cpu` tries the CPU instead"
             self._add(Check(name="a GPU is there", outcome="FAILED", detail=detail))
             return []
@@ -138,7 +139,7 @@ class Checkup:
         self.on_check(check)
 
     def _seconds_left(self) -> float:
-        return self._started + self.most_seconds - time.monotonic()
+        return self._started + _MOST_SECONDS - time.monotonic()
 
     def _deadline(self, seconds: float) -> float:
         return time.monotonic() + min(seconds, self._seconds_left())

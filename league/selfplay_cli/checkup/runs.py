@@ -11,7 +11,7 @@ from selfplay_api.config import Config
 from selfplay_cli.checkup.cases import CONNECT_FOUR, TimedRun
 from selfplay_cli.checkup.node import LoadMeter
 from selfplay_cli.checkup.report import Speed
-from selfplay_cli.local import local_server
+from selfplay_cli.local import admin_client, local_service
 from selfplay_league.client import Client
 from selfplay_league.core.device import Device
 from selfplay_league.core.errors import SelfplayError
@@ -106,8 +106,8 @@ def _rate(first: Progress, last: Progress) -> float:
 def _service(slots: list[Device], cpu_jobs: int, cores: int = 1) -> Iterator[Client]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        local_server(Config(Path(folder)), 0, slots, cores=cores, cpu_jobs=cpu_jobs) as server,
-        Client(server.url, server.token_file.read_text()) as client,
+        local_service(Config(Path(folder)), 0, slots, cores=cores, cpu_jobs=cpu_jobs) as server,
+        admin_client(server) as client,
     ):
         yield client
 

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,11 +10,6 @@ from selfplay_cli.upload_flags import upload_options
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import read_bytes
-
-if TYPE_CHECKING:
-    from selfplay_league.checkpoints.uploads.conversion import Findings
-
-_MOST_SHAPES = 60
 
 
 @click.command()
@@ -44,72 +38,26 @@ def inspect(
     data = read_bytes(file)
     stated, normaliser = read_options(flags)
 
+    from selfplay_cli import inspection
     from selfplay_cli.local_games import game_of, league_of
-    from selfplay_league.checkpoints.submission import is_submission, read_submission
-    from selfplay_league.checkpoints.uploads.conversion import Findings, Upload, examine
+    from selfplay_league.checkpoints.submission import is_submission
+    from selfplay_league.checkpoints.uploads.conversion import Upload, examine
 
-    if is_submission(data):
-        submission = read_submission(data)
-        found = Findings(
-            format="source submission",
-            network=f"{len(submission.source.splitlines())} lines, {submission.form} form",
-            shapes={name: tuple(each.shape) for name, each in submission.tensors.items()},
-            notes=["a league must allow source to take it; `selfplay pack` tries it"],
-        )
-        game = None  # whether source fits cannot be told without running it
+    upload = Upload(data, stated, normaliser)
+    if is_submission(data):  # whether source fits a game cannot be told without running it
+        report = inspection.of_source(data)
     elif game:
         opened = game_of(league_of(game, pairs, plugin), plugin)
-        found = examine(
-            Upload(data, stated, normaliser), opened.spec, opened.spec.role(role), opened.plugin
-        )
-        game = opened.spec.name
+        findings = examine(upload, opened.spec, opened.spec.role(role), opened.plugin)
+        report = inspection.of_findings(findings, opened.spec.name)
     else:
-        found = examine(Upload(data, stated, normaliser))
-    report = _report(found, game)
+        report = inspection.of_findings(examine(upload), game=None)
     if as_json:
-        click.echo(json.dumps(report, indent=2))
+        click.echo(json.dumps(report._asdict(), indent=2))
     else:
-        _show(report)
-    if found.refusal:
-        raise BadInput(f"{file}: {found.refusal}")
-
-
-def _report(found: "Findings", game: str | None) -> dict[str, Any]:
-    from selfplay_league.checkpoints.folder import digest_of
-
-    fits = bool(found.checkpoint)
-    return {
-        "format": found.format,
-        "network": found.network,
-        "plays": found.plays,
-        "shapes": found.shapes,
-        "notes": found.notes,
-        "game": game,
-        "fits": fits if game else None,
-        "digest": digest_of(found.checkpoint) if fits else None,
-        "trainable": not found.why_untrainable if fits else None,
-        "why_untrainable": found.why_untrainable,
-        "refusal": found.refusal and str(found.refusal),
-    }
-
-
-def _show(report: dict[str, Any]) -> None:
-    rows = [(label, report[label]) for label in ("format", "network", "plays") if report[label]]
-    shapes = [f"{name} {list(shape)}" for name, shape in report["shapes"].items()]
-    if len(shapes) > _MOST_SHAPES:
-        shapes[_MOST_SHAPES:] = [f"and {len(shapes) - _MOST_SHAPES} more; see --json"]
-    rows += [("" if place else "tensors", shape) for place, shape in enumerate(shapes)]
-    rows += [("note", note) for note in report["notes"]]
-    if report["fits"]:
-        reason = report["why_untrainable"]
-        rows += [("fits", report["game"]), ("digest", report["digest"])]
-        rows.append(("trainable", f"no: {reason}" if reason else "yes"))
-    elif not (report["refusal"] or (report["notes"] and "source" in report["format"])):
-        rows.append(
-            ("fits", "give --game to find out, and to see the conventions that would apply")
-        )
-    for label, text in rows:
-        click.echo(f"{label:10} {printable(text)}")
+        inspection.show(report)
+    if report.refusal:
+        raise BadInput(f"{file}: {report.refusal}")
 
 
 @click.command()
@@ -138,7 +86,7 @@ def rank(
     import torch
 
     from selfplay_cli.local_games import game_of, league_of
-    from selfplay_cli.tables import show_leaderboard
+    from selfplay_cli.rating_tables import show_leaderboard
     from selfplay_league.checkpoints.uploads.options import read_options
     from selfplay_league.ranking.folder import PolicyReader
     from selfplay_league.ranking.ranking import rank_folder

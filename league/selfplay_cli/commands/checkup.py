@@ -32,9 +32,9 @@ def checkup(device: str, seconds: float, only: str, output: Path | None) -> None
         click.echo(f"{check.outcome:8}{check.name:38}{printable(check.detail, ' ')}".rstrip())
         path.write_text(procedure.report.markdown())  # so that a stopped checkup leaves its part
 
-    procedure = Checkup(device, seconds, only, show)
+    procedure = Checkup(seconds, only, on_check=show)
     try:
-        procedure.run()
+        procedure.run(device)
     except BadInput:
         path.unlink()
         raise

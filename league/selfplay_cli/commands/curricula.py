@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from selfplay_cli import options
+from selfplay_cli.text import print_note
+from selfplay_league.core import libraries
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.printable import printable
+from selfplay_league.core.user_files import read_bytes, read_text, write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -80,7 +84,6 @@ def import_dill(
     output: Path | None,
 ) -> None:
     """Convert a dill curriculum with its embeddings. Nothing in it is run."""
-    from selfplay_league.core.user_files import read_bytes, read_text
     from selfplay_league.nmmo.curricula import dill_file
 
     imported = dill_file.import_dill(
@@ -88,7 +91,7 @@ def import_dill(
         read_bytes(held_out) if held_out else None,
         read_text(source) if source else None,
         embedding,
-        _note,
+        print_note,
     )
     _save(imported, file, output)
 
@@ -120,7 +123,7 @@ def versions(client: "Client", league: str, as_json: bool) -> None:
 
 @curriculum.command()
 @click.argument("league")
-@click.option("--player", default="main", help="Whose results.")
+@click.option("--player", default=DEFAULT_LEARNER, help="Whose results.")
 @click.option(
     "--mode",
     type=click.Choice(["training", "pvp", "pve"]),
@@ -166,13 +169,7 @@ def read_checked(file: Path, league: "League") -> "NmmoCurriculum":
     return tasks
 
 
-def _note(note: str) -> None:
-    click.echo(f"Note: {printable(note)}", err=True)
-
-
 def _read(file: Path) -> "NmmoCurriculum":
-    from selfplay_league.core import libraries
-    from selfplay_league.core.user_files import read_bytes, read_text
     from selfplay_league.nmmo.curricula.curriculum import NmmoCurriculum
     from selfplay_league.nmmo.curricula.toml_file import read_toml_tasks
 
@@ -183,12 +180,11 @@ def _read(file: Path) -> "NmmoCurriculum":
         case ".py":
             from selfplay_league.nmmo.game.specs import read_python
 
-            return NmmoCurriculum(read_python(read_text(file), _note))
+            return NmmoCurriculum(read_python(read_text(file), print_note))
     return NmmoCurriculum.from_bytes(read_bytes(file))
 
 
 def _check(curriculum: "NmmoCurriculum", game: str | None, game_options: "Options") -> None:
-    from selfplay_league.core import libraries
 
     if not game:
         raise BadInput("a league with no game takes no curriculum")
@@ -206,7 +202,6 @@ def _check(curriculum: "NmmoCurriculum", game: str | None, game_options: "Option
 
 
 def _save(curriculum: "NmmoCurriculum", file: Path, output: Path | None) -> None:
-    from selfplay_league.core.user_files import write_bytes
 
     output = output or Path(f"{file.stem}.curriculum")
     write_bytes(output, curriculum.to_bytes())

@@ -8,6 +8,7 @@ import click
 from selfplay_cli import options
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.printable import printable
+from selfplay_league.core.user_files import read_bytes, write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -112,7 +113,6 @@ def export(
     client: "Client", league: str, role: str | None, version: int | None, output: Path | None
 ) -> None:
     """Save a finished final's rules, digests, seeds, matches and table."""
-    from selfplay_league.core.user_files import write_bytes
 
     path = output or Path(f"{league}-final.json")
     write_bytes(path, client.export_final(league, role, version))
@@ -125,7 +125,6 @@ def export(
 def recount(file: Path, as_json: bool) -> None:
     """Work out the table from an export, with no server. Exits 1 if the export's own differs."""
     from selfplay_cli.final_tables import show_table
-    from selfplay_league.core.user_files import read_bytes
     from selfplay_league.results import final_exports
 
     exported = final_exports.read_export(read_bytes(file), str(file))

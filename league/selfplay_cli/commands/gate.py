@@ -81,6 +81,7 @@ def gate(
     """
     from selfplay_cli import waiting
     from selfplay_cli.lookup import find_snapshot
+    from selfplay_cli.uploading import upload
     from selfplay_league.core.records import parse
     from selfplay_league.wire.jobs import GateRequest, GateResult
 
@@ -98,7 +99,7 @@ def gate(
     if is_file:
         player = player or token.player or DEFAULT_CANDIDATE
         file = Path(candidate)
-        sent = waiting.upload(client, league, player, file, role, upload_flags, candidate=True)
+        sent = upload(client, league, player, file, role, upload_flags, candidate=True)
         candidate = sent.name
     elif token.scope != "gate":
         try:

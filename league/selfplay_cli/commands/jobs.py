@@ -37,8 +37,8 @@ def jobs() -> None:
 @options.with_client
 def list_jobs(client: "Client", league: str | None, state: Any, as_json: bool) -> None:
     """List jobs, oldest first."""
+    from selfplay_cli.progress import status
     from selfplay_cli.tables import fields, show
-    from selfplay_cli.waiting import status
 
     columns = {
         **fields("id", "league", "kind", "player", "state"),

@@ -25,14 +25,14 @@ def init(file: Path | None, game: str | None, plugin: str | None, example: str |
 
     FILE is league.toml unless given, and the league is named after it.
     """
-    from selfplay_cli import new_files
+    from selfplay_cli import new_files, starter_files
 
     if example and (file or game or plugin):
         raise BadInput("--example stands alone: an example has its own files, game and plugin")
     if example:
-        files = new_files.example(example)
+        files = starter_files.example(example)
     else:
-        files = new_files.league(file or Path("league"), game, plugin)
+        files = starter_files.league(file or Path("league"), game, plugin)
     new_files.write(files)
     click.echo(f"Wrote {', '.join(map(str, files))}.")
     by_suffix = {path.suffix.lower(): str(path) for path in files}
@@ -57,14 +57,14 @@ def create(client: "Client", file: Path, detach: bool) -> None:
             f"Stopped waiting. {league.name} is created, and waits for a worker."
         ):
             league = waiting.described(client, league.name)
-    if league.game:
-        listed = league.settings.learners or league.settings.members
-        several = listed or (league.spec and league.spec.roles[1:])
-        train = "run" if several else "train"
-        name = league.name
-        click.echo(f"Created {name}. Next: selfplay {train} {name}, or selfplay submit {name} ...")
-    else:
-        click.echo(f"Created {league.name}, with no game. Next: selfplay import {league.name} FILE")
+    name = league.name
+    if not league.game:
+        click.echo(f"Created {name}, with no game. Next: selfplay import {name} FILE")
+        return
+    lists_learners = league.settings.learners or league.settings.members
+    has_several_roles = league.spec and len(league.spec.roles) > 1
+    command = "run" if lists_learners or has_several_roles else "train"
+    click.echo(f"Created {name}. Next: selfplay {command} {name}, or selfplay submit {name} ...")
 
 
 @click.command()

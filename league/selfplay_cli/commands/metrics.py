@@ -33,9 +33,8 @@ def metrics(
     found = [each for each in client.metrics(league, player, job) if role in (None, each.role)]
     names = sorted({name for metric in found for name in metric.values})
     values = {name: lambda metric, name=name: Figure.of(metric.values.get(name)) for name in names}
-    show(
-        found, {**fields("player", "role", "steps"), **values}, as_json, "Nothing has trained yet."
-    )
+    columns = {**fields("player", "role", "steps"), **values}
+    show(found, columns, as_json, "Nothing has trained yet.")
 
 
 @click.command()

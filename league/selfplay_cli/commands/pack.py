@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from selfplay_cli import options
+from selfplay_cli.text import print_note
 from selfplay_league.core.errors import BadInput, PolicyFault
-from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import read_bytes, write_bytes
 
 
@@ -50,10 +50,12 @@ def pack(
     if output.exists() and any(output.samefile(file) for file in (source, weights) if file):
         raise BadInput(f"{output} is one of the inputs; name another file with --output")
     league = league_of(game, pairs, plugin)
-    submission = make_submission(text, tensors, key, ignore, _note)
+    submission = make_submission(text, tensors, key, ignore, print_note)
     wrapper = source.parent / "reward_wrapper.py"
     if source.suffix == ".py" and wrapper.is_file() and "RewardWrapper" not in submission.source:
-        _note(f"{wrapper} is left out, with any masks that it sets; name the folder to pack it too")
+        print_note(
+            f"{wrapper} is left out, with any masks that it sets; name the folder to pack it too"
+        )
     data = write_submission(submission)
     opened = game_of(league, plugin)
     limits = league.submissions
@@ -76,10 +78,6 @@ def pack(
     )
     click.echo(f"It took {played.activity.seconds / played.matches:,.3g} s a match, with loading.")
     click.echo(f"Wrote {output}: {len(submission.tensors):,} tensors, {len(data):,} bytes.")
-
-
-def _note(note: str) -> None:
-    click.echo(f"Note: {printable(note)}", err=True)
 
 
 def _show_printed(printed: str) -> None:

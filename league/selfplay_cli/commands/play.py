@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from selfplay_cli import options
+from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import BEST
 from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
@@ -39,7 +41,6 @@ def play(
 ) -> None:
     """Take a seat against a snapshot, or `best` if you name none. The match is not rated."""
     from selfplay_cli.exhibition import play_out
-    from selfplay_cli.interrupts import interrupt_message
     from selfplay_league.core.records import parse
     from selfplay_league.wire.exhibitions import ExhibitionRequest
 
@@ -48,15 +49,19 @@ def play(
     if resume:
         exhibition = client.exhibition(league, resume)
     else:
-        asked = {"against": snapshots or ["best"], "seat": seat, "seed": seed}
+        asked = {"against": snapshots or [BEST], "seat": seat, "seed": seed}
         exhibition = client.start_exhibition(league, parse(ExhibitionRequest, asked, "play"))
 
-    insight: Insight = "fair" if show_policy else "none"
+    insight: Insight = "none"
+    if reveal:
+        insight = "all"
+    elif show_policy:
+        insight = "fair"
     server = ["--url", client.url] if options.typed_flags("url") else []
     command = shlex.join(["selfplay", "play", league, "--resume", exhibition.key, *server])
     farewell = f"\nYou have left the match. To go on: {command}"
     with interrupt_message(farewell):
-        exhibition = play_out(client, exhibition, "all" if reveal else insight)
+        exhibition = play_out(client, exhibition, insight)
     if exhibition.state == "failed":
         raise BadInput(printable(exhibition.verdict or "", " "))
     click.echo(printable(exhibition.verdict, " ") if exhibition.verdict else farewell)

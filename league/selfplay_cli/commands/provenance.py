@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from selfplay_cli import options
-from selfplay_league.core.errors import BadInput
+from selfplay_cli.text import print_note
 from selfplay_league.core.printable import printable
 
 if TYPE_CHECKING:
@@ -85,12 +85,9 @@ def _write_repeat(record: "Provenance", folder: Path) -> None:
     from selfplay_cli import new_files, repeating
 
     repeat = repeating.plan(record, folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput(f"cannot make the folder {folder}: {error.strerror}") from None
+    new_files.make_folder(folder)
     new_files.write(repeat.files)
     for command in repeat.commands:
         click.echo(command)
     for caveat in repeat.caveats:
-        click.echo(printable(f"Note: {caveat}"), err=True)
+        print_note(caveat)

@@ -1,12 +1,15 @@
 """Commands about single matches."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from selfplay_cli import options
+from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.user_files import write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
@@ -47,11 +50,7 @@ def replay(client: "Client", match: int, output: Path | None) -> None:
 
 
 def _replay_own(client: "Client", match: int, output: Path | None) -> None:
-    import time
-
-    from selfplay_cli.interrupts import interrupt_message
     from selfplay_league.client.client import POLL_SECONDS
-    from selfplay_league.core.user_files import write_bytes
     from selfplay_league.wire.jobs import OPEN_STATES
 
     replay = client.ask_for_replay(match)
@@ -66,9 +65,7 @@ def _replay_own(client: "Client", match: int, output: Path | None) -> None:
     if replay.has_film:
         click.echo(f"Watch it at {client.url}/leagues/{replay.league}/matches/{match}")
     if replay.native:
-        output = output or Path(f"{match}.replay.lzma")
-        write_bytes(output, client.own_replay_file(match))
-        click.echo(f"Saved {output}.")
+        _save(client.own_replay_file(match), output, match)
     if not replay.confirmed:
         raise BadInput(f"match {match} came out otherwise; the organiser can see why")
     click.echo(f"Confirmed: match {match} came out the same.")
@@ -80,7 +77,6 @@ def _play(client: "Client", league: str, output: Path | None, request: dict[str,
     from selfplay_cli import waiting
     from selfplay_cli.tables import print_table
     from selfplay_league.core.records import parse
-    from selfplay_league.core.user_files import write_bytes
     from selfplay_league.wire.jobs import Replay, ReplayRequest
 
     job = waiting.finished(client, league, parse(ReplayRequest, request, "replay"))
@@ -92,7 +88,11 @@ def _play(client: "Client", league: str, output: Path | None, request: dict[str,
         rows.append([client.snapshot(id).name, len(own), fmean(own)])
     print_table(["snapshot", "seats", "score"], rows)
     if result.native:
-        output = output or Path(f"{request.get('match', job.id)}.replay.lzma")
-        write_bytes(output, client.replay(job.id))
-        click.echo(f"Saved {output}.")
+        _save(client.replay(job.id), output, request.get("match", job.id))
     return result
+
+
+def _save(replay: bytes, output: Path | None, number: int) -> None:
+    output = output or Path(f"{number}.replay.lzma")
+    write_bytes(output, replay)
+    click.echo(f"Saved {output}.")

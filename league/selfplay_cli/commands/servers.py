@@ -1,8 +1,11 @@
 """Commands that run a server or a worker."""
 
+import os
 import shlex
 import shutil
+import socket
 import sys
+import time
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,16 +51,16 @@ def demo(data_dir: Path, steps: int | None, seed: int | None) -> None:
     from selfplay_api.config import Config
     from selfplay_cli import logs
     from selfplay_cli.demo import LEAGUE, play_demo
-    from selfplay_cli.local import local_server
-    from selfplay_league.client import Client
+    from selfplay_cli.local import admin_client, local_service
     from selfplay_league.core.device import CPU
 
     logs.configure(logs.QUIET)
+    go_on = _command("demo", "--data-dir", str(data_dir))
     reopen = _command("up", "--data-dir", str(data_dir))
     with (
-        interrupt_message(f"Stopped. To go on: {_command('demo', '--data-dir', str(data_dir))}"),
-        local_server(Config(data_dir), 0, [CPU, CPU]) as server,
-        Client(server.url, server.token_file.read_text()) as client,
+        interrupt_message(f"Stopped. To go on: {go_on}"),
+        local_service(Config(data_dir), port=0, devices=[CPU, CPU]) as server,
+        admin_client(server) as client,
     ):
         play_demo(client, steps, seed)
     click.echo(f"\nReopen this league with:  {reopen}")
@@ -90,12 +93,10 @@ def up(
     **config: Any,
 ) -> None:
     """Serve leagues on this machine, with SQLite and local workers."""
-    import time
-
     from selfplay_api.config import Config
     from selfplay_api.dashboard.links import sign_in_link
     from selfplay_cli import logs
-    from selfplay_cli.local import local_server
+    from selfplay_cli.local import local_service
     from selfplay_league.client.local_servers import advertised
     from selfplay_workers.devices import choose_devices
     from selfplay_workers.plugins import check_plugins
@@ -106,8 +107,14 @@ def up(
     devices = [] if workers == 0 else choose_devices(device, workers, bf16, default_cpu_jobs=2)
     with (
         interrupt_message("Stopped. The next `selfplay up` goes on from here.", status=0),
-        local_server(
-            Config(**config), port, devices, check_plugins(plugins), token, cores, cpu_jobs
+        local_service(
+            Config(**config),
+            port,
+            devices,
+            plugins=check_plugins(plugins),
+            first_token=token,
+            cores=cores,
+            cpu_jobs=cpu_jobs,
         ) as server,
         advertised(server),
     ):
@@ -213,9 +220,6 @@ def worker(
     **config: Any,
 ) -> None:
     """Run jobs for a `selfplay serve`. Needs no database and no shared disk."""
-    import os
-    import socket
-
     from selfplay_cli import logs
     from selfplay_league.core.folders import cache_folder
     from selfplay_league.core.names import check_name

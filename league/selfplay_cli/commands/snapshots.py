@@ -8,14 +8,13 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import interrupt_message
+from selfplay_cli.text import one_line, printable_lines
 from selfplay_cli.upload_flags import upload_options
 from selfplay_league.core.errors import BadInput, Conflict
-from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import write_bytes
 
 if TYPE_CHECKING:
     from selfplay_league.client import Client
-    from selfplay_league.networks.network import Network
     from selfplay_league.wire.leagues import Snapshot
 
 
@@ -39,9 +38,9 @@ def submit(
     **flags: str | None,
 ) -> None:
     """Upload a checkpoint, and wait for its trial. Exits 1 if it is rejected."""
-    from selfplay_cli import waiting
+    from selfplay_cli.uploading import upload
 
-    snapshot = waiting.upload(client, league, player, file, role, flags, again)
+    snapshot = upload(client, league, player, file, role, flags, again)
     if snapshot.state in ("active", "retired"):
         _refuse_if_replaced(client, snapshot)
     click.echo(f"Uploaded as {snapshot.name}.")
@@ -90,7 +89,7 @@ def _await_trial(client: "Client", snapshot: "Snapshot", detach: bool) -> None:
         raise BadInput(snapshot.fate)
     click.echo(f"{snapshot.name} is {snapshot.state}.")
     for note in snapshot.notes:
-        click.echo("\n".join(map(printable, f"Note: {note}".splitlines())))
+        click.echo(printable_lines(f"Note: {note}"))
 
 
 def _refuse_if_replaced(client: "Client", known: "Snapshot") -> None:
@@ -114,13 +113,9 @@ def snapshots(client: "Client", league: str, as_json: bool) -> None:
         **fields("id", "name", "role", "state"),
         "digest": lambda snapshot: snapshot.digest and snapshot.digest[:8],
         **fields("plays", "steps", "frozen_seats", "frozen_steps", "forfeits"),
-        "reason": lambda snapshot: _one_line(snapshot.reason or snapshot.last_forfeit),
+        "reason": lambda snapshot: one_line(snapshot.reason or snapshot.last_forfeit),
     }
     show(client.snapshots(league), columns, as_json, "No snapshots yet.")
-
-
-def _one_line(text: str | None) -> str | None:
-    return text and " ".join(text.split())
 
 
 @click.command()
@@ -153,50 +148,22 @@ def download(
     description = None
     try:
         if state_dict:
+            from selfplay_cli.exporting import as_state_dict
+
             suffix = "pt"
-            data = _state_dict(data, plugin)
+            data = as_state_dict(data, plugin)
         elif onnx:
+            from selfplay_cli.exporting import as_onnx
+
             suffix = "onnx"
-            data, description = _onnx_model(data, plugin)
+            data, description = as_onnx(data, plugin)
     except BadInput as error:
         raise BadInput(f"{found.name}: {error}") from None
     output = output or Path(f"{found.name}.{suffix}")
     write_bytes(output, data)
     click.echo(f"Saved {output}.")
     if description:
-        click.echo("\n".join(map(printable, description.splitlines())))
-
-
-def _state_dict(data: bytes, plugin: str | None) -> bytes:
-    from selfplay_league.checkpoints.checkpoint import write_state_dict
-
-    return write_state_dict(*_network_and_game(data, plugin))
-
-
-def _onnx_model(data: bytes, plugin: str | None) -> tuple[bytes, str]:
-    """The model, and what it says of its inputs and outputs."""
-    from selfplay_league.checkpoints.onnx_export.description import describe
-    from selfplay_league.checkpoints.onnx_export.writing import write_onnx
-
-    network, game = _network_and_game(data, plugin)
-    return write_onnx(network, game), describe(network, game)
-
-
-def _network_and_game(data: bytes, plugin: str | None) -> tuple["Network", str]:
-    from selfplay_league.checkpoints import tensor_file
-    from selfplay_league.checkpoints.checkpoint import read_checkpoint
-    from selfplay_league.checkpoints.submission import is_submission
-    from selfplay_league.core.plugins import NO_PLUGIN, load_plugin
-
-    if is_submission(data):
-        raise BadInput(
-            "it is source and weights, which only our format holds; download it as it is"
-        )
-    match tensor_file.read_record(data):
-        case {"architecture": {"module": str(module)}} if not plugin:
-            raise BadInput(f"its network {module!r} is in a plugin; say which with --plugin")
-    network, manifest = read_checkpoint(data, load_plugin(plugin) if plugin else NO_PLUGIN)
-    return network, manifest.game
+        click.echo(printable_lines(description))
 
 
 @click.command()

@@ -8,25 +8,25 @@ import click
 
 from selfplay_cli import options
 from selfplay_cli.interrupts import interrupt_message
-from selfplay_league.core.errors import BadInput
+from selfplay_cli.text import print_note
 
 if TYPE_CHECKING:
-    from selfplay_cli.serverless import ServerChoice
+    from selfplay_cli.server_choice import ServerChoice
 
 
 @click.command()
 @click.argument("file", type=options.PATH)
 @click.option(
-    "--out", "-o", type=options.PATH, help="The folder for CSV and figures. Unset: NAME-results."
+    "--output", "-o", type=options.PATH, help="The folder for CSV and figures. Unset: NAME-results."
 )
 @options.as_json
 @options.with_server_choice
-def study(server: "ServerChoice", file: Path, out: Path | None, as_json: bool) -> None:
+def study(server: "ServerChoice", file: Path, output: Path | None, as_json: bool) -> None:
     """Train a league's variants on several seeds, rate them together, and compare them.
 
     Run again, it does only what is left. `selfplay init --example presets` writes a study's FILE.
     """
-    from selfplay_cli import waiting
+    from selfplay_cli import new_files, waiting
     from selfplay_cli.study_tables import show_study
     from selfplay_league import studies
     from selfplay_league.client import Client
@@ -35,12 +35,9 @@ def study(server: "ServerChoice", file: Path, out: Path | None, as_json: bool) -
 
     plan = studies.read_study_file(file)
     for warning in plan.short_curves():
-        click.echo(f"Note: {warning}", err=True)
-    folder = out or Path(f"{plan.name}-results")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)  # now, and not after hours of training
-    except OSError as error:
-        raise BadInput(f"cannot use {folder} for the results: {error.strerror}") from None
+        print_note(warning)
+    folder = output or Path(f"{plan.name}-results")
+    new_files.make_folder(folder)  # now, and not after hours of training
 
     def follow(client: Client, jobs: Sequence[Job], doing: str) -> None:
         server.check_served(jobs)

@@ -8,9 +8,10 @@ import click
 from selfplay_cli import options
 from selfplay_cli.interrupts import interrupt_message
 from selfplay_league.core.errors import BadInput
+from selfplay_league.core.names import DEFAULT_LEARNER
 
 if TYPE_CHECKING:
-    from selfplay_cli.serverless import ServerChoice
+    from selfplay_cli.server_choice import ServerChoice
     from selfplay_league.client import Client
     from selfplay_league.wire.jobs import TrainRequest
     from selfplay_league.wire.training import RunRequest
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     help="Train every learner until it has this many steps in all. With a file or --data-dir, "
     "it is training.steps unless given.",
 )
-@click.option("--player", default="main", help="The learner. A new name starts a new one.")
+@click.option("--player", default=DEFAULT_LEARNER, help="The learner. A new name starts a new one.")
 @click.option("--from", "start", help="The snapshot whose network a new learner starts from.")
 @options.budget
 @options.role
@@ -62,9 +63,8 @@ def train(
     is_file = file_training.is_league_file(league, server, has_total=bool(until_steps))
     if is_file or server.own or until_steps:
         total = _cumulative(until_steps, request)
-        file_training.train_to_total(
-            server, Path(league) if is_file else league, total, targets, detach
-        )
+        file_or_name = Path(league) if is_file else league
+        file_training.train_to_total(server, file_or_name, total, targets, detach)
         return
     with Client(server.url, server.token) as client:
         job = waiting.start(client, league, parse(TrainRequest, request, "train"))
@@ -105,7 +105,7 @@ def run(client: "Client", league: str, detach: bool, **request: Any) -> None:
     spec = waiting.described(client, league).spec
     jobs = client.run(league, asked)
     for job in jobs:
-        role = f" as {job.role}" if spec and spec.roles[1:] else ""
+        role = f" as {job.role}" if spec and len(spec.roles) > 1 else ""
         click.echo(f"Started job {job.id}, for {job.player}{role}.")
     if detach:
         return
@@ -122,14 +122,16 @@ def run(client: "Client", league: str, detach: bool, **request: Any) -> None:
 @options.with_client
 def health(client: "Client", league: str, role: str | None, as_json: bool) -> None:
     """Say what may be wrong with a league's training, and what to do about it."""
-    from selfplay_cli.tables import show
+    from selfplay_cli.tables import print_json
 
     spec = client.league(league).spec
     roles = [each.name for each in spec.roles] if spec and not role else [role]
     found = [(name, each) for name in roles for each in client.health(league, name)]
-    if as_json or not found:
-        show([each for _, each in found], {}, as_json, "Nothing looks wrong.")
+    if as_json:
+        print_json(each for _, each in found)
         return
+    if not found:
+        click.echo("Nothing looks wrong.")
     for name, each in found:
         where = f"{name}: " if len(roles) > 1 else ""
         click.echo(f"{where}{each.message}\n  {each.remedy}")
@@ -160,9 +162,8 @@ def exploit(
     from selfplay_league.wire.jobs import ExploitRequest, ExploitResult
 
     target = find_snapshot(client, snapshot, league, role)
-    asked = parse(
-        ExploitRequest, request | {"snapshot": target.name, "role": target.role}, "exploit"
-    )
+    request |= {"snapshot": target.name, "role": target.role}
+    asked = parse(ExploitRequest, request, "exploit")
     result = waiting.finished(client, target.league, asked).result
     assert isinstance(result, ExploitResult)
     if as_json:
