@@ -1,6 +1,5 @@
 """The manual's tables say what the code does, and its examples run."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -15,7 +14,7 @@ from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.league_file import list_settings, read_league_file
 from tests import command_reference
 from tests.api.test_access import declared
-from tests.support.commands import SELFPLAY, Up, in_process
+from tests.support.commands import Up, in_process
 from tests.support.servers import ROOT
 from tests.support.service import Service
 
@@ -38,9 +37,10 @@ def defaults_rows():
 def route_rows(folder):
     with Storage.open(Config(folder)) as storage:
         app = create_app(storage)
+    paths = app.openapi()["paths"]
     for method, path, [allow] in declared(app):
         who = "anyone" if len(allow.scopes) == 1 and allow.anyone else ", ".join(allow.scopes[1:])
-        does = app.openapi()["paths"][path][method.lower()]["description"]
+        does = paths[path][method.lower()]["description"]
         yield f"| `{method} {path}` | {who} | {does} |"
 
 
@@ -61,21 +61,26 @@ def test_the_route_table_is_the_codes(tmp_path):
     assert_table("docs/http-api.md", route_rows(tmp_path))
 
 
+def type_in(script):
+    """`selfplay` runs in this process, and curl in a shell."""
+    for line in script.replace("\\\n", "").splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "selfplay":
+            in_process(*arguments)
+        elif program != "source":
+            subprocess.run(line.replace("curl", "curl -f --noproxy '*'"), shell=True, check=True)
+
+
 def test_the_readmes_commands_and_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{SELFPLAY.parent}{os.pathsep}{os.environ['PATH']}")
-    _, first, *rest = (
-        block.replace("source .venv/bin/activate", "") for block in blocks("README.md", "sh")
-    )
+    _, first, *rest = blocks("README.md", "sh")
     *before, last = first.splitlines()
-    subprocess.run(["sh", "-ec", "\n".join(before)], check=True)
+    type_in("\n".join(before))
     _, command, *flags = shlex.split(last, comments=True)
     assert command == "up"
     with Up(tmp_path, "--workers", 1, *flags) as up:
         (tmp_path / "selfplay-data").symlink_to("data")
-        script = "".join(rest).replace("http://127.0.0.1:8000", up.url)
-        script = script.replace("curl", "curl -f --noproxy '*'")
-        subprocess.run(["sh", "-ec", script], check=True)
+        type_in("".join(rest).replace("http://127.0.0.1:8000", up.url))
         curve = {row.steps: row.elo for row in up.client.leaderboard("nim") if row.steps}
         assert len(curve) > 3
         assert curve[max(curve)] > curve[min(curve)]

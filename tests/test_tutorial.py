@@ -1,10 +1,13 @@
-"""The tutorial, followed as a reader follows it. Only its installation is left out."""
+"""The tutorial, followed as a reader follows it. Its installation is left out, and its server
+and worker run in this process. The test of the README starts a real `selfplay up`."""
 
 import shlex
 
 import pytest
 
-from tests.support.commands import Up, in_process, selfplay
+from selfplay_api.config import Config
+from tests.support.commands import in_process
+from tests.support.service import Service
 from tests.test_docs import blocks
 
 PAGE = "docs/tutorial.md"
@@ -25,18 +28,18 @@ def test_the_tutorial_leads_to_a_policy_that_is_played_against_and_exported(tmp_
     assert "determinism: yes" in in_process(*arguments_of(check))
 
     assert arguments_of(up) == ["up"]
-    with Up(tmp_path, "--workers", 1) as server:
-        leaderboard = in_process(*arguments_of(train))
+    with Service(Config(tmp_path / "selfplay-data")) as service, service.working():
+        leaderboard = service.command(*arguments_of(train))
         assert "main@4" in leaderboard
         assert "mcts-100" in leaderboard
-        assert server.url in in_process(*arguments_of(dashboard))
+        assert service.url in service.command(*arguments_of(dashboard))
 
-        match = selfplay(*arguments_of(play), input=EVERY_CELL)
+        match = service.command(*arguments_of(play), typed=EVERY_CELL)
         assert "player_0 is you, player_1 is main@" in match
         assert "Your score is" in match
 
         for line in downloads.splitlines():
-            in_process(*arguments_of(line))
+            service.command(*arguments_of(line))
 
     own_loop, in_onnxruntime = blocks(PAGE, "python")
     exec(own_loop, names := {})

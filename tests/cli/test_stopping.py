@@ -1,6 +1,8 @@
 import os
+import re
 import signal
 
+from selfplay_league.client import Client
 from selfplay_league.client.local_servers import running
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
@@ -38,7 +40,7 @@ def stop(up, number):
 
 
 def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_toe):
-    settings = SMALL | {"training": {"snapshot_every": EVERY, "copies": 16}}
+    settings = SMALL | {"training": {"snapshot_every": EVERY, "copies": 16}, "play": {"bots": []}}
     matches, snapshots, uploads = [], [], {}
     # The lease is so long that resuming cannot be owed to its expiry.
     for number in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
@@ -68,7 +70,9 @@ def test_each_signal_ends_everything_and_the_next_up_resumes(tmp_path, tic_tac_t
 def test_ctrl_c_ends_the_demo_with_one_line(tmp_path):
     demo = Process([SELFPLAY, "demo", "--steps", 400_000], tmp_path / "log", cwd=tmp_path)
     try:
-        demo.await_(lambda: "steps" in demo.output(), "training")
+        url = demo.await_(lambda: re.search(r"(http://\S+)/leagues", demo.output()), "its link")[1]
+        with Client(url, (tmp_path / "selfplay-demo/token").read_text()) as client:
+            demo.await_(lambda: any(job.progress.steps for job in client.jobs()), "training")
         family = demo.family()
         assert not [each for each in running() if each.token_file.is_relative_to(tmp_path)]
         os.killpg(demo.popen.pid, signal.SIGINT)

@@ -13,14 +13,14 @@ from tests.support.service import Service
 
 BASE = """\
 seeds = 2
-steps = 600
+steps = 200
 points = 2
 matches = 12
 
 [league]
 game = "openspiel:tic_tac_toe"
 network = { hidden = [8], channels = [4] }
-training = { snapshot_every = 300, copies = 4 }
+training = { snapshot_every = 100, copies = 4 }
 rating = { placement_matches = 2 }
 play = { bots = [] }
 
@@ -35,7 +35,7 @@ network = { kind = "mlp" }
 [variants._search]
 preset = "alphazero"
 alphazero = { simulations = 2, considered = 2 }
-training = { steps = 100, snapshot_every = 100, plays = "search-2" }
+training = { steps = 40, snapshot_every = 40, plays = "search-2" }
 """
 
 FILE = Path("mine.toml")
@@ -104,15 +104,15 @@ def check_curves(service):
     assert float(late["high"]) - fmean(strengths) == pytest.approx(
         12.7062 * (max(strengths) - min(strengths)) / 2, rel=1e-4
     )
-    assert 300 <= int(early["steps"]) < 600 <= int(late["steps"])
+    assert 100 <= int(early["steps"]) < 200 <= int(late["steps"])
     assert 0 < float(early["seconds"]) < float(late["seconds"])
 
     two_learners = [row for row in last if row["variant"] == "'007"]
     assert len(two_learners) == 2
     for row in two_learners:
         board = service.client.leaderboard(row["league"])
-        assert row["snapshot"] == next(each.name for each in board if (each.steps or 0) >= 600)
-        assert int(row["steps"]) >= 2 * 600
+        assert row["snapshot"] == next(each.name for each in board if (each.steps or 0) >= 200)
+        assert int(row["steps"]) >= 2 * 200
 
 
 def test_a_study_resumes_rates_on_one_scale_and_follows_its_file(service):
@@ -137,8 +137,8 @@ def test_a_study_resumes_rates_on_one_scale_and_follows_its_file(service):
         assert client.jobs() == jobs
 
         more_seeds = BASE.replace("seeds = 2", "seeds = 3")
-        FILE.write_text(more_seeds.replace("steps = 600", "steps = 900"))
-        assert "begun with training.steps = 600" in service.command("study", FILE, status=1)
+        FILE.write_text(more_seeds.replace("steps = 200", "steps = 300"))
+        assert "begun with training.steps = 200" in service.command("study", FILE, status=1)
         FILE.write_text(more_seeds.replace("tic_tac_toe", "connect_four"))
         assert "`game` cannot change" in service.command("study", FILE, status=1)
         assert len(client.leagues()) == 7
@@ -161,17 +161,16 @@ def test_a_mistake_stops_the_study_before_it_trains_and_can_be_put_right(service
         finish(service, 'anchor = "mcts-100"\n' + poker)
     assert train_jobs(service) == []
 
-    short = BASE.replace("600", "200").replace("300", "100")
-    kill_in("training", service, short)
+    kill_in("training", service, BASE)
     assert service.client.league("mine.pool").game == "openspiel:tic_tac_toe"
     service.client.cancel(min(train_jobs(service)))
-    notes = finish(service, short).notes
+    notes = finish(service, BASE).notes
     assert [note.split()[2] for note in notes if "several jobs" in note] == ["base.1"]
 
 
 def test_each_role_has_a_scale_of_its_own_and_a_dropped_variant_waits(service):
     roles = 'roles = { x = ["player_0"], o = ["player_1"] }'
-    text = BASE.replace("bots = []", f"bots = [], {roles}").replace("steps = 600", "steps = 60")
+    text = BASE.replace("bots = []", f"bots = [], {roles}").replace("steps = 200", "steps = 20")
     with pytest.raises(BadInput, match="half has no learner in the role o"):
         finish(service, text + '[variants.half]\nlearners.main.role = "x"')
 
