@@ -7,7 +7,7 @@ import time
 import torch
 
 from selfplay_cli.demo import LEAGUE
-from selfplay_cli.local import local_server
+from selfplay_league import local_server
 from selfplay_league.checkpoints.checkpoint import read_checkpoint
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
