@@ -22,7 +22,6 @@ from tests.support.service import ADMIN, Service
 from tests.support.submissions import acting
 from tests.support.theirs import Noise, ppo_agent
 
-pytestmark = pytest.mark.xdist_group("sparring")
 RULES = {"opponents": {"sampler": "prioritised"}, "rating": {"placement_matches": 2}}
 
 
@@ -32,6 +31,11 @@ def service(tmp_path_factory):
     with Service(Config(tmp_path_factory.mktemp("sparring"))) as service:
         service.league(**RULES)
         yield service
+
+
+@pytest.fixture(autouse=True)
+def _quick_polls(monkeypatch):
+    monkeypatch.setattr("selfplay_league.sparring.sparring.POLL_SECONDS", 0.03)
 
 
 def test_a_loop_of_ones_own_gets_ready_opponents_and_steers_them(service, tic_tac_toe):

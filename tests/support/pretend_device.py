@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from torch._decomp import decomposition_table
 from torch.overrides import TorchFunctionMode
-from torch.utils import _pytree, backend_registration
+from torch.utils import backend_registration
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from selfplay_league.core.device import Device
@@ -90,12 +90,17 @@ class _Functions(TorchFunctionMode):
 
 
 class _Operations(TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls):
+        """Nothing is compiled here, and to keep the compiler out torch would import it."""
+        return False
+
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         return _compute(operation, args, kwargs or {})
 
 
 def _compute(operation, args, kwargs):
-    given = _pytree.tree_leaves((args, kwargs))
+    given = _flattened([*args, *kwargs.values()])
     if not any(map(_is_remote, given)):
         return operation(*args, **kwargs)
     if operation.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd):
@@ -120,17 +125,31 @@ def _compute(operation, args, kwargs):
     if waits:
         _note_wait(family)
 
-    local_args, local_kwargs = _pytree.tree_map(_local, (args, kwargs))
-    result = operation(*local_args, **local_kwargs)
+    local_kwargs = {name: _mapped(_local, value) for name, value in kwargs.items()}
+    result = operation(*_mapped(_local, args), **local_kwargs)
     if not stays_remote:
         return result
     changed = {id(each.local): each for each in given if isinstance(each, _Remote)}
 
     def remote(tensor):
+        if not torch.is_tensor(tensor):
+            return tensor
         same = changed.get(id(tensor))
         return same if same is not None and same.shape == tensor.shape else _Remote(tensor)
 
-    return _pytree.tree_map_only(torch.Tensor, remote, result)
+    return _mapped(remote, result)
+
+
+def _flattened(values):
+    """torch's `_pytree` does this and `_mapped`, and takes longer than the operations."""
+    lists = (each if isinstance(each, list | tuple) else [each] for each in values)
+    return [value for each in lists for value in each]
+
+
+def _mapped(function, value):
+    if isinstance(value, list | tuple):
+        return type(value)([_mapped(function, each) for each in value])
+    return function(value)
 
 
 def _is_blocking_upload(family, args, kwargs):

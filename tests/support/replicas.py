@@ -1,18 +1,18 @@
 """Real replicas, in processes that are kept for many tests."""
 
-import multiprocessing
 import os
 import secrets
 import socket
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 
 import torch
+import torch.distributed as dist
 
 from selfplay_league.core.device import CPU
 from selfplay_league.core.replicas import Rendezvous
 from selfplay_league.training.replicas import joining
 from selfplay_workers.replica_room import find_interface
+from tests.support.preloaded import preloaded_process
 
 _SECONDS = 120
 _listener = None
@@ -26,8 +26,17 @@ def _listen():
     return _listener.getsockname()[1]
 
 
-def _run(rendezvous, place, seconds_to_arrive, function, arguments, named):
-    joining._MOST_SECONDS_TO_ARRIVE = seconds_to_arrive
+def _wait_for_all_but(late, rendezvous):
+    server = joining._server(rendezvous.address, rendezvous.port, _listener.fileno())
+    punctual = [joining._arrival(place) for place in range(1, rendezvous.invited) if place != late]
+    dist.PrefixStore(rendezvous.key, server).wait(punctual)
+
+
+def _run(rendezvous, place, late, function, arguments, named):
+    joining._MOST_SECONDS_TO_ARRIVE = _SECONDS
+    if late and not place:
+        _wait_for_all_but(late, rendezvous)
+        joining._MOST_SECONDS_TO_ARRIVE = 0.05
     if place:
         joined = joining.following(rendezvous, place, CPU, _SECONDS)
     else:
@@ -39,8 +48,7 @@ def _run(rendezvous, place, seconds_to_arrive, function, arguments, named):
 class ReplicaProcesses(ExitStack):
     def __init__(self, count):
         super().__init__()
-        spawn = multiprocessing.get_context("spawn")
-        self._pools = [self.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(count)]
+        self._pools = [self.enter_context(preloaded_process()) for _ in range(count)]
         listening = [pool.submit(_listen) for pool in self._pools]
         self._ports = [each.result() for each in listening]
 
@@ -52,11 +60,11 @@ class ReplicaProcesses(ExitStack):
             key=secrets.token_hex(8),
             invited=len(self._pools),
         )
-        seconds_to_arrive = _SECONDS if late is None else 3
 
         def start(place):
-            work = function, arguments, named
-            return self._pools[place].submit(_run, rendezvous, place, seconds_to_arrive, *work)
+            return self._pools[place].submit(
+                _run, rendezvous, place, late, function, arguments, named
+            )
 
         places = range(len(self._pools))
         running = {place: start(place) for place in places if place != late}

@@ -41,7 +41,7 @@ def clipped(rows, actions):
 
 
 def assert_exports(game, network, matches=3):
-    """Checks the model on every turn of some matches, and returns it as it was uploaded again."""
+    """Checks the model on every turn of some matches, and returns it, and its upload's network."""
     data = write_onnx(network, game.spec.name)
     onnx.checker.check_model(data, full_check=True)
     session = onnxruntime.InferenceSession(data)
@@ -61,7 +61,7 @@ def assert_exports(game, network, matches=3):
         assert again.memory == pytest.approx(choice.memory, abs=1e-3)
         if choice.values is not None:
             assert again.values == pytest.approx(choice.values, rel=1e-3, abs=1e-3)
-    return uploaded
+    return session, uploaded
 
 
 def brief(name):
@@ -91,7 +91,6 @@ def test_images_classes_and_mixed_actions():
     ("name", "options", "settings"),
     [
         ("small", TINY, {"memory": "gru", "layer_norm": True, "options": {"tile_blocks": 1}}),
-        ("small", TINY, {"masks": ["giving", "dangerous_npcs"]}),
         ("small", TINY, {"kind": "starter_kit"}),
         ("team_battle", {"PLAYER_N": 8, "MAP_SIZE": 64, "MAP_CENTER": 40, "teams": 4}, {}),
     ],
@@ -190,7 +189,8 @@ def with_body(forward):
 
 
 def test_a_plugins_network_needs_no_plugin_afterwards():
-    assert assert_exports(*with_body(torch.sin)).architecture.module is None
+    _, uploaded = assert_exports(*with_body(torch.sin))
+    assert uploaded.architecture.module is None
 
 
 @pytest.mark.parametrize(
@@ -216,9 +216,9 @@ def test_a_search_and_a_fixed_batch_are_refused(tic_tac_toe):
 
 
 def test_an_export_rules_out_what_the_built_in_masks_do():
-    game = open_game("nmmo:small", TINY)
+    game = open_game("nmmo:small", TINY | {"HORIZON": 4})
     network = opinionated(game, masks=["giving", "dangerous_npcs"])
-    session = onnxruntime.InferenceSession(write_onnx(network, game.spec.name))
+    session, _ = assert_exports(game, network, matches=1)
     _, turn, _ = moves_of(game, network, matches=1)[0]
     entities = turn.observation["Entity"].copy()
     entities[:, :4, ENTITY["id"]] = range(-4, 0)

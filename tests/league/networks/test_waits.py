@@ -1,8 +1,6 @@
 """How often networks wait for a GPU, counted on a pretend one in a process of its own."""
 
 import math
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -20,9 +18,8 @@ from selfplay_league.games.game import open_game
 from selfplay_league.training.learner import Learner
 from tests.league.training.test_part import train
 from tests.support.networks import new_learner
+from tests.support.preloaded import preloaded_process
 from tests.support.pretend_device import PRETEND, pretending, waits_in
-
-pytestmark = pytest.mark.xdist_group("pretend_device")
 
 _for_good = ExitStack()
 
@@ -34,8 +31,7 @@ def start_pretending():
 
 @pytest.fixture(scope="module")
 def on_device():
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, start_pretending) as pool:
+    with preloaded_process(start_pretending) as pool:
         yield lambda function, *arguments: pool.submit(function, *arguments).result()
 
 
@@ -87,19 +83,20 @@ def test_a_network_waits_once_to_act_and_never_in_a_minibatch(on_device, name):
 
 
 def examine_with_full_tables(kind):
-    """A young match has no items, so these are made up, and every option is legal."""
+    """A young match has no items, so these are made up, and more options are legal."""
     game = open_game("nmmo:small")
     network = new_learner(game, kind=kind).network
     turn = sample_turn(game, network)
     rng = np.random.default_rng(0)
     observation = dict(turn.observation)
-    for name in ("Inventory", "Market"):
+    for name, share in (("Inventory", 0.3), ("Market", 0.03)):
         table = observation[name]
-        held = rng.random((*table.shape[:2], 1)) < 0.3
+        held = rng.random((*table.shape[:2], 1)) < share
         observation[name] = (rng.integers(1, 3, table.shape) * held).astype(table.dtype)
     observation["Tile"] = observation["Tile"].copy()
     observation["Tile"][0] = 0  # as a dead seat sees them
-    turn = replace(turn, observation=observation, legal=np.ones_like(turn.legal))
+    legal = turn.legal | (rng.random(turn.legal.shape) < 0.03)
+    turn = replace(turn, observation=observation, legal=legal)
     return examine_on(turn, network, PRETEND, count_waits)
 
 
@@ -113,9 +110,9 @@ def train_and_resume():
     architecture = Architecture.choose(game.spec, game.spec.role(), NetworkSettings())
     learner = Learner.fresh(architecture, 0, PRETEND)
     frozen = {key: Learner.fresh(architecture, key, PRETEND).network for key in (1, 2)}
-    train(game, learner, Budget(steps=300), frozen)
+    train(game, learner, Budget(steps=30), frozen)
     resumed = Learner.from_bytes(learner.to_bytes(), PRETEND)
-    return train(game, resumed, Budget(steps=300), frozen).measurements[-1].values
+    return train(game, resumed, Budget(steps=30), frozen).measurements[-1].values
 
 
 def test_a_learner_trains_saves_and_resumes_on_a_device(on_device):

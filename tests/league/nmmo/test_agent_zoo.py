@@ -1,8 +1,12 @@
 """Policies in the shapes of the baselines' `agent_zoo` and of Meta MMO."""
 
 import math
+import multiprocessing
+import os
+import sys
 import tempfile
 import textwrap
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +15,6 @@ from click.testing import CliRunner
 
 from selfplay_cli.commands.pack import pack
 from selfplay_league.checkpoints.submission import Submission, read_submission
-from selfplay_league.core.errors import BadInput
 from selfplay_league.core.settings import PlaySettings, SubmissionSettings
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
@@ -19,9 +22,11 @@ from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.nmmo import briefing
 from selfplay_league.nmmo.agent_zoo import teams, views
 from selfplay_league.nmmo.columns import ENTITY
+from selfplay_league.nmmo.entries import make_player
 from selfplay_league.play.evaluation import evaluate
 from selfplay_league.play.seating import Confined
 from selfplay_league.policies.confined.child.requests import Request, Role
+from selfplay_league.policies.confined.child.source import Unfit
 from tests.support.nmmo import TINY
 from tests.support.submissions import confined, turn_of
 
@@ -106,8 +111,38 @@ def turn_in(game, now, memory=None):
     )
 
 
-def playing(source, game, tensors):
-    return confined(source, game.spec.role(), tensors, "neurips23", game.adapter.action_rules)
+def role_and_request(game, now):
+    """As the confined process is given them, at the start of a match."""
+    role = Role.read(game.spec.role().model_dump(mode="json"))
+    turn = turn_in(game, now)
+    fresh = np.ones(game.spec.seats, bool)
+    shown = dict(turn.observation)
+    return role, Request(turn.copies, turn.seats, fresh, turn.legal, turn.noise, shown, math.inf)
+
+
+def load_and_act(folder, source, arrays, role, request):
+    os.chdir(folder)
+    for name in [name for name in sys.modules if name.startswith(("nmmo", "pufferlib"))]:
+        del sys.modules[name]
+    return make_player(source, role, arrays).act(request)
+
+
+@pytest.fixture
+def first_step(tmp_path):
+    """A source's actions, and what it was shown.
+
+    It runs in a fork, since it replaces modules. A confined process would import torch again.
+    """
+
+    def step(source, tensors, game, now):
+        arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+            acting = fork.submit(
+                load_and_act, tmp_path, source, arrays, *role_and_request(game, now)
+            )
+            return acting.result(), torch.load(tmp_path / "seen")
+
+    return step
 
 
 def test_a_packed_folder_plays_in_its_own_spaces_and_through_its_own_wrapper(tmp_path, last_seen):
@@ -128,7 +163,8 @@ def test_a_packed_folder_plays_in_its_own_spaces_and_through_its_own_wrapper(tmp
     game, _, now = started("nmmo:small", TINY)
     labels = game.spec.role().actions.labels
     columns = [labels.index(each) for each in ("Buy.MarketItem", "Sell.Price", "Move.Direction")]
-    with playing(packed.source, game, packed.tensors) as policy:
+    rules = game.adapter.action_rules
+    with confined(packed.source, game.spec.role(), packed.tensors, "neurips23", rules) as policy:
         first = policy.act(turn_in(game, now))
         second = policy.act(turn_in(game, now, first.memory))
         of_a_new_match = policy.act(turn_in(game, now))
@@ -143,19 +179,17 @@ def test_a_packed_folder_plays_in_its_own_spaces_and_through_its_own_wrapper(tmp
 
 
 @pytest.mark.parametrize("market", [False, True])
-def test_weights_that_fit_meta_mmos_view_are_shown_it(last_seen, market):
+def test_weights_that_fit_meta_mmos_view_are_shown_it(first_step, market):
     game, _, now = started("nmmo:team_battle", MINIGAME)
-    with playing(POLICY, game, weights(27, 7, market)) as policy:
-        choice = policy.act(turn_in(game, now))
-        seen = last_seen()
-    assert not choice.forfeits
+    actions, seen = first_step(POLICY, weights(27, 7, market), game, now)
+    assert (actions < game.spec.role().actions.choices).all()
     assert ("Market" in seen) == market
     assert seen["Task"][0, :11].tolist() == [1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 1]
     np.testing.assert_array_equal(seen["Task"][:, 11:], now.observation["Task"][0])
     np.testing.assert_array_equal(seen["Tile"][..., :4], now.observation["Tile"][0])
     assert seen["Tile"][:, 112, 5].tolist() == [briefing.TEAMMATE] * 8
     token = game.spec.role().actions.labels.index("Comm.Token")
-    assert choice.actions[:, token].tolist() == [3] * 8  # full health, and nobody else in sight
+    assert actions[:, token].tolist() == [3] * 8  # full health, and nobody else in sight
 
 
 def test_a_team_view_reaches_a_policy_from_spread_copies_of_a_minigame():
@@ -170,7 +204,7 @@ def test_a_team_view_reaches_a_policy_from_spread_copies_of_a_minigame():
     assert member.activity.decisions == 2 * 4 * 3
 
 
-def test_an_entry_with_make_policy_may_use_the_newer_pufferlib(last_seen):
+def test_an_entry_with_make_policy_may_use_the_newer_pufferlib(first_step):
     making = """
         import nmmo
         from pufferlib.frameworks import cleanrl
@@ -179,9 +213,9 @@ def test_an_entry_with_make_policy_may_use_the_newer_pufferlib(last_seen):
             return cleanrl.RecurrentPolicy(Recurrent(env, Network(env), num_layers=0))
     """
     game, _, now = started("nmmo:small", TINY)
-    with playing(POLICY + textwrap.dedent(making), game, weights(4096, 3, True)) as policy:
-        assert not policy.act(turn_in(game, now)).forfeits
-        np.testing.assert_array_equal(last_seen()["Task"], now.observation["Task"][0])
+    actions, seen = first_step(POLICY + textwrap.dedent(making), weights(4096, 3, True), game, now)
+    assert (actions < game.spec.role().actions.choices).all()
+    np.testing.assert_array_equal(seen["Task"], now.observation["Task"][0])
 
 
 @pytest.mark.parametrize(
@@ -191,17 +225,14 @@ def test_an_entry_with_make_policy_may_use_the_newer_pufferlib(last_seen):
         ("class Other(Network): pass", "say which of Network, Other plays"),
     ],
 )
-def test_a_policy_that_cannot_be_built_is_refused_with_its_nearest_misfit(more, reason):
-    game = open_game("nmmo:small", TINY)
-    with pytest.raises(BadInput, match=reason), playing(POLICY + more, game, weights(27, 8, False)):
-        pass
+def test_a_policy_that_cannot_be_built_is_refused_with_its_nearest_misfit(first_step, more, reason):
+    game, _, now = started("nmmo:small", TINY)
+    with pytest.raises((RuntimeError, Unfit), match=reason):
+        first_step(POLICY + more, weights(27, 8, False), game, now)
 
 
 def team_view(game, now):
-    role = Role.read(game.spec.role().model_dump(mode="json"))
-    turn = turn_in(game, now)
-    request = Request(turn.copies, turn.seats, turn.seats, turn.legal, turn.noise, {}, math.inf)
-    request.observation.update(turn.observation)
+    role, request = role_and_request(game, now)
     view = views.possible_views(role)[1]
     parts = views.shown(view, role, request)
     teams.add_team_view(parts, request.observation)

@@ -12,6 +12,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.task_results import TaskReport, Try, task_scores
 from selfplay_league.games.adapter import Wants
 from selfplay_league.games.game import open_game
+from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.nmmo.curricula import language
 from selfplay_league.nmmo.curricula.built_in import HELD_OUT
 from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM, NmmoCurriculum, Syllabus
@@ -22,6 +23,7 @@ from selfplay_league.nmmo.curricula.toml_file import read_toml_tasks
 from selfplay_league.nmmo.game.checking import broken_tasks
 from selfplay_league.nmmo.game.prompts import prompts
 from selfplay_league.nmmo.game.specs import Source, read_python
+from selfplay_league.play.evaluation import evaluate
 from selfplay_league.training.task_history import is_learnable, learnability_weights, remembered
 from tests.support.nmmo import EXAMPLE, TINY, outside, play
 from tests.support.servers import give_up
@@ -253,9 +255,9 @@ def test_what_is_learnable(recent, learnable):
 def test_training_draws_learnable_tasks_most():
     tasks = task("TickGE", {"num_tick": 1}), task("TickGE", {"num_tick": 50})
     game = open_game("nmmo:small", {"HORIZON": 3}, curriculum=NmmoCurriculum(Syllabus(tasks=tasks)))
-    history = remembered(
-        {}, [t for seed in range(8) for t in play(game, seed, mode="training").tries]
-    )
+    fixtures = [Fixture((1,) * game.spec.seats, seed) for seed in range(8)]
+    matches = evaluate(game, {1: "random"}, fixtures, 1, mode="training")
+    history = remembered({}, [tried for match in matches for tried in match.tries])
     assert history == {tasks[0].name: "1" * 50, tasks[1].name: "2" * 50}
     weights = learnability_weights({task.name: task.weight for task in tasks}, history)
     arena = game.arena(1, Wants(mode="training", task_weights=weights))

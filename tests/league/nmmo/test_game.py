@@ -133,7 +133,7 @@ def test_the_forager_outlives_the_random_bot():
 
 @pytest.mark.parametrize("bonus", ["heal_bonus", "meander_bonus", "explore_bonus"])
 def test_a_bonus_is_paid_only_in_training_and_changes_no_return(bonus):
-    none = TINY | {"HORIZON": 40, "heal_bonus": 0, "meander_bonus": 0, "explore_bonus": 0}
+    none = TINY | {"HORIZON": 25, "heal_bonus": 0, "meander_bonus": 0, "explore_bonus": 0}
 
     def surplus(options, mode):
         paid = 0

@@ -139,7 +139,6 @@ def by_row():
         yield policy
 
 
-@pytest.mark.xdist_group("by_row")
 def test_an_entry_that_keeps_state_by_row_has_its_rows_kept(by_row):
     mark = step(by_row, [0, 1, 2]).memory[0, 0]
     assert step(by_row, [4], copy=1).actions[:, PRICE].tolist() == [5]
@@ -147,13 +146,11 @@ def test_an_entry_that_keeps_state_by_row_has_its_rows_kept(by_row):
     assert step(by_row, [0, 1]).actions[:, PRICE].tolist() == [1, 2]
 
 
-@pytest.mark.xdist_group("by_row")
 def test_an_entry_that_keeps_nothing_is_spared_the_dead(by_row):
     mark = step(by_row, [0, 1, 2], tick=7).memory[0, 0]
     assert step(by_row, [0, 2], mark, tick=7).actions[:, MOVE].tolist() == [2, 2]
 
 
-@pytest.mark.xdist_group("by_row")
 def test_a_masked_action_is_left_to_the_game_and_a_forfeit_does_nothing(by_row):
     assert not step(by_row, [0]).forfeits
     choice = step(by_row, [0], tick=13)
@@ -197,7 +194,7 @@ def test_the_real_game_takes_an_entry_that_ignores_its_masks():
             assert [t.State.attr_name_to_col for t in (TileState, EntityState, ItemState)] == REAL
             return pufferlib.frameworks.cleanrl.Policy(Careless(env))
     """
-    game = open_game("nmmo:small", {"HORIZON": 10, "MAP_N": 1})
+    game = open_game("nmmo:small", {"HORIZON": 4, "MAP_N": 1})
     assert game.spec.role().actions == ROLE.actions
     from nmmo.core.tile import TileState
     from nmmo.entity.entity import EntityState
@@ -208,4 +205,4 @@ def test_the_real_game_takes_an_entry_that_ignores_its_masks():
     played = rehearse(game, game.spec.role(), entry, SubmissionSettings(bank_seconds=10), matches=2)
     assert played.forfeits == []
     # As in a trial, it has each seat in one of the two matches.
-    assert played.activity.decisions == 10 * game.spec.seats
+    assert played.activity.decisions == 4 * game.spec.seats

@@ -257,13 +257,18 @@ def test_declared_roles_come_from_the_league_file(tmp_path):
     play_states(rematch, pyspiel.load_game("kuhn_poker", {"players": 4}))
 
 
-@pytest.mark.parametrize("plays", ["sampling", "search-8"])
-def test_pgx(tmp_path, plays):
-    rematch = Rematch(tmp_path, open_game("pgx:tic_tac_toe"), plays=plays)
+@pytest.fixture(scope="module")
+def compiled_pgx():
     env = pgx.make("tic_tac_toe")
-    step = jax.jit(env.step)
+    return jax.jit(env.init), jax.jit(env.step)
+
+
+@pytest.mark.parametrize("plays", ["sampling", "search-8"])
+def test_pgx(tmp_path, compiled_pgx, plays):
+    rematch = Rematch(tmp_path, open_game("pgx:tic_tac_toe"), plays=plays)
+    init, step = compiled_pgx
     for seed in rematch:
-        state = jax.jit(env.init)(jax.random.PRNGKey(seed))
+        state = init(jax.random.PRNGKey(seed))
         first = state.current_player
         while not state.terminated:
             seat = int(state.current_player != first)
@@ -306,7 +311,7 @@ def test_neural_mmo(tmp_path, monkeypatch, options):
         return real_step(env, actions)
 
     monkeypatch.setattr(nmmo.Env, "step", step)
-    rematch = Rematch(tmp_path, open_game("nmmo:small", TINY | options), **MEMORY)
+    rematch = Rematch(tmp_path, open_game("nmmo:small", TINY | {"HORIZON": 5} | options), **MEMORY)
     for _ in rematch:
         for shown, actions in steps:
             for id, observation in shown.items():

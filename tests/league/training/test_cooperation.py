@@ -50,18 +50,26 @@ def test_choices_inform_only_if_they_differ_with_the_row(logits, nats):
     assert distribution.information().item() == pytest.approx(nats, abs=1e-6)
 
 
-def test_a_speaker_finds_a_word_for_each_goal_although_nobody_listens_yet():
+def information_in_a_speakers_words(signalling_weight):
+    """After a little training beside a listener that moves at random."""
     game = open_game(SPEAKER_LISTENER)
-    settings = LeagueRequest(name="a", game=SPEAKER_LISTENER, training={"part_seconds": 3600})
+    quick = {"batch": 100, "minibatch": 50, "horizon": 1, "learning_rate": 0.003}
+    ppo = quick | {"signalling_weight": signalling_weight}
+    settings = LeagueRequest(name="a", game=SPEAKER_LISTENER, ppo=ppo)
     learner = new_learner(game, role="speaker")
     role = game.spec.role("speaker")
     frozen = {"listener": {1: "random"}}
-    train_part(
-        learner, PartPlan(game, role, settings, Budget(steps=400_000), 0, frozen, pause_at=50_000)
-    )
+    train_part(learner, PartPlan(game, role, settings, Budget(steps=2500), 0, frozen))
     goals = {"observation": 0.15 + 0.5 * torch.eye(3)}
     words = learner.network(goals, torch.ones(3, 3, dtype=torch.bool), torch.zeros(3, 0))
-    assert words.distribution.information() > 0.6  # of at most log(3)
+    return words.distribution.information()
+
+
+def test_a_speaker_finds_a_word_for_each_goal_although_nobody_listens_yet():
+    """A new league's weight takes longer over it, as `benchmarks.examples` shows."""
+    assert LeagueRequest(name="a", game=SPEAKER_LISTENER).ppo.signalling_weight == 0.3
+    assert information_in_a_speakers_words(signalling_weight=3) > 0.6  # of at most log(3)
+    assert information_in_a_speakers_words(signalling_weight=0) < 0.3
 
 
 def test_the_bonus_changes_nothing_in_other_games(tic_tac_toe):

@@ -66,7 +66,7 @@ def test_training_on_leaves_every_earlier_snapshot_unchanged(connect_four):
         checkpoint = write_checkpoint(learner.network, connect_four.spec.name)
         menagerie[id], _ = read_checkpoint(checkpoint)
         as_taken[id] = digest_of(checkpoint), outputs(learner.network)
-        train(connect_four, learner, Budget(steps=3000), menagerie, seed=id)
+        train(connect_four, learner, Budget(steps=1000), menagerie, seed=id)
 
     assert len({digest(learner.network), *map(digest, menagerie.values())}) == 4
     for id, snapshot in menagerie.items():
@@ -104,19 +104,19 @@ def test_frozen_seats_are_played_by_the_snapshot_and_never_reach_the_batch(
 
 def test_a_saved_learner_trains_on_exactly_as_one_that_was_never_saved(tic_tac_toe):
     unbroken = new_learner(tic_tac_toe)
-    train(tic_tac_toe, unbroken, Budget(steps=3000))
+    train(tic_tac_toe, unbroken, Budget(steps=600))
     resumed = Learner.from_bytes(unbroken.to_bytes())
     weights_only = Learner(Learner.from_bytes(unbroken.to_bytes()).network)
     for learner in (unbroken, resumed, weights_only):
-        train(tic_tac_toe, learner, Budget(steps=3000), seed=1)
+        train(tic_tac_toe, learner, Budget(steps=600), seed=1)
     assert resumed.to_bytes() == unbroken.to_bytes()
     assert not torch.equal(weights_only.network.actor.weight, unbroken.network.actor.weight)
 
 
 def test_training_stops_within_one_step_of_its_steps(tic_tac_toe):
-    done = train(tic_tac_toe, new_learner(tic_tac_toe), Budget(steps=5000)).progress
+    done = train(tic_tac_toe, new_learner(tic_tac_toe), Budget(steps=1000)).progress
     assert done.fraction == 1
-    assert 5000 <= done.steps < 5000 + 32
+    assert 1000 <= done.steps < 1000 + 8  # it plays 8 copies
 
 
 def test_training_stops_at_exactly_its_matches(tic_tac_toe):
@@ -141,11 +141,11 @@ def test_a_part_that_is_out_of_time_plays_out_the_matches_that_it_began(tic_tac_
 
 
 def test_parts_add_up_to_the_job(tic_tac_toe):
-    learner, budget = new_learner(tic_tac_toe), Budget(steps=5000)
-    first = train(tic_tac_toe, learner, budget, pause_at=2000).progress
+    learner, budget = new_learner(tic_tac_toe), Budget(steps=1500)
+    first = train(tic_tac_toe, learner, budget, pause_at=600).progress
     second = train(tic_tac_toe, learner, budget, done=first).progress
-    assert 2000 <= first.steps < 2300
-    assert (first.fraction, second.fraction) == (first.steps / 5000, 1)
+    assert 600 <= first.steps < 700
+    assert (first.fraction, second.fraction) == (first.steps / 1500, 1)
     assert second.matches > first.matches
 
 

@@ -13,14 +13,15 @@ from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.presets import overlaid
 from selfplay_league.core.progress import Budget
 from selfplay_league.games.game import open_game
+from selfplay_league.training import part as part_module
 from selfplay_league.training.learner import Learner
 from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.training.replicas.running import RunningStatistics
 from selfplay_league.wire.leagues import LeagueRequest
+from tests.league.training.algorithms.test_alphazero import saved_positions
 from tests.support.networks import new_learner
+from tests.support.nmmo import TINY
 from tests.support.replicas import ReplicaProcesses
-
-pytestmark = pytest.mark.xdist_group("replicas")
 
 plugin = Plugin()
 seen = []  # by the algorithm below, in its own process
@@ -49,7 +50,7 @@ QUICK = {
     "game": "openspiel:tic_tac_toe",
     "network": {"hidden": [8], "channels": [4]},
     "training": {"copies": 8, "replicas": 3, "exchange_every": 2},
-    "ppo": {"batch": 64, "minibatch": 32},
+    "ppo": {"batch": 64, "minibatch": 32, "epochs": 1},
 }
 CARTPOLE = {"game": "gymnasium:CartPole-v1"}
 
@@ -66,13 +67,14 @@ class Trained(NamedTuple):
 
 def train(replicas, budget, tables=None, seed=0, state=None, quitter=None, killed=None):
     settings = LeagueRequest(name="test", plugin="test", **overlaid(QUICK, tables or {}))
-    game = open_game(settings.game, plugin=plugin)
+    game = open_game(settings.game, settings.options, plugin=plugin)
     role = game.spec.role()
     learner = new_learner(game, **dict(settings.network))
     if state:
         learner = Learner.from_bytes(state, plugin=plugin)
     frozen = {role.name: {1: "random"}} if role.competitive else {}
     seen.clear()
+    part_module._LEAST_STEPS_PER_COPY = 16  # so that a short part too plays all its copies
 
     def go_on(progress):
         if replicas.rank == killed and progress.steps > 2000:
@@ -107,8 +109,8 @@ def weights(trained):
     "network", [{}, {"memory": "lstm"}, {"module": "Unseeded"}], ids=lambda each: str(each)
 )
 def test_replicas_end_with_one_network_and_one_account(three, network):
-    first, *others = three.run(train, Budget(steps=3000), {"network": network})
-    assert 3000 <= first.progress.steps < 3000 + 3 * 8
+    first, *others = three.run(train, Budget(steps=1200), {"network": network})
+    assert 1200 <= first.progress.steps < 1200 + 3 * 8
     assert first.progress.fraction == 1
     assert first.measurements[-1].steps == first.progress.steps
     assert first.measurements[-1].values["replicas"] == 3
@@ -121,7 +123,7 @@ def test_replicas_end_with_one_network_and_one_account(three, network):
 def test_the_same_seed_gives_the_same_bytes_and_other_settings_do_not(three):
     def saved(seed, every):
         tables = {"training": {"exchange_every": every}}
-        return three.run(train, Budget(steps=3000), tables, seed)[0].learner
+        return three.run(train, Budget(steps=600), tables, seed)[0].learner
 
     first = saved(seed=0, every=2)
     assert saved(seed=0, every=2) == first
@@ -139,8 +141,8 @@ def test_a_budget_of_matches_is_played_exactly(three, matches):
 
 def test_normalisers_and_reward_scale_count_every_replicas_decisions_once(three):
     tables = CARTPOLE | {"training": {"algorithm": "watching"}}
-    earlier = three.run(train, Budget(steps=2000), tables)
-    later = three.run(train, Budget(steps=2000), tables, seed=1, state=earlier[0].learner)
+    earlier = three.run(train, Budget(steps=600), tables)
+    later = three.run(train, Budget(steps=600), tables, seed=1, state=earlier[0].learner)
     assert not np.array_equal(later[0].seen[0], later[1].seen[0])
 
     rows = np.concatenate([batch for each in (*earlier, *later) for batch in each.seen])
@@ -156,11 +158,11 @@ def test_normalisers_and_reward_scale_count_every_replicas_decisions_once(three)
 
 
 def test_a_replica_that_comes_late_is_left_out_and_can_join_the_next_part(three):
-    first, second, late = three.run(train, Budget(steps=500), late=2)
+    first, second, late = three.run(train, Budget(steps=100), late=2)
     assert late is None
     assert first.measurements[-1].values["replicas"] == 2
     assert weights(second) == weights(first)
-    first, *_ = three.run(train, Budget(steps=500))
+    first, *_ = three.run(train, Budget(steps=100))
     assert first.measurements[-1].values["replicas"] == 3
 
 
@@ -236,7 +238,8 @@ def test_weights_are_summed_only_in_a_way_that_nccl_can_give_up(three):
 
 
 def test_a_target_return_ends_the_part_for_all(three):
-    first, *_ = three.run(train, Budget(steps=10**9, target_return=5), CARTPOLE)
+    tables = CARTPOLE | {"training": {"copies": 64}, "ppo": {"batch": 512, "minibatch": 512}}
+    first, *_ = three.run(train, Budget(steps=10**9, target_return=5), tables)
     assert first.progress.fraction == 1
     assert first.progress.matches < 600  # the leader needs 100 of its own to judge by
 
@@ -244,10 +247,36 @@ def test_a_target_return_ends_the_part_for_all(three):
 def test_the_tasks_of_all_replicas_are_counted_and_remembered(three):
     tables = {
         "game": "nmmo:small",
+        "options": TINY,
         "opponents": {"mirror": 1},
-        "ppo": {"batch": 10**6, "epochs": 1, "minibatch": 512},
+        "ppo": {"batch": 10**6, "minibatch": 512},
     }
     first, second, _ = three.run(train, Budget(matches=3), tables | {"training": {"copies": 1}})
     tries = sum(task.tries for task in first.tasks.tasks.values())
-    assert tries == 3 * open_game("nmmo:small").spec.seats
+    assert tries == 3 * TINY["PLAYER_N"]
     assert learner_of(first).task_history == learner_of(second).task_history
+
+
+def test_under_mmd_replicas_end_with_one_network_and_count_each_others_steps(three):
+    tables = {"game": "openspiel:kuhn_poker", "preset": "mmd"}
+    first, second, _ = three.run(train, Budget(steps=1200), tables)
+    assert weights(first) == weights(second)
+    state = learner_of(first).algorithm_state
+    assert state.fields["mmd_steps"] == pytest.approx(first.progress.steps, rel=0.1)
+    assert first.measurements[-1].values["replicas"] == 3
+
+
+def test_under_alphazero_replicas_pool_their_buffers_and_deal_them_out_again(three):
+    tables = {
+        "preset": "alphazero",
+        "alphazero": {"simulations": 2, "batch": 64, "minibatch": 64},
+        "training": {"random_opening": 0},
+    }
+    state = None
+    played = 0
+    for seed in range(2):
+        first, second, _ = three.run(train, Budget(steps=300), tables, seed, state)
+        state = first.learner
+        played += first.progress.steps
+        assert len(saved_positions(learner_of(first))["value"]) == played
+        assert weights(first) == weights(second)

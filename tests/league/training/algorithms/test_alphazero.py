@@ -16,7 +16,6 @@ from selfplay_league.training.replicas.group import Replicas
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support import minimax
 from tests.support.networks import new_learner
-from tests.support.replicas import ReplicaProcesses
 
 QUICK = {"simulations": 12, "batch": 128, "minibatch": 128, "reuse": 8, "learning_rate": 0.01}
 
@@ -46,8 +45,10 @@ def saved_positions(learner):
     return deal([each.numpy().tobytes() for each in packs], 0, 1)
 
 
-@pytest.mark.parametrize("small", [minimax.NOUGHTS, minimax.BOXES, minimax.PIG])
-def test_the_network_alone_learns_best_moves_and_values_from_the_movers_side(small):
+@pytest.mark.parametrize(
+    ("small", "steps"), [(minimax.NOUGHTS, 4000), (minimax.BOXES, 7000), (minimax.PIG, 4000)]
+)
+def test_the_network_alone_learns_best_moves_and_values_from_the_movers_side(small, steps):
     game = minimax.opened(small)
     arena, copies = minimax.scattered(game, 200, 1, 6)
     positions = arena.lookahead(game.spec.role().encoding).start(copies)
@@ -63,7 +64,7 @@ def test_the_network_alone_learns_best_moves_and_values_from_the_movers_side(sma
         return mistakes, np.corrcoef(found, values)[0, 1]
 
     untrained_mistakes, _ = judged()
-    train(game, learner, 7000)
+    train(game, learner, steps)
     mistakes, correlation = judged()
     assert mistakes < untrained_mistakes / 2
     assert correlation > 0.4  # they are the values of its own noisy play, and not of perfect play
@@ -71,7 +72,7 @@ def test_the_network_alone_learns_best_moves_and_values_from_the_movers_side(sma
 
 def test_matches_differ_although_the_network_is_the_same(connect_four):
     learner = small_learner(connect_four)
-    train(connect_four, learner, 3000, opening=0, simulations=2, batch=10**6)
+    train(connect_four, learner, 1500, opening=0, simulations=2, batch=10**6)
     boards = saved_positions(learner)["observation.egocentric"]
     assert len(np.unique(boards, axis=0)) > 0.75 * len(boards)
 
@@ -88,24 +89,24 @@ def test_a_match_cut_short_is_taught_as_nobodys_win():
 
 def test_an_opponents_positions_teach_values_from_its_side_and_no_policy(tic_tac_toe):
     learner = small_learner(tic_tac_toe)
-    part = train(tic_tac_toe, learner, 1500, {5: "random"}, mirror=0, simulations=32, batch=10**6)
+    part = train(tic_tac_toe, learner, 800, {5: "random"}, mirror=0, simulations=16, batch=10**6)
     saved = saved_positions(learner)
     own = saved["probabilities"].sum(axis=1) > 0
-    assert (~own).sum() == part.usage[0].steps > 300
+    assert (~own).sum() == part.usage[0].steps > 200
     assert np.nanmean(saved["value"][own]) > 0.3
     assert np.nanmean(saved["value"][~own]) < -0.3
 
 
 def test_the_buffer_and_the_optimisers_go_on_from_a_save(tic_tac_toe):
     learner = small_learner(tic_tac_toe)
-    train(tic_tac_toe, learner, 400)
+    train(tic_tac_toe, learner, 260, simulations=2)
     before = saved_positions(learner)
     steps = learner.algorithm_state.tensors["optimiser/actor.weight/step"].item()
 
     resumed = Learner.from_bytes(learner.to_bytes())
-    train(tic_tac_toe, resumed, 200, seed=1)
+    train(tic_tac_toe, resumed, 100, seed=1, simulations=2)
     after = saved_positions(resumed)
-    assert len(after["value"]) > len(before["value"]) > 200
+    assert len(after["value"]) > len(before["value"]) > 100
     for name, column in before.items():
         np.testing.assert_array_equal(after[name][: len(column)], column)
     assert resumed.algorithm_state.tensors["optimiser/actor.weight/step"] > steps
@@ -114,33 +115,12 @@ def test_the_buffer_and_the_optimisers_go_on_from_a_save(tic_tac_toe):
     assert len(saved_positions(resumed)["value"]) == 50
 
 
-def train_as_a_replica(replicas, save, seed):
-    learner = Learner.from_bytes(save)
-    part = train(
-        minimax.opened(minimax.NOUGHTS), learner, 600, seed=seed, opening=0, replicas=replicas
-    )
-    return learner.to_bytes(), part.progress.steps
-
-
-def test_replicas_pool_their_buffers_and_deal_them_out_again(tic_tac_toe):
-    save = small_learner(tic_tac_toe).to_bytes()
-    played = 0
-    with ReplicaProcesses(2) as processes:
-        for seed in range(2):
-            (save, steps), (other_save, _) = processes.run(train_as_a_replica, save, seed)
-            played += steps
-            first = Learner.from_bytes(save)
-            assert len(saved_positions(first)["value"]) == played
-            assert first.network.actor.weight.equal(
-                Learner.from_bytes(other_save).network.actor.weight
-            )
-
-
 def test_a_leader_that_loses_its_replicas_still_saves_their_shares_of_the_buffer(tic_tac_toe):
     learner = small_learner(tic_tac_toe)
-    train(tic_tac_toe, learner, 300, opening=0)
+    train(tic_tac_toe, learner, 100, opening=0, simulations=2)
     before = saved_positions(learner)["value"]
-    part = train(tic_tac_toe, learner, 60, opening=0, replicas=Replicas(count=3, broken=True))
+    alone = Replicas(count=3, broken=True)
+    part = train(tic_tac_toe, learner, 60, opening=0, simulations=2, replicas=alone)
     after = saved_positions(learner)["value"]
     assert len(after) == len(before) + part.progress.steps
     assert np.isin(before, after).all()

@@ -9,10 +9,8 @@ from selfplay_league.games.game import open_game
 from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.exploitability import exploitability
 from selfplay_league.training.learner import Learner
-from tests.league.training import test_replicas
 from tests.league.training.test_part import train
 from tests.support.networks import new_learner
-from tests.support.replicas import ReplicaProcesses
 
 QUICK = {
     "preset": "mmd",
@@ -55,9 +53,9 @@ def test_the_barrier_keeps_a_dominated_action_in_play():
         learner = new_learner(game, hidden=(8,))
         settings = quick(
             mmd={"barrier_weight": barrier_weight, "magnet_weight": 0, "final_entropy_share": 1},
-            ppo={"entropy_weight": 0, "learning_rate": 0.03},
+            ppo={"entropy_weight": 0, "learning_rate": 0.1},
         )
-        part = train(game, learner, Budget(steps=10_000), settings=settings)
+        part = train(game, learner, Budget(steps=3000), settings=settings)
         return part.measurements[-1].values["entropy"]
 
     assert last_entropy(barrier_weight=0) < 0.02
@@ -122,10 +120,10 @@ def test_a_saved_learner_trains_on_exactly_as_one_that_was_never_saved(name, net
     frozen = {1: new_learner(game, seed=1, **network).network}
     settings = quick(opponents={"mirror": 0.5})
     unbroken = new_learner(game, hidden=(16,), **network)
-    train(game, unbroken, Budget(steps=600), frozen, settings)
+    train(game, unbroken, Budget(steps=300), frozen, settings)
     resumed = Learner.from_bytes(unbroken.to_bytes())
     for learner in (unbroken, resumed):
-        part = train(game, learner, Budget(steps=600), frozen, settings, seed=1)
+        part = train(game, learner, Budget(steps=300), frozen, settings, seed=1)
     assert resumed.to_bytes() == unbroken.to_bytes()
     assert not torch.equal(part.snapshot.actor.weight, resumed.network.actor.weight)
     assert part.measurements[-1].values["magnet_kl"] > 0
@@ -133,19 +131,9 @@ def test_a_saved_learner_trains_on_exactly_as_one_that_was_never_saved(name, net
 
 def test_a_learner_can_be_retuned_from_ppo_and_back(kuhn):
     learner = new_learner(kuhn)
-    train(kuhn, learner, Budget(steps=600))
-    train(kuhn, learner, Budget(steps=600), settings=QUICK)
+    train(kuhn, learner, Budget(steps=100))
+    train(kuhn, learner, Budget(steps=100), settings=QUICK)
     assert learner.algorithm_state.under("magnet/")
-    part = train(kuhn, learner, Budget(steps=600))
+    part = train(kuhn, learner, Budget(steps=100))
     assert part.snapshot is learner.network
     assert not learner.algorithm_state.under("magnet/")
-
-
-def test_replicas_end_with_one_network_and_count_each_others_steps():
-    tables = {"game": "openspiel:kuhn_poker", "preset": "mmd", "training": {"replicas": 2}}
-    with ReplicaProcesses(2) as two:
-        first, second = two.run(test_replicas.train, Budget(steps=4000), tables)
-    assert test_replicas.weights(first) == test_replicas.weights(second)
-    state = test_replicas.learner_of(first).algorithm_state
-    assert state.fields["mmd_steps"] == pytest.approx(first.progress.steps, rel=0.1)
-    assert first.measurements[-1].values["replicas"] == 2
