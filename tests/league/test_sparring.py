@@ -50,6 +50,10 @@ def test_a_loop_of_ones_own_gets_ready_opponents_and_steers_them(service, tic_ta
     assert {easy.act(np.zeros(27), np.arange(9) > 6, seat=1) for _ in range(30)} == {7, 8}
     with pytest.raises(BadInput, match=r"needs the observation's leaf observation \[3, 3, 3\]"):
         easy.act(np.zeros(9))
+    with pytest.raises(BadInput, match="`legal` is a mask of 9 flags, but has 2"):
+        easy.act(np.zeros(27), [7, 8])
+    with pytest.raises(BadInput, match="the role's 2 seats from 0, not 2"):
+        easy.act(np.zeros(27), seat=2)
     with pytest.raises(BadInput, match="a result runs from 0, for a loss, to 1, and is not -1"):
         sparring.report(easy, -1)
     sparring.report(easy, 1)

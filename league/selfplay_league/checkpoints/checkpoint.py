@@ -37,9 +37,7 @@ def read_checkpoint(data: bytes, plugin: Plugin = NO_PLUGIN) -> tuple[Network, M
     """A network with memory of its own, or `BadInput` that says what is wrong with the file."""
     tensors, fields = tensor_file.read(data)
     manifest = parse(Manifest, fields, "the checkpoint's manifest")
-    network = restore(manifest.architecture, tensors, plugin)
-    network.plays = manifest.plays
-    return network, manifest
+    return restore_described(manifest, tensors, plugin), manifest
 
 
 def read_trainable(data: bytes, plugin: Plugin = NO_PLUGIN) -> Network:
@@ -64,6 +62,13 @@ def write_state_dict(network: Network, game: str) -> bytes:
     return file.getvalue()
 
 
+def restore_described(manifest: Manifest, tensors: Mapping[str, Tensor], plugin: Plugin) -> Network:
+    """The manifest's network, which plays as the manifest says."""
+    network = restore(manifest.architecture, tensors, plugin)
+    network.plays = manifest.plays
+    return network
+
+
 def restore(
     architecture: Architecture,
     tensors: Mapping[str, Tensor],
@@ -83,12 +88,14 @@ def restore(
         raise BadInput(f"the checkpoint lacks {', '.join(missing[:5])}")
     if extra := sorted(tensors.keys() - wanted.keys()):
         raise BadInput(f"{called} has no place for {', '.join(extra[:5]):.300}")
-    weights = {name: checked(name, tensors[name], slot, called) for name, slot in wanted.items()}
+    weights = {
+        name: checked_copy(name, tensors[name], slot, called) for name, slot in wanted.items()
+    }
     network.load_state_dict(weights, assign=not architecture.module)
     return network
 
 
-def checked(name: str, tensor: Tensor, slot: Tensor, called: str) -> Tensor:
+def checked_copy(name: str, tensor: Tensor, slot: Tensor, called: str) -> Tensor:
     """A copy of the tensor that can take the place of `slot`."""
     if tensor.shape != slot.shape:
         raise BadInput(

@@ -37,7 +37,7 @@ class Manifest(Stored):
         """Raise `BadInput` if it cannot play this role, and return what its owner should know."""
         network = self.architecture
         origin = "" if self.game == game.name else f" (it was trained on {self.game!r})"
-        target = game.name if len(game.roles) == 1 else f"the role {role.name} of {game.name}"
+        target = role_in_words(game, role)
         if any(
             _form(role.leaves.get(name)) != _form(leaf) for name, leaf in network.inputs.items()
         ):
@@ -63,6 +63,10 @@ class Manifest(Stored):
                 f"league's is {game.embedding!r}; post it to a league that has its curriculum"
             )
         return notes
+
+
+def role_in_words(game: GameSpec, role: RoleSpec) -> str:
+    return game.name if len(game.roles) == 1 else f"the role {role.name} of {game.name}"
 
 
 def format_for(architecture: Architecture, plays: str) -> Literal[1, 2]:

@@ -25,7 +25,7 @@ _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _WHOLE = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
-class _Manifest(Stored):
+class _SourceRecord(Stored):
     newest_format = 2
 
     format: Literal[1, 2] = 1  # type: ignore[assignment]
@@ -40,7 +40,7 @@ class Submission:
     tensors: Mapping[str, Tensor]
 
     def __post_init__(self) -> None:
-        parse(_Manifest, {"form": self.form, "source": self.source}, "the submission")
+        parse(_SourceRecord, {"form": self.form, "source": self.source}, "the submission")
         for name, tensor in self.tensors.items():
             if not (isinstance(name, str) and name.isprintable() and name != "__metadata__"):
                 raise BadInput(f"the submission's weights cannot be named {name!r:.100}")
@@ -57,7 +57,9 @@ class Submission:
 
 def write_submission(submission: Submission) -> bytes:
     """The canonical form. The same source and weights always give the same bytes."""
-    manifest = _Manifest(format=submission.format, form=submission.form, source=submission.source)
+    manifest = _SourceRecord(
+        format=submission.format, form=submission.form, source=submission.source
+    )
     return tensor_file.write(submission.tensors, manifest)
 
 
@@ -78,7 +80,7 @@ def read_submission(data: bytes) -> Submission:
     container = container_of(data)
     if container == "safetensors":
         tensors, fields = tensor_file.read(data)
-        manifest = parse(_Manifest, fields, "the submission's manifest")
+        manifest = parse(_SourceRecord, fields, "the submission's manifest")
         return Submission(manifest.form, manifest.source, tensors)
     entry = _unzipped(Archive(data)) if container == "zip" else read_pickle(data)
     for form in SOURCE_FORMS.values():

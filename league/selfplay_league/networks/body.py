@@ -37,7 +37,7 @@ class Body(nn.Module):
         features = [
             encode(leaf) for encode, leaf in zip(self.encoders, leaves.values(), strict=True)
         ]
-        return torch.cat(features, dim=1) if features[1:] else features[0]
+        return torch.cat(features, dim=1) if len(features) > 1 else features[0]
 
 
 class PatchConv(nn.Conv2d):
@@ -90,22 +90,33 @@ def initialise(layer: nn.Linear | nn.Conv2d, gain: float) -> None:
         nn.init.zeros_(layer.bias)
 
 
+def halvings(side: int) -> int:
+    """How many layers shrink an image whose shorter side is this long. A board has none."""
+    if side <= _LARGEST_BOARD:
+        return 0
+    count = 0
+    while side > _LARGEST_BOARD // 2:
+        side //= 2
+        count += 1
+    return count
+
+
 def _encoder(shape: tuple[int, ...], channels: tuple[int, ...]) -> tuple[nn.Module, int]:
     """A module that flattens one leaf, and the width that comes out of it."""
     if not channels or len(shape) != 3 or min(shape[1:]) < 3:
         return nn.Flatten(), math.prod(shape)
     planes, rows, columns = shape
     layers = nn.Sequential()
-    if min(rows, columns) > _LARGEST_BOARD:  # an image, which is halved until it is board-sized
-        while min(rows, columns) > _LARGEST_BOARD // 2:
-            halve = nn.Conv2d(planes, _IMAGE_CHANNELS, 4, stride=2, padding=1)
-            layers.extend([halve, nn.ReLU(inplace=True)])
-            planes = _IMAGE_CHANNELS
-            rows = rows // 2
-            columns = columns // 2
+    for _ in range(halvings(min(rows, columns))):
+        halve = nn.Conv2d(planes, _IMAGE_CHANNELS, 4, stride=2, padding=1)
+        layers.extend([halve, nn.ReLU(inplace=True)])
+        planes = _IMAGE_CHANNELS
+        rows //= 2
+        columns //= 2
     kernel = (min(4, rows), min(4, columns))
     places = (rows - kernel[0] + 1) * (columns - kernel[1] + 1)
-    if not (layers or channels[1:]) and places * planes * math.prod(kernel) <= _MOST_PATCH_VALUES:
+    is_one_convolution = not layers and len(channels) == 1
+    if is_one_convolution and places * planes * math.prod(kernel) <= _MOST_PATCH_VALUES:
         return nn.Sequential(PatchConv(planes, channels[0], kernel)), channels[0] * places
     layers.extend([nn.Conv2d(planes, channels[0], kernel), nn.ReLU(inplace=True)])
     for inputs, outputs in pairwise(channels):

@@ -104,9 +104,11 @@ class Distribution:
 
 def range_scales(actions: Actions, like: Tensor) -> tuple[Tensor, Tensor]:
     """Each range's centre and radius: 0 and 1 where it lacks a bound."""
-    spans = tuple(
-        (0.0, 1.0) if low is None or high is None else ((low + high) / 2, (high - low) / 2 or 1)
-        for low, high in actions.ranges
-    )
-    centre, radius = constant(spans, like.dtype, like.device).T
+    spans = []
+    for low, high in actions.ranges:
+        if low is None or high is None:
+            spans.append((0.0, 1.0))
+        else:
+            spans.append(((low + high) / 2, (high - low) / 2 or 1))
+    centre, radius = constant(tuple(spans), like.dtype, like.device).T
     return centre, radius

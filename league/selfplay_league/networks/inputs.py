@@ -62,4 +62,6 @@ class Input(nn.Module):
 def prepared_shape(leaf: Leaf) -> tuple[int, ...]:
     if leaf.kind == "classes":
         return (sum(count for _, count in leaf.classes),)
-    return (leaf.shape[-1], *leaf.shape[:-1]) if leaf.planes_last else leaf.shape or (1,)
+    if leaf.planes_last:
+        return (leaf.shape[-1], *leaf.shape[:-1])
+    return leaf.shape or (1,)

@@ -30,12 +30,12 @@ class Masks:
         # A plugin's name goes first, so that a new built-in mask changes no stored snapshot.
         built_in = MASKS.keys() - set(plugin.names("mask"))
         self.of_plugin = [name for name in architecture.masks if name not in built_in]
-        self._masks: dict[str, Mask] = {
-            name: resolve_name(MASKS[name].masks[name])
-            if name in built_in
-            else plugin.find("mask", name)
-            for name in architecture.masks
-        }
+        self._masks: dict[str, Mask] = {}
+        for name in architecture.masks:
+            if name in built_in:
+                self._masks[name] = resolve_name(MASKS[name].masks[name])
+            else:
+                self._masks[name] = plugin.find("mask", name)
         self._leaves = tuple(architecture.inputs)
         self._choices = actions.choices
         self._labels = actions.labels or range(len(actions.choices))

@@ -28,7 +28,7 @@ class StandardNetwork(Network):
         )
         shapes = {name: prepared_shape(leaf) for name, leaf in self._leaves.items()}
         if architecture.module:
-            self.body, width = _users_body(architecture.module, architecture, shapes, plugin)
+            self.body, width = _plugins_body(architecture.module, architecture, shapes, plugin)
         else:
             self.body = Body(
                 shapes, architecture.hidden, architecture.channels, architecture.layer_norm
@@ -38,12 +38,12 @@ class StandardNetwork(Network):
         if architecture.memory != "none":
             self.memory = Memory(architecture.memory, width, architecture.memory_width)
             self.memory_size = self.memory.size
-            width = width + architecture.memory_width
+            width += architecture.memory_width
         actions = architecture.actions
         self.actor = nn.Linear(width, sum(actions.choices) + len(actions.ranges))
-        self.log_std = (
-            nn.Parameter(torch.full((len(actions.ranges),), -0.5)) if actions.ranges else None
-        )
+        self.log_std = None
+        if actions.ranges:
+            self.log_std = nn.Parameter(torch.full((len(actions.ranges),), -0.5))
         self.critic = nn.Linear(width, 1)
         initialise(self.actor, 0.01)  # so that play starts out near uniform
         initialise(self.critic, 1)
@@ -81,7 +81,7 @@ class StandardNetwork(Network):
                 prepare.observe(self.tensor(observation[name]))
 
 
-def _users_body(
+def _plugins_body(
     name: str, architecture: Architecture, shapes: dict[str, tuple[int, ...]], plugin: Plugin
 ) -> tuple[nn.Module, int]:
     make = plugin.find("network", name)
@@ -89,9 +89,9 @@ def _users_body(
         body = make(shapes, **architecture.options).eval()
         for rows in (2, 1):
             features = body({leaf: torch.zeros(rows, *shape) for leaf, shape in shapes.items()})
-            found = (
-                list(features.shape) if isinstance(features, Tensor) else type(features).__name__
-            )
-            if not (isinstance(found, list) and len(found) == 2 and found[0] == rows):
-                raise BadInput(f"forward should return a tensor [{rows}, features], not {found}")
+            needed = f"forward should return a tensor [{rows}, features]"
+            if not isinstance(features, Tensor):
+                raise BadInput(f"{needed}, not {type(features).__name__}")
+            if features.ndim != 2 or len(features) != rows:
+                raise BadInput(f"{needed}, not {list(features.shape)}")
     return body, features.shape[1]

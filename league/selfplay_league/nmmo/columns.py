@@ -1,22 +1,26 @@
 """What the columns and codes of Neural MMO's tables mean. A test holds them against nmmo's own."""
 
-ENTITY = {
-    "id": 0,
-    "npc_type": 1,
-    "row": 2,
-    "col": 3,
-    "attacker_id": 8,
-    "latest_combat_tick": 9,
-    "message": 10,
-    "health": 12,
-    "food": 13,
-    "water": 14,
-}
+SKILLS = ("melee", "range", "mage", "fishing", "herbalism", "prospecting", "carving", "alchemy")
+MASKS = "ActionTargets"  # the part of nmmo's own observation that holds the legal options
+
+
+def _numbered(names: str) -> dict[str, int]:
+    return {name: column for column, name in enumerate(names.split())}
+
+
+ENTITY = _numbered(
+    "id npc_type row col damage time_alive freeze item_level attacker_id latest_combat_tick "
+    "message gold health food water " + " ".join(f"{skill}_level {skill}_exp" for skill in SKILLS)
+)
+ITEM = _numbered(
+    "id type_id owner_id level capacity quantity melee_attack range_attack mage_attack "
+    "melee_defense range_defense mage_defense health_restore resource_restore equipped listed_price"
+)
+TILE = _numbered("row col material_id")
+
 PASSIVE = 1  # the `npc_type` that never fights. Players have 0, and those that fight more
-ITEM = {"type_id": 1, "level": 3}
 ITEM_TYPES = 18
 
-MATERIAL_COLUMN = 2
 MATERIALS = 16
 WATER = (1,)
 FISH = 15

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from selfplay_league.core.turns import Choice, Turn, draw
 from selfplay_league.nmmo import columns
-from selfplay_league.nmmo.columns import ENTITY, table_of
+from selfplay_league.nmmo.columns import ENTITY, TILE, table_of
 
 _FAR = 99  # steps to what cannot be reached
 _NEEDS = 70  # of 100; health returns only while both food and water are above 50
@@ -46,7 +46,7 @@ class Forager:
         """`[rows, directions]`: weights that all but settle on a shortest way to the goal."""
         side = isqrt(tiles.shape[1])
         grid = tiles.reshape(len(tiles), side, side, -1)
-        materials = grid[..., columns.MATERIAL_COLUMN]
+        materials = grid[..., TILE["material_id"]]
         passable = ~np.isin(materials, columns.IMPASSABLE)
         shore = _least_neighbour(~np.isin(materials, (*columns.WATER, columns.FISH)), True) == 0
         inwards = np.abs(grid[..., :2] - self._centre).sum(axis=-1)
@@ -75,10 +75,9 @@ def _nearest(distances: NDArray[np.int64], passable: NDArray[np.bool_]) -> NDArr
 def _least_neighbour(grids: NDArray[np.generic], outside: int) -> NDArray[np.int8]:
     padded = np.full((*grids.shape[:-2], *np.add(grids.shape[-2:], 2)), outside, np.int8)
     padded[..., 1:-1, 1:-1] = grids
-    upright = np.minimum(padded[..., :-2, 1:-1], padded[..., 2:, 1:-1])
-    return np.asarray(
-        np.minimum(upright, np.minimum(padded[..., 1:-1, :-2], padded[..., 1:-1, 2:]))
-    )
+    above_or_below = np.minimum(padded[..., :-2, 1:-1], padded[..., 2:, 1:-1])
+    left_or_right = np.minimum(padded[..., 1:-1, :-2], padded[..., 1:-1, 2:])
+    return np.asarray(np.minimum(above_or_below, left_or_right))
 
 
 def _steps(goals: NDArray[np.bool_], passable: NDArray[np.bool_]) -> NDArray[np.int8]:

@@ -20,6 +20,7 @@ from selfplay_league.play.forfeits import forfeits_last
 from selfplay_league.play.loop import MatchRunner, PlayedMatch
 from selfplay_league.play.seating import open_runner
 from selfplay_league.ratings.wins import win_share
+from selfplay_league.sparring.opponent import Opponent
 
 if TYPE_CHECKING:
     from selfplay_league.sparring.sparring import Sparring
@@ -49,6 +50,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
     """Each match seats the user anew, and its results go to the league."""
 
     _runner: MatchRunner
+    _drawn: list[tuple[Opponent, float]]
 
     def __init__(self, sparring: "Sparring") -> None:
         self._sparring = sparring
@@ -97,7 +99,7 @@ class SparringEnv(gymnasium.Env[Any, Any]):
 
     def _begin(self) -> None:
         sparring = self._sparring
-        rng = self._sparring.rng
+        rng = sparring.rng
         outdated = self._matches % _MATCHES_A_DRAW == 0 or self._published != sparring.published
         if outdated or self._playing:
             self._published = sparring.published

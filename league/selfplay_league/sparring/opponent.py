@@ -50,11 +50,11 @@ class Opponent:
         """
         role = self.role
         policy = self._policy()
-        given = (
-            observation
-            if isinstance(observation, Mapping)
-            else dict.fromkeys(self.leaves[:1], observation)
-        )
+        if not 0 <= seat < len(role.seats):
+            raise BadInput(f"`seat` counts the role's {len(role.seats)} seats from 0, not {seat}")
+        given = observation
+        if not isinstance(given, Mapping):
+            given = dict.fromkeys(self.leaves[:1], given)
         leaves = {}
         for name in self.leaves:
             leaf = role.leaves[name]
@@ -62,11 +62,13 @@ class Opponent:
                 leaves[name] = np.array(given[name], leaf.dtype).reshape(leaf.shape)
             except (KeyError, ValueError):
                 raise BadInput(f"{self.name} needs the observation's leaf {name} {leaf}") from None
-        mask = np.ones(sum(role.actions.choices)) if legal is None else legal
-        flags = np.array(mask, np.bool_).reshape(-1)
+        options = sum(role.actions.choices)
+        flags = np.array(np.ones(options) if legal is None else legal, np.bool_).reshape(-1)
+        if len(flags) != options:
+            raise BadInput(f"`legal` is a mask of {options} flags, but has {len(flags)}")
         chosen = self._turns.act(policy, leaves, flags, role.seats[seat], seat)
         row = chosen if role.actions.ranges else chosen.astype(np.int64)
-        return row.item() if role.actions.width == len(role.actions.choices) == 1 else row
+        return row.item() if role.actions.is_one_choice else row
 
     def _policy(self) -> Policy:
         if isinstance(self.member, Network) and not simulations_of(self.member.plays):

@@ -1,6 +1,6 @@
 """The network in a file that `selfplay download` wrote. Nothing in the file is executed."""
 
-from selfplay_league.checkpoints.checkpoint import restore
+from selfplay_league.checkpoints.checkpoint import restore_described
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.submission import is_submission
 from selfplay_league.checkpoints.uploads.contents import open_contents
@@ -31,9 +31,7 @@ def read_download(data: bytes, plugin: Plugin) -> tuple[Network, Manifest]:
     manifest = parse(Manifest, weights.manifest, "the checkpoint's manifest")
     if (module := manifest.architecture.module) and not plugin.names("network"):
         raise BadInput(f"its network {module!r} is in a plugin; say which with `plugin`")
-    network = restore(manifest.architecture, weights.tensors, plugin)
-    network.plays = manifest.plays
-    return network, manifest
+    return restore_described(manifest, weights.tensors, plugin), manifest
 
 
 def _read_export(data: bytes) -> tuple[Network, Manifest]:

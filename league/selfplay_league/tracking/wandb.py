@@ -33,11 +33,9 @@ def track(client: Client, job: int, project: str) -> None:
                 snapshot = client.snapshot(metric.snapshot)
                 file = Path(folder, f"{snapshot.name}.safetensors")
                 file.write_bytes(client.checkpoint(snapshot.id))
-                lineage = re.sub(
-                    r"[^A-Za-z0-9_.-]", "_", f"{league.name}.{metric.role}.{metric.player}"
-                )
-                artifact = wandb.Artifact(
-                    lineage, "model", metadata=snapshot.model_dump(mode="json")
-                )
+                lineage = f"{league.name}.{metric.role}.{metric.player}"
+                allowed_name = re.sub(r"[^A-Za-z0-9_.-]", "_", lineage)
+                metadata = snapshot.model_dump(mode="json")
+                artifact = wandb.Artifact(allowed_name, "model", metadata=metadata)
                 artifact.add_file(str(file))
                 run.log_artifact(artifact)

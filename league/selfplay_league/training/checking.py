@@ -1,11 +1,12 @@
 """Finding out, before any job, whether a league's settings suit its game and its plugin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from selfplay_league.core import searching
 from selfplay_league.core.architecture import Architecture
-from selfplay_league.core.libraries import entry_of
+from selfplay_league.core.errors import BadInput
+from selfplay_league.core.libraries import MASKS, entry_of
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
 from selfplay_league.games.game import Game
@@ -35,9 +36,7 @@ def plugin_algorithm(plugin: Plugin, name: str | None) -> Callable[..., Any] | N
 def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) -> None:
     for name in settings.opponents.shares.keys() - set(BUILT_IN_SAMPLERS):
         game.plugin.find("sampler", name)
-    for name in settings.network.masks:
-        if name not in entry_of(game.spec.name).masks:
-            game.plugin.find("mask", name)
+    _check_masks_suit(game, settings.network.masks)
     if settings.training.reward:
         game.plugin.find("reward", settings.training.reward)
     own_algorithm = plugin_algorithm(game.plugin, settings.training.algorithm)
@@ -49,3 +48,11 @@ def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) 
             from selfplay_league.networks.families import build_network  # torch is slow to import
 
             build_network(architecture, game.plugin)
+
+
+def _check_masks_suit(game: Game, names: Iterable[str]) -> None:
+    """A network knows no game, so it would take another library's mask, and rule nothing out."""
+    for name in names:
+        is_built_in = name in MASKS and name not in game.plugin.names("mask")
+        if is_built_in and MASKS[name] is not entry_of(game.spec.name):
+            raise BadInput(f"the mask {name!r} is only for {MASKS[name].title}; leave it out")

@@ -32,19 +32,19 @@ class Recorder:
         shown = tick.after.roles[self._role.name]
         places = self._places
         rewards = np.zeros((len(shown.reward), self._game.spec.seats), np.float32)
-        rewards[:, places] = (
-            self._shaping.rewards(tick, trajectories) if self._shaping else shown.reward
-        )
+        if self._shaping:
+            rewards[:, places] = self._shaping.rewards(tick, trajectories)
+        else:
+            rewards[:, places] = shown.reward
         trajectories.reward(rewards)
 
         playing = trajectories.playing[:, places]
         copies, columns = np.nonzero(shown.terminated & playing)
         trajectories.end(copies, places[columns])
-        cells = np.nonzero(shown.truncated & playing)
-        copies, columns = cells
-        if len(copies):
-            last = {leaf: array[cells] for leaf, array in shown.observation.items()}
+        copies, columns = np.nonzero(shown.truncated & playing)
+        if len(copies):  # play that was cut short is worth what the critic expects of the rest
+            last = {leaf: array[copies, columns] for leaf, array in shown.observation.items()}
             memory = tick.memory[copies, places[columns], : self._policy.memory_size]
-            values = self._policy.infer(last, shown.legal[cells], memory).values
+            values = self._policy.infer(last, shown.legal[copies, columns], memory).values
             trajectories.end(copies, places[columns], values.cpu().numpy())
         trajectories.finish(tick.after.over, self._game.spec.late_rewards)

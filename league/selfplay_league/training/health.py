@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from selfplay_league.core.leaderboard import Analysis, PayoffTable, Standing
 from selfplay_league.core.records import Record
 from selfplay_league.ratings.likelihood import ELO_PER_DEVIATION
+from selfplay_league.training.remedies import remedies_for
 
 _COLLAPSED = 0.05  # of what it was at first
 _ALIKE_NATS = 1e-3
@@ -33,9 +34,7 @@ class Finding(Record):
     remedy: str
 
 
-class History(NamedTuple):
-    """One learner's."""
-
+class LearnerHistory(NamedTuple):
     player: str
     snapshots: Sequence[Standing]  # those that are rated, oldest first
     first: Mapping[str, float]  # the first value of each metric
@@ -47,50 +46,10 @@ class History(NamedTuple):
     algorithm: str | None = None  # as `training.algorithm` names it
 
 
-class _Remedies(NamedTuple):
-    """Those that depend on the algorithm, since each reads settings of its own."""
-
-    cycling: str
-    collapse: str
-    repeats: str
-    alike: str
-    no_better_than_random: str
-    stalled: str
-
-
-_FOR_PPO = _Remedies(
-    cycling='Train against more of the past, with preset = "fictitious" or "psro".',
-    collapse="Unless it has solved the game, raise ppo.entropy_weight.",
-    repeats="Raise training.random_opening or ppo.entropy_weight.",
-    alike="Raise training.snapshot_every or ppo.learning_rate, or stop training.",
-    no_better_than_random="Confirm it with `selfplay evaluate`. Then train for longer, lower "
-    "ppo.entropy_weight, or shape sparse rewards with training.reward.",
-    stalled="Confirm it with `selfplay evaluate`. Then stop, or try harder opponents, "
-    "a larger network or a lower ppo.learning_rate.",
-)
-# These name no preset, since another would take the algorithm away.
-_FOR_MMD = _FOR_PPO._replace(cycling="Raise mmd.magnet_weight or mmd.magnet_steps.")
-_FOR_ALPHAZERO = _Remedies(
-    cycling='Set opponents.sampler = "uniform", and lower opponents.mirror.',
-    collapse="Unless it has solved the game, raise training.random_opening.",
-    repeats="Raise training.random_opening.",
-    alike="Raise training.snapshot_every or alphazero.learning_rate, or stop training.",
-    no_better_than_random="Confirm it with `selfplay evaluate`. Then train for longer, or raise "
-    "alphazero.simulations.",
-    stalled="Confirm it with `selfplay evaluate`. Then stop, or try more alphazero.simulations, "
-    "a larger network or a lower alphazero.learning_rate.",
-)
-
-
-def _remedies(history: History) -> _Remedies:
-    return {"mmd": _FOR_MMD, "alphazero": _FOR_ALPHAZERO}.get(history.algorithm or "", _FOR_PPO)
-
-
-def diagnose(learners: Sequence[History], analysis: Analysis) -> list[Finding]:
+def diagnose(learners: Sequence[LearnerHistory], analysis: Analysis) -> list[Finding]:
     """Ratings are read by the league's measure: margins if they have them, and else Elo."""
     # Exploiters are meant to beat what they were made for, and lose to the rest.
-    improving = [history for history in learners if not history.resets]
-    found = [_cycling(history, analysis) for history in improving]
+    found = [_cycling(history, analysis) for history in learners if not history.resets]
     for history in learners:
         if not history.resets:
             found.append(_forgetting(history, analysis))
@@ -100,7 +59,7 @@ def diagnose(learners: Sequence[History], analysis: Analysis) -> list[Finding]:
     return [finding for finding in found if finding]
 
 
-def _cycling(history: History, analysis: Analysis) -> Finding | None:
+def _cycling(history: LearnerHistory, analysis: Analysis) -> Finding | None:
     own = [each.name for each in history.snapshots]
     recent = set(own[len(own) // 2 :])
     cycles = [
@@ -120,7 +79,7 @@ def _cycling(history: History, analysis: Analysis) -> Finding | None:
         kind="cycling",
         player=history.player,
         message=f"{history.player} is going in circles: {steps}.",
-        remedy=_remedies(history).cycling,
+        remedy=remedies_for(history.algorithm).cycling,
     )
 
 
@@ -131,7 +90,7 @@ class _Shortfall(NamedTuple):
     words: str
 
 
-def _forgetting(history: History, analysis: Analysis) -> Finding | None:
+def _forgetting(history: LearnerHistory, analysis: Analysis) -> Finding | None:
     if len(history.snapshots) < 2:
         return None
     *older, newest = history.snapshots
@@ -188,7 +147,7 @@ class _Fall(NamedTuple):
     now: float
 
 
-def _fallen(history: History, metric: str) -> _Fall | None:
+def _fallen(history: LearnerHistory, metric: str) -> _Fall | None:
     recent = [each[metric] for each in history.recent if metric in each]
     first = history.first.get(metric, 0)
     if recent and first > 0 and fmean(recent) < _COLLAPSED * first:
@@ -196,7 +155,7 @@ def _fallen(history: History, metric: str) -> _Fall | None:
     return None
 
 
-def _collapse(history: History) -> Finding | None:
+def _collapse(history: LearnerHistory) -> Finding | None:
     fall = _fallen(history, "entropy")
     if not fall:
         return None
@@ -205,11 +164,11 @@ def _collapse(history: History) -> Finding | None:
         player=history.player,
         message=f"{history.player} has stopped exploring: its entropy fell from "
         f"{fall.first:.2f} to {fall.now:.3f}.",
-        remedy=_remedies(history).collapse,
+        remedy=remedies_for(history.algorithm).collapse,
     )
 
 
-def _repeats(history: History) -> Finding | None:
+def _repeats(history: LearnerHistory) -> Finding | None:
     fall = _fallen(history, "distinct_matches")
     if not fall:
         return None
@@ -218,11 +177,11 @@ def _repeats(history: History) -> Finding | None:
         player=history.player,
         message=f"{history.player} plays the same matches over and over: {fall.now:.1%} of "
         f"them differ, where {fall.first:.0%} did at first.",
-        remedy=_remedies(history).repeats,
+        remedy=remedies_for(history.algorithm).repeats,
     )
 
 
-def _alike(history: History) -> Finding | None:
+def _alike(history: LearnerHistory) -> Finding | None:
     changes = history.changes[-_ALIKE_RUN:]
     if len(changes) < _ALIKE_RUN or max(changes) >= _ALIKE_NATS:
         return None
@@ -231,11 +190,11 @@ def _alike(history: History) -> Finding | None:
         player=history.player,
         message=f"The last {_ALIKE_RUN + 1} snapshots of {history.player} act alike: each is "
         f"within {max(changes):.1g} nats of the one before.",
-        remedy=_remedies(history).alike,
+        remedy=remedies_for(history.algorithm).alike,
     )
 
 
-def _unused(history: History) -> Finding | None:
+def _unused(history: LearnerHistory) -> Finding | None:
     if history.frozen_steps != 0 or len(history.snapshots) < 3:
         return None
     return Finding(
@@ -247,7 +206,7 @@ def _unused(history: History) -> Finding | None:
     )
 
 
-def _no_better_than_random(history: History, analysis: Analysis) -> Finding | None:
+def _no_better_than_random(history: LearnerHistory, analysis: Analysis) -> Finding | None:
     """It counts as `stalled`, since clients of release 0.1.0 refuse a kind that they lack."""
     random = history.random
     last = history.snapshots[-_RANDOM_RUN:]
@@ -274,11 +233,11 @@ def _no_better_than_random(history: History, analysis: Analysis) -> Finding | No
         player=history.player,
         message=f"{history.player} is no better than random, as far as {matches:,} rated matches "
         f"show: its latest snapshots average {words} beside that bot.",
-        remedy=_remedies(history).no_better_than_random,
+        remedy=remedies_for(history.algorithm).no_better_than_random,
     )
 
 
-def _stalled(history: History, analysis: Analysis) -> Finding | None:
+def _stalled(history: LearnerHistory, analysis: Analysis) -> Finding | None:
     last = history.snapshots[-2 * _STALLED_RUN :]
     if len(last) < 2 * _STALLED_RUN:
         return None
@@ -300,7 +259,7 @@ def _stalled(history: History, analysis: Analysis) -> Finding | None:
         player=history.player,
         message=f"The rating of {history.player} has stalled: its last {_STALLED_RUN} "
         f"snapshots average {words} beside the {_STALLED_RUN} before.",
-        remedy=_remedies(history).stalled,
+        remedy=remedies_for(history.algorithm).stalled,
     )
 
 

@@ -122,7 +122,8 @@ def train_part(
                 update()
             if paced().fraction == 1 or exchanges.must_stop:
                 break
-            if interrupted := not go_on(progress()):
+            if not go_on(progress()):
+                interrupted = True
                 break
     reached = tally.reached(plan.budget.target_return)
     if algorithm.can_update(last=True) and not reached:
@@ -205,12 +206,14 @@ def _fixtures(plan: PartPlan, replicas: Replicas) -> FixtureQueue:
         for role, roster in plan.frozen.items()
     }
     opening = plan.settings.training.random_opening
+    if opening is None:
+        opening = plan.game.spec.random_opening
     fixtures = training_fixtures(
         plan.game.spec,
         plan.role,
         seated,
         plan.settings.opponents,
-        plan.game.spec.random_opening if opening is None else opening,
+        opening,
         random.Random(plan.seed),
         plan.shares,
     )

@@ -70,14 +70,13 @@ class Shaping:
                 name = game.spec.seat_names[seat]
                 match = self._matches[copy]
                 so_far = match.seats[seat]
+                ended = shown.terminated[cell] or shown.truncated[cell] or not playing[cell]
                 step = SeatStep(
                     seat=name,
                     reward=float(shown.reward[cell]),
                     observation=self._shown(seat, shown.observation, shown.legal, cell),
                     info=tick.after.infos.get((copy, seat), {}),
-                    ended=bool(
-                        shown.terminated[cell] or shown.truncated[cell] or not playing[cell]
-                    ),
+                    ended=bool(ended),
                     previous=so_far.observation,
                     match=match.number,
                     memory=so_far.memory,

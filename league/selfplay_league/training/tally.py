@@ -21,7 +21,7 @@ from selfplay_league.training.divergence import DecisionSample
 from selfplay_league.training.repeats import Repeats
 from selfplay_league.training.start_order import MatchRows, StartOrder
 
-RETURN_WINDOW = 100
+_RETURN_WINDOW = 100
 _MOST_MEASUREMENTS = 20
 _REMEMBERED = 1000  # results against a snapshot; older ones have decayed to nothing
 
@@ -53,9 +53,10 @@ def _means(by_seat: NDArray[np.float64], held: NDArray[np.bool_]) -> NDArray[np.
 
 
 class Tally:
-    def __init__(self, role: RoleSpec, recent_returns: Iterable[float], copies: int = 1) -> None:
-        self.steps = self.matches = 0
-        self.returns = deque(recent_returns, maxlen=RETURN_WINDOW)
+    def __init__(self, role: RoleSpec, recent_returns: Iterable[float], copies: int) -> None:
+        self.steps = 0
+        self.matches = 0
+        self.returns = deque(recent_returns, maxlen=_RETURN_WINDOW)
         self.tries: list[Try] = []  # the learner's
         self.sample = DecisionSample()  # of the learner's
         self._role = role
@@ -99,7 +100,7 @@ class Tally:
             # Against itself, a competitor's return says nothing of how good it is.
             returns = returns[rivals.any(axis=1)]
             self._count_results(matches, own, rivals)
-        self.returns.extend(returns[-RETURN_WINDOW:].tolist())
+        self.returns.extend(returns[-_RETURN_WINDOW:].tolist())
         self._add("return", returns)
 
     def _count_details(self, matches: MatchRows, own: NDArray[np.bool_]) -> None:
@@ -156,7 +157,7 @@ class Tally:
         return fmean(self.returns) if self.returns else None
 
     def reached(self, target: float | None) -> bool:
-        full = len(self.returns) == RETURN_WINDOW
+        full = len(self.returns) == _RETURN_WINDOW
         return target is not None and full and fmean(self.returns) >= target
 
     def usage(self, snapshots: Iterable[int]) -> list[SeatUsage]:

@@ -26,7 +26,8 @@ class Trajectories:
 
     def __init__(self, copies: int, seats: int, batch: int, gamma: float, horizon: int = 1) -> None:
         # Room for one step past a full batch, with an unfinished fragment in every seat.
-        self._capacity = capacity = batch + (horizon + 1) * copies * seats
+        capacity = batch + (horizon + 1) * copies * seats
+        self._capacity = capacity
         self._gamma = gamma
         self._horizon = horizon
         # Made by the first turn, in the game's own shapes and dtypes.
@@ -80,7 +81,8 @@ class Trajectories:
         self._rewards[rows] = 0
         self._final_values[rows] = 0
         self._next[rows] = _NONE
-        self._earlier[rows] = self._depth[rows] = 0
+        self._earlier[rows] = 0
+        self._depth[rows] = 0
 
         numbers = np.arange(rows.start, rows.stop)
         previous = self._open[turn.copies, turn.seats]

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from selfplay_league.checkpoints.pickles import Call, Named, read_pickle
-from selfplay_league.checkpoints.pickles.allowance import Allowance
+from selfplay_league.checkpoints.pickles.limits import ReadingLimits
 from selfplay_league.core.errors import BadInput
 from tests.support.theirs import Calls
 
@@ -119,10 +119,10 @@ def test_a_pickle_that_asks_too_much_is_refused(data, cause):
 
 
 def test_reading_stops_at_its_deadline():
-    allowance = Allowance(0, clock=itertools.count(step=20).__next__)
-    allowance.step()
+    limits = ReadingLimits(0, clock=itertools.count(step=20).__next__)
+    limits.step()
     with pytest.raises(BadInput, match="seconds"):
-        allowance.step()
+        limits.step()
 
 
 SAMPLE = pickle.dumps({"w": torch.ones(2), "a": np.ones(2), "t": Task({1}, b"x")}, 2)

@@ -5,12 +5,15 @@ from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkp
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.progress import Budget
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.frozen import frozen_groups
+from selfplay_league.training.checking import check_settings
 from tests.league.training.test_part import train
 from tests.support.networks import new_learner
+from tests.support.theirs import converted, noted, saved
 
 
 def no_centre(leaves, legal):
@@ -85,3 +88,24 @@ def test_a_network_with_masks_does_not_search():
     network.plays = "search-4"
     with pytest.raises(BadInput, match="takes no network with masks"):
         moves(game, network, 1)
+
+
+def test_a_bare_state_dict_is_told_of_masks_only_in_a_league_that_has_some(tic_tac_toe):
+    state_dict = saved(dict(new_learner(tic_tac_toe).network.state_dict()))
+    assert noted(converted(state_dict, game_with(no_centre)), "names no masks")
+    assert not noted(converted(state_dict, tic_tac_toe), "masks")
+
+
+def giving(leaves, legal):
+    legal[0][:, 0] = False
+
+
+def test_a_league_takes_only_the_masks_of_its_plugin_and_of_its_own_library(tic_tac_toe):
+    def check(game, mask):
+        check_settings(game, LeagueSettings(network={"masks": [mask]}))
+
+    with pytest.raises(BadInput, match="unknown plugin mask 'no_centre'"):
+        check(tic_tac_toe, "no_centre")
+    with pytest.raises(BadInput, match="the mask 'giving' is only for Neural MMO"):
+        check(tic_tac_toe, "giving")
+    check(game_with(giving), "giving")

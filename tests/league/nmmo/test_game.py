@@ -10,6 +10,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from nmmo.core.tile import TileState
 from nmmo.entity.entity import EntityState
 from nmmo.lib import astar, material
 from nmmo.render.replay_helper import FileReplayHelper
@@ -83,8 +84,8 @@ def test_seats_see_and_do_what_they_would_through_pufferlib():
 
 
 def test_our_columns_are_nmmos():
-    assert columns.ENTITY.items() <= EntityState.State.attr_name_to_col.items()
-    assert columns.ITEM.items() <= ItemState.State.attr_name_to_col.items()
+    theirs = [table.State.attr_name_to_col for table in (EntityState, ItemState, TileState)]
+    assert theirs == [columns.ENTITY, columns.ITEM, columns.TILE]
     assert set(columns.IMPASSABLE) == material.Impassible.indices
     assert (*columns.FOOD, *columns.WATER, columns.FISH) == tuple(
         each.index for each in (material.Foilage, material.Water, material.Fish)

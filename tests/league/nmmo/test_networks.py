@@ -149,6 +149,5 @@ def test_the_deeper_network_learns_and_is_recognised_in_a_bare_state_dict():
     manifest = read_checkpoint(found.checkpoint)[1]
     assert (manifest.format, manifest.architecture.options) == (2, options)
     assert manifest.architecture.layer_norm
-    assert any("names no masks, so it plays with none" in note for note in found.notes)
     with pytest.raises(BadInput, match=r"network.options: unknown setting 'blocks'"):
         new_learner(game, options={"blocks": 1})

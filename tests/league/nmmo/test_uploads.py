@@ -6,7 +6,11 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
-from selfplay_league.checkpoints.checkpoint import read_trainable, write_checkpoint
+from selfplay_league.checkpoints.checkpoint import (
+    read_trainable,
+    write_checkpoint,
+    write_state_dict,
+)
 from selfplay_league.core.errors import BadInput
 from tests.support.networks import new_learner
 from tests.support.servers import ROOT
@@ -85,3 +89,15 @@ def test_our_own_networks_state_dict_is_recognised():
     found = converted(saved(dict(ours.state_dict())), game)
     ours.architecture = ours.architecture.model_copy(update={"embedding": None})
     assert found.checkpoint == write_checkpoint(ours, game.spec.name)
+
+
+@pytest.mark.parametrize("kind", ["nmmo", "starter_kit", "mlp"])
+def test_a_bare_state_dict_is_told_that_it_has_lost_its_masks(kind):
+    game = named_game("nmmo:small")
+    network = new_learner(game, kind=kind, hidden=(4,), masks=["giving"]).network
+    bare = converted(saved(dict(network.state_dict())), game)
+    assert noted(bare, "names no masks, so it plays with none")
+
+    download = converted(write_state_dict(network, game.spec.name), game)
+    assert not noted(download, "masks")
+    assert read_trainable(download.checkpoint).architecture.masks == ("giving",)

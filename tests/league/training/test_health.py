@@ -3,7 +3,7 @@
 import pytest
 
 from selfplay_league.core.leaderboard import Analysis, Cycle, PayoffTable, Standing
-from selfplay_league.training.health import History, diagnose
+from selfplay_league.training.health import LearnerHistory, diagnose
 
 
 def rated(*elos):
@@ -24,7 +24,7 @@ def rated(*elos):
 
 
 FIRST = {"entropy": 2, "distinct_matches": 1}
-HEALTHY = History(
+HEALTHY = LearnerHistory(
     "main",
     rated(*range(0, 500, 50)),
     FIRST,

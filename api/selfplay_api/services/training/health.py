@@ -7,7 +7,7 @@ from selfplay_api.services.rating import fits, ratings
 from selfplay_api.store.tables import FrozenUseRow, LeagueRow, MetricRow, PlayerRow, SnapshotRow
 from selfplay_league.core.leaderboard import Standing
 from selfplay_league.core.names import RANDOM_BOT
-from selfplay_league.training.health import Finding, History, diagnose
+from selfplay_league.training.health import Finding, LearnerHistory, diagnose
 
 _FIRST = 20  # measurements
 _RECENT = 5  # measurements
@@ -34,7 +34,7 @@ def metrics_judged(session: Session, player_id: int) -> list[int]:
 
 def _history(
     session: Session, league: LeagueRow, player: PlayerRow, rated: list[Standing]
-) -> History:
+) -> LearnerHistory:
     measured = select(MetricRow.values).filter_by(player_id=player.id)
     first = session.scalars(measured.order_by(MetricRow.id).limit(_FIRST)).all()
     newest = measured.order_by(MetricRow.id.desc()).limit(_RECENT)
@@ -48,7 +48,7 @@ def _history(
     training = league.settings.of_learner(player.name).training
     if training.algorithm == "mmd":  # whose magnet does the work of past snapshots
         shared = False
-    return History(
+    return LearnerHistory(
         player=player.name,
         snapshots=[each for each in rated if each.player == player.name],
         first={name: value for values in reversed(first) for name, value in values.items()},

@@ -5,7 +5,7 @@ import json
 import onnx
 import torch
 
-from selfplay_league.checkpoints.checkpoint import restore
+from selfplay_league.checkpoints.checkpoint import restore_described
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.onnx_export.description import ExportRecord
 from selfplay_league.checkpoints.tensor_file import KEY
@@ -30,6 +30,4 @@ def read_export(model: onnx.ModelProto) -> tuple[Network, Manifest] | None:
     data = bare_bytes(model)
     manifest = record.manifest(len(data))
     graph = torch.frombuffer(bytearray(data), dtype=torch.uint8)
-    network = restore(manifest.architecture, {"graph": graph}, NO_PLUGIN)
-    network.plays = manifest.plays
-    return network, manifest
+    return restore_described(manifest, {"graph": graph}, NO_PLUGIN), manifest

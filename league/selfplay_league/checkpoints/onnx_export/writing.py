@@ -53,9 +53,8 @@ def write_onnx(network: Network, game: str) -> bytes:
         ) from None
     model.producer_name = EXPORTER
     model.doc_string = describe(network, game)
-    for value, port in zip(
-        [*model.graph.input, *model.graph.output], inputs + outputs, strict=True
-    ):
+    declared = [*model.graph.input, *model.graph.output]
+    for value, port in zip(declared, inputs + outputs, strict=True):
         value.doc_string = port.meaning
     record = ExportRecord.of(network, game).model_dump_json()
     onnx.helper.set_model_props(model, {KEY: record, "description": model.doc_string})

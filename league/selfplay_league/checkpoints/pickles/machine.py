@@ -10,8 +10,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.checkpoints.pickles.inert import Call, Named
+from selfplay_league.checkpoints.pickles.limits import ReadingLimits
 from selfplay_league.core.errors import BadInput
 
 # The opcodes whose argument is their value.
@@ -48,11 +48,11 @@ class Machine:
 
     def __init__(
         self,
-        allowance: Allowance,
+        limits: ReadingLimits,
         revive: Callable[[Call], object],
         fetch: Callable[[Any], object],
     ) -> None:
-        self._allowance = allowance
+        self._limits = limits
         self._revive = revive
         self._fetch = fetch
         self._stack: list[Any] = []
@@ -64,7 +64,7 @@ class Machine:
     def run(self, stream: io.BytesIO) -> Any:
         """Leaves the stream just after the pickle."""
         for opcode, argument, _ in pickletools.genops(stream):
-            self._allowance.step()
+            self._limits.step()
             if opcode.name in _LITERALS:
                 self._stack.append(argument)
             else:
@@ -119,7 +119,7 @@ class Machine:
             case "DICT":
                 return dict(self._pairs(self._marked()))
             case "FROZENSET":
-                return frozenset(keys(self._marked(), self._allowance))
+                return frozenset(keys(self._marked(), self._limits))
             case "GLOBAL":
                 return self._name(*argument.split(" ", 1))
             case "STACK_GLOBAL":
@@ -146,12 +146,12 @@ class Machine:
         return [self._stack.pop() for _ in range(count)][::-1]
 
     def _pairs(self, values: list[Any]) -> Iterator[tuple[Any, Any]]:
-        return zip(keys(values[::2], self._allowance), values[1::2], strict=True)
+        return zip(keys(values[::2], self._limits), values[1::2], strict=True)
 
     def _extend(self, values: list[Any]) -> None:
         top = self._stack[-1]
         if isinstance(top, set):
-            top.update(keys(values, self._allowance))
+            top.update(keys(values, self._limits))
         else:
             _expect(top.items if isinstance(top, Call) else top, list).extend(values)
 
@@ -182,10 +182,10 @@ class Machine:
                     self._memo[slot] = revived
 
 
-def keys(values: Iterable[Any], allowance: Allowance) -> Iterator[Any]:
+def keys(values: Iterable[Any], limits: ReadingLimits) -> Iterator[Any]:
     """Each value, once it is known to be cheap to hash. A deep tuple would overflow the C stack."""
     for value in values:
-        allowance.step()
+        limits.step()
         parts = [value]
         for part in parts:
             if isinstance(part, tuple | frozenset):

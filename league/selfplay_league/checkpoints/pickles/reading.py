@@ -1,4 +1,4 @@
-"""The pickles of one file, read within one allowance."""
+"""The pickles of one file, read within one set of limits."""
 
 import io
 from collections.abc import Callable, Iterable
@@ -6,8 +6,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from selfplay_league.checkpoints.pickles import values
-from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.checkpoints.pickles.inert import Call, Named
+from selfplay_league.checkpoints.pickles.limits import ReadingLimits
 from selfplay_league.checkpoints.pickles.machine import Machine
 from selfplay_league.core.errors import BadInput
 
@@ -32,7 +32,7 @@ class Reading:
     def __init__(self, size: int) -> None:
         if size > _MOST_BYTES:
             raise BadInput(f"the pickle has {size:,} bytes, and we read at most {_MOST_BYTES:,}")
-        self._allowance = Allowance(size)
+        self._limits = ReadingLimits(size)
         self._nested = False
         self.named: dict[Named, None] = {}
         """Every class and function that they name, in order."""
@@ -73,7 +73,7 @@ class Reading:
             match reference:
                 case ("storage", Named() as kind, str(key), _, int(count), *view) if not any(view):
                     if key not in storages:
-                        storages[key] = allocate(kind, count, self._allowance)
+                        storages[key] = allocate(kind, count, self._limits)
                         if member:
                             storages[key].fill(member(key))
                     return storages[key]
@@ -95,7 +95,7 @@ class Reading:
         return value
 
     def _run(self, stream: io.BytesIO, fetch: Callable[[Any], object]) -> Any:
-        machine = Machine(self._allowance, self._revive, fetch)
+        machine = Machine(self._limits, self._revive, fetch)
         value = machine.run(stream)
         self.named |= machine.named
         return value
@@ -113,14 +113,14 @@ class Reading:
         if name.startswith(("torch._utils._rebuild", "torch._tensor._rebuild")):
             from selfplay_league.checkpoints.pickles import tensors  # which loads torch
 
-            return tensors.revive(call, name, self._allowance)
-        return values.revive(call, name, self._allowance)
+            return tensors.revive(call, name, self._limits)
+        return values.revive(call, name, self._limits)
 
     def _storage_in(self, data: bytes) -> object:
         """A plain pickle holds each storage as a whole legacy file."""
         if self._nested:
             raise ValueError("a storage holds another")
-        self._allowance.take(len(data), "a storage that is used again and again")
+        self._limits.take(len(data), "a storage that is used again and again")
         self._nested = True
         try:
             return self._load(io.BytesIO(data), None)

@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from selfplay_league.checkpoints.pickles.allowance import Allowance
 from selfplay_league.checkpoints.pickles.inert import Call, Named
+from selfplay_league.checkpoints.pickles.limits import ReadingLimits
 from selfplay_league.core.errors import BadInput
 
 _DTYPES = {
@@ -52,17 +52,17 @@ class TensorStorage:
         self.raw[:] = np.frombuffer(data, np.uint8)
 
 
-def allocate(kind: Named, count: int, allowance: Allowance) -> TensorStorage:
+def allocate(kind: Named, count: int, limits: ReadingLimits) -> TensorStorage:
     if kind.name not in _DTYPES:
         raise BadInput(f"the file holds a {kind}, which we cannot read; save plain float weights")
     if count < 0:
         raise ValueError("a tensor's size is negative")
     size = count * _DTYPES[kind.name].itemsize
-    allowance.take(size, f"a tensor of {count:,} numbers")
+    limits.take(size, f"a tensor of {count:,} numbers")
     return TensorStorage(_DTYPES[kind.name], np.zeros(size, np.uint8))
 
 
-def revive(call: Call, name: str, allowance: Allowance) -> object:
+def revive(call: Call, name: str, limits: ReadingLimits) -> object:
     """The tensor, on the CPU wherever it was saved, or the same call if it is anything else."""
     match name.removeprefix("torch._utils."), call.args:
         case "_rebuild_tensor" | "_rebuild_tensor_v2", (
@@ -72,7 +72,7 @@ def revive(call: Call, name: str, allowance: Allowance) -> object:
             strides,
             *_,
         ):
-            return _view(storage, storage.dtype, offset, shape, strides, allowance)
+            return _view(storage, storage.dtype, offset, shape, strides, limits)
         case "_rebuild_tensor_v3", (
             TensorStorage() as storage,
             offset,
@@ -83,11 +83,11 @@ def revive(call: Call, name: str, allowance: Allowance) -> object:
             Named() as kind,
         ):
             if str(kind) in _NEWER_DTYPES:
-                return _view(storage, _NEWER_DTYPES[str(kind)], offset, shape, strides, allowance)
+                return _view(storage, _NEWER_DTYPES[str(kind)], offset, shape, strides, limits)
         case "_rebuild_parameter" | "_rebuild_parameter_with_state", (Tensor() as tensor, *_):
             return tensor
         case "torch._tensor._rebuild_from_type_v2", (Named() as maker, _, tuple(args), _):
-            return revive(Call(maker, args), str(maker), allowance)
+            return revive(Call(maker, args), str(maker), limits)
     return call
 
 
@@ -101,7 +101,7 @@ def _view(
     offset: Any,
     shape: Any,
     strides: Any,
-    allowance: Allowance,
+    limits: ReadingLimits,
 ) -> Tensor:
     numbers = chain([offset], shape, strides)
     has_sound_rank = len(shape) == len(strides) <= _MOST_DIMENSIONS
@@ -109,7 +109,7 @@ def _view(
         raise ValueError("a tensor's shape is not a shape")
     # With a stride of 0, four bytes can claim to be a tensor of any size.
     count = math.prod(shape)
-    allowance.take(count * dtype.itemsize, f"a tensor of the shape {list(shape)}")
+    limits.take(count * dtype.itemsize, f"a tensor of the shape {list(shape)}")
     if not count:
         return torch.zeros(tuple(shape), dtype=dtype)
     last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))

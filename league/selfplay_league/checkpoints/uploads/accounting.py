@@ -14,8 +14,9 @@ import torch
 
 from selfplay_league.checkpoints.pickles import Call
 from selfplay_league.checkpoints.uploads.inventory import Place, SavedArray
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.remainder import Remainder
-from selfplay_league.checkpoints.uploads.weights import COUNTER, NOT_THE_POLICY, listed
+from selfplay_league.checkpoints.uploads.weights import COUNTER, NOT_THE_POLICY
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.spec import RoleSpec
 

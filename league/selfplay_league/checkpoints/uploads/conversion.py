@@ -13,17 +13,19 @@ from selfplay_league.checkpoints.uploads.accounting import Accounting, is_action
 from selfplay_league.checkpoints.uploads.capped import capped
 from selfplay_league.checkpoints.uploads.contents import Format, open_contents
 from selfplay_league.checkpoints.uploads.formats import SourceSubmission, container_of
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.normaliser import Normaliser, read_normaliser
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import check_forward_pass
+from selfplay_league.checkpoints.uploads.recognised import Recognised, shapes_of
 from selfplay_league.checkpoints.uploads.recognition import recognise
 from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.saved_statistics import (
     could_be_statistics,
     saved_normaliser,
 )
-from selfplay_league.checkpoints.uploads.target import Recognised, Target
-from selfplay_league.checkpoints.uploads.weights import find_weights, listed
+from selfplay_league.checkpoints.uploads.target import Target
+from selfplay_league.checkpoints.uploads.weights import find_weights
 from selfplay_league.core.errors import BadInput, GameFault
 from selfplay_league.core.plays import SAMPLING
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
@@ -148,7 +150,7 @@ def _examine(
     else:
         weights = find_weights(contents, options.key, options.ignore, notes)
         asked.add("key")
-        found.shapes = {name: tuple(tensor.shape) for name, tensor in weights.tensors.items()}
+        found.shapes = shapes_of(weights.tensors)
         recognised, remainder = recognise(weights, notes)
         settings = weights.settings
     found.network = recognised.name
@@ -208,11 +210,9 @@ def _fit(recognised: Recognised, target: Target, found: Findings) -> None:
     network = recognised.build(target)
     if target.normaliser and "normaliser" not in target.asked:
         raise BadInput("this network keeps its own statistics, so leave out the `normaliser`")
-    manifest = recognised.manifest or Manifest(
-        game=target.game.name, architecture=network.architecture
-    )
     network.plays = found.plays or SAMPLING
-    manifest = Manifest.of(manifest.game, manifest.architecture, network.plays)
+    trained_on = recognised.manifest.game if recognised.manifest else target.game.name
+    manifest = Manifest.of(trained_on, network.architecture, network.plays)
     found.notes += manifest.check_fits(target.game, target.role)
     if network.architecture.foreign:
         check_forward_pass(network)

@@ -8,9 +8,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from selfplay_league.checkpoints.checkpoint import checked
+from selfplay_league.checkpoints.checkpoint import checked_copy
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.target import Target, width
-from selfplay_league.checkpoints.uploads.weights import Weights, listed
+from selfplay_league.checkpoints.uploads.weights import Weights
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Activation, Feed, Meaning
 from selfplay_league.core.spec import Leaf
@@ -55,7 +56,7 @@ def sequence(names: Iterable[str], prefix: str) -> list[str]:
     return [f"{prefix}{place}." for place in range(0, max(places, default=-1) + 1, 2)]
 
 
-def check(layout: Layout, tensors: dict[str, Tensor]) -> None:
+def check_layout(layout: Layout, tensors: dict[str, Tensor]) -> None:
     """Checks all that needs no game."""
     used = [layer + part for layer in layout.layers() for part in ("weight", "bias")]
     if layout.log_std:
@@ -70,7 +71,9 @@ def check(layout: Layout, tensors: dict[str, Tensor]) -> None:
             "be listed in `ignore`"
         )
     for name in used:
-        checked(name, tensors[name], torch.empty(tensors[name].shape, device="meta"), layout.name)
+        checked_copy(
+            name, tensors[name], torch.empty(tensors[name].shape, device="meta"), layout.name
+        )
     images = (*layout.images.values(), *layout.critic_images.values())
     convolutions = [layer for image in images for layer in image[:3]]
     for layer in layout.layers():

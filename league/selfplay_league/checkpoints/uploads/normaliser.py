@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from selfplay_league.checkpoints.pickles import Call
 from selfplay_league.checkpoints.uploads.contents import open_contents
 from selfplay_league.checkpoints.uploads.formats import NotAPolicy
-from selfplay_league.checkpoints.uploads.weights import STATISTICS, listed
+from selfplay_league.checkpoints.uploads.listing import listed
+from selfplay_league.checkpoints.uploads.weights import STATISTICS
 from selfplay_league.core.errors import BadInput
 
 _CLIP_NAMES = ("clip_obs", "clip", "clip_max", "clip_threshold")

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.onnx_export.reading import read_export
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.onnx_parts import arrays_outside, playable_part
 from selfplay_league.checkpoints.uploads.onnx_ports import ValueInfo, connect
 from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.checkpoints.uploads.probe import dummy_inputs
+from selfplay_league.checkpoints.uploads.recognised import Recognised
 from selfplay_league.checkpoints.uploads.remainder import Remainder
-from selfplay_league.checkpoints.uploads.target import Recognised, Target
-from selfplay_league.checkpoints.uploads.weights import listed, not_ignored
+from selfplay_league.checkpoints.uploads.target import Target
+from selfplay_league.checkpoints.uploads.weights import not_ignored
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Graph, Meaning
 from selfplay_league.core.names import unknown

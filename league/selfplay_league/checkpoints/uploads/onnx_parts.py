@@ -8,7 +8,7 @@ import onnx
 
 from selfplay_league.checkpoints.tensor_file import KEY
 from selfplay_league.checkpoints.uploads.inventory import SavedArray, arrays_in
-from selfplay_league.checkpoints.uploads.weights import listed
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.names import unknown
 from selfplay_league.networks.foreign.runtime import check_model, parts_of

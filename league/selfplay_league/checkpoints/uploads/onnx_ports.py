@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import onnx
 
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.target import Target, width
-from selfplay_league.checkpoints.uploads.weights import listed
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Feed, Port
 from selfplay_league.core.records import parse
@@ -61,7 +61,7 @@ def _leaves_of(views: list[ValueInfo], target: Target) -> dict[str, tuple[str, .
     if len(views) == 1:
         [view] = views
         takes = f"the ONNX model takes {view}"
-        return {view.name: target.leaves(lambda leaves: bool(_fit(view, leaves)), takes)}
+        return {view.name: target.leaves(lambda leaves: bool(_arrangement(view, leaves)), takes)}
     by_word = {name.rpartition("/")[2]: name for name in shown}
     names = target.named_leaves() or tuple(
         by_word.get(re.split(r"[/.:]", each.name.removesuffix(":0"))[-1], "") for each in views
@@ -74,14 +74,14 @@ def _leaves_of(views: list[ValueInfo], target: Target) -> dict[str, tuple[str, .
     return {view.name: (name,) for view, name in zip(views, names, strict=True)}
 
 
-class _Fit(NamedTuple):
+class _Arrangement(NamedTuple):
     shape: tuple[int, ...]
     batched: bool
     one_hot: bool = False
     planes_first: bool = False
 
 
-def _fit(declared: ValueInfo, leaves: list[Leaf]) -> _Fit | None:
+def _arrangement(declared: ValueInfo, leaves: list[Leaf]) -> _Arrangement | None:
     """The same numbers in another arrangement do not fit: only flattened, or with planes first."""
     for batched in (True, False) if declared.shape else (False,):
         row = declared.shape[1:] if batched else declared.shape
@@ -90,21 +90,21 @@ def _fit(declared: ValueInfo, leaves: list[Leaf]) -> _Fit | None:
             if len(row) == len(own) and all(
                 taken in (0, given) for taken, given in zip(row, own, strict=True)
             ):
-                return _Fit(own, batched)
+                return _Arrangement(own, batched)
             if leaves[0].planes_last and row == (own[-1], *own[:-1]):
-                return _Fit(row, batched, planes_first=True)
+                return _Arrangement(row, batched, planes_first=True)
             if [size for size in row if size != 1] == [size for size in own if size != 1]:
-                return _Fit(row, batched)
+                return _Arrangement(row, batched)
         if sum(size != 1 for size in row) <= 1:
             for one_hot in (False, True):
                 if math.prod(row) == sum(width(leaf, one_hot) for leaf in leaves):
-                    return _Fit(row, batched, one_hot)
+                    return _Arrangement(row, batched, one_hot)
     return None
 
 
 def _port(declared: ValueInfo, names: tuple[str, ...], target: Target) -> Port:
     leaves = {name: target.role.leaves[name] for name in names}
-    fit = _fit(declared, list(leaves.values()))
+    fit = _arrangement(declared, list(leaves.values()))
     if fit is None:
         raise BadInput(f"the ONNX model takes {declared}, but is given {describe_leaves(leaves)}")
     if fit.planes_first:

@@ -9,15 +9,15 @@ from typing import Any
 from torch import Tensor
 
 from selfplay_league.checkpoints.checkpoint import restore
-from selfplay_league.checkpoints.uploads.target import Recognised, Target, shapes_of
+from selfplay_league.checkpoints.uploads.recognised import Recognised, shapes_of
+from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.records import parse
-from selfplay_league.core.spec import SEAT, Leaf, describe_leaves
+from selfplay_league.core.spec import SEAT, describe_leaves
+from selfplay_league.networks.body import halvings
 from selfplay_league.networks.inputs import prepared_shape
 from selfplay_league.networks.network import Network
-
-_LARGEST_BOARD = 32
 
 
 def recognise(tensors: dict[str, Tensor]) -> Recognised | None:
@@ -32,6 +32,7 @@ def _standard(tensors: dict[str, Tensor], target: Target) -> Network:
     called = f"our standard network in {target}"
     named = target.named_leaves()
     encodings = [named] if named else list(_encodings(target))
+    target.note_lost_masks()
     fault = None
     for encoding in encodings:
         try:
@@ -61,7 +62,8 @@ def _shaped(tensors: dict[str, Tensor], encoding: tuple[str, ...], target: Targe
     channels: list[int] = []
     for name, leaf in inputs.items():
         widths = layer_widths(tensors, rf"body\.encoders\.{places[name]}\.(\d+)\.weight")
-        channels = channels or widths[_halvings(leaf) :]
+        shorter_side = min(prepared_shape(leaf)[1:], default=0)
+        channels = channels or widths[halvings(shorter_side) :]
     fields = {
         "inputs": inputs,
         "normalised": [name for name in inputs if f"inputs.{places[name]}.mean" in tensors],
@@ -71,15 +73,6 @@ def _shaped(tensors: dict[str, Tensor], encoding: tuple[str, ...], target: Targe
         "layer_norm": "body.trunk.1.0.weight" in tensors,
     }
     return parse(Architecture, fields | memory_settings(tensors), "the state dict's network")
-
-
-def _halvings(leaf: Leaf) -> int:
-    """How many layers shrink an image, before those that a manifest lists as `channels`."""
-    side = min(prepared_shape(leaf)[1:], default=0)
-    count = 0
-    while side > _LARGEST_BOARD and side >> count > _LARGEST_BOARD // 2:
-        count += 1
-    return count
 
 
 def layer_widths(tensors: dict[str, Tensor], pattern: str) -> list[int]:

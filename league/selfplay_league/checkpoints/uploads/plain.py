@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 
 from selfplay_league.checkpoints.uploads.layout import Layout
-from selfplay_league.checkpoints.uploads.weights import Weights, listed
+from selfplay_league.checkpoints.uploads.listing import listed
+from selfplay_league.checkpoints.uploads.weights import Weights
 
 _ACTOR = re.compile(r"actor|policy|action|logits|(^|[._])(pi|mu|mean)([._]|$)")
 _CRITIC = re.compile(r"critic|value|(^|[._])(v|vf)([._]|$)")

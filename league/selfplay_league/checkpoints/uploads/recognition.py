@@ -14,12 +14,13 @@ from selfplay_league.checkpoints.manifest import Manifest
 from selfplay_league.checkpoints.uploads import cleanrl, own, plain, rllib, sb3
 from selfplay_league.checkpoints.uploads.assembly import assemble
 from selfplay_league.checkpoints.uploads.inventory import is_under
-from selfplay_league.checkpoints.uploads.layout import Layout, check
+from selfplay_league.checkpoints.uploads.layout import Layout, check_layout
+from selfplay_league.checkpoints.uploads.listing import listed
+from selfplay_league.checkpoints.uploads.recognised import Recognised, shapes_of
 from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.saved_statistics import statistics_among
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
-from selfplay_league.checkpoints.uploads.target import Recognised, shapes_of
-from selfplay_league.checkpoints.uploads.weights import Weights, listed
+from selfplay_league.checkpoints.uploads.weights import Weights
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import LIBRARIES
 from selfplay_league.core.records import parse
@@ -150,7 +151,7 @@ def _by_names(weights: Weights, notes: list[str]) -> Recognised | None:
 
 
 def _laid_out(layout: Layout, weights: Weights) -> Recognised:
-    check(layout, weights.tensors)
+    check_layout(layout, weights.tensors)
     return Recognised(
         layout.name, shapes_of(weights.tensors), lambda target: assemble(layout, weights, target)
     )

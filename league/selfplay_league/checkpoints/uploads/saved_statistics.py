@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from selfplay_league.checkpoints.uploads.inventory import Place, SavedArray
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.normaliser import (
     RL_GAMES,
     Convention,
@@ -16,7 +17,7 @@ from selfplay_league.checkpoints.uploads.normaliser import (
     normaliser_in,
 )
 from selfplay_league.checkpoints.uploads.remainder import Remainder
-from selfplay_league.checkpoints.uploads.weights import STATISTICS, listed
+from selfplay_league.checkpoints.uploads.weights import STATISTICS
 from selfplay_league.core.errors import BadInput
 
 # What the statistics are of, as in `obs_mean`, and which statistic it is.

@@ -9,8 +9,9 @@ import torch
 
 from selfplay_league.checkpoints.pickles import Call, Named
 from selfplay_league.checkpoints.uploads.layout import Layout, choose_leaves, sequence
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.target import Target
-from selfplay_league.checkpoints.uploads.weights import Weights, listed
+from selfplay_league.checkpoints.uploads.weights import Weights
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Feed
 from selfplay_league.core.spec import describe_leaves

@@ -1,25 +1,25 @@
 """The role that an upload is to play, and how its network is wired to that role's observation."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from selfplay_league.checkpoints.manifest import Manifest
+from selfplay_league.checkpoints.manifest import role_in_words
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.normaliser import Normaliser, Statistics
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.checkpoints.uploads.weights import listed
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.foreign import Feed, Graph, Layers, Meaning
+from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.names import unknown
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.spec import SEAT, GameSpec, Leaf, RoleSpec, describe_leaves
 from selfplay_league.networks.foreign.feeds import Feeder
-from selfplay_league.networks.network import Network
 
 _PLAYED_AS: dict[Meaning, str] = {
     "q_values": "its outputs are Q-values (see `meaning`), so it plays the best legal action",
@@ -44,8 +44,7 @@ class Target:
     """The options that had a say."""
 
     def __str__(self) -> str:
-        name = self.game.name
-        return name if len(self.game.roles) == 1 else f"the role {self.role.name} of {name}"
+        return role_in_words(self.game, self.role)
 
     def option(self, name: str) -> Any:
         self.asked.add(name)
@@ -100,12 +99,10 @@ class Target:
         self.asked.add("normaliser")
         feeds = list(feeds)
         tensors = {}
-        shapes = [
-            Feeder(
-                feed.model_copy(update={"planes_first": False}), self.role.leaves[feed.leaf]
-            ).shape
-            for feed in feeds
-        ]
+        shapes = []  # statistics apply before the planes are moved
+        for feed in feeds:
+            unmoved = feed.model_copy(update={"planes_first": False})
+            shapes.append(Feeder(unmoved, self.role.leaves[feed.leaf]).shape)
         for place, found in self._statistics(feeds, shapes).items():
             feeds[place] = feeds[place].model_copy(update={"normalised": True, "clip": found.clip})
             for part, array in (("mean", found.mean), ("scale", found.scale)):
@@ -137,6 +134,14 @@ class Target:
                 found[place] = Statistics(each.mean.flat[part], each.scale.flat[part], each.clip)
         return found
 
+    def note_lost_masks(self) -> None:
+        """For a state dict of one of our own networks, in a league where it may have had some."""
+        if entry_of(self.game.name).masks or self.plugin.names("mask"):
+            self.notes.append(
+                "a bare state dict names no masks, so it plays with none; if it was trained with "
+                "network.masks, upload the file that `selfplay download` wrote"
+            )
+
     def unit_actions(self, usually: bool = False) -> bool:
         if not self.role.actions.ranges:
             return False
@@ -159,18 +164,3 @@ class Target:
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:
     return [size for size in shape if size != 1]
-
-
-class Recognised(NamedTuple):
-    """What is known of a network before any game is."""
-
-    name: str
-    shapes: dict[str, tuple[int, ...]]
-    build: Callable[[Target], Network]
-    manifest: Manifest | None = None
-    constants: Mapping[str, Sequence[float]] = {}
-    """What our copy of its code builds in, by the attribute that holds it in a whole module."""
-
-
-def shapes_of(tensors: dict[str, Tensor]) -> dict[str, tuple[int, ...]]:
-    return {name: tuple(tensor.shape) for name, tensor in tensors.items()}

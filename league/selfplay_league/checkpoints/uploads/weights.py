@@ -23,6 +23,7 @@ from selfplay_league.checkpoints.uploads.inventory import (
     is_under,
     place_of,
 )
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.screening import SAVE_A_STATE_DICT
 from selfplay_league.core.errors import BadInput
@@ -61,12 +62,6 @@ class Weights:
             if _joined(self.path, self.names[name]) not in moved
         }
         return replace(self, tensors=tensors, remainder=remainder)
-
-
-def listed(names: Any, most: int = 5) -> str:
-    names = [f"{name!s:.80}" for name in names]
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def find_weights(

@@ -43,9 +43,9 @@ def distribution(
     if log_std is None:
         log_std = outputs.new_full((len(actions.ranges),), _NO_NOISE)
     if actions.ranges and not unit_actions:
-        centre, half_range = range_scales(actions, outputs)
-        mean = (mean - centre) / half_range
-        log_std = log_std - half_range.log()
+        centre, radius = range_scales(actions, outputs)
+        mean = (mean - centre) / radius
+        log_std = log_std - radius.log()
     logits = _logits(actions.choices, meaning, scores, legal) if actions.choices else scores
     return Distribution(actions, torch.cat([logits, mean], dim=1), log_std, legal)
 

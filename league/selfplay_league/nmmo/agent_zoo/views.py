@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay_league.nmmo.briefing import SYSTEMS
-from selfplay_league.nmmo.columns import table_of
+from selfplay_league.nmmo.columns import MASKS, table_of
 from selfplay_league.policies.confined.arrays import Arrays
 from selfplay_league.policies.confined.child.requests import Request, Role
 
-MASKS = "ActionTargets"
 TEAM_TASK_PREFIX = 1 + len(SYSTEMS)  # whether the team is paid, and which systems are on
 
 _BASELINES_TASK_WIDTH = 2048

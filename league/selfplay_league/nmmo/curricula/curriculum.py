@@ -59,6 +59,23 @@ class NmmoCurriculum:
     syllabus: Syllabus
     vectors: Vectors = field(default_factory=dict)  # none if the embedding is structural
 
+    def __post_init__(self) -> None:
+        if self.syllabus.embedding == STRUCTURAL:
+            if self.vectors:
+                raise BadInput(f"a curriculum with the embedding {STRUCTURAL} stores no vectors")
+            return
+        for task in (*self.syllabus.tasks, *self.syllabus.held_out):
+            if task.name not in self.vectors:
+                raise BadInput(f"{task.name} has no vector")
+        shape = (self.width,) if all(each.ndim for each in self.vectors.values()) else None
+        for name, vector in self.vectors.items():
+            if vector.shape != shape or vector.dtype != np.float16 or not vector.size:
+                raise BadInput(
+                    f"the vector of {name:.300} is not float16 and as wide as the others"
+                )
+            if not np.isfinite(vector).all():
+                raise BadInput(f"the vector of {name:.300} has NaN or infinite numbers")
+
     @cached_property
     def width(self) -> int:
         return max(map(len, self.vectors.values()), default=0)
@@ -97,16 +114,20 @@ class NmmoCurriculum:
         if not self.vectors:
             return [structural_vector(task, width) for task in tasks]
         self._check_width(width)
-        names = [task.name if task.name in self.vectors else None for task in tasks]
-        if None in names:
+        vectors = [self._vector(name, held_out) for name in self._nearest_with_vectors(tasks)]
+        return [np.pad(vector, (0, width - self.width)) for vector in vectors]
+
+    def _nearest_with_vectors(self, tasks: Sequence[Task]) -> list[str]:
+        """By the distance between structural vectors."""
+        names = [task.name for task in tasks]
+        lacking = [number for number, name in enumerate(names) if name not in self.vectors]
+        if lacking:
             known = (*self.syllabus.tasks, *self.syllabus.held_out)
             places = _places(known)
-            for number, place in enumerate(_places(tasks)):
-                nearest = known[np.square(places - place).sum(axis=1).argmin()]
-                names[number] = names[number] or nearest.name
-        return [
-            np.pad(self._vector(name or "", held_out), (0, width - self.width)) for name in names
-        ]
+            for number in lacking:
+                distances = np.square(places - _places([tasks[number]])).sum(axis=1)
+                names[number] = known[distances.argmin()].name
+        return names
 
     def _vector(self, name: str, held_out: bool) -> NDArray[np.float16]:
         if held_out and WHEN_HELD_OUT + name in self.vectors:
@@ -155,23 +176,6 @@ class NmmoCurriculum:
             ) from None
         check_nesting(fields, "the curriculum")
         return cls(parse(Syllabus, fields, "the curriculum"), vectors)
-
-    def __post_init__(self) -> None:
-        if self.syllabus.embedding == STRUCTURAL:
-            if self.vectors:
-                raise BadInput(f"a curriculum with the embedding {STRUCTURAL} stores no vectors")
-            return
-        for task in (*self.syllabus.tasks, *self.syllabus.held_out):
-            if task.name not in self.vectors:
-                raise BadInput(f"{task.name} has no vector")
-        shape = (self.width,) if all(each.ndim for each in self.vectors.values()) else None
-        for name, vector in self.vectors.items():
-            if vector.shape != shape or vector.dtype != np.float16 or not vector.size:
-                raise BadInput(
-                    f"the vector of {name:.300} is not float16 and as wide as the others"
-                )
-            if not np.isfinite(vector).all():
-                raise BadInput(f"the vector of {name:.300} has NaN or infinite numbers")
 
 
 DEFAULT_CURRICULUM = NmmoCurriculum(Syllabus(tasks=TRAINING))

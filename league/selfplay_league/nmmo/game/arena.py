@@ -28,7 +28,7 @@ from selfplay_league.nmmo.game.world import World
 
 
 @dataclass
-class _MatchState:
+class _RunningMatch:
     seed: int
     deal: Deal
     bonuses: Bonuses | None
@@ -58,7 +58,7 @@ class NmmoArena:
         [(self._role, self._arrays)] = step.roles.items()
         self._move = codec.spaces.actions.labels.index("Move.Direction")
         self.worlds: dict[int, World] = {}
-        self._matches: dict[int, _MatchState] = {}
+        self._matches: dict[int, _RunningMatch] = {}
 
     def reset(self, copies: Sequence[int], seeds: Sequence[int]) -> Step:
         seats = self.spec.seats
@@ -76,7 +76,7 @@ class NmmoArena:
             if wants.mode == "training":
                 bonuses = Bonuses(self._rules.own, world.env.realm, seats)
             replay = ReplayWriter(world.env.realm, wants.replay) if wants.replay else None
-            self._matches[copy] = _MatchState(seed, deal, bonuses, replay)
+            self._matches[copy] = _RunningMatch(seed, deal, bonuses, replay)
             self._step.returns[copy] = 0
             self._step.infos.update({(copy, seat): {} for seat in range(seats)})
             self._show(copy, shown, world.living)
@@ -86,7 +86,8 @@ class NmmoArena:
     def step(self, actions: RoleActions) -> Step:
         arrays = self._arrays
         acting = arrays.acting.copy()
-        arrays.acting[:] = arrays.terminated[:] = arrays.truncated[:] = self._step.over[:] = False
+        for flags in (arrays.acting, arrays.terminated, arrays.truncated, self._step.over):
+            flags[:] = False
         arrays.reward[:] = 0
         for copy in np.flatnonzero(acting.any(axis=1)).tolist():
             tick = self.worlds[copy].env.realm.tick + 1
@@ -150,10 +151,12 @@ class NmmoArena:
         # nmmo notes a task's completion as a win one tick later, and so never in the last.
         winners = world.env.game.winners or world.env.game._who_completed_task() or ()
         for seat, tried in enumerate(world.tries(match.deal.tasks)):
+            if self._dealer:
+                score = 100 * tried.progress * float(match.deal.counts[seat])
+            else:
+                score = float(seat + 1 in winners)
             self._step.infos[copy, seat] = {
-                "score": 100 * tried.progress * float(match.deal.counts[seat])
-                if self._dealer
-                else float(seat + 1 in winners),
+                "score": score,
                 "progress": tried.progress,
                 "lifespan": tried.lifespan,
                 TRY: tried,

@@ -7,13 +7,12 @@ from nmmo.lib.event_code import EventCode
 from nmmo.lib.event_log import EventAttr
 from numpy.typing import NDArray
 
+from selfplay_league.nmmo.columns import MOVES, SKILLS
 from selfplay_league.nmmo.game.rules import OwnOptions
 
-_MOVES = 8
-_DIRECTIONS = 5
+_REMEMBERED_MOVES = 8
 _MOST_FIRSTS = 3  # in a tick
 _WHO_AND_WHAT = [EventAttr[column] for column in ("ent_id", "event", "type", "level")]
-_SKILLS = ("melee", "range", "mage", "fishing", "herbalism", "prospecting", "carving", "alchemy")
 
 
 class Bonuses:
@@ -21,10 +20,10 @@ class Bonuses:
 
     def __init__(self, own: OwnOptions, realm: Any, seats: int) -> None:
         self._own = own
-        self._moves = np.full((seats, _MOVES), -1)
+        self._moves = np.full((seats, _REMEMBERED_MOVES), -1)
         self._known: set[tuple[int, ...]] = set()
         self._worth = np.zeros(seats)
-        self._gains(realm)
+        self._gains(realm)  # what a seat starts with is not paid for
 
     def after_step(self, realm: Any, moves: NDArray[Any]) -> NDArray[np.float64]:
         """By seat. Only the living are paid."""
@@ -47,7 +46,7 @@ class Bonuses:
     def _variety(self, moves: NDArray[Any]) -> NDArray[np.float64]:
         """Bits of entropy in the last moves, less 1: pacing to and fro earns nothing."""
         self._moves = np.column_stack([self._moves[:, 1:], moves])
-        shares = (self._moves[:, :, None] == np.arange(_DIRECTIONS)).mean(axis=1)
+        shares = (self._moves[:, :, None] == np.arange(len(MOVES))).mean(axis=1)
         entropy = -(shares * np.log2(np.maximum(shares, 1e-9))).sum(axis=1)
         return np.where(self._moves[:, 0] >= 0, entropy - 1, 0)
 
@@ -66,12 +65,11 @@ def _worth(own: OwnOptions, player: Any) -> float:
     if own.health_bonus:
         worth += own.health_bonus * player.resources.health.val
     if own.experience_bonus:  # of its best skill, since levels unlock weapons, tools and armour
-        worth += own.experience_bonus * max(getattr(player, f"{each}_exp").val for each in _SKILLS)
+        worth += own.experience_bonus * max(getattr(player, f"{each}_exp").val for each in SKILLS)
     if own.gold_bonus:
         worth += own.gold_bonus * player.gold.val
     if own.armour_bonus:
         worn = player.equipment
-        worth += (
-            own.armour_bonus * (worn.melee_defense + worn.range_defense + worn.mage_defense) / 3
-        )
+        defence = worn.melee_defense + worn.range_defense + worn.mage_defense
+        worth += own.armour_bonus * defence / 3
     return worth

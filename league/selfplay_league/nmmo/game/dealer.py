@@ -27,12 +27,7 @@ class Deal(NamedTuple):
 
 class Dealer:
     def __init__(
-        self,
-        curriculum: NmmoCurriculum,
-        game: str,
-        wants: Wants,
-        width: int,
-        task_seed: int | None = None,
+        self, curriculum: NmmoCurriculum, game: str, wants: Wants, width: int, task_seed: int | None
     ) -> None:
         syllabus = curriculum.syllabus
         self._tasks = curriculum.held_out(game)
@@ -71,9 +66,9 @@ class Dealer:
 def _named(name: str, tasks: Sequence[Task]) -> Task:
     """By its whole name, or by a part that no other has."""
     by_name = {task.name: task for task in reversed(tasks)}
-    found = (
-        [name] if name in by_name else [each for each in by_name if name.lower() in each.lower()]
-    )
+    if name in by_name:
+        return by_name[name]
+    found = [each for each in by_name if name.lower() in each.lower()]
     if not found:
         raise BadInput(unknown("task", name, by_name))
     if len(found) > 1:

@@ -181,9 +181,9 @@ def rules_of(
     if shaping and preset.minigame:
         raise BadInput(f"nmmo:{name} has no play.shaping; give it bonuses as options")
     bonuses, in_training = _SHAPINGS[shaping or STARTER_KIT]
-    (usual_own, usual) = _split(preset.options | bonuses)
+    usual_own, usual = _split(preset.options | bonuses)
     usual_own["training"] = usual_own.get("training", {}) | in_training
-    (given_own, given) = _split(options)
+    given_own, given = _split(options)
     for option in ("teams", "arena_size", "seize_duration", "inner_npcs", "survival_ticks"):
         if option in given_own and option not in (*preset.difficulty, *usual_own):
             raise BadInput(f"nmmo:{name} has no option {option!r}")
@@ -192,15 +192,21 @@ def rules_of(
     settings: dict[Mode, Mapping[str, Any]] = {"pvp": usual | given}
     modes: tuple[Mode, ...] = ("training", "pve")
     for mode in modes:
-        stray, table = _split(getattr(own, mode) if mode in given_own else {})
-        if fixed := [*stray, *(table.keys() & {*config.OBS_ATTRS, "PLAYER_VISION_RADIUS"})] + [
-            key for key in table if key.endswith("_SYSTEM_ENABLED")
-        ]:
-            raise BadInput(f"options.{mode} cannot hold {fixed[0]}; set it for the whole game")
+        table = _table_for(mode, getattr(own, mode)) if mode in given_own else {}
         settings[mode] = usual | getattr(defaults, mode) | given | table
     if held_out_maps:
         settings |= _on_other_terrain(settings, pve_table=_split(own.pve)[1])
     return Rules(preset, own, settings, held_out_maps)
+
+
+def _table_for(mode: Mode, options: Options) -> dict[str, Any]:
+    """One mode's own settings of nmmo's, none of which may change what a seat sees or can do."""
+    own, table = _split(options)
+    of_spaces = {*config.OBS_ATTRS, "PLAYER_VISION_RADIUS"}
+    fixed = [*own, *(key for key in table if key in of_spaces or key.endswith("_SYSTEM_ENABLED"))]
+    if fixed:
+        raise BadInput(f"options.{mode} cannot hold {fixed[0]}; set it for the whole game")
+    return table
 
 
 def _on_other_terrain(
@@ -230,7 +236,9 @@ def _split(options: Options) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _checked(key: str, value: Any) -> Any:
-    known = [name for name in dir(config.Default) if name.isupper() and name[:5] != "PATH_"]
+    known = [
+        name for name in dir(config.Default) if name.isupper() and not name.startswith("PATH_")
+    ]
     if key in _NOT_OPTIONS:
         raise BadInput(f"{key} is not an option: {_NOT_OPTIONS[key]}")
     if key not in known:
@@ -244,7 +252,8 @@ def _checked(key: str, value: Any) -> Any:
         return _FORMULAS[value]
     if usual is None and (value is None or value is False):  # TOML has no null
         return None
-    if _kind(value) != (kind := _kind(0 if usual is None else usual)):
+    kind = _kind(0 if usual is None else usual)
+    if _kind(value) != kind:
         raise BadInput(f"{key} should be {kind}, not {value!r:.60}")
     if key.endswith(_COUNTS) and not (isinstance(value, int) and 0 < value < 2**15):
         raise BadInput(f"{key} should be a whole number from 1 to 32,767, not {value}")

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from selfplay_league.core.spec import Actions, Leaf, Spaces
 from selfplay_league.core.turns import Observation
-from selfplay_league.nmmo.columns import table_of
-
-_MASKS = "ActionTargets"
+from selfplay_league.nmmo.columns import MASKS, table_of
 
 
 class Codec:
@@ -43,7 +41,7 @@ class Codec:
         has_masks = config.PROVIDE_ACTION_TARGETS
         config.set("PROVIDE_ACTION_TARGETS", True)
         shown = NmmoObservation(config, 0).empty_obs
-        masks = shown.pop(_MASKS)
+        masks = shown.pop(MASKS)
         choices = sorted((verb, argument) for verb in masks for argument in masks[verb])
         leaves = {
             name: Leaf(
@@ -76,7 +74,7 @@ class Codec:
     def write_masks(self, shown: Mapping[int, Any], legal: NDArray[np.bool_]) -> None:
         for seat, observation in shown.items():
             if self._has_masks:
-                masks = observation[_MASKS]
+                masks = observation[MASKS]
                 legal[seat] = np.concatenate([masks[verb][arg] for verb, arg in self._choices])
             else:
                 legal[seat] = True
@@ -87,31 +85,30 @@ class Codec:
     def actions(self, rows: NDArray[Any]) -> list[dict[str, dict[str, int]]]:
         """Leaves out what does nothing, which nmmo would take time to find out."""
         indices = rows.astype(np.int64)
-        return [
-            {
-                verb: {argument: row[column] for argument, column in arguments}
-                for verb, arguments in self._verbs.items()
-                if not (idle[arguments[0][1]] or idle[arguments[-1][1]])
-            }
-            for row, idle in zip(
-                indices.tolist(), (indices >= self._idle_from).tolist(), strict=True
-            )
-        ]
+        are_idle = indices >= self._idle_from
+        return list(map(self._action, indices.tolist(), are_idle.tolist()))
+
+    def _action(self, row: list[int], is_idle: list[bool]) -> dict[str, dict[str, int]]:
+        action = {}
+        for verb, arguments in self._verbs.items():
+            _, first = arguments[0]
+            _, last = arguments[-1]
+            if not (is_idle[first] or is_idle[last]):
+                action[verb] = {argument: row[column] for argument, column in arguments}
+        return action
 
     def nested(self, leaves: Observation, legal: NDArray[np.bool_]) -> dict[str, Any]:
         masks: dict[str, dict[str, Any]] = {verb: {} for verb in self._verbs}
         parts = np.split(legal.astype(np.int8), self._starts[1:])
         for (verb, argument), mask in zip(self._choices, parts, strict=True):
             masks[verb][argument] = mask
-        return {name: leaves[name] for name in self.spaces.leaves} | {_MASKS: masks}
+        return {name: leaves[name] for name in self.spaces.leaves} | {MASKS: masks}
 
     def row(self, action: Mapping[str, Mapping[str, int]]) -> NDArray[np.float32]:
         """What is left out takes its last option, which is to do nothing, or its first amount."""
-        actions = self.spaces.actions
-        return np.array(
-            [
-                action.get(verb, {}).get(argument, 0 if argument == "Price" else options - 1)
-                for (verb, argument), options in zip(self._choices, actions.choices, strict=True)
-            ],
-            np.float32,
-        )
+        row = []
+        options = self.spaces.actions.choices
+        for (verb, argument), count in zip(self._choices, options, strict=True):
+            unsaid = 0 if argument == "Price" else count - 1
+            row.append(action.get(verb, {}).get(argument, unsaid))
+        return np.array(row, np.float32)

@@ -19,7 +19,7 @@ from selfplay_league.networks.memory import Memory
 from selfplay_league.networks.network import HostInputs, Network, NetworkOutput
 from selfplay_league.networks.transfers import constant
 from selfplay_league.nmmo import columns
-from selfplay_league.nmmo.columns import ENTITY, ITEM, table_of
+from selfplay_league.nmmo.columns import ENTITY, ITEM, TILE, table_of
 from selfplay_league.nmmo.networks import dense, rows
 from selfplay_league.nmmo.networks.residual import ResidualBlock
 from selfplay_league.nmmo.networks.rows import Rows
@@ -38,6 +38,10 @@ _PLACE = slice(ENTITY["row"], ENTITY["col"] + 1)
 _VITALS = slice(ENTITY["health"], ENTITY["water"] + 1)
 _NAME_COLUMNS = (ENTITY["id"], ENTITY["attacker_id"])  # which are no amounts
 _BIT_VALUES = (1, 2, 4, 8, 16, 32, 64)  # of a message
+# How many numbers `_features` makes of a row.
+_ADDED_TO_ENTITY = 2 + 2 + 3 + 4  # its offset, that offset's size, its vitals and its flags
+_ITEM_FEATURES = columns.ITEM_TYPES + len(ITEM) - ITEM["level"]
+_MESSAGE_FEATURES = 2 + 1 + len(_BIT_VALUES)
 
 
 class LeanOptions(Form):
@@ -84,16 +88,23 @@ class LeanNetwork(Network):
         steps = [abs(place - self._side // 2) for place in range(self._side)]
         near = sum(down + across <= _NEAR for down in steps for across in steps)
         readings = near + 4 * len(_REACHES)
-        entity = shapes["Entity"][1] + 11
+        entity = shapes["Entity"][1] + _ADDED_TO_ENTITY
         self.tiles = nn.Linear(len(_PLANES) * tiles, _MAP)
         self.task = nn.Linear(shapes["Task"][0], _ROW)
-        inputs = {"Entity": entity, "Inventory": 13 + columns.ITEM_TYPES, "Communication": 3 + 7}
-        inputs["Market"] = inputs["Inventory"]
+        inputs = {
+            "Entity": entity,
+            "Inventory": _ITEM_FEATURES,
+            "Market": _ITEM_FEATURES,
+            "Communication": _MESSAGE_FEATURES,
+        }
         self.tables = nn.ModuleDict(
             {name: nn.Linear(inputs[name], _ROW) for name in sorted(inputs) if name in shapes}
         )
         fog = readings if tile_columns > 3 else 0
-        width = len(_PLANES) * readings + fog + _MAP + entity + 3 + _ROW * (1 + len(self.tables))
+        surroundings = len(_PLANES) * readings + _MAP + fog
+        own_features = entity + 2 + 1  # and the seat's place, and the tick
+        task_and_tables = _ROW * (1 + len(self.tables))
+        width = surroundings + own_features + task_and_tables
         self.trunk = fully_connected(width, architecture.hidden, architecture.layer_norm)
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
@@ -196,12 +207,11 @@ class LeanNetwork(Network):
 
     def _surroundings(self, tiles: Tensor) -> list[Tensor]:
         kinds, readings = _tile_filters(self._side, tiles.device)
-        planes = functional.embedding(tiles[:, :, columns.MATERIAL_COLUMN].long(), kinds)
+        planes = functional.embedding(tiles[:, :, TILE["material_id"]].long(), kinds)
         if self.tile_blocks:
             # With its planes last in memory, torch 2.13's GroupNorm crashes in the backward pass.
-            grid = (
-                planes.transpose(1, 2).contiguous().view(-1, len(_PLANES), self._side, self._side)
-            )
+            by_plane = planes.transpose(1, 2).contiguous()
+            grid = by_plane.view(-1, len(_PLANES), self._side, self._side)
             planes = self.tile_blocks(grid).flatten(2).transpose(1, 2)
         parts = [
             (planes.transpose(1, 2) @ readings).flatten(1),

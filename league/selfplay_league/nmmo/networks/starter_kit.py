@@ -37,7 +37,7 @@ HEADS = {
     "Sell.Price": "inventory_price",
     "Use.InventoryItem": "inventory_use",
 }
-WIDTH = 256
+_WIDTH = 256
 _CODES = 256
 _EMBEDDING = 32
 _SIDE = 15
@@ -65,7 +65,7 @@ class _Tiles(nn.Module):
         self.embedding = nn.Embedding(3 * _CODES, _EMBEDDING)
         self.tile_conv_1 = nn.Conv2d(3 * _EMBEDDING, 32, 3)
         self.tile_conv_2 = nn.Conv2d(32, 8, 3)
-        self.tile_fc = nn.Linear(8 * 11 * 11, WIDTH)
+        self.tile_fc = nn.Linear(8 * 11 * 11, _WIDTH)
 
     def forward(self, tiles: Tensor, host_tiles: NDArray[Any]) -> Tensor:
         """The first convolution is the sum of one over places and one over materials."""
@@ -112,8 +112,8 @@ class _Entities(nn.Module):
     def __init__(self, columns: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(columns * _CODES, _EMBEDDING)
-        self.agent_fc = nn.Linear(columns * _EMBEDDING, WIDTH)
-        self.my_agent_fc = nn.Linear(columns * _EMBEDDING, WIDTH)
+        self.agent_fc = nn.Linear(columns * _EMBEDDING, _WIDTH)
+        self.my_agent_fc = nn.Linear(columns * _EMBEDDING, _WIDTH)
 
     def features(self, entities: Tensor) -> Tensor:
         starts = _CODES * torch.arange(entities.shape[1], device=entities.device)
@@ -125,7 +125,7 @@ class _Items(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embedding = nn.Embedding(_CODES, _EMBEDDING)
-        self.fc = nn.Linear(2 * _EMBEDDING + len(_ITEM_SCALES), WIDTH)
+        self.fc = nn.Linear(2 * _EMBEDDING + len(_ITEM_SCALES), _WIDTH)
 
     def features(self, items: Tensor) -> Tensor:
         kinds = self.embedding(_codes(torch.stack([items[:, 1] + 2, items[:, 14]], dim=1)))
@@ -137,29 +137,29 @@ class _Items(nn.Module):
 class _Layer(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.fc = nn.Linear(inputs, WIDTH)
+        self.fc = nn.Linear(inputs, _WIDTH)
 
 
-class _Policy(nn.Module):
+class _KitModules(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         shapes = {name: leaf.shape for name, leaf in architecture.inputs.items()}
         self.tile_encoder = _Tiles()
         self.player_encoder = _Entities(shapes["Entity"][1])
         self.item_encoder = _Items()
-        self.inventory_encoder = _Layer(shapes["Inventory"][0] * WIDTH)
-        self.market_encoder = _Layer(WIDTH)
+        self.inventory_encoder = _Layer(shapes["Inventory"][0] * _WIDTH)
+        self.market_encoder = _Layer(_WIDTH)
         self.task_encoder = _Layer(shapes["Task"][0])
-        self.proj_fc = nn.Linear(5 * WIDTH, WIDTH)
+        self.proj_fc = nn.Linear(5 * _WIDTH, _WIDTH)
         layers = {
-            name: nn.Linear(WIDTH, WIDTH if table_of(label) else options)
+            name: nn.Linear(_WIDTH, _WIDTH if table_of(label) else options)
             for (label, name), options in zip(
                 HEADS.items(), architecture.actions.choices, strict=True
             )
         }
         self.heads = list(layers.values())
         self.action_decoder = nn.ModuleDict({"layers": nn.ModuleDict(layers)})
-        self.value_head = nn.Linear(WIDTH, 1)
+        self.value_head = nn.Linear(_WIDTH, 1)
 
     def forward(self, observation: Mapping[str, Tensor], host: HostInputs) -> Tensor:
         players = self.player_encoder
@@ -183,7 +183,7 @@ class _Policy(nn.Module):
         vector: Tensor = layer(items.fc(empty).repeat(1, places)).expand(decisions, -1)
         held = rows.rows_where(inventory, filled)
         changes = functional.linear(items.features(held.values) - empty, items.fc.weight)
-        by_place = torch.split(layer.weight, WIDTH, dim=1)
+        by_place = torch.split(layer.weight, _WIDTH, dim=1)
         _, held_places = np.nonzero(filled)
         order = upload(np.argsort(held_places, kind="stable"), inventory.device)
         for place, there in enumerate(torch.split(order, filled.sum(axis=0).tolist())):
@@ -206,7 +206,7 @@ class _Policy(nn.Module):
         for name in _TABLES:
             table = observation[name]
             by_row = self._vectors(name, table.flatten(0, 1))
-            vectors[name] = by_row.reshape(-1, table.shape[1], WIDTH)
+            vectors[name] = by_row.reshape(-1, table.shape[1], _WIDTH)
         empty = self._vectors("Inventory", torch.zeros_like(observation["Inventory"][0, :1]))
         inventory = torch.where(dense.filled(observation["Inventory"]), vectors["Inventory"], empty)
         market = torch.where(dense.filled(observation["Market"]), vectors["Market"], empty)
@@ -250,10 +250,10 @@ class StarterKit(Network):
                 "the starter kit's network needs the 2023 observation and actions: every system "
                 "but communication, a vision radius of 7, and no view of the death fog"
             )
-        self.policy = _Policy(architecture)
+        self.policy = _KitModules(architecture)
         self.memory = None
         if architecture.memory != "none":
-            self.memory = Memory(architecture.memory, WIDTH, WIDTH)
+            self.memory = Memory(architecture.memory, _WIDTH, _WIDTH)
             self.memory_size = self.memory.size
 
     def forward(

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from selfplay_league.checkpoints.checkpoint import restore
 from selfplay_league.checkpoints.uploads.own import layer_widths, memory_settings
-from selfplay_league.checkpoints.uploads.target import Recognised, Target, shapes_of
+from selfplay_league.checkpoints.uploads.recognised import Recognised, shapes_of
+from selfplay_league.checkpoints.uploads.target import Target
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import entry_of
@@ -86,16 +87,13 @@ def _lean(tensors: dict[str, Tensor], target: Target) -> Network:
         options=options,
         **memory_settings(tensors),
     )
-    target.notes.append(
-        "a bare state dict names no masks, so it plays with none; if it was trained with "
-        "network.masks, upload the file that `selfplay download` wrote"
-    )
     return restore(architecture, tensors, target.plugin, f"{_LEAN} in {target}")
 
 
 def _architecture(target: Target, called: str, **settings: Any) -> Architecture:
     if entry_of(target.game.name) is not LIBRARY:
         raise BadInput(f"the file holds {called}, but {target} is another game")
+    target.note_lost_masks()
     chosen = Architecture.choose(target.game, target.role, parse(NetworkSettings, settings, called))
     # A state dict does not say what made the task vectors that it learned from.
     return chosen.model_copy(update={"embedding": None})

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from selfplay_league.nmmo.columns import MASKS
 from selfplay_league.policies.confined.child.requests import Request, Role
 from selfplay_league.policies.confined.child.source import Unfit
 
@@ -32,7 +33,7 @@ def flat_space(role: Role) -> FlatSpace:
         raise Unfit(f"it needs the 2023 observation, and this game has no {', '.join(missing)}")
     masks = zip(role.labels, role.choices, strict=True)
     return {
-        **{f"ActionTargets.{label}": Space((options,)) for label, options in masks},
+        **{f"{MASKS}.{label}": Space((options,)) for label, options in masks},
         **{leaf: Space(role.shapes[leaf]) for leaf in LEAVES},
     }
 

@@ -8,19 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from selfplay_league.nmmo.columns import ENTITY, ITEM, TILE
 from selfplay_league.nmmo.neurips23 import layout, models
 from selfplay_league.policies.confined.child.requests import Role
 
-_SKILLS = "melee range mage fishing herbalism prospecting carving alchemy"
-COLUMNS = {
-    "Entity": "id npc_type row col damage time_alive freeze item_level attacker_id "
-    "latest_combat_tick message gold health food water "
-    + " ".join(f"{skill}_level {skill}_exp" for skill in _SKILLS.split()),
-    "Item": "id type_id owner_id level capacity quantity melee_attack range_attack mage_attack "
-    "melee_defense range_defense mage_defense health_restore resource_restore equipped "
-    "listed_price",
-    "Tile": "row col material_id",
-}
 _ROWS_OF = {
     "PLAYER_N_OBS": "Entity",
     "MAP_N_OBS": "Tile",
@@ -83,9 +74,9 @@ def install_modules(of_version: Mapping[str, Mapping[str, object]]) -> None:
             "RecurrentPolicy": models.RecurrentSampler,
             "sample_logits": models.sample_logits,
         },
-        "nmmo.core.tile": {"TileState": _table("Tile")},
-        "nmmo.entity.entity": {"EntityState": _table("Entity")},
-        "nmmo.systems.item": {"ItemState": _table("Item")},
+        "nmmo.core.tile": {"TileState": _table(TILE)},
+        "nmmo.entity.entity": {"EntityState": _table(ENTITY)},
+        "nmmo.systems.item": {"ItemState": _table(ITEM)},
     }
     for name, members in {**shared, **of_version}.items():
         vars(_module(name)).update(members)
@@ -101,9 +92,8 @@ def config_sizes(shapes: Mapping[str, tuple[int, ...]], seats: int) -> dict[str,
     return sizes | {name: shapes[leaf][0] for name, leaf in _ROWS_OF.items() if leaf in shapes}
 
 
-def _table(name: str) -> SimpleNamespace:
-    columns = {column: place for place, column in enumerate(COLUMNS[name].split())}
-    state = SimpleNamespace(attr_name_to_col=columns, num_attributes=len(columns))
+def _table(columns: Mapping[str, int]) -> SimpleNamespace:
+    state = SimpleNamespace(attr_name_to_col=dict(columns), num_attributes=len(columns))
     return SimpleNamespace(State=state)
 
 

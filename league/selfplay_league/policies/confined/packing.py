@@ -18,15 +18,11 @@ from selfplay_league.checkpoints.submission import (
 from selfplay_league.checkpoints.uploads.accounting import Accounting, unaccounted
 from selfplay_league.checkpoints.uploads.contents import open_contents
 from selfplay_league.checkpoints.uploads.inventory import SavedArray
+from selfplay_league.checkpoints.uploads.listing import listed
 from selfplay_league.checkpoints.uploads.modules import is_module
 from selfplay_league.checkpoints.uploads.remainder import Remainder
 from selfplay_league.checkpoints.uploads.saved_statistics import statistics_among
-from selfplay_league.checkpoints.uploads.weights import (
-    find_weights,
-    is_ignored,
-    listed,
-    remainder_of,
-)
+from selfplay_league.checkpoints.uploads.weights import find_weights, is_ignored, remainder_of
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import SOURCE_FORMS
 

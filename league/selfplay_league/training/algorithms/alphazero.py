@@ -96,8 +96,12 @@ class AlphaZero:
         Without those, a learner that beats its opponent would learn that whoever is to move wins.
         """
         rows = len(turn.copies)
-        policy = searched.policy if searched else np.zeros(turn.legal.shape, np.float32)
-        values = searched.values if searched else np.full((rows, self._returns.shape[1]), np.nan)
+        if searched:
+            policy = searched.policy
+            values = searched.values
+        else:
+            policy = np.zeros(turn.legal.shape, np.float32)
+            values = np.full((rows, self._setup.game.spec.seats), np.nan)
         unknown = np.full(rows, np.nan, np.float32)
         numbers = self._buffer.add(Examples(turn.observation, turn.legal, policy, unknown))
         so_far = self._returns[turn.copies, turn.seats]

@@ -12,7 +12,7 @@ from selfplay_league.training.tally import Tally
 _MOMENTUM = "replicas/momentum"
 
 
-class _Standing(NamedTuple):
+class _Status(NamedTuple):
     """One replica's, or the sum over all of them."""
 
     steps: int
@@ -68,8 +68,8 @@ class Exchanges:
         if self._weights is None:
             return False
         tally = self._tally
-        own = _Standing(tally.steps, tally.matches, self._updates > 0, is_playing, wants_to_stop)
-        total = _Standing(*map(int, replicas.sum(own)))
+        own = _Status(tally.steps, tally.matches, self._updates > 0, is_playing, wants_to_stop)
+        total = _Status(*map(int, replicas.sum(own)))
         self._updates = 0
         if total.has_learned:
             self._weights.combine(total.has_learned)

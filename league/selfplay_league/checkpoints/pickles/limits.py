@@ -12,7 +12,7 @@ _GROWTH = 8
 _FREE_BYTES = 1 << 22
 
 
-class Allowance:
+class ReadingLimits:
     def __init__(self, size: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._size = size
         self._bytes = _GROWTH * size + _FREE_BYTES
