@@ -10,6 +10,7 @@ from selfplay_api.services.jobs.generations import (
     NEWER_UPLOAD_OPTIONS,
     needs_of_upload,
 )
+from selfplay_api.store.tables import LeagueRow
 from selfplay_league.checkpoints.checkpoint import write_checkpoint, write_state_dict
 from selfplay_league.checkpoints.folder import DigestFolder
 from selfplay_league.checkpoints.onnx_export.writing import write_onnx
@@ -20,6 +21,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import LIBRARIES
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.population import by_table
+from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.nmmo.curricula.curriculum import WHEN_HELD_OUT, NmmoCurriculum, Syllabus
 from selfplay_league.nmmo.curricula.tasks import task
 from selfplay_league.nmmo.game.rules import OwnOptions
@@ -295,13 +297,25 @@ def test_it_gets_no_curriculum_that_it_would_misread(lite, source, more_vectors,
     assert old_worker_gets(lite, job) == is_old
 
 
+def league_row(game, source):
+    return LeagueRow(game=game, settings=LeagueSettings(submissions={"source": source}))
+
+
 @pytest.mark.parametrize("before", [0, 2**20 - 5, 2**21])
 def test_a_newer_source_is_found_wherever_its_weights_push_it(tmp_path, before):
+    league = league_row("nmmo:small", source=True)
     with DigestFolder(tmp_path).draft() as file:
         file.write(bytes(before))
-        assert not needs_of_upload(file)
+        assert not needs_of_upload(file, league)
         file.write(b"unflatten_context")
-        assert needs_of_upload(file)
+        assert needs_of_upload(file, league)
+
+
+@pytest.mark.parametrize(("game", "source"), [("nmmo:small", False), ("openspiel:go", True)])
+def test_an_upload_is_not_searched_for_source_that_its_league_cannot_take(tmp_path, game, source):
+    with DigestFolder(tmp_path).draft() as file:
+        file.write(b"unflatten_context")
+        assert not needs_of_upload(file, league_row(game, source))
 
 
 def test_it_neither_judges_nor_plays_a_policy_for_a_newer_pufferlib(lite):

@@ -78,7 +78,9 @@ def _accept(
     if sender.is_candidate:  # the same file may also be sent as an entry
         key = f"candidate {key}"
     _check_key(storage, sender, key)
-    newer_needs = generations.needs_of_upload(file)
+    with storage.database.read() as session:
+        league = leagues.find(session, sender.league)
+    newer_needs = generations.needs_of_upload(file, league)
     files.store(storage, file)
     if normaliser.size:
         files.store(storage, normaliser)

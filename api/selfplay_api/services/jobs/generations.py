@@ -13,11 +13,11 @@ from operator import attrgetter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from selfplay_api.store.tables import JobRow, SnapshotRow
+from selfplay_api.store.tables import JobRow, LeagueRow, SnapshotRow
 from selfplay_league.checkpoints.folder import Draft
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.foreign import EXPORTER
-from selfplay_league.core.libraries import SOURCE_FORMS, entry_of
+from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.training.algorithms import built_in_algorithms
 from selfplay_league.wire.work import AdmitOrder, DescribeOrder, Order, Trained, TrainOrder
@@ -68,12 +68,20 @@ def needs_of_order(session: Session, job: JobRow, order: Order) -> list[str]:
     return list(dict.fromkeys(needs))
 
 
-def needs_of_upload(file: Draft) -> list[str]:
+def needs_of_upload(file: Draft, league: LeagueRow) -> list[str]:
     """An older worker would misjudge a newer file. The API parses no upload, and only looks."""
     start = file.start(_START_BYTES)
     is_export = start.startswith(EXPORTER.encode(), _PRODUCER_AT)
-    is_newer_source = any(file.holds(form.newer_mark.encode()) for form in SOURCE_FORMS.values())
-    return ["the uploaded file"] if is_export or is_newer_source or _FORMAT_2.search(start) else []
+    is_newer = is_export or _FORMAT_2.search(start) or _is_newer_source(file, league)
+    return ["the uploaded file"] if is_newer else []
+
+
+def _is_newer_source(file: Draft, league: LeagueRow) -> bool:
+    """The mark may be anywhere, so the file is read only where such source could be admitted."""
+    if not league.settings.submissions.source:
+        return False
+    form = entry_of(league.game or "").source_form
+    return form is not None and file.holds(form.newer_mark.encode())
 
 
 def of_save(order: TrainOrder, outcome: Trained) -> int:
