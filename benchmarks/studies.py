@@ -10,8 +10,8 @@ import numpy as np
 from selfplay_cli.study_tables import show_study
 from selfplay_league import local_server
 from selfplay_league.ratings.estimate import Estimate
-from selfplay_league.ratings.seeds import compare_variants
 from selfplay_league.studies import read_study_file, run_study
+from selfplay_league.studies.comparisons import compare_variants
 from tests.league.ratings.leagues import scheduled
 
 IDENTICAL = """\

@@ -55,7 +55,7 @@ def find_policies(folder: Path, reader: PolicyReader, say: Callable[[str], None]
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder")
     found: dict[str, Path] = {}
-    ways: dict[str, str] = {}
+    plays: dict[str, str] = {}
     # A state dict goes before the whole module that a training run leaves beside it.
     for file in sorted(_files(folder), key=lambda each: (not each.name.endswith(_STATE), each)):
         name = file.relative_to(folder)
@@ -68,11 +68,11 @@ def find_policies(folder: Path, reader: PolicyReader, say: Callable[[str], None]
             if (first := found.setdefault(digest, file)) != file:
                 raise BadInput(f"it is the same policy as {first.relative_to(folder)}")
             match tensor_file.read_record(canonical):
-                case {"plays": str(plays)}:
-                    ways[digest] = plays
+                case {"plays": str(way)}:
+                    plays[digest] = way
         except BadInput as error:
             say(f"Passed over {name}: {error}")
-    return FoundPolicies(found, ways)
+    return FoundPolicies(found, plays)
 
 
 def _files(folder: Path) -> Iterator[Path]:

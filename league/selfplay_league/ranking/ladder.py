@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from selfplay_league.core.settings import RatingSettings
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.core.task_results import TaskReport
 from selfplay_league.games.game import Game
-from selfplay_league.matchmaking.lineups import new_seed, plan_round
+from selfplay_league.matchmaking.lineups import Fixture, new_seed, plan_round
 from selfplay_league.matchmaking.placement import matches_in_all, plan_placement
 from selfplay_league.matchmaking.schedule import Contender
 from selfplay_league.play.evaluation import evaluate, task_reports
 from selfplay_league.play.forfeits import forfeits_last
+from selfplay_league.play.loop import PlayedMatch
 from selfplay_league.play.seating import Member
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.refit import refit
@@ -82,62 +83,63 @@ class Ladder:
         self, newcomer: str, field: Collection[str], load: Callable[[str], Member], most: int
     ) -> int:
         """Some more rounds of its placement, which ends at `most` matches. Says how many were."""
+        rounds = self._plan(newcomer, field, most)
+        fixtures = [fixture for round in rounds for fixture in round]
+        ids = sorted({id for fixture in fixtures for id in fixture.lineup})
+        roster = {id: load(self.policy(id)) for id in ids}
+        played = evaluate(self._game, roster, fixtures, mode=self._rules.mode)
+        size = len(rounds[0])
+        for start in range(0, len(played), size):
+            self._record(played[start : start + size], ids)
+        return len(played)
+
+    def _plan(self, newcomer: str, field: Collection[str], most: int) -> list[list[Fixture]]:
         role = self._role
+        rules = self._rules
         counts = self.matches()
-        entries = Entries.from_rounds(self._rounds)
-        fit = refit(entries, map(self._id, field), measure=self._rules.pairwise_measure)
+        ids = {policy: self._id(policy) for policy in field}
+        fit = refit(Entries.from_rounds(self._rounds), ids.values(), measure=rules.pairwise_measure)
         contenders = [
             Contender.rated(id, fit.ratings[id], counts[policy], bot=policy in role.bots)
-            for policy, id in zip(field, map(self._id, field), strict=True)
+            for policy, id in ids.items()
         ]
         rng = random.Random(len(self._rounds))
         groups = plan_placement(
-            self._id(newcomer),
+            ids[newcomer],
             contenders,
             role,
-            self._rules,
-            played=matches_in_all(counts[newcomer], role, self._rules),
-            wanted=matches_in_all(most, role, self._rules),
+            rules,
+            played=matches_in_all(counts[newcomer], role, rules),
+            wanted=matches_in_all(most, role, rules),
             most_rounds=_ROUNDS_AT_ONCE,
             rng=rng,
         )
-        partners = {each.name: self._id(RANDOM_BOT) for each in self._game.spec.roles}
-        fixtures = [
-            fixture
-            for group in groups
-            for fixture in plan_round(
-                self._game.spec, role, group, new_seed(rng), partners, self._rules.mode
-            )
+        spec = self._game.spec
+        partners = {each.name: self._id(RANDOM_BOT) for each in spec.roles}
+        return [
+            plan_round(spec, role, group, new_seed(rng), partners, rules.mode) for group in groups
         ]
-        names = {id: policy for policy, id in self._ids.items()}
-        ids = sorted({id for fixture in fixtures for id in fixture.lineup})
-        played = evaluate(
-            self._game, {id: load(names[id]) for id in ids}, fixtures, mode=self._rules.mode
+
+    def _record(self, round: Sequence[PlayedMatch], ids: list[int]) -> None:
+        """`ids` has all that played in it."""
+        settled = forfeits_last([each.scores for each in round], [each.forfeits for each in round])
+        matches = [
+            _LadderMatch(
+                lineup=list(map(ids.index, match.fixture.lineup)),
+                scores=scores,
+                rated=list(match.fixture.rated),
+                forfeited=[each.seats[0] for each in match.forfeits],
+            )
+            for match, scores in zip(round, settled, strict=True)
+        ]
+        line = _LadderRound(
+            policies=list(map(self.policy, ids)),
+            matches=matches,
+            tasks={self.policy(id): report for id, report in task_reports(round).items()},
         )
-        size = len(groups[0])
-        for start in range(0, len(played), size):
-            round = played[start : start + size]
-            settled = forfeits_last(
-                [match.scores for match in round], [match.forfeits for match in round]
-            )
-            matches = [
-                _LadderMatch(
-                    lineup=list(map(ids.index, match.fixture.lineup)),
-                    scores=scores,
-                    rated=list(match.fixture.rated),
-                    forfeited=[each.seats[0] for each in match.forfeits],
-                )
-                for match, scores in zip(round, settled, strict=True)
-            ]
-            line = _LadderRound(
-                policies=[names[id] for id in ids],
-                matches=matches,
-                tasks={names[id]: report for id, report in task_reports(round).items()},
-            )
-            self._add(line)
-            with self._file.open("a") as file:
-                file.write(f"\n{line.model_dump_json()}")
-        return len(played)
+        self._add(line)
+        with self._file.open("a") as file:
+            file.write(f"\n{line.model_dump_json()}")
 
     def policy(self, id: int) -> str:
         return next(policy for policy, own in self._ids.items() if own == id)

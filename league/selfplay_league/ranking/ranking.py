@@ -25,11 +25,11 @@ def rank_folder(
     say: Callable[[str], None],
 ) -> Leaderboard:
     """Each policy ends with at least so many `matches`, counting those of earlier runs."""
-    files, ways = find_policies(folder, reader, say)
+    files, plays = find_policies(folder, reader, say)
     if not files:
         raise BadInput(f"{folder} has no policy for {reader.game.spec.name}")
     names = {bot: bot for bot in reader.role.bots} | names_of(folder, files)
-    ladder = Ladder(reader.game, reader.role, league.rating, _record(folder, league, reader))
+    ladder = Ladder(reader.game, reader.role, league.rating, _ladder_file(folder, league, reader))
 
     @lru_cache(_KEPT_LOADED)
     def load(policy: str) -> Member:
@@ -45,13 +45,13 @@ def rank_folder(
     say(f"Played {played:,} new matches.")
     board = ladder.standings(names)
     items = [
-        each.model_copy(update={"plays": ways.get(ladder.policy(each.snapshot))})
+        each.model_copy(update={"plays": plays.get(ladder.policy(each.snapshot))})
         for each in board.items
     ]
     return board.model_copy(update={"items": items})
 
 
-def _record(folder: Path, league: LeagueRequest, reader: PolicyReader) -> Path:
+def _ladder_file(folder: Path, league: LeagueRequest, reader: PolicyReader) -> Path:
     """One for each folder and set of rules. The folder itself is never written to."""
     rules = league.model_dump(mode="json", include={"game", "options", "plugin", "play"})
     key = [
@@ -61,11 +61,8 @@ def _record(folder: Path, league: LeagueRequest, reader: PolicyReader) -> Path:
         reader.game.spec.version,
         reader.role.name,
     ]
-    path = (
-        cache_folder()
-        / "rank"
-        / f"{digest_of(json.dumps(key, sort_keys=True).encode())[:32]}.jsonl"
-    )
+    name = digest_of(json.dumps(key, sort_keys=True).encode())[:32]
+    path = cache_folder() / "rank" / f"{name}.jsonl"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

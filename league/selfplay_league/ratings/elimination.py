@@ -30,7 +30,7 @@ _NARROW_FRONT = 250
 _NARROW_SHARE = 0.1  # of the snapshots
 
 
-class Step(NamedTuple):
+class FrontalStep(NamedTuple):
     members: Ints
     """Parameters: the block and then the front."""
     size: int
@@ -47,7 +47,7 @@ class Step(NamedTuple):
         return self.members[self.size :]
 
 
-def plan_steps(met: Any, seats: int) -> list[Step] | None:
+def plan_steps(met: Any, seats: int) -> list[FrontalStep] | None:
     """`met` is sparse `[snapshots, snapshots]`, symmetric and with its diagonal.
 
     None if the fronts would be too wide, as when thousands have all played at one time.
@@ -74,7 +74,7 @@ def _arrivals(met: Any) -> Iterator[Ints]:
     yield arrival
 
 
-def _steps(met: Any, snapshot_order: Ints, seats: int) -> list[Step] | None:
+def _steps(met: Any, snapshot_order: Ints, seats: int) -> list[FrontalStep] | None:
     """A snapshot joins the front when its first opponent goes. The seats are in it throughout."""
     snapshots = len(snapshot_order)
     order = np.concatenate([snapshot_order, snapshots + np.arange(seats)])
@@ -90,7 +90,7 @@ def _steps(met: Any, snapshot_order: Ints, seats: int) -> list[Step] | None:
     for start in range(0, len(order), _BLOCK):
         end = min(start + _BLOCK, len(order))
         members = start + np.flatnonzero(joins[start:] < end)
-        steps.append(Step(order[members], end - start, np.searchsorted(members, front)))
+        steps.append(FrontalStep(order[members], end - start, np.searchsorted(members, front)))
         front = members[end - start :]
     return steps
 
@@ -98,7 +98,7 @@ def _steps(met: Any, snapshot_order: Ints, seats: int) -> list[Step] | None:
 class EliminatedInverse:
     """The inverse of a sparse positive definite matrix, as each step's two factors."""
 
-    def __init__(self, steps: list[Step], matrix: Any) -> None:
+    def __init__(self, steps: list[FrontalStep], matrix: Any) -> None:
         from scipy.linalg import lapack
 
         self._steps = steps
@@ -207,7 +207,7 @@ class EliminatedInverse:
             yield inverse @ own @ inverse, inverse @ unexplained
 
 
-def _frontal_matrices(steps: list[Step], matrix: Any) -> Iterator[Floats]:
+def _frontal_matrices(steps: list[FrontalStep], matrix: Any) -> Iterator[Floats]:
     """Each step's `[members, members]`, with the sparse matrix's entries in the block's rows."""
     rows = matrix[np.concatenate([step.block for step in steps])]
     place = np.full(matrix.shape[0], -1)  # others' entries go to a last column, which is cut off

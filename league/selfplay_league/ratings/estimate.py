@@ -36,8 +36,11 @@ class Estimate(Record):
         deviation = math.sqrt(max(0, squares / count - mean**2))
         freedom = max(1, count - 1)
         half_width = float(stdtrit(freedom, 0.975)) * deviation / math.sqrt(freedom)
-        low, high = mean - half_width, mean + half_width
+        low = mean - half_width
+        high = mean + half_width
         if bounds:  # a clean sweep has no spread, and still leaves room for the rule of three
-            half_width = max(half_width, 3 * (bounds[1] - bounds[0]) / count)
-            low, high = max(bounds[0], mean - half_width), min(bounds[1], mean + half_width)
+            lowest, highest = bounds
+            half_width = max(half_width, 3 * (highest - lowest) / count)
+            low = max(lowest, mean - half_width)
+            high = min(highest, mean + half_width)
         return cls(mean=mean, low=low, high=high, rounds=count, deviation=deviation)

@@ -101,9 +101,9 @@ def judge(bins: Sequence[int], settings: GateSettings, margin: Estimate | None =
         llr = _margin_likelihood(margin, settings.elo1) - _margin_likelihood(margin, settings.elo0)
         fewest = min(_FEWEST_PAIRS_BY_SCORE, settings.max_pairs)
     else:
-        llr = _log_likelihood_loss(counts, settings.elo0) - _log_likelihood_loss(
-            counts, settings.elo1
-        )
+        loss_at_elo0 = _log_likelihood_loss(counts, settings.elo0)
+        loss_at_elo1 = _log_likelihood_loss(counts, settings.elo1)
+        llr = loss_at_elo0 - loss_at_elo1
         fewest = 0
     fail_at = math.log(settings.beta / (1 - settings.alpha))
     pass_at = math.log((1 - settings.beta) / settings.alpha)
@@ -150,7 +150,8 @@ def _log_likelihood_loss(counts: Floats, elo: float) -> float:
     def derivative(multiplier: float) -> float:
         return float(counts @ (excess / (1 + multiplier * excess)))
 
-    low, high = (1 - 1e-12) / (mean - 1), (1 - 1e-12) / mean
+    low = (1 - 1e-12) / (mean - 1)
+    high = (1 - 1e-12) / mean
     if derivative(low) <= 0:
         multiplier = low
     elif derivative(high) >= 0:

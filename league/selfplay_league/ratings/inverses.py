@@ -7,7 +7,7 @@ import numpy as np
 
 from selfplay_league.ratings.arrays import Bools, Floats, Ints
 from selfplay_league.ratings.comparisons import Comparisons
-from selfplay_league.ratings.elimination import EliminatedInverse, Step, plan_steps
+from selfplay_league.ratings.elimination import EliminatedInverse, FrontalStep, plan_steps
 from selfplay_league.ratings.iteration import IteratedInverse
 
 MOST_DENSE = 1000  # snapshots. A larger league is dense only if most of it is ranked.
@@ -58,7 +58,7 @@ class Solver:
     """How one league's matrices are inverted. They all have entries where snapshots have met."""
 
     dense: bool = True
-    steps: list[Step] | None = None
+    steps: list[FrontalStep] | None = None
     seats: int = 0
 
     def invert(self, matrix: Any, added_diagonal: Floats) -> Inverse:

@@ -1,8 +1,7 @@
 """The leaderboard: a fit to all of a role's rated matches, and how sure it is."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from dataclasses import field as dataclass_field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,14 @@ from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.meetings import margins_vary
 from selfplay_league.ratings.ranks import RankOdds, rank_odds
 from selfplay_league.ratings.scales import (
-    UNKNOWN,
-    Field,
+    UNKNOWN_DEVIATION,
+    Connectivity,
     Scale,
     Z,
     elo_scale,
+    find_connectivity,
     margin_scale,
     normalised_elo,
-    survey,
 )
 from selfplay_league.ratings.solution import Solution
 
@@ -65,7 +64,7 @@ class SeatEffect(NamedTuple):
     margin_high: float | None = None
 
 
-class Leader(NamedTuple):
+class MeasureLeader(NamedTuple):
     snapshot: int
     p_best: float
 
@@ -77,9 +76,9 @@ class Fit:
     seats: list[SeatEffect]
     anchor: int | None
     """The snapshot at 0, or None where the mean is."""
-    rival_leaders: dict[Measure, Leader] | None = None
+    rival_leaders: dict[Measure, MeasureLeader] | None = None
     """Each measure's first, if they differ."""
-    solution: Solution | None = dataclass_field(default=None, compare=False, repr=False)
+    solution: Solution | None = field(default=None, compare=False, repr=False)
     """For an analysis of the same matches to start from. None if nobody has met anybody."""
 
 
@@ -99,51 +98,68 @@ def refit(
     listed = set(ids.tolist() if ranked is None else map(int, ranked))
     fit = Fit({}, [], None)
     if len(comparisons.pair):
-        fit = _fit_played(Solution(comparisons, listed), anchor, measure)
+        fit = fit_solution(Solution(comparisons, listed), anchor, measure)
 
     ratings = dict(fit.ratings)
     known = [each.elo for each in ratings.values() if each.caveat != "unconnected"]
     mean = float(np.mean(known or 0))
-    half_width = Z * max(UNKNOWN, float(np.std(known or 0)))
+    half_width = Z * max(UNKNOWN_DEVIATION, float(np.std(known or 0)))
     rank = len(listed & ratings.keys())
     for id in sorted((listed | set(ids.tolist())) - ratings.keys()):
-        ratings[id] = Rating(id, mean, mean - half_width, mean + half_width, UNKNOWN, "unplayed")
+        ratings[id] = Rating(
+            snapshot=id,
+            elo=mean,
+            elo_low=mean - half_width,
+            elo_high=mean + half_width,
+            error=UNKNOWN_DEVIATION,
+            caveat="unplayed",
+        )
         if id in listed:
             rank += 1
             ratings[id] = replace(ratings[id], rank=rank, rank_low=1, rank_high=len(listed))
     return replace(fit, ratings=ratings)
 
 
-def _fit_played(solution: Solution, anchor: int | None, measure: Measure) -> Fit:
+def fit_solution(solution: Solution, anchor: int | None, measure: Measure) -> Fit:
+    """The same for those that have met anyone. One solution serves any anchor and measure."""
     sides = solution.comparisons.sides
     ids = sides.snapshots
-    field = survey(solution, anchor)
-    scales: dict[Measure, Scale] = {"wins": elo_scale(solution, field)}
+    connectivity = find_connectivity(solution, anchor)
+    scales: dict[Measure, Scale] = {"wins": elo_scale(solution, connectivity)}
     if measure == "score":
-        scales["score"] = margin_scale(solution, field)
+        scales["score"] = margin_scale(solution, connectivity)
 
     scale = scales[measure]
     order = _best_first(scale, solution.played)
-    ratings = {ids.item(row): _rating(ids.item(row), row, field, scales, measure) for row in order}
+    ratings = {
+        ids.item(row): _rating(ids.item(row), row, connectivity, scales, measure) for row in order
+    }
     rivals = order[solution.contending[order]]
     if len(rivals):
-        odds = _odds(scale, solution, rivals)
-        for place, id in enumerate(ids[rivals].tolist()):
-            rank = place + 1
-            ratings[id] = replace(
-                ratings[id],
-                rank=rank,
-                rank_low=min(odds.low.item(place), rank),
-                rank_high=max(odds.high.item(place), rank),
-                p_best=odds.p_best.item(place),
-            )
+        best_first = [ratings[id] for id in ids[rivals].tolist()]
+        ratings |= with_ranks(best_first, _odds(scale, solution, rivals))
     return Fit(
         ratings=ratings,
         seats=_seats(sides.seats, scales, measure),
-        anchor=anchor if field.origin.anchored.any() else None,
-        rival_leaders=_rival_leaders(solution, field, rivals, scales),
+        anchor=anchor if connectivity.origin.anchored.any() else None,
+        rival_leaders=_rival_leaders(solution, connectivity, rivals, scales),
         solution=solution,
     )
+
+
+def with_ranks(best_first: Iterable[Rating], odds: RankOdds) -> dict[int, Rating]:
+    """By snapshot. `odds` are in the same order. An interval of ranks always holds the rank."""
+    ratings = {}
+    for place, rating in enumerate(best_first):
+        rank = place + 1
+        ratings[rating.snapshot] = replace(
+            rating,
+            rank=rank,
+            rank_low=min(odds.low.item(place), rank),
+            rank_high=max(odds.high.item(place), rank),
+            p_best=odds.p_best.item(place),
+        )
+    return ratings
 
 
 def _odds(scale: Scale, solution: Solution, rivals: Ints) -> RankOdds:
@@ -163,7 +179,7 @@ def _best_first(scale: Scale, played: Bools) -> Ints:
 
 
 def _rating(
-    id: int, row: int, field: Field, scales: dict[Measure, Scale], measure: Measure
+    id: int, row: int, connectivity: Connectivity, scales: dict[Measure, Scale], measure: Measure
 ) -> Rating:
     elo = scales["wins"].snapshots
     scale = scales[measure]
@@ -173,7 +189,7 @@ def _rating(
         elo_low=elo.low.item(row),
         elo_high=elo.high.item(row),
         error=scale.conditional_error.item(row) * scale.elo_per_unit,
-        caveat=next((name for name, holds in field.caveats.items() if holds[row]), None),
+        caveat=next((name for name, holds in connectivity.caveats.items() if holds[row]), None),
     )
     if measure == "wins":
         return rating
@@ -197,25 +213,25 @@ def _seats(seats: Ints, scales: dict[Measure, Scale], measure: Measure) -> list[
 
 
 def _rival_leaders(
-    solution: Solution, field: Field, rivals: Ints, scales: dict[Measure, Scale]
-) -> dict[Measure, Leader] | None:
+    solution: Solution, connectivity: Connectivity, rivals: Ints, scales: dict[Measure, Scale]
+) -> dict[Measure, MeasureLeader] | None:
     """None if anyone is first, or tied for first, by both measures."""
     # Where every win is as large as any other, the two measures count the same thing.
     if not len(rivals) or not margins_vary(solution.comparisons):
         return None
     ratings: dict[Measure, Floats] = {
         "wins": _rounded(scales["wins"].snapshots.value[rivals]),
-        "score": _rounded(normalised_elo(solution, field)[rivals]),
+        "score": _rounded(normalised_elo(solution, connectivity)[rivals]),
     }
     first = {measure: own == own.max() for measure, own in ratings.items()}
     if (first["wins"] & first["score"]).any():
         return None
     if "score" not in scales:
-        scales = scales | {"score": margin_scale(solution, field)}
+        scales = scales | {"score": margin_scale(solution, connectivity)}
     ids = solution.comparisons.sides.snapshots
     leaders = {}
     for measure, scale in scales.items():
         place = int(first[measure].argmax())
         odds = _odds(scale, solution, rivals)
-        leaders[measure] = Leader(ids.item(rivals[place]), odds.p_best.item(place))
+        leaders[measure] = MeasureLeader(ids.item(rivals[place]), odds.p_best.item(place))
     return leaders

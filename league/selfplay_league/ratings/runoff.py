@@ -52,9 +52,8 @@ def run_off(meetings: Meetings, priors: Priors, solver: Solver, contending: Bool
     """`contending` is `[snapshots]`: those that have played and can take first place."""
     design_effect = design_effects(meetings)
     weight = np.ones(len(meetings.margin))
-    fit = fit_margins(
-        meetings, priors, solver, weight, design_effect, np.zeros(len(priors.precision))
-    )
+    start = np.zeros(len(priors.precision))
+    fit = fit_margins(meetings, priors, solver, weight, design_effect, start)
     noise = pooled_noise(meetings, fit.values)
     sides = meetings.comparisons.sides
     if contending.sum() < 2 or not sides.has_rivals.any():

@@ -14,12 +14,12 @@ from selfplay_league.ratings.likelihood import ELO, ELO_PER_DEVIATION
 from selfplay_league.ratings.ranks import DRAWS
 from selfplay_league.ratings.solution import Solution
 
-Z = 1.959964
-UNKNOWN = 400.0  # the deviation in Elo that stands for a gap which no match has measured
+Z = 1.959964  # deviations to either end of a 95% interval
+UNKNOWN_DEVIATION = 400.0  # in Elo, of a gap that no match has measured
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class Connectivity:
     """What ties each snapshot to the anchor. The masks are `[snapshots]`."""
 
     origin: Origin
@@ -45,7 +45,7 @@ class Scale(NamedTuple):
     """At this rate, a match tells as much on this scale as an even one does in Elo."""
 
 
-def survey(solution: Solution, anchor: int | None) -> Field:
+def find_connectivity(solution: Solution, anchor: int | None) -> Connectivity:
     comparisons = solution.comparisons
     priors = solution.priors
     points = comparisons.points
@@ -61,49 +61,49 @@ def survey(solution: Solution, anchor: int | None) -> Field:
         "winless": won == 0,
         "one-sided": connected & ~two_sided,
     }
-    return Field(Origin(priors.component, connected, anchored), caveats)
+    return Connectivity(Origin(priors.component, connected, anchored), caveats)
 
 
-def elo_scale(solution: Solution, field: Field) -> Scale:
+def elo_scale(solution: Solution, connectivity: Connectivity) -> Scale:
     errors = strength_errors(solution)
-    joint = joint_error(errors.sandwich, field.origin, solution.contending)
+    joint = joint_error(errors.sandwich, connectivity.origin, solution.contending)
     size = len(solution.played)
-    elo = field.origin.subtracted_from(solution.strengths[:size] * ELO)
-    bias = field.origin.subtracted_from(errors.bias[:size] * ELO)
-    unknown = _unknown(elo, field.origin, least=UNKNOWN)
+    elo = connectivity.origin.subtracted_from(solution.strengths[:size] * ELO)
+    bias = connectivity.origin.subtracted_from(errors.bias[:size] * ELO)
+    unknown = _unknown(elo, connectivity.origin, least=UNKNOWN_DEVIATION)
     deviation = np.sqrt(joint.variance * ELO**2 + unknown**2)
 
     wald = Z * deviation
     # One-sided results bound a gap well towards zero. This is Wilson's interval, in log-odds.
     wilson = 2 * ELO * np.arcsinh(wald / (2 * ELO))
-    one_sided = field.caveats["one-sided"]
+    one_sided = connectivity.caveats["one-sided"]
     low = elo - np.maximum(np.where(one_sided & (elo > 0), wilson, wald) + bias, 0)
     high = elo + np.maximum(np.where(one_sided & (elo < 0), wilson, wald) - bias, 0)
     return Scale(
         snapshots=Intervals(elo, low, high),
         seats=_seats(solution.strengths[size:] * ELO, Z * ELO * np.sqrt(joint.seat_variance)),
-        draws=ELO * _draws(joint, unknown / ELO, field.origin, solution.contending),
+        draws=ELO * _draws(joint, unknown / ELO, connectivity.origin, solution.contending),
         conditional_error=errors.sandwich.conditional_error * ELO,
         elo_per_unit=1.0,
     )
 
 
-def margin_scale(solution: Solution, field: Field) -> Scale:
+def margin_scale(solution: Solution, connectivity: Connectivity) -> Scale:
     from scipy.special import stdtrit
 
     runoff = solution.runoff
     meetings = runoff.fit.meetings
     sandwich = margin_sandwich(runoff.fit, runoff.noise, runoff.design_effect)
-    joint = joint_error(sandwich, field.origin, solution.contending)
+    joint = joint_error(sandwich, connectivity.origin, solution.contending)
     size = len(solution.played)
-    margin = field.origin.subtracted_from(runoff.fit.values[:size].copy())
-    unknown = _unknown(margin, field.origin, least=1.0)
+    margin = connectivity.origin.subtracted_from(runoff.fit.values[:size].copy())
+    unknown = _unknown(margin, connectivity.origin, least=1.0)
 
     quantile = float(stdtrit(runoff.noise.freedom, 0.975))
     half_width = quantile * np.sqrt(joint.variance + unknown**2)
     snapshots = Intervals(margin, margin - half_width, margin + half_width)
     seats = _seats(runoff.fit.values[size:], quantile * np.sqrt(joint.seat_variance))
-    draws = _draws(joint, unknown, field.origin, solution.contending)
+    draws = _draws(joint, unknown, connectivity.origin, solution.contending)
     unit = meetings.unit
     return Scale(
         snapshots=Intervals(*map(meetings.in_score, snapshots)),
@@ -114,10 +114,10 @@ def margin_scale(solution: Solution, field: Field) -> Scale:
     )
 
 
-def normalised_elo(solution: Solution, field: Field) -> Floats:
+def normalised_elo(solution: Solution, connectivity: Connectivity) -> Floats:
     """`[snapshots]`: the values of `margin_scale`, in Elo, without the cost of their errors."""
     runoff = solution.runoff
-    margin = field.origin.subtracted_from(runoff.fit.values[: len(solution.played)].copy())
+    margin = connectivity.origin.subtracted_from(runoff.fit.values[: len(solution.played)].copy())
     return margin * (ELO_PER_DEVIATION / runoff.deviation)
 
 

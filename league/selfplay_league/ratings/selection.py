@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 from selfplay_league.core.leaderboard import Gap, Measure
 from selfplay_league.core.population import PopulationSettings
+from selfplay_league.ratings.comparisons import compare
 from selfplay_league.ratings.entries import Entries
-from selfplay_league.ratings.refit import Rating, refit
+from selfplay_league.ratings.refit import Rating, fit_solution
 from selfplay_league.ratings.scales import Z
+from selfplay_league.ratings.solution import Solution
 
 
 class Placing(NamedTuple):
@@ -38,13 +40,17 @@ def placings(
     uncopyable: Collection[int] = (),
 ) -> list[Placing]:
     """Best first, for those of the `field` that have played."""
+    comparisons = compare(entries)
+    if not len(comparisons.pair):
+        return []
+    solution = Solution(comparisons, field)
 
     @cache
     def beside(anchor: int | None) -> dict[int, Rating]:
         """With a leader as the anchor, each interval is that of the gap to it."""
-        return refit(entries, field, anchor, measure).ratings
+        return fit_solution(solution, anchor, measure).ratings
 
-    ranked = [id for id, each in beside(None).items() if each.rank and each.caveat != "unplayed"]
+    ranked = [id for id, each in beside(None).items() if each.rank]
     if len(ranked) < 2:
         return []
     count = min(math.ceil(round(rules.share * len(ranked), 9)), len(ranked) // 2)

@@ -8,7 +8,7 @@ import numpy as np
 from selfplay_league.core.task_results import TaskReport, task_scores
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.ranks import DRAWS, rank_odds
-from selfplay_league.ratings.refit import Fit, Rating
+from selfplay_league.ratings.refit import Fit, Rating, with_ranks
 from selfplay_league.ratings.scales import Z
 from selfplay_league.ratings.task_errors import task_errors
 
@@ -56,13 +56,4 @@ def _scored(
     noise = np.random.default_rng(0).standard_normal((DRAWS, len(rivals)))
     draws = noise @ np.linalg.cholesky(errors.covariance(rivals)).T
     odds = rank_odds(values[rivals], draws * errors.quantiles()[rivals] / Z)
-    for place, row in enumerate(rivals.tolist()):
-        rank = place + 1
-        ratings[ids[row]] = replace(
-            ratings[ids[row]],
-            rank=rank,
-            rank_low=min(odds.low.item(place), rank),
-            rank_high=max(odds.high.item(place), rank),
-            p_best=odds.p_best.item(place),
-        )
-    return ratings
+    return ratings | with_ranks([ratings[ids[row]] for row in rivals], odds)

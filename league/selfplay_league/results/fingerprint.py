@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from selfplay_league.results.dates import MONTHS, other_readings, read_dates, serial_date
-from selfplay_league.results.matches import ImportedMatch, PackedRounds, Round
+from selfplay_league.results.matches import ImportedMatch, ImportedRound, PackedRounds
 from selfplay_league.results.packed import merge_sorted
 
 _PREFIX = "2:"  # which the keys of release 0.1.0 lack
@@ -53,7 +53,7 @@ def _digest(rounds: PackedRounds, dates: Mapping[str, object]) -> str:
         context = f"{label}\t{round}\t{match.role}".casefold()
         return "\t".join([context, spelt[match.date], *sorted(places)])
 
-    def describe_round(round: Round) -> str:
+    def describe_round(round: ImportedRound) -> str:
         return "\r".join(sorted(map(describe, round.matches)))
 
     digest = hashlib.sha256()

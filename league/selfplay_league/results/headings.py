@@ -29,7 +29,7 @@ SIDE_MARKS = [
 SUFFIXES = ("name", "id")  # as in `winner_name` and `player1_id`
 
 
-class Pair(NamedTuple):
+class SideHeadings(NamedTuple):
     """Two headings that hold the names of opponents."""
 
     marks: tuple[str, str]
@@ -59,17 +59,19 @@ def marked(stems: Sequence[str], mark: str) -> list[str]:
     return [each for stem in stems for each in (stem + mark, mark + stem) if each]
 
 
-def pairs(words: Sequence[str], suffixes: Sequence[str] = ("", *SUFFIXES)) -> Iterator[Pair]:
+def pairs(
+    words: Sequence[str], suffixes: Sequence[str] = ("", *SUFFIXES)
+) -> Iterator[SideHeadings]:
     """The ways in which a header's words name two sides, the likeliest first."""
     for suffix in suffixes:
         for marks in SIDE_MARKS:
             first = _first_present(player_words(marks[0], suffix), words)
             second = _first_present(player_words(marks[1], suffix), words)
             if first and second:
-                yield Pair(marks, (first, second), suffix)
+                yield SideHeadings(marks, (first, second), suffix)
 
 
-def has_outcome(pair: Pair, words: Sequence[str]) -> bool:
+def has_outcome(pair: SideHeadings, words: Sequence[str]) -> bool:
     """Whether the header also has a winner, or a score for each of the two."""
     if _first_present([*WINNER, f"winner{pair.suffix}"], words) or pair.marks[0] == "winner":
         return True

@@ -31,7 +31,7 @@ class ImportedMatch(NamedTuple):
     date: str = ""
 
 
-def numbered(match: ImportedMatch, ids: Mapping[str, int]) -> Scores:
+def with_ids(match: ImportedMatch, ids: Mapping[str, int]) -> Scores:
     """With these ids for its players' names."""
     return Scores(
         lineup=[ids[place.player] for place in match.places],
@@ -58,12 +58,12 @@ class PackedMatches(Packed[ImportedMatch]):
         return list(map(match_from_plain, plain))
 
 
-class Round(NamedTuple):
+class ImportedRound(NamedTuple):
     role: str
     matches: Sequence[ImportedMatch]
 
-    def numbered(self, ids: Mapping[str, int]) -> Iterator[Scores]:
-        return (numbered(match, ids) for match in self.matches)
+    def with_ids(self, ids: Mapping[str, int]) -> Iterator[Scores]:
+        return (with_ids(match, ids) for match in self.matches)
 
 
 class PackedRounds:
@@ -77,7 +77,7 @@ class PackedRounds:
         self._sizes = array("I", sizes)
         self._roles = roles
 
-    def __iter__(self) -> Iterator[Round]:
+    def __iter__(self) -> Iterator[ImportedRound]:
         left = iter(self.matches)
         start = 0
         for size in self._sizes:
@@ -87,7 +87,7 @@ class PackedRounds:
             else:
                 own = self.matches[start : start + size]
                 next(itertools.islice(left, size, size), None)
-            yield Round(self._roles[own[0].role], own)
+            yield ImportedRound(self._roles[own[0].role], own)
             start += size
 
     def with_matches(self, matches: Iterable[ImportedMatch]) -> "PackedRounds":

@@ -8,7 +8,7 @@ from selfplay_league.core.leaderboard import Leaderboard, Measure, Standing
 from selfplay_league.core.names import unknown
 from selfplay_league.ratings.entries import Entries, seat_number
 from selfplay_league.ratings.standings import MEAN, standings
-from selfplay_league.results.matches import Round
+from selfplay_league.results.matches import ImportedRound
 from selfplay_league.results.meanings import ColumnMeanings
 from selfplay_league.results.reading import read_results
 
@@ -30,7 +30,7 @@ def rate_results(
 
 
 def rate_rounds(
-    rounds: Iterable[Round], role: str | None, anchor: str | None, measure: Measure
+    rounds: Iterable[ImportedRound], role: str | None, anchor: str | None, measure: Measure
 ) -> Leaderboard:
     if measure not in get_args(Measure):
         raise BadInput(unknown("measure", measure, get_args(Measure)))
@@ -46,11 +46,11 @@ def rate_rounds(
         for number, (round, match) in enumerate(matches)
         for player, score, seat, team in match.places
     )
-    numbered = (round.numbered(ids) for round in rounds)
+    numbered = (round.with_ids(ids) for round in rounds)
     return standings(entries, numbered, dict(enumerate(names, 1)), anchor, measure)
 
 
-def _of_role(rounds: Sequence[Round], role: str | None) -> Sequence[Round]:
+def _of_role(rounds: Sequence[ImportedRound], role: str | None) -> Sequence[ImportedRound]:
     roles = sorted({round.role for round in rounds})
     if not role and len(roles) > 1:
         raise BadInput(f"the file has the roles {', '.join(roles)}; name one as `role`")

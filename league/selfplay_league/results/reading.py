@@ -49,9 +49,8 @@ def read_results(data: bytes, columns: ColumnMeanings | None = None) -> FileResu
         matches = in_usual_spelling(matches)
     rounds = in_rounds(table, matches)
     names = _names(rounds)
-    return FileResults(
-        rounds, _reading(account, layout, rounds, names), account.zero_is_draw, names
-    )
+    reading = _reading(account, layout, rounds, names)
+    return FileResults(rounds, reading, account.zero_is_draw, names)
 
 
 def _read_table(data: bytes, meanings: ColumnMeanings) -> tuple[ResultsTable, bool]:

@@ -23,9 +23,8 @@ _MISREAD = (
 )
 
 
-class Repeat(NamedTuple):
+class EarlierImport(NamedTuple):
     key: str
-    """That of the earlier import."""
     reading: FileReading
     """The file's, with a note where it is not sure that the two are the same."""
 
@@ -39,16 +38,17 @@ class FileKeys:
         self._results = results
         self.key = fingerprint.fingerprint(results.rounds)
 
-    def repeat_among(self, earlier: Mapping[str, int], again: bool) -> Repeat | None:
+    def repeat_among(self, earlier: Mapping[str, int], again: bool) -> EarlierImport | None:
         """`earlier` has each import's number of matches by its key. `again` settles any doubt."""
         reading = self._results.reading
         if self.key in earlier:
-            return Repeat(self.key, reading)
+            return EarlierImport(self.key, reading)
         if again:
             return None
         for key, note in self._doubtful_keys(earlier).items():
             if key in earlier:
-                return Repeat(key, reading.model_copy(update={"notes": [*reading.notes, note]}))
+                noted = reading.model_copy(update={"notes": [*reading.notes, note]})
+                return EarlierImport(key, noted)
         return None
 
     def _doubtful_keys(self, earlier: Mapping[str, int]) -> dict[str, str]:

@@ -10,9 +10,9 @@ from selfplay_league.ratings.arrays import Ints
 from selfplay_league.results.grouping import firsts_alike
 from selfplay_league.results.matches import (
     ImportedMatch,
+    ImportedRound,
     PackedMatches,
     PackedRounds,
-    Round,
     match_from_plain,
     plain_match,
     renamed,
@@ -89,7 +89,7 @@ def _check_size(table: ResultsTable, rounds: PackedRounds) -> None:
             raise TooLarge(f"{where}: the file passes {_MOST_PAIRS:,} pairs of rivals")
 
 
-def _check_round(table: ResultsTable, round: Round) -> None:
+def _check_round(table: ResultsTable, round: ImportedRound) -> None:
     for match in round.matches:
         first = match.places[0]
         if len(round.matches) == len(match.places) == 1:

@@ -54,8 +54,12 @@ def check_all_play(client: Client, study: Study, entered: Collection[int]) -> No
             raise SelfplayError(f"in {study.pool.name}, {each.fate}")
 
 
-def start_missing_matches(client: Client, study: Study, role: RoleSpec) -> list[Job]:
-    """No job, once the role's snapshots have had the study's matches on average."""
+def start_missing_matches(client: Client, study: Study, roles: Sequence[RoleSpec]) -> list[Job]:
+    """No job, once each role's snapshots have had the study's matches on average."""
+    return [job for role in roles for job in _start_for_role(client, study, role)]
+
+
+def _start_for_role(client: Client, study: Study, role: RoleSpec) -> list[Job]:
     rows = client.leaderboard(study.pool.name, role.name)
     missing = sum(study.matches - row.matches for row in rows)
     if missing <= 0:
@@ -70,7 +74,7 @@ def start_missing_matches(client: Client, study: Study, role: RoleSpec) -> list[
     return [client.start(study.pool.name, request) for _ in range(jobs)]
 
 
-def final_standings(client: Client, study: Study, role: str) -> list[Standing]:
+def fitted_standings(client: Client, study: Study, role: str) -> list[Standing]:
     """From a fit of every match, however long that takes."""
     while True:
         client.leaderboard(study.pool.name, role)  # which waits for the fit, for a time

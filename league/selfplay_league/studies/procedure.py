@@ -12,15 +12,15 @@ from selfplay_league.studies import pool
 from selfplay_league.studies.file import Study
 from selfplay_league.studies.leagues import prepare
 from selfplay_league.studies.milestones import RunSpending, milestones, spending
-from selfplay_league.studies.results import RoleResult, StudyResult, summarise
+from selfplay_league.studies.results import RoleResult, StudyResult
+from selfplay_league.studies.summary import summarise
 from selfplay_league.wire.jobs import Job
 from selfplay_league.wire.training import RunRequest
 
-# Returns once these jobs have ended, and raises if any did not succeed. The text names the stage.
 Follow = Callable[[Client, Sequence[Job], str], None]
 
 
-def _wait_quietly(client: Client, jobs: Sequence[Job], doing: str) -> None:
+def _wait_quietly(client: Client, jobs: Sequence[Job], stage: str) -> None:
     for job in [client.wait(each.id) for each in jobs]:
         if job.state != "succeeded":
             ending = f"failed: {job.error}" if job.error else "was cancelled"
@@ -30,7 +30,8 @@ def _wait_quietly(client: Client, jobs: Sequence[Job], doing: str) -> None:
 def run_study(client: Client, study: Study, follow: Follow = _wait_quietly) -> StudyResult:
     """Train every run, rate their snapshots together, and compare the variants.
 
-    Called again, after any interruption, it does only what is left.
+    Called again, after any interruption, it does only what is left. `follow(client, jobs, stage)`
+    waits for each stage's jobs, and raises if one does not succeed. Give one to show progress.
     """
     prepare(client, study)
     spec = _open_game(client, study, follow)
@@ -47,7 +48,7 @@ def run_study(client: Client, study: Study, follow: Follow = _wait_quietly) -> S
 
     results = []
     for role in roles:
-        standings = pool.final_standings(client, study, role.name)
+        standings = pool.fitted_standings(client, study, role.name)
         results.append(summarise(study, role, chosen[role.name], entered, standings))
     return StudyResult(name=study.name, game=spec.name, roles=results, notes=_notes(spent, results))
 
@@ -93,9 +94,7 @@ def _train(client: Client, study: Study, follow: Follow) -> None:
 
 def _rate(client: Client, study: Study, roles: Sequence[RoleSpec], follow: Follow) -> None:
     follow(client, _open_jobs(client, [study.pool.name], "evaluate"), "rating")
-    while jobs := [
-        job for role in roles for job in pool.start_missing_matches(client, study, role)
-    ]:
+    while jobs := pool.start_missing_matches(client, study, roles):
         follow(client, jobs, "rating")
 
 
@@ -118,6 +117,6 @@ def _open_jobs(client: Client, leagues: Iterable[str], kind: str) -> list[Job]:
     return [job for name in leagues for job in client.jobs(name) if job.open and job.kind == kind]
 
 
-def _settle(client: Client, leagues: Sequence[str], follow: Follow, doing: str) -> None:
+def _settle(client: Client, leagues: Sequence[str], follow: Follow, stage: str) -> None:
     while jobs := [job for name in leagues for job in jobs_for_new_snapshots(client, name)]:
-        follow(client, jobs, doing)
+        follow(client, jobs, stage)

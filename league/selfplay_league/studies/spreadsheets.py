@@ -5,13 +5,18 @@ from pathlib import Path
 
 from selfplay_league.core.records import Record
 from selfplay_league.core.user_files import write_bytes
-from selfplay_league.ratings.seeds import Comparison
 from selfplay_league.results.writing import write_table
-from selfplay_league.studies.results import BotStrength, CurvePoint, RatedSnapshot, StudyResult
+from selfplay_league.studies.results import (
+    BotStrength,
+    CurvePoint,
+    RatedSnapshot,
+    StudyResult,
+    VariantComparison,
+)
 
 _TABLES: dict[str, type[Record]] = {
     "curves": CurvePoint,
-    "comparisons": Comparison,
+    "comparisons": VariantComparison,
     "snapshots": RatedSnapshot,
     "bots": BotStrength,
 }

@@ -10,7 +10,7 @@ import pytest
 
 from selfplay_api import refitter
 from selfplay_api.http import freshness
-from selfplay_api.services.rating import fit_status, fits, refitting
+from selfplay_api.services.rating import analyses, fit_status, fits, refitting
 from selfplay_api.services.rating.fits import Key
 from selfplay_league.core.errors import Unavailable
 from selfplay_league.core.leaderboard import FitStatus
@@ -80,7 +80,7 @@ def test_a_failed_analysis_leaves_the_ratings_current(lite, monkeypatch):
     def singular(*_):
         raise ValueError("the table is singular\nand more")
 
-    monkeypatch.setattr(refitting, "analyse_solution", singular)
+    monkeypatch.setattr(analyses, "analyse_solution", singular)
     create(lite.client, "club")
     assert lite.client.analysis("club").nash == {}
     status = lite.client.fit_status("club")

@@ -15,7 +15,7 @@ from sqlalchemy import event
 from selfplay_api import refitter
 from selfplay_api.http import freshness
 from selfplay_api.services.leagues import leagues
-from selfplay_api.services.rating import exports, fits, imports, ratings, refitting
+from selfplay_api.services.rating import analyses, exports, fits, imports, ratings, refitting
 from selfplay_api.services.rating.fits import Key
 from selfplay_api.services.rating.ledger import Ledgers
 from selfplay_league.core.errors import BadInput, Conflict, Unavailable
@@ -151,8 +151,8 @@ def test_the_analysis_finds_the_cycle_and_the_better_seat(lite):
 
 
 def test_a_large_leagues_analysis_keeps_to_its_best(lite, monkeypatch):
-    monkeypatch.setattr(refitting, "_MOST_ANALYSED", 3)
-    monkeypatch.setattr(refitting, "_MOST_IN_TABLE", 2)
+    monkeypatch.setattr(analyses, "_MOST_ANALYSED", 3)
+    monkeypatch.setattr(analyses, "_MOST_IN_TABLE", 2)
     imported(lite.client, "club", games(("d", "c", 3), ("c", "b", 3), ("b", "a", 3)))
     analysis = lite.client.analysis("club")
     assert (list(analysis.nash), analysis.payoffs.names) == (["d", "c", "b"], ["d", "c"])

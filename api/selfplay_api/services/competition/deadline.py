@@ -87,8 +87,9 @@ def set_due(session: Session, league: LeagueRow) -> None:
 def retune(session: Session, league: LeagueRow, was: CompetitionSettings) -> None:
     """Follow a change of `[competition]`, or refuse one that could not take effect."""
     new = league.settings.competition
-    has_started = was.deadline and finals.competition(session, league).due_at is None
-    if has_started and new.model_copy(update={"hidden": was.hidden}) != was:
+    had_started = was.deadline and finals.competition(session, league).due_at is None
+    changes_rules = new.model_copy(update={"hidden": was.hidden}) != was
+    if had_started and changes_rules:
         if not new.deadline or new.deadline.timestamp() <= clock(session):
             raise Conflict(
                 f"the final of {league.name} has started, so of [competition] only `hidden` can "

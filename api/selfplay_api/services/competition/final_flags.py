@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 from selfplay_api.services.competition import final_field, finals
 from selfplay_api.services.leagues import leagues
 from selfplay_api.store.tables import LeagueRow, PlayerRow, SnapshotRow
-from selfplay_league.core.libraries import entry_of
+from selfplay_league.core.libraries import GAMES_WITH_TASKS
 
 
 def flags(session: Session, league: LeagueRow, role: str) -> list[str]:
@@ -22,15 +22,15 @@ def flags(session: Session, league: LeagueRow, role: str) -> list[str]:
 
 def _same_weights(session: Session, league: LeagueRow, role: str) -> Iterator[str]:
     """Among all uploads, since a copy may be of an earlier entry, or of a learner's snapshot."""
-    columns = (SnapshotRow.name, SnapshotRow.digest, SnapshotRow.weights_digest)
-    query = select(*columns, PlayerRow.name.label("player"), PlayerRow.kind).join(
-        SnapshotRow.player
+    query = (
+        select(SnapshotRow.name, SnapshotRow.digest, SnapshotRow.weights_digest)
+        .add_columns(PlayerRow.name.label("player"), PlayerRow.kind)
+        .join(SnapshotRow.player)
+        .where(SnapshotRow.league_id == league.id, PlayerRow.role == role)
+        .where(~SnapshotRow.is_candidate, SnapshotRow.digest.is_not(None))
+        .order_by(SnapshotRow.id)
     )
-    query = query.where(SnapshotRow.league_id == league.id, PlayerRow.role == role)
-    query = query.where(~SnapshotRow.is_candidate)
-    rows = session.execute(
-        query.where(SnapshotRow.digest.is_not(None)).order_by(SnapshotRow.id)
-    ).all()
+    rows = session.execute(query).all()
     # Only an upload has its weights' own digest, and that holds for any file with the same bytes.
     weights_in = {row.digest: row.weights_digest for row in rows if row.weights_digest}
     alike = defaultdict(list)
@@ -48,14 +48,15 @@ def _lost_uploads(session: Session, league: LeagueRow, role: str) -> Iterator[st
     superseded = select(later.id).where(
         later.player_id == SnapshotRow.player_id, later.number > SnapshotRow.number
     )
-    query = select(SnapshotRow).filter_by(league_id=league.id, state="rejected", upload_key=None)
     query = (
-        query.filter_by(is_candidate=False)
+        select(SnapshotRow)
+        .filter_by(league_id=league.id, state="rejected", upload_key=None, is_candidate=False)
         .where(~superseded.exists())
         .join(PlayerRow)
         .filter_by(role=role, kind="entrant")
+        .order_by(SnapshotRow.id)
     )
-    for each in session.scalars(query.order_by(SnapshotRow.id)):
+    for each in session.scalars(query):
         yield (
             f"{each.name} was rejected through no fault of its file ({each.reason}); "
             f"{each.player.name} can send it again only before the deadline"
@@ -71,12 +72,7 @@ def _missing_baselines(session: Session, league: LeagueRow) -> Iterator[str]:
 
 
 def _unsealed_tasks(session: Session, league: LeagueRow) -> Iterator[str]:
-    curricula = entry_of(league.game or "").curricula
-    if (
-        curricula
-        and league.game in curricula.games
-        and not finals.competition(session, league).tasks
-    ):
+    if league.game in GAMES_WITH_TASKS and not finals.competition(session, league).tasks:
         yield (
             "the final will only vary the amounts in the league's held-out tasks; "
             "`selfplay final tasks` gives it tasks of its own"

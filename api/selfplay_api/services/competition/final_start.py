@@ -23,8 +23,7 @@ from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.ratings.final_design import taking_part
 
 _DUE = select(CompetitionRow.league_id).where(
-    CompetitionRow.due_at <= now() - deadline.GRACE_SECONDS,
-    leagues.is_kept(CompetitionRow.league_id),
+    CompetitionRow.due_at <= now(), leagues.is_kept(CompetitionRow.league_id)
 )
 
 

@@ -14,7 +14,7 @@ from selfplay_api.services.competition import (
 from selfplay_api.services.jobs import jobs
 from selfplay_api.store.tables import FinalRow, LeagueRow, SnapshotRow, TokenRow
 from selfplay_league.core.errors import Conflict, Forbidden, NotFound
-from selfplay_league.core.finals import FinalExport
+from selfplay_league.core.finals import FinalExport, FinalTable
 from selfplay_league.ratings.final_design import MATCHES_A_ROUND, taking_part
 from selfplay_league.wire.finals import Final, FinalEntry, FinalVersion
 
@@ -27,48 +27,32 @@ def view(
     final = _find(session, league, versions, version)
     may_see = _may_see(league, token)
     disqualified = finals.competition(session, league).disqualified
-    if final:
-        playing = [each.snapshot for each in taking_part(final.finalists, "entrant")]
-        query = select(SnapshotRow).where(SnapshotRow.id.in_(playing)).order_by(SnapshotRow.name)
-        entries = list(session.scalars(query))
-    else:
-        entered = final_field.entries(session, league, role)
-        entries = [each for each in entered if each.player.name not in disqualified]
+    entries = _playing(session, final) if final else _entered(session, league, role)
     flags = final_flags.flags(session, league, role) if _is_admin(token) else []
+    table = FinalTable()
+    task_names = {}
     if final and may_see:
-        flags += [
-            f"{each.name}: {final.faults[each.name]}"
-            for each in final.finalists
-            if each.name in final.faults and _speaks_for(token, league, each.player)
-        ]
-    knows_tasks = final and may_see and task_labels.may_know_names(final, token)
+        table = final.table
+        flags += _faults(final, token)
+        if task_labels.may_know_names(final, token):
+            task_names = final.task_names
     return Final(
-        **(dict(final.table) if final and may_see else {}),
+        **dict(table),
         state=final.state if final else "waiting",
         role=role,
         version=final.version if final else len(versions) + 1,
         rules=final.rules if final else final_field.rules(league, len(entries)),
         hidden=league.settings.competition.hidden,
         matches=MATCHES_A_ROUND * final.played if final else 0,
-        waiting_for=(
-            _held_up_by(session, final, token)
-            if final
-            else final_start.waiting_for(session, league)
-        ),
-        entries=[
-            FinalEntry(
-                player=each.player.name, snapshot=each.id, name=each.name, chosen=each.chosen
-            )
-            for each in entries
-            if _speaks_for(token, league, each.player.name)
-        ],
+        waiting_for=_waiting_for(session, league, final, token),
+        entries=[_entry(each) for each in entries if _speaks_for(token, league, each.player.name)],
         disqualified={
             player: reason
             for player, reason in disqualified.items()
             if may_see or _speaks_for(token, league, player)
         },
         flags=flags,
-        task_names=final.task_names if final and knows_tasks else {},
+        task_names=task_names,
         versions=[_version(each, may_see) for each in versions],
     )
 
@@ -126,7 +110,42 @@ def _speaks_for(token: TokenRow | None, league: LeagueRow, player: str) -> bool:
     return is_own or _is_admin(token)
 
 
-def _held_up_by(session: Session, final: FinalRow, token: TokenRow | None) -> str | None:
+def _playing(session: Session, final: FinalRow) -> list[SnapshotRow]:
+    ids = [each.snapshot for each in taking_part(final.finalists, "entrant")]
+    query = select(SnapshotRow).where(SnapshotRow.id.in_(ids)).order_by(SnapshotRow.name)
+    return list(session.scalars(query))
+
+
+def _entered(session: Session, league: LeagueRow, role: str) -> list[SnapshotRow]:
+    """Those that would play if the final started now."""
+    disqualified = finals.competition(session, league).disqualified
+    entries = final_field.entries(session, league, role)
+    return [each for each in entries if each.player.name not in disqualified]
+
+
+def _entry(snapshot: SnapshotRow) -> FinalEntry:
+    return FinalEntry(
+        player=snapshot.player.name,
+        snapshot=snapshot.id,
+        name=snapshot.name,
+        chosen=snapshot.chosen,
+    )
+
+
+def _faults(final: FinalRow, token: TokenRow | None) -> list[str]:
+    """Of the reader's own entries, since a fault may quote an entry's code."""
+    return [
+        f"{each.name}: {final.faults[each.name]}"
+        for each in final.finalists
+        if each.name in final.faults and _speaks_for(token, final.league, each.player)
+    ]
+
+
+def _waiting_for(
+    session: Session, league: LeagueRow, final: FinalRow | None, token: TokenRow | None
+) -> str | None:
+    if final is None:
+        return final_start.waiting_for(session, league)
     if final.state != "running" or not _is_admin(token):
         return None
     open_jobs = finals.open_jobs(session, final)

@@ -28,14 +28,11 @@ def start(session: Session, league_name: str, request: AnyRequest, token: TokenR
     gates = queueing.open_jobs(session, JobRow.league_id == league.id, JobRow.kind == "gate")
     if sum(is_own(job, token) for job in gates) >= MOST_OPEN:
         raise Throttled(f"this token already has {MOST_OPEN} gates under way; wait for one to end")
-    return jobs.start(
-        session, league_name, request.model_copy(update={"candidate": candidate.name})
-    )
+    request = request.model_copy(update={"candidate": candidate.name})
+    return jobs.start(session, league_name, request)
 
 
 def is_own(job: JobRow, token: TokenRow) -> bool:
-    request = job.request
-    is_its_gate = isinstance(request, GateRequest) and request.candidate.startswith(
-        f"{token.player}@"
-    )
-    return is_its_gate and job.league.name == token.league
+    if not isinstance(job.request, GateRequest) or job.league.name != token.league:
+        return False
+    return job.request.candidate.startswith(f"{token.player}@")

@@ -72,6 +72,14 @@ def record_failure(session: Session, key: Key, changes: int, cause: str) -> None
     session.execute(unfinished.values(failed=changes, failure=cause))
 
 
+def store_analysis(session: Session, key: Key, changes: int, analysis: Analysis) -> None:
+    """That of so many `changes`, unless a later one is there."""
+    unfinished = update(FitRow).filter_by(**key._asdict()).where(FitRow.analysed < changes)
+    session.execute(
+        unfinished.values(analysed=changes, analysis=analysis, failed=None, failure=None)
+    )
+
+
 def state(session: Session, key: Key) -> State:
     return State(*session.execute(_STATE, key._asdict()).first() or ())
 

@@ -15,7 +15,7 @@ from selfplay_api.store.tables import (
     SnapshotRow,
 )
 from selfplay_league.ratings.online import Live
-from selfplay_league.results.matches import ImportedMatch, Round, numbered
+from selfplay_league.results.matches import ImportedMatch, ImportedRound, with_ids
 from selfplay_league.results.roster import RoleAndName
 
 SEATS_AT_ONCE = 2000
@@ -82,7 +82,7 @@ class MatchBatch:
 
 
 def match_batches(
-    rounds: Iterable[Round], roles: Mapping[str, str], ids: Mapping[str, Mapping[str, int]]
+    rounds: Iterable[ImportedRound], roles: Mapping[str, str], ids: Mapping[str, Mapping[str, int]]
 ) -> Iterator[MatchBatch]:
     """`roles` has the league's spelling of the file's, and `ids` its snapshots by role and name."""
     batch = MatchBatch()
@@ -104,7 +104,7 @@ def _columns(match: ImportedMatch, ids: Mapping[str, int]) -> dict[str, Any]:
         "labels": labels if any(map(any, labels)) else [],
         "date": match.date or None,
         "label": match.label or None,
-        **numbered(match, ids)._asdict(),
+        **with_ids(match, ids)._asdict(),
     }
 
 

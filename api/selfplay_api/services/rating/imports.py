@@ -138,7 +138,7 @@ class _RatedFile:
             for player, number in numbers.items()
         }
         ids = self._as_in_file(numbers)
-        scores = (snapshot_scores(round.numbered(ids[round.role])) for round in self._rounds)
+        scores = (snapshot_scores(round.with_ids(ids[round.role])) for round in self._rounds)
         after = advanced(before, scores)
         return {player: after[number] for player, number in numbers.items()}
 

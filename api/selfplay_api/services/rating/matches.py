@@ -16,7 +16,7 @@ from selfplay_league.matchmaking.lineups import Fixture
 from selfplay_league.play.forfeits import Forfeit, forfeits_last
 from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.wire.leagues import Match, Page, Purpose
-from selfplay_league.wire.work import AdmitOrder, EvaluateOrder, Played
+from selfplay_league.wire.work import AdmitOrder, EvaluateOrder, Played, Result
 
 Columns = TypeVarTuple("Columns")
 
@@ -46,9 +46,7 @@ def record(
     mode: Mode = "pvp",
 ) -> list[list[Recorded]]:
     """Store the matches and, if they are rated, move the ratings in the same transaction."""
-    seats = [len(fixture.lineup) for fixtures in rounds for fixture in fixtures]
-    if [len(result.scores) for result in outcome.results] != seats:
-        raise BadInput("the results must be those of whole rounds, with a score for every seat")
+    check_results(rounds, outcome.results)
     shared = {
         "league_id": job.league_id,
         "job_id": job.id,
@@ -75,12 +73,21 @@ def record(
     return played
 
 
+def check_results(rounds: Sequence[Sequence[Fixture]], results: Sequence[Result]) -> None:
+    """Refuse a worker's results unless they fit the rounds that it was to play."""
+    seats = [len(fixture.lineup) for fixtures in rounds for fixture in fixtures]
+    if [len(result.scores) for result in results] != seats:
+        raise BadInput("the results must be those of whole rounds, with a score for every seat")
+    for result in results:
+        for forfeit in result.forfeits:
+            if not forfeit.seats or max(forfeit.seats) >= len(result.scores):
+                raise BadInput("a forfeit must name seats of its match")
+
+
 def _settled(session: Session, round: Sequence[Recorded]) -> list[Recorded]:
     """The round with its forfeits scored last, and counted against their snapshots."""
     for match in round:
         for forfeit in match.forfeits:
-            if not 0 <= min(forfeit.seats, default=-1) <= max(forfeit.seats) < len(match.scores):
-                raise BadInput("a forfeit must name seats of its match")
             snapshot = session.get_one(SnapshotRow, match.lineup[forfeit.seats[0]])
             snapshot.forfeits += 1
             snapshot.last_forfeit = forfeit.reason

@@ -3,7 +3,7 @@
 from selfplay_league.results import headings
 from selfplay_league.results.cells import holds_names, holds_numbers
 from selfplay_league.results.columns import ColumnAccount
-from selfplay_league.results.headings import Pair
+from selfplay_league.results.headings import SideHeadings
 from selfplay_league.results.layouts.long import read_long
 from selfplay_league.results.layouts.side_columns import (
     SideColumns,
@@ -58,7 +58,7 @@ def _guess_sides(account: ColumnAccount, is_long: bool) -> list[SideColumns]:
     pairs = list(headings.pairs(words, suffixes=[""]) if is_long else headings.pairs(words))
     is_told = any(account.said(meaning) for meaning in ("scores", "winner", "tallies"))
 
-    def sides_of(pair: Pair) -> list[SideColumns]:
+    def sides_of(pair: SideHeadings) -> list[SideColumns]:
         marked = zip(pair.words, pair.marks, strict=True)
         return [SideColumns([columns[word]], mark) for word, mark in marked]
 

@@ -110,9 +110,8 @@ def _refuse_other_players(account: ColumnAccount, column: Column, places: Sequen
 
 
 def _is_named_like_team(column: Column) -> bool:
-    return bool(_TEAM.intersection(column.terms)) and _TEAM.union(headings.SUFFIXES).issuperset(
-        column.terms
-    )
+    terms = set(column.terms)
+    return bool(terms & _TEAM) and terms <= {*_TEAM, *headings.SUFFIXES}
 
 
 def _follows_teams(matches: Matches, cells: Sequence[str], places: Sequence[Place]) -> bool:

@@ -96,11 +96,7 @@ def _check_other_winners(
     for column in account.unread:
         if column.word not in headings.WINNER:
             continue
-        nowhere = [False] * len(table.rows)
-        try:
-            named = winners.read_winners(table, column, side_names(table, sides), nowhere, nowhere)
-        except BadInput:
-            continue  # it says how the match was won, as `checkmate` does
+        named = _winners_named(table, column, sides)
         for row, side in enumerate(named):
             if side is not None and side != leader(scores[row]):
                 [chosen] = account.read["winner"]
@@ -110,6 +106,17 @@ def _check_other_winners(
                 )
         if any(side is not None for side in named):
             account.take("checked", [column])
+
+
+def _winners_named(
+    table: ResultsTable, column: Column, sides: Sequence[SideColumns]
+) -> list[int | None]:
+    """For each row. Empty if the column says something else, as `checkmate` does."""
+    nowhere = [False] * len(table.rows)
+    try:
+        return winners.read_winners(table, column, side_names(table, sides), nowhere, nowhere)
+    except BadInput:
+        return []
 
 
 def _check_other_scores(
@@ -148,11 +155,7 @@ def _refuse_winners_who_trail(
     for column in account.unread:
         if headings.WINNING.isdisjoint(column.terms[:1]):
             continue
-        nowhere = [False] * len(table.rows)
-        try:
-            named = winners.read_winners(table, column, side_names(table, sides), nowhere, nowhere)
-        except BadInput:
-            continue
+        named = _winners_named(table, column, sides)
         leads = {
             side == leader(scores[row])
             for row, side in enumerate(named)

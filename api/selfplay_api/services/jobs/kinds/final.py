@@ -11,6 +11,7 @@ from selfplay_api.services.competition.final_rounds import PlannedRound
 from selfplay_api.services.jobs import rounds
 from selfplay_api.services.jobs.kind import Kind
 from selfplay_api.services.leagues import leagues
+from selfplay_api.services.rating.matches import check_results
 from selfplay_api.store.columns import now
 from selfplay_api.store.tables import FinalRoundRow, FinalRow, JobRow
 from selfplay_league.core.errors import BadInput
@@ -85,7 +86,7 @@ class FinalJob(Kind):
     ) -> Progress:
         final = session.get_one(FinalRow, self.final)
         played = rounds.played(order, outcome)
-        _check_results(played, outcome.results)
+        check_results(played, outcome.results)
         if order.wants_round_tasks:
             _check_tasks(played, outcome.round_tasks)
         numbers = range(self.ordered[0], self.ordered[-1] + 1)
@@ -136,16 +137,6 @@ def _next_part(final: FinalRow, waiting: list[PlannedRound]) -> list[PlannedRoun
             break
         part.append(round)
     return part
-
-
-def _check_results(played: Sequence[Sequence[Fixture]], results: Sequence[Result]) -> None:
-    seats = [len(fixture.lineup) for fixtures in played for fixture in fixtures]
-    if [len(result.scores) for result in results] != seats:
-        raise BadInput("the results must be those of whole rounds, with a score for every seat")
-    for result in results:
-        for forfeit in result.forfeits:
-            if not forfeit.seats or max(forfeit.seats) >= len(result.scores):
-                raise BadInput("a forfeit must name seats of its match")
 
 
 def _check_tasks(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
-from selfplay_league.ratings.seeds import compare_variants
+from selfplay_league.studies.comparisons import compare_variants
 
 
 def test_a_pair_agrees_with_scipys_welch_test():

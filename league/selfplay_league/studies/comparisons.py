@@ -10,26 +10,9 @@ from itertools import combinations
 from statistics import fmean, variance
 from typing import NamedTuple
 
-from selfplay_league.core.records import Record
+from selfplay_league.studies.results import VariantComparison
 
-FALSE_ALARMS = 0.05
-
-
-class Comparison(Record):
-    """Of two variants. The first is the one whose mean is ahead."""
-
-    ahead: str
-    behind: str
-    difference: float
-    low: float
-    high: float
-    """The intervals of all the pairs hold together, 95% of the time."""
-    p_value: float
-    """Two-sided, and multiplied by the number of pairs."""
-    differs: bool
-    """Whether the interval leaves out 0."""
-    chance: float
-    """That a new run of the first would be stronger than a new run of the second."""
+_FALSE_ALARMS = 0.05
 
 
 class _Runs(NamedTuple):
@@ -44,14 +27,14 @@ class _Runs(NamedTuple):
         return self.variance / self.seeds
 
 
-def compare_variants(strengths: Mapping[str, Sequence[float]]) -> list[Comparison]:
+def compare_variants(strengths: Mapping[str, Sequence[float]]) -> list[VariantComparison]:
     """Every pair, strongest first. Each variant needs two runs or more."""
     variants = [_Runs(name, fmean(own), variance(own), len(own)) for name, own in strengths.items()]
     pairs = list(combinations(sorted(variants, key=lambda runs: -runs.mean), 2))
     return [_compare(ahead, behind, len(pairs)) for ahead, behind in pairs]
 
 
-def _compare(ahead: _Runs, behind: _Runs, pairs: int) -> Comparison:
+def _compare(ahead: _Runs, behind: _Runs, pairs: int) -> VariantComparison:
     """Welch's t interval, with Bonferroni's share of the false alarms for each of the `pairs`."""
     from scipy.special import stdtr, stdtrit
 
@@ -61,9 +44,9 @@ def _compare(ahead: _Runs, behind: _Runs, pairs: int) -> Comparison:
     new_deviation = math.sqrt(ahead.variance + behind.variance + error**2)
     freedom = _freedom(ahead, behind)
 
-    half_width = float(stdtrit(freedom, 1 - FALSE_ALARMS / pairs / 2)) * error
+    half_width = float(stdtrit(freedom, 1 - _FALSE_ALARMS / pairs / 2)) * error
     tail = float(stdtr(freedom, -_standardised(difference, error)))
-    return Comparison(
+    return VariantComparison(
         ahead=ahead.variant,
         behind=behind.variant,
         difference=difference,

@@ -4,7 +4,7 @@ from selfplay_league.core.leaderboard import Standing
 from selfplay_league.core.spec import RoleSpec
 from selfplay_league.studies import read_study_file
 from selfplay_league.studies.milestones import Cost, Milestone
-from selfplay_league.studies.results import summarise
+from selfplay_league.studies.summary import summarise
 from selfplay_league.wire.leagues import Snapshot
 
 
