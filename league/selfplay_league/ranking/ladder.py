@@ -27,7 +27,9 @@ from selfplay_league.ratings.refit import refit
 from selfplay_league.ratings.rounds import snapshot_scores
 from selfplay_league.ratings.standings import standings
 
-_ROUNDS_AT_ONCE = 10
+# Each batch of rounds is planned from a fit of all before it, so batches grow with the matches.
+_FIRST_BATCH_ROUNDS = 10
+_BATCH_GROWTH = 0.25  # rounds, for each match that the newcomer has played
 
 
 class _LadderMatch(Record):
@@ -111,7 +113,7 @@ class Ladder:
             rules,
             played=matches_in_all(counts[newcomer], role, rules),
             wanted=matches_in_all(most, role, rules),
-            most_rounds=_ROUNDS_AT_ONCE,
+            most_rounds=max(_FIRST_BATCH_ROUNDS, int(_BATCH_GROWTH * counts[newcomer])),
             rng=rng,
         )
         spec = self._game.spec
