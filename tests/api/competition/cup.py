@@ -1,13 +1,22 @@
 """A small competition, whose clock and workers a test moves by hand."""
 
+import copy
 import json
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from selfplay_league.client import Client
 from selfplay_league.games.game import open_game
 from selfplay_league.results.final_exports import differences, read_export, recount
 from tests.support.networks import new_checkpoint
 from tests.support.service import SMALL
+
+# An upload gets one round against `random`, and no bot searches.
+QUICK = {"play": {"bots": []}, "rating": {"placement_matches": 2}}
+
+# For a test of the `cup` fixture that does not depend on the database.
+on_sqlite = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 
 
 def in_seconds(seconds):
@@ -16,15 +25,25 @@ def in_seconds(seconds):
 
 class Cup:
     def __init__(self, service, entrants=("ada", "bob", "cy"), league={}, **competition):  # noqa: B006
+        """Unless it is given more `matches`, three entrants' final has one round for each pair."""
         self.service = service
-        self.client = service.client
         self.game = open_game(league.get("game", SMALL["game"]), league.get("options"))
         self.uploads = 0
-        competition = {"deadline": in_seconds(3600), "matches": 120} | competition
-        service.league("cup", competition=competition, **league)
+        competition = {"deadline": in_seconds(3600), "matches": 6} | competition
+        service.league("cup", competition=competition, **QUICK | league)
         for player in entrants:
             self.upload(player)
         service.drain()
+
+    @property
+    def client(self):
+        return self.service.client
+
+    def served_by(self, service):
+        """The same cup, on a server that has a copy of its data."""
+        other = copy.copy(self)
+        other.service = service
+        return other
 
     def checkpoint(self, role=None):
         self.uploads += 1
@@ -37,8 +56,11 @@ class Cup:
         secret = self.service.token("submit", league="cup", player=player)
         return self.service.enter_context(Client(self.service.url, secret))
 
+    def change_rules(self, **competition):
+        self.client.retune("cup", {"competition": competition})
+
     def move_deadline(self, seconds):
-        self.client.retune("cup", {"competition": {"deadline": in_seconds(seconds)}})
+        self.change_rules(deadline=in_seconds(seconds))
 
     def attend(self):
         self.service.app.state.steward.attend()

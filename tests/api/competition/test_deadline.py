@@ -1,14 +1,17 @@
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
+from selfplay_api import steward
+from selfplay_api.routes import snapshots as snapshot_routes
 from selfplay_api.services.competition import deadline, uploads
 from selfplay_api.services.leagues import snapshots
 from selfplay_api.services.operations import files
 from selfplay_api.store.tables import ArrivalRow
 from selfplay_league.core.errors import BadInput, Conflict, Forbidden, NotFound
-from tests.api.competition.cup import Cup, in_seconds
+from tests.api.competition.cup import Cup, in_seconds, on_sqlite
 from tests.support.waiting import until
 
 
@@ -16,28 +19,28 @@ def names(final):
     return sorted(row.name for row in final.items)
 
 
-def test_uploads_close_and_the_final_starts_by_itself(service, client):
-    cup = Cup(service)
-    waiting = client.final("cup")
+def test_uploads_close_and_the_final_starts_by_itself(cup, monkeypatch):
+    monkeypatch.setattr(steward, "_PAUSE_SECONDS", 0.05)
+    waiting = cup.client.final("cup")
     assert (waiting.state, waiting.items, waiting.waiting_for) == ("waiting", [], "the deadline")
-    assert 0 < client.allowance("cup", "ada").seconds_left < 3600
-    cup.move_deadline(-1)
-    assert client.allowance("cup", "ada").seconds_left == 0
-    for sender in (client, cup.entrant("ada")):
+    assert 0 < cup.client.allowance("cup", "ada").seconds_left < 3600
+    cup.move_deadline(0.2 - deadline.GRACE_SECONDS)  # so that only time can start it
+    assert cup.client.allowance("cup", "ada").seconds_left == 0
+    for sender in (cup.client, cup.entrant("ada")):
         with pytest.raises(Conflict, match="entries to cup closed at its deadline, 20"):
             sender.submit("cup", "ada", cup.checkpoint())
-    with service.working():
-        until(lambda: client.final("cup").state == "done", "the final")
-    assert names(client.final("cup")) == ["ada@1", "bob@1", "cy@1"]
-    assert len(client.snapshots("cup")) == len(client.leaderboard("cup"))
+    with cup.service.working():
+        until(lambda: cup.client.final("cup").state == "done", "the final")
+    assert names(cup.client.final("cup")) == ["ada@1", "bob@1", "cy@1"]
+    assert len(cup.client.snapshots("cup")) == len(cup.client.leaderboard("cup"))
 
 
-def test_the_final_waits_for_an_upload_that_is_yet_to_be_checked(lite):
-    cup = Cup(lite)
+@on_sqlite
+def test_the_final_waits_for_an_upload_that_is_yet_to_be_checked(cup):
     cup.upload("ada")
-    lite.client.submit("cup", "bob", b"no checkpoint")
+    cup.client.submit("cup", "bob", b"no checkpoint")
     cup.start()
-    assert lite.client.final("cup").waiting_for == "the uploads that arrived in time to be checked"
+    assert cup.client.final("cup").waiting_for == "the uploads that arrived in time to be checked"
     assert names(cup.finish()) == ["ada@2", "bob@1", "cy@1"]
 
 
@@ -52,32 +55,33 @@ def test_an_upload_that_arrived_in_time_counts_however_long_it_takes_to_store(
         held_up_by.append(client.final("cup").waiting_for)
         store(storage, draft)
 
-    cup = Cup(service)
+    cup = Cup(service, ("ada",))
     held_up_by = []
     store = files.store
     monkeypatch.setattr(deadline, "GRACE_SECONDS", 0)
     monkeypatch.setattr(files, "store", slowly)
     assert cup.upload("ada").name == "ada@2"
     assert held_up_by == ["an upload that arrived in time to be stored"]
-    with service.working():
-        until(lambda: client.final("cup").state == "done", "the final")
-    assert "ada@2" in names(client.final("cup"))
+    assert names(cup.finish()) == ["ada@2"]
 
 
 def test_an_upload_is_not_late_for_having_waited_for_the_leagues_lock(lite, monkeypatch):
     def behind_a_crowd(session, sender):
-        monkeypatch.setattr(uploads, "_entrant", find_entrant)
-        until(lambda: in_seconds(-0.5) > closes, "the deadline to pass")
+        nonlocal waited
+        waited = 7200  # and the deadline was in an hour
         return find_entrant(session, sender)
 
-    cup = Cup(lite)
-    checkpoint = cup.checkpoint()
+    cup = Cup(lite, ())
+    waited = 0
     find_entrant = uploads._entrant
-    monkeypatch.setattr(deadline, "GRACE_SECONDS", 60)
+    clock = deadline.clock
     monkeypatch.setattr(uploads, "_entrant", behind_a_crowd)
-    closes = in_seconds(3)
-    lite.client.retune("cup", {"competition": {"deadline": closes}})
-    assert lite.client.submit("cup", "ada", checkpoint).name == "ada@2"
+    monkeypatch.setattr(deadline, "clock", lambda session: clock(session) + waited)
+    stopwatch = SimpleNamespace(monotonic=lambda: time.monotonic() + waited)
+    monkeypatch.setattr(snapshot_routes, "time", stopwatch)
+    assert cup.upload("ada").name == "ada@1"
+    with pytest.raises(Conflict, match="closed at its deadline"):
+        cup.upload("ada")
 
 
 def test_an_upload_that_began_in_time_and_ended_late_is_refused(lite):
@@ -88,7 +92,7 @@ def test_an_upload_that_began_in_time_and_ended_late_is_refused(lite):
         time.sleep(time.monotonic() - began)  # longer than the server can have kept it waiting
         yield checkpoint[100:]
 
-    cup = Cup(lite)
+    cup = Cup(lite, ("ada",))
     checkpoint = cup.checkpoint()
     began = time.monotonic()
     answer = lite.http.post("/v1/leagues/cup/players/ada/checkpoints", content=body())
@@ -97,52 +101,53 @@ def test_an_upload_that_began_in_time_and_ended_late_is_refused(lite):
 
 
 def test_a_server_that_died_while_it_stored_an_upload_holds_the_final_up_only_for_a_time(lite):
-    cup = Cup(lite)
+    cup = Cup(lite, ("ada",))
     abandoned = deadline.arrival(lite.database, "cup")
     abandoned.__enter__()
     cup.start()
     assert lite.client.final("cup").state == "waiting"
     lite.age(ArrivalRow.expires_at, 601)
-    assert len(cup.finish().items) == 3
+    assert names(cup.finish()) == ["ada@1"]
 
 
-def test_a_choice_stands_through_later_uploads_and_keeps_its_file(service, client):
-    cup = Cup(service, league={"retention": {"keep_last": 1, "delete_files": True}})
+def test_a_choice_stands_through_later_uploads_and_keeps_its_file(cup):
+    cup.client.retune("cup", {"retention": {"keep_last": 1, "delete_files": True}})
     ada = cup.entrant("ada")
-    ada.choose_entry("cup", "ada", service.named("ada@1", "cup").id)
+    ada.choose_entry("cup", "ada", cup.service.named("ada@1", "cup").id)
     for player in ("ada", "bob"):
         cup.upload(player)
-    service.drain()
+    cup.service.drain()
     assert [(each.name, each.chosen) for each in ada.final("cup").entries] == [("ada@1", True)]
     with pytest.raises(Conflict, match=r"bob@1 was retired.*cannot be entered"):
-        client.choose_entry("cup", "bob", service.named("bob@1", "cup").id)
-    with service.database.read() as session:
-        assert service.named("ada@1", "cup").digest in files.in_use(session)
+        cup.client.choose_entry("cup", "bob", cup.service.named("bob@1", "cup").id)
+    with cup.service.database.read() as session:
+        assert cup.service.named("ada@1", "cup").digest in files.in_use(session)
     assert names(cup.finish()) == ["ada@1", "bob@2", "cy@1"]
     with pytest.raises(Conflict, match="closed at its deadline"):
         ada.choose_entry("cup", "ada", None)
 
 
-def test_a_choice_that_is_undone_or_rejected_gives_way_to_the_newest_good_upload(lite):
-    cup = Cup(lite, league={"retention": {"keep_last": 1}})
+@on_sqlite
+def test_a_choice_that_is_undone_or_rejected_gives_way_to_the_newest_good_upload(cup):
+    cup.client.retune("cup", {"retention": {"keep_last": 1}})
     cup.upload("ada")
-    lite.drain()
-    assert "ada@1 is the entry" in lite.command("final", "choose", "cup", "ada@1")
-    assert "ada@1  yes" in lite.command("final", "show", "cup")
-    lite.command("final", "choose", "cup", "ada")
-    lite.client.choose_entry("cup", "bob", lite.client.submit("cup", "bob", b"broken").id)
+    cup.service.drain()
+    assert "ada@1 is the entry" in cup.service.command("final", "choose", "cup", "ada@1")
+    assert "ada@1  yes" in cup.service.command("final", "show", "cup")
+    cup.service.command("final", "choose", "cup", "ada")
+    cup.client.choose_entry("cup", "bob", cup.client.submit("cup", "bob", b"broken").id)
     assert names(cup.finish()) == ["ada@2", "bob@1", "cy@1"]
 
 
-def test_an_entrant_chooses_only_among_its_own_and_not_what_the_organiser_retired(lite):
-    cup = Cup(lite)
+@on_sqlite
+def test_an_entrant_chooses_only_among_its_own_and_not_what_the_organiser_retired(cup):
     ada = cup.entrant("ada")
-    bobs = lite.named("bob@1", "cup").id
+    bobs = cup.service.named("bob@1", "cup").id
     with pytest.raises(NotFound, match="ada has no upload with the id"):
         ada.choose_entry("cup", "ada", bobs)
     with pytest.raises(Forbidden):
         ada.choose_entry("cup", "bob", bobs)
-    retired = lite.client.retire(lite.named("ada@1", "cup").id)
+    retired = cup.client.retire(cup.service.named("ada@1", "cup").id)
     with pytest.raises(Conflict, match="retired by hand"):
         ada.choose_entry("cup", "ada", retired.id)
     assert names(cup.finish()) == ["bob@1", "cy@1"]
@@ -155,56 +160,51 @@ def test_a_variant_that_the_organiser_made_is_no_entrant(lite):
     assert lite.client.snapshot(variant.id).state == "active"
 
 
-def test_moving_the_deadline_opens_uploads_for_a_fresh_version_and_keeps_the_old(service, client):
-    cup = Cup(service)
+def test_moving_the_deadline_opens_uploads_for_a_fresh_version_and_keeps_the_old(cup):
     first = cup.finish()
-    exported = client.export_final("cup")
+    exported = cup.client.export_final("cup")
     cup.move_deadline(3600)
-    assert (client.final("cup").state, client.final("cup").version) == ("waiting", 2)
+    assert (cup.client.final("cup").state, cup.client.final("cup").version) == ("waiting", 2)
     cup.upload("dee")
     second = cup.finish()
     assert (second.version, len(second.items)) == (2, 4)
-    assert client.final("cup", version=1).items == first.items
-    assert client.export_final("cup", version=1) == exported
+    assert cup.client.final("cup", version=1).items == first.items
+    assert cup.client.export_final("cup", version=1) == exported
     seeds = [{each["seed"] for each in cup.export(version=n)["rounds"]} for n in (1, 2)]
     assert seeds[0].isdisjoint(seeds[1])
     with pytest.raises(NotFound, match="no version 3; the last is 2"):
-        client.final("cup", version=3)
+        cup.client.final("cup", version=3)
 
 
-def test_moving_the_deadline_stops_a_final_that_is_running(lite):
-    cup = Cup(lite)
+@on_sqlite
+def test_moving_the_deadline_stops_a_final_that_is_running(cup):
     cup.start()
-    job = lite.claimable()[0]
-    report = lite.perform(lite.api.claim(job, "hand"))
+    job = cup.service.claimable()[0]
+    report = cup.service.perform(cup.service.api.claim(job, "hand"))
     cup.move_deadline(3600)
     with pytest.raises(Conflict, match="cancelled"):
-        lite.api.finish(job, report)
-    assert (lite.claimable(), lite.client.final("cup", version=1).state) == ([], "stopped")
+        cup.service.api.finish(job, report)
+    assert (cup.service.claimable(), cup.client.final("cup", version=1).state) == ([], "stopped")
 
 
-@pytest.mark.parametrize(
-    "change", [{"prizes": 2}, {"deadline": None}, {"deadline": "2020-01-01T00:00:00Z"}]
-)
-def test_the_rules_of_a_final_that_has_started_cannot_change(lite, change):
+def test_the_rules_of_a_final_that_has_started_cannot_change(lite):
     Cup(lite, entrants=()).start()
-    with pytest.raises(Conflict, match=r"has started, so of \[competition\] only `hidden`"):
-        lite.client.retune("cup", {"competition": change})
+    for change in ({"prizes": 2}, {"deadline": None}, {"deadline": "2020-01-01T00:00:00Z"}):
+        with pytest.raises(Conflict, match=r"has started, so of \[competition\] only `hidden`"):
+            lite.client.retune("cup", {"competition": change})
 
 
-@pytest.mark.parametrize(
-    ("written", "cause"),
-    [
-        ("2099-03-01T12:00:00", "has no time zone"),
-        ("2099-03-01", "has no time zone"),
-        ("2099", "'2099' is not a time"),
-        ("tomorrow", "'tomorrow' is not a time"),
-        ("9999-12-31T23:59:59-05:00", "the year 9999"),
-    ],
-)
-def test_a_deadline_that_names_no_one_moment_is_refused(lite, written, cause):
+def test_a_deadline_that_names_no_one_moment_is_refused(lite):
     lite.create("cup")
-    assert cause in lite.command("retune", "cup", f"competition.deadline={written}", status=1)
+    causes = {
+        "2099-03-01T12:00:00": "has no time zone",
+        "2099-03-01": "has no time zone",
+        "2099": "'2099' is not a time",
+        "tomorrow": "'tomorrow' is not a time",
+        "9999-12-31T23:59:59-05:00": "the year 9999",
+    }
+    for written, cause in causes.items():
+        assert cause in lite.command("retune", "cup", f"competition.deadline={written}", status=1)
 
 
 def test_a_league_file_gives_the_deadline_as_a_time_in_any_zone(lite, tmp_path):
@@ -234,10 +234,11 @@ def test_a_variant_cannot_push_an_entry_out(lite):
         lite.client.enter_variant(lite.named("ada@1", "cup").id, "greedy", "ada")
 
 
-def test_a_finalist_that_is_later_rejected_keeps_its_file(lite):
-    Cup(lite).start()
-    entry = lite.client.final("cup").entries[0].snapshot
-    with lite.database.write() as session:
+@on_sqlite
+def test_a_finalist_that_is_later_rejected_keeps_its_file(cup):
+    cup.start()
+    entry = cup.client.final("cup").entries[0].snapshot
+    with cup.service.database.write() as session:
         snapshot = snapshots.find(session, entry)
         snapshots.reject(snapshot, "it did not pass the gate")
         assert snapshot.keeps_files

@@ -16,6 +16,7 @@ from selfplay_league.core.task_results import TaskReport, Try
 from selfplay_league.policies.confined.selftest import why_unconfined
 from selfplay_league.wire.jobs import EvaluateRequest
 from selfplay_league.wire.work import Crashed, Finish, Refused
+from tests.api.competition.cup import QUICK
 from tests.released import first_release
 from tests.support.networks import new_checkpoint
 from tests.support.servers import give_up
@@ -39,7 +40,7 @@ def entrant(service, player, league="ttt", **fields):
 def cup(lite):
     if reason := why_unconfined():
         give_up(reason)
-    lite.league(submissions={"source": True}, retention={"keep_last": 1}, public=True)
+    lite.league(submissions={"source": True}, retention={"keep_last": 1}, public=True, **QUICK)
     return lite
 
 
@@ -97,7 +98,7 @@ def test_what_an_entry_printed_before_it_crashed_reaches_no_reader(cup):
 
 
 def test_an_entry_that_is_set_aside_keeps_what_it_printed(lite, tic_tac_toe):
-    lite.league()
+    lite.league(**QUICK)
     id = lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe)).id
     lite.drain()
     job = lite.client.start("ttt", EvaluateRequest(snapshots=["ada", "random"])).id
@@ -108,7 +109,7 @@ def test_an_entry_that_is_set_aside_keeps_what_it_printed(lite, tic_tac_toe):
 
 
 def test_own_matches_come_in_pages_that_miss_none(service, tic_tac_toe):
-    service.league()
+    service.league(play={"bots": []})
     ada = entrant(service, "ada")
     ada.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
     service.drain()
@@ -125,7 +126,7 @@ def test_own_matches_come_in_pages_that_miss_none(service, tic_tac_toe):
 
 def test_replays_are_of_ones_own_matches_and_have_a_quota(service, tic_tac_toe, monkeypatch):
     monkeypatch.setattr(allowance, "DAILY_REPLAYS", 1)
-    service.league()
+    service.league(**QUICK)
     service.create("other")
     ada = entrant(service, "ada")
     ada.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
@@ -190,7 +191,7 @@ def test_pack_and_the_trial_agree(cup, tmp_path, body, passes):
     "fault", [None, Crashed(error="a bug"), Refused(error="the game broke", input_at_fault=False)]
 )
 def test_an_upload_that_is_cancelled_or_fails_by_our_fault_costs_no_quota(lite, fault):
-    lite.league()
+    lite.league(**QUICK)
     ada = entrant(lite, "ada", daily_uploads=1)
     ada.submit("ttt", "ada", b"file")
     spent = ada.allowance("ttt", "ada")
@@ -208,7 +209,7 @@ def test_an_upload_that_is_cancelled_or_fails_by_our_fault_costs_no_quota(lite, 
 def test_a_slow_entrant_gets_less_evaluation_where_there_is_a_bank(
     lite, tic_tac_toe, bank_seconds, is_held_back
 ):
-    lite.league(submissions={"source": True, "bank_seconds": bank_seconds})
+    lite.league(submissions={"source": True, "bank_seconds": bank_seconds}, **QUICK)
     ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "abc"]
     lite.drain()
     with lite.database.write() as session:
@@ -222,7 +223,7 @@ def test_a_slow_entrant_gets_less_evaluation_where_there_is_a_bank(
 
 @pytest.mark.parametrize("deadline", ["2999-01-01T00:00:00Z", None])
 def test_a_network_is_timed_and_held_back_where_there_is_a_deadline(lite, tic_tac_toe, deadline):
-    lite.league(competition={"deadline": deadline})
+    lite.league(competition={"deadline": deadline}, **QUICK)
     ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "abc"]
     lite.drain()
     assert bool(lite.client.snapshot(ids[0]).seconds_a_match) == bool(deadline)
@@ -276,7 +277,7 @@ def test_after_the_deadline_an_entrant_reads_on_and_learns_nothing_of_a_hidden_f
 
 
 def test_an_entrant_gets_only_its_own_task_scores(lite, tic_tac_toe):
-    lite.league()
+    lite.league(**QUICK)
     ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "ab"]
     lite.drain()
     report = TaskReport.of([Try("eat", "survival", progress=0.5, completed=False)])

@@ -94,7 +94,8 @@ FIRST_LEGAL = source("    return lambda turn: turn.legal.argmax(axis=1)")
 def open_league(lite):
     if reason := why_unconfined():
         give_up(reason)
-    return lite.league(submissions={"source": True}, opponents={"players": ["ada"], "mirror": 0})
+    opponents = {"players": ["ada"], "mirror": 0}
+    return lite.league(submissions={"source": True}, opponents=opponents, play={"bots": []})
 
 
 def test_source_is_taken_only_where_the_league_allows_it(lite, open_league):

@@ -5,6 +5,7 @@ from selfplay_api.services.operations import files
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Forbidden, NotFound, Throttled
 from selfplay_league.wire.jobs import EvaluateRequest, GateRequest
+from tests.api.competition.cup import QUICK
 from tests.support.networks import new_checkpoint
 
 # An untrained network is about as good as the random bot.
@@ -23,7 +24,7 @@ def on_the_table(service):
 
 
 def test_a_gate_token_tests_a_file_and_leaves_the_table_as_it_was(service, file):
-    service.league(public=True)
+    service.league(public=True, **QUICK)
     before = service.client.leaderboard("ttt", retired=True)
     secret = service.command("token", "create", "gate", "--league", "ttt").strip()
     with service.working():
@@ -43,7 +44,7 @@ def test_a_gate_token_tests_a_file_and_leaves_the_table_as_it_was(service, file)
 
 
 def test_an_admins_candidate_joins_the_table_only_by_passing(lite, file):
-    lite.league()
+    lite.league(**QUICK)
     with lite.working():
         lite.command("gate", file, *FAILS, status=1)
         lite.command("gate", file, *PASSES, "--no-promote")
@@ -53,7 +54,7 @@ def test_an_admins_candidate_joins_the_table_only_by_passing(lite, file):
 
 
 def test_a_file_that_was_a_candidate_can_still_be_entered(lite, file):
-    lite.league()
+    lite.league(**QUICK)
     lite.client.submit("ttt", "trunk", file, candidate=True)
     lite.client.submit("ttt", "trunk", file)
     lite.drain()
@@ -98,7 +99,7 @@ def test_older_candidates_lose_their_files_unless_they_passed_or_a_gate_awaits_t
         return [each.name for each in lite.client.snapshots("ttt") if each.digest in used]
 
     monkeypatch.setattr(candidates, "MOST_KEPT", 1)
-    lite.league()
+    lite.league(**QUICK)
     send(1)
     lite.client.start("ttt", GateRequest(candidate="ci@1", against="random", elo0=-900, elo1=-400))
     lite.drain()

@@ -15,7 +15,7 @@ from tests.released import first_release
 from tests.support.nmmo import TINY
 from tests.support.service import Service
 
-LEAGUE = {"game": "nmmo:small", "options": TINY, "network": {}, "rating": {"placement_matches": 2}}
+LEAGUE = {"game": "nmmo:small", "options": TINY, "network": {}, "play": {}}
 SECRET = task("CountEvent", {"event": "DRINK_WATER", "N": 7})
 
 

@@ -5,12 +5,14 @@ import socket
 import pytest
 import torch
 
+from selfplay_api.config import Config
 from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Finish, Refused
+from tests.api.competition.cup import QUICK
 from tests.support.networks import edited, new_checkpoint, overflowing
 from tests.support.servers import on_one_database
-from tests.support.service import ADMIN
+from tests.support.service import ADMIN, Service
 from tests.support.waiting import until
 
 POST = "/v1/leagues/ttt/players/ada/checkpoints"
@@ -45,7 +47,7 @@ def test_an_upload_is_tried_activated_and_rated_unasked(service, client, checkpo
 
 
 def test_the_same_file_again_is_the_same_snapshot_however_it_is_sent(service, checkpoint):
-    service.league()
+    service.league(**QUICK)
     as_curl_labels_it = {"Content-Type": "application/x-www-form-urlencoded"}
     answers = [
         service.http.post(POST, content=checkpoint, headers=as_curl_labels_it),
@@ -58,7 +60,7 @@ def test_the_same_file_again_is_the_same_snapshot_however_it_is_sent(service, ch
 
 @pytest.mark.parametrize("retention", [{}, {"keep_last": 1}])
 def test_going_back_to_an_earlier_file_must_be_asked_for(service, tic_tac_toe, tmp_path, retention):
-    service.league(retention=retention)
+    service.league(retention=retention, **QUICK)
     for seed in (0, 1):
         (tmp_path / str(seed)).write_bytes(new_checkpoint(tic_tac_toe, seed))
         service.client.submit("ttt", "ada", tmp_path / str(seed))
@@ -75,7 +77,7 @@ def test_going_back_to_an_earlier_file_must_be_asked_for(service, tic_tac_toe, t
 
 
 def test_a_players_name_tells_of_its_rejected_upload(service, client, checkpoint, tmp_path):
-    download = ("download", service.league(), "ada", "-o", tmp_path / "file")
+    download = ("download", service.league(**QUICK), "ada", "-o", tmp_path / "file")
     client.submit("ttt", "ada", checkpoint[:-50])
     service.drain()
     none = "ada has no active snapshot: ada@1 was rejected: .*cut off"
@@ -94,8 +96,8 @@ def test_a_players_name_tells_of_its_rejected_upload(service, client, checkpoint
 
 @on_one_database
 def test_a_learners_checkpoint_can_be_posted_to_another_league(service, client):
-    client.start(service.league(), TrainRequest(steps=200))
-    service.league("other")
+    client.start(service.league(**QUICK), TrainRequest(steps=200))
+    service.league("other", **QUICK)
     original = service.named("main@1")
     copy = client.submit("other", "guest", client.checkpoint(original.id))
     service.drain()
@@ -124,6 +126,15 @@ def test_bad_files_are_rejected_with_their_cause_and_never_rated(lite, checkpoin
     assert {row.player for row in lite.client.leaderboard("ttt")} == {"random", "mcts-100"}
 
 
+@pytest.fixture(scope="module")
+def refusing(tmp_path_factory):
+    """A refusal changes nothing, so one server does for all of them."""
+    with Service(Config(tmp_path_factory.mktemp("data"), max_upload_bytes=100_000)) as service:
+        service.create()
+        service.run(1)
+        yield service
+
+
 @pytest.mark.parametrize(
     ("path", "request_", "status", "cause"),
     [
@@ -147,15 +158,13 @@ def test_bad_files_are_rejected_with_their_cause_and_never_rated(lite, checkpoin
         ),
     ],
 )
-def test_a_refused_upload_leaves_nothing_behind(lite, path, request_, status, cause):
-    lite.create()
-    lite.run(1)
-    answer = lite.http.post(path, **request_)
+def test_a_refused_upload_leaves_nothing_behind(refusing, path, request_, status, cause):
+    answer = refusing.http.post(path, **request_)
     assert answer.status_code == status
     assert answer.headers["content-type"] == "application/problem+json"
     assert cause in answer.json()["detail"]
-    assert {each.player for each in lite.client.snapshots("ttt")} == {"random", "mcts-100"}
-    assert stored_files(lite) == []
+    assert {each.player for each in refusing.client.snapshots("ttt")} == {"random", "mcts-100"}
+    assert stored_files(refusing) == []
 
 
 def half_an_upload(service, token):
@@ -181,7 +190,7 @@ def test_an_upload_without_a_token_is_refused_unread(lite):
 
 
 def test_a_player_either_learns_or_uploads(service, client, checkpoint):
-    service.league()
+    service.league(**QUICK)
     client.submit("ttt", "ada", checkpoint)
     client.start("ttt", TrainRequest())
     with pytest.raises(Conflict, match="'ada' is an entrant"):
@@ -192,7 +201,7 @@ def test_a_player_either_learns_or_uploads(service, client, checkpoint):
 
 @on_one_database
 def test_a_file_whose_trial_was_cancelled_can_be_posted_again(service, client, checkpoint):
-    first = client.submit(service.league(), "ada", checkpoint)
+    first = client.submit(service.league(**QUICK), "ada", checkpoint)
     client.cancel(service.claimable()[0])
     second = client.submit("ttt", "ada", checkpoint)
     service.drain()
@@ -200,9 +209,10 @@ def test_a_file_whose_trial_was_cancelled_can_be_posted_again(service, client, c
 
 
 def test_a_snapshot_that_fails_after_its_trial_does_not_stop_the_rest(service, client, checkpoint):
-    upload = client.submit(service.league(), "ada", checkpoint)
+    service.league(play={"bots": ["mcts-2"]})
+    upload = client.submit("ttt", "ada", checkpoint)
     service.drain()
-    job = client.start("ttt", EvaluateRequest(matches=20))
+    job = client.start("ttt", EvaluateRequest(matches=6))
     outcome = Refused(error="its output is NaN", snapshot=upload.id)
     for _ in range(2):
         claim = service.api.claim(job.id, "hand")

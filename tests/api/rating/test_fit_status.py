@@ -1,11 +1,7 @@
 """A fit that is late, or that fails, says so beside the leaderboard."""
 
 import json
-import multiprocessing
-import os
-import signal
 
-import httpx
 import pytest
 
 from selfplay_api import refitter
@@ -16,6 +12,7 @@ from selfplay_league.core.errors import Unavailable
 from selfplay_league.core.leaderboard import FitStatus
 from selfplay_league.ratings.refit import refit
 from selfplay_league.wire.leagues import LeagueRequest
+from tests.api.rating.dying_fit import killed_in_the_first_league
 from tests.support.waiting import until
 
 
@@ -25,9 +22,10 @@ def create(client, name, results=b"a,b\n1,0"):
 
 
 def assert_shown_everywhere(service, message):
+    stranger = service.http_as(None)
     assert message in service.command("leaderboard", "club")
-    assert message in httpx.get(f"{service.url}/leagues/club").text
-    page = httpx.get(f"{service.url}/v1/leagues/club/leaderboard").json()
+    assert message in stranger.get("/leagues/club").text
+    page = stranger.get("/v1/leagues/club/leaderboard").json()
     assert page["fit"]["message"] == message
 
 
@@ -41,6 +39,7 @@ def test_a_failed_fit_says_why_stops_no_other_and_heals(service, client, monkeyp
     before = client.leaderboard("club")[0].elo
     assert client.fit_status("club") == FitStatus()
     monkeypatch.setattr(refitter, "_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(refitter, "_MOST_RETRY_SECONDS", 0.2)
     monkeypatch.setattr(refitting, "refit", short_of_memory)
     client.import_results("club", b"a,b\n0,1")
 
@@ -57,13 +56,6 @@ def test_a_failed_fit_says_why_stops_no_other_and_heals(service, client, monkeyp
     monkeypatch.setattr(refitting, "refit", refit)
     until(lambda: client.fit_status("club") == FitStatus())
     assert client.leaderboard("club")[0].elo == 0
-
-
-def killed_in_the_first_league(database, key, analysing):
-    if key.league_id == 1:
-        assert multiprocessing.parent_process()
-        os.kill(os.getpid(), signal.SIGKILL)  # as the kernel does when memory runs out
-    return refitter._refit_in_pool(database, key, analysing)
 
 
 def test_a_fit_whose_process_is_killed_says_so_and_the_next_league_is_fitted(lite, monkeypatch):

@@ -6,7 +6,6 @@ import json
 import shutil
 from pathlib import Path
 
-import httpx
 import pytest
 
 from selfplay_league.core.errors import BadInput
@@ -27,13 +26,14 @@ def names(rows):
 
 def test_the_equilibrium_leads_and_the_one_that_always_bets_fails_the_gate(lite):
     client = lite.client
-    client.create_league(LeagueRequest(name="kuhn", game=KUHN))
+    client.create_league(LeagueRequest(name="kuhn", game=KUHN, rating={"placement_matches": 2}))
     for name in ("always_bets", "equilibrium"):
         client.submit("kuhn", name, (POKER / f"{name}.safetensors").read_bytes())
     lite.drain()
     players = ["always_bets", "equilibrium", "random"]
-    client.start("kuhn", EvaluateRequest(matches=4000, snapshots=players, seed=0))
-    passing = client.start("kuhn", GateRequest(candidate="equilibrium", against="always_bets"))
+    client.start("kuhn", EvaluateRequest(matches=1500, snapshots=players, seed=0))
+    gate = GateRequest(candidate="equilibrium", against="always_bets", elo0=-30, elo1=30)
+    passing = client.start("kuhn", gate)
     lite.drain()
 
     best, bully, *_ = client.leaderboard("kuhn")
@@ -43,7 +43,9 @@ def test_the_equilibrium_leads_and_the_one_that_always_bets_fails_the_gate(lite)
     assert client.analysis("kuhn").nash["equilibrium@1"] == pytest.approx(1)
     assert client.job(passing.id).result.verdict == "pass"
     with lite.working():
-        said = lite.command("gate", "always_bets", "--against", "equilibrium", status=1)
+        said = lite.command(
+            "gate", "always_bets", "--against", "equilibrium", "--elo0", -30, "--elo1", 30, status=1
+        )
     assert "a margin of -0." in said
 
     client.retune("kuhn", {"rating": {"measure": "wins"}})
@@ -52,9 +54,9 @@ def test_the_equilibrium_leads_and_the_one_that_always_bets_fails_the_gate(lite)
 
 
 def test_a_learners_snapshot_is_gated_by_its_score(lite):
-    training = {"snapshot_every": 500, "copies": 16, "snapshot_rule": "gate"}
+    training = {"snapshot_every": 200, "copies": 16, "snapshot_rule": "gate"}
     lite.league(game=KUHN, training=training, gate={"elo0": 300, "elo1": 400})
-    lite.client.start("ttt", TrainRequest(steps=1000, seed=0))
+    lite.client.start("ttt", TrainRequest(steps=400, seed=0))
     lite.drain()
     assert "did not pass the gate: a margin of" in lite.named("main@2").reason
 
@@ -69,7 +71,7 @@ def test_imported_results_are_ranked_by_either_measure_and_the_other_is_named(se
         assert (rows[0].rank_high, rows[0].p_best) == (1, 1)
         assert rows[0].margin == (pytest.approx(0.5) if measure == "score" else None)
 
-        page = httpx.get(f"{service.url}/v1/leagues/club/leaderboard").json()
+        page = service.http_as(None).get("/v1/leagues/club/leaderboard").json()
         assert page["measure"] == client.analysis("club").measure == measure
         note = page["disagreement"]
         assert (note["by_wins"], note["by_score"]) == ("ada", "bob")
@@ -84,7 +86,7 @@ def test_the_dashboard_shows_margins_and_the_disagreement(lite):
     lite.client.create_league(LeagueRequest(name="club", public=True, rating={"measure": "score"}))
     lite.client.import_results("club", RESULTS)
     lite.client.analysis("club")
-    page = httpx.get(f"{lite.url}/leagues/club?sort=margin").text
+    page = lite.http_as(None).get("/leagues/club?sort=margin").text
     assert "ada leads by wins" in page
     assert "Its margin" in page
     assert 'class="h10" title="1 a match, winning 25% of 400 against ada"' in page

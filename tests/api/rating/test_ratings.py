@@ -187,12 +187,12 @@ def test_anyone_can_refit_a_public_league_from_its_export(service, client, tic_t
             r.name: (round(r.elo), round(r.elo_low), r.matches) for r in client.leaderboard(name)
         }
 
-    service.league(public=True)
+    service.league(public=True, play={"bots": ["mcts-10"]})
     client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
     client.start("ttt", GateRequest(candidate="ada", against="random", max_pairs=2))
     service.drain()
     ours = table("ttt")
-    assert ours["random"][0] == 0 < ours["mcts-100"][0]
+    assert ours["random"][0] == 0 < ours["mcts-10"][0]
     for format in ("csv", "json"):
         export = service.http_as(None).get(f"/v1/leagues/ttt/matches.{format}")
         client.create_league(LeagueRequest(name=format))
@@ -326,7 +326,7 @@ def test_the_gates_exit_status_is_its_verdict(lite, tic_tac_toe, tmp_path):
 
 def test_a_match_on_record_is_confirmed_or_the_reason_is_given(lite, tic_tac_toe):
     client = lite.client
-    lite.league()
+    lite.league(play={"bots": []})
     client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
     lite.drain()
     match = client.matches("ttt")[-1]

@@ -92,7 +92,8 @@ def test_a_folder_is_ranked_by_it_too(tmp_path):
 
 @on_one_database
 def test_a_final_is_decided_by_it_and_pages_show_each_reader_its_share(service, client):
-    league = MMO | {"public": True, "rating": {"measure": "tasks", "placement_matches": 2}}
+    rating = {"measure": "tasks", "placement_matches": 2}
+    league = MMO | {"public": True, "play": {}, "rating": rating}
     cup = Cup(service, ("ada", "bob"), league, matches=6, baselines=["forager"])
     ada = service.http_as(service.token("submit", league="cup", player="ada"))
     stranger = service.http_as(None)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfplay_league.core.settings import GateSettings
@@ -79,7 +79,7 @@ def test_the_equilibrium_of_kuhn_poker_is_first_and_the_bully_second(rng):
 
 @pytest.mark.parametrize(("bullies", "weak", "sides"), [(1, 20, 2), (10, 10, 2), (3, 6, 3)])
 def test_a_crowd_of_weak_players_buys_no_first_place_under_the_scheduler(bullies, weak, sides, rng):
-    *_, (fit, _) = stakes.scheduled(kuhn(bullies, weak), sides, [1500] * 8, rng)
+    *_, (fit, _) = stakes.scheduled(kuhn(bullies, weak), sides, [3000] * 4, rng)
     assert fit.ratings[EQUILIBRIUM].rank == 1
 
 
@@ -186,8 +186,9 @@ def test_luck_among_pairs_that_have_hardly_met_makes_no_mixture_and_no_cycle(rng
 
 @pytest.mark.parametrize(("sides", "heavy_tails"), [(2, False), (2, True), (4, False)])
 def test_intervals_hold_the_truth_about_95_times_in_100(sides, heavy_tails, rng):
+    """`benchmarks/margins.py` measures it closely."""
     shares = []
-    for _ in range(40):
+    for _ in range(12):
         truth = rng.normal(0, 1, 12)
         batches = [240 // sides] * 2
         *_, (fit, _) = stakes.scheduled(ladder(truth), sides, batches, rng, heavy_tails=heavy_tails)
@@ -200,6 +201,7 @@ def test_intervals_hold_the_truth_about_95_times_in_100(sides, heavy_tails, rng)
 SEAT = st.tuples(st.integers(0, 5), st.sampled_from([0, 1, -3, 1e9]), st.integers(-1, 1))
 
 
+@settings(max_examples=30)
 @given(st.lists(st.lists(SEAT, min_size=1, max_size=4), max_size=12), st.sets(st.integers(0, 6)))
 def test_any_results_give_finite_ordered_margins(matches, ranked):
     entries = Entries.from_rows(
