@@ -32,6 +32,7 @@ JOBS = {
 }
 
 # By example: the least return that it must reach over its last 100 matches.
+# Pig has none, since it plays against its own snapshots.
 LEAST_RETURNS = {
     "different_spaces": 16,
     "speaker_listener": -30,
@@ -40,7 +41,6 @@ LEAST_RETURNS = {
     "pendulum": -900,
     "recall": 0.9,
     "extras": 60,
-    "pig": 0.6,
 }
 MOST_RETURNS = {"recall_mlp": 0.45}  # with no memory, it can only guess
 
