@@ -34,8 +34,8 @@ def blamed(where: str | Callable[[], str], seconds: float | None = None) -> Iter
     except MemoryError:
         raise
     except _Hung as error:
-        cause = f"no answer in {seconds:g} s{_place(error, -2)}; if it is only slow, raise"
-        raise fault(f"{cause} play.step_seconds") from error
+        advice = "if it is only slow, raise play.step_seconds"
+        raise fault(f"no answer in {seconds:g} s{_place(error, -2)}; {advice}") from error
     except (Exception, SystemExit) as error:
         raise fault(describe_error(error)) from error
 

@@ -19,9 +19,9 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.faults import blamed
 from selfplay_league.core.names import RANDOM_BOT, check_name, unknown
 
-ENTRY_POINTS = "selfplay.plugins"
+_ENTRY_POINTS = "selfplay.plugins"
 
-Kind = Literal["game", "network", "mask", "bot", "reward", "metrics", "algorithm", "sampler"]
+_Kind = Literal["game", "network", "mask", "bot", "reward", "metrics", "algorithm", "sampler"]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -54,7 +54,7 @@ class Plugin:
     """A module's `plugin`. Each decorator adds a function or a class under its own name."""
 
     def __init__(self) -> None:
-        self._things: dict[tuple[Kind, str], Callable[..., Any]] = {}
+        self._things: dict[tuple[_Kind, str], Callable[..., Any]] = {}
         self._bot_roles: dict[str, str | None] = {}
         self.version: str | None = None  # as it was when `load_plugin` read it
 
@@ -104,18 +104,18 @@ class Plugin:
         self._bot_roles[check_name(act.__name__, "bot's name")] = role
         return self._add("bot", act)
 
-    def _add(self, kind: Kind, thing: F) -> F:
+    def _add(self, kind: _Kind, thing: F) -> F:
         self._things[kind, thing.__name__] = thing
         return thing
 
-    def find(self, kind: Kind, name: str) -> Callable[..., Any]:
+    def find(self, kind: _Kind, name: str) -> Callable[..., Any]:
         if (kind, name) not in self._things:
             known = self.names(kind)
             hint = "" if known else f"; the league needs a `plugin` that has that {kind}"
             raise BadInput(unknown(f"plugin {kind}", name, known) + hint)
         return self._things[kind, name]
 
-    def names(self, kind: Kind) -> list[str]:
+    def names(self, kind: _Kind) -> list[str]:
         return [name for of_kind, name in self._things if of_kind == kind]
 
     def bots(self, role: str) -> list[str]:
@@ -135,7 +135,7 @@ def load_plugin(source: str) -> Plugin:
     with blamed(f"the plugin {source}"):
         if source.endswith(".py"):
             found = _run_file(Path(source).resolve())
-        elif named := entry_points(group=ENTRY_POINTS, name=source):
+        elif named := entry_points(group=_ENTRY_POINTS, name=source):
             found = next(iter(named)).load()
         else:
             found = import_module(source)
@@ -154,7 +154,7 @@ def plugin_version(source: str) -> str | None:
     """What tells one edition of a plugin from another, where that is known without importing it."""
     if source.endswith(".py"):
         return hashlib.sha256(Path(source).read_bytes()).hexdigest()[:8]
-    packages = (entry.dist for entry in entry_points(group=ENTRY_POINTS, name=source))
+    packages = (entry.dist for entry in entry_points(group=_ENTRY_POINTS, name=source))
     return next((package.version for package in packages if package), None)
 
 

@@ -7,12 +7,12 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from selfplay_league.core.presets import Fields
 from selfplay_league.core.ranges import Number, Range
-from selfplay_league.core.records import ANSWER, Form, Name
+from selfplay_league.core.records import ANSWER, Count, Form, Name, Share
 
 # What one member trains with, by keys like `ppo.learning_rate`.
 Values = dict[str, Number]
 
-MOST_MEMBERS = 64
+_MOST_MEMBERS = 64
 ALGORITHM_TABLES = ("ppo", "mmd", "alphazero")
 _OTHERS_WITH_RANGES = ("opponents.mirror", "opponents.window")
 
@@ -22,7 +22,7 @@ class PopulationSettings(Form):
     """How many learners it has, from `member-1` on, or their names. Empty: all of `learners`."""
     ranges: dict[str, dict[str, Range]] = Field(default={})
     """The settings that it tunes, each with its range, like `ppo.learning_rate = [1e-5, 1e-2]`."""
-    interval: Annotated[int, Field(ge=1, le=10**15)] | None = None
+    interval: Count | None = None
     """Each member's steps between contests. Unset: the league's `training.snapshot_every`."""
     matches: Annotated[int, Field(ge=2, le=5000)] | None = None
     """Rated matches that each member plays in a contest. Unset: 5 x `rating.placement_matches`."""
@@ -30,9 +30,9 @@ class PopulationSettings(Form):
     """This share from the bottom may copy this share from the top. 0 holds no contests."""
     confidence: Annotated[float, Field(ge=0.5, le=0.9999)] = 0.95
     """How sure a contest must be that a member is behind a leader, for it to copy that one."""
-    step: Annotated[float, Field(ge=0, le=1)] = 0.1
+    step: Share = 0.1
     """The share of its range by which each setting of the bottom share moves, up or down."""
-    resample: Annotated[float, Field(ge=0, le=1)] = 0.25
+    resample: Share = 0.25
     """The chance that such a setting is instead drawn afresh from its whole range."""
 
     @field_validator("members", mode="before")
@@ -41,8 +41,9 @@ class PopulationSettings(Form):
         if not isinstance(given, int | list | tuple) or isinstance(given, bool):
             raise ValueError(f"give a whole number or a list of names, not {given!r:.60}")
         count = given if isinstance(given, int) else len(given)
-        if (given == 0 or count) and not 2 <= count <= MOST_MEMBERS:
-            raise ValueError(f"a population has 2 to {MOST_MEMBERS} members, not {count}")
+        means_all_learners = given in ([], ())
+        if not means_all_learners and not 2 <= count <= _MOST_MEMBERS:
+            raise ValueError(f"a population has 2 to {_MOST_MEMBERS} members, not {count}")
         return given
 
     @field_validator("ranges", mode="before")

@@ -66,11 +66,16 @@ def with_preset_of(fresh: Fields, settings: Fields, games_own: Mapping[str, Fiel
         for section in tables.keys() - {"learners", "network"}:
             defaults = {key: fresh[section][key] for key in tables[section]}
             changed[section] = changed[section] | defaults
-    theirs = PRESETS["alphastar"]["learners"].keys()
-    own = settings["learners"]
-    if theirs <= own.keys():
-        own = {name: each for name, each in own.items() if name not in theirs}
-    return changed | {"learners": own | fresh["learners"]}
+    changed["learners"] = _without_alphastars(settings["learners"]) | fresh["learners"]
+    return changed
+
+
+def _without_alphastars(learners: Fields) -> Fields:
+    """They are taken for the preset's only if all of them are there."""
+    alphastars = PRESETS["alphastar"]["learners"].keys()
+    if not alphastars <= learners.keys():
+        return learners
+    return {name: each for name, each in learners.items() if name not in alphastars}
 
 
 # Tables whose keys are not settings, and which are therefore replaced whole.
@@ -81,8 +86,11 @@ def overlaid(under: Fields, over: Fields) -> Fields:
     """Table by table, with `over` having the last word."""
     merged = dict(under)
     if "learner_seats" in over and "learner_share" not in over:
-        merged.pop("learner_share", None)
+        merged.pop("learner_share", None)  # which would otherwise take its place
     for key, value in over.items():
-        tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = overlaid(merged[key], value) if tables and key not in _WHOLE else value
+        are_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        if are_tables and key not in _WHOLE:
+            merged[key] = overlaid(merged[key], value)
+        else:
+            merged[key] = value
     return merged

@@ -4,8 +4,10 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from selfplay_league.core.records import Form, Id, Natural, Record
-from selfplay_league.core.settings import Count
+from selfplay_league.core.records import Count, Form, Id, Natural, Record
+
+_DECAY = 0.99
+_MOST_MATCHES = 100  # 1 / (1 - _DECAY), which the decayed count tends to
 
 
 class Progress(Record):
@@ -31,6 +33,7 @@ class Budget(Form):
     """The `mean_return` to reach."""
 
     def spent(self, steps: int, matches: int, seconds: float = 0) -> float:
+        """The share of it that is used, by the limit that is nearest."""
         limits = ((steps, self.steps), (matches, self.matches), (seconds, self.seconds))
         return min(1.0, max((done / limit for done, limit in limits if limit), default=0.0))
 
@@ -42,11 +45,11 @@ class RecentResults(NamedTuple):
     matches: float = 0
 
     def plus(self, result: float) -> "RecentResults":
-        return RecentResults(0.99 * self.points + result, 0.99 * self.matches + 1)
+        return RecentResults(_DECAY * self.points + result, _DECAY * self.matches + 1)
 
     def after(self, points: float, matches: float) -> "RecentResults":
-        """Joined to earlier ones."""
-        kept = max(0, 1 - self.matches / 100)
+        """Joined to earlier ones, of which n matches leave 0.99^n = 1 - `self.matches` / 100."""
+        kept = max(0, 1 - self.matches / _MOST_MATCHES)
         return RecentResults(kept * points + self.points, kept * matches + self.matches)
 
 

@@ -102,6 +102,8 @@ Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 Natural = Annotated[int, Field(ge=0, lt=2**53)]
+Count = Annotated[int, Field(ge=1, le=10**15)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 R = TypeVar("R", bound=Record)
 

@@ -6,14 +6,14 @@ from pydantic import Field
 
 from selfplay_league.core.records import Natural, Record
 
-Port = Annotated[int, Field(ge=1, le=65_535)]
+TcpPort = Annotated[int, Field(ge=1, le=65_535)]
 
 
 class Rendezvous(Record):
     """Where the replicas of a part find each other. Their leader listens there."""
 
     address: str
-    port: Port
+    port: TcpPort
     key: str
     """Random, so that a replica that is late for one part cannot stray into the next."""
     invited: int

@@ -6,8 +6,6 @@ from selfplay_league.core.plays import simulations_of
 from selfplay_league.core.settings import LeagueSettings, NetworkSettings
 from selfplay_league.core.spec import GameSpec
 
-ALPHAZERO = "alphazero"
-
 
 def check_can_search(game: GameSpec, network: Architecture | NetworkSettings, subject: str) -> None:
     """`subject` is what asks for a search."""
@@ -30,11 +28,11 @@ def check_can_search(game: GameSpec, network: Architecture | NetworkSettings, su
         raise BadInput(f"{subject} tries every legal move, and so takes no network with masks")
 
 
-def check_learner(game: GameSpec, settings: LeagueSettings, built_in: bool = True) -> None:
+def check_learner(game: GameSpec, settings: LeagueSettings, built_in: bool) -> None:
     """`settings` are one learner's. Unless `built_in`, its algorithm is its plugin's."""
     training = settings.training
     network = settings.network
-    if built_in and training.algorithm == ALPHAZERO:
+    if built_in and training.algorithm == "alphazero":
         check_can_search(game, network, "the algorithm `alphazero`")
         if training.reward:
             raise BadInput(

@@ -12,18 +12,16 @@ from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.plays import MOST_SIMULATIONS, SAMPLING, Plays
 from selfplay_league.core.population import PopulationSettings, Values, by_table
 from selfplay_league.core.presets import overlaid
-from selfplay_league.core.records import ANSWER, Form, Name, OneOf, parse
+from selfplay_league.core.records import ANSWER, Count, Form, Name, OneOf, Share, parse
 from selfplay_league.core.spec import Options
 
-Count = Annotated[int, Field(ge=1, le=10**15)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 Width = Annotated[int, Field(ge=1, le=8192)]
-Gap = Annotated[float, Field(ge=-1000, le=1000)]
+EloGap = Annotated[float, Field(ge=-1000, le=1000)]
 Risk = Annotated[float, Field(gt=0, lt=0.5)]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 MemoryKind = Literal["none", "gru", "lstm"]
-Seats = Annotated[tuple[str, ...], Field(min_length=1)]
+SeatNames = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
 class PlaySettings(Form):
@@ -31,9 +29,9 @@ class PlaySettings(Form):
     """What is rated: `return`, `win` or `info:KEY`. Unset: the game's own score, or `return`."""
     max_steps: Count | None = None
     """Steps of the game after which a match is cut short. Unset: it must end by itself."""
-    roles: dict[Name, Seats] = Field(default={})
+    roles: dict[Name, SeatNames] = Field(default={})
     """Each role's seats, like `{hunter = ["a", "b"], prey = ["c"]}`. Empty: inferred."""
-    teams: tuple[Seats, ...] = ()
+    teams: tuple[SeatNames, ...] = ()
     """Seats that share their mean score, like `[["a", "b"], ["c", "d"]]`."""
     cooperative: bool | None = None
     """Compare a role's snapshots across matches, not within one. Unset: inferred."""
@@ -167,7 +165,7 @@ class AlphaZeroSettings(Form):
     """How far value targets trust the match's result (1) rather than the search's value (0)."""
     value_weight: Weight = 1.0
     """Weight of the value loss beside the policy loss."""
-    weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.05
+    weight_decay: Share = 0.05
     """Each step shrinks the body's matrices by this, times the learning rate."""
 
 
@@ -261,9 +259,9 @@ class RetentionSettings(Form):
 
 
 class GateSettings(Form):
-    elo0: Gap = 0.0
+    elo0: EloGap = 0.0
     """A candidate this far ahead, or less, should fail. By `score`, this is normalised Elo."""
-    elo1: Gap = 30.0
+    elo1: EloGap = 30.0
     """One this far ahead, or more, should pass."""
     alpha: Risk = 0.05
     """The chance that one at `elo0` passes."""

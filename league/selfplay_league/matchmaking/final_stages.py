@@ -17,7 +17,7 @@ from selfplay_league.ratings.final_design import (
 from selfplay_league.ratings.final_table import final_table
 
 
-class Stage(NamedTuple):
+class FinalStage(NamedTuple):
     table: FinalTable | None
     """Of the rounds before it. None until every pair has met."""
     rounds: Counter[Pair]
@@ -26,17 +26,17 @@ class Stage(NamedTuple):
 
 def next_stage(
     rules: FinalRules, finalists: Sequence[Finalist], rounds: Sequence[FinalRound]
-) -> Stage:
+) -> FinalStage:
     """`rounds` are all that count so far."""
     played = Counter(round.pair for round in rounds)
     if unmet := [pair for pair in pairs_of(finalists) if not played[pair]]:
-        return Stage(None, Counter(dict.fromkeys(unmet, opening_rounds(rules, finalists))))
+        return FinalStage(None, Counter(dict.fromkeys(unmet, opening_rounds(rules, finalists))))
     table = final_table(rules, finalists, rounds)
     if not table.ties:
-        return Stage(table, Counter())
+        return FinalStage(table, Counter())
     left = rules.budget // MATCHES_A_ROUND - len(rounds)
     count = min(left, math.ceil(GROWTH * len(rounds)))
-    return Stage(table, _allotted(count, _shares(finalists, table), played))
+    return FinalStage(table, _allotted(count, _shares(finalists, table), played))
 
 
 def _shares(finalists: Sequence[Finalist], table: FinalTable) -> dict[Pair, int]:

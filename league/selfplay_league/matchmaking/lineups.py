@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.core.spec import GameSpec, Mode, RoleSpec
-from selfplay_league.matchmaking.opponents import LEARNER, spaced
+from selfplay_league.matchmaking.opponents import LEARNER, systematic_sample
 
 Lineup = tuple[int, ...]
-Rows = slice | NDArray[np.intp]
+_Selection = slice | NDArray[np.intp]  # of rows
 
 TRIAL_SEED = 0  # the same in a league and in `selfplay pack`, so that both deal the same matches
 
@@ -71,12 +71,12 @@ class FixtureBatch:
         rated = (tuple(compress(seats, row)) for row in self.rated.tolist())
         return map(Fixture, lineups, self.seeds.tolist(), self.openings.tolist(), rated)
 
-    def __getitem__(self, rows: Rows) -> "FixtureBatch":
+    def __getitem__(self, rows: _Selection) -> "FixtureBatch":
         return FixtureBatch(
             self.lineups[rows], self.seeds[rows], self.openings[rows], self.rated[rows]
         )
 
-    def __setitem__(self, rows: Rows, fixtures: "FixtureBatch") -> None:
+    def __setitem__(self, rows: _Selection, fixtures: "FixtureBatch") -> None:
         self.lineups[rows] = fixtures.lineups
         self.seeds[rows] = fixtures.seeds
         self.openings[rows] = fixtures.openings
@@ -118,38 +118,40 @@ def plan_round(
     partners: Mapping[str, int] | None = None,
     mode: Mode = "pvp",
 ) -> list[Fixture]:
-    """One match per contender, all on one seed and with the same `partners` in each role.
+    """One match per contender, all on one seed and with the same `partners` in each role."""
+    partners = partners or {}
+    of_partners = [0] * game.seats
+    for each in game.roles:
+        for seat in each.seats:
+            of_partners[seat] = partners.get(each.name, 0)
+    places = _contenders_places(role, seed, mode)
+    rated = tuple(sorted(places))
+    fixtures = []
+    for shift in range(len(contenders)):
+        lineup = of_partners.copy()
+        for seat, place in places.items():
+            lineup[seat] = contenders[(shift + place) % len(contenders)]
+        fixtures.append(Fixture(tuple(lineup), seed, rated=rated))
+    return fixtures
+
+
+def _contenders_places(role: RoleSpec, seed: int, mode: Mode) -> dict[int, int]:
+    """The seats that contenders take, each with its place in the order around the table.
 
     Where sides compete, contenders alternate around the table and each has each side once. That
     also keeps partners together in games like bridge; a larger table is shuffled by the seed.
     Elsewhere each contender in turn takes the same half of the role's sides, which the seed
     picks, or in `pve` all of them.
     """
-    others = [0] * game.seats
-    for each in game.roles:
-        for seat in each.seats:
-            others[seat] = (partners or {}).get(each.name, 0)
     if mode == "pve":
-        places = dict.fromkeys(role.seats, 0)
-    elif role.competitive:
-        sides = role.sides
-        if len(sides) > _SMALL_TABLE:
-            sides = tuple(random.Random(seed).sample(sides, len(sides)))
-        places = {seat: number for number, side in enumerate(sides) for seat in side}
-    else:
-        half = random.Random(seed).sample(role.sides, math.ceil(len(role.sides) / 2))
-        places = {seat: 0 for side in half for seat in side}
-    return [
-        Fixture(
-            tuple(
-                contenders[(shift + places[seat]) % len(contenders)] if seat in places else other
-                for seat, other in enumerate(others)
-            ),
-            seed,
-            rated=tuple(sorted(places)),
-        )
-        for shift in range(len(contenders))
-    ]
+        return dict.fromkeys(role.seats, 0)
+    sides = role.sides
+    if not role.competitive:
+        half = random.Random(seed).sample(sides, math.ceil(len(sides) / 2))
+        return {seat: 0 for side in half for seat in side}
+    if len(sides) > _SMALL_TABLE:
+        sides = tuple(random.Random(seed).sample(sides, len(sides)))
+    return {seat: place for place, side in enumerate(sides) for seat in side}
 
 
 def roles_with_partners(game: GameSpec, role: RoleSpec) -> list[RoleSpec]:
@@ -173,7 +175,7 @@ def training_fixtures(
     """
     share = settings.learner_share
     taken = max(1, round(share * len(role.sides))) if share else settings.learner_seats
-    chance = np.random.default_rng(rng.getrandbits(64))
+    generator = np.random.default_rng(rng.getrandbits(64))
     while True:
         lineups = np.full((_AT_ONCE, game.seats), LEARNER)
         for each in game.roles:
@@ -185,15 +187,16 @@ def training_fixtures(
                 continue
             weights = [shares[id] if shares else 1 for id in ids]
             by_side = np.full((_AT_ONCE, sides), LEARNER)
-            by_side[:, :rivals] = np.array(ids)[spaced(weights, rivals, chance.random(_AT_ONCE))]
-            by_side = chance.permuted(by_side, axis=1)
+            drawn = systematic_sample(weights, rivals, generator.random(_AT_ONCE))
+            by_side[:, :rivals] = np.array(ids)[drawn]
+            by_side = generator.permuted(by_side, axis=1)
             if own:
-                by_side[chance.random(_AT_ONCE) < settings.mirror] = LEARNER
+                by_side[generator.random(_AT_ONCE) < settings.mirror] = LEARNER
             for number, side in enumerate(each.sides):
                 lineups[:, side] = by_side[:, number, None]
         yield FixtureBatch(
             lineups=lineups,
-            seeds=chance.integers(2**_SEED_BITS, size=_AT_ONCE).astype(np.uint64),
-            openings=chance.integers(opening + 1, size=_AT_ONCE),
+            seeds=generator.integers(2**_SEED_BITS, size=_AT_ONCE).astype(np.uint64),
+            openings=generator.integers(opening + 1, size=_AT_ONCE),
             rated=np.zeros(lineups.shape, np.bool_),
         )

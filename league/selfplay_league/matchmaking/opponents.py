@@ -109,9 +109,13 @@ def nash(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights
 def rating(candidates: Sequence[Candidate], settings: OpponentSettings) -> Weights:
     """By how even the ratings say a match would be. The learner has its newest snapshot's."""
     rated = [each.elo for each in candidates if each.own and each.elo is not None]
-    own = rated[-1] if rated else 0.0
-    gaps = {each.id: 0 if each.elo is None else abs(each.elo - own) for each in candidates}
-    return {id: _PRIORITIES["even"](1 / (1 + 10 ** min(gap / 400, 9))) for id, gap in gaps.items()}
+    own_elo = rated[-1] if rated else 0.0
+    weights = {}
+    for each in candidates:
+        gap = 0 if each.elo is None else abs(each.elo - own_elo)
+        odds = 10 ** min(gap / 400, 9)  # of the stronger; capped, so that it cannot overflow
+        weights[each.id] = _PRIORITIES["even"](1 / (1 + odds))
+    return weights
 
 
 def drawn(weights: Mapping[int, float], most: int, rng: random.Random) -> Weights:
@@ -119,11 +123,12 @@ def drawn(weights: Mapping[int, float], most: int, rng: random.Random) -> Weight
     wanted = normalised({id: weight for id, weight in weights.items() if weight > 0})
     if len(wanted) <= most:
         return wanted
-    [places] = spaced(list(wanted.values()), most, [rng.random()])
-    return normalised(Counter(np.array(list(wanted))[places].tolist()))
+    [places] = systematic_sample(list(wanted.values()), most, [rng.random()])
+    ids = list(wanted)
+    return normalised(Counter(ids[place] for place in places))
 
 
-def spaced(weights: Sequence[float], count: int, starts: ArrayLike) -> NDArray[np.intp]:
+def systematic_sample(weights: Sequence[float], count: int, starts: ArrayLike) -> NDArray[np.intp]:
     """`[starts, count]` evenly spaced draws, so that each weight gets within one of its due."""
     totals = np.cumsum(weights)
     points = (np.reshape(starts, (-1, 1)) + np.arange(count)) * (totals[-1] / count)

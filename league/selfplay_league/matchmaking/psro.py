@@ -14,6 +14,8 @@ Pair = tuple[int, int]  # of snapshots, the newer first
 # Half of how far the first of a pair outscores the second: in a zero-sum game, its mean score.
 Margins = Mapping[Pair, float]
 
+_LEAST_WEIGHT = 1e-4  # of a snapshot that counts as in the mixture
+
 
 def margin_in(role: RoleSpec, lineup: Lineup, scores: Sequence[float]) -> tuple[Pair, float]:
     """The two snapshots that shared the role's seats in a match, and their margin in it."""
@@ -35,8 +37,8 @@ def equilibrium(ids: Sequence[int], margins: Margins) -> Weights:
     for (first, second), margin in margins.items():
         if first in place and second in place:
             table[place[first], place[second]] = margin
-    weights = nash_mixture(table - table.T)
-    return {id: weight for id, weight in zip(ids, weights.tolist(), strict=True) if weight > 1e-4}
+    weights = zip(ids, nash_mixture(table - table.T).tolist(), strict=True)
+    return {id: weight for id, weight in weights if weight > _LEAST_WEIGHT}
 
 
 def population(ids: Sequence[int], last: Sequence[int], margins: Margins, most: int) -> list[int]:
@@ -45,9 +47,13 @@ def population(ids: Sequence[int], last: Sequence[int], margins: Margins, most: 
     If none of those is among `ids`, it starts again from the newest that are.
     """
     newest = max(last, default=0)
-    members = [id for id in ids if id in last or id > newest][-2 * most :] or list(ids[-most:])
+    members = [id for id in ids if id in last or id > newest]
+    if not members:
+        return list(ids[-most:])
+    members = members[-2 * most :]  # which bounds the table that is solved
     if len(members) <= most:
         return members
     nash = equilibrium(members, margins)
-    by_claim = sorted(members, key=lambda id: (id == members[-1], nash.get(id, 0), id))
-    return sorted(by_claim[-most:])
+    # The newest always stays, since it has had no chance to enter the mixture.
+    first_to_go = sorted(members, key=lambda id: (id == members[-1], nash.get(id, 0), id))
+    return sorted(first_to_go[-most:])

@@ -18,7 +18,9 @@ def to_retire(
     def stays(number: int) -> bool:
         # A number that 2**k divides lives 2**k times as long, so each doubling of age keeps
         # as many as the one before.
-        thinned = rules.thin and numbers[-1] - number < last * (number & -number)
-        return thinned or (rules.keep_nash and number in needed)
+        age = numbers[-1] - number
+        power_of_two = number & -number  # the largest that divides it
+        survives_thinning = rules.thin and age < last * power_of_two
+        return survives_thinning or (rules.keep_nash and number in needed)
 
     return [number for number in numbers[:-last] if not stays(number)]

@@ -75,7 +75,8 @@ def spread(
     chosen = []
     for _ in range(rounds):
         purpose = plan.rng.random()
-        if purpose < _FOR_LEAST_PLAYED or plan.matches[~plan.resting].min() < _FIRST_ROUNDS * size:
+        one_is_barely_played = plan.matches[~plan.resting].min() < _FIRST_ROUNDS * size
+        if purpose < _FOR_LEAST_PLAYED or one_is_barely_played:
             seated = [plan.least_played()]
         elif purpose < _FOR_LEAST_PLAYED + _FOR_FIRST_PLACE:
             seated = plan.rivals_for_first()
@@ -98,8 +99,8 @@ def place(
     own = plan.ids.index(newcomer)
     bots = [at for at, each in enumerate(plan.field) if each.bot and at != own]
     tables = [bots[at : at + size - 1] for at in range(0, len(bots), size - 1)]
-    due = (tables * _ROUNDS_A_BOT)[done:]
-    return [plan.fill([own, *(due[at] if at < len(due) else ())]) for at in range(rounds)]
+    bots_due = iter((tables * _ROUNDS_A_BOT)[done:])
+    return [plan.fill([own, *next(bots_due, [])]) for _ in range(rounds)]
 
 
 def evenly(
@@ -132,7 +133,10 @@ def _expected_elo(field: Sequence[Contender]) -> Floats:
 
 
 class _Plan:
-    """The field as it will stand once the rounds chosen so far have been played."""
+    """The field as it will stand once the rounds chosen so far have been played.
+
+    Its arrays have an element for each contender, and its methods name one by that index.
+    """
 
     def __init__(self, field: Sequence[Contender], size: int, rng: random.Random) -> None:
         if not 2 <= size <= len(field):
@@ -161,7 +165,8 @@ class _Plan:
         if resting.any() and self.sets_pace.any():
             resting &= self.matches >= self.shares * np.median(self.matches[self.sets_pace])
         if (~resting).sum() < self.size:
-            resting[np.lexsort((self.matches / self.shares, resting))[: self.size]] = False
+            most_due_first = np.lexsort((self.matches / self.shares, resting))
+            resting[most_due_first[: self.size]] = False
         return resting
 
     def least_played(self) -> int:
@@ -172,13 +177,15 @@ class _Plan:
         return self._draw(np.minimum(self.error, self.most_unsure) ** 2 * ~self.resting)
 
     def rivals_for_first(self) -> list[int]:
-        """One that may be the best, and those most likely to be better still."""
-        luck, more_luck = self.rng.standard_normal((2, len(self.ids)))
-        leader = int(np.argmax(np.where(self.resting, -np.inf, self.elo + self.error * luck)))
+        """A leader by Thompson sampling, and those most likely to be better still."""
+        elo_noise, threat_noise = self.rng.standard_normal((2, len(self.ids)))
+        sampled_elo = self.elo + self.error * elo_noise
+        leader = int(np.argmax(np.where(self.resting, -np.inf, sampled_elo)))
+        # Each one's lead over it, in standard errors.
         threat = (self.elo - self.elo[leader]) / np.hypot(self.error, self.error[leader])
         threat[leader] = -np.inf
         threat[self.resting] = -np.inf
-        return [leader, *np.argsort(-(threat + more_luck))[: self.size - 1].tolist()]
+        return [leader, *np.argsort(-(threat + threat_noise))[: self.size - 1].tolist()]
 
     def fill(self, seated: list[int]) -> tuple[int, ...]:
         """Complete a round with opponents near its first contender, and count it as played."""

@@ -14,8 +14,7 @@ from selfplay_league.core.leaderboard import LeagueMeasure
 from selfplay_league.core.names import RANDOM_BOT, check_name
 from selfplay_league.core.plays import MOST_SIMULATIONS
 from selfplay_league.core.presets import PRESETS, Fields, overlaid
-from selfplay_league.core.records import Form, Name, parse
-from selfplay_league.core.settings import Count
+from selfplay_league.core.records import Count, Form, Name, parse
 from selfplay_league.core.user_files import read_toml
 from selfplay_league.matchmaking.lineups import new_seed
 from selfplay_league.ratings.standings import MEAN

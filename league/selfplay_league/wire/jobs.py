@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from selfplay_league.core.names import DEFAULT_LEARNER
 from selfplay_league.core.progress import Budget, Progress
-from selfplay_league.core.records import Digest, Form, Id, Name, Natural, Record
-from selfplay_league.core.settings import Count, GateSettings
+from selfplay_league.core.records import Count, Digest, Form, Id, Name, Natural, Record
+from selfplay_league.core.settings import GateSettings
 from selfplay_league.ratings.estimate import Estimate
 from selfplay_league.ratings.gate import Evidence
 

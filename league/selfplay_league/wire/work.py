@@ -9,7 +9,7 @@ from selfplay_league.core.exhibitions import Decision, Position
 from selfplay_league.core.plays import SAMPLING, Plays
 from selfplay_league.core.progress import Budget, Measurement, Progress, SeatUsage
 from selfplay_league.core.records import Digest, Id, Name, Natural, Record
-from selfplay_league.core.replicas import Attendance, Port, Rendezvous
+from selfplay_league.core.replicas import Attendance, Rendezvous, TcpPort
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import GameSpec, Mode, Options
 from selfplay_league.core.task_results import TaskReport
@@ -320,7 +320,7 @@ class ClaimRequest(Record):
     worker: Name
     device: Annotated[str, Field(max_length=200)] = "cpu"
     """The one that the job would run on."""
-    rendezvous_port: Port | None = None
+    rendezvous_port: TcpPort | None = None
     """Where the job's process would listen for other replicas. Unset: it trains alone."""
     generation: int = 1
     """Which parts it can run: 1 in release 0.1.0, and 2 since."""

@@ -30,14 +30,16 @@ def delete_league(storage: Storage, name: str) -> None:
         league_id = begin(session, name)
     deadline = time.monotonic() + _PURGE_SECONDS
     with suppress(Unavailable):  # the league is deleted all the same
-        if any(time.monotonic() > deadline for _ in purge(storage, league_id)):
-            with storage.database.write() as session:
-                wake(session, DELETED)
+        for _ in purge(storage, league_id):
+            if time.monotonic() > deadline:
+                with storage.database.write() as session:
+                    wake(session, DELETED)
+                return
 
 
 def begin(session: Session, name: str) -> int:
     """Stop its jobs, revoke its tokens, hide it and free its name. Gives its id."""
-    league = leagues.lock(session, leagues.find(session, name).id)
+    league = leagues.lock_named(session, name)
     for job in queueing.open_jobs(session, JobRow.league_id == league.id):
         queueing.close(session, job, "cancelled")
     bound = update(TokenRow).filter_by(league=league.name, revoked_at=None)

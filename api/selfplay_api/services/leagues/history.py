@@ -23,8 +23,7 @@ from selfplay_api.store.tables import (
     StageRow,
 )
 
-EXHIBITION_DAYS = 7  # after its last move
-
+_EXHIBITION_DAYS = 7  # after its last move
 _DAY = 86_400
 
 
@@ -38,7 +37,7 @@ def trim(database: Database) -> Iterator[None]:
     writes = PacedWrites(database)
     for league_id, settings in rules:
         moves = (JobRow.league_id == league_id) & (JobRow.kind == "play")
-        stale = JobRow.created_at < moment - _DAY * EXHIBITION_DAYS
+        stale = JobRow.created_at < moment - _DAY * _EXHIBITION_DAYS
         yield from _delete(writes, JobRow, moves & stale)
         retention = settings.retention
         if retention.job_days is not None:
@@ -49,9 +48,8 @@ def trim(database: Database) -> Iterator[None]:
             yield from _delete(writes, JobRow, old)
         if retention.log_days is not None:
             old = _finished_before(league_id, moment - _DAY * retention.log_days)
-            yield from _delete(
-                writes, JobLogRow, JobLogRow.job_id.in_(select(JobRow.id).where(old))
-            )
+            of_old = JobLogRow.job_id.in_(select(JobRow.id).where(old))
+            yield from _delete(writes, JobLogRow, of_old)
         if retention.metric_days is not None:
             yield from _thin_metrics(writes, league_id, moment - _DAY * retention.metric_days)
 

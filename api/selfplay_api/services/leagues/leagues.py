@@ -59,8 +59,12 @@ def lock(session: Session, id: int) -> LeagueRow:
     return _unless_deleted(league)
 
 
+def lock_named(session: Session, name: str) -> LeagueRow:
+    return lock(session, find(session, name).id)
+
+
 def lock_usable(session: Session, name: str) -> LeagueRow:
-    league = lock(session, find(session, name).id)
+    league = lock_named(session, name)
     if not league.game:
         raise Conflict(f"{name} has no game to play; it rates results that are imported")
     if league.state == "rejected":
@@ -85,7 +89,10 @@ def for_order(
     """The fields that every order has, with the newest curriculum unless another is named."""
     version = len(league.curricula) if curriculum is None else curriculum
     return {
-        **{name: getattr(league, name) for name in ("game", "options", "plugin", "spec")},
+        "game": league.game,
+        "options": league.options,
+        "plugin": league.plugin,
+        "spec": league.spec,
         "settings": settings or league.settings,
         "curriculum": league.curricula[version - 1].digest if version else None,
         "curriculum_version": version,

@@ -13,22 +13,26 @@ _KINDS = {"learner": "a learner", "entrant": "an entrant, who uploads", "bot": "
 
 def named(session: Session, league: LeagueRow, role: str, name: str, kind: str) -> PlayerRow:
     check_name(name, "player name")
-    namesakes = session.scalars(
-        select(PlayerRow).where(PlayerRow.league_id == league.id, PlayerRow.name == name)
-    )
-    # Before the game is described, a player with no role named may turn out to be this one.
-    player = next(
-        (each for each in namesakes if each.role == role or not (each.role and role)), None
-    )
-    found = player.kind if player else "bot" if is_bot_name(name) else kind
-    if found != kind:
-        raise Conflict(f"in {league.name}, {name!r} is {_KINDS[found]}; choose another player name")
+    player = _find(session, league, role, name)
     if player is None:
-        player = PlayerRow(league_id=league.id, role=role, name=name, kind=kind)
-        session.add(player)
+        own_kind = "bot" if is_bot_name(name) else kind
+        player = PlayerRow(league_id=league.id, role=role, name=name, kind=own_kind)
+    if player.kind != kind:
+        raise Conflict(
+            f"in {league.name}, {name!r} is {_KINDS[player.kind]}; choose another player name"
+        )
     player.role = player.role or role
+    session.add(player)
     session.flush()
     return player
+
+
+def _find(session: Session, league: LeagueRow, role: str, name: str) -> PlayerRow | None:
+    """Before the game is described, a player with no role named may turn out to be this one."""
+    for player in session.scalars(select(PlayerRow).filter_by(league_id=league.id, name=name)):
+        if player.role == role or not player.role or not role:
+            return player
+    return None
 
 
 def in_training(session: Session, league: LeagueRow, role: str | None, name: str) -> PlayerRow:

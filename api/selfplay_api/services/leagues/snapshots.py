@@ -130,9 +130,10 @@ def named(session: Session, league: LeagueRow, role: str, name: str) -> Snapshot
         return by_player_or_number(session, league, role, name)
     leader = ratings.leader(session, league, role)
     if leader is None:
+        in_role = f" as {role}" if role else ""
         raise NotFound(
             f"`{BEST}` names the first learned or uploaded snapshot on the leaderboard, and "
-            f"{league.name} has none there{f' as {role}' if role else ''}"
+            f"{league.name} has none there{in_role}"
         )
     return leader
 
@@ -147,9 +148,8 @@ def by_player_or_number(session: Session, league: LeagueRow, role: str, name: st
     first = query.where(matching).order_by(*order).limit(1)
     found = session.scalar(first) if name.isprintable() else None
     if not found:
-        raise NotFound(
-            unknown("snapshot", name, session.scalars(query.with_only_columns(SnapshotRow.name)))
-        )
+        names = session.scalars(query.with_only_columns(SnapshotRow.name))
+        raise NotFound(unknown("snapshot", name, names))
     is_usable = found.state in IN_PLAY or (found.is_candidate and found.state == "retired")
     if found.name != name and not is_usable:
         raise NotFound(f"{name} has no active snapshot: {view(found).fate}")

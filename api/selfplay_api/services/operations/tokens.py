@@ -25,7 +25,7 @@ def create(session: Session, request: TokenRequest, joined_with: int | None = No
     token = TokenRow(hash=_hash(secret), joined_with=joined_with, **request.model_dump())
     if request.league:
         # With the lock, a deletion either revokes this token or refuses it.
-        leagues.lock(session, leagues.find(session, request.league).id)
+        leagues.lock_named(session, request.league)
         token.daily_uploads = request.daily_uploads or _DAILY_UPLOADS
     session.add(token)
     session.flush()

@@ -30,18 +30,28 @@ def check(session: Session, league: LeagueRow, curriculum: Curriculum) -> None:
             f"the final's tasks have the embedding {leagues.embedding(league)!r}, and this "
             f"curriculum's is {curriculum.embedding!r}; embed it as those were"
         )
+    if name := _who_knows_embedding(session, league):
+        raise Conflict(
+            f"{name} knows tasks by the embedding {leagues.embedding(league)!r}, and this "
+            f"curriculum's is {curriculum.embedding!r}; embed it as the league's "
+            "was, or add it to a new league"
+        )
+
+
+def _who_knows_embedding(session: Session, league: LeagueRow) -> str | None:
+    """The name of a learner that has trained or is about to, or else of such a snapshot."""
     training = select(JobRow.player_id).filter_by(kind="train").where(JobRow.state.in_(OPEN_STATES))
-    learners = select(PlayerRow.name).where(
-        PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training)
+    learners = (
+        select(PlayerRow.name)
+        .filter_by(league_id=league.id)
+        .where(PlayerRow.learner.is_not(None) | PlayerRow.id.in_(training))
     )
-    in_play = SnapshotRow.state.in_(IN_PLAY)
-    for query in (learners, select(SnapshotRow.name).where(in_play, SnapshotRow.knows_embedding)):
-        if name := session.scalar(query.filter_by(league_id=league.id).limit(1)):
-            raise Conflict(
-                f"{name} knows tasks by the embedding {leagues.embedding(league)!r}, and this "
-                f"curriculum's is {curriculum.embedding!r}; embed it as the league's "
-                "was, or add it to a new league"
-            )
+    snapshots = (
+        select(SnapshotRow.name)
+        .filter_by(league_id=league.id)
+        .where(SnapshotRow.state.in_(IN_PLAY), SnapshotRow.knows_embedding)
+    )
+    return session.scalar(learners.limit(1)) or session.scalar(snapshots.limit(1))
 
 
 def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> CurriculumRow:
@@ -49,9 +59,9 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
     league = leagues.lock_usable(session, name)
     check(session, league, curriculum)
     last = league.curricula[-1] if league.curricula else None
-    was = leagues.embedding(league)
     if last and last.digest == digest:
         return last
+    old_embedding = leagues.embedding(league)
     files.take_up(session, digest)
     game = league.game or ""
     row = CurriculumRow(
@@ -65,8 +75,8 @@ def add(session: Session, name: str, curriculum: Curriculum, digest: str) -> Cur
     )
     league.curricula.append(row)
     queueing.reconsider_waits(session, league)
-    if row.embedding != was:
-        _withdraw_warnings(session, league, was, row.embedding)
+    if row.embedding != old_embedding:
+        _withdraw_warnings(session, league, old_embedding, row.embedding)
     if league.spec:
         league.spec = league.spec.model_copy(update={"embedding": row.embedding})
     conditions = last.conditions if last else built_in_curriculum(game).conditions(game)

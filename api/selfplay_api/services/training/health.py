@@ -9,8 +9,8 @@ from selfplay_league.core.leaderboard import Standing
 from selfplay_league.core.names import RANDOM_BOT
 from selfplay_league.training.health import Finding, LearnerHistory, diagnose
 
-_FIRST = 20  # measurements
-_RECENT = 5  # measurements
+_FIRST_METRICS = 20
+_RECENT_METRICS = 5
 
 
 def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:
@@ -27,8 +27,8 @@ def findings(session: Session, league: LeagueRow, role: str) -> list[Finding]:
 def metrics_judged(session: Session, player_id: int) -> list[int]:
     """The ids of a learner's first and latest metrics, which its findings rest on."""
     own = select(MetricRow.id).filter_by(player_id=player_id)
-    first = session.scalars(own.order_by(MetricRow.id).limit(_FIRST)).all()
-    latest = session.scalars(own.order_by(MetricRow.id.desc()).limit(_RECENT)).all()
+    first = session.scalars(own.order_by(MetricRow.id).limit(_FIRST_METRICS)).all()
+    latest = session.scalars(own.order_by(MetricRow.id.desc()).limit(_RECENT_METRICS)).all()
     return [*first, *latest]
 
 
@@ -36,26 +36,36 @@ def _history(
     session: Session, league: LeagueRow, player: PlayerRow, rated: list[Standing]
 ) -> LearnerHistory:
     measured = select(MetricRow.values).filter_by(player_id=player.id)
-    first = session.scalars(measured.order_by(MetricRow.id).limit(_FIRST)).all()
-    newest = measured.order_by(MetricRow.id.desc()).limit(_RECENT)
+    first = session.scalars(measured.order_by(MetricRow.id).limit(_FIRST_METRICS)).all()
+    newest = measured.order_by(MetricRow.id.desc()).limit(_RECENT_METRICS)
     at_snapshots = session.scalars(newest.where(MetricRow.snapshot_id.is_not(None))).all()
-    used = (
-        select(func.sum(FrozenUseRow.steps))
-        .join(SnapshotRow)
-        .where(FrozenUseRow.player_id == player.id, SnapshotRow.digest.is_not(None))
-    )
-    shared = league.spec and len(league.spec.roles) + len(league.spec.role(player.role).sides) > 2
     training = league.settings.of_learner(player.name).training
-    if training.algorithm == "mmd":  # whose magnet does the work of past snapshots
-        shared = False
+    # MMD's magnet does the work of past snapshots.
+    needs_snapshots = _has_frozen_seats(league, player.role) and training.algorithm != "mmd"
     return LearnerHistory(
         player=player.name,
         snapshots=[each for each in rated if each.player == player.name],
         first={name: value for values in reversed(first) for name, value in values.items()},
         recent=session.scalars(newest).all()[::-1],
         changes=[each["snapshot_kl"] for each in reversed(at_snapshots) if "snapshot_kl" in each],
-        frozen_steps=int(session.scalar(used) or 0) if shared else None,
+        frozen_steps=_frozen_steps(session, player) if needs_snapshots else None,
         resets=training.reset > 0,
         random=next((each for each in rated if each.name == RANDOM_BOT), None),
         algorithm=training.algorithm,
     )
+
+
+def _has_frozen_seats(league: LeagueRow, role: str) -> bool:
+    if not league.spec:
+        return False
+    return len(league.spec.roles) > 1 or len(league.spec.role(role).sides) > 1
+
+
+def _frozen_steps(session: Session, player: PlayerRow) -> int:
+    """Those that snapshots other than bots have played in its training."""
+    query = (
+        select(func.sum(FrozenUseRow.steps))
+        .join(SnapshotRow)
+        .where(FrozenUseRow.player_id == player.id, SnapshotRow.digest.is_not(None))
+    )
+    return int(session.scalar(query) or 0)

@@ -14,7 +14,7 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.settings import TrainingSettings
 from selfplay_league.wire.work import Trained, TrainOrder
 
-_LOOKS = 4  # at its win rates, between the earliest snapshot and the forced one
+_WIN_RATE_CHECKS = 4  # between the earliest snapshot and the forced one
 
 
 def start_from(player: PlayerRow, start: SnapshotRow) -> None:
@@ -23,7 +23,8 @@ def start_from(player: PlayerRow, start: SnapshotRow) -> None:
         raise BadInput(
             f"{player.name} has trained already; name a new player to start from {start.name}"
         )
-    if reason := start.why_untrainable or ("it is a bot" if start.player.kind == "bot" else None):
+    reason = "it is a bot" if start.player.kind == "bot" else start.why_untrainable
+    if reason:
         raise BadInput(f"a learner cannot start from {start.name}: {reason}")
     snapshots.check_playable(start)
     player.start_id = player.parent_id = start.id
@@ -57,20 +58,7 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
     """Take in a part, and return the learner's steps before it."""
     player = job.player
     assert player is not None
-    if not {used.snapshot for used in outcome.usage} <= {each.id for each in order.opponents}:
-        raise BadInput("the outcome reports seats for a snapshot that was not in the order")
-    for used in (each for each in outcome.usage if each.steps):
-        opponent = snapshots.find(session, used.snapshot)
-        opponent.frozen_seats += used.seats
-        opponent.frozen_steps += used.steps
-        row = session.get(FrozenUseRow, {"job_id": job.id, "snapshot_id": opponent.id})
-        if row is None:
-            row = FrozenUseRow(
-                job_id=job.id, snapshot_id=opponent.id, player_id=player.id, seats=0, steps=0
-            )
-        row.seats += used.seats
-        row.steps += used.steps
-        session.add(row)
+    _record_frozen_use(session, job, order, outcome)
     files.touch(session, player.learner)  # a backup under way may still want the last save
     stages.record_training(session, job, order, outcome)
     start = player.steps
@@ -81,12 +69,35 @@ def save(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> 
     return start
 
 
+def _record_frozen_use(session: Session, job: JobRow, order: TrainOrder, outcome: Trained) -> None:
+    if not {used.snapshot for used in outcome.usage} <= {each.id for each in order.opponents}:
+        raise BadInput("the outcome reports seats for a snapshot that was not in the order")
+    for used in outcome.usage:
+        if not used.steps:
+            continue
+        opponent = snapshots.find(session, used.snapshot)
+        opponent.frozen_seats += used.seats
+        opponent.frozen_steps += used.steps
+        row = session.get(FrozenUseRow, {"job_id": job.id, "snapshot_id": opponent.id})
+        if row is None:
+            row = FrozenUseRow(
+                job_id=job.id, snapshot_id=opponent.id, player_id=job.player_id, seats=0, steps=0
+            )
+        row.seats += used.seats
+        row.steps += used.steps
+        session.add(row)
+
+
 def steps_to_snapshot(player: PlayerRow, training: TrainingSettings) -> int:
+    """Under `win_rate`, to the next check of whether one is due."""
     every = training.snapshot_every
-    since = player.steps - player.snapshot_at
     if training.snapshot_rule != "win_rate":
         return every - player.steps % every
-    return max(1, every - since if since < every else min(every // _LOOKS, 2 * every - since))
+    since = player.steps - player.snapshot_at
+    if since < every:
+        return every - since
+    to_forced = 2 * every - since
+    return max(1, min(every // _WIN_RATE_CHECKS, to_forced))
 
 
 def is_due(session: Session, job: JobRow, last: bool) -> bool:
@@ -97,17 +108,14 @@ def is_due(session: Session, job: JobRow, last: bool) -> bool:
     training = league.settings.of_learner(player.name).training
     if _was_just_reset(player, training):
         return False
-    if last:
+    if last or training.snapshot_rule == "steps":
         return True
     if training.snapshot_rule == "gate":
         return not gate.is_testing(session, player)
-    if (
-        training.snapshot_rule == "steps"
-        or player.steps - player.snapshot_at >= 2 * training.snapshot_every
-    ):
+    if player.steps - player.snapshot_at >= 2 * training.snapshot_every:
         return True
-    found = menagerie.of_role(session, league, player, job.role)
-    rates = [each.win_rate for each in found.candidates if found.weights.get(each.id)]
+    opponents = menagerie.of_role(session, league, player, job.role)
+    rates = [each.win_rate for each in opponents.candidates if opponents.weights.get(each.id)]
     return all(rate is None or rate >= training.snapshot_win_rate for rate in rates)
 
 

@@ -32,7 +32,7 @@ class PairTotal(Record):
 def due(
     session: Session, player: PlayerRow, own: Menagerie, settings: LeagueSettings
 ) -> list[psro.Pair]:
-    """The pairs to measure, among whom it makes the player's population.
+    """The pairs to measure. If there are any, their snapshots become the player's population.
 
     That has room for one more than usual, so that a newcomer meets all before one must go.
     """
@@ -69,17 +69,18 @@ def order(
         left = max(1, rounds_left.pop(begun.pair) - begun.matches // 2)
         rounds_left = {begun.pair: left, **rounds_left}
     queue = chain.from_iterable(repeat(pair, count) for pair, count in rounds_left.items())
-    groups = list(islice(queue, rounds.most_in_a_part(job.league, 2, _MOST_ROUNDS)))
+    most_rounds = rounds.most_in_a_part(job.league, 2, _MOST_ROUNDS)
+    contenders = list(islice(queue, most_rounds))  # of each round
 
-    rng = random.Random(f"{job.seed}:{groups[0]}:{begun.matches if begun else 0}")
-    seated = sorted({*chain.from_iterable(groups), *partners.values()})
+    rng = random.Random(f"{job.seed}:{contenders[0]}:{begun.matches if begun else 0}")
+    seated = sorted({*chain.from_iterable(contenders), *partners.values()})
     return EvaluateOrder(
         **leagues.for_order(job.league, settings=settings),
         role=role.name,
         budget=Budget(),
         done=job.saved,
         snapshots=[snapshots.ref(snapshots.find(session, id)) for id in seated],
-        rounds=[plan_round(spec, role, pair, new_seed(rng), partners) for pair in groups],
+        rounds=[plan_round(spec, role, pair, new_seed(rng), partners) for pair in contenders],
     )
 
 

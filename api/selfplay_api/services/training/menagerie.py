@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.leagues import leagues, snapshots
@@ -23,6 +23,10 @@ from selfplay_league.core.settings import OpponentSettings
 from selfplay_league.matchmaking import opponents, psro, samplers
 from selfplay_league.matchmaking.opponents import LEARNER, Candidate, Weights
 from selfplay_league.wire.training import DueOpponent, Encounters, Mixture
+
+# A snapshot's share of the seats counts as at least an even share divided by this, or one win
+# against a snapshot that was hardly due would sink its quality.
+_SHARE_FLOOR = 10
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,8 @@ def of_role(
 ) -> Menagerie:
     """Until there is a snapshot, the random bot stands in for an untrained one."""
     settings = league.settings.of_learner(player.name, player.tuned).opponents
-    candidates = _candidates(
-        session, league, player, role, () if only_own else settings.players, only_own
-    )
+    is_met = PlayerRow.id == player.id if only_own else _is_met(player, role, settings)
+    candidates = _candidates(session, league, player, role, is_met)
     if not candidates:
         bot = snapshots.bot(session, league, role, RANDOM_BOT)
         return Menagerie([], {bot.id: 1})
@@ -57,8 +60,7 @@ def of_role(
     margins: psro.Margins = {}
     if "nash" in settings.shares and candidates[0].win_rate is not None:
         ids = [each.id for each in candidates]
-        rows = select(MarginRow).where(MarginRow.first_id.in_(ids), MarginRow.second_id.in_(ids))
-        margins = {(row.first_id, row.second_id): row.margin for row in session.scalars(rows)}
+        margins = margins_among(session, ids)
         population = psro.population(ids, player.population or [], margins, settings.at_once)
         nash = psro.equilibrium(population, margins)
         candidates = [each._replace(nash=nash.get(each.id, 0)) for each in candidates]
@@ -77,6 +79,12 @@ def for_training(session: Session, league: LeagueRow, player: PlayerRow) -> dict
     }
 
 
+def margins_among(session: Session, ids: Sequence[int]) -> psro.Margins:
+    """Those that have been measured."""
+    query = select(MarginRow).where(MarginRow.first_id.in_(ids), MarginRow.second_id.in_(ids))
+    return {(row.first_id, row.second_id): row.margin for row in session.scalars(query)}
+
+
 def keep_population(session: Session, player: PlayerRow, members: list[int]) -> None:
     """A snapshot that is set aside keeps its place, since PSRO takes back none that has left."""
     last = player.population or []
@@ -86,16 +94,20 @@ def keep_population(session: Session, player: PlayerRow, members: list[int]) -> 
     player.population = sorted({*members, *absent})
 
 
+def _is_met(player: PlayerRow, role: str, settings: OpponentSettings) -> ColumnElement[bool]:
+    """In its own role a player meets itself, and in another every learner. `players` adds more."""
+    is_met = (PlayerRow.id == player.id) | PlayerRow.name.in_(settings.players)
+    if role != player.role or "*" in settings.players:
+        is_met |= PlayerRow.kind == "learner"
+    return is_met
+
+
 def _candidates(
-    session: Session,
-    league: LeagueRow,
-    player: PlayerRow,
-    role: str,
-    guests: Sequence[str],
-    only_own: bool,
+    session: Session, league: LeagueRow, player: PlayerRow, role: str, is_met: ColumnElement[bool]
 ) -> list[Candidate]:
-    own_role = role == player.role
-    members = PlayerRow.id == player.id if own_role or only_own else PlayerRow.kind == "learner"
+    encountered = (EncounterRow.snapshot_id == SnapshotRow.id) & (
+        EncounterRow.player_id == player.id
+    )
     query = (
         select(
             SnapshotRow.id,
@@ -108,35 +120,28 @@ def _candidates(
         .select_from(SnapshotRow)
         .join(PlayerRow, SnapshotRow.player)
         .join(RatingRow)
-        .outerjoin(
-            EncounterRow,
-            (EncounterRow.snapshot_id == SnapshotRow.id) & (EncounterRow.player_id == player.id),
-        )
+        .outerjoin(EncounterRow, encountered)
         .where(SnapshotRow.league_id == league.id, SnapshotRow.state == "active")
-        .where(PlayerRow.role == role, NOT_SET_ASIDE)
-        .where(
-            members | PlayerRow.name.in_(guests) | ((PlayerRow.kind == "learner") & ("*" in guests))
-        )
+        .where(PlayerRow.role == role, NOT_SET_ASIDE, is_met)
         .order_by(SnapshotRow.id)
     )
     rows = session.execute(query).all()
+    own_role = role == player.role
     has_wins = own_role and leagues.spec(league).role(role).competitive
-    best = max((row[-1].quality for row in rows if row[-1]), default=0)
-    samplers_of = {
-        name: league.settings.of_learner(name).opponents.sampler
-        for name in {row.name for row in rows if row.kind == "learner"}
-    }
+    best_quality = max((row.EncounterRow.quality for row in rows if row.EncounterRow), default=0)
+    learners = {row.name for row in rows if row.kind == "learner"}
+    sampler_of = {name: league.settings.of_learner(name).opponents.sampler for name in learners}
     candidates = []
     for id, name, _, elo, matches, met in rows:
         win_rate = met.points / met.matches if met and met.matches else 0.5
-        sampler = samplers_of.get(name)
+        sampler = sampler_of.get(name)
         candidate = Candidate(
             id=id,
             player=name,
             own=own_role and name == player.name,
             win_rate=win_rate if has_wins else None,
             elo=elo if matches else None,
-            quality=met.quality if met else best,
+            quality=met.quality if met else best_quality,
             trained_by=sampler if isinstance(sampler, str) else None,
         )
         candidates.append(candidate)
@@ -163,7 +168,7 @@ def remember(
         row = rows[id]
         record = records[id]
         row.points, row.matches = record.after(row.points, row.matches)
-        share = max(shares.get(id, 0), 1 / len(rows) / 10)
+        share = max(shares.get(id, 0), 1 / len(rows) / _SHARE_FLOOR)
         row.quality = opponents.lowered_quality(
             row.quality, record.points, max(1, len(candidates)), share
         )
@@ -195,12 +200,18 @@ def view(session: Session, league: LeagueRow, player: PlayerRow, only_own: bool)
         if role.name == player.role and len(role.sides) == 1:
             continue
         found = of_role(session, league, player, role.name, only_own)
-        mirror = found.mirror(settings) if role.name == player.role else mirror
-        rates = {each.id: each.win_rate for each in found.candidates}
-        for id, weight in found.frozen().items():
-            if weight > 0:
-                named = snapshots.ref(snapshots.find(session, id))
-                listed.append(
-                    DueOpponent(**dict(named), snapshot=id, weight=weight, win_rate=rates.get(id))
-                )
+        if role.name == player.role:
+            mirror = found.mirror(settings)
+        listed += _due_opponents(session, found)
     return Mixture(mirror=mirror, opponents=listed)
+
+
+def _due_opponents(session: Session, menagerie: Menagerie) -> list[DueOpponent]:
+    win_rates = {each.id: each.win_rate for each in menagerie.candidates}
+    due = []
+    for id, weight in menagerie.frozen().items():
+        if weight > 0:
+            ref = snapshots.ref(snapshots.find(session, id))
+            win_rate = win_rates.get(id)
+            due.append(DueOpponent(**dict(ref), snapshot=id, weight=weight, win_rate=win_rate))
+    return due

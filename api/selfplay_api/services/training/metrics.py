@@ -35,11 +35,12 @@ def page(
     session: Session, league: LeagueRow, player: str | None, job: int | None, window: Window
 ) -> Page[Metric]:
     query = select(MetricRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
-    query = query.where(PlayerRow.name == player) if player else query
-    query = query.where(MetricRow.job_id == job) if job else query
-    return window.by_key(
-        session, query.options(contains_eager(MetricRow.player)), MetricRow.id, _view
-    )
+    if player:
+        query = query.where(PlayerRow.name == player)
+    if job:
+        query = query.where(MetricRow.job_id == job)
+    query = query.options(contains_eager(MetricRow.player))
+    return window.by_key(session, query, MetricRow.id, _view)
 
 
 def _view(row: MetricRow) -> Metric:

@@ -31,7 +31,7 @@ def join(session: Session, job: JobRow) -> None:
 def retune(session: Session, league: LeagueRow, was: LeagueSettings) -> None:
     """Bring the members in line with the league's new settings."""
     now = league.settings
-    for player in _members(session, league):
+    for player in member_rows(session, league):
         assert player.tuned is not None
         values = None
         if player.name in now.members:
@@ -46,7 +46,8 @@ def retune(session: Session, league: LeagueRow, was: LeagueSettings) -> None:
         join(session, job)
 
 
-def _members(session: Session, league: LeagueRow) -> Sequence[PlayerRow]:
+def member_rows(session: Session, league: LeagueRow) -> Sequence[PlayerRow]:
+    """In the order of their first jobs."""
     query = select(PlayerRow).filter_by(league_id=league.id).where(PlayerRow.tuned.is_not(None))
     return session.scalars(query.order_by(PlayerRow.id)).all()
 
@@ -69,9 +70,8 @@ def select_and_copy(
     by_id = {each.id: each for each in field}
     damaged = files.damaged(session, [each.player.learner or "" for each in field])
     uncopyable = [each.id for each in field if each.player.learner in damaged]
-    for placing in placings(
-        entries, list(by_id), settings.rating.pairwise_measure, settings.population, rng, uncopyable
-    ):
+    measure = settings.rating.pairwise_measure
+    for placing in placings(entries, list(by_id), measure, settings.population, rng, uncopyable):
         entry = by_id[placing.snapshot]
         leader = by_id[placing.leader]
         kind: EventKind = "kept"

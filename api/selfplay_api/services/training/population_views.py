@@ -3,6 +3,7 @@
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, contains_eager
 
+from selfplay_api.services.training import population
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import LeagueRow, MemberEventRow, PlayerRow
 from selfplay_league.wire.leagues import Page
@@ -21,9 +22,8 @@ def whole_history(session: Session, league: LeagueRow, role: str | None) -> list
 
 def members(session: Session, league: LeagueRow, events: list[MemberEvent]) -> list[Member]:
     """Those that are in a `whole_history` and still belong, in the order of their first jobs."""
-    query = select(PlayerRow).filter_by(league_id=league.id).where(PlayerRow.tuned.is_not(None))
     found = []
-    for player in session.scalars(query.order_by(PlayerRow.id)):
+    for player in population.member_rows(session, league):
         in_role = [each for each in events if each.role == player.role]
         if not in_role:
             continue

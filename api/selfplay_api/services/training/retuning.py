@@ -29,13 +29,13 @@ _FREE_TO_CHANGE = ("play.processes", "play.step_seconds")
 def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace: bool) -> None:
     """Parts that are under way finish as they began."""
     was = league.settings
-    new = _settings(league, tables, replace)
-    _check_rules(was, new)
+    new = _retuned(league, tables, replace)
+    _check_ratings_keep_their_meaning(was, new)
     _check_source(session, league, new)
     _check_anchor(session, league, new)
     _check_networks(session, league, new)
     _check_search(league, new)
-    _check_ranged(was, new)
+    _check_tuned_settings(was, new)
     league.settings = new
     population.retune(session, league, was)
     deadline.retune(session, league, was.competition)
@@ -44,7 +44,7 @@ def retune(session: Session, league: LeagueRow, tables: dict[str, Any], replace:
             fits.outdate(session, league.id, role)
 
 
-def _settings(league: LeagueRow, tables: dict[str, Any], replace: bool) -> LeagueSettings:
+def _retuned(league: LeagueRow, tables: dict[str, Any], replace: bool) -> LeagueSettings:
     identity = {"name": league.name, "game": league.game, "plugin": league.plugin}
     changes = _with_ranges_by_table(tables)
     preset = changes.pop("preset", None)
@@ -69,7 +69,7 @@ def _with_ranges_by_table(tables: dict[str, Any]) -> dict[str, Any]:
     return dict(tables)
 
 
-def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
+def _check_ratings_keep_their_meaning(was: LeagueSettings, new: LeagueSettings) -> None:
     for change in changed_settings(was, new):
         if change.key in _FREE_TO_CHANGE:
             continue
@@ -80,14 +80,13 @@ def _check_rules(was: LeagueSettings, new: LeagueSettings) -> None:
             )
 
 
-def _check_ranged(was: LeagueSettings, new: LeagueSettings) -> None:
+def _check_tuned_settings(was: LeagueSettings, new: LeagueSettings) -> None:
     """Where every learner is a member, none would take up the league's value of such a setting."""
     if new.learner_roles.keys() != set(new.members):
         return
     for key in new.population.ranges_by_key:
-        if key in was.population.ranges_by_key and (
-            members.value_of(was, key) != members.value_of(new, key)
-        ):
+        has_changed = members.value_of(was, key) != members.value_of(new, key)
+        if has_changed and key in was.population.ranges_by_key:
             raise BadInput(
                 f"{key} is tuned by the population; change population.ranges.{key}, or set one "
                 f"member's as learners.NAME.{key}"

@@ -44,9 +44,11 @@ def run(session: Session, name: str, request: RunRequest) -> list[JobRow]:
 
 
 def change(session: Session, name: str, asked: LeagueChange) -> LeagueRow:
-    league = leagues.lock(session, leagues.find(session, name).id)
-    league.public = league.public if asked.public is None else asked.public
-    league.paused = league.paused if asked.paused is None else asked.paused
+    league = leagues.lock_named(session, name)
+    if asked.public is not None:
+        league.public = asked.public
+    if asked.paused is not None:
+        league.paused = asked.paused
     if asked.settings or asked.replace:
         retune(session, league, asked.settings, asked.replace)
     for job in queueing.open_jobs(session, JobRow.league_id == league.id):

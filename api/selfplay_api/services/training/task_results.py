@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, contains_eager
 
 from selfplay_api.services.leagues import snapshots
@@ -52,11 +52,17 @@ def record_evaluation(
 def over_time(
     session: Session, league: LeagueRow, mode: Mode | None, player: str | None, window: Window
 ) -> Page[TaskResults]:
-    query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
-    query = query.where(TaskReportRow.mode == mode) if mode else query
-    query = query.where(PlayerRow.name == player) if player else query
-    query = query.options(contains_eager(TaskReportRow.player))
+    query = _reports(league, mode, player).options(contains_eager(TaskReportRow.player))
     return window.by_key(session, query, TaskReportRow.id, _view)
+
+
+def _reports(league: LeagueRow, mode: Mode | None, player: str | None) -> Select[TaskReportRow]:
+    query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
+    if mode:
+        query = query.where(TaskReportRow.mode == mode)
+    if player:
+        query = query.where(PlayerRow.name == player)
+    return query
 
 
 def _view(row: TaskReportRow) -> TaskResults:
@@ -81,11 +87,12 @@ def by_snapshot(
     player: str | None = None,
 ) -> list[SnapshotTasks]:
     """Best first."""
-    query = select(TaskReportRow).join(PlayerRow).where(PlayerRow.league_id == league.id)
-    query = query.where(TaskReportRow.mode == mode, TaskReportRow.curriculum >= league.rated_since)
-    query = query.where(PlayerRow.name == player) if player else query
-    query = query.join(SnapshotRow, TaskReportRow.snapshot)
-    query = query.where(SnapshotRow.id == snapshot if snapshot else SnapshotRow.state == "active")
+    is_wanted = SnapshotRow.id == snapshot if snapshot else SnapshotRow.state == "active"
+    query = (
+        _reports(league, mode, player)
+        .join(SnapshotRow, TaskReportRow.snapshot)
+        .where(is_wanted, TaskReportRow.curriculum >= league.rated_since)
+    )
     reports = defaultdict(list)
     for row in session.scalars(query.order_by(TaskReportRow.id)):
         reports[row.snapshot].append(row.report)
