@@ -11,7 +11,7 @@ from tests.support.service import ADMIN
 
 
 def test_the_page_follows_copies_and_draws_each_settings_history(page, service):
-    start(service, steps=400)
+    start(service, steps=50)
     first = service.client.population("ttt")[1].values[RATE]
     open_signed_in(page, "/leagues/ttt", ADMIN)
     page.get_by_role("link", name="Population").click()

@@ -200,7 +200,7 @@ def test_its_population_and_its_replicas_go_on_and_its_final_recounts(service):
     assert grouped.replicas == {"hand": 2}
     with service.database.write() as session:
         attempts.release_all(session)
-    started = [grouped, *client.run("tuned", RunRequest(steps=600))]
+    started = [grouped, *client.run("tuned", RunRequest(steps=60))]
     service.drain()
     assert {client.job(job.id).state for job in started} == {"succeeded"}
     assert len(client.population_history("tuned")) > events > 0

@@ -13,10 +13,12 @@ from selfplay_league.core.errors import NotFound, Unavailable
 from selfplay_league.wire.jobs import ReplayRequest, TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_league.wire.work import Heartbeat
+from tests.support import unplaced
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
 from tests.support.servers import on_one_database
 
+BRIEF = {"play": {"bots": []}, "training": {"snapshot_every": 30}}
 OWNED = [table for table in Base.metadata.sorted_tables if ownership.owner_key(table) is not None]
 
 
@@ -45,14 +47,14 @@ def begin(service, name):
 
 def test_it_takes_all_that_is_its_own_and_nothing_of_anothers(service, client, tic_tac_toe):
     shared = new_checkpoint(tic_tac_toe)
-    client.submit(service.league("other"), "ada", shared)
+    client.submit(service.league("other", **BRIEF), "ada", shared)
     service.drain()
     rows_before = row_counts(service)
     files_before = stored(service)
 
-    client.submit(service.league(), "ada", shared)
+    client.submit(service.league(**BRIEF), "ada", shared)
     client.submit("ttt", "bob", new_checkpoint(tic_tac_toe, 1))
-    client.start("ttt", TrainRequest(steps=1500))
+    client.start("ttt", TrainRequest(steps=45))
     service.drain()
     client.start("ttt", ReplayRequest(match=client.matches("ttt")[-1].id))
     service.drain()
@@ -86,10 +88,12 @@ def test_its_resting_snapshots_keep_no_other_leagues_from_coming_back(lite, plac
 
 
 def test_a_namesake_inherits_no_work_no_id_and_no_token(service, client):
-    job = client.start(service.league(), TrainRequest(steps=500)).id
+    job = client.start(unplaced.league(service), TrainRequest(steps=20)).id
     entrant = service.http_as(service.token("submit", league="ttt", player="ada"))
-    bystander = service.http_as(service.token("submit", league=service.league("b"), player="ada"))
-    late = client.start("ttt", TrainRequest(player="late", steps=500)).id
+    bystander = service.http_as(
+        service.token("submit", league=unplaced.league(service, "b"), player="ada")
+    )
+    late = client.start("ttt", TrainRequest(player="late", steps=20)).id
     claim = service.api.claim(late, "hand")
     report = service.perform(claim)
     client.delete_league("ttt")
@@ -97,7 +101,7 @@ def test_a_namesake_inherits_no_work_no_id_and_no_token(service, client):
     old_snapshots = {each.id for each in client.snapshots("b")}
     client.delete_league("b")
 
-    service.league()
+    unplaced.league(service)
     new_jobs = [client.start("ttt", TrainRequest(player=name)).id for name in "uvwxyz"]
     for each in new_jobs:
         service.api.claim(each, "hand")
@@ -135,7 +139,7 @@ def test_one_that_is_half_purged_shows_nowhere_and_the_janitor_finishes_it(
     service, client, monkeypatch
 ):
     monkeypatch.setattr(ownership, "_ROWS_AT_ONCE", 3)
-    job = client.start(service.league(public=True), TrainRequest(steps=500)).id
+    job = client.start(service.league(public=True), TrainRequest(steps=20)).id
     service.drain()
     waiting = client.start("ttt", TrainRequest()).id
     match = client.matches("ttt")[0].id
@@ -159,10 +163,10 @@ def test_one_that_is_half_purged_shows_nowhere_and_the_janitor_finishes_it(
 @on_one_database
 def test_a_file_that_another_leagues_worker_has_yet_to_report_stays(service, client):
     for name in ("ttt", "other"):
-        client.start(service.league(name), TrainRequest(steps=500, seed=1))
+        client.start(unplaced.league(service, name), TrainRequest(steps=20, seed=1))
         if name == "ttt":
-            service.drain()
-    [job] = service.claimable()
+            unplaced.drain(service)
+    [job] = unplaced.claimable(service)
     report = service.perform(service.api.claim(job, "hand"))
     assert service.named("main@1").digest in report.outcome.files()
     client.delete_league("ttt")

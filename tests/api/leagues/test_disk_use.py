@@ -7,8 +7,8 @@ from tests.support.networks import new_checkpoint
 
 def test_each_league_is_shown_with_its_files_and_its_records(service, client, tic_tac_toe):
     shared, own = new_checkpoint(tic_tac_toe), new_checkpoint(tic_tac_toe, 1)
-    client.submit(service.league("small"), "ada", shared)
-    client.submit(service.league(), "ada", shared)
+    client.submit(service.league("small", play={"bots": []}), "ada", shared)
+    client.submit(service.league(play={"bots": []}), "ada", shared)
     client.submit("ttt", "bob", own)
     service.drain()
     client.create_league(LeagueRequest(name="club"))

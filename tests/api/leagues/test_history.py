@@ -19,13 +19,16 @@ def pass_days(service, days):
 
 def test_each_rule_deletes_its_own_when_due_and_no_match_or_rating(service, client):
     for name in ("kept", "ttt"):
-        service.league(name, ppo={"batch": 32, "minibatch": 32, "epochs": 1})
-        job = client.start(name, TrainRequest(steps=1500)).id
+        service.league(name, play={"bots": []}, training={"snapshot_every": 30})
+        job = client.start(name, TrainRequest(steps=45)).id
         service.drain()
+    snapshot = service.named("main@2").id
     with service.database.write() as session:
         first = session.get(MetricRow, client.metrics("ttt")[0].id)
         more = {"job_id": job, "player_id": first.player_id, "steps": 2000, "values": first.values}
-        session.execute(insert(MetricRow), [more] * 40)
+        at_a_snapshot = more | {"snapshot_id": snapshot}
+        for rows in ([more] * 20, [at_a_snapshot], [more] * 20):
+            session.execute(insert(MetricRow), rows)
         session.merge(JobLogRow(job_id=job, attempt=1, worker="hand", text="printed"))
     waiting = client.start("ttt", TrainRequest()).id
     client.retune("ttt", {"retention": {"log_days": 1, "job_days": 3, "metric_days": 5}})
@@ -47,6 +50,7 @@ def test_each_rule_deletes_its_own_when_due_and_no_match_or_rating(service, clie
     assert client.metrics("ttt") == metrics
     pass_days(service, 2)
     at_snapshots = [each for each in metrics[20:-5] if each.snapshot]
+    assert at_snapshots
     assert client.metrics("ttt") == metrics[:20] + at_snapshots + metrics[-5:] != metrics
 
     assert results() == before

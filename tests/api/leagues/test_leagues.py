@@ -2,6 +2,7 @@ import pytest
 
 from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from tests.support import unplaced
 from tests.support.networks import new_checkpoint
 from tests.support.servers import on_one_database
 
@@ -21,7 +22,9 @@ def test_a_league_needs_only_a_name_and_a_game(service, client):
 def test_uploads_and_jobs_wait_until_the_game_is_described(service, client, tic_tac_toe):
     service.create(game="openspiel:tic_tac_toe")
     upload = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
-    jobs = [client.start("ttt", each) for each in (TrainRequest(steps=300), EvaluateRequest())]
+    jobs = [
+        client.start("ttt", each) for each in (TrainRequest(steps=20), EvaluateRequest(matches=4))
+    ]
     assert [client.job(id).kind for id in service.claimable()] == ["describe"]
     service.drain()
     assert (client.snapshot(upload.id).state, client.snapshot(upload.id).role) == (
@@ -34,9 +37,9 @@ def test_uploads_and_jobs_wait_until_the_game_is_described(service, client, tic_
 @on_one_database
 def test_a_role_that_turns_out_not_to_exist_fails_only_what_named_it(service, client):
     service.create()
-    wrong = client.start("ttt", TrainRequest(steps=100, role="playr"))
-    right = client.start("ttt", TrainRequest(steps=100))
-    service.drain()
+    wrong = client.start("ttt", TrainRequest(steps=20, role="playr"))
+    right = client.start("ttt", TrainRequest(steps=20))
+    unplaced.drain(service)
     assert "did you mean 'player'" in client.job(wrong.id).error
     assert client.job(right.id).state == "succeeded"
 
@@ -45,16 +48,16 @@ def test_an_unknown_game_is_rejected_and_its_name_can_be_used_again(service, cli
     service.create(game="openspiel:tic_tac_to")
     upload = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
     job = client.start("ttt", TrainRequest())
-    service.drain()
+    unplaced.drain(service)
     for reason in (client.league("ttt"), client.snapshot(upload.id)):
         assert "did you mean 'tic_tac_toe'" in reason.reason
     assert "did you mean 'tic_tac_toe'" in client.job(job.id).error
     with pytest.raises(Conflict, match="was rejected: unknown OpenSpiel game"):
         client.start("ttt", TrainRequest())
 
-    service.league()
+    unplaced.league(service)
     again = client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
-    service.drain()
+    unplaced.drain(service)
     assert client.snapshot(again.id).state == "active"
 
 
@@ -70,13 +73,18 @@ def test_an_unknown_league_suggests_the_nearest(service, client):
         client.leaderboard("connect-for")
 
 
-@pytest.mark.parametrize("path", ["leaderboard", "snapshots", "matches", "jobs"])
-def test_pages_join_up_to_the_whole_list(service, path):
+def pages_of_one(service, url):
+    pages = [service.http.get(url, params={"limit": 1}).json()]
+    while cursor := pages[-1]["next"]:
+        pages.append(service.http.get(url, params={"limit": 1, "cursor": cursor}).json())
+    return pages
+
+
+def test_pages_join_up_to_the_whole_list(service):
     service.league()
-    url, pages, params = f"/v1/leagues/ttt/{path}", [], {"limit": 1}
-    while not pages or pages[-1]["next"]:
-        pages.append(service.http.get(url, params=params).json())
-        params["cursor"] = pages[-1]["next"]
-    assert len(pages) > 1
-    items = [page["items"][0] for page in pages]
-    assert service.http.get(url).json() == pages[0] | {"items": items, "next": None}
+    for path in ("leaderboard", "snapshots", "matches", "jobs"):
+        url = f"/v1/leagues/ttt/{path}"
+        pages = pages_of_one(service, url)
+        assert len(pages) > 1
+        items = [page["items"][0] for page in pages]
+        assert service.http.get(url).json() == pages[0] | {"items": items, "next": None}

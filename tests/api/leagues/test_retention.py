@@ -4,8 +4,11 @@ from selfplay_api.services.operations import files
 from selfplay_api.store.tables import FileRow
 from selfplay_league.core.errors import Conflict, NotFound
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
+from tests.support import unplaced
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.servers import on_one_database
+
+OFTEN = {"snapshot_every": 30}
 
 
 def collect(service):
@@ -16,23 +19,23 @@ def collect(service):
 
 @on_one_database
 def test_nothing_is_retired_without_a_rule_and_only_unused_files_are_collected(service, client):
-    client.start(service.league(), TrainRequest(steps=2500))
+    client.start(unplaced.league(service, training=OFTEN), TrainRequest(steps=75))
     client.submit("ttt", "ada", b"rejected")
-    service.drain()
+    unplaced.drain(service)
     assert files.collect(service.storage) == 0  # they are all too new
     digests = {each.digest for each in client.snapshots("ttt") if each.player == "main"}
     kept = collect(service)
     assert len(digests) == 3
     assert len(kept - digests) == 1  # the learner's last save
-    job = client.start("ttt", TrainRequest(steps=500))
-    service.drain()
+    job = client.start("ttt", TrainRequest(steps=15))
+    unplaced.drain(service)
     assert client.job(job.id).state == "succeeded"
 
 
 @on_one_database
 def test_a_rule_retires_the_oldest_and_keeps_their_history(service, client):
-    service.league(retention={"keep_last": 2, "delete_files": True})
-    job = client.start("ttt", TrainRequest(steps=4500))
+    service.league(retention={"keep_last": 2, "delete_files": True}, training=OFTEN)
+    job = client.start("ttt", TrainRequest(steps=135))
     while client.job(job.id).open:  # so placements are still queued when their snapshots retire
         service.run(job.id)
         collect(service)
@@ -50,9 +53,9 @@ def test_a_rule_retires_the_oldest_and_keeps_their_history(service, client):
 
 
 def test_retiring_by_hand_does_not_break_the_job_that_holds_the_snapshot(service, client):
-    client.start(service.league(retention={"delete_files": True}), TrainRequest(steps=300))
+    client.start(service.league(retention={"delete_files": True}), TrainRequest(steps=20))
     service.drain()
-    snapshot, job = service.named("main@1"), client.start("ttt", EvaluateRequest(matches=20))
+    snapshot, job = service.named("main@1"), client.start("ttt", EvaluateRequest(matches=6))
     claim = service.api.claim(job.id, "hand")
     assert snapshot.digest in claim.order.files()
     assert client.retire(snapshot.id).state == "retired"
@@ -61,14 +64,14 @@ def test_retiring_by_hand_does_not_break_the_job_that_holds_the_snapshot(service
     assert snapshot.digest not in collect(service)
     assert_ratings_follow_from_matches(client, "ttt")
 
-    later = service.run(client.start("ttt", EvaluateRequest(matches=20)).id)
+    later = service.run(client.start("ttt", EvaluateRequest(matches=6)).id)
     assert snapshot.id not in {each.id for each in later.order.snapshots}
 
 
 @on_one_database
 def test_a_retired_snapshot_keeps_its_checkpoint_by_default_and_bots_stay(service, client):
-    client.start(service.league(), TrainRequest(steps=300))
-    service.drain()
+    client.start(unplaced.league(service), TrainRequest(steps=20))
+    unplaced.drain(service)
     snapshot = client.retire(service.named("main@1").id)
     assert snapshot.digest in collect(service)
     with pytest.raises(Conflict, match="is a bot"):

@@ -3,7 +3,7 @@ import pytest
 from selfplay_league.core.errors import BadInput
 from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
-from tests.support import games
+from tests.support import games, unplaced
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.networks import new_checkpoint
 from tests.support.servers import on_one_database
@@ -15,7 +15,7 @@ TAG = {"game": "pettingzoo:mpe2/simple_tag_v4", "options": {"max_cycles": 3}}
 def test_each_role_has_its_own_players_menagerie_and_leaderboard(service, client):
     service.league(**TAG)
     for role in ("agent", "adversary"):
-        client.start("ttt", TrainRequest(role=role, steps=200))
+        client.start("ttt", TrainRequest(role=role, steps=24))
         service.drain()
     rating = client.start("ttt", EvaluateRequest(matches=8))
     service.drain()
@@ -50,14 +50,14 @@ def test_an_upload_must_fit_the_role_that_it_is_posted_to(service, client):
         client.submit("ttt", f"for-{role}", checkpoint, role)
         for role in ("agent", "adversary", None)
     ]
-    service.drain()
+    unplaced.drain(service)
     right, wrong, unnamed = (client.snapshot(each.id) for each in uploads)
     assert right.state == "active"
     assert "reads observation [14], but the role adversary" in wrong.reason
     assert "name one as `role`" in unnamed.reason
 
     again = client.submit("ttt", "for-None", checkpoint, "agent")
-    service.drain()
+    unplaced.drain(service)
     assert (client.snapshot(again.id).state, client.snapshot(again.id).role) == ("active", "agent")
 
 
@@ -65,7 +65,7 @@ def test_an_upload_must_fit_the_role_that_it_is_posted_to(service, client):
 def test_a_plugins_bots_are_rated_and_its_metrics_are_kept(service, client):
     service.plugin = games.plugin
     service.league(game="plugin:Relay", plugin="games", play={"metrics": "lifespan"})
-    client.start("ttt", TrainRequest(role="blue", steps=300))
+    client.start("ttt", TrainRequest(role="blue", steps=60))
     service.drain()
     assert client.leaderboard("ttt", "red")[0].name == "highest"
     assert [seat["lived"] for seat in client.matches("ttt")[0].metrics] == [2, 5, 5, 4]

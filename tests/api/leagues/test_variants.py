@@ -8,14 +8,15 @@ from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.errors import BadInput, NotFound
 from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import ReplayRequest
+from tests.support import unplaced
 from tests.support.networks import new_checkpoint
 
 
 @pytest.fixture
 def original(lite, tic_tac_toe):
-    lite.league(rating={"placement_matches": 2}, submissions={"simulations": 50})
+    unplaced.league(lite, rating={"placement_matches": 2}, submissions={"simulations": 50})
     lite.client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
-    lite.drain()
+    unplaced.drain(lite)
     return lite.named("ada@1")
 
 
@@ -53,51 +54,49 @@ def test_a_searching_snapshots_match_is_replayed_to_the_same_end(lite, original)
 def test_asking_twice_gives_one_variant_and_the_way_back_gives_the_same_bytes(lite, original):
     greedy = lite.client.enter_variant(original.id, "greedy", "bob")
     assert lite.client.enter_variant(original.id, "greedy", "bob").id == greedy.id
-    lite.drain()
+    unplaced.drain(lite)
     back = lite.client.enter_variant(greedy.id, "sampling")
-    lite.drain()
+    unplaced.drain(lite)
     assert lite.client.snapshot(back.id).digest == original.digest
 
 
-@pytest.mark.parametrize("form", [(), ("--state-dict",)])
-def test_a_download_keeps_its_way_when_it_is_submitted_again(lite, original, tmp_path, form):
+def test_a_download_keeps_its_way_when_it_is_submitted_again(lite, original, tmp_path):
     greedy = lite.client.enter_variant(original.id, "greedy")
-    lite.drain()
-    lite.command("download", "ttt", greedy.name, "-o", tmp_path / "file", *form)
-    again = lite.client.submit("ttt", "bob", tmp_path / "file")
-    lite.drain()
-    assert lite.client.snapshot(again.id).digest == lite.client.snapshot(greedy.id).digest
+    unplaced.drain(lite)
+    for player, form in {"bob": [], "cy": ["--state-dict"]}.items():
+        lite.command("download", "ttt", greedy.name, "-o", tmp_path / player, *form)
+        again = lite.client.submit("ttt", player, tmp_path / player)
+        unplaced.drain(lite)
+        assert lite.client.snapshot(again.id).digest == lite.client.snapshot(greedy.id).digest
 
 
 def test_an_upload_names_its_way_within_the_leagues_limit(lite, original, tic_tac_toe):
     for plays in ("search-50", "search-51"):
         options = UploadOptions(plays=plays)
         lite.client.submit("ttt", "bob", new_checkpoint(tic_tac_toe), options=options)
-    lite.drain()
+    unplaced.drain(lite)
     assert (lite.named("bob@1").plays, lite.named("bob@1").notes) == ("search-50", [])
     assert "submissions.simulations allows at most 50" in lite.named("bob@2").reason
 
 
-@pytest.mark.parametrize(
-    ("plays", "reason"),
-    [
-        ("sampling", "plays by `sampling` already"),
-        ("search-51", "allows at most 50"),
-        ("search-0", "with N simulations from 1 to 10000"),
-        ("best", "and not by 'best'"),
-    ],
-)
-def test_a_way_that_cannot_be_is_refused_with_the_reason(lite, original, plays, reason):
-    with pytest.raises(BadInput, match=reason):
-        lite.client.enter_variant(original.id, plays)
+def test_a_way_that_cannot_be_is_refused_with_the_reason(lite, original):
+    reasons = {
+        "sampling": "plays by `sampling` already",
+        "search-51": "allows at most 50",
+        "search-0": "with N simulations from 1 to 10000",
+        "best": "and not by 'best'",
+    }
+    for plays, reason in reasons.items():
+        with pytest.raises(BadInput, match=reason):
+            lite.client.enter_variant(original.id, plays)
 
 
 def test_a_bot_has_no_weights_and_a_game_of_hidden_cards_no_search(lite):
-    lite.league(game="openspiel:kuhn_poker", rating={"placement_matches": 2})
+    unplaced.league(lite, game="openspiel:kuhn_poker", rating={"placement_matches": 2})
     checkpoint = new_checkpoint(open_game("openspiel:kuhn_poker"))
     ada = lite.client.submit("ttt", "ada", checkpoint)
     lite.client.submit("ttt", "bob", checkpoint, options=UploadOptions(plays="search-8"))
-    lite.drain()
+    unplaced.drain(lite)
     assert "hides information" in lite.named("bob@1").reason
     with pytest.raises(BadInput, match="hides information"):
         lite.client.enter_variant(ada.id, "search-8")

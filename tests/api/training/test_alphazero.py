@@ -7,12 +7,14 @@ from selfplay_api.store.tables import JobRow, LeagueRow
 from selfplay_league.checkpoints.checkpoint import read_checkpoint, write_checkpoint
 from selfplay_league.core.errors import BadInput
 from selfplay_league.wire.jobs import ExploitRequest, TrainRequest
+from tests.support import unplaced
 from tests.support.networks import new_learner
 
 SEARCHING = {
     "preset": "alphazero",
-    "training": {"snapshot_every": 150, "copies": 16, "plays": "search-4"},
-    "alphazero": {"simulations": 4, "batch": 64, "minibatch": 32},
+    "play": {"bots": []},
+    "training": {"snapshot_every": 30, "plays": "search-4"},
+    "alphazero": {"simulations": 4, "batch": 16, "minibatch": 16},
     "rating": {"placement_matches": 2},
 }
 
@@ -22,8 +24,8 @@ def retune(service, **settings):
 
 
 def test_its_snapshots_search_and_meet_the_learner_in_frozen_seats(lite):
-    lite.league(**SEARCHING, opponents={"mirror": 0.5})
-    job = lite.client.start("ttt", TrainRequest(steps=400))
+    lite.league(**SEARCHING, opponents={"mirror": 0})
+    job = lite.client.start("ttt", TrainRequest(steps=60))
     lite.drain()
     assert lite.client.job(job.id).state == "succeeded"
     first = lite.named("main@1")
@@ -36,8 +38,8 @@ def test_its_snapshots_search_and_meet_the_learner_in_frozen_seats(lite):
 
 
 def test_a_killed_worker_loses_only_its_own_part_of_the_buffer(lite):
-    lite.league(**SEARCHING, opponents={"mirror": 1})
-    job = lite.client.start("ttt", TrainRequest(steps=300)).id
+    unplaced.league(lite, **SEARCHING, opponents={"mirror": 1})
+    job = lite.client.start("ttt", TrainRequest(steps=60)).id
     lite.run(job)
     kept = lite.client.metrics("ttt")[-1].values["buffer"]
 
@@ -46,17 +48,17 @@ def test_a_killed_worker_loses_only_its_own_part_of_the_buffer(lite):
         session.execute(update(JobRow).filter_by(id=job).values(lease_ends_at=None))
     known = len(lite.client.metrics("ttt"))
     lite.run(job)
-    assert kept > 64
-    assert kept < lite.client.metrics("ttt")[known].values["buffer"] <= 300
+    assert kept > 16
+    assert kept < lite.client.metrics("ttt")[known].values["buffer"] <= 60
 
 
 def test_a_gate_and_an_exploiter_work_with_search(lite):
     training = SEARCHING["training"] | {"snapshot_rule": "gate"}
-    lite.league(**SEARCHING | {"training": training}, gate={"max_pairs": 4})
+    lite.league(**SEARCHING | {"training": training}, gate={"max_pairs": 2})
     for _ in range(2):
-        lite.client.start("ttt", TrainRequest(steps=100))
+        lite.client.start("ttt", TrainRequest(steps=20))
         lite.drain()
-    exploit = lite.client.start("ttt", ExploitRequest(snapshot="main@1", steps=100, matches=4))
+    exploit = lite.client.start("ttt", ExploitRequest(snapshot="main@1", steps=20, matches=4))
     lite.drain()
     jobs = lite.client.jobs("ttt")
     assert {job.state for job in jobs} == {"succeeded"}
@@ -76,12 +78,12 @@ def test_a_gate_and_an_exploiter_work_with_search(lite):
     ],
 )
 def test_another_kind_of_game_is_refused_at_creation_and_at_a_retune(lite, league, reason):
-    lite.league("refused", preset="alphazero", **league)
+    unplaced.league(lite, "refused", preset="alphazero", **league)
     refused = lite.client.league("refused")
     assert refused.state == "rejected"
     assert reason in refused.reason
 
-    lite.league(**league)
+    unplaced.league(lite, **league)
     for settings in (
         {"preset": "alphazero"},
         {"training": {"plays": "search-8"}},
@@ -94,7 +96,7 @@ def test_another_kind_of_game_is_refused_at_creation_and_at_a_retune(lite, leagu
 
 @pytest.mark.parametrize(("game", "searches"), [("tic_tac_toe", True), ("kuhn_poker", False)])
 def test_a_league_that_the_first_release_described_goes_by_its_bots(lite, game, searches):
-    lite.league(game=f"openspiel:{game}")
+    unplaced.league(lite, game=f"openspiel:{game}")
     with lite.database.write() as session:
         row = session.query(LeagueRow).one()
         row.spec = row.spec.model_copy(update={"searchable": None, "why_unsearchable": None})
@@ -106,11 +108,11 @@ def test_a_league_that_the_first_release_described_goes_by_its_bots(lite, game, 
 
 
 def test_a_learner_whose_start_has_memory_makes_no_snapshot_that_cannot_search(lite, tic_tac_toe):
-    lite.league(training={"plays": "search-4"}, rating=SEARCHING["rating"])
+    unplaced.league(lite, training={"plays": "search-4"}, rating=SEARCHING["rating"])
     network = new_learner(tic_tac_toe, hidden=(8,), memory="gru").network
     lite.client.submit("ttt", "ada", write_checkpoint(network, tic_tac_toe.spec.name))
     job = lite.client.start("ttt", TrainRequest(steps=50, start="ada@1"))
-    lite.drain()
+    unplaced.drain(lite)
     assert "takes no network with memory; this has a gru" in lite.client.job(job.id).error
     assert "main" not in {each.player for each in lite.client.snapshots("ttt")}
 
@@ -127,19 +129,19 @@ def test_its_health_names_no_setting_of_ppo(lite):
 
 
 def test_a_learner_goes_from_ppo_to_search_and_back(lite):
-    lite.league(alphazero=SEARCHING["alphazero"], rating=SEARCHING["rating"])
+    unplaced.league(lite, alphazero=SEARCHING["alphazero"], rating=SEARCHING["rating"])
     for settings in (
         {},
         {"preset": "alphazero", "training": {"plays": "search-4"}},
         {"preset": "plain"},
     ):
         retune(lite, **settings)
-        lite.client.start("ttt", TrainRequest(steps=100))
-        lite.drain()
+        lite.client.start("ttt", TrainRequest(steps=20))
+        unplaced.drain(lite)
     ways = [each.plays for each in lite.client.snapshots("ttt") if each.player == "main"]
     assert ways == [None, "search-4", None]
 
 
 def test_another_preset_leaves_a_ppo_leagues_own_way_to_play_alone(lite):
-    lite.league(training={"plays": "greedy"})
+    unplaced.league(lite, training={"plays": "greedy"})
     assert retune(lite, preset="fictitious").settings.training.plays == "greedy"

@@ -4,8 +4,7 @@ from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.core.records import parse
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.training import RunRequest
-
-OVERSHOOT = 16  # a step of every copy
+from tests.support import unplaced
 
 
 def until(steps, **more):
@@ -18,37 +17,41 @@ def steps_of(service, player="main"):
 
 def test_asking_again_does_only_what_is_left(service):
     client = service.client
-    service.league(learners={"main": {}, "short": {"training": {"steps": 500}}})
-    first = client.run("ttt", until(1500, seed=3))
+    unplaced.league(
+        service,
+        training={"snapshot_every": 30},
+        learners={"main": {}, "short": {"training": {"steps": 20}}},
+    )
+    first = client.run("ttt", until(50, seed=3))
     service.run(first[0].id)
-    assert 0 < steps_of(service) < 1500
-    assert [job.id for job in client.run("ttt", until(1500))] == [job.id for job in first]
+    assert 0 < steps_of(service) < 50
+    assert [job.id for job in client.run("ttt", until(50))] == [job.id for job in first]
     with pytest.raises(Conflict, match="another seed"):
-        client.run("ttt", until(1500, seed=4))
-    service.drain()
+        client.run("ttt", until(50, seed=4))
+    unplaced.drain(service)
     for player in ("main", "short"):
-        assert 1500 <= steps_of(service, player) < 1500 + OVERSHOOT
-    assert client.run("ttt", until(1500)) == client.run("ttt", until(1500, seed=3)) == []
+        assert steps_of(service, player) == 50
+    assert client.run("ttt", until(50)) == client.run("ttt", until(50, seed=3)) == []
     with pytest.raises(Conflict, match="that far already, with another seed"):
-        client.run("ttt", until(1500, seed=4))  # which is the one that `short` was given
+        client.run("ttt", until(50, seed=4))  # which is the one that `short` was given
     with pytest.raises(Conflict, match="that far already, with another seed"):
-        client.start("ttt", TrainRequest(steps=1500, cumulative=True, seed=4))
+        client.start("ttt", TrainRequest(steps=50, cumulative=True, seed=4))
     assert [job.player for job in client.run("ttt", until(None))] == ["main"]
 
 
 def test_another_total_replaces_the_open_job_and_counts_an_earlier_one(service):
     client = service.client
-    service.league()
-    ordinary = client.start("ttt", TrainRequest(steps=600))
+    unplaced.league(service)
+    ordinary = client.start("ttt", TrainRequest(steps=20))
     [long] = client.run("ttt", until(10**6))
-    [short] = client.run("ttt", until(900))
-    service.drain()
+    [short] = client.run("ttt", until(30))
+    unplaced.drain(service)
     states = [client.job(job.id).state for job in (ordinary, long, short)]
     assert states == ["succeeded", "cancelled", "succeeded"]
-    assert 900 <= steps_of(service) < 900 + OVERSHOOT
+    assert steps_of(service) == 30
 
-    done = client.start("ttt", TrainRequest(steps=900, cumulative=True))
-    service.drain()
+    done = client.start("ttt", TrainRequest(steps=30, cumulative=True))
+    unplaced.drain(service)
     assert client.job(done.id).state == "succeeded"
     assert client.job(done.id).progress.steps == 0
 

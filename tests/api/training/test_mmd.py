@@ -4,13 +4,14 @@ import pytest
 
 from benchmarks.poker import Poker
 from selfplay_league.wire.jobs import ExploitRequest, TrainRequest
+from tests.support import unplaced
 
 KUHN = {"game": "openspiel:kuhn_poker", "preset": "mmd", "rating": {"placement_matches": 2}}
 
 
 def test_each_snapshots_metric_is_the_exploitability_of_its_own_file(lite):
-    lite.league(**KUHN, training={"snapshot_every": 1000, "copies": 16})
-    lite.client.start("ttt", TrainRequest(steps=3000, seed=0))
+    lite.league(**KUHN, training={"snapshot_every": 60}, ppo={"batch": 16, "minibatch": 16})
+    lite.client.start("ttt", TrainRequest(steps=180, seed=0))
     lite.drain()
     measured = {each.snapshot: each.values for each in lite.client.metrics("ttt") if each.snapshot}
     assert len(measured) == 3
@@ -21,15 +22,16 @@ def test_each_snapshots_metric_is_the_exploitability_of_its_own_file(lite):
 
 
 def test_its_snapshots_pass_through_the_gate_and_meet_it_as_opponents(lite):
-    lite.league(
+    unplaced.league(
+        lite,
         **KUHN,
-        training={"snapshot_every": 2000, "snapshot_rule": "gate", "copies": 16},
+        training={"snapshot_every": 60, "snapshot_rule": "gate", "copies": 64},
         opponents={"mirror": 0.5},
         gate={"elo0": -400, "elo1": -200},
     )
     for seed in range(2):
-        lite.client.start("ttt", TrainRequest(steps=2000, seed=seed))
-        lite.drain()
+        lite.client.start("ttt", TrainRequest(steps=60, seed=seed))
+        unplaced.drain(lite)
     first, second = (each for each in lite.client.snapshots("ttt") if each.digest)
     assert (first.state, second.state) == ("active", "active")
     assert first.frozen_steps > 0
@@ -37,15 +39,16 @@ def test_its_snapshots_pass_through_the_gate_and_meet_it_as_opponents(lite):
 
 
 def test_an_attacker_is_not_held_back_by_a_magnet(lite):
-    lite.league(
+    unplaced.league(
+        lite,
         **KUHN,
         mmd={"magnet_weight": 100},
         training={"copies": 256},
         ppo={"batch": 512, "minibatch": 256, "learning_rate": 0.03},
     )
     lite.client.start("ttt", TrainRequest(steps=100, seed=0))
-    lite.drain()
+    unplaced.drain(lite)
     request = ExploitRequest(snapshot="main@1", steps=30_000, matches=1000, seed=0)
     job = lite.client.start("ttt", request)
-    lite.drain()
+    unplaced.drain(lite)
     assert lite.client.job(job.id).result.score.mean > 0.25  # uniform play gives away 0.458

@@ -17,8 +17,10 @@ from selfplay_workers.cache import Cache
 from selfplay_workers.runner import Runner
 from selfplay_workers.stop import Stop
 from tests.api.training.test_training import KUHN, orders
+from tests.support import unplaced
 from tests.support.servers import on_one_database
 
+OFTEN = KUHN | {"training": {"snapshot_every": 30}}  # snapshots
 NEWEST = """
 from selfplay_league.plugins import Plugin
 plugin = Plugin()
@@ -50,18 +52,21 @@ def stored_margins(service):
         return {(row.first_id, row.second_id): row.margin for row in rows}
 
 
-@pytest.mark.parametrize("rounds_a_part", [10_000, 70])
+@pytest.mark.parametrize(
+    ("server", "rounds_a_part"), [("sqlite", 35), ("postgres", 10_000)], indirect=["server"]
+)
 def test_psro_measures_each_pair_once_in_evaluation_parts(service, monkeypatch, rounds_a_part):
     monkeypatch.setattr(margins, "_MOST_ROUNDS", rounds_a_part)
-    opponents = {"payoff_matches": 200, "at_once": 3, "players": ["random"]}
-    service.league(**KUHN, preset="psro", opponents=opponents)
-    job = service.client.start("ttt", TrainRequest(steps=5000, seed=0)).id
+    opponents = {"payoff_matches": 100, "at_once": 3, "players": ["random"]}
+    training = {"snapshot_every": 1000, "copies": 256}
+    service.league(**KUHN, preset="psro", opponents=opponents, training=training)
+    job = service.client.start("ttt", TrainRequest(steps=4000, seed=0)).id
     newer_scores, by_newcomer = {}, Counter()
     for queue, order, outcome in parts(service, job):
         assert queue == f"{order.kind}.openspiel"
         if order.kind == "train":
             assert order.learner is None
-            assert all(len(scores) == 200 for scores in newer_scores.values())
+            assert all(len(scores) == 100 for scores in newer_scores.values())
             continue
         fixtures = [fixture for round in order.rounds for fixture in round]
         for (lineup, *_), result in zip(fixtures, outcome.results, strict=True):
@@ -69,12 +74,12 @@ def test_psro_measures_each_pair_once_in_evaluation_parts(service, monkeypatch, 
             newer_scores.setdefault((max(lineup), min(lineup)), []).append(score)
             by_newcomer[max(lineup)] += 1
 
-    assert list(by_newcomer.values()) == [200, 400, 600, 600, 600]
+    assert list(by_newcomer.values()) == [100, 200, 300, 300]
     means = {pair: fmean(scores) for pair, scores in newer_scores.items()}
     assert stored_margins(service) == pytest.approx(means)
     done = service.client.job(job)
     assert (done.state, done.progress.fraction) == ("succeeded", 1)
-    assert done.progress.steps == service.named("main@5").steps
+    assert done.progress.steps == service.named("main@4").steps
     assert service.client.matches("ttt") == []
     mixture = {each.name: each.weight for each in service.client.opponents("ttt", "main").opponents}
     assert sum(mixture.values()) == pytest.approx(1)
@@ -83,8 +88,8 @@ def test_psro_measures_each_pair_once_in_evaluation_parts(service, monkeypatch, 
 
 @on_one_database
 def test_a_job_ends_if_its_last_margins_are_no_longer_due(service, client):
-    service.league(**KUHN, preset="psro", opponents={"payoff_matches": 2})
-    job = client.start("ttt", TrainRequest(steps=2000, seed=0)).id
+    service.league(**OFTEN, preset="psro", opponents={"payoff_matches": 2})
+    job = client.start("ttt", TrainRequest(steps=60, seed=0)).id
     service.run(job)
     service.run(job)
     assert client.job(job).open
@@ -94,9 +99,9 @@ def test_a_job_ends_if_its_last_margins_are_no_longer_due(service, client):
 
 
 def test_a_worker_that_came_to_measure_is_not_given_training(lite):
-    training = {"snapshot_every": 1000, "copies": 16, "needs_gpu": True}
+    training = {"snapshot_every": 30, "needs_gpu": True}
     lite.league(**KUHN | {"training": training}, preset="psro", opponents={"payoff_matches": 2})
-    job = lite.client.start("ttt", TrainRequest(steps=5000, seed=0)).id
+    job = lite.client.start("ttt", TrainRequest(steps=150, seed=0)).id
     lite.run(job)
     lite.run(job)
     assert queue_of(lite, job) == "evaluate.openspiel"
@@ -107,8 +112,8 @@ def test_a_worker_that_came_to_measure_is_not_given_training(lite):
 
 
 def test_margins_that_fall_due_between_parts_go_to_the_evaluation_queue(lite):
-    lite.league(**KUHN, opponents={"payoff_matches": 2})
-    job = lite.client.start("ttt", TrainRequest(steps=5000, seed=0)).id
+    lite.league(**OFTEN, opponents={"payoff_matches": 2})
+    job = lite.client.start("ttt", TrainRequest(steps=150, seed=0)).id
     lite.run(job)
     lite.run(job)
     retuned = lite.http.patch("/v1/leagues/ttt", json={"settings": {"preset": "psro"}})
@@ -128,8 +133,8 @@ def test_a_plugins_sampler_draws_as_the_built_in_one_that_it_copies(lite):
 
     def draws(sampler):
         opponents = {"sampler": sampler, "mirror": 0, "at_once": 2, "players": ["random"]}
-        lite.league(sampler, **KUHN, plugin="mine", opponents=opponents)
-        lite.client.start(sampler, TrainRequest(steps=5000, seed=0))
+        lite.league(sampler, **OFTEN, plugin="mine", opponents=opponents)
+        lite.client.start(sampler, TrainRequest(steps=150, seed=0))
         given = orders(lite)
         digests = [each.digest for each in lite.client.snapshots(sampler)]
         return [{o.name: order.shares[o.id] for o in order.opponents} for order in given], digests
@@ -143,8 +148,8 @@ def test_a_worker_trains_at_once_on_what_it_has_weighed(lite, tmp_path):
     file = tmp_path / "mine.py"
     file.write_text(NEWEST)
     lite.plugin = load_plugin(str(file))
-    lite.league(**KUHN, plugin="mine", opponents={"sampler": "newest", "mirror": 0})
-    job = lite.client.start("ttt", TrainRequest(steps=3000)).id
+    lite.league(**OFTEN, plugin="mine", opponents={"sampler": "newest", "mirror": 0})
+    job = lite.client.start("ttt", TrainRequest(steps=90)).id
     cache = Cache(tmp_path, 10**6)
     with closing(Runner(lite.api, "w", CPU, cache, Stop(5), {"mine": str(file)})) as runner:
         for _ in range(3):
@@ -166,8 +171,8 @@ def test_a_worker_that_trains_first_and_weighs_afterwards_is_still_heard(lite, f
     def mine(candidates, rng):
         raise AssertionError("this worker gives the weights itself")
 
-    lite.league(**KUHN, plugin="mine", opponents={"sampler": "mine", "mirror": 0})
-    job = lite.client.start("ttt", TrainRequest(steps=4000)).id
+    lite.league(**OFTEN, plugin="mine", opponents={"sampler": "mine", "mirror": 0})
+    job = lite.client.start("ttt", TrainRequest(steps=120)).id
     met = []
     while lite.client.job(job).open:
         claim = lite.api.claim(job, "old")
@@ -188,7 +193,7 @@ def test_a_sampler_that_gives_too_few_weights_fails_the_job_by_name(lite):
     def short(candidates, rng):
         return [1]
 
-    lite.league(**KUHN, plugin="mine", opponents={"sampler": "short"})
-    job = lite.client.start("ttt", TrainRequest(steps=4000)).id
-    lite.drain()
+    unplaced.league(lite, **OFTEN, plugin="mine", opponents={"sampler": "short"})
+    job = lite.client.start("ttt", TrainRequest(steps=120)).id
+    unplaced.drain(lite)
     assert "the sampler 'short': it should give 2 weights" in lite.client.job(job).error

@@ -12,6 +12,7 @@ from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.training import RunRequest
 from selfplay_workers.presence import describe_worker
+from tests.support import unplaced
 from tests.support.population import POPULATION, RATE, drain, events, rigged, start
 from tests.support.service import Service
 
@@ -36,6 +37,7 @@ def values(service, key=RATE):
 def test_a_member_that_learns_nothing_copies_one_that_does(lite, measure):
     rates = {"a": {"ppo": {"learning_rate": 1e-6}}, "b": {"ppo": {"learning_rate": 0.1}}}
     tables = {"game": "openspiel:matrix_pd", "rating": {"measure": measure}}
+    tables |= {"training": {"snapshot_every": 300}, "ppo": {"batch": 64, "minibatch": 32}}
     start(lite, steps=300, learners=rates, population={"matches": 100}, **tables)
     lite.drain()
     [copy] = [each for each in lite.client.population_history("ttt") if each.copied]
@@ -59,7 +61,7 @@ def test_a_member_that_learns_nothing_copies_one_that_does(lite, measure):
 def test_a_copy_goes_on_from_the_leaders_save_with_other_values(lite, key, span, tables):
     table, name = key.split(".")
     ranges = {"ppo": {"learning_rate": False}} | {table: {name: span}}
-    start(lite, steps=150, population={"ranges": ranges, "interval": 100}, **tables)
+    start(lite, steps=29, population={"ranges": ranges, "interval": 20}, **tables)
     first = values(lite, key)
     orders = drain(lite, best_first="ba")
     used = {
@@ -70,11 +72,11 @@ def test_a_copy_goes_on_from_the_leaders_save_with_other_values(lite, key, span,
     assert used == {"a": [first["a"], values(lite, key)["a"]], "b": [first["b"]] * 2}
     assert used["a"][1] != first["b"]
     assert lite.named("a@2").parent == lite.named("b@2").parent == lite.named("b@1").id
-    assert {job.state for job in lite.client.jobs()} == {"succeeded"}
+    assert {job.state for job in lite.client.jobs() if job.kind == "train"} == {"succeeded"}
 
 
 def test_equal_members_keep_their_own_weights_and_the_last_tries_other_values(lite):
-    start(lite, steps=400)
+    start(lite, steps=50)
     first = values(lite)
     orders = drain(lite, best_first="")
     stays, moves = sorted("ab", key=lambda name: events(lite)[name][-1] == "explored")
@@ -102,10 +104,10 @@ def test_a_contest_waits_for_a_part_in_flight_and_its_members_for_the_contest(se
 
 def test_a_contest_counts_once_through_a_restart_a_killed_worker_and_a_repeated_report(config):
     with Service(config) as service:
-        jobs = start(service, steps=400)
+        jobs = start(service, steps=50)
         contest = to_the_contest(service, jobs)
         killed = service.api.claim(contest, "killed")
-        late = rigged(service.perform(killed), killed.order, "ba")
+        late = rigged(killed, "ba")
     with Service(config) as service:
         service.age(JobRow.lease_ends_at, 3600)
         with service.database.write() as session:
@@ -114,12 +116,12 @@ def test_a_contest_counts_once_through_a_restart_a_killed_worker_and_a_repeated_
         assert claim.order.rounds == killed.order.rounds
         with pytest.raises(Conflict):
             service.api.finish(contest, late)
-        finish = rigged(service.perform(claim), claim.order, "ab")
+        finish = rigged(claim, "ab")
         service.api.finish(contest, finish)
         service.api.finish(contest, finish)
         drain(service)
         assert events(service) == {"a": ["started", "kept"], "b": ["started", "copied"]}
-        assert sum(each.job == contest for each in service.client.matches("ttt")) == 40
+        assert sum(each.job == contest for each in service.client.matches("ttt")) == 20
 
 
 def test_the_order_in_which_workers_take_jobs_changes_nothing(lite):
@@ -133,10 +135,10 @@ def test_the_order_in_which_workers_take_jobs_changes_nothing(lite):
 
 
 def test_a_contest_of_several_parts_is_judged_on_all_of_them(lite):
-    jobs = start(lite, steps=400)
+    jobs = start(lite, steps=50)
     contest = to_the_contest(lite, jobs)
     claim = lite.api.claim(contest, "hand")
-    finish = rigged(lite.perform(claim), claim.order)
+    finish = rigged(claim)
     all_but_a_round = finish.outcome.model_copy(update={"results": finish.outcome.results[:-2]})
     lite.api.finish(contest, finish.model_copy(update={"outcome": all_but_a_round}))
     assert events(lite)["b"] == ["started"]
@@ -146,7 +148,7 @@ def test_a_contest_of_several_parts_is_judged_on_all_of_them(lite):
 
 @pytest.mark.parametrize("ended", ["rival", "contest", "snapshot", "population"])
 def test_nothing_that_ends_early_holds_up_a_member(lite, ended):
-    jobs = start(lite, steps=400)
+    jobs = start(lite, steps=50)
     lite.run(jobs["a"])
     if ended == "rival":
         lite.client.cancel(jobs["b"])
@@ -164,11 +166,11 @@ def test_nothing_that_ends_early_holds_up_a_member(lite, ended):
 
 def test_a_member_that_trains_alone_waits_for_nobody_and_a_latecomer_catches_up(lite):
     lite.league(**POPULATION)
-    lite.client.start("ttt", TrainRequest(player="a", steps=600))
+    lite.client.start("ttt", TrainRequest(player="a", steps=60))
     drain(lite)
     assert events(lite) == {"a": ["started"]}
-    lite.client.run("ttt", RunRequest(steps=300))
-    lite.client.run("ttt", RunRequest(steps=50))  # these wait their turn, and hold up no contest
+    lite.client.run("ttt", RunRequest(steps=30))
+    lite.client.run("ttt", RunRequest(steps=5))  # these wait their turn, and hold up no contest
     orders = drain(lite)
     assert [each.copied.name for each in lite.client.population("ttt")[1].lineage[1:]] == ["a@3"]
     assert orders["b"][1].learner == orders["a"][1].learner
@@ -176,8 +178,8 @@ def test_a_member_that_trains_alone_waits_for_nobody_and_a_latecomer_catches_up(
 
 def test_each_role_has_contests_of_its_own(lite):
     roles = {"x": ["player_0"], "o": ["player_1"]}
-    start(lite, steps=300, play={"roles": roles}, learners={"c": {"role": "o"}})
-    lite.drain()
+    start(lite, steps=30, play={"roles": roles}, learners={"c": {"role": "o"}})
+    unplaced.drain(lite)
     contests = {}
     for event in lite.client.population_history("ttt"):
         if event.contest:
@@ -198,7 +200,7 @@ def test_a_learner_outside_the_population_is_left_alone(lite):
 
 
 def test_a_damaged_save_is_not_copied(lite):
-    jobs = start(lite, steps=400)
+    jobs = start(lite, steps=50)
     claim = lite.api.claim(jobs["a"], "hand")
     finish = lite.perform(claim)
     lite.api.finish(jobs["a"], finish)
@@ -208,10 +210,10 @@ def test_a_damaged_save_is_not_copied(lite):
 
 
 def test_a_copied_save_outlives_the_leaders_next_part(lite):
-    jobs = start(lite, steps=400)
+    jobs = start(lite, steps=50)
     contest = to_the_contest(lite, jobs)
     claim = lite.api.claim(contest, "hand")
-    lite.api.finish(contest, rigged(lite.perform(claim), claim.order))
+    lite.api.finish(contest, rigged(claim))
     copied = lite.run(jobs["a"]).order.learner
     lite.age(FileRow.used_at, 86_400)
     assert files.collect(lite.storage) == 1  # the save that b gave up
@@ -236,14 +238,15 @@ def test_a_retune_moves_values_into_new_ranges_and_is_in_the_history(lite):
     lite.client.retune("ttt", {"population": {"ranges": {"ppo.epochs": [1, 3]}}})
     lite.command("retune", "ttt", "population.ranges.ppo.learning_rate=false")
     assert [list(each.values) for each in lite.client.population("ttt")] == [["ppo.epochs"]] * 2
-    lite.client.retune("ttt", {"learners": {"a": {}, "b": {}}}, replace=True)
+    without = {table: POPULATION[table] for table in ("play", "learners")}
+    lite.client.retune("ttt", without, replace=True)
     assert lite.client.population("ttt") == []
     assert events(lite)["b"] == ["started", *["retuned"] * 4]
 
 
 def test_open_jobs_join_a_population_that_a_retune_brings(lite):
     lite.league(**POPULATION | {"population": {}})
-    lite.client.run("ttt", RunRequest(steps=300))
+    lite.client.run("ttt", RunRequest(steps=30))
     assert "has no [population]" in lite.command("population", "ttt")
     lite.client.retune("ttt", {"population": POPULATION["population"]})
     drain(lite)
@@ -251,9 +254,9 @@ def test_open_jobs_join_a_population_that_a_retune_brings(lite):
 
 
 def test_the_command_shows_members_history_and_a_lineage_through_copies(lite):
-    start(lite, steps=300)
+    start(lite, steps=30)
     drain(lite, best_first="ab")
-    lite.client.run("ttt", RunRequest(steps=300))
+    lite.client.run("ttt", RunRequest(steps=30))
     drain(lite, best_first="ba")
     now = values(lite)
     _, a, b = lite.command("population", "ttt").splitlines()

@@ -13,12 +13,14 @@ from selfplay_league.core.device import CPU
 from selfplay_league.core.plugins import load_plugin
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_workers.presence import describe_worker
-from tests.support import population
+from tests.support import population, unplaced
+
+OFTEN = {"snapshot_every": 30}
 
 
-def train(service, steps=1000, **request):
+def train(service, steps=30, **request):
     job = service.client.start("ttt", TrainRequest(steps=steps, **request))
-    service.drain()
+    unplaced.drain(service)
     return service.client.job(job.id)
 
 
@@ -27,13 +29,13 @@ def stages_of(service, name):
 
 
 def test_a_snapshot_tells_the_settings_then_in_force_and_not_the_present_ones(lite, tmp_path):
-    lite.league(opponents={"sampler": "main", "mirror": 0.25})
-    job = lite.client.start("ttt", TrainRequest(steps=4000))
+    unplaced.league(lite, opponents={"sampler": "main", "mirror": 0.25}, training=OFTEN)
+    job = lite.client.start("ttt", TrainRequest(steps=120))
     lite.run(job.id)
     in_flight = lite.api.claim(job.id, "hand")
     lite.client.retune("ttt", {"ppo": {"clip": 0.05}})
     lite.api.finish(job.id, lite.perform(in_flight))
-    lite.drain()
+    unplaced.drain(lite)
 
     before, after = lite.client.job_provenance(job.id).stages
     assert [each.conditions.settings.ppo.clip for each in (before, after)] == [0.2, 0.05]
@@ -54,10 +56,12 @@ def test_a_snapshot_tells_the_settings_then_in_force_and_not_the_present_ones(li
 
 
 def test_the_printed_commands_train_the_same_bytes_again(lite, tmp_path):
-    lite.league(opponents={"sampler": {"uniform": 0.5, "latest": 0.5}}, play={"bots": []})
-    train(lite, 2000, player="one")
+    opponents = {"sampler": {"uniform": 0.5, "latest": 0.5}, "mirror": 0.5}
+    ppo = {"batch": 16, "minibatch": 8}
+    lite.league(opponents=opponents, play={"bots": []}, training=OFTEN, ppo=ppo)
+    train(lite, 60, player="one")
     lite.client.retune("ttt", {"ppo": {"learning_rate": 0.01}})
-    train(lite, 1500, player="one")
+    train(lite, 45, player="one")
     wanted = {each.name: each.digest for each in lite.client.snapshots("ttt")}
     commands = lite.command("provenance", "one", "--repeat", tmp_path / "a b").splitlines()
     assert len(commands) == 2
@@ -71,12 +75,12 @@ def test_the_printed_commands_train_the_same_bytes_again(lite, tmp_path):
 
 
 def test_the_record_follows_the_weights_through_starts_variants_and_uploads(lite, tmp_path):
-    lite.league()
-    first = train(lite, 2000)
+    unplaced.league(lite, training=OFTEN)
+    first = train(lite, 60)
     second = train(lite, player="fork", start="main@1")
     variant = lite.client.enter_variant(second.snapshot, "greedy")
     upload = lite.client.submit("ttt", "guest", lite.client.checkpoint(first.snapshot))
-    lite.drain()
+    unplaced.drain(lite)
     train(lite, player="tuned", start="guest")
 
     told = [(each.job, each.player, each.end) for each in stages_of(lite, variant.name)]
@@ -106,27 +110,28 @@ def test_a_member_tells_its_own_values_and_those_of_the_leader_that_it_copied(li
 
 
 def test_contests_between_snapshots_are_noted(lite, tmp_path):
-    population.start(lite, steps=300, population={"interval": 200})
+    population.start(lite, steps=30, population={"interval": 20})
     population.drain(lite, best_first="ab")
     printed = lite.command("provenance", "a", "--repeat", tmp_path / "again")
     assert "each population.interval" in printed
 
 
 @pytest.mark.parametrize(
-    ("tables", "caveat"),
+    ("tables", "caveats"),
     [
-        ({"training": {"part_seconds": 1e-9, "copies": 64}}, "training.part_seconds"),
-        ({"training": {"replicas": 2}}, "all of its replicas"),
-        ({"training": {"replicas": 2}}, "--cores 1"),
-        ({"training": {"snapshot_rule": "gate"}, "gate": {"max_pairs": 10}}, "a gate passed"),
-        ({"opponents": {"players": ["*"]}}, "also trained against other"),
+        ({"training": {"part_seconds": 1e-9}}, ["training.part_seconds"]),
+        ({"training": {"replicas": 2}}, ["all of its replicas", "--cores 1"]),
+        ({"training": {"snapshot_rule": "gate"}, "gate": {"max_pairs": 10}}, ["a gate passed"]),
+        ({"opponents": {"players": ["*"]}}, ["also trained against other"]),
     ],
 )
-def test_what_no_seed_repeats_is_noted(lite, tmp_path, tables, caveat):
-    lite.league(**tables)
-    train(lite, 100, player="other")
-    train(lite, 300)
-    assert caveat in lite.command("provenance", "main", "--repeat", tmp_path / "again")
+def test_what_no_seed_repeats_is_noted(lite, tmp_path, tables, caveats):
+    unplaced.league(lite, **tables)
+    train(lite, 5, player="other")
+    train(lite, 20)
+    printed = lite.command("provenance", "main", "--repeat", tmp_path / "again")
+    for caveat in caveats:
+        assert caveat in printed
 
 
 def test_a_plugins_version_is_that_of_the_file_as_it_was_loaded(lite, tmp_path):
@@ -137,16 +142,16 @@ def test_a_plugins_version_is_that_of_the_file_as_it_was_loaded(lite, tmp_path):
         lite.plugin = load_plugin(str(file))
         file.write_text("# edited since")
         if edition == 1:
-            lite.league(plugin="mine")
-        [stage] = lite.client.job_provenance(train(lite, 100).id).stages
+            unplaced.league(lite, plugin="mine")
+        [stage] = lite.client.job_provenance(train(lite).id).stages
         told.append(stage.conditions.versions.plugin)
     assert len(set(filter(None, told))) == 2
 
 
 def test_an_old_workers_versions_come_from_its_report_and_old_training_is_owned_up_to(lite):
-    lite.league()
+    unplaced.league(lite)
     lite.api.report("old", describe_worker([CPU]).model_copy(update={"version": "0.0.7"}))
-    job = lite.client.start("ttt", TrainRequest(steps=100))
+    job = lite.client.start("ttt", TrainRequest(steps=30))
     finish = lite.perform(lite.api.claim(job.id, "old"))
     silent = finish.outcome.model_copy(update={"versions": None, "device": None})
     lite.api.finish(job.id, finish.model_copy(update={"outcome": silent}))
@@ -160,7 +165,7 @@ def test_an_old_workers_versions_come_from_its_report_and_old_training_is_owned_
 
 
 def test_retention_keeps_the_record_of_training_and_drops_that_of_matches(service, client):
-    service.league(retention={"job_days": 1})
+    service.league(retention={"job_days": 1}, play={"bots": []})
     trained = train(service)
     rated = client.start("ttt", EvaluateRequest(matches=4, seed=7))
     service.drain()

@@ -8,6 +8,7 @@ from selfplay_league.core.libraries import first_defaults
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.league_file import read_league_file
+from tests.support import unplaced
 
 GAME = 'game = "openspiel:kuhn_poker"\n'
 
@@ -20,12 +21,12 @@ def file(tmp_path):
 def create(service, file, text):
     file.write_text(GAME + text)
     service.client.create_league(read_league_file(file))
-    service.drain()
+    unplaced.drain(service)
 
 
 def train(service, **request):
-    job = service.client.start("cup", TrainRequest(steps=100, **request))
-    service.drain()
+    job = service.client.start("cup", TrainRequest(steps=10, **request))
+    unplaced.drain(service)
     return service.client.job(job.id)
 
 
@@ -113,7 +114,7 @@ def test_deleting_what_cannot_change_is_refused_and_changes_nothing(lite, file, 
 def test_how_a_game_is_run_can_change_and_reaches_the_next_part(lite, file):
     create(lite, file, "")
     lite.command("retune", "cup", "play.processes=3", "play.step_seconds=7")
-    job = lite.client.start("cup", TrainRequest(steps=100))
+    job = lite.client.start("cup", TrainRequest(steps=10))
     play = lite.api.claim(job.id, "hand").order.settings.play
     assert (play.processes, play.step_seconds) == (3, 7)
 
@@ -121,7 +122,7 @@ def test_how_a_game_is_run_can_change_and_reaches_the_next_part(lite, file):
 def test_a_network_changes_only_for_learners_that_will_take_it(lite, file):
     create(lite, file, "rating.placement_matches = 2")
     lite.command("retune", "cup", "network.hidden=[5]")
-    job = lite.client.start("cup", TrainRequest(steps=100))
+    job = lite.client.start("cup", TrainRequest(steps=10))
     claim = lite.api.claim(job.id, "hand")
     refusal = r"main has trained with network.hidden = \[5\].*learners.NAME.network.hidden"
     with pytest.raises(BadInput, match=refusal):
@@ -139,7 +140,7 @@ def test_a_network_changes_only_for_learners_that_will_take_it(lite, file):
     changes = (
         "learners.main.network.hidden=[6]",
         "training.reset=1",
-        "training.snapshot_every=100",
+        "training.snapshot_every=10",
     )
     assert "when it next starts afresh" in lite.command("retune", "cup", *changes)
     assert [hidden(lite, train(lite)) for _ in range(2)] == [(5,), (6,)]
