@@ -405,10 +405,15 @@ class LeagueSettings(Form):
         """`tuned` are the values that it has as a member of the population."""
         if name not in self.learners and not tuned:
             return self
-        shared = self.model_dump(include=LeagueSettings.model_fields.keys() - {"learners"})
         own = self.learners.get(name, LearnerSettings()).model_dump(exclude={"role"})
-        fields = overlaid(overlaid(shared, own), by_table(tuned or {}))
-        return parse(LeagueSettings, fields, f"learners.{name}")
+        own = overlaid(own, by_table(tuned or {}))
+        # Every request reads its league's settings, so only the tables that differ are validated.
+        tables = {table: getattr(self, table) for table in LeagueSettings.model_fields}
+        del tables["learners"]
+        for table, changes in own.items():
+            if changes:
+                tables[table] = overlaid(tables[table].model_dump(), changes)
+        return parse(LeagueSettings, tables, f"learners.{name}")
 
     @model_validator(mode="after")
     def _learners_are_valid(self) -> Self:

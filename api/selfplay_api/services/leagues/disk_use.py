@@ -65,6 +65,8 @@ def _table_use(session: Session, table: Table, league_id: int) -> RecordsUse:
     """Leagues share the database's pages, so a row is reckoned at its length as text."""
     own = ownership.of_league(table, league_id)
     count = session.scalars(select(func.count()).select_from(table).where(own)).one()
+    if not count:
+        return RecordsUse(count=0, bytes=0)
     lengths = [func.coalesce(func.length(cast(column, Text)), 0) for column in table.columns]
     sample = select(reduce(add, lengths).label("length")).where(own).limit(_SAMPLE_ROWS).subquery()
     mean = session.scalar(select(func.avg(sample.c.length)))
