@@ -4,7 +4,9 @@ import json
 import os
 import re
 import subprocess
+import threading
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -14,8 +16,8 @@ from selfplay_league.client import Client
 from selfplay_league.wire.jobs import TrainRequest
 from selfplay_league.wire.leagues import LeagueRequest
 from tests.support.commands import SELFPLAY
-from tests.support.processes import Process
-from tests.support.servers import ROOT, Postgres, free_port, program
+from tests.support.processes import Process, living
+from tests.support.servers import ROOT, free_port, program
 from tests.support.service import SMALL
 
 SECRETS = {
@@ -31,6 +33,7 @@ S3_VARIABLES = [
     "AWS_ENDPOINT",
     "AWS_ALLOW_HTTP",
 ]
+SLOW_START_SECONDS = 6.5  # left to itself, uvicorn replaces a process that is silent for 5
 
 
 def compose_config(secrets, env_file=os.devnull):
@@ -93,51 +96,82 @@ def test_images_run_as_an_ordinary_user(name):
     assert re.findall(r"^USER (.*)", (ROOT / name).read_text(), re.MULTILINE) == ["selfplay"]
 
 
-def test_the_services_own_commands_and_environment_make_a_working_fleet(services, tmp_path):
-    with ExitStack() as stack:
-        postgres = stack.enter_context(Postgres())
-        with psycopg.connect(postgres.url(), autocommit=True) as connection:
-            connection.execute(
-                f"CREATE DATABASE {services['postgres']['environment']['POSTGRES_DB']}"
-            )
-        ports = {"5432": postgres.port, "6379": free_port(), "8000": free_port()}
-        folders = {Path(program(name)).parent for name in ("pg_isready", "redis-server")}
+class Host(ExitStack):
+    """Runs services as processes. Only their hosts, ports and volumes are changed."""
+
+    def __init__(self, services, folder, postgres):
+        super().__init__()
+        self.services = services
+        self.folder = folder
+        self.ports = {"5432": postgres.port, "6379": free_port(), "8000": free_port()}
+
+    def start(self, name, *more):
+        command = [*(self._here(name, word) for word in self.services[name]["command"]), *more]
+        log = self.folder / f"{name}.log"
+        process = Process(command, log, env=self._environment(name), cwd=self.folder)
+        self.callback(process.kill)
+        return process
+
+    def is_healthy(self, name):
+        test = self.services[name]["healthcheck"]["test"]
+        form, *words = (self._here(name, word) for word in test)
+        command = ["sh", "-c", *words] if form == "CMD-SHELL" else words
+        done = subprocess.run(command, env=self._environment(name), capture_output=True)
+        return done.returncode == 0
+
+    def _here(self, name, text):
+        text = re.sub(r"\b(postgres|redis|api)(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
+        text = re.sub(r"\b(5432|6379|8000)\b", lambda port: str(self.ports[port[0]]), text)
+        return re.sub(r"/(data|cache)\b", rf"{self.folder}/{name}-\1", text)
+
+    def _environment(self, name):
+        folders = {Path(program(each)).parent for each in ("pg_isready", "redis-server")}
         path = os.pathsep.join([str(SELFPLAY.parent), *map(str, folders), os.environ["PATH"]])
+        own = self.services[name].get("environment", {})
+        given = {key: self._here(name, value) for key, value in own.items() if value is not None}
+        return {"PATH": path} | given
 
-        def here(name, text):
-            """Only hosts, ports and volumes are changed."""
-            text = re.sub(r"\b(postgres|redis|api)(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
-            text = re.sub(r"\b(5432|6379|8000)\b", lambda port: str(ports[port[0]]), text)
-            return re.sub(r"/(data|cache)\b", rf"{tmp_path}/{name}-\1", text)
 
-        def environment(name):
-            own = services[name].get("environment", {})
-            given = {key: here(name, value) for key, value in own.items() if value is not None}
-            return {"PATH": path} | given
+@pytest.fixture(scope="module")
+def host(services, tmp_path_factory, postgres):
+    """Redis and the API have started, and one of the API's processes is held up."""
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {services['postgres']['environment']['POSTGRES_DB']}")
+    with Host(services, tmp_path_factory.mktemp("compose"), postgres) as host:
+        host.healthy_at_first = list(
+            filter(host.is_healthy, ["postgres", "redis", "api", "worker"])
+        )
+        redis = host.start("redis", "--bind", "127.0.0.1", "--port", host.ports["6379"])
+        redis.await_(lambda: host.is_healthy("redis"), "its health")
+        assert host.start("migrate").popen.wait(timeout=90) == 0
+        host.api = host.start("api")
 
-        def healthy(name):
-            form, *words = (here(name, word) for word in services[name]["healthcheck"]["test"])
-            command = ["sh", "-c", *words] if form == "CMD-SHELL" else words
-            return not subprocess.run(
-                command, env=environment(name), capture_output=True
-            ).returncode
+        host.slow_process = host.api.await_(lambda: first_child(host.api), "its first process")
+        host.slow_process.suspend()
+        host.hold_up = threading.Timer(SLOW_START_SECONDS, host.slow_process.resume)
+        host.hold_up.start()
+        host.callback(host.hold_up.cancel)
+        yield host
 
-        def start(name, *more):
-            command = [*(here(name, word) for word in services[name]["command"]), *more]
-            process = Process(
-                command, tmp_path / f"{name}.log", env=environment(name), cwd=tmp_path
-            )
-            stack.callback(process.kill)
-            return process
 
-        assert [healthy(name) for name in ("postgres", "redis", "api", "worker")] == [1, 0, 0, 0]
-        redis = start("redis", "--bind", "127.0.0.1", "--port", ports["6379"])
-        redis.await_(lambda: healthy("redis"), "health")
-        assert start("migrate").popen.wait(timeout=90) == 0
-        for name in ("api", "worker", "gpu-worker"):
-            start(name).await_(lambda name=name: healthy(name), f"{name}'s health")
+def first_child(api):
+    children = [each for each in api.family() if "--multiprocessing-fork" in each.cmdline()]
+    return min(children, key=lambda each: (each.create_time(), each.pid), default=None)
 
-        with Client(f"127.0.0.1:{ports['8000']}", SECRETS["SELFPLAY_TOKEN"]) as client:
-            client.create_league(LeagueRequest(name="ttt", **SMALL))
-            assert client.wait(client.start("ttt", TrainRequest(steps=500)).id).state == "succeeded"
-            assert len(client.workers()) == 2
+
+def test_the_services_own_commands_and_environment_make_a_working_fleet(host):
+    assert host.healthy_at_first == ["postgres"]
+    host.api.await_(lambda: host.is_healthy("api"), "its health")
+    workers = {name: host.start(name) for name in ("worker", "gpu-worker")}
+    with Client(f"127.0.0.1:{host.ports['8000']}", SECRETS["SELFPLAY_TOKEN"]) as client:
+        client.create_league(LeagueRequest(name="ttt", **SMALL))
+        job = client.start("ttt", TrainRequest(steps=500))
+        for name, worker in workers.items():
+            worker.await_(partial(host.is_healthy, name), f"{name}'s health")
+        assert client.wait(job.id).state == "succeeded"
+        assert len(client.workers()) == 2
+
+
+def test_an_api_process_that_is_slow_to_start_is_waited_for(host):
+    host.hold_up.join()
+    assert living([host.slow_process])

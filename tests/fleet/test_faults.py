@@ -1,3 +1,5 @@
+"""One fleet meets each fault in turn. Those that it does not get over come last."""
+
 import json
 import signal
 
@@ -13,8 +15,7 @@ from tests.support.service import SMALL
 from tests.support.waiting import until
 from tests.support.workload import Workload
 
-pytestmark = pytest.mark.xdist_group("faults")
-
+PART_STEPS = 1000
 ENDLESS = {"training": {"snapshot_every": 10**12, "part_seconds": 10_000, "copies": 16}}
 
 
@@ -23,22 +24,43 @@ def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     with (
         small_disk(folder / "store") as store,
-        Fleet(folder, workers=2, SELFPLAY_BLOB_URL=str(store)) as fleet,
+        Fleet(folder, workers=2, lease=2, SELFPLAY_BLOB_URL=str(store)) as fleet,
     ):
+        fleet.processes = 1  # once it is restarted, since each takes seconds to start
         yield fleet
 
 
 @pytest.fixture(scope="module")
 def undisturbed(fleet):
-    workload = Workload(fleet.client, "undisturbed")
+    workload = Workload(fleet.client, "undisturbed", part_steps=PART_STEPS)
     workload.train()
     workload.first_digests(2)
     return workload
 
 
+def test_another_api_process_becomes_the_scheduler_when_the_first_freezes(fleet, undisturbed):
+    def leader():
+        lines = [line for line in fleet.api.output().splitlines() if "became the scheduler" in line]
+        return json.loads(lines[-1])["pid"]
+
+    def holder():
+        with psycopg.connect(fleet.environment["SELFPLAY_DATABASE_URL"]) as connection:
+            return connection.execute("SELECT holder FROM offices").fetchall()
+
+    [process] = [each for each in fleet.api.family() if each.pid == leader()]
+    [first] = holder()
+    process.suspend()
+    try:
+        until(lambda: leader() != process.pid, "a new scheduler")
+        assert holder() != [first]
+    finally:
+        for each in living([process]):
+            each.resume()
+
+
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 def test_every_job_finishes_and_counts_once(fleet, undisturbed, fault):
-    workload = Workload(fleet.client, fault.__name__)
+    workload = Workload(fleet.client, fault.__name__, part_steps=PART_STEPS)
     workload.add(evaluations=3)
     workload.train()
     until(workload.digests, "the first save")
@@ -49,9 +71,10 @@ def test_every_job_finishes_and_counts_once(fleet, undisturbed, fault):
     workload.audit(undisturbed.first_digests(len(workload.digests())))
 
 
-def start_endless(fleet, league):
-    fleet.client.create_league(LeagueRequest(name=league, **SMALL | ENDLESS))
-    return fleet.client.start(league, TrainRequest(steps=10**12)).id
+@pytest.fixture(scope="module")
+def endless_job(fleet):
+    fleet.client.create_league(LeagueRequest(name="endless", **SMALL | ENDLESS))
+    return fleet.client.start("endless", TrainRequest(steps=10**12)).id
 
 
 def at_work(fleet, job):
@@ -65,10 +88,13 @@ def at_work(fleet, job):
 
 
 @pytest.mark.parametrize("whole_node", [False, True])
-def test_a_pre_empted_worker_saves_hands_back_and_leaves(fleet, whole_node):
-    job = start_endless(fleet, f"pre-empted-{whole_node}")
+def test_a_pre_empted_worker_saves_hands_back_and_leaves(fleet, endless_job, whole_node):
+    for name in fleet.workers.keys() - fleet.running_workers():
+        fleet.start_worker(name)
+    job = endless_job
     worker = at_work(fleet, job)
-    before, family = fleet.client.job(job), worker.family()
+    before = fleet.client.job(job)
+    family = worker.family()
     (worker.signal_all if whole_node else worker.popen.send_signal)(signal.SIGTERM)
     assert worker.popen.wait(timeout=30) == 0
     until(lambda: not living(family), "its processes to end")
@@ -79,27 +105,6 @@ def test_a_pre_empted_worker_saves_hands_back_and_leaves(fleet, whole_node):
 
     from_step = until(resumed, "the next attempt")[0].split()[2]
     assert int(from_step.replace(",", "")) >= before.progress.steps
-    fleet.client.cancel(job)
-    fleet.start_worker(before.worker)
-
-
-def test_another_api_process_becomes_the_scheduler_when_the_first_freezes(fleet):
-    def leader():
-        lines = [line for line in fleet.api.output().splitlines() if "became the scheduler" in line]
-        return json.loads(lines[-1])["pid"]
-
-    def holder():
-        with psycopg.connect(fleet.environment["SELFPLAY_DATABASE_URL"]) as connection:
-            return connection.execute("SELECT holder FROM offices").fetchall()
-
-    [process], [first] = [each for each in fleet.api.family() if each.pid == leader()], holder()
-    process.suspend()
-    try:
-        until(lambda: leader() != process.pid, "a new scheduler")
-        assert holder() != [first]
-    finally:
-        for each in living([process]):
-            each.resume()
 
 
 def test_every_line_that_the_servers_log_is_json(fleet, undisturbed):
@@ -107,3 +112,14 @@ def test_every_line_that_the_servers_log_is_json(fleet, undisturbed):
     assert any(line["message"] == "attempt ended" and line["job"] for line in lines)
     for worker in fleet.workers.values():
         assert all(json.loads(line)["level"] for line in worker.output().splitlines())
+
+
+def test_a_worker_whose_token_is_revoked_ends_and_says_why(fleet):
+    worker = fleet.workers[min(fleet.running_workers())]
+    worker.await_(lambda: len(worker.family()) == 3, "its pool")
+    family = worker.family()
+    [token] = [each for each in fleet.client.tokens() if each.scope == "worker"]
+    fleet.client.revoke_token(token.id)
+    assert worker.popen.wait(timeout=60) == 1
+    assert worker.output().endswith(f"error: {fleet.url}: the token was revoked\n")
+    until(lambda: not living(family), "its processes to end")

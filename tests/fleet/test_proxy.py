@@ -1,4 +1,4 @@
-"""Two API processes behind nginx, with the configuration that we ship."""
+"""The API behind nginx, with the configuration that we ship."""
 
 import re
 import socket
@@ -26,8 +26,6 @@ from tests.support.networks import new_checkpoint
 from tests.support.servers import ROOT, Nginx, TlsRedis
 from tests.support.service import ADMIN, SMALL, Service
 
-pytestmark = pytest.mark.xdist_group("proxy")
-
 SHIPPED = (ROOT / "deploy/nginx.conf").read_text()
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
 UPLOAD = "/v1/leagues/ttt/players/ada/checkpoints"
@@ -49,12 +47,17 @@ def nginx(certificate, api_url, site=SHIPPED):
 
 
 @pytest.fixture(scope="module")
-def fleet(tmp_path_factory, certificate):
+def fleet(tmp_path_factory, certificate, postgres):
     """It has trained a league, with its worker and its client on the far side of the proxy."""
-    settings = {"SELFPLAY_PATH_PREFIX": "/selfplay", "SELFPLAY_MAX_UPLOAD_BYTES": str(MOST_BYTES)}
+    settings = {
+        "SELFPLAY_DATABASE_URL": postgres.new_database(),
+        "SELFPLAY_PATH_PREFIX": "/selfplay",
+        "SELFPLAY_MAX_UPLOAD_BYTES": str(MOST_BYTES),
+    }
     folder = tmp_path_factory.mktemp("fleet")
+    redis = TlsRedis(certificate)
     with ExitStack() as stack:
-        fleet = Fleet(folder, workers=0, lease=30, redis=TlsRedis(certificate), **settings)
+        fleet = Fleet(folder, workers=0, processes=1, lease=30, redis=redis, **settings)
         stack.enter_context(fleet)
         proxy = stack.enter_context(nginx(certificate, fleet.url))
         fleet.direct_url = fleet.url
@@ -162,6 +165,8 @@ def test_a_browser_signs_in_by_a_link_uploads_filters_and_watches_a_replay(fleet
         expect(page.get_by_role("button", name="Submit")).to_be_enabled()
         page.get_by_role("button", name="Submit").click()
         expect(page.get_by_role("status")).to_have_text("Uploaded as ada@1.")
+        fleet.await_quiet()
+        fleet.client.leaderboard("ttt")  # which cuts the refitter's rest short
         expect(page.locator(".entry").first).to_contain_text(re.compile(r"ada@1.*Rank", re.DOTALL))
 
         page.get_by_role("link", name="ada@1").click()
@@ -180,15 +185,21 @@ def test_a_browser_signs_in_by_a_link_uploads_filters_and_watches_a_replay(fleet
         expect(page.get_by_role("link", name="Sign in")).to_be_visible()
 
 
-def test_a_link_from_one_api_process_works_once_at_another(fleet, tmp_path):
+def test_a_link_works_once_and_a_session_always_at_another_api_process(fleet, tmp_path):
+    headers = OWN_PAGE | {"Host": "selfplay.example"}  # as a proxy passes it on to either
+
     def sign_in(url, link):
         fields = {"ticket": link.partition("#ticket=")[2]}
-        return httpx.post(f"{url}/sign-in", data=fields, headers=OWN_PAGE, trust_env=False)
+        return httpx.post(f"{url}/sign-in", data=fields, headers=headers, trust_env=False)
 
-    with Service(Config(tmp_path, fleet.environment["SELFPLAY_DATABASE_URL"])) as other:
+    database = fleet.environment["SELFPLAY_DATABASE_URL"]
+    with Service(Config(tmp_path, database, path_prefix="/selfplay")) as other:
         link = sign_in_link(fleet.url, ADMIN)
-        assert sign_in(other.url, link).status_code == 303
-        assert sign_in(fleet.direct_url, link).status_code == 401
+        signed_in = sign_in(other.url, link)
+    assert signed_in.status_code == 303
+    assert sign_in(fleet.direct_url, link).status_code == 401
+    headers["Cookie"] = signed_in.headers["set-cookie"].partition(";")[0]
+    assert httpx.get(f"{fleet.direct_url}/fleet", headers=headers, trust_env=False).is_success
 
 
 def test_behind_nginxs_default_limit_a_worker_is_told_why_it_cannot_save(

@@ -13,11 +13,13 @@ def test_replicas_on_workers_in_separate_network_namespaces(tmp_path):
     if not shutil.which("unshare") or subprocess.run(bridge).returncode:
         give_up("this machine cannot make network namespaces")
     tests = Path(__file__).with_name("replicas_apart.py")
+    flags = ["-x", "--noconftest", "--durations=0", f"--basetemp={tmp_path}"]
     done = subprocess.run(
-        [*OWN_NETWORK, sys.executable, "-m", "pytest", "-x", f"--basetemp={tmp_path}", tests],
+        [*OWN_NETWORK, sys.executable, "-m", "pytest", *flags, tests],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         env=os.environ | {"CI": "1"},  # so that none of them is skipped
     )
-    assert done.returncode == 0, done.stdout[-10_000:]
+    print(done.stdout)
+    assert done.returncode == 0

@@ -32,8 +32,8 @@ def _freeze_holder(fleet, job):
 def kill_a_worker(fleet, job):
     name, attempt = _freeze_holder(fleet, job)
     fleet.workers[name].kill()
-    until(lambda: fleet.client.job(job).attempt > attempt, "another worker to take over")
     fleet.start_worker(name)
+    until(lambda: fleet.client.job(job).attempt > attempt, "its lease to pass to another")
 
 
 def freeze_a_worker_past_its_lease(fleet, job):
@@ -86,11 +86,13 @@ def freeze_redis(fleet, job):
         _give_the_scheduler_work(fleet, job)
         until(lambda: timeouts() > before, "a timeout")
         assert fleet.client.job(job).open  # the API goes on answering
-        time.sleep(fleet.lease)
+        until(lambda: not fleet.live_workers(), "workers that no job can reach to fall silent")
+    until(fleet.live_workers, "them to come back")
 
 
 def restart_the_api(fleet, job):
-    watching, family = fleet.client.watch(job), fleet.api.family()
+    watching = fleet.client.watch(job)
+    family = fleet.api.family()
     next(watching)
     fleet.api.popen.kill()  # its own processes must go with it
     until(lambda: not living(family), "the API's processes to end")
@@ -110,7 +112,8 @@ def fill_the_file_store(fleet, job):
     def refusals():
         return sum(each.output().count("No space left") for each in fleet.workers.values())
 
-    filler, before = fleet.folder / "store" / "filler", refusals()
+    filler = fleet.folder / "store" / "filler"
+    before = refusals()
     with filler.open("wb", buffering=0) as file:
 
         def full_and_noticed():
@@ -139,10 +142,10 @@ FAULTS = [
     freeze_a_worker_past_its_lease,
     wipe_redis,
     freeze_redis,
-    restart_the_api,
     restart_postgres,
     fill_the_file_store,
     deliver_messages_twice,
+    restart_the_api,
 ]
 
 

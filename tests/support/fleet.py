@@ -18,10 +18,14 @@ class Fleet(ExitStack):
 
     def __init__(self, folder, workers=3, processes=2, lease=3, redis=None, **environment):
         super().__init__()
-        self.folder, self.lease, self.workers = folder, lease, {}
+        self.folder = folder
+        self.lease = lease
+        self.workers = {}
         self.postgres = None
         self.redis = redis or servers.Redis()
-        self._count, self._processes, self._extra = workers, processes, environment
+        self._count = workers
+        self.processes = processes
+        self._extra = environment
 
     def __enter__(self):
         with ExitStack() as undo:
@@ -50,25 +54,17 @@ class Fleet(ExitStack):
         self.worker_token = self.client.create_token(TokenRequest(scope="worker")).secret
         for number in range(self._count):
             self.start_worker(f"w{number}")
-        until(lambda: sum(each.live for each in self.client.workers()) == self._count, "workers")
+        until(lambda: len(self.live_workers()) == self._count, "workers")
 
     def _launch(self, name, arguments, environment, cwd, command=SELFPLAY):
-        log, env = self.folder / f"{name}.log", os.environ | environment
-        process = Process([command, *arguments], log, env=env, cwd=cwd)
+        log = self.folder / f"{name}.log"
+        process = Process([command, *arguments], log, env=os.environ | environment, cwd=cwd)
         self.callback(process.kill)
         return process
 
     def start_api(self):
-        arguments = [
-            "serve",
-            "--host",
-            self.host,
-            "--port",
-            self.port,
-            "--processes",
-            self._processes,
-        ]
-        self.api = self._launch("api", arguments, self.environment, self.folder)
+        flags = ["--host", self.host, "--port", self.port, "--processes", self.processes]
+        self.api = self._launch("api", ["serve", *flags], self.environment, self.folder)
         self.await_api()
 
     def await_api(self):
@@ -91,6 +87,13 @@ class Fleet(ExitStack):
         words = ["worker", "--name", name, "--device", "cpu", "--cache-dir", "cache", *arguments]
         self.workers[name] = self._launch(name, words, environment, home, command)
         return self.workers[name]
+
+    def running_workers(self):
+        return {name for name, worker in self.workers.items() if worker.popen.poll() is None}
+
+    def live_workers(self):
+        """As the API sees them."""
+        return {each.name for each in self.client.workers() if each.live}
 
     def await_quiet(self, league=None, seconds=180):
         until(lambda: not any(job.open for job in self.client.jobs(league)), "quiet", seconds)

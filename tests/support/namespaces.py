@@ -33,7 +33,7 @@ class SeparateFleet(Fleet):
     def __init__(self, folder, **options):
         redis = servers.Redis()
         redis.host = self.host
-        database = f"sqlite:///{folder / 'fleet.db'}"
+        database = f"sqlite:///{folder}/fleet.db"
         super().__init__(
             folder, 0, processes=1, redis=redis, SELFPLAY_DATABASE_URL=database, **options
         )
@@ -52,12 +52,7 @@ class SeparateFleet(Fleet):
         if name not in self._machines:
             self._machines[name] = self._new_machine(name)
         until(lambda: name not in self.live_workers(), "an earlier one to be missed")
-        worker = super().start_worker(name, *arguments, command=self._machines[name], **more)
-        worker.await_(lambda: name in self.live_workers(), "its report")
-        return worker
-
-    def live_workers(self):
-        return {each.name for each in self.client.workers() if each.live}
+        return super().start_worker(name, *arguments, command=self._machines[name], **more)
 
     def plug(self, name, network, state):
         """Set the worker's cable to that network `up` or `down`."""

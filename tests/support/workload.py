@@ -10,26 +10,36 @@ from tests.support.networks import new_checkpoint
 from tests.support.service import SMALL
 from tests.support.waiting import until
 
-PART_STEPS = 3000
-
 
 class Workload:
     """With no number of `parts`, it trains until it is stopped, and so outlasts any fault."""
 
-    def __init__(self, client, league, parts=None):
-        self.client, self.league, self.parts = client, league, parts
-        self.uploads, self.evaluations, self.seen = {}, [], set()
-        training = {"snapshot_every": PART_STEPS, "copies": 16}
+    def __init__(self, client, league, parts=None, part_steps=3000):
+        self.client = client
+        self.league = league
+        self.parts = parts
+        self.part_steps = part_steps
+        self.uploads = {}
+        self.evaluations = []
+        self.seen = set()
+        training = {"snapshot_every": part_steps, "copies": 16}
         client.create_league(LeagueRequest(name=league, **SMALL | {"training": training}))
 
     def train(self):
-        request = TrainRequest(steps=(self.parts or 10**6) * PART_STEPS, seed=0)
+        request = TrainRequest(steps=(self.parts or 10**6) * self.part_steps, seed=0)
         self.training = self.client.start(self.league, request).id
 
     def stop_after_another_save(self):
         before = len(self.digests())
         until(lambda: len(self.digests()) > before, "another save")
+        # A cancel in the middle of a part would end the job's process, which is slow to start.
+        self.client.pause(self.league)
+        until(lambda: not self._is_training(), "the last part's end")
         self.client.cancel(self.training)
+        self.client.pause(self.league, False)
+
+    def _is_training(self):
+        return any(self.training in worker.jobs for worker in self.client.workers())
 
     def first_digests(self, count):
         """Train as far as that takes, and pause."""
@@ -57,7 +67,8 @@ class Workload:
 
     def audit(self, undisturbed):
         """`undisturbed` has the digests of the same training, on a fleet with no fault."""
-        client, jobs = self.client, self.client.jobs(self.league)
+        client = self.client
+        jobs = client.jobs(self.league)
         ended = [job for job in jobs if self.parts or job.id != self.training]
         assert {(job.state, job.error) for job in ended} == {("succeeded", None)}
 
