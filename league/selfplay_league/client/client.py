@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from selfplay_league.checkpoints.uploads.options import UploadOptions
-from selfplay_league.client.connection import Connection
+from selfplay_league.client.connection import Connection, query
 from selfplay_league.client.upload import UploadStream
 from selfplay_league.core.errors import Throttled, Unavailable
 from selfplay_league.core.leaderboard import Analysis, Disagreement, FitStatus, Standing
@@ -107,18 +107,18 @@ class Client(Connection):
 
     def disagreement(self, league: str, role: str | None = None) -> Disagreement | None:
         """Who leads by wins and who by score, if those differ."""
-        params = {"fresh": "true", "limit": "1"} | ({"role": role} if role else {})
+        params = query(role=role, fresh=True, limit=1)
         path = f"{_league(league)}/leaderboard"
         return self._ask(LeaderboardPage, "GET", path, params=params).disagreement
 
     def fit_status(self, league: str, role: str | None = None) -> FitStatus:
         """Whether the leaderboard is behind the matches, and why if its fit has failed."""
-        params = {"limit": "1"} | ({"role": role} if role else {})
+        params = query(role=role, limit=1)
         path = f"{_league(league)}/leaderboard"
         return self._ask(LeaderboardPage, "GET", path, params=params).fit
 
     def analysis(self, league: str, role: str | None = None) -> Analysis:
-        params = {"fresh": "true"} | ({"role": role} if role else {})
+        params = query(role=role, fresh=True)
         return self._ask(Analysis, "GET", f"{_league(league)}/analysis", params=params)
 
     def import_results(
@@ -157,8 +157,7 @@ class Client(Connection):
         format: Literal["csv", "json"] = "csv",
         role: str | None = None,
     ) -> bytes:
-        params = {"role": role} if role else {}
-        return self._send("GET", f"{_league(league)}/{what}.{format}", params=params)
+        return self._send("GET", f"{_league(league)}/{what}.{format}", params=query(role=role))
 
     def matches(self, league: str) -> list[Match]:
         return self._all(Page[Match], f"{_league(league)}/matches")
@@ -193,22 +192,12 @@ class Client(Connection):
         A `candidate` is only for the gate, and stays off the leaderboard.
         """
         params = options.model_dump(exclude_none=True)
-        if role:
-            params["role"] = role
-        if again:
-            params["again"] = True
-        if candidate:
-            params["candidate"] = True
+        params |= query(role=role, again=again, candidate=candidate)
         path = f"{_player(league, player)}/checkpoints"
         pauses = list(self.retry_seconds)
         with UploadStream(checkpoint, on_progress) as file:
             while True:
-                file.seek(0)
-                body: dict[str, Any]
-                if normaliser:
-                    body = {"files": {"file": file, "normaliser": normaliser}}
-                else:
-                    body = {"content": file.chunks(), "headers": {"Content-Length": str(file.size)}}
+                body = _upload_body(file, normaliser)
                 try:
                     return self._ask(Snapshot, "POST", path, params=params, **body)
                 except Unavailable:
@@ -217,16 +206,16 @@ class Client(Connection):
                     time.sleep(pauses.pop(0))
 
     def opponents(self, league: str, player: str, role: str | None = None) -> Mixture:
-        params = {"role": role} if role else {}
-        return self._ask(Mixture, "GET", f"{_player(league, player)}/opponents", params=params)
+        path = f"{_player(league, player)}/opponents"
+        return self._ask(Mixture, "GET", path, params=query(role=role))
 
     def report(
         self, league: str, player: str, results: list[tuple[int, float]], role: str | None = None
     ) -> None:
         """Each is an opponent's snapshot, and 1 for a win, 0.5 for a draw or 0 for a loss."""
         path = f"{_player(league, player)}/encounters"
-        params = {"role": role} if role else {}
-        self._send("POST", path, parse(Encounters, {"results": results}, "report"), params=params)
+        encounters = parse(Encounters, {"results": results}, "report")
+        self._send("POST", path, encounters, params=query(role=role))
 
     def snapshots(self, league: str) -> list[Snapshot]:
         return self._all(Page[Snapshot], f"{_league(league)}/snapshots")
@@ -239,13 +228,11 @@ class Client(Connection):
         player, at, number = name.partition("@")
         check_name(player, "player name")
         path = f"{_league(league)}/snapshots/{player}{at}{quote(number, safe='')}"
-        return self._ask(Snapshot, "GET", path, params={"role": role} if role else {})
+        return self._ask(Snapshot, "GET", path, params=query(role=role))
 
     def checkpoint(self, id: int) -> bytes:
         """A snapshot's checkpoint, checked against its digest."""
-        data = io.BytesIO()
-        self._download(f"/v1/snapshots/{id}/checkpoint", self.snapshot(id).digest, data.write)
-        return data.getvalue()
+        return self._file(f"/v1/snapshots/{id}/checkpoint", self.snapshot(id).digest)
 
     def enter_variant(self, id: int, plays: str, player: str | None = None) -> Snapshot:
         """Enter a snapshot's weights again, as `greedy`, `sampling` or such as `search-100`."""
@@ -264,7 +251,7 @@ class Client(Connection):
 
     def job(self, id: int, wait: float = 0) -> Job:
         """An open job comes back when it ends, or after `wait` seconds."""
-        return self._ask(Job, "GET", f"/v1/jobs/{id}", params={"wait": wait} if wait else {})
+        return self._ask(Job, "GET", f"/v1/jobs/{id}", params=query(wait=wait))
 
     def watch(self, id: int, seconds: float = 1) -> Iterator[Job]:
         """The job now and every so many `seconds` while it is open, and once more as it ends."""
@@ -300,11 +287,9 @@ class Client(Connection):
 
     def replay(self, id: int) -> bytes:
         """What a replay job recorded, in the game's own format."""
-        data = io.BytesIO()
         result = self.job(id).result
         digest = result.native if isinstance(result, Replay) else None
-        self._download(f"/v1/jobs/{id}/replay", digest, data.write)
-        return data.getvalue()
+        return self._file(f"/v1/jobs/{id}/replay", digest)
 
     def start_exhibition(self, league: str, request: ExhibitionRequest) -> Exhibition:
         """Take a seat in an unrated match. It is `waiting` until a worker has dealt it."""
@@ -314,7 +299,7 @@ class Client(Connection):
         self, league: str, key: str, insight: Insight = "none", wait: float = 0
     ) -> Exhibition:
         """One that is `waiting` comes back when that ends, or after `wait` seconds."""
-        params = {"insight": insight, "wait": wait}
+        params = query(insight=insight, wait=wait)
         return self._ask(Exhibition, "GET", _exhibition(league, key), params=params)
 
     def move(self, exhibition: Exhibition, move: int) -> Exhibition:
@@ -356,8 +341,8 @@ class Client(Connection):
     ) -> None:
         """For the final. With None, the player's newest good upload is its entry."""
         path = f"{_player(league, player)}/entry"
-        params = {"role": role} if role else {}
-        self._send("PUT", path, parse(EntryChoice, {"snapshot": snapshot}, "choice"), params=params)
+        choice = parse(EntryChoice, {"snapshot": snapshot}, "choice")
+        self._send("PUT", path, choice, params=query(role=role))
 
     def disqualify(self, league: str, player: str, reason: str) -> None:
         """A final that has started gets a new version, and keeps the old."""
@@ -381,6 +366,9 @@ class Client(Connection):
 
     def tokens(self) -> list[Token]:
         return self._all(Page[Token], "/v1/tokens", every_scope=True)
+
+    def revoke_token(self, id: int) -> Token:
+        return self._ask(Token, "POST", f"/v1/tokens/{id}/revoke")
 
     def join(self, league: str, player: str) -> NewToken:
         """For a client whose token is a join key. The answer has the player's own token."""
@@ -406,9 +394,7 @@ class Client(Connection):
         path = f"{_player(league, player)}/matches"
         if last is None:
             return self._all(Page[OwnMatch], path, snapshot=snapshot, forfeited=forfeited)
-        params = {"limit": last, "forfeited": forfeited}
-        if snapshot:
-            params["snapshot"] = snapshot
+        params = query(snapshot=snapshot, forfeited=forfeited) | {"limit": last}
         return self._ask(Page[OwnMatch], "GET", path, params=params).items
 
     def printouts(self, snapshot: int) -> list[Printout]:
@@ -424,13 +410,16 @@ class Client(Connection):
 
     def own_replay_file(self, match: int) -> bytes:
         """In the game's own format."""
+        return self._file(f"/v1/matches/{match}/replay/native", self.own_replay(match).native)
+
+    def _file(self, path: str, digest: str | None) -> bytes:
         data = io.BytesIO()
-        digest = self.own_replay(match).native
-        self._download(f"/v1/matches/{match}/replay/native", digest, data.write)
+        self._download(path, digest, data.write)
         return data.getvalue()
 
-    def revoke_token(self, id: int) -> Token:
-        return self._ask(Token, "POST", f"/v1/tokens/{id}/revoke")
+
+def _league(name: str) -> str:
+    return f"/v1/leagues/{check_name(name, 'league name')}"
 
 
 def _player(league: str, player: str) -> str:
@@ -448,8 +437,12 @@ def _final_params(role: str | None, version: int | None) -> dict[str, str | int]
 
 def _import_params(columns: ColumnMeanings | None, again: bool) -> dict[str, Any]:
     params = columns.model_dump(exclude_defaults=True) if columns else {}
-    return params | {"again": True} if again else params
+    return params | query(again=again)
 
 
-def _league(name: str) -> str:
-    return f"/v1/leagues/{check_name(name, 'league name')}"
+def _upload_body(file: UploadStream, normaliser: bytes | None) -> dict[str, Any]:
+    """The arguments with which httpx sends the file from its start."""
+    file.seek(0)
+    if normaliser:
+        return {"files": {"file": file, "normaliser": normaliser}}
+    return {"content": file.chunks(), "headers": {"Content-Length": str(file.size)}}

@@ -32,9 +32,9 @@ T = TypeVar("T")
 class Connection:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         """Unset, both come from `SELFPLAY_URL` and `SELFPLAY_TOKEN`, or from a local server."""
-        self.url, token = _locate(
-            url or os.environ.get("SELFPLAY_URL"), token or os.environ.get("SELFPLAY_TOKEN")
-        )
+        url = url or os.environ.get("SELFPLAY_URL")
+        token = token or os.environ.get("SELFPLAY_TOKEN")
+        self.url, token = _locate(url, token)
         self.token = token
         if token and not (token.isascii() and token.isprintable()):
             raise BadInput("the token has characters that no token has; copy it again")
@@ -109,7 +109,7 @@ class Connection:
             ) from None
 
     def _all(self, page: type[Page[T]], path: str, **filters: str | int | None) -> list[T]:
-        params = {key: value for key, value in filters.items() if value} | {"limit": "1000"}
+        params = query(**filters, limit=1000)
         items: list[T] = []
         while True:
             answer = self._ask(page, "GET", path, params=params)
@@ -128,6 +128,11 @@ class Connection:
             raise BadInput(f"{path} sent a file whose SHA-256 is not {digest}")
 
 
+def query(**params: str | float | None) -> dict[str, str | float]:
+    """Without those that are None, empty, zero or false, which is what the server assumes."""
+    return {name: value for name, value in params.items() if value}
+
+
 def _authorities() -> ssl.SSLContext:
     """The usual ones, or those in `SSL_CERT_FILE`."""
     try:
@@ -138,18 +143,19 @@ def _authorities() -> ssl.SSLContext:
 
 def _locate(url: str | None, token: str | None) -> tuple[str, str | None]:
     if url:
-        url = url.strip().rstrip("/").replace("//localhost:", "//127.0.0.1:")
+        url = url.strip().rstrip("/")
         if "://" not in url:
             url = f"http://{url}"
+        url = url.replace("//localhost:", "//127.0.0.1:")
     if not (url and token):
         # A local server's token goes to that server and no other.
         for server in local_servers.running():
             if url in (None, server.url):
                 url = server.url
-                token = token or _read(server.token_file)
+                token = token or _read_token(server.token_file)
                 break
     return url or DEFAULT_URL, token and token.strip()
 
 
-def _read(token_file: Path) -> str | None:
-    return token_file.read_text() if token_file.is_file() else None
+def _read_token(file: Path) -> str | None:
+    return file.read_text() if file.is_file() else None

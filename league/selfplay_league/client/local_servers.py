@@ -39,15 +39,18 @@ def running() -> list[LocalServer]:
 
     A dead server's note is passed over, since its port may be another's by now.
     """
-    found = []
-    for note in state_folder().glob("*.json"):
-        try:
-            with FileLock(note.with_suffix(".lock"), blocking=False):
-                pass
-        except Timeout:
-            with suppress(OSError, ValidationError):
-                server = LocalServer.model_validate_json(note.read_bytes())
-                found.append(
-                    (server.token_file.is_relative_to(Path.cwd()), note.stat().st_mtime, server)
-                )
-    return [server for *_, server in sorted(found, key=lambda entry: entry[:2], reverse=True)]
+    order = {}
+    for note in filter(_is_locked, state_folder().glob("*.json")):
+        with suppress(OSError, ValidationError):  # the note is being written or removed
+            server = LocalServer.model_validate_json(note.read_bytes())
+            is_near = server.token_file.is_relative_to(Path.cwd())
+            order[server] = (is_near, note.stat().st_mtime)
+    return sorted(order, key=lambda server: order[server], reverse=True)
+
+
+def _is_locked(note: Path) -> bool:
+    try:
+        with FileLock(note.with_suffix(".lock"), blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -1,3 +1,5 @@
+import pytest
+
 from selfplay_league.client import Client
 from selfplay_league.client.local_servers import LocalServer, advertised, running
 
@@ -14,6 +16,16 @@ def test_the_server_of_the_current_folder_goes_before_a_newer_one(tmp_path, monk
     with advertised(near), advertised(far), Client() as client:
         assert client.url == near.url
     assert running() == []
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:1", "localhost:1", "http://localhost:1/"])
+def test_a_local_servers_token_is_found_however_its_address_is_written(tmp_path, monkeypatch, url):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    local = server(1, tmp_path)
+    local.token_file.parent.mkdir()
+    local.token_file.write_text("secret")
+    with advertised(local), Client(url) as client:
+        assert (client.url, client.token) == (local.url, "secret")
 
 
 def test_a_home_that_cannot_be_written_only_earns_a_warning(tmp_path, monkeypatch, caplog):
