@@ -36,7 +36,7 @@ def show_entries(own: Sequence[Snapshot], standings: Sequence[Standing]) -> None
         **fields("name", "state"),
         "rank": lambda snapshot: ranks.get(snapshot.id),
         **fields("forfeits"),
-        "seconds a match": lambda snapshot: Figure.of(snapshot.seconds_a_match),
+        "seconds a match": lambda snapshot: Figure.of(snapshot.seconds_per_match),
         "reason": lambda snapshot: one_line(snapshot.reason),
     }
     if_empty = "No entries yet; `selfplay submit` uploads one."

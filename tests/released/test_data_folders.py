@@ -158,7 +158,7 @@ def test_its_league_keeps_its_rules_and_takes_join_keys_candidates_and_printouts
     assert not settings.shares_time
     assert not settings.submissions.strict_trial
     stored = client.snapshots("ttt")
-    assert {(each.is_candidate, each.seconds_a_match) for each in stored} == {(False, None)}
+    assert {(each.is_candidate, each.seconds_per_match) for each in stored} == {(False, None)}
 
     key = service.http_as(service.token("join", league="ttt", max_entrants=1))
     assert key.post("/v1/leagues/ttt/players/ada/join").status_code == 409

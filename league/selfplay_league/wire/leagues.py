@@ -83,15 +83,28 @@ class LeagueRequest(LeagueSettings):
         given = overlaid({"submissions": dict(NEW_SUBMISSION_RULES)}, given)
         return overlaid(league_defaults(str(fields.get("game")), fields.get("preset")), given)
 
+    def _shared_and_learners_settings(self) -> list[LeagueSettings]:
+        return [self, *map(self.of_learner, self.learners)]
+
+    @model_validator(mode="after")
+    def _has_its_samplers(self) -> Self:
+        for each in self._shared_and_learners_settings():
+            others = sorted(each.opponents.shares.keys() - set(BUILT_IN_SAMPLERS))
+            if others and not self.plugin:
+                cause = unknown("sampler", others[0], BUILT_IN_SAMPLERS)
+                raise ValueError(f"opponents.sampler: {cause}")
+            if len(others) > 1:
+                raise ValueError(
+                    "opponents.sampler: a mixture can have only one of a plugin's samplers, and "
+                    f"{' and '.join(map(repr, others))} are not built in"
+                )
+        return self
+
     @model_validator(mode="after")
     def _has_the_plugin_it_needs(self) -> Self:
-        every: list[LeagueSettings] = [self, *map(self.of_learner, self.learners)]
-        for each in every:
-            samplers = sorted(each.opponents.shares.keys() - set(BUILT_IN_SAMPLERS))
-            if samplers[1:] or (samplers and not self.plugin):
-                raise ValueError(
-                    f"opponents.sampler: {unknown('sampler', samplers[0], BUILT_IN_SAMPLERS)}"
-                )
+        if self.plugin:
+            return self
+        for each in self._shared_and_learners_settings():
             needs = {
                 "game": str(self.game).startswith("plugin:"),
                 "network.module": each.network.module,
@@ -100,7 +113,7 @@ class LeagueRequest(LeagueSettings):
                 "training.algorithm": each.training.algorithm not in (None, *built_in_algorithms()),
             }
             for setting, needs_plugin in needs.items():
-                if needs_plugin and not self.plugin:
+                if needs_plugin:
                     raise ValueError(
                         f"{setting} names something in a plugin, so `plugin` must name that"
                     )
@@ -243,7 +256,7 @@ class Snapshot(Record):
     """Why it last did."""
     is_candidate: bool = False
     """Whether it was uploaded only for the gate. Once checked it is `retired`, with no rating."""
-    seconds_a_match: float | None = None
+    seconds_per_match: float | None = None
     """The mean of its own time in a match, if it is timed. That of source includes loading."""
     created_at: datetime
     plays: str | None = None

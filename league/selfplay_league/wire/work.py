@@ -113,12 +113,7 @@ class TrainOrder(_Order):
         return outcome_kind == "train" or (outcome_kind == "weigh" and bool(self.candidates))
 
     def _reads(self) -> list[str | None]:
-        return [
-            self.learner,
-            self.start,
-            self.previous,
-            *(opponent.digest for opponent in self.opponents),
-        ]
+        return [self.learner, self.start, self.previous, *super()._reads()]
 
 
 class EvaluateOrder(_Order):
@@ -318,7 +313,7 @@ Log = Annotated[str, Field(max_length=LOG_CHARACTERS)]
 
 class ClaimRequest(Record):
     worker: Name
-    device: Annotated[str, Field(max_length=200)] = "cpu"
+    device: Label = "cpu"
     """The one that the job would run on."""
     rendezvous_port: TcpPort | None = None
     """Where the job's process would listen for other replicas. Unset: it trains alone."""

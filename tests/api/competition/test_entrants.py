@@ -59,7 +59,7 @@ def test_an_entrant_reads_its_matches_forfeits_and_printouts_and_a_rival_none_of
     assert bob.own_matches("ttt", "bob", own) == []
     seen_by_bob = [side for each in bob.own_matches("ttt", "bob") for side in each.sides]
     assert {side.reason for side in seen_by_bob if side.forfeited} == {None}
-    assert ada.snapshot(own).seconds_a_match > 0
+    assert ada.snapshot(own).seconds_per_match > 0
 
     as_ada = ("--token", ada.token)
     assert "ada fails second" in cup.command("matches", "ttt", "--forfeits", *as_ada)
@@ -226,7 +226,7 @@ def test_a_network_is_timed_and_held_back_where_there_is_a_deadline(lite, tic_ta
     lite.league(competition={"deadline": deadline}, **QUICK)
     ids = [lite.client.submit("ttt", each, new_checkpoint(tic_tac_toe)).id for each in "abc"]
     lite.drain()
-    assert bool(lite.client.snapshot(ids[0]).seconds_a_match) == bool(deadline)
+    assert bool(lite.client.snapshot(ids[0]).seconds_per_match) == bool(deadline)
     with lite.database.write() as session:
         session.get(SnapshotRow, ids[0]).timed_seconds = 1000
     job = lite.client.start("ttt", EvaluateRequest(matches=100))

@@ -36,6 +36,10 @@ def test_a_file_as_editors_save_it_reads_like_a_clean_one(read, encoding, newlin
         (TEXT + "epochs = 0", "ppo.epochs: .* greater than or equal to 1, not 0"),
         (TEXT + "gamma = nan", "ppo.gamma"),
         (TEXT + '[opponents]\nsampler = "last"', "did you mean 'latest'"),
+        (
+            'plugin = "mine"\n' + TEXT + "[opponents]\nsampler = {near = 1, last = 1}",
+            "only one of a plugin's samplers, and 'last' and 'near' are not built in",
+        ),
         ('name = "a/b"\n' + TEXT, "a slash"),
         ("options = {x = [inf]}\n" + TEXT, "options.*finite"),
         ("game = 4", "game: Input should be a valid string"),

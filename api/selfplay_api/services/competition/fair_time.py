@@ -33,7 +33,7 @@ def with_shares(session: Session, league: LeagueRow, field: list[Contender]) -> 
     query = select(SnapshotRow).filter_by(league_id=league.id, state="active").join(PlayerRow)
     contending = {each.id for each in field}
     shares = time_shares(
-        Pace(snapshot.id, snapshot.player_id, snapshot.seconds_a_match or 0)
+        Pace(snapshot.id, snapshot.player_id, snapshot.seconds_per_match or 0)
         for snapshot in session.scalars(query.where(PlayerRow.kind == "entrant"))
         if snapshot.id in contending
     )

@@ -154,7 +154,7 @@ class SnapshotRow(Base):
     player: Mapped[PlayerRow] = relationship(lazy="joined", innerjoin=True)
 
     @property
-    def seconds_a_match(self) -> float | None:
+    def seconds_per_match(self) -> float | None:
         return self.timed_seconds / self.timed_matches if self.timed_matches else None
 
 
