@@ -18,8 +18,9 @@ from selfplay_league.core.presets import Fields
 from selfplay_league.core.printable import printable
 from selfplay_league.core.user_files import read_toml
 from selfplay_league.wire.jobs import Job, TrainRequest
-from selfplay_league.wire.league_file import changed_settings, check_same_game, read_league_file
+from selfplay_league.wire.league_file import read_league_file
 from selfplay_league.wire.leagues import League, LeagueRequest
+from selfplay_league.wire.setting_changes import changed_settings, check_same_game
 from selfplay_league.wire.training import RunRequest
 
 _NOT_SETTINGS = ("name", "game", "options", "plugin", "public")

@@ -12,9 +12,9 @@ from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import entry_of
 from selfplay_league.core.records import parse
 from selfplay_league.core.settings import LeagueSettings
-from selfplay_league.wire.league_file import changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
 from selfplay_league.wire.provenance import Provenance, Stage
+from selfplay_league.wire.setting_changes import changed_settings
 
 # They have no bearing on one learner's training.
 _LEFT_OUT = {"competition", "submissions", "learners", "population"}

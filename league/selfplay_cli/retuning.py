@@ -9,8 +9,9 @@ from selfplay_league.core.kept_settings import kept_unless_named
 from selfplay_league.core.presets import Fields, overlaid
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
-from selfplay_league.wire.league_file import changed_settings, read_setting, shown
+from selfplay_league.wire.league_file import read_setting, setting_text
 from selfplay_league.wire.leagues import League, LeagueRequest
+from selfplay_league.wire.setting_changes import changed_settings
 
 
 def read_changes(league: League, changes: Iterable[str]) -> tuple[Fields, bool]:
@@ -65,8 +66,8 @@ def kept_settings(league: League, whole_file: Fields) -> Iterator[str]:
             usual = getattr(getattr(new, table), key)
             if key not in whole_file.get(table, {}) and kept != usual:
                 yield (
-                    f"Note: {table}.{key} stays {shown(kept)}, where a new league would have "
-                    f"{shown(usual)}; it changes only when it is named"
+                    f"Note: {table}.{key} stays {setting_text(kept)}, where a new league would "
+                    f"have {setting_text(usual)}; it changes only when it is named"
                 )
 
 

@@ -3,8 +3,8 @@
 from selfplay_league.client import Client
 from selfplay_league.core.errors import BadInput
 from selfplay_league.studies.file import Study
-from selfplay_league.wire.league_file import changed_settings, check_same_game
 from selfplay_league.wire.leagues import League, LeagueRequest
+from selfplay_league.wire.setting_changes import changed_settings, check_same_game
 
 
 def prepare(client: Client, study: Study) -> list[str]:

@@ -1,21 +1,20 @@
-"""A league as TOML: reading it, listing and comparing its settings, and writing it out."""
+"""A league as TOML: reading it, listing its settings, and writing it out."""
 
 import json
 import textwrap
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.nesting import MOST_DEPTH, check_nesting, too_deep
-from selfplay_league.core.population import by_key
 from selfplay_league.core.records import Form, OneOf, Record, parse
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.user_files import read_toml
-from selfplay_league.wire.leagues import League, LeagueRequest
+from selfplay_league.wire.leagues import LeagueRequest
 
 _PREFACE = """\
 ## A league. Each setting is shown with its default for this game: to change one, remove its "# ".
@@ -30,12 +29,6 @@ class Setting(Record):
     choices: tuple[str, ...]
     """Empty unless it is one of a few words."""
     help: str
-
-
-class SettingChange(NamedTuple):
-    key: str
-    was: str  # as TOML, or `unset`
-    now: str
 
 
 def read_league_file(path: Path) -> LeagueRequest:
@@ -66,49 +59,15 @@ def list_settings() -> list[Setting]:
     """Every key of a league file, the top-level ones first."""
     found = []
     for table, name, field in _fields():
-        default = "required" if field.is_required() else shown(field.default)
+        default = "required" if field.is_required() else setting_text(field.default)
         key = f"{table}.{name}" if table else name
         help = field.description or ""
         found.append(Setting(key=key, default=default, choices=_choices(field), help=help))
     return found
 
 
-def changed_settings(was: LeagueSettings, now: LeagueSettings) -> list[SettingChange]:
-    old = _by_key(was)
-    new = _by_key(now)
-    return [
-        SettingChange(key, shown(old.get(key)), shown(new.get(key)))
-        for key in old | new
-        if old.get(key) != new.get(key)
-    ]
-
-
-def check_same_game(league: League, wanted: LeagueRequest) -> None:
-    for key in ("game", "options", "plugin"):
-        was = getattr(league, key)
-        now = getattr(wanted, key)
-        if was != now:
-            raise BadInput(
-                f"`{key}` cannot change from {shown(was)} to {shown(now)}; make a new league"
-            )
-
-
-def _by_key(settings: LeagueSettings) -> dict[str, Any]:
-    """Like `ppo.clip` and `learners.main.ppo.clip`."""
-    tables = settings.model_dump(mode="json", include=set(LeagueSettings.model_fields))
-    values: dict[str, Any] = {}
-    for key, span in by_key(tables["population"].pop("ranges")).items():
-        values |= {f"population.ranges.{key}.{name}": value for name, value in span.items()}
-    for name, learner in tables.pop("learners").items():
-        values[f"learners.{name}"] = "listed"
-        values[f"learners.{name}.role"] = learner.pop("role")
-        tables |= {f"learners.{name}.{table}": own for table, own in learner.items()}
-    for table, own in tables.items():
-        values |= {f"{table}.{name}": value for name, value in own.items()}
-    return values
-
-
-def shown(value: object) -> str:
+def setting_text(value: object) -> str:
+    """As TOML, or `unset`."""
     return "unset" if value is None else _toml(value)
 
 

@@ -10,8 +10,8 @@ from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.core.spec import Options
 from selfplay_league.wire.fleet import Label
 from selfplay_league.wire.jobs import WorkKind
-from selfplay_league.wire.league_file import SettingChange, changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
+from selfplay_league.wire.setting_changes import SettingChange, changed_settings
 
 
 class Versions(Record):

@@ -19,8 +19,8 @@ from selfplay_league.core.population import by_table
 from selfplay_league.core.presets import PRESETS, overlaid, with_preset_of
 from selfplay_league.core.records import parse
 from selfplay_league.core.settings import LeagueSettings
-from selfplay_league.wire.league_file import changed_settings
 from selfplay_league.wire.leagues import LeagueRequest
+from selfplay_league.wire.setting_changes import changed_settings
 
 # These say how a game is run, and decide no match.
 _FREE_TO_CHANGE = ("play.processes", "play.step_seconds")
