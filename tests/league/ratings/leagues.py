@@ -4,11 +4,13 @@ import random
 
 import numpy as np
 
-from selfplay_league.matchmaking.schedule import Contender, spread
+from selfplay_league.core.population import PopulationSettings
+from selfplay_league.matchmaking.schedule import Contender, evenly, spread
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.gate import judge
 from selfplay_league.ratings.likelihood import ELO
 from selfplay_league.ratings.refit import refit
+from selfplay_league.ratings.selection import placings
 
 
 def play(elo, contenders, rng, seat_elo=0.0, shared_luck=0.0, first_round=0):
@@ -88,6 +90,16 @@ def run_gate(chances, settings, batch, rng):
     while (evidence := judge(bins.tolist(), settings)).verdict == "continue":
         bins += rng.multinomial(batch, chances)
     return evidence
+
+
+def copies(elo, seed=0, measure="wins", size=2, matches=200, **rules):
+    """After one contest of a population: by each member that copies, its leader."""
+    rng = random.Random(seed)
+    field = list(range(len(elo)))
+    groups = evenly(field, matches * len(elo) // size**2, size, rng)
+    entries = play(elo, groups, np.random.default_rng(seed))
+    found = placings(entries, field, measure, PopulationSettings(**rules), rng)
+    return {each.snapshot: each.leader for each in found if each.copies}
 
 
 SHAPES = ("lineage", "competition", "all at once")

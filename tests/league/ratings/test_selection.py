@@ -3,24 +3,13 @@
 import random
 from collections import Counter
 
-import numpy as np
 import pytest
 
 from selfplay_league.core.population import PopulationSettings
 from selfplay_league.matchmaking.schedule import evenly
 from selfplay_league.ratings.entries import Entries
 from selfplay_league.ratings.selection import placings
-from tests.league.ratings.leagues import play
-
-
-def copies(elo, seed=0, measure="wins", size=2, matches=200, **rules):
-    """Each one's leader, if it has one."""
-    rng = random.Random(seed)
-    field = list(range(len(elo)))
-    groups = evenly(field, matches * len(elo) // size**2, size, rng)
-    entries = play(elo, groups, np.random.default_rng(seed))
-    found = placings(entries, field, measure, PopulationSettings(**rules), rng)
-    return {each.snapshot: each.leader for each in found if each.copies}
+from tests.league.ratings.leagues import copies
 
 
 @pytest.mark.parametrize("measure", ["wins", "score"])
@@ -42,10 +31,11 @@ def test_a_member_is_not_sent_to_a_leader_that_it_may_equal():
 
 
 @pytest.mark.parametrize("measure", ["wins", "score"])
-def test_among_equals_a_member_copies_no_more_often_than_the_confidence_allows(measure):
-    contests = 60
+def test_among_equals_a_member_seldom_copies(measure):
+    """Half are among the last. `benchmarks/false_alarms.py` holds the share to its 5%."""
+    contests = 12
     copied = sum(len(copies([0] * 6, seed, measure, share=0.5)) for seed in range(contests))
-    assert copied <= 0.05 * 6 * contests
+    assert copied <= 0.1 * 6 * contests
 
 
 def test_wins_and_score_may_pick_different_leaders():
