@@ -81,6 +81,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.janitor = janitor
     app.state.steward = steward
     app.state.heavy_reads = reads
+    app.state.is_stopping = False
     app.state.lanes = Lanes()
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     app.state.uploads_in_flight = UploadsInFlight()

@@ -3,8 +3,10 @@
 import contextlib
 import logging
 import os
+import signal
 import tempfile
 from functools import partial
+from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
@@ -12,6 +14,7 @@ from uvicorn.supervisors import Multiprocess
 
 from selfplay_api.app import create_app
 from selfplay_api.config import Config
+from selfplay_api.http.long_poll import end_long_polls
 from selfplay_api.scheduler import Scheduler
 from selfplay_api.store import schema
 from selfplay_api.store.storage import Storage
@@ -69,4 +72,19 @@ def _app(config: Config, broker_url: str, log_style: logs.Style, is_child: bool)
     logs.configure(log_style)
     storage = Storage.open(config)
     favour_short_requests()
-    return create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))
+    app = create_app(storage, Scheduler(storage, CeleryBroker(broker_url)))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        _end_long_polls_at(number, app)
+    return app
+
+
+def _end_long_polls_at(number: int, app: FastAPI) -> None:
+    """uvicorn lets open requests finish before it stops, and a worker nearly always has one."""
+    stop_uvicorn = signal.getsignal(number)
+    assert callable(stop_uvicorn)
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        stop_uvicorn(number, frame)
+        end_long_polls(app)
+
+    signal.signal(number, stop)

@@ -60,7 +60,7 @@ def fleet(tmp_path_factory, postgres, s3):
         **s3.environment,
     }
     with Fleet(folder, workers=0, processes=1, lease=10, **stores) as fleet:
-        worker = fleet.start_worker("sound", "--plugin", "arena.py", PYTHONPATH=path)
+        worker = fleet.start_worker("sound", "--plugin", "arena.py", "--cores", 2, PYTHONPATH=path)
         worker.await_(fleet.live_workers, "its report")
         yield fleet
 
@@ -193,7 +193,8 @@ def test_a_backup_of_a_running_fleet_restores_whole_and_trains_on(
     assert "already has leagues" in refusal
 
     fleet.api.popen.send_signal(signal.SIGTERM)
-    assert fleet.api.popen.wait(timeout=10) == 0
+    assert fleet.api.popen.wait(timeout=60) == 0
+    assert "graceful shutdown exceeded" not in fleet.api.output(), "a worker's poll held it up"
     fleet.environment["SELFPLAY_DATABASE_URL"] = postgres.new_database()
     fleet.environment["SELFPLAY_BLOB_URL"] = s3.new_prefix()
     in_process("db", "upgrade", env=fleet.environment | {"SELFPLAY_TOKEN": "newer"})
