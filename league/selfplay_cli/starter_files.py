@@ -1,5 +1,8 @@
 """The files that `selfplay init` writes: a commented league file, or an example's."""
 
+import shlex
+import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 
 from selfplay_league.core.errors import BadInput
@@ -41,3 +44,16 @@ def example(name: str) -> dict[Path, bytes]:
         names = ", ".join(sorted({path.stem for path in known}))
         raise BadInput(f"unknown example {name!r}; choose from {names}")
     return files
+
+
+def next_step(files: Mapping[Path, bytes], plugin: str | None) -> str | None:
+    """The command that takes their TOML file, if they have one."""
+    by_suffix = {path.suffix.lower(): path for path in files}
+    if ".toml" not in by_suffix:
+        return None
+    file = by_suffix[".toml"]
+    is_study = "variants" in tomllib.loads(files[file].decode())
+    command = shlex.join(["selfplay", "study" if is_study else "create", str(file)])
+    source = plugin or by_suffix.get(".py")
+    up = shlex.join(["selfplay", "up", "--plugin", str(source)]) if source else "selfplay up"
+    return f"Next, beside `{up}`: {command}"

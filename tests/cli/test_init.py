@@ -58,6 +58,11 @@ def test_an_example_comes_with_its_plugin():
     assert written == {n: (ROOT / "examples" / n).read_text() for n in ("nim.py", "nim.toml")}
 
 
+def test_the_next_command_is_the_one_that_takes_the_file():
+    assert in_process("init", "--example", "cartpole").endswith("selfplay create cartpole.toml\n")
+    assert in_process("init", "--example", "presets").endswith("selfplay study presets.toml\n")
+
+
 def test_a_mistake_writes_nothing_and_overwrites_nothing():
     Path("nim.toml").write_text("mine")
     Path("league.toml").symlink_to("elsewhere")

@@ -11,6 +11,7 @@ from tests.support.networks import edited, new_checkpoint, new_learner
 
 def rank(folder, *more):
     arguments = ["rank", str(folder), "--game", "gymnasium:CartPole-v1", "--matches", "6", "--json"]
+    arguments += ["--option", "max_episode_steps=100"]
     done = CliRunner().invoke(selfplay, [*arguments, *more], catch_exceptions=False)
     return {row["name"]: row for row in json.loads(done.stdout)}, done.stderr
 

@@ -1,6 +1,5 @@
 """Commands that write, create, list and change leagues."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,11 +34,8 @@ def init(file: Path | None, game: str | None, plugin: str | None, example: str |
         files = starter_files.league(file or Path("league"), game, plugin)
     new_files.write(files)
     click.echo(f"Wrote {', '.join(map(str, files))}.")
-    by_suffix = {path.suffix.lower(): str(path) for path in files}
-    if ".toml" in by_suffix:
-        plugin = plugin or by_suffix.get(".py")
-        up = shlex.join(["selfplay", "up", "--plugin", plugin]) if plugin else "selfplay up"
-        click.echo(f"Next, beside `{up}`: selfplay create {shlex.quote(by_suffix['.toml'])}")
+    if step := starter_files.next_step(files, plugin):
+        click.echo(step)
 
 
 @click.command()
