@@ -54,6 +54,7 @@ def test_the_network_that_neural_mmo_trains_by_default_is_among_them():
     assert case.settings.layer_norm
 
 
+@pytest.mark.usefixtures("worker_in_this_process")
 def test_a_learner_is_trained_and_then_played():
     report = report_of_steps("learns").markdown()
     assert int(re.search(r"passed \| after 90,000 steps it wins (\d+)%", report)[1]) >= 70
@@ -87,10 +88,15 @@ def test_what_finds_no_time_is_listed_as_skipped(monkeypatch):
     assert {"network: gru", "a learner learns", "connect four, wide"} < {c.name for c in checks}
 
 
-def test_a_run_that_fails_or_outlasts_its_time_says_so():
+def test_a_run_that_outlasts_its_time_says_so():
     run = timed_runs([CPU], cores=2)[0]
     with pytest.raises(RunFailed, match="its time ran out"):
         time_run(run, 5, LoadMeter([]), deadline=0)
+
+
+@pytest.mark.usefixtures("worker_in_this_process")
+def test_a_run_that_fails_says_why():
+    run = timed_runs([CPU], cores=2)[0]
     with pytest.raises(RunFailed, match="no_such_game"):
         time_run(run._replace(game="openspiel:no_such_game"), 5, LoadMeter([]), math.inf)
 

@@ -175,6 +175,7 @@ def test_up_listens_on_loopback_and_its_token_stays_with_its_owner(up, folder):
         stranger.leagues()
 
 
+@pytest.mark.usefixtures("worker_in_this_process")
 def test_the_demo_ends_with_a_leaderboard_and_a_command_that_reopens_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("selfplay_cli.demo._FINAL_MATCHES", 8)

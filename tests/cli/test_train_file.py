@@ -1,11 +1,13 @@
 import re
+import sqlite3
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
 from selfplay_api.config import Config
+from selfplay_api.store.database import sqlite_path
 from selfplay_league import local_server
 from selfplay_league.client import Client
 from selfplay_league.core.errors import Conflict
@@ -44,12 +46,19 @@ def stored(folder):
         yield service.enter_context(Client(service.url, (folder / "token").read_text()))
 
 
+def has_trained_a_snapshot(folder):
+    """Its file would not tell, since that is stored before its part counts."""
+    with closing(sqlite3.connect(sqlite_path(folder))) as database:
+        return database.execute("SELECT count(*) FROM snapshots WHERE steps > 0").fetchone()[0]
+
+
 def test_killed_and_run_again_it_does_only_what_is_left(tmp_path, file):
     folder = tmp_path / "data"
     arguments = ["train", file, "--data-dir", folder, "--workers", 1, "--until-steps"]
     first = Process([SELFPLAY, *arguments, 10**9], tmp_path / "log")
     try:
-        first.await_(lambda: len(list(folder.glob("files/*"))) > 2, "a save")
+        first.await_(lambda: "Created ttt" in first.output(), "the league")
+        first.await_(lambda: has_trained_a_snapshot(folder), "a save")
         family = first.family()
         first.popen.kill()
         until(lambda: not living(family), "every process to end", seconds=10)
