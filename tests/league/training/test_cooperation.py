@@ -65,6 +65,7 @@ def information_in_a_speakers_words(signalling_weight):
     return words.distribution.information()
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_a_speaker_finds_a_word_for_each_goal_although_nobody_listens_yet():
     """A new league's weight takes longer over it, as `benchmarks.examples` shows."""
     assert LeagueRequest(name="a", game=SPEAKER_LISTENER).ppo.signalling_weight == 0.3
@@ -72,6 +73,7 @@ def test_a_speaker_finds_a_word_for_each_goal_although_nobody_listens_yet():
     assert information_in_a_speakers_words(signalling_weight=0) < 0.3
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_the_bonus_changes_nothing_in_other_games(tic_tac_toe):
     saves = []
     for weight in (0, 5):

@@ -49,6 +49,7 @@ def test_the_default_settings_learn_connect_four(connect_four):
     assert win_rate(connect_four, learner.network) > 0.8
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_training_on_leaves_every_earlier_snapshot_unchanged(connect_four):
     learner, boards = new_learner(connect_four), np.random.default_rng(0).random((8, 3, 6, 7))
 
@@ -102,6 +103,7 @@ def test_frozen_seats_are_played_by_the_snapshot_and_never_reach_the_batch(
     assert len(actions) == part.progress.steps - usage.steps
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_a_saved_learner_trains_on_exactly_as_one_that_was_never_saved(tic_tac_toe):
     unbroken = new_learner(tic_tac_toe)
     train(tic_tac_toe, unbroken, Budget(steps=600))

@@ -74,7 +74,7 @@ def train(replicas, budget, tables=None, seed=0, state=None, quitter=None, kille
         learner = Learner.from_bytes(state, plugin=plugin)
     frozen = {role.name: {1: "random"}} if role.competitive else {}
     seen.clear()
-    part_module._LEAST_STEPS_PER_COPY = 16  # so that a short part too plays all its copies
+    part_module._LEAST_STEPS_PER_COPY = 16  # as `all_copies` does in the tests' own process
 
     def go_on(progress):
         if replicas.rank == killed and progress.steps > 2000:

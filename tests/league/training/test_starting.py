@@ -31,6 +31,7 @@ def test_an_algorithm_that_is_not_built_in_needs_a_plugin():
         parse(LeagueRequest, {"name": "a", "game": GAME, "training": IMITATION}, "the league")
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_a_new_file_acts_updates_and_resumes_in_its_own_way(one_new_file, tic_tac_toe):
     learner = new_learner(tic_tac_toe)
     settings = {"training": IMITATION}
@@ -46,6 +47,7 @@ def test_a_new_file_acts_updates_and_resumes_in_its_own_way(one_new_file, tic_ta
     assert torch.equal(second.snapshot.actor.weight, 2 * resumed.network.actor.weight)
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_a_learner_goes_on_under_another_algorithm(one_new_file, tic_tac_toe):
     learner = new_learner(tic_tac_toe)
     train(tic_tac_toe, learner, Budget(steps=100), settings={"training": IMITATION})

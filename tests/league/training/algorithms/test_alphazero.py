@@ -77,6 +77,7 @@ def test_matches_differ_although_the_network_is_the_same(connect_four):
     assert len(np.unique(boards, axis=0)) > 0.75 * len(boards)
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_a_match_cut_short_is_taught_as_nobodys_win():
     """Nobody can win connect four in 4 moves, and a fresh network's values are 0 here."""
     game = open_game("openspiel:connect_four", play=PlaySettings(max_steps=4))
@@ -87,6 +88,7 @@ def test_a_match_cut_short_is_taught_as_nobodys_win():
     assert set(saved_positions(learner)["value"].tolist()) == {0}
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_an_opponents_positions_teach_values_from_its_side_and_no_policy(tic_tac_toe):
     learner = small_learner(tic_tac_toe)
     part = train(tic_tac_toe, learner, 800, {5: "random"}, mirror=0, simulations=16, batch=10**6)
@@ -97,6 +99,7 @@ def test_an_opponents_positions_teach_values_from_its_side_and_no_policy(tic_tac
     assert np.nanmean(saved["value"][~own]) < -0.3
 
 
+@pytest.mark.usefixtures("all_copies")
 def test_the_buffer_and_the_optimisers_go_on_from_a_save(tic_tac_toe):
     learner = small_learner(tic_tac_toe)
     train(tic_tac_toe, learner, 260, simulations=2)

@@ -12,6 +12,8 @@ from selfplay_league.training.learner import Learner
 from tests.league.training.test_part import train
 from tests.support.networks import new_learner
 
+pytestmark = pytest.mark.usefixtures("all_copies")
+
 QUICK = {
     "preset": "mmd",
     "ppo": {"batch": 128, "minibatch": 64},
@@ -35,11 +37,11 @@ def test_it_settles_where_ppo_with_the_same_settings_circles():
         learner = new_learner(game, hidden=(8,))
         learner.network.actor.bias.data[0] = 1.5
         settings = quick(
-            mmd={"magnet_weight": magnet_weight, "magnet_steps": 15_000, "barrier_weight": 0},
-            ppo={"entropy_weight": 0, "learning_rate": 0.03, "batch": 512, "minibatch": 512},
-            training={"copies": 256},
+            mmd={"magnet_weight": magnet_weight, "magnet_steps": 7500, "barrier_weight": 0},
+            ppo={"entropy_weight": 0, "learning_rate": 0.03, "batch": 256, "minibatch": 256},
+            training={"copies": 128},
         )
-        train(game, learner, Budget(steps=100_000), settings=settings)
+        train(game, learner, Budget(steps=50_000), settings=settings)
         return exploitability(game, learner.network)
 
     assert last_weights(magnet_weight=1) < 0.15
