@@ -1,7 +1,6 @@
 """The loops that keep fitted ratings up with the matches, so that no request has to."""
 
 import logging
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
 
+from selfplay_api.loop import Loop
 from selfplay_api.services.operations.process_pool import ProcessPool
 from selfplay_api.services.rating import fits
 from selfplay_api.services.rating.fits import Key, Stage
@@ -56,7 +56,7 @@ def _refit_in_pool(database: Database, key: Key, analysing: bool) -> RefitSecond
     return refit_role(database, _LEDGERS_IN_POOL, key, analysing)
 
 
-class _RefitLoop:
+class _RefitLoop(Loop):
     def __init__(
         self,
         database: Database,
@@ -64,24 +64,22 @@ class _RefitLoop:
         refit: Callable[[Key, bool], RefitSeconds],
         large: bool,
     ) -> None:
-        self._database = database
+        super().__init__("refitter", database, fits.OUTDATED, _POLL_SECONDS)
         self._is_leader = is_leader
         self._refit = refit
         self._large = large
         self._rests_until: dict[tuple[Key, Stage], float] = defaultdict(float)
         self._retry_seconds: dict[Key, float] = {}
         self._awaited: set[tuple[Key, Stage]] = set()
-        self._woken = threading.Event()
-        self._stopping = threading.Event()
+        self.wake()  # the last run may have left fits behind
 
     def hurry(self, key: Key, stage: Stage) -> None:
         # A follower serves its own requests, but it would take long to read a large ledger.
         if self._is_leader() or not self._large:
             self._awaited.add((key, stage))
-            self._woken.set()
+            self.wake()
 
-    def _tick(self) -> float:
-        """Do what is due, and say when to look again."""
+    def _step(self) -> float:
         awaited = self._awaited.copy()
         is_leader = self._is_leader()
         self._awaited -= awaited
@@ -98,25 +96,23 @@ class _RefitLoop:
                     next_look = min(next_look, rest_ends)
         for key, stages in due.items():
             self._refit_and_rest(key, "analysed" in stages)
-        return next_look
+        return next_look - time.monotonic()
 
     def _refit_and_rest(self, key: Key, analysing: bool) -> None:
         with self._database.read() as session:
             changes = fits.state(session, key).changes
         try:
-            fit, analysis = self._refit(key, analysing)
-            fit_rest = _rest(fit)
-            analysis_rest = 2 * _rest(fit + analysis)
+            fit_seconds, analysis_seconds = self._refit(key, analysing)
         except NotFound:  # its league was deleted meanwhile
             return
         except Exception as error:  # one league must not keep the others waiting
             if not self._stopping.is_set():
                 self._fail(key, changes, error)
             return
+        self._rests_until[key, "fitted"] = time.monotonic() + _rest(fit_seconds)
         if analysing:
             self._retry_seconds.pop(key, None)
-        self._rests_until[key, "fitted"] = time.monotonic() + fit_rest
-        if analysing:
+            analysis_rest = 2 * _rest(fit_seconds + analysis_seconds)
             self._rests_until[key, "analysed"] = time.monotonic() + analysis_rest
 
     def _fail(self, key: Key, changes: int, error: Exception) -> None:
@@ -133,30 +129,6 @@ class _RefitLoop:
         self._rests_until[key, "fitted"] = time.monotonic() + fit_rest
         with self._database.write() as session:
             fits.record_failure(session, key, changes, _cause(error))
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._run, name="refitter", daemon=True)
-        with self._database.waiting_on(fits.OUTDATED, self._woken.set):
-            thread.start()
-            try:
-                yield
-            finally:
-                self._stopping.set()
-                self._woken.set()
-                thread.join(timeout=1)
-
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                self._woken.wait(self._tick() - time.monotonic())
-                self._woken.clear()
-            except Unavailable as error:
-                log.warning("the refitter will try again: %s", error)
-                self._stopping.wait(1)
-            except Exception:  # if this thread ended, no league would be fitted again
-                log.exception("the refitter will try again")
-                self._stopping.wait(_RETRY_SECONDS)
 
 
 def _cause(error: Exception) -> str:

@@ -2,15 +2,16 @@
 
 import logging
 import math
-import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
+from selfplay_api.loop import Loop
 from selfplay_api.services.jobs import attempts, outbox, strikes, workers
 from selfplay_api.services.leagues import comebacks
 from selfplay_api.services.operations import damage, election, files
+from selfplay_api.store.database import JOBS_READY
 from selfplay_api.store.storage import Storage
 from selfplay_league.core.errors import NotFound, Unavailable
 
@@ -19,24 +20,26 @@ _TIDY_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-class Scheduler:
+class Scheduler(Loop):
     """Each of its acts is safe to do twice, so a moment with two leaders does no harm."""
 
     def __init__(
         self, storage: Storage, broker: outbox.Broker, clock: Callable[[], float] = time.monotonic
     ) -> None:
+        self._lease = storage.config.lease_seconds
+        # Whatever makes a job ready wakes us, so the clock is only for what has gone wrong.
+        super().__init__("scheduler", storage.database, JOBS_READY, min(self._lease / 10, 3))
         self._storage = storage
         self._broker = broker
         self._clock = clock
-        self._database = storage.database
-        self._lease = storage.config.lease_seconds
-        self._name = uuid.uuid4().hex
+        self._candidate = uuid.uuid4().hex
         self._term = min(self._lease, 10)
-        # Whatever makes a job ready wakes us, so the clock is only for what has gone wrong.
-        self._pause = min(self._lease / 10, 3)
-        self._stood_at = self._checked_at = self._healed_at = self._tidied_at = -math.inf
         self._leading_since: float | None = None
-        self._stopping = threading.Event()
+        self._stood_at = -math.inf
+        self._checked_at = -math.inf
+        self._healed_at = -math.inf
+        self._tidied_at = -math.inf
+        self.wake()  # to stand for election at once
 
     @property
     def leading(self) -> bool:
@@ -47,7 +50,7 @@ class Scheduler:
             self._stand()
             if self._leading_since is None:
                 return
-            checking = self._clock() - self._checked_at >= self._pause
+            checking = self._clock() - self._checked_at >= self._pause_seconds
             # After an outage, workers that lived through it get one lease's time to be heard.
             if checking and self._clock() - self._leading_since > self._lease:
                 self._expire_leases()
@@ -70,7 +73,7 @@ class Scheduler:
         if self._clock() - self._stood_at < self._term / 4:
             return
         with self._database.write() as session:
-            won = election.stand(session, self._name, self._term)
+            won = election.stand(session, self._candidate, self._term)
         self._stood_at = self._clock()
         if won != self.leading:
             log.info("became the scheduler" if won else "no longer the scheduler")
@@ -96,26 +99,10 @@ class Scheduler:
         files.collect(self._storage)
         files.sweep_drafts(self._storage, idle_seconds=3600)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
-            self._database.jobs_ready.set()
-            thread.join(timeout=2)
+    def _step(self) -> None:
+        self.tick()
 
     def _run(self) -> None:
-        while not self._stopping.is_set():
-            self._database.jobs_ready.clear()
-            try:
-                self.tick()
-            except Exception as error:
-                expected = isinstance(error, Unavailable)
-                log.warning("the scheduler will try again: %s", error, exc_info=not expected)
-                self._stopping.wait(1)
-            self._database.jobs_ready.wait(self._pause)
+        super()._run()
         with suppress(Unavailable), self._database.write() as session:
-            election.resign(session, self._name)
+            election.resign(session, self._candidate)

@@ -1,10 +1,10 @@
 """The loop that starts finals at their deadlines, and moves them from stage to stage."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from selfplay_api.loop import Loop
 from selfplay_api.services.competition import final_progress, final_start, finals
 from selfplay_api.store.database import Database
 from selfplay_league.core.errors import NotFound, Unavailable
@@ -14,14 +14,16 @@ _PAUSE_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-class Steward:
+class Steward(Loop):
     """It has a thread of its own, since the scheduler must not wait for a large final's table."""
 
     def __init__(self, database: Database, is_leader: Callable[[], bool]) -> None:
-        self._database = database
+        super().__init__("steward", database, finals.MAY_MOVE_ON, _PAUSE_SECONDS)
         self._is_leader = is_leader
-        self._woken = threading.Event()
-        self._stopping = threading.Event()
+
+    def _step(self) -> None:
+        if self._is_leader():
+            self.attend()
 
     def attend(self) -> None:
         with self._database.read() as session:
@@ -34,31 +36,6 @@ class Steward:
         for league_id, id in idle:
             with _by_itself(league_id):
                 final_progress.move_on(self._database, league_id, id)
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._run, name="steward", daemon=True)
-        with self._database.waiting_on(finals.MAY_MOVE_ON, self._woken.set):
-            thread.start()
-            try:
-                yield
-            finally:
-                self._stopping.set()
-                self._woken.set()
-                thread.join(timeout=2)
-
-    def _run(self) -> None:
-        while True:
-            self._woken.wait(_PAUSE_SECONDS)
-            self._woken.clear()
-            if self._stopping.is_set():
-                return
-            try:
-                if self._is_leader():
-                    self.attend()
-            except Exception as error:
-                expected = isinstance(error, Unavailable)
-                log.warning("the steward will try again: %s", error, exc_info=not expected)
 
 
 @contextmanager

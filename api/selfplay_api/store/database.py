@@ -14,8 +14,8 @@ from sqlalchemy.orm import Session
 from selfplay_league.core.errors import BadInput, Unavailable
 
 CHANNEL = "selfplay"  # on which Postgres carries wake-ups between processes
+JOBS_READY = "jobs ready"  # the topic that wakes the scheduler
 
-_JOBS_READY = "jobs ready"
 _TOPICS = "topics"
 _WAIT_SECONDS = 30
 
@@ -37,7 +37,7 @@ def wake(session: Session, topic: str) -> None:
 
 
 def wake_scheduler(session: Session) -> None:
-    wake(session, _JOBS_READY)
+    wake(session, JOBS_READY)
 
 
 class Database:
@@ -45,8 +45,7 @@ class Database:
         self.engine = _engine(url)
         self.is_postgres = self.engine.dialect.name == "postgresql"
         self.sender = uuid.uuid4().hex  # tells our own wake-ups from other processes'
-        self.jobs_ready = threading.Event()
-        self._waiters: set[tuple[str, Callable[[], object]]] = {(_JOBS_READY, self.jobs_ready.set)}
+        self._waiters: set[tuple[str, Callable[[], object]]] = set()
         if self.is_postgres:
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         else:

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from selfplay_api.services.jobs import queueing
-from selfplay_api.store.database import Database, wake
+from selfplay_api.store.database import JOBS_READY, Database, wake
 from selfplay_api.store.relay import relaying
 from selfplay_api.store.tables import WorkerRow
 from selfplay_league.wire.fleet import WorkerReport
@@ -26,9 +26,10 @@ def test_a_reader_that_waits_is_answered_by_the_jobs_end_or_else_by_the_clock(li
 
 def test_a_worker_wakes_the_scheduler_when_it_arrives_and_not_with_each_report(lite):
     def wakes():
-        lite.database.jobs_ready.clear()
-        lite.api.report("w", WorkerReport(version="1", devices=[], games={}, queues=[]))
-        return lite.database.jobs_ready.is_set()
+        woken = threading.Event()
+        with lite.database.waiting_on(JOBS_READY, woken.set):
+            lite.api.report("w", WorkerReport(version="1", devices=[], games={}, queues=[]))
+        return woken.is_set()
 
     assert [wakes(), wakes()] == [True, False]
     lite.age(WorkerRow.live_until, 1000)
