@@ -2,7 +2,5 @@
 
 from alembic import context
 
-context.configure(
-    connection=context.config.attributes["connection"],
-)
+context.configure(connection=context.config.attributes["connection"])
 context.run_migrations()

@@ -1,46 +1,72 @@
-"""Bringing a database's schema up to date, and refusing one that is not."""
+"""Bringing a database's schema up to date, and refusing one that is not.
+
+Alembic is slow to load, so it is loaded only where there is something to migrate.
+"""
 
 from importlib.resources import files
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import Column, MetaData, PrimaryKeyConstraint, String, Table, inspect, select, text
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.database import Database
+from selfplay_api.store.tables import Base
 from selfplay_league.core.errors import Conflict
 
-
-def alembic_config() -> Config:
-    config = Config()
-    config.set_main_option("script_location", str(files("selfplay_migrations")).replace("%", "%%"))
-    return config
+_MIGRATIONS = files("selfplay_migrations")
+# A migration's file name starts with its revision, as in 0001_first_schema.py.
+_REVISIONS = sorted(
+    file.name[:4] for file in (_MIGRATIONS / "versions").iterdir() if file.name[:4].isdigit()
+)
+# As Alembic makes it.
+_VERSION = Table(
+    "alembic_version",
+    MetaData(),
+    Column("version_num", String(32)),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
 
 
 def upgrade(database: Database) -> None:
     """All or nothing, and safe to run twice at once."""
-    config = alembic_config()
     with database.migrate() as session:
         if database.is_postgres:
             session.execute(text("SELECT pg_advisory_xact_lock(hashtext('selfplay schema'))"))
-        _is_current(session)
-        config.attributes["connection"] = session.connection()
-        command.upgrade(config, "head")
+        revision = _revision(session)
+        if revision is None:
+            _create(session)
+        elif revision != _REVISIONS[-1]:
+            migrate_to(session, _REVISIONS[-1])
 
 
 def require_current(database: Database) -> None:
     with database.read() as session:
-        if not _is_current(session):
+        if _revision(session) != _REVISIONS[-1]:
             raise Conflict("the database's schema is missing or behind; run `selfplay db upgrade`")
 
 
-def _is_current(session: Session) -> bool:
-    scripts = ScriptDirectory.from_config(alembic_config())
-    revision = MigrationContext.configure(session.connection()).get_current_revision()
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+def migrate_to(session: Session, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": session.connection()})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, revision)
+
+
+def _create(session: Session) -> None:
+    """A new database gets the declared schema, which is where the migrations would end."""
+    Base.metadata.create_all(session.connection(), checkfirst=False)
+    _VERSION.create(session.connection(), checkfirst=True)
+    session.execute(_VERSION.insert().values(version_num=_REVISIONS[-1]))
+
+
+def _revision(session: Session) -> str | None:
+    """None in a new database."""
+    if not inspect(session.connection()).has_table(_VERSION.name):
+        return None
+    revision: str | None = session.scalar(select(_VERSION))
+    if revision and revision not in _REVISIONS:
         raise Conflict(
             f"the database's schema ({revision}) is from a later selfplay-league; install that"
         )
-    return revision == scripts.get_current_head()
+    return revision

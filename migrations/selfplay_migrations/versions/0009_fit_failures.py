@@ -6,10 +6,10 @@ from alembic import op
 revision = "0009"
 down_revision = "0008"
 
-INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
     op.add_column("fits", sa.Column("behind_since", sa.Double()))
-    op.add_column("fits", sa.Column("failed", INTEGER))
+    op.add_column("fits", sa.Column("failed", _INTEGER))
     op.add_column("fits", sa.Column("failure", sa.Text()))

@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic import command
 from sqlalchemy import JSON, MetaData, exc, func, insert, select, text, update
 
 from selfplay_api.config import Config
@@ -38,9 +37,7 @@ def copy_into_first_schema(folder, url):
         source.read() as reader,
         target.write() as writer,
     ):
-        config = schema.alembic_config()
-        config.attributes["connection"] = writer.connection()
-        command.upgrade(config, "0001")
+        schema.migrate_to(writer, "0001")
         tables = MetaData()
         tables.reflect(writer.connection(), only=lambda name, _: name != "alembic_version")
         for table in tables.sorted_tables:
