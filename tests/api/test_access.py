@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from selfplay_api.config import Config
 from selfplay_api.http.access import Allow
+from selfplay_api.http.bodies import MOST_JSON_BYTES
 from selfplay_api.services.operations import files
 from selfplay_api.store.tables import SnapshotRow, TokenRow
 from selfplay_league.checkpoints.folder import digest_of
@@ -27,6 +28,11 @@ def declared(app, documented=True):
                 yield method, route.path_format, [call for call in calls if isinstance(call, Allow)]
 
 
+def example_of(path):
+    values = {"league": "ttt", "player": "ada", "format": "csv"}
+    return re.sub(r"{(\w+)}", lambda found: values.get(found[1], "1"), path)
+
+
 def test_every_route_declares_its_scopes_and_refuses_all_others(lite):
     lite.create()
     callers = {scope: lite.http_as(lite.token(scope)) for scope in ("worker", "read")}
@@ -41,17 +47,25 @@ def test_every_route_declares_its_scopes_and_refuses_all_others(lite):
         if path in ("/healthz", "/readyz"):
             assert anonymous.get(path).status_code == 200
             continue
-        url = re.sub(
-            r"{\w+}",
-            "1",
-            path.replace("{league}", "ttt").replace("{player}", "ada").replace("{format}", "csv"),
-        )
+        url = example_of(path)
         assert anonymous.request(method, url).status_code == 401, path
         assert stranger.request(method, url, content=b"{").status_code == 401, path
         for scope, http in callers.items():
             refused = http.request(method, url).status_code == 403
             assert refused == (scope not in allows[0].scopes), (scope, method, path)
         assert method == "GET" or "read" not in allows[0].scopes or "/exhibitions" in path
+
+
+def test_every_route_that_takes_json_bounds_it(lite):
+    lite.create()
+    routes = [
+        each for each in iter_route_contexts(lite.app.routes) if getattr(each, "body_field", None)
+    ]
+    assert routes
+    for route in routes:
+        [method] = route.methods
+        url = example_of(route.path_format)
+        assert lite.http.request(method, url, json="x" * MOST_JSON_BYTES).status_code == 413, url
 
 
 def test_tokens_are_stored_hashed_and_can_be_revoked(service, client):

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER, Entrant, ReaderOrEntrant, Uploader, require_own
-from selfplay_api.http.bodies import FILE_BODY, declared_sizes, received_file
+from selfplay_api.http.bodies import FILE_BODY, JsonRoute, declared_sizes, received_file
 from selfplay_api.http.freshness import Patience, read_fitted
 from selfplay_api.http.parameters import Paged, Role, RowId, StorageOf
 from selfplay_api.routes.files import file_response
@@ -25,7 +25,7 @@ from selfplay_league.core.records import Name
 from selfplay_league.wire.leagues import Page, Snapshot, VariantRequest
 from selfplay_league.wire.provenance import Provenance
 
-router = APIRouter(prefix="/v1", tags=["snapshots"])
+router = APIRouter(prefix="/v1", tags=["snapshots"], route_class=JsonRoute)
 
 _Name = Annotated[str, Path(max_length=100)]
 
