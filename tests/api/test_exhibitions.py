@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import func, select
 
 from selfplay_api.services.exhibitions import exhibitions
+from selfplay_api.services.jobs import strikes
 from selfplay_api.store.tables import ExhibitionRow, JobRow
 from selfplay_league.client import Client
 from selfplay_league.core.device import CPU
@@ -17,12 +18,13 @@ from selfplay_league.games.game import open_game
 from selfplay_league.wire.exhibitions import ExhibitionRequest
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import JobKind
+from selfplay_league.wire.work import Finish, Refused
 from selfplay_workers.presence import describe_worker
+from tests.api.quick import FEW
 from tests.released import first_release
 from tests.support.networks import edited, new_checkpoint, overflowing
 from tests.support.servers import ROOT
 
-FEW = {"rating": {"placement_matches": 2}}
 PATH = "/v1/leagues/ttt/exhibitions"
 
 
@@ -195,6 +197,33 @@ def test_a_snapshot_that_fails_a_person_is_not_set_aside_and_guests_hear_no_caus
     assert lite.named("ada@1").set_aside is None
     told = lite.http_as(lite.token("read")).get(f"{PATH}/{failed.key}").json()
     assert told["verdict"] == "The match cannot go on: an admin can see why"
+
+
+def test_a_reader_learns_nothing_of_a_match_from_its_job_or_from_a_worker_that_failed_it(lite):
+    lite.league(**FEW)
+    for name in ("sick", "sound"):
+        lite.api.report(name, describe_worker([CPU]))
+    leak = "at step 1 with seed 271828"
+
+    def move_that_fails_on(*workers):
+        lite.client.start_exhibition("ttt", ExhibitionRequest(against=("random",)))
+        [job] = lite.claimable()
+        for worker in workers:
+            attempt = lite.api.claim(job, worker).attempt
+            lite.api.finish(job, Finish(attempt=attempt, outcome=Refused(error=leak), log=leak))
+        return job
+
+    failed = move_that_fails_on("sick", "sound")
+    for _ in range(strikes.MOST_STRIKES):
+        lite.run(move_that_fails_on("sick"), "sound")
+
+    reader = lite.http_as(lite.token("read"))
+    assert reader.get(f"/v1/jobs/{failed}").json()["error"] == "an admin can see why"
+    assert reader.get(f"/v1/jobs/{failed}/log").status_code == 403
+    assert "which sound passed" in reader.get("/v1/workers").text
+    for path in (f"/v1/jobs/{failed}", f"/jobs/{failed}", "/v1/workers"):
+        assert leak not in reader.get(path).raise_for_status().text
+    assert lite.client.log(failed)[0].text == leak
 
 
 def test_release_0_1_0_gets_no_move_to_run_and_no_kind_of_job_that_it_does_not_know(lite):

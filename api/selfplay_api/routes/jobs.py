@@ -16,7 +16,7 @@ from selfplay_api.services.competition import gate_tokens
 from selfplay_api.services.jobs import jobs, provenance, queueing
 from selfplay_api.services.jobs.kinds import replay
 from selfplay_api.services.leagues import leagues
-from selfplay_league.core.errors import Forbidden, NotFound
+from selfplay_league.core.errors import NotFound
 from selfplay_league.wire.jobs import Job, JobLog, JobRequest, JobState
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.provenance import Provenance
@@ -84,8 +84,8 @@ def read_job_provenance(request: Request, id: RowId, storage: StorageOf) -> Prov
     """The seed, settings, replicas and versions that its finished parts ran under."""
     with storage.database.read() as session:
         job = jobs.find(session, id)
-        if jobs.is_sealed(job) and request.state.token.scope != "admin":
-            raise Forbidden(f"job {id} plays a final, so only an admin may read its record")
+        if request.state.token.scope != "admin":
+            jobs.require_unsealed(job, "record")
         return provenance.of_job(session, job)
 
 

@@ -103,8 +103,6 @@ class TrainOrder(_Order):
     """Steps since its reset, if it is reset after every snapshot."""
     snapshot_in: int
     """Steps until the next snapshot is due."""
-    own_mirror: float | None = None
-    """The learner's `opponents.mirror`. That of `settings` also has its sampler's share."""
 
     def seated(self) -> list[SnapshotRef]:
         return self.opponents

@@ -1,6 +1,7 @@
 """A worker of release 0.1.0 gets the parts that it can run, and no others."""
 
 import pickle
+from functools import cache
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, ReplayRequest, TrainRequest
 from selfplay_league.wire.work import Claim
 from selfplay_workers.presence import describe_worker
+from tests.api.quick import FEW
 from tests.league.networks.test_masks import no_centre
 from tests.league.nmmo.test_agent_zoo import POLICY, weights
 from tests.released import first_release
@@ -37,7 +39,6 @@ from tests.released.first_release import worker_gets as old_worker_gets
 from tests.support.networks import new_checkpoint, new_learner
 from tests.support.nmmo import TINY
 
-FEW = {"rating": {"placement_matches": 2}}
 NEURAL_MMO = {"game": "nmmo:small", "options": TINY, "network": {}, **FEW}
 
 # For each setting that keeps a job from an old worker, a value that does.
@@ -61,7 +62,6 @@ NEWER_NETWORKS = {"layer_norm": True, "masks": ["giving"], "options": {"tile_blo
 # The other additions to a claim, by why an old worker may pass over them and all that they hold.
 HARMLESS = {
     "only the server reads it": [
-        "order.own_mirror",
         "order.settings.exhibitions",
         "order.settings.population",
         "order.settings.rating.measure=score",
@@ -105,12 +105,16 @@ def start(service, request):
     return service.client.start("ttt", request).id
 
 
-def why_kept(service, job):
-    """What an operator is told once an old worker has asked for it, if there are no others."""
+@cache
+def old_report():
     queues = [queue for queue in describe_worker([CPU]).queues if ".g2" not in queue]
     games = {"openspiel": "2", "nmmo": "2"}
-    report = WorkerReport(version="0.1.0", devices=["cpu"], games=games, queues=queues)
-    service.api.report("old", report)
+    return WorkerReport(version="0.1.0", devices=["cpu"], games=games, queues=queues)
+
+
+def why_kept(service, job):
+    """What an operator is told once an old worker has asked for it, if there are no others."""
+    service.api.report("old", old_report())
     assert not old_worker_gets(service, job)
     return service.client.job(job).waiting_for
 

@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from selfplay_api.services.exhibitions import exhibitions
-from selfplay_api.services.jobs import jobs
+from selfplay_api.services.jobs import waits
 from selfplay_api.services.leagues import leagues, snapshots
 from selfplay_api.store.tables import ExhibitionRow, JobRow, TokenRow
 from selfplay_league.core.exhibitions import PERSON, Forfeited, Position, SeatView
@@ -77,7 +77,7 @@ def _result(spec: GameSpec, seat: int, scores: list[float]) -> str:
 
 
 def _held_up_by(session: Session, job: JobRow, is_admin: bool) -> str | None:
-    cause = jobs.view(session, job).waiting_for
-    if cause in (None, jobs.A_FREE_WORKER):
+    cause = waits.cause(session, job)
+    if cause in (None, waits.A_FREE_WORKER):
         return None
     return cause if is_admin else "a worker, and none can take it now"

@@ -35,7 +35,7 @@ MOST_LOST_LEASES = 10
 _HEARTBEATS_A_SECOND = 10
 
 _MAY_CLAIM = select(JobRow.id).where(JobRow.id == bindparam("job"), queueing.CLAIMABLE)
-_LEASES = select(func.count()).where(JobRow.state == "running", JobRow.lease_ends_at.is_not(None))
+_LEASES = select(func.count()).where(queueing.LEASED)
 _OVERDUE = select(JobRow.id).where(JobRow.state == "running", JobRow.lease_ends_at < now())
 _RENEW = (
     update(JobRow)
@@ -128,41 +128,45 @@ def finish(session: Session, id: int, report: work.Finish) -> None:
     if report.attempt != job.attempt or job.lease_ends_at is None:
         raise _superseded(job, report.attempt)
     job.reported_attempt = report.attempt
-    _keep_log(session, id, job.attempt, job.worker or "", report.log)
+    _keep_log(session, id, job.attempt, job.worker or "", _log_of(session, job, report))
     log.info("attempt ended", extra={"job": id, "attempt": job.attempt, "outcome": outcome.kind})
 
     match outcome:
         case work.HandedBack(error=None):
             queueing.release(session, job)
-        case work.HandedBack():
-            _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
-            blame.failed(session, job, outcome)
-        case work.Crashed() if job.order and files.damaged(session, job.order.files()):
-            # A worker of release 0.1.0 that fails to fetch a file sends its last job's output.
-            _keep_log(session, id, job.attempt, job.worker or "", outcome.error)
-            blame.failed(session, job, outcome)
-        case work.Crashed() | work.Refused():
+        case work.HandedBack() | work.Crashed() | work.Refused():
             blame.failed(session, job, outcome)
         case _:
             _accept(session, job, outcome)
 
 
+def _log_of(session: Session, job: JobRow, report: work.Finish) -> str:
+    match report.outcome:
+        case work.HandedBack(error=error) if error:
+            return error
+        case work.Crashed(error=error) if job.order and files.damaged(session, job.order.files()):
+            # A worker of release 0.1.0 that fails to fetch a file sends its last job's output.
+            return error
+    return report.log
+
+
 def _accept(session: Session, job: JobRow, outcome: work.Outcome) -> None:
-    assert job.order is not None
-    if not job.order.is_answered_by(outcome.kind):
-        raise BadInput(f"job {job.id} is of the kind {job.order.kind}, not {outcome.kind}")
+    order = job.order
+    assert order is not None
+    if not order.is_answered_by(outcome.kind):
+        raise BadInput(f"job {job.id} is of the kind {order.kind}, not {outcome.kind}")
     if missing := set(outcome.files()) - files.touch(session, *outcome.files()):
         raise BadInput(f"the outcome names a file that was not uploaded: {min(missing)}")
     if not isinstance(outcome, work.Weighed):  # which only prepares a part
         blame.passed(session, job)
     if isinstance(outcome, work.Trained):
         replica_groups.record_attendance(session, job, outcome.attendance)
-    order = job.order
     with registry.changing(job) as kind:
         job.saved = kind.apply(session, job, order, outcome)
     if isinstance(outcome, work.Played):
         stages.record_matches(session, job, order, outcome)
-    job.crashes = job.lost_leases = 0
+    job.crashes = 0
+    job.lost_leases = 0
     if job.saved.fraction >= 1:
         queueing.close(session, job, "succeeded")
     else:

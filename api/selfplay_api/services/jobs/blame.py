@@ -33,11 +33,8 @@ def failed(session: Session, job: JobRow, outcome: Refused | Crashed | HandedBac
     if isinstance(outcome, HandedBack) or _needs_second_opinion(session, job):
         queueing.release(session, job)
     elif _only_suspects_failed(session, job):
-        reason = f"it failed job {job.id}, which no other worker was there to try: {outcome.error}"
-        strikes.add(session, job.worker, job, reason)
-        job.failures = []
-        job.crashes = 0
-        queueing.release(session, job)
+        _strike(session, job, job.failures[-1], "no other worker was there to try")
+        _begin_afresh(session, job)
     elif isinstance(outcome, Refused):
         _refused(session, job, job.order, outcome)
     elif job.crashes < MOST_CRASHES:
@@ -53,13 +50,27 @@ def passed(session: Session, job: JobRow) -> None:
     seated = {each.id for each in job.order.seated()}
     if isinstance(job.order, AdmitOrder):
         seated.add(job.order.snapshot)
-    for worker, failure in {each.worker: each for each in job.failures}.items():
+    last_by_worker = {each.worker: each for each in job.failures}
+    for failure in last_by_worker.values():
         culprit = _culprit(failure)
-        if worker != job.worker and (culprit is None or culprit in seated):
-            reason = f"it failed job {job.id}, which {job.worker} passed: {failure.outcome.error}"
-            strikes.add(session, worker, job, reason)
+        if failure.worker != job.worker and (culprit is None or culprit in seated):
+            _strike(session, job, failure, f"{job.worker} passed")
     strikes.forgive(session, job.worker, job)
     job.failures = []
+
+
+def _strike(session: Session, job: JobRow, failure: Failure, which: str) -> None:
+    reason = f"it failed job {job.id}, which {which}"
+    if not jobs.is_sealed(job):  # any reader may see why a worker is set aside
+        reason += f": {failure.outcome.error}"
+    strikes.add(session, failure.worker, job, reason)
+
+
+def _begin_afresh(session: Session, job: JobRow) -> None:
+    """Its failures so far were another's fault."""
+    job.failures = []
+    job.crashes = 0
+    queueing.release(session, job)
 
 
 def _record(
@@ -84,18 +95,14 @@ def _record(
     queueing.note(job, f"it failed on {worker}: {outcome.error}")
 
 
-def _verdicts(job: JobRow) -> list[Failure]:
-    return [each for each in job.failures if not isinstance(each.outcome, HandedBack)]
-
-
 def _needs_second_opinion(session: Session, job: JobRow) -> bool:
-    return len(_verdicts(job)) < MOST_FAILURES and bool(routing.second_opinions(session, job))
+    return len(job.verdicts) < MOST_FAILURES and bool(routing.second_opinions(session, job))
 
 
 def _only_suspects_failed(session: Session, job: JobRow) -> bool:
     """A worker that was set aside, and is on trial again, cannot condemn a job by itself."""
     conduct = strikes.conduct(session)
-    return all(conduct[each.worker].is_suspect_in(job) for each in _verdicts(job))
+    return all(conduct[each.worker].is_suspect_in(job) for each in job.verdicts)
 
 
 def _culprit(failure: Failure) -> int | None:
@@ -104,7 +111,7 @@ def _culprit(failure: Failure) -> int | None:
 
 def _refused(session: Session, job: JobRow, order: Order, outcome: Refused) -> None:
     """One snapshot that cannot play must not stop the others from being trained and rated."""
-    verdicts = _verdicts(job)
+    verdicts = job.verdicts
     chances_used = sum(_culprit(each) == outcome.snapshot for each in verdicts)
     has_chances = chances_used < _CHANCES_OF_A_SNAPSHOT and len(verdicts) < MOST_FAILURES
     if outcome.snapshot and has_chances:
@@ -115,9 +122,7 @@ def _refused(session: Session, job: JobRow, order: Order, outcome: Refused) -> N
         if not jobs.is_sealed(job):
             printouts.keep(session, culprit.id, f"its failure in job {job.id}", outcome.printed)
         queueing.note(job, f"{culprit.name} was set aside")
-        job.failures = []
-        job.crashes = 0
-        queueing.release(session, job)
+        _begin_afresh(session, job)
     else:
         refusals = [each.outcome for each in verdicts if isinstance(each.outcome, Refused)]
         errors = dict.fromkeys(each.error for each in refusals)

@@ -7,26 +7,14 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, undefer
 from sqlalchemy.orm.attributes import set_committed_value
 
-from selfplay_api.services.jobs import queueing, registry, routing, workers
+from selfplay_api.services.jobs import queueing, registry, waits, workers
 from selfplay_api.services.leagues import leagues
-from selfplay_api.services.operations import files
 from selfplay_api.store.paging import Window
 from selfplay_api.store.tables import JobLogRow, JobRow, LeagueRow
 from selfplay_league.core.errors import Conflict, Forbidden, NotFound
-from selfplay_league.core.libraries import LIBRARIES, library_of
-from selfplay_league.wire.fleet import generation_of
-from selfplay_league.wire.jobs import (
-    NO_LIVE_WORKER,
-    OPEN_STATES,
-    AnyRequest,
-    Job,
-    JobKind,
-    JobLog,
-    JobState,
-)
+from selfplay_league.wire.jobs import OPEN_STATES, AnyRequest, Job, JobKind, JobLog, JobState
 from selfplay_league.wire.leagues import Page
 
-A_FREE_WORKER = "a free worker"
 # Each move of an exhibition is a job, and they would crowd out all others.
 LISTED = leagues.is_kept(JobRow.league_id) & (JobRow.kind != "play")
 
@@ -110,10 +98,18 @@ def is_sealed(job: JobRow) -> bool:
     return registry.by_name()[job.kind].sealed
 
 
+def require_unsealed(job: JobRow, what: str) -> None:
+    """For all but admins."""
+    if is_sealed(job):
+        raise Forbidden(
+            f"job {job.id} plays a final or an exhibition, so only an admin may read its {what}"
+        )
+
+
 def log(session: Session, id: int, window: Window, is_admin: bool) -> Page[JobLog]:
     job = find(session, id)
-    if is_sealed(job) and not is_admin:
-        raise Forbidden(f"job {id} plays a final, so only an admin may read its log")
+    if not is_admin:
+        require_unsealed(job, "log")
     return window.by_key(
         session,
         select(JobLogRow).filter_by(job_id=job.id),
@@ -123,75 +119,27 @@ def log(session: Session, id: int, window: Window, is_admin: bool) -> Page[JobLo
 
 
 def view(session: Session, job: JobRow, served: set[str] | None = None) -> Job:
-    fields = {name: getattr(job, name, None) for name in Job.model_fields}
+    """`served` are the queues that live workers serve, where the caller knows them already."""
     replicas = job.replica_group.members if job.replica_group else []
-    waits = job.state in OPEN_STATES and job.lease_ends_at is None
-    if job.kind == "play":  # release 0.1.0's clients know only the kinds of `JobKind`
-        fields["kind"] = "replay"
-        fields["seed"] = None
-    elif job.kind not in get_args(JobKind):
-        fields["kind"] = registry.kind_of(job).work()
+    fields = {name: getattr(job, name, None) for name in Job.model_fields}
+    fields |= {
+        "kind": _shown_kind(job),
+        "league": job.league.name,
+        "role": job.role or None,
+        "player": job.player and job.player.name,
+        "snapshot": job.subject_id,
+        "replicas": Counter(each.worker for each in replicas),
+        "waiting_for": waits.cause(session, job, served),
+    }
     if is_sealed(job):
         fields["seed"] = None
         fields["notes"] = []
-        fields["error"] = job.error and f"see `selfplay final show {job.league.name}`"
-    return Job.model_validate(
-        fields
-        | {
-            "league": job.league.name,
-            "role": job.role or None,
-            "player": job.player and job.player.name,
-            "snapshot": job.subject_id,
-            "replicas": Counter(each.worker for each in replicas),
-            "waiting_for": _waiting_for(session, job, served) if waits else None,
-        }
-    )
+        fields["error"] = job.error and registry.kind_of(job).sealed_error(job)
+    return Job.model_validate(fields)
 
 
-def _missing_worker(session: Session, job: JobRow) -> str:
-    league = job.league
-    library = library_of(job.league.game or "")
-    live = [worker.report for worker in workers.live(session)]
-    needs = [] if library == "plugin" else [library]
-    if needs and live and not any(library in worker.games for worker in live):
-        needs = [f"{library} (`{LIBRARIES[library].install}`, and restart it)"]
-    if league.plugin:
-        needs.append(f"the plugin {league.plugin} (start it with --plugin)")
-    if ".gpu" in job.queue:
-        needs.append("a GPU")
-    if ".confined" in job.queue:
-        why = next((f" ({worker.unconfined})" for worker in live if worker.unconfined), "")
-        needs.append(f"a way to confine submitted source{why}")
-    live_generations = [max(map(generation_of, worker.queues), default=1) for worker in live]
-    if any(generation < generation_of(job.queue) for generation in live_generations):
-        why = f" (for {', '.join(job.newer_needs)})" if job.newer_needs else ""
-        needs.append(f"a release after 0.1.0{why}")
-    kind = job.queue.partition(".")[0]
-    return f"a worker that has {' and '.join(needs)}, and takes {kind} jobs; {NO_LIVE_WORKER}"
-
-
-def _waiting_for(session: Session, job: JobRow, served: set[str] | None) -> str:
-    if job.league.paused:
-        return f"`selfplay resume {job.league.name}`"
-    digest = job.awaited_file
-    if digest and (damage := files.damaged(session, [digest]).get(digest)):
-        return f"the stored file {digest}, which {damage}; see `selfplay db verify`"
-    if job.queue not in (workers.served_queues(session) if served is None else served):
-        return _missing_worker(session, job)
-    earlier = queueing.Earlier
-    query = select(earlier.kind, earlier.id).join(JobRow, queueing.GOES_FIRST)
-    if first := session.execute(query.where(JobRow.id == job.id).order_by(earlier.id)).first():
-        return f"the end of {first.kind} job {first.id}"
-    return _in_population(session, job) or routing.waiting_for(session, job) or A_FREE_WORKER
-
-
-def _in_population(session: Session, job: JobRow) -> str | None:
-    if job.kind == "train" and job.player and job.player.contest_id:
-        return f"its population's contest, which is job {job.player.contest_id}"
-    if job.kind == "contest" and job.state == "queued":
-        awaited = queueing.Awaited
-        query = select(awaited).join(JobRow, queueing.YET_TO_ENTER).where(JobRow.id == job.id)
-        first = session.scalar(query.order_by(awaited.id).limit(1))
-        if first and first.player:
-            return f"{first.player.name} to end its interval, in job {first.id}"
-    return None
+def _shown_kind(job: JobRow) -> str:
+    """The clients of release 0.1.0 know only the kinds of `JobKind`."""
+    if job.kind in get_args(JobKind):
+        return job.kind
+    return "replay" if job.kind == "play" else registry.kind_of(job).work()

@@ -26,8 +26,8 @@ class Kind(BaseModel):
     spans_roles: ClassVar[bool] = False
     """Whether a job that names no role is for every role, and not for the game's only one."""
     sealed: ClassVar[bool] = False
-    """Whether who plays in it is secret. It is then shown as a job of its kind of work, with no
-    notes and no cause of failure, and only admins may read its log."""
+    """Whether what happens in it is secret. It is then shown with no seed, no notes and no cause of
+    failure, and only admins may read its log."""
 
     @classmethod
     def start(cls, session: Session, league: LeagueRow, request: Any) -> JobRow:
@@ -55,6 +55,10 @@ class Kind(BaseModel):
     def if_cancelled(self) -> str:
         """What `abandon` would bring about, in sentences for the admin who is about to cancel."""
         return "What it has saved so far stays, and its work since then is lost."
+
+    def sealed_error(self, job: JobRow) -> str:
+        """What a sealed job shows in place of the cause of its failure."""
+        return "an admin can see why"
 
     def subject(self) -> int | None:
         """The snapshot that the job is shown with, and that it cannot go on without."""

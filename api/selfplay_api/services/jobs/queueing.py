@@ -20,6 +20,8 @@ from selfplay_league.wire.jobs import OPEN_STATES, AnyRequest, JobState, WorkKin
 
 _MOST_NOTES = 20
 
+LEASED = and_(JobRow.state == "running", JobRow.lease_ends_at.is_not(None))
+
 Earlier = aliased(JobRow)
 
 # The earlier jobs that must end before a job may be claimed.
@@ -137,7 +139,10 @@ def keep_for_newer(job: JobRow, kind: Kind, needs: list[str]) -> None:
 
 def release(session: Session, job: JobRow, delay: float = 0) -> None:
     """End the attempt, and let the job wait for a worker again."""
-    job.lease_ends_at = job.order = job.announced_at = job.detour = None
+    job.lease_ends_at = None
+    job.order = None
+    job.announced_at = None
+    job.detour = None
     invitations.set_group(session, job, None)
     job.progress = job.saved
     job.ready_at = now() + delay

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.rating import ratings
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
+from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.spec import Mode, RoleSpec
 from selfplay_league.matchmaking import schedule
@@ -69,7 +70,7 @@ def order(
 ) -> EvaluateOrder:
     """A round for each group of contenders, with partners where the game needs them."""
     league = job.league
-    spec = leagues.spec(job.league)
+    spec = leagues.spec(league)
     fields = {
         each.name: ratings.contenders(session, league, each.name)
         for each in roles_with_partners(spec, role)
@@ -90,6 +91,14 @@ def order(
         rounds=rounds,
         mode=mode,
     )
+
+
+def check_reports(order: EvaluateOrder, outcome: Evaluated) -> None:
+    seated = {each.id for each in order.snapshots}
+    if not outcome.tasks.keys() <= seated:
+        raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
+    if not outcome.sources.keys() <= seated:
+        raise BadInput("the outcome reports on source that was not in the order")
 
 
 def played(order: EvaluateOrder, outcome: Evaluated) -> list[list[Fixture]]:

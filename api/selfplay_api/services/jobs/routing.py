@@ -9,7 +9,6 @@ from selfplay_api.services.jobs import queueing, strikes, workers
 from selfplay_api.store.columns import now
 from selfplay_api.store.tables import JobRow, WorkerRow
 from selfplay_league.wire.fleet import is_for_play, own_queue
-from selfplay_league.wire.work import HandedBack
 
 # So many workers that are set up alike are enough to say that the fault is the job's.
 _MOST_ALIKE = 3
@@ -38,11 +37,10 @@ def second_opinions(session: Session, job: JobRow) -> list[WorkerRow]:
     untried = [
         each for each in takers(session, job) if (each.name, workers.setup(each)) not in tried
     ]
-    verdicts = [each for each in job.failures if not isinstance(each.outcome, HandedBack)]
-    setups = {each.setup for each in verdicts}
+    setups = {each.setup for each in job.verdicts}
     if unlike := [each for each in untried if workers.setup(each) not in setups]:
         return unlike
-    return untried if len({each.worker for each in verdicts}) < _MOST_ALIKE else []
+    return untried if len({each.worker for each in job.verdicts}) < _MOST_ALIKE else []
 
 
 def has_new_setup(session: Session, job: JobRow) -> bool:
@@ -97,8 +95,7 @@ def _patient_until(job: JobRow) -> float:
 
 
 def _least_busy(session: Session, candidates: list[WorkerRow]) -> WorkerRow:
-    leased = select(JobRow.worker).filter_by(state="running")
-    held = Counter(session.scalars(leased.where(JobRow.lease_ends_at.is_not(None))))
+    held = Counter(session.scalars(select(JobRow.worker).where(queueing.LEASED)))
     diverted = select(JobRow.detour).where(queueing.CLAIMABLE, JobRow.detour.is_not(None))
     due = Counter(session.scalars(diverted))
 

@@ -75,13 +75,10 @@ def _stage(
 
 
 def _learners_own(order: TrainOrder) -> LeagueSettings:
-    """Without what the service has worked into them already, or added for this part alone."""
+    """The service has worked the population's values into them already."""
     settings = order.settings
-    opponents = settings.opponents
-    if order.own_mirror is not None:
-        opponents = opponents.model_copy(update={"mirror": order.own_mirror})
     population = PopulationSettings(interval=settings.population.interval)  # which ends parts
-    return settings.model_copy(update={"opponents": opponents, "population": population})
+    return settings.model_copy(update={"population": population})
 
 
 def _reported_versions(session: Session, job: JobRow) -> Versions:

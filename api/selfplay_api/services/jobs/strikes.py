@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.columns import now
@@ -18,6 +18,11 @@ _COUNTED = (
     select(StrikeRow, now() - StrikeRow.created_at)
     .where(StrikeRow.created_at > now() - _COUNTED_SECONDS)
     .order_by(StrikeRow.id)
+)
+_FORGIVE = (
+    delete(StrikeRow)
+    .filter_by(worker=bindparam("worker"), league=bindparam("league"), queue=bindparam("queue"))
+    .execution_options(synchronize_session=False)
 )
 
 
@@ -73,8 +78,7 @@ def add(session: Session, worker: str, job: JobRow, reason: str) -> None:
 
 def forgive(session: Session, worker: str, job: JobRow) -> None:
     """It has passed a part like those that it failed."""
-    like_it = {"worker": worker, "league": job.league.name, "queue": job.queue}
-    session.execute(delete(StrikeRow).filter_by(**like_it))
+    session.execute(_FORGIVE, {"worker": worker, "league": job.league.name, "queue": job.queue})
 
 
 def forget(session: Session, worker: str) -> None:

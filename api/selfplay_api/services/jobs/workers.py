@@ -7,7 +7,7 @@ from collections import defaultdict
 from sqlalchemy import Text, cast, delete, select
 from sqlalchemy.orm import Session
 
-from selfplay_api.services.jobs import invitations, strikes
+from selfplay_api.services.jobs import invitations, queueing, strikes
 from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.database import wake, wake_scheduler
 from selfplay_api.store.paging import Window
@@ -62,9 +62,9 @@ def served_queues(session: Session) -> set[str]:
 
 def _jobs_by_worker(session: Session) -> defaultdict[str | None, set[int]]:
     """Those whose lease it holds, and those that it runs replicas of."""
-    leased = select(JobRow.id, JobRow.worker, JobRow.replica_group).filter_by(state="running")
+    leased = select(JobRow.id, JobRow.worker, JobRow.replica_group).where(queueing.LEASED)
     held: defaultdict[str | None, set[int]] = defaultdict(set)
-    for id, worker, group in session.execute(leased.where(JobRow.lease_ends_at.is_not(None))):
+    for id, worker, group in session.execute(leased):
         held[worker].add(id)
         for replica in group.members if group else ():
             held[replica.worker].add(id)

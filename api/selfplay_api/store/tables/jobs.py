@@ -3,14 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from sqlalchemy import (
-    JSON,
-    CheckConstraint,
-    ForeignKey,
-    Index,
-    Text,
-    text,
-)
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, Text, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
@@ -145,6 +138,11 @@ class JobRow(Base):
     league: Mapped[LeagueRow] = relationship()
     player: Mapped[PlayerRow | None] = relationship()
     subject: Mapped[SnapshotRow | None] = relationship()
+
+    @property
+    def verdicts(self) -> list[Failure]:
+        """The failures that speak against the job. Handing it back does not."""
+        return [each for each in self.failures if not isinstance(each.outcome, HandedBack)]
 
 
 class JobLogRow(Base):

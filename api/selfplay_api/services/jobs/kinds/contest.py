@@ -18,7 +18,6 @@ from selfplay_api.services.rating import matches
 from selfplay_api.services.training import population, task_results
 from selfplay_api.store.tables import JobRow, MatchRow, PlayerRow, RoundRow, SnapshotRow
 from selfplay_api.store.tables.leagues import NOT_SET_ASIDE
-from selfplay_league.core.errors import BadInput
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.matchmaking import schedule
 from selfplay_league.matchmaking.lineups import new_seed
@@ -60,8 +59,7 @@ class ContestJob(Kind):
     def apply(
         self, session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated
     ) -> Progress:
-        if not outcome.tasks.keys() <= {each.id for each in order.snapshots}:
-            raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
+        rounds.check_reports(order, outcome)
         fixtures = rounds.played(order, outcome)
         played = matches.record(session, job, order, "rated", fixtures, outcome, order.mode)
         version = order.curriculum_version

@@ -93,10 +93,7 @@ class EvaluateJob(Kind):
     def apply(
         self, session: Session, job: JobRow, order: EvaluateOrder, outcome: Evaluated
     ) -> Progress:
-        if not outcome.tasks.keys() <= {each.id for each in order.snapshots}:
-            raise BadInput("the outcome reports tasks for a snapshot that was not in the order")
-        if not outcome.sources.keys() <= {each.id for each in order.snapshots}:
-            raise BadInput("the outcome reports on source that was not in the order")
+        rounds.check_reports(order, outcome)
         purpose: Purpose = "rated" if order.mode == job.league.settings.rating.mode else "trial"
         played = rounds.played(order, outcome)
         matches.record(session, job, order, purpose, played, outcome, order.mode)
@@ -182,10 +179,8 @@ def place(session: Session, snapshot: SnapshotRow) -> None:
 
 def pending_matches(session: Session, league: LeagueRow) -> Counter[int]:
     """By snapshot, the matches that workers are playing now, so that no two parts plan the same."""
-    running = select(JobRow.kind_state).filter_by(
-        state="running", kind=EvaluateJob.name, league_id=league.id
-    )
+    own = select(JobRow.kind_state).filter_by(kind=EvaluateJob.name, league_id=league.id)
     total = Counter[int]()
-    for state in session.scalars(running.where(JobRow.lease_ends_at.is_not(None))):
+    for state in session.scalars(own.where(queueing.LEASED)):
         total.update(EvaluateJob.model_validate(state).ordered)
     return total

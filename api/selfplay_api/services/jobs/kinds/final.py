@@ -45,6 +45,9 @@ class FinalJob(Kind):
     def if_cancelled(self) -> str:
         return f"The final goes on. A new job takes over these matches in {_RETRY_SECONDS} seconds."
 
+    def sealed_error(self, job: JobRow) -> str:
+        return f"see `selfplay final show {job.league.name}`"
+
     def work(self) -> WorkKind:
         return "evaluate"
 

@@ -16,6 +16,7 @@ from selfplay_league.wire.work import PlayedOn, PlayOrder
 
 class PlayJob(Kind):
     name = "play"
+    sealed = True  # an error may quote the seed, and a game may print the cards
 
     def if_cancelled(self) -> str:
         return "The person's match ends with no result."

@@ -17,7 +17,6 @@ from selfplay_api.services.training import learners, margins, menagerie, metrics
 from selfplay_api.services.training.menagerie import Menagerie
 from selfplay_api.store.tables import JobRow, LeagueRow, PlayerRow, SnapshotRow
 from selfplay_league.core.errors import Conflict
-from selfplay_league.core.presets import overlaid
 from selfplay_league.core.progress import Budget, Progress
 from selfplay_league.core.settings import LeagueSettings
 from selfplay_league.matchmaking.lineups import new_seed
@@ -47,6 +46,8 @@ class TrainJob(Kind):
     pair_begun: margins.PairTotal | None = None
     weighed: bool = False
     """Whether the plugin's sampler has run for the next part."""
+    mirror: float | None = None
+    """The learner's `opponents.mirror` at the last order. The order adds its sampler's share."""
 
     @classmethod
     def start(cls, session: Session, league: LeagueRow, request: TrainRequest) -> JobRow:
@@ -142,9 +143,8 @@ class TrainJob(Kind):
         shares: dict[int, float] = {}
         for each in menageries.values():
             shares |= drawn(each.frozen(), settings.opponents.at_once, rng)
-        own_mirror = settings.opponents.mirror
-        mirror = {"opponents": {"mirror": own.mirror(settings.opponents)}}
-        settings = LeagueSettings(**overlaid(settings.model_dump(), mirror))
+        self.mirror = settings.opponents.mirror
+        settings = _with_mirror(settings, own.mirror(settings.opponents))
         save, start = learners.resume_from(session, job, player)
         previous = session.get(SnapshotRow, player.parent_id) if player.parent_id else None
         to_weigh = plugin_sampler(settings.opponents) and own.candidates and not self.weighed
@@ -165,7 +165,6 @@ class TrainJob(Kind):
             player=player.name,
             snapshot_in=min(to_snapshot, to_contest or to_snapshot),
             life=player.steps - player.snapshot_at if settings.training.reset == 1 else None,
-            own_mirror=own_mirror,
         )
 
     def _apply_training(
@@ -174,6 +173,8 @@ class TrainJob(Kind):
         player = _learner(job)
         self.trained = outcome.progress.fraction >= 1
         self.weighed = False
+        if self.mirror is not None:  # its stage records the setting, and not the sum
+            order = order.model_copy(update={"settings": _with_mirror(order.settings, self.mirror)})
         start = learners.save(session, job, order, outcome)
         records = {used.snapshot: used.results for used in outcome.usage if used.results.matches}
         if records:
@@ -236,6 +237,11 @@ def check_seed_was_used(session: Session, seeds: dict[int, int]) -> None:
 def _learner(job: JobRow) -> PlayerRow:
     assert job.player is not None
     return job.player
+
+
+def _with_mirror(settings: LeagueSettings, mirror: float) -> LeagueSettings:
+    opponents = settings.opponents.model_copy(update={"mirror": mirror})
+    return settings.model_copy(update={"opponents": opponents})
 
 
 def _digest_if_playable(snapshot: SnapshotRow | None) -> str | None:
