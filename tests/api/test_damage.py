@@ -12,17 +12,21 @@ from sqlalchemy import select
 
 from selfplay_api.config import Config
 from selfplay_api.scheduler import Scheduler
-from selfplay_api.services.operations import damage, files
-from selfplay_api.store.tables import FileRow, PlayerRow
+from selfplay_api.services.operations import files
+from selfplay_api.store.tables import FileRow, OfficeRow, PlayerRow
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.core.errors import NotFound, Unavailable
-from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM
+from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM, NmmoCurriculum, Syllabus
+from selfplay_league.nmmo.curricula.tasks import task
 from selfplay_league.wire.jobs import EvaluateRequest, GateRequest, TrainRequest
 from selfplay_workers.local_pool import LocalPool
+from tests.api.quick import QUICK, SHORT_PARTS
 from tests.support.networks import new_checkpoint
 from tests.support.nmmo import EXAMPLE
 from tests.support.service import Service
 from tests.support.waiting import until
+
+ONE_PART = TrainRequest(steps=10)
 
 
 def cut_off(path):
@@ -71,11 +75,12 @@ def harm(service, digest, how=lose):
 
 def let_the_scheduler_look(service):
     service.age(FileRow.checked_at, 1000)
+    service.age(OfficeRow.term_ends_at, 1000)  # of the one that looked last
     Scheduler(service.storage, LocalPool()).tick()
 
 
-def trained(service, steps=2000, **settings):
-    service.client.start(service.league(**settings), TrainRequest(steps=steps))
+def trained(service, snapshots=2, **settings):
+    service.client.start(service.league(**QUICK | settings), TrainRequest(steps=100 * snapshots))
     service.drain()
 
 
@@ -103,30 +108,29 @@ def db(service, *arguments, status=0):
     )
 
 
-@pytest.mark.parametrize("how", HARMS)
 @pytest.mark.parametrize("size", [100, 3 * 2**20])
-def test_a_damaged_file_is_never_served_whole_and_the_next_request_is_told_why(lite, how, size):
+def test_a_damaged_file_is_never_served_whole_and_the_next_request_is_told_why(lite, size):
     with lite.storage.blobs.spool.draft() as draft:
         draft.write(random.Random(0).randbytes(size))
         files.store(lite.storage, draft)
-    mend = harm(lite, draft.digest, how)
     route = f"/v1/files/{draft.digest}"
-    try:
-        assert lite.http.get(route).status_code == 404
-    except httpx.RemoteProtocolError:
-        assert size > 2**20  # the answer had begun
-    assert HARMS[how] in lite.http.get(route).json()["detail"]
+    for how, told in HARMS.items():
+        mend = harm(lite, draft.digest, how)
+        try:
+            assert lite.http.get(route).status_code == 404
+        except httpx.RemoteProtocolError:
+            assert size > 2**20  # the answer had begun
+        assert told in lite.http.get(route).json()["detail"]
 
-    let_the_scheduler_look(lite)
-    assert lite.http.get(route).status_code == 404
-    mend()
-    lite.age(FileRow.checked_at, 1000)
-    damage.recheck(lite.storage)
-    assert len(lite.http.get(route).content) == size
+        let_the_scheduler_look(lite)
+        assert lite.http.get(route).status_code == 404
+        mend()
+        let_the_scheduler_look(lite)
+        assert len(lite.http.get(route).content) == size
 
 
 def test_a_store_that_is_gone_is_an_outage_and_damages_nothing(lite):
-    trained(lite, 100)
+    trained(lite, snapshots=1)
     store = lite.storage.blobs.spool.root
     store.rename(store.with_name("away"))
     with pytest.raises(Unavailable):
@@ -139,7 +143,7 @@ def test_a_league_goes_on_without_a_damaged_snapshot_until_its_bytes_are_back(se
     before = service.named("main@2")
     mend = harm(service, before.digest, cut_off)
     evaluation = done(service, EvaluateRequest(matches=40))
-    training = done(service, TrainRequest(steps=200))
+    training = done(service, ONE_PART)
     assert (evaluation.state, training.state) == ("succeeded", "succeeded")
     assert players_in(service, evaluation) == {"main@1", "mcts-100", "random"}
     assert evaluation.notes[0].startswith("main@2 was set aside: its stored file is cut off at")
@@ -169,20 +173,20 @@ def psro_population(service):
 
 def psro_league(service, at_once):
     opponents = {"sampler": "nash", "at_once": at_once, "payoff_matches": 2}
-    trained(service, 200, opponents=opponents)
+    trained(service, snapshots=1, opponents=opponents, play={"bots": []})
     for _ in range(2):
-        done(service, TrainRequest(steps=200))
+        done(service, ONE_PART)
 
 
 def test_a_snapshot_that_is_back_has_its_place_in_psros_population(lite):
     psro_league(lite, at_once=8)
     mend = harm(lite, lite.named("main@2").digest)
     db(lite, "verify", status=1)
-    assert done(lite, TrainRequest(steps=200)).state == "succeeded"
+    assert done(lite, ONE_PART).state == "succeeded"
 
     mend()
     let_the_scheduler_look(lite)
-    assert done(lite, TrainRequest(steps=200)).state == "succeeded"
+    assert done(lite, ONE_PART).state == "succeeded"
     assert psro_population(lite) == [f"main@{number}" for number in range(1, 6)]
 
 
@@ -192,7 +196,7 @@ def test_psro_goes_on_with_older_snapshots_when_its_whole_population_is_lost(lit
     for name in psro_population(lite):
         harm(lite, lite.named(name).digest)
     db(lite, "verify", status=1)
-    job = done(lite, TrainRequest(steps=200))
+    job = done(lite, ONE_PART)
     assert (job.state, job.error) == ("succeeded", None)
 
 
@@ -200,7 +204,7 @@ def test_a_learner_whose_save_is_lost_goes_on_from_its_last_whole_snapshot(lite)
     trained(lite)
     harm(lite, last_save(lite))
     harm(lite, lite.named("main@2").digest)
-    job = done(lite, TrainRequest(steps=200))
+    job = done(lite, ONE_PART)
     assert job.state == "succeeded"
     assert "goes on from the weights of main@1" in job.notes[-1]
 
@@ -237,9 +241,18 @@ def test_a_lost_curriculum_holds_its_league_until_one_is_sent(lite, replacement)
     assert lite.api.claim(job, "hand").order.curriculum == sent
 
 
+def test_the_lost_tasks_of_a_final_are_named_as_such(lite):
+    lite.create(game="nmmo:small", network={})
+    unseen = task("TickGE", {"num_tick": 9})
+    file = NmmoCurriculum(Syllabus(tasks=(unseen,), held_out=(unseen,))).to_bytes()
+    lite.client.seal_tasks("ttt", file)
+    harm(lite, digest_of(file))
+    assert "(the final's tasks in ttt)" in db(lite, "verify", status=1)
+
+
 def test_a_learner_under_a_gate_goes_on_when_its_champion_is_lost(lite):
-    trained(lite, 1000, training={"snapshot_every": 1000, "snapshot_rule": "gate", "copies": 16})
-    lite.run(lite.client.start("ttt", TrainRequest(steps=200)).id)
+    trained(lite, snapshots=1, training=SHORT_PARTS | {"snapshot_rule": "gate"})
+    lite.run(lite.client.start("ttt", ONE_PART).id)
     assert lite.named("main@2").state == "pending"
     harm(lite, lite.named("main@1").digest)
     lite.drain()
@@ -247,8 +260,8 @@ def test_a_learner_under_a_gate_goes_on_when_its_champion_is_lost(lite):
 
 
 def test_a_snapshot_that_is_lost_before_its_gate_is_tested_when_it_is_back(lite):
-    trained(lite, 1000, training={"snapshot_every": 1000, "snapshot_rule": "gate", "copies": 16})
-    lite.run(lite.client.start("ttt", TrainRequest(steps=200)).id)
+    trained(lite, snapshots=1, training=SHORT_PARTS | {"snapshot_rule": "gate"})
+    lite.run(lite.client.start("ttt", ONE_PART).id)
     mend = harm(lite, lite.named("main@2").digest)
     lite.drain()
     waiting = lite.named("main@2")
@@ -324,7 +337,7 @@ def test_verify_lists_what_is_damaged_and_mends_it_from_a_backup(service, tmp_pa
 
 
 def test_a_file_that_is_written_off_fails_no_later_check_and_still_heals(service, tmp_path):
-    trained(service, 100)
+    trained(service, snapshots=1)
     lost = service.named("main@1").digest
     mend = harm(service, lost)
     db(service, "verify", status=1)
@@ -355,7 +368,7 @@ def test_a_backup_saves_all_that_is_whole_and_fails_with_a_list_of_the_rest(serv
     with Service(Config(new)) as restored:
         assert restored.client.checkpoint(kept.id) == service.client.checkpoint(kept.id)
         assert restored.named("main@1").set_aside == "its stored file is missing"
-        assert done(restored, TrainRequest(steps=100)).state == "succeeded"
+        assert done(restored, ONE_PART).state == "succeeded"
         shutil.copy(tmp_path / "found", new / "files" / lost.digest)
         assert f"{lost.digest} is whole again" in db(restored, "verify")
 

@@ -2,9 +2,7 @@
 
 import asyncio
 import math
-import re
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -12,16 +10,15 @@ from typing import Any
 import pydantic_core
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart.multipart import parse_options_header
 from starlette.concurrency import run_in_threadpool
 
+from selfplay_api.http.multipart import FormReader
 from selfplay_api.services.operations import tokens
 from selfplay_api.store.blobs import store_errors
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import TokenRow
 from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.checkpoints.uploads.options import UploadOptions
 from selfplay_league.core.errors import BadInput, TooLarge
 from selfplay_league.core.nesting import check_nesting
 
@@ -148,11 +145,9 @@ async def received_file(
         limit = min(limit, storage.config.max_upload_bytes)
     kind, options = parse_options_header(request.headers.get("content-type"))
     with store_errors(), storage.blobs.spool.draft() as draft:
-        form = (
-            _MultipartReader(options.get(b"boundary"), {"file": draft, **beside})
-            if kind == b"multipart/form-data"
-            else None
-        )
+        form = None
+        if kind == b"multipart/form-data":
+            form = FormReader(options.get(b"boundary"), {"file": draft, **beside})
         async for chunk in _chunks(request, limit, "the file"):
             await run_in_threadpool(form.write if form else draft.write, chunk)
         if form:
@@ -166,66 +161,6 @@ async def received_file(
 def _check_token_again(storage: Storage, token: TokenRow) -> None:
     with storage.database.read() as session:
         tokens.require_unrevoked(session, token)
-
-
-class _MultipartReader:
-    """Starlette's form parser would spool the file once more, and keep every other field too."""
-
-    def __init__(self, boundary: bytes | None, drafts: Mapping[str, Draft]) -> None:
-        if not boundary:
-            raise BadInput("the multipart body names no boundary")
-        self._drafts = drafts
-        self._headers = b""
-        self._fields = Counter[str]()
-        self._field = ""
-        self._ended = False
-        try:
-            self._parser = MultipartParser(
-                boundary,
-                {
-                    "on_header_value": self._header,
-                    "on_headers_finished": self._begin,
-                    "on_part_data": self._data,
-                    "on_end": self._end,
-                },
-            )
-        except FormParserError as error:
-            raise BadInput(f"the multipart body is malformed: {error}") from None
-
-    def write(self, chunk: bytes) -> None:
-        try:
-            self._parser.write(chunk)
-        except FormParserError as error:
-            raise BadInput(f"the multipart body is malformed: {error}") from None
-
-    def check(self) -> None:
-        if not self._ended:
-            raise BadInput("the multipart body is cut off")
-        for name in self._drafts:
-            count = self._fields[name]
-            if count > 1 or (name == "file" and count == 0):
-                raise BadInput(f"the form needs one field named {name!r}, and has {count}")
-        if stray := sorted(
-            self._fields.keys() & UploadOptions.model_fields.keys() - {*self._drafts}
-        ):
-            raise BadInput(f"{stray[0]} is a query parameter, like ?{stray[0]}=..., and no field")
-
-    def _header(self, data: bytes, start: int, end: int) -> None:
-        self._headers += data[start:end]
-
-    def _begin(self) -> None:
-        named = re.search(rb';\s*name=(?:"(\w{1,20})"|(\w{1,20})\b)', self._headers)
-        self._field = (named[1] or named[2]).decode() if named else ""
-        if self._field in self._drafts or self._field in UploadOptions.model_fields:
-            self._fields[self._field] += 1
-        self._headers = b""
-
-    def _data(self, data: bytes, start: int, end: int) -> None:
-        if self._field in self._drafts:
-            self._drafts[self._field].write(data[start:end])
-
-    def _end(self) -> None:
-        self._ended = True
 
 
 FILE_BODY = {

@@ -46,11 +46,11 @@ async def read_fitted(
         with request.app.state.storage.database.read() as session:
             key = Key(league.id, leagues.role_name(session, league, role))
             state = fits.state(session, key)
-            first = wanted is None
-            if not first:
-                leagues.get(session, league.id)  # a deleted league's fit would never come
+            is_first = wanted is None
             if wanted is None:
                 wanted = state.changes
+            else:
+                leagues.get(session, league.id)  # a deleted league's fit would never come
             behind = getattr(state, stage) < wanted
             failed = state.has_failed(wanted)
             late = time.monotonic() > deadline
@@ -63,12 +63,13 @@ async def read_fitted(
             too_slow = patience == "short" and state.seconds >= _QUICK_SECONDS
             if not behind or failed or late or too_slow:
                 return [read(session, key.role)]
-        if first:
+        if is_first:
             request.app.state.refitter.hurry(key, stage)
         return []
 
     pause = 0.01
     while not (answer := await run_in_threadpool(attempt)):
+        pause = min(1.5 * pause, 0.25)
         async with stepping_aside(request):
-            await asyncio.sleep(pause := min(1.5 * pause, 0.25))
+            await asyncio.sleep(pause)
     return answer[0]

@@ -11,12 +11,12 @@ from selfplay_api.http.bodies import FILE_BODY, JsonRoute, received_file
 from selfplay_api.http.heavy_reads import heavy_reads
 from selfplay_api.http.parameters import Role, StorageOf
 from selfplay_api.http.turns import heavy
+from selfplay_api.routes.tasks import MOST_CURRICULUM_BYTES, sent_curriculum
 from selfplay_api.services.competition import final_field, final_views, rulings, sealed_tasks
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.store.tables import LeagueRow
 from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.core.curriculum import read_curriculum
 from selfplay_league.core.finals import FinalExport
 from selfplay_league.core.records import Name
 from selfplay_league.wire.finals import EntryChoice, Final, Ruling
@@ -63,17 +63,14 @@ async def seal_tasks(league: str, request: Request, storage: StorageOf) -> None:
     """Give the final a curriculum of its own. Workers run its source, unconfined."""
 
     def seal(draft: Draft) -> None:
-        draft.sync()
-        with storage.database.read() as session:
-            game = leagues.find(session, league).game
-        curriculum = read_curriculum(game, draft.path.read_bytes())
+        curriculum = sent_curriculum(storage, league, draft)
         with storage.database.read() as session:
             sealed_tasks.check(session, leagues.find(session, league), curriculum)
         files.store(storage, draft)
         with storage.database.write() as session:
             sealed_tasks.seal(session, league, curriculum, draft.digest)
 
-    async with received_file(request, storage, 2**28) as draft:
+    async with received_file(request, storage, MOST_CURRICULUM_BYTES) as draft:
         await run_in_threadpool(seal, draft)
 
 

@@ -1,20 +1,19 @@
 """Matches, in and out."""
 
 import asyncio
-import difflib
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import TypeVar
 
-from fastapi import APIRouter, FastAPI, Query, Request
-from pydantic import ModelWrapValidatorHandler, model_validator
+from fastapi import APIRouter, FastAPI, Request
 from starlette.concurrency import run_in_threadpool
 
 from selfplay_api.http.access import ADMIN, READER
 from selfplay_api.http.bodies import FILE_BODY, received_file
 from selfplay_api.http.freshness import read_fitted
+from selfplay_api.http.import_query import ImportQuery
 from selfplay_api.http.parameters import Paged, RowId, StorageOf
 from selfplay_api.http.turns import heavy
 from selfplay_api.services.leagues import leagues
@@ -35,42 +34,6 @@ LeagueId = TypeVar("LeagueId", int, int | None)
 
 _LARGE_BYTES = 2**15  # of a file that would slow requests down
 _TURN_SECONDS = 0.5  # between looks at whether a league's other import has ended
-# Those of `selfplay import` that the route takes in another form.
-_COMMAND_OPTIONS = {
-    "higher_is_better": "send lower_is_better=false",
-    "preview": "post the file to this path with /preview added",
-}
-
-
-class _ImportQuery(ColumnMeanings):
-    again: bool = False
-    """Add a file that may be a repeat. One that surely is still counts once."""
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _pass_over_strangers(cls, query: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        """Release 0.1.0 took any parameter, so we refuse only what seems meant as an option."""
-        for name in query.keys() - cls.model_fields.keys():
-            if advice := _mistaken_option(name, cls.model_fields):
-                raise ValueError(f"unknown parameter {name[:100]!r}; {advice}")
-        return validate(cls.known(query))
-
-
-def _mistaken_option(name: str, options: Iterable[str]) -> str | None:
-    """What to send instead, if it is an option but for its case, its dashes or one slip."""
-    spelt = name.lower().replace("-", "_").strip("_[]")
-    if spelt in _COMMAND_OPTIONS:
-        return _COMMAND_OPTIONS[spelt]
-    letters = spelt.replace("_", "")
-    for option in options:
-        own = option.replace("_", "")
-        is_alike = own[:1] == letters[:1] and abs(len(own) - len(letters)) <= 1
-        if is_alike and difflib.SequenceMatcher(a=own, b=letters).ratio() >= 0.8:
-            return f"did you mean {option!r}?"
-    return None
-
-
-ImportQuery = Annotated[_ImportQuery, Query()]
 
 
 @asynccontextmanager
@@ -118,7 +81,7 @@ def _roles(storage: Storage, league: LeagueRow) -> list[str]:
 async def _with_file(
     work: Callable[[Database, LeagueId, Path, ColumnMeanings, bool], Answer],
     league_id: LeagueId,
-    query: _ImportQuery,
+    query: ImportQuery,
     request: Request,
     is_large: bool,
 ) -> Answer:

@@ -14,12 +14,15 @@ from selfplay_api.routes.files import file_response
 from selfplay_api.services.leagues import leagues
 from selfplay_api.services.operations import files
 from selfplay_api.services.training import curricula, task_results
+from selfplay_api.store.storage import Storage
 from selfplay_league.checkpoints.folder import Draft
-from selfplay_league.core.curriculum import read_curriculum
+from selfplay_league.core.curriculum import Curriculum, read_curriculum
 from selfplay_league.core.records import Name
 from selfplay_league.core.spec import Mode
 from selfplay_league.wire.leagues import Page
 from selfplay_league.wire.tasks import CurriculumVersion, SnapshotTasks, TaskResults
+
+MOST_CURRICULUM_BYTES = 2**28
 
 router = APIRouter(prefix="/v1/leagues/{league}", tags=["tasks"])
 
@@ -29,18 +32,22 @@ async def post_curriculum(league: str, request: Request, storage: StorageOf) -> 
     """Add the next curriculum. Workers run its source, unconfined."""
 
     def add(draft: Draft) -> CurriculumVersion:
-        draft.sync()
-        with storage.database.read() as session:
-            game = leagues.find(session, league).game
-        curriculum = read_curriculum(game, draft.path.read_bytes())
+        curriculum = sent_curriculum(storage, league, draft)
         with storage.database.read() as session:
             curricula.check(session, leagues.find(session, league), curriculum)
         files.store(storage, draft)
         with storage.database.write() as session:
             return curricula.view(curricula.add(session, league, curriculum, draft.digest))
 
-    async with received_file(request, storage, 2**28) as draft:
+    async with received_file(request, storage, MOST_CURRICULUM_BYTES) as draft:
         return await run_in_threadpool(add, draft)
+
+
+def sent_curriculum(storage: Storage, league: str, draft: Draft) -> Curriculum:
+    draft.sync()
+    with storage.database.read() as session:
+        game = leagues.find(session, league).game
+    return read_curriculum(game, draft.path.read_bytes())
 
 
 @router.get("/curricula", dependencies=[READER])

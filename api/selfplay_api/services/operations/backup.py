@@ -36,14 +36,16 @@ def copy(source: Storage, target: Storage) -> list[DamagedFile]:
     with source.database.read() as reader, target.database.write() as writer:
         if writer.scalar(select(LeagueRow.id).limit(1)):
             raise Conflict("the database to write to already has leagues; use an empty one")
-        for session in (reader, writer):
-            if _is_postgres(session):  # both sit idle while files are copied
+        for storage, session in ((source, reader), (target, writer)):
+            if storage.database.is_postgres:  # both sit idle while files are copied
                 session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
         own_tokens = writer.execute(select(TokenRow.__table__)).mappings().all()
         for table in reversed(tables):
             writer.execute(table.delete())
         for table in tables:
             _copy_rows(reader, writer, table)
+            if target.database.is_postgres and "id" in table.c:
+                _number_on_from_last_row(writer, table)
         for token in own_tokens:  # whoever could use the target still can
             columns = {name: value for name, value in token.items() if name != "id"}
             writer.execute(upsert(writer, TokenRow).values(columns).on_conflict_do_nothing())
@@ -79,9 +81,12 @@ def _copy_rows(reader: Session, writer: Session, table: Table) -> None:
     rows = iter(reader.execute(oldest_first.execution_options(yield_per=1000)).mappings())
     while batch := list(islice(rows, 1000)):
         writer.execute(insert(table), [dict(row) for row in batch])
-    if _is_postgres(writer) and "id" in table.c:
-        sequence = func.pg_get_serial_sequence(table.name, "id")
-        writer.execute(select(func.setval(sequence, func.max(table.c.id))))
+
+
+def _number_on_from_last_row(writer: Session, table: Table) -> None:
+    """Postgres's sequences take no notice of rows that come with their ids."""
+    sequence = func.pg_get_serial_sequence(table.name, "id")
+    writer.execute(select(func.setval(sequence, func.max(table.c.id))))
 
 
 def _copy_file(source: Storage, target: Storage, row: FileRow) -> FileRow:
@@ -98,7 +103,3 @@ def _copy_file(source: Storage, target: Storage, row: FileRow) -> FileRow:
         copied.checked_at = 0
         copied.written_off = row.written_off
     return copied
-
-
-def _is_postgres(session: Session) -> bool:
-    return session.get_bind().dialect.name == "postgresql"

@@ -15,8 +15,10 @@ from selfplay_api.store.columns import now, upsert
 from selfplay_api.store.database import wake_scheduler
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import (
+    CompetitionRow,
     CurriculumRow,
     FileRow,
+    FinalRow,
     JobRow,
     LeagueRow,
     PlayerRow,
@@ -130,10 +132,11 @@ def on_record(session: Session) -> dict[str, str]:
 
 def explained(session: Session, found: Mapping[str, str]) -> list[DamagedFile]:
     """With what each file is to its leagues."""
-    uses = defaultdict(list)
+    uses = defaultdict[str | None, list[str]](list)
     if found:
         for digest, use in _uses(session):
-            uses[digest].append(use)
+            if use not in uses[digest]:
+                uses[digest].append(use)
     return [
         DamagedFile(digest=digest, damage=damage, uses=uses[digest])
         for digest, damage in sorted(found.items())
@@ -160,6 +163,9 @@ def _uses(session: Session) -> Iterator[tuple[str | None, str]]:
         yield digest, f"the last save of {name} in {leagues[league]}"
     for row in session.scalars(select(CurriculumRow)):
         yield row.digest, f"curriculum {row.version} of {leagues[row.league_id]}"
+    for tasks in (CompetitionRow.tasks, FinalRow.curriculum):
+        for league, digest in session.execute(select(tasks.class_.league_id, tasks)):
+            yield digest, f"the final's tasks in {leagues[league]}"
     results = select(JobRow.league_id, JobRow.id, JobRow.result_files)
     for league, id, digests in session.execute(results.where(JobRow.result_files.is_not(None))):
         for digest in digests or ():

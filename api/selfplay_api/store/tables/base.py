@@ -2,14 +2,7 @@
 
 from typing import Any, ClassVar, get_args
 
-from sqlalchemy import (
-    BigInteger,
-    CheckConstraint,
-    Double,
-    Integer,
-    MetaData,
-    Text,
-)
+from sqlalchemy import BigInteger, CheckConstraint, Double, Integer, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase
 
 # For tables that lose rows. SQLite would otherwise give a deleted row's id to the next new one,

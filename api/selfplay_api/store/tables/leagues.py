@@ -1,14 +1,6 @@
 """Leagues, their players and their snapshots."""
 
-from sqlalchemy import (
-    JSON,
-    CheckConstraint,
-    ForeignKey,
-    Text,
-    UniqueConstraint,
-    func,
-    select,
-)
+from sqlalchemy import JSON, CheckConstraint, ForeignKey, Text, UniqueConstraint, func, select
 from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now

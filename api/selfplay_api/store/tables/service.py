@@ -1,9 +1,6 @@
 """The service's own: files, tokens, tickets, workers, their strikes, and offices."""
 
-from sqlalchemy import (
-    ForeignKey,
-    Text,
-)
+from sqlalchemy import ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from selfplay_api.store.columns import RecordColumn, now

@@ -1,10 +1,6 @@
 """What training has measured."""
 
-from sqlalchemy import (
-    JSON,
-    ForeignKey,
-    Text,
-)
+from sqlalchemy import JSON, ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from selfplay_api.store.columns import RecordColumn, now
