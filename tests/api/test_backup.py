@@ -5,12 +5,12 @@ from selfplay_api.services.operations import backup
 from selfplay_api.store.storage import Storage
 from selfplay_api.store.tables import SnapshotRow
 from selfplay_league.wire.jobs import TrainRequest
+from tests.api.quick import QUICK
 
 
 def test_it_copies_a_snapshot_that_has_changed_since_its_child_was_taken(service, tmp_path):
-    training = {"snapshot_every": 50, "copies": 4}
-    service.league(play={"bots": []}, training=training, rating={"placement_matches": 2})
-    service.client.start("ttt", TrainRequest(steps=100))
+    service.league(play={"bots": []}, **QUICK)
+    service.client.start("ttt", TrainRequest(steps=150))
     service.drain()
     parent = service.named("main@2").parent
     with service.database.write() as session:

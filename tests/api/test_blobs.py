@@ -7,8 +7,6 @@ from selfplay_api.store.blobs import Damaged, open_blobs, read_checked
 from selfplay_league.core.errors import BadInput, NotFound, Unavailable
 from tests.support.servers import free_port
 
-pytestmark = pytest.mark.xdist_group("s3")
-
 
 @pytest.fixture
 def s3_url(s3, monkeypatch):

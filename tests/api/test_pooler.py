@@ -11,12 +11,13 @@ from selfplay_api.config import Config
 from selfplay_api.store.database import Database, wake
 from selfplay_api.store.relay import relaying
 from selfplay_league.wire.jobs import TrainRequest
+from tests.api.quick import QUICK
 from tests.support.servers import PgBouncer
 from tests.support.service import Service
 from tests.support.waiting import until
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def pooler(postgres):
     with PgBouncer(postgres) as pooler:
         yield pooler
@@ -26,7 +27,7 @@ def test_a_league_is_migrated_trained_and_rated_and_the_log_asks_for_a_way_to_li
     postgres, pooler, tmp_path, caplog
 ):
     with Service(Config(tmp_path, pooler.before(postgres.new_database()))) as service:
-        service.client.start(service.league(), TrainRequest(steps=200))
+        service.client.start(service.league(**QUICK), TrainRequest(steps=20))
         service.drain()
         assert "main@1" in [row.name for row in service.client.leaderboard("ttt")]
         until(lambda: "SELFPLAY_LISTEN_URL" in caplog.text, "the warning")

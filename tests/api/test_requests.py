@@ -1,8 +1,9 @@
 import json
 import threading
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from selfplay_api.routes import health
 
 GAME = {"name": "c4", "game": "openspiel:connect_four"}
 
@@ -11,33 +12,32 @@ def body(**fields):
     return json.dumps(GAME | fields)
 
 
-@pytest.mark.parametrize(
-    ("content", "status", "cause"),
-    [
-        (body(name="a/b"), 422, "a slash"),
-        (body(game="openspil:go"), 422, "did you mean 'openspiel'"),
-        (body(game="plugin:mine"), 422, "`plugin` must name that"),
-        (body(plugin="os.path:join"), 422, "':' at position 8"),
-        (body(ppo={"clp": 1}), 422, "did you mean 'clip'"),
-        (body(ppo={"clip": "wide"}), 422, "ppo.clip: Input should be a valid number"),
-        (body(options={"x": float("nan")}), 422, "not valid JSON"),
-        (body(options={"x": "\0"}), 422, "NUL"),
-        (body(options={"x": "\ud800"}), 422, "not valid JSON"),
-        (body(options={"x": 1}).replace("1}", "1e999}"), 422, "finite"),
-        (body(options={"x": json.loads("[" * 40 + "]" * 40)}), 422, "nested more than 32 deep"),
-        ("[" * 100_000, 422, "recursion limit"),
-        (body(options={"x": "y" * 2**20}), 413, "limit is 1,048,576 bytes"),
-        ('{"name": ', 422, "not valid JSON"),
-        ("", 422, "body: Field required"),
-        ("[]", 422, "valid dictionary"),
-    ],
-    ids=lambda value: str(value)[-20:].encode("ascii", "replace").decode(),
-)
-def test_a_bad_body_is_a_problem_that_names_its_cause(lite, content, status, cause):
-    answer = lite.http.post("/v1/leagues", content=content)
-    assert answer.headers["content-type"] == "application/problem+json"
-    assert (answer.status_code, answer.json()["status"]) == (status, status)
-    assert cause in answer.json()["detail"]
+BAD_BODIES = [
+    (body(name="a/b"), 422, "a slash"),
+    (body(game="openspil:go"), 422, "did you mean 'openspiel'"),
+    (body(game="plugin:mine"), 422, "`plugin` must name that"),
+    (body(plugin="os.path:join"), 422, "':' at position 8"),
+    (body(ppo={"clp": 1}), 422, "did you mean 'clip'"),
+    (body(ppo={"clip": "wide"}), 422, "ppo.clip: Input should be a valid number"),
+    (body(options={"x": float("nan")}), 422, "not valid JSON"),
+    (body(options={"x": "\0"}), 422, "NUL"),
+    (body(options={"x": "\ud800"}), 422, "not valid JSON"),
+    (body(options={"x": 1}).replace("1}", "1e999}"), 422, "finite"),
+    (body(options={"x": json.loads("[" * 40 + "]" * 40)}), 422, "nested more than 32 deep"),
+    ("[" * 100_000, 422, "recursion limit"),
+    (body(options={"x": "y" * 2**20}), 413, "limit is 1,048,576 bytes"),
+    ('{"name": ', 422, "not valid JSON"),
+    ("", 422, "body: Field required"),
+    ("[]", 422, "valid dictionary"),
+]
+
+
+def test_a_bad_body_is_a_problem_that_names_its_cause(lite):
+    for content, status, cause in BAD_BODIES:
+        answer = lite.http.post("/v1/leagues", content=content)
+        assert answer.headers["content-type"] == "application/problem+json", cause
+        assert (answer.status_code, answer.json()["status"]) == (status, status), cause
+        assert cause in answer.json()["detail"]
     assert lite.client.leagues() == []
 
 
@@ -81,6 +81,7 @@ def test_a_server_without_its_file_store_is_alive_but_not_ready(lite):
 
 
 def test_a_store_that_never_answers_is_not_ready_either(lite, monkeypatch):
+    monkeypatch.setattr(health, "_PATIENCE_SECONDS", 0.05)
     thawed = threading.Event()
     monkeypatch.setattr(lite.storage.blobs, "check", thawed.wait)
     answer = lite.http.get("/readyz", timeout=60)

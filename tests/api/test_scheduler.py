@@ -6,6 +6,7 @@ from selfplay_league.core.device import CPU
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_workers.local_pool import LocalPool
 from selfplay_workers.presence import describe_worker
+from tests.api.quick import QUICK
 
 
 class Rig:
@@ -33,13 +34,13 @@ class Rig:
 
 @pytest.fixture
 def rig(service):
-    service.league()
+    service.league(**QUICK)
     service.api.report("hand", describe_worker([CPU]))
     return Rig(service)
 
 
 def test_each_part_is_announced_once_and_then_the_league_goes_quiet(service, client, rig):
-    job = client.start("ttt", TrainRequest(steps=1500)).id
+    job = client.start("ttt", TrainRequest(steps=150)).id
     announced = []
     for _ in range(6):
         rig.tick()

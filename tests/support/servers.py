@@ -231,6 +231,7 @@ class S3(_Server):
         command = [program("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."]
         command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"]
         command += ["-master.volumeSizeLimitMB=2048", "-volume.max=100", "-master.raftHashicorp"]
+        command.append("-master.electionTimeout=400ms")
         for part, port in ports.items():
             command += [f"-{part}.port={port}", f"-{part}.port.grpc={free_port()}"]
         self._launch(command)

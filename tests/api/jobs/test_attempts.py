@@ -12,6 +12,7 @@ from selfplay_league.core.progress import Progress
 from selfplay_league.ratings import online
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed, Finish, HandedBack, Heartbeat
+from tests.api.quick import QUICK
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.servers import on_one_database
 
@@ -49,11 +50,8 @@ def test_racing_workers_claim_each_job_once_and_lose_no_rating(service, client):
     with ThreadPoolExecutor(8) as pool:
         claims = [won for won in pool.map(claim, sorted(jobs * 4)) if won]
         reports = [(job, service.perform(claim)) for job, claim in claims]
-        list(
-            pool.map(
-                lambda sent: service.api.finish(*sent), sorted(reports * 2, key=lambda r: r[0])
-            )
-        )
+        each_twice = [report for report in reports for _ in range(2)]
+        list(pool.map(lambda sent: service.api.finish(*sent), each_twice))
     assert [job for job, _ in claims] == jobs
     assert len(client.matches("ttt")) == 8 + 2 * len(jobs)
     assert_ratings_follow_from_matches(client, "ttt")
@@ -148,7 +146,7 @@ def test_a_job_that_keeps_crashing_stops_with_its_logs(service, client, job):
 
 @on_one_database
 def test_crashes_are_forgiven_by_a_finished_part_and_handing_back_is_none(service, client):
-    job = client.start(service.league(), TrainRequest(steps=1500)).id
+    job = client.start(service.league(**QUICK), TrainRequest(steps=150)).id
     for _ in range(2):
         for outcome in [Crashed(error="boom")] * 2 + [HandedBack()] * 3:
             end(service, job, outcome)

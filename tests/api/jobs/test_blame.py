@@ -11,6 +11,7 @@ from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, ExploitRequest, GateRequest, TrainRequest
 from selfplay_league.wire.work import Crashed, Finish, HandedBack, Refused
 from selfplay_workers.jobs import context
+from tests.api.quick import FEW
 from tests.support.networks import new_checkpoint
 from tests.support.servers import on_one_database
 
@@ -63,7 +64,7 @@ def checkpoint(tic_tac_toe):
 @pytest.fixture
 def entry(lite, checkpoint):
     """Admitted and rated, in a league whose learners train against it."""
-    lite.league(opponents={"players": ["ada"], "mirror": 0})
+    lite.league(opponents={"players": ["ada"], "mirror": 0}, **FEW)
     lite.client.submit("ttt", "ada", checkpoint)
     lite.drain()
     return lite.named("ada@1")
@@ -360,7 +361,7 @@ def test_training_goes_on_without_an_opponent_that_does_not_load(
         return read_member(data, *rest)
 
     monkeypatch.setattr(context, "read_member", all_but_the_entry)
-    job = lite.client.start("ttt", TrainRequest(steps=200)).id
+    job = lite.client.start("ttt", TrainRequest(steps=20)).id
     lite.drain()
     assert lite.client.job(job).state == "succeeded"
     assert "ada@1 was set aside" in lite.client.job(job).notes

@@ -4,20 +4,20 @@ from selfplay_league.core.errors import Conflict
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import EvaluateRequest, TrainRequest
 from selfplay_league.wire.work import Heartbeat
+from tests.api.quick import FEW, QUICK
 from tests.support.ledger import assert_ratings_follow_from_matches
 from tests.support.servers import on_one_database
 
 
 def test_a_train_job_runs_in_parts_and_every_snapshot_is_placed(service, client):
-    job = client.start(service.league(), TrainRequest(steps=3500, seed=1))
+    service.league(training={"snapshot_every": 200, "copies": 8}, opponents={"mirror": 0})
+    job = client.start("ttt", TrainRequest(steps=700, seed=1))
     first = service.run(job.id)
     between = client.job(job.id)
     second = service.run(job.id)
-    assert (between.state, between.progress.fraction) == ("running", between.progress.steps / 3500)
-    assert (first.order.learner, [each.name for each in first.order.opponents]) == (
-        None,
-        ["random"],
-    )
+    assert (between.state, between.progress.fraction) == ("running", between.progress.steps / 700)
+    assert first.order.learner is None
+    assert [each.name for each in first.order.opponents] == ["random"]
     assert second.order.learner
     assert second.order.done == between.progress
     assert [each.name for each in second.order.opponents] == ["main@1"]
@@ -26,7 +26,7 @@ def test_a_train_job_runs_in_parts_and_every_snapshot_is_placed(service, client)
     job = client.job(job.id)
     own = [each for each in client.snapshots("ttt") if each.player == "main"]
     assert (job.state, job.snapshot, job.progress.steps) == ("succeeded", own[-1].id, own[-1].steps)
-    assert [each.steps // 500 for each in own] == [2, 4, 6, 7]
+    assert [each.steps // 100 for each in own] == [2, 4, 6, 7]
     assert len({each.digest for each in own}) == 4
     assert [each.frozen_steps > each.frozen_seats > 0 for each in own] == [True] * 3 + [False]
     assert all(row.matches >= 8 for row in client.leaderboard("ttt"))
@@ -34,9 +34,9 @@ def test_a_train_job_runs_in_parts_and_every_snapshot_is_placed(service, client)
 
 
 def test_a_learner_trains_in_one_job_at_a_time_and_goes_on_from_the_last(service, client):
-    service.league()
+    service.league(**QUICK)
     first, second, other = (
-        client.start("ttt", TrainRequest(steps=300, player=name)) for name in ("a", "a", "b")
+        client.start("ttt", TrainRequest(steps=20, player=name)) for name in ("a", "a", "b")
     )
     assert service.claimable() == [first.id, other.id]
     assert service.run(second.id) is None
@@ -49,14 +49,15 @@ def test_a_learner_trains_in_one_job_at_a_time_and_goes_on_from_the_last(service
 @on_one_database
 def test_the_same_seed_trains_the_same_snapshots(service, client):
     for name in ("one", "two"):
-        client.start(service.league(name), TrainRequest(steps=1200, seed=3))
+        client.start(service.league(name, **QUICK), TrainRequest(steps=150, seed=3))
     service.drain()
     assert service.named("main@2", "one").digest == service.named("main@2", "two").digest
 
 
 @on_one_database
 def test_evaluation_rotates_seats_within_each_round(service, client):
-    job = client.start(service.league(), EvaluateRequest(matches=119))
+    service.league(play={"bots": ["mcts-2"]})
+    job = client.start("ttt", EvaluateRequest(matches=119))
     service.drain()
     matches = [match for match in client.matches("ttt") if match.job == job.id]
     assert (len(matches), client.job(job.id).attempt) == (120, 2)
@@ -78,8 +79,8 @@ def test_an_evaluations_parts_grow_with_what_it_has_played(lite):
     ("game", "options"), [("catch", {}), ("tiny_hanabi", {}), ("kuhn_poker", {"players": 3})]
 )
 def test_solo_cooperative_and_three_seat_games_train_and_are_rated(lite, game, options):
-    lite.league(game=f"openspiel:{game}", options=options)
-    lite.client.start("ttt", TrainRequest(steps=1500, seed=0))
+    lite.league(game=f"openspiel:{game}", options=options, **QUICK)
+    lite.client.start("ttt", TrainRequest(steps=150, seed=0))
     lite.drain()
     assert {job.state for job in lite.client.jobs()} == {"succeeded"}
     assert_ratings_follow_from_matches(lite.client, "ttt")
@@ -93,7 +94,7 @@ def test_evaluating_a_league_of_one_says_what_is_missing(service, client):
 
 
 def test_a_cancelled_job_refuses_its_worker_and_keeps_its_last_save(service, client):
-    job = client.start(service.league(), TrainRequest(steps=10_000))
+    job = client.start(service.league(**QUICK), TrainRequest(steps=10_000))
     service.run(job.id)
     saved = client.job(job.id).progress
     claim = service.api.claim(job.id, "hand")
@@ -148,27 +149,26 @@ def test_a_job_that_lacks_a_library_or_a_plugin_says_how_to_get_it(service, clie
 
 @on_one_database
 def test_metrics_are_kept_by_learner_and_job_and_name_the_snapshots(service, client):
-    service.league()
-    jobs = [client.start("ttt", TrainRequest(steps=1500, player=name)).id for name in "aab"]
+    service.league(play={"bots": []}, ppo={"batch": 32, "minibatch": 32}, **QUICK)
+    jobs = [client.start("ttt", TrainRequest(steps=150, player=name)).id for name in "aab"]
     service.drain()
     own = client.metrics("ttt", player="a")
     assert [m.steps for m in own] == sorted({m.steps for m in own})
     assert [m for m in own if m.job == jobs[1]] == client.metrics("ttt", job=jobs[1])
     assert client.metrics("ttt", player="a", after=own[2].id) == own[3:]
-    assert {"return", "entropy", "policy_loss", "steps_per_second"} <= {
-        k for m in own for k in m.values
-    }
+    measured = {name for each in own for name in each.values}
+    assert {"return", "entropy", "policy_loss", "steps_per_second"} <= measured
     taken = [(each.id, each.steps) for each in client.snapshots("ttt") if each.player == "a"]
     assert [(m.snapshot, m.steps) for m in own if m.snapshot] == taken
 
 
 @on_one_database
-@pytest.mark.parametrize(("most_seated", "rounds"), [(200, 50), (2, 1)])
-def test_a_part_of_a_large_field_seats_only_so_many(
-    service, client, monkeypatch, most_seated, rounds
-):
-    monkeypatch.setattr("selfplay_api.services.jobs.rounds._MOST_SEATED", most_seated)
-    client.start(service.league(), TrainRequest(steps=100))
-    service.drain()
-    job = client.start("ttt", EvaluateRequest(matches=1000))
-    assert len(service.api.claim(job.id, "hand").order.rounds) == rounds
+def test_a_part_of_a_large_field_seats_only_so_many(service, client, monkeypatch):
+    def rounds_in_a_part(most_seated):
+        monkeypatch.setattr("selfplay_api.services.jobs.rounds._MOST_SEATED", most_seated)
+        job = client.start("ttt", EvaluateRequest(matches=1000))
+        return len(service.api.claim(job.id, "hand").order.rounds)
+
+    service.league(play={"bots": ["mcts-2", "mcts-3"]}, **FEW)
+    assert rounds_in_a_part(most_seated=200) == 50
+    assert rounds_in_a_part(most_seated=2) == 1

@@ -10,11 +10,10 @@ from pathlib import Path
 import selfplay_api
 import selfplay_league
 from selfplay_api.services.jobs import jobs, registry
-from selfplay_league.games.game import open_game
 from selfplay_league.wire.jobs import ExploitRequest, GateRequest
+from tests.api.quick import QUICK
 from tests.support.networks import new_checkpoint
 from tests.support.servers import ROOT
-from tests.support.service import SMALL
 
 RECORDS = """
 class StreakRequest(Form):
@@ -112,12 +111,14 @@ def test_a_new_kind_is_one_file_beside_its_request_and_result(tmp_path):
     assert "mcts-100" in page
 
 
-def test_a_request_stays_as_it_was_sent_while_the_state_pins_its_snapshots(service, client):
-    service.league()
-    client.submit("ttt", "ada", new_checkpoint(open_game(SMALL["game"])))
+def test_a_request_stays_as_it_was_sent_while_the_state_pins_its_snapshots(
+    service, client, tic_tac_toe
+):
+    service.league(**QUICK)
+    client.submit("ttt", "ada", new_checkpoint(tic_tac_toe))
     sent = [
         GateRequest(candidate="ada", against="random", max_pairs=2),
-        ExploitRequest(snapshot="ada", steps=200, matches=4),
+        ExploitRequest(snapshot="ada", steps=20, matches=4),
     ]
     ids = [client.start("ttt", request).id for request in sent]
     service.drain()

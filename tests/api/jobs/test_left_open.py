@@ -27,6 +27,7 @@ FOLDER = Path(__file__).with_name("left_open") / "0.1.0"
 RECORD = json.loads((FOLDER / "jobs.json").read_text())
 THEN = RECORD["jobs"]
 PHASES = ("queued", "claimed", "half-way", "half-way and claimed")
+CLAIMED = {job["id"] for label, job in THEN.items() if "claimed" in label}
 
 
 def copy_into_first_schema(folder, url):
@@ -74,7 +75,7 @@ def finish_stored_orders(service):
             )
             for job in session.scalars(select(JobRow).where(JobRow.lease_ends_at.is_not(None)))
         }
-    assert claims.keys() == {job["id"] for label, job in THEN.items() if "claimed" in label}
+    assert claims.keys() == CLAIMED
     for id, claim in claims.items():
         service.api.finish(id, service.perform(claim))
 
@@ -137,17 +138,20 @@ def test_they_run_to_their_ends_and_none_is_kept_from_the_workers_that_began_it(
     assert_each_did_what_was_asked(service)
 
 
-def test_they_run_to_their_ends_in_a_restored_backup(postgres, tmp_path):
+def test_in_a_restored_backup_they_wait_for_workers_and_the_claimed_ones_are_run_again(
+    postgres, tmp_path
+):
     config = Config(tmp_path / "restored", postgres.new_database())
     with Storage.open(config) as target:
-        backup.restore_folder(shutil.copytree(FOLDER, tmp_path / "backup"), target)
+        assert backup.restore_folder(shutil.copytree(FOLDER, tmp_path / "backup"), target) == []
     with Service(config) as service:
-        service.drain()
-        ended = {label: service.client.job(job["id"]).state for label, job in THEN.items()}
-    assert ended == {
-        label: "succeeded" if job["state"] in OPEN_STATES else job["state"]
-        for label, job in THEN.items()
-    }
+        states = {label: job["state"] for label, job in shown(service).items()}
+        assert states == {label: job["state"] for label, job in THEN.items()}
+        assert set(service.claimable()) == CLAIMED.union(RECORD["claimable"])
+        for id in sorted(CLAIMED):
+            while service.run(id):
+                pass
+            assert service.client.job(id).state == "succeeded"
 
 
 def test_foreign_keys_hold_after_the_migration(service):

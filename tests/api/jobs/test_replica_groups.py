@@ -2,13 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from selfplay_api.store.tables import JobRow
 from selfplay_league.core.replicas import Attendance
 from selfplay_league.wire.fleet import WorkerReport
 from selfplay_league.wire.jobs import ExploitRequest, TrainRequest
 from selfplay_league.wire.work import Finish, HandedBack, InvitationsRequest, ReplicaFault
+from tests.api.quick import SHORT_PARTS
 
 PORT = 29_500
 
@@ -26,8 +25,14 @@ def arrive(service, name, devices, joins_others=True, version="1", queue="train.
     service.api.report(name, report)
 
 
+def open_league(service, name="ttt", replicas=1, **fields):
+    """With no bot to place."""
+    training = SHORT_PARTS | {"replicas": replicas}
+    return service.league(name, play={"bots": []}, training=training, **fields)
+
+
 def start(service, replicas, league="ttt"):
-    service.league(league, learners={"main": {"training": {"replicas": replicas}}})
+    open_league(service, league, learners={"main": {"training": {"replicas": replicas}}})
     return service.client.start(league, TrainRequest(steps=10**9)).id
 
 
@@ -54,19 +59,12 @@ def test_a_part_fills_its_own_worker_first_and_starts_with_fewer_than_it_wants(s
     assert group(service, start(service, 64, "other")) == {"ash": 1}
 
 
-@pytest.mark.parametrize(
-    "unfit",
-    [
-        {"joins_others": False},
-        {"version": "2"},
-        {"queue": "evaluate.openspiel"},
-        {"devices": ["cuda:0"]},
-    ],
-    ids=str,
-)
-def test_only_workers_that_are_willing_and_alike_are_invited(lite, unfit):
+def test_only_workers_that_are_willing_and_alike_are_invited(lite):
     arrive(lite, "ash", ["cpu"])
-    arrive(lite, "elm", **{"devices": ["cpu"]} | unfit)
+    arrive(lite, "unwilling", ["cpu"], joins_others=False)
+    arrive(lite, "upgraded", ["cpu"], version="2")
+    arrive(lite, "evaluating", ["cpu"], queue="evaluate.openspiel")
+    arrive(lite, "on-a-gpu", ["cuda:0"])
     assert group(lite, start(lite, 2)) == {"ash": 1}
 
 
@@ -84,7 +82,7 @@ def test_a_worker_of_the_first_release_trains_alone(lite):
 
 def test_each_replica_has_a_gpu_that_no_learner_holds(lite):
     arrive(lite, "ash", [f"cuda:{number}" for number in range(4)])
-    lite.league("other")
+    open_league(lite, "other")
     job = start(lite, 8)
     group(lite, lite.client.start("other", TrainRequest()).id, device="cuda:2")
     group(lite, job, device="cuda:1")
@@ -94,7 +92,7 @@ def test_each_replica_has_a_gpu_that_no_learner_holds(lite):
 
 def test_learners_come_to_share_the_cores_evenly(lite):
     arrive(lite, "ash", ["cpu"] * 8)
-    lite.league("other", training={"replicas": 8})
+    open_league(lite, "other", replicas=8)
     first = start(lite, 8)
     second = lite.client.start("other", TrainRequest()).id
     sizes = [group(lite, job)["ash"] for job in (first, second, first, second, first)]
@@ -112,7 +110,7 @@ def test_the_number_of_replicas_can_be_retuned(lite):
 
 def test_an_exploiter_has_replicas_too(lite):
     arrive(lite, "ash", ["cpu"] * 2)
-    lite.league(training={"replicas": 2})
+    open_league(lite, replicas=2)
     assert group(lite, lite.client.start("ttt", ExploitRequest(snapshot="random")).id) == {"ash": 2}
 
 
