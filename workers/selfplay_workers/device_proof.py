@@ -5,6 +5,8 @@ import sys
 import torch
 from torch import nn
 
+from selfplay_league.training.adam import Adam
+
 
 def prove(device: torch.device, bf16: bool) -> None:
     # cuDNN, cuBLAS and torch's own kernels each fail apart from the others.
@@ -13,7 +15,7 @@ def prove(device: torch.device, bf16: bool) -> None:
     expected = network(boards).detach()
 
     network.to(device)
-    optimiser = torch.optim.Adam(network.parameters())
+    optimiser = Adam(network.parameters())
     with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         outputs = network(boards.to(device)).float()
     outputs.square().mean().backward()

@@ -22,6 +22,7 @@ from selfplay_league.networks.network import Network
 from selfplay_league.play.seating import open_runner
 from selfplay_league.policies.frozen import frozen_groups
 from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.training.adam import Adam
 from selfplay_league.training.algorithms import ppo
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.learner import Learner
@@ -70,7 +71,7 @@ def examine_on(
         mixed = replace(turn, policies=np.arange(len(turn.legal)) % 2)
         frozen_waits = settled_waits(partial(group.act, mixed))
 
-    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    optimiser = Adam(network.parameters(), fused=True)
     settings = PPOSettings(epochs=1, minibatch=len(turn.legal) // _MINIBATCHES)
     act_waits = settled_waits(partial(NeuralPolicy(network).act, turn))
     update = partial(ppo.update, network.train(), optimiser, batch, settings, torch.Generator())

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from selfplay_league.networks.network import Network
+from selfplay_league.training.adam import Adam
 from selfplay_league.training.algorithm import AlgorithmState
 from selfplay_league.training.moments import load_moments, moments_of
 
@@ -35,7 +36,7 @@ class MuonAndAdam:
             name: saved.get(name, torch.zeros(matrix.shape)).to(matrix.device, copy=True)
             for name, matrix in self._matrices.items()
         }
-        self._adam = torch.optim.Adam(parameters.values(), fused=True)
+        self._adam = Adam(parameters.values(), fused=True)
         load_moments(self._adam, network, state)
         for matrix in self._matrices.values():  # another algorithm's Adam may have had these too
             self._adam.state.pop(matrix, None)

@@ -16,6 +16,7 @@ from selfplay_league.games.arena import Arena
 from selfplay_league.networks.network import Network
 from selfplay_league.play.loop import Tick
 from selfplay_league.policies.neural import NeuralPolicy
+from selfplay_league.training.adam import Adam
 from selfplay_league.training.algorithm import AlgorithmSetup, AlgorithmState
 from selfplay_league.training.batch import Batch
 from selfplay_league.training.experience import Recorder
@@ -54,9 +55,7 @@ class OnPolicy:
             setup.copies, setup.game.spec.seats, ppo.batch, ppo.gamma, horizon
         )
         betas = scaling.adam_betas(setup.replicas.count)
-        self._optimiser = torch.optim.Adam(
-            setup.network.parameters(), betas=betas, eps=1e-5, fused=True
-        )
+        self._optimiser = Adam(setup.network.parameters(), betas=betas, eps=1e-5, fused=True)
         load_moments(self._optimiser, setup.network, setup.state)
         saved_scale = setup.state.fields.get("reward_scale", {})
         self._reward_scale = parse(RewardScale, saved_scale, "the learner's reward scale")
