@@ -213,7 +213,10 @@ class Nginx(_Server):
 
 
 class S3(_Server):
-    """SeaweedFS. Clients always get keys and an endpoint, or they would look for a cloud."""
+    """SeaweedFS. Clients always get keys and an endpoint, or they would look for a cloud.
+
+    It holds back writes until 15 seconds after its start.
+    """
 
     _names = itertools.count()
 
@@ -230,8 +233,7 @@ class S3(_Server):
         }
         command = [program("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."]
         command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"]
-        command += ["-master.volumeSizeLimitMB=2048", "-volume.max=100", "-master.raftHashicorp"]
-        command.append("-master.electionTimeout=400ms")
+        command += ["-master.volumeSizeLimitMB=2048", "-volume.max=100", "-master.peers=none"]
         for part, port in ports.items():
             command += [f"-{part}.port={port}", f"-{part}.port.grpc={free_port()}"]
         self._launch(command)
