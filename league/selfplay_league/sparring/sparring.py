@@ -4,6 +4,8 @@ import io
 import pickle
 import random
 import time
+import warnings
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,7 @@ import torch
 
 from selfplay_league.checkpoints.uploads.options import read_options
 from selfplay_league.client.client import POLL_SECONDS, Client
-from selfplay_league.core.errors import BadInput
+from selfplay_league.core.errors import BadInput, Forbidden
 from selfplay_league.core.plugins import NO_PLUGIN, Plugin
 from selfplay_league.games.game import open_game
 from selfplay_league.matchmaking.opponents import drawn
@@ -47,12 +49,23 @@ class Sparring:
         if not (known.game and known.spec):
             raise BadInput(f"{league} has no game to play: {known.reason or 'it imports results'}")
         self.game = open_game(known.game, known.options, known.settings.play, plugin, known.spec)
+        if self.game.adapter.curriculum:
+            self._warn_of_other_tasks()
         self.role = self.game.spec.role(role)
         self.settings = known.settings.of_learner(player)
         self.published = 0
         self.rng = random.Random(seed)
         self._results: list[tuple[int, float]] = []
         self._load = lru_cache(_KEPT_LOADED)(self._opponent)
+
+    def _warn_of_other_tasks(self) -> None:
+        with suppress(Forbidden):  # a submit token may not ask
+            if self.client.curricula(self.league):
+                warnings.warn(
+                    f"{self.league} has a curriculum of its own, which is not handed out. Here the "
+                    "seats get the built-in tasks, so opponents that read theirs may play worse",
+                    stacklevel=3,
+                )
 
     def opponents(self) -> list[tuple[Opponent, float]]:
         """Those that the league's sampler draws now, each with its share of its role's seats."""

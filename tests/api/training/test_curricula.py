@@ -13,6 +13,7 @@ from selfplay_league.core.errors import BadInput, Conflict
 from selfplay_league.games.game import open_game
 from selfplay_league.nmmo.curricula.curriculum import DEFAULT_CURRICULUM
 from selfplay_league.nmmo.curricula.dill_file import import_dill
+from selfplay_league.sparring import Sparring
 from selfplay_league.wire.jobs import EvaluateRequest, ReplayRequest, TrainRequest
 from tests.support.networks import edited, new_learner
 from tests.support.nmmo import EXAMPLE, TINY
@@ -30,6 +31,8 @@ def mmo(service):
 def test_a_league_trains_on_its_curriculum_and_is_judged_on_held_out_tasks(service, mmo):
     client = service.client
     assert "uses curriculum 1" in service.command("curriculum", "add", mmo, EXAMPLE)
+    with pytest.warns(UserWarning, match="seats get the built-in tasks"):
+        Sparring(mmo, "mine", client=client)
     client.start(mmo, TrainRequest(matches=4))
     service.drain()
     assert {row.name for row in client.leaderboard(mmo)} == {"main@1", "forager", "random"}
