@@ -59,7 +59,7 @@ def final_table(
 
     ids = [each.snapshot for each in contenders]
     results = {
-        measure: pair_results(by_pair, ids, len(entrants))
+        measure: pair_results(measure, by_pair, ids, len(entrants))
         for measure, by_pair in leads(rounds).items()
     }
     played = Counter(id for round in rounds for id in round.pair)
@@ -156,7 +156,7 @@ def _chances_of_first(totals: _Totals) -> Floats:
     """`[entrants]`."""
     covariance = totals.covariance
     entrants = len(covariance)
-    if not covariance.any():  # one entrant, or nothing but draws
+    if not covariance.any():  # one entrant, or nothing but equal scores
         return np.full(entrants, 1 / entrants)
     # Leads sum to 0. An error that all share makes the matrix definite, and moves no rank.
     factor = np.linalg.cholesky(covariance + covariance.diagonal().mean())

@@ -16,6 +16,8 @@ from selfplay_league.ratings.wins import win_share
 
 # A variance that rests on few rounds is drawn towards a broader one, as if by so many rounds.
 _PRIOR_ROUNDS = 4
+# Of a round that one of the pair wins outright. A lead in score has no such bound.
+_OUTRIGHT_LEAD: dict[Measure, float] = {"wins": 0.5}
 
 
 class PairResults(NamedTuple):
@@ -53,14 +55,18 @@ def leads(rounds: Iterable[FinalRound]) -> dict[Measure, dict[Pair, list[float]]
 
 
 def pair_results(
-    by_pair: Mapping[Pair, Sequence[float]], contenders: Sequence[int], entrants: int
+    measure: Measure,
+    by_pair: Mapping[Pair, Sequence[float]],
+    contenders: Sequence[int],
+    entrants: int,
 ) -> PairResults:
     """Rounds are independent. A pair with few of them borrows the spread of the others':
 
     variance of a round = (the pair's squared deviations + k * pooled) / (its rounds - 1 + k)
 
     The pooled variance borrows in the same way from the mean squared lead, which is never less.
-    A short run of equal results therefore does not pass for certainty.
+    A short run of equal results therefore does not pass for certainty. Where every round was
+    level, that mean is taken as if one more round had been won outright.
     """
     means = {pair: fmean(own) for pair, own in by_pair.items()}
     squares = {
@@ -68,6 +74,8 @@ def pair_results(
     }
     every_lead = [lead for own in by_pair.values() for lead in own]
     broadest = fmean([lead**2 for lead in every_lead] or [0])
+    if not broadest:
+        broadest = _OUTRIGHT_LEAD.get(measure, 0) ** 2 / (len(every_lead) + 1)
     freedom = len(every_lead) - len(by_pair)
     pooled = _shrunk(math.fsum(squares.values()), freedom, broadest)
 

@@ -101,8 +101,19 @@ def test_nothing_but_draws_is_a_tie_that_lists_the_earlier_upload_first():
         ["p1", "p0", "p2"],
         ["p2", "p0", "p1"],
     ]
-    assert {(row.rank_low, row.rank_high, row.p_best) for row in table.items} == {(1, 3, 1 / 3)}
+    assert {(row.rank_low, row.rank_high) for row in table.items} == {(1, 3)}
+    assert [row.p_best for row in table.items] == pytest.approx([1 / 3] * 3, abs=0.03)
     assert len(rounds) == 150
+
+
+def test_a_few_rounds_that_were_all_split_do_not_pass_for_certainty():
+    def width(rounds):
+        split = [duel(number, (0, 1), [1, -1]) for number in range(rounds)]
+        first, _ = final_table(rules_of(), field_of(2), split).items
+        return first.elo_high - first.elo_low
+
+    assert width(4) > 50
+    assert 0 < width(400) < 5
 
 
 def test_it_stops_once_the_prizes_are_sure_although_lower_places_are_not():
