@@ -16,6 +16,7 @@ from selfplay_api.config import Config
 from selfplay_api.services.jobs.strikes import MOST_STRIKES
 from selfplay_api.store.database import Database
 from selfplay_api.store.tables import StrikeRow
+from selfplay_cli.listening import KEEP_ALIVE_SECONDS
 from selfplay_league.client import Client
 from selfplay_league.core.plugins import load_plugin
 from selfplay_league.games.game import open_game
@@ -110,6 +111,11 @@ def test_a_worker_reports_what_it_has(fleet):
 
 def test_servers_keep_an_idle_connection_for_longer_than_clients_do(idle_connections):
     connections, idle_since = idle_connections
+    if time.monotonic() - idle_since > KEEP_ALIVE_SECONDS / 2:  # the earlier tests were slow
+        for each in connections:
+            each.close()
+        assert all(map(answers, connections))  # which opens them again
+        idle_since = time.monotonic()
     given_up_at = idle_since + httpx.Limits().keepalive_expiry + 0.5
     time.sleep(max(0, given_up_at - time.monotonic()))
     assert all(map(answers, connections))

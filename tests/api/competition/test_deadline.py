@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from selfplay_api import steward
 from selfplay_api.routes import snapshots as snapshot_routes
 from selfplay_api.services.competition import deadline, uploads
 from selfplay_api.services.leagues import snapshots
@@ -20,7 +19,7 @@ def names(final):
 
 
 def test_uploads_close_and_the_final_starts_by_itself(cup, monkeypatch):
-    monkeypatch.setattr(steward, "_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(cup.service.app.state.steward, "_pause_seconds", 0.05)
     waiting = cup.client.final("cup")
     assert (waiting.state, waiting.items, waiting.waiting_for) == ("waiting", [], "the deadline")
     assert 0 < cup.client.allowance("cup", "ada").seconds_left < 3600
