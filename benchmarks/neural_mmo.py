@@ -13,12 +13,12 @@ import numpy as np
 import psutil
 import torch
 
-from benchmarks.speed.served import new_learner
 from selfplay_league.core.progress import Budget
 from selfplay_league.core.turns import random_actions
 from selfplay_league.games.game import open_game
 from selfplay_league.training.part import PartPlan, train_part
 from selfplay_league.wire.leagues import LeagueRequest
+from tests.support.networks import new_learner
 
 GAME = "nmmo:neurips23"
 
@@ -84,7 +84,8 @@ def memory():
         ppo={"epochs": 1, "minibatch": 1024},
         training={"part_seconds": 86_400},
     )
-    learner, peaks = new_learner(game, settings, 0), []
+    learner = new_learner(game, **dict(settings.network))
+    peaks = []
 
     def watch(_):
         peaks[-1] = max(peaks[-1], process.memory_info().rss)
