@@ -67,10 +67,10 @@ def flattening(ticks):
                 rows.append(random_actions(role.actions, now.legal[0], rng.random((128, 12))))
                 arena.step({role.name: rows[-1][None]})
         emulated = pufferlib.emulation.PettingZooPufferEnv(arena.worlds[0].env)
-    emulated.reset(0)
-    with timed(type(emulated)) as theirs, timed() as their_raw:
-        for row in rows:
-            emulated.step(dict(enumerate(row.astype(int), 1)))
+        emulated.reset(0)
+        with timed(type(emulated)) as theirs, timed() as their_raw:
+            for row in rows:
+                emulated.step(dict(enumerate(row.astype(int), 1)))
     print(f"our arena adds {ours['step'] / raw['step'] - 1:.0%} to env.step")
     print(f"pufferlib's emulation adds {theirs['step'] / their_raw['step'] - 1:.0%}")
 
