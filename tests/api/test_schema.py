@@ -51,19 +51,9 @@ def test_the_migrated_schema_is_the_declared_one(database):
     assert migrated == checks_and_indexes(database)
 
 
-def test_alembic_finds_a_new_database_at_its_last_revision(database):
-    schema.upgrade(database)
-    with database.migrate() as session:
-        schema.migrate_to(session, "head")
-    schema.require_current(database)
-
-
-@pytest.mark.parametrize("make", [schema.upgrade, migrate_from_the_first])
-@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
-def test_sqlite_gives_no_id_of_a_leagues_rows_twice(database, make):
+def test_sqlite_gives_no_id_of_a_leagues_rows_twice(lite):
     """Alembic's comparison passes over this too, and a rebuilt table loses it."""
-    make(database)
-    with database.read() as session:
+    with lite.database.read() as session:
         made = dict(session.execute(text("SELECT name, sql FROM sqlite_master")).all())
     for table in Base.metadata.sorted_tables:
         if "id" in table.c and (table is LEAGUES or owner_key(table) is not None):

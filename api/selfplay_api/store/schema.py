@@ -5,24 +5,16 @@ Alembic is slow to load, so it is loaded only where there is something to migrat
 
 from importlib.resources import files
 
-from sqlalchemy import Column, MetaData, PrimaryKeyConstraint, String, Table, inspect, select, text
+from sqlalchemy import inspect, text
 from sqlalchemy.orm import Session
 
 from selfplay_api.store.database import Database
-from selfplay_api.store.tables import Base
 from selfplay_league.core.errors import Conflict
 
 _MIGRATIONS = files("selfplay_migrations")
 # A migration's file name starts with its revision, as in 0001_first_schema.py.
 _REVISIONS = sorted(
     file.name[:4] for file in (_MIGRATIONS / "versions").iterdir() if file.name[:4].isdigit()
-)
-# As Alembic makes it.
-_VERSION = Table(
-    "alembic_version",
-    MetaData(),
-    Column("version_num", String(32)),
-    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
 )
 
 
@@ -31,10 +23,7 @@ def upgrade(database: Database) -> None:
     with database.migrate() as session:
         if database.is_postgres:
             session.execute(text("SELECT pg_advisory_xact_lock(hashtext('selfplay schema'))"))
-        revision = _revision(session)
-        if revision is None:
-            _create(session)
-        elif revision != _REVISIONS[-1]:
+        if _revision(session) != _REVISIONS[-1]:
             migrate_to(session, _REVISIONS[-1])
 
 
@@ -53,18 +42,11 @@ def migrate_to(session: Session, revision: str) -> None:
     command.upgrade(config, revision)
 
 
-def _create(session: Session) -> None:
-    """A new database gets the declared schema, which is where the migrations would end."""
-    Base.metadata.create_all(session.connection(), checkfirst=False)
-    _VERSION.create(session.connection(), checkfirst=True)
-    session.execute(_VERSION.insert().values(version_num=_REVISIONS[-1]))
-
-
 def _revision(session: Session) -> str | None:
     """None in a new database."""
-    if not inspect(session.connection()).has_table(_VERSION.name):
+    if not inspect(session.connection()).has_table("alembic_version"):
         return None
-    revision: str | None = session.scalar(select(_VERSION))
+    revision: str | None = session.scalar(text("SELECT version_num FROM alembic_version"))
     if revision and revision not in _REVISIONS:
         raise Conflict(
             f"the database's schema ({revision}) is from a later selfplay-league; install that"
