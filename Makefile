@@ -8,8 +8,9 @@ NEURAL_MMO := UV_CONSTRAINT=constraints.txt $(BIN)/selfplay install nmmo
 demo: .venv/installed
 	@$(BIN)/selfplay demo
 
+# Three processes keep two cores busy, since tests often wait for a server or a lease.
 test: .venv/for-development
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 3
 
 lint: .venv/for-development
 	$(BIN)/ruff check

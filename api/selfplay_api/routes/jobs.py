@@ -74,7 +74,7 @@ async def read_job(
 
 @router.get("/jobs/{id}/log", dependencies=[READER])
 def read_log(request: Request, id: RowId, window: Paged, storage: StorageOf) -> Page[JobLog]:
-    """What each attempt printed."""
+    """What each attempt printed. The log of a final or an exhibition is for admins."""
     with storage.database.read() as session:
         return jobs.log(session, id, window, is_admin=request.state.token.scope == "admin")
 
