@@ -7,6 +7,7 @@ from selfplay_league.core import searching
 from selfplay_league.core.architecture import Architecture
 from selfplay_league.core.errors import BadInput
 from selfplay_league.core.libraries import MASKS, entry_of
+from selfplay_league.core.names import unknown
 from selfplay_league.core.plugins import Plugin
 from selfplay_league.core.settings import BUILT_IN_SAMPLERS, LeagueSettings
 from selfplay_league.games.game import Game
@@ -52,7 +53,13 @@ def _check_learner(game: Game, settings: LeagueSettings, role_name: str | None) 
 
 def _check_masks_suit(game: Game, names: Iterable[str]) -> None:
     """A network knows no game, so it would take another library's mask, and rule nothing out."""
+    built_in = entry_of(game.spec.name).masks
+    known = {*built_in, *game.plugin.names("mask")}
     for name in names:
-        is_built_in = name in MASKS and name not in game.plugin.names("mask")
-        if is_built_in and MASKS[name] is not entry_of(game.spec.name):
+        if name in known:
+            continue
+        if name in MASKS:
             raise BadInput(f"the mask {name!r} is only for {MASKS[name].title}; leave it out")
+        if built_in:
+            raise BadInput(unknown("mask", name, known))
+        game.plugin.find("mask", name)  # which says that only a plugin could have it

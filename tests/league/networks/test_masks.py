@@ -109,3 +109,16 @@ def test_a_league_takes_only_the_masks_of_its_plugin_and_of_its_own_library(tic_
     with pytest.raises(BadInput, match="the mask 'giving' is only for Neural MMO"):
         check(tic_tac_toe, "giving")
     check(game_with(giving), "giving")
+
+
+def test_a_misspelt_mask_is_offered_the_built_in_ones_and_the_plugins():
+    plugin = Plugin()
+    plugin.mask(no_centre)
+    game = open_game("nmmo:small", plugin=plugin)
+    for mask, offer in (
+        ("givng", r"did you mean 'giving'\?"),
+        ("no_center", r"did you mean 'no_centre'\?"),
+        ("market", "choose from dangerous_npcs, giving, no_centre"),
+    ):
+        with pytest.raises(BadInput, match=f"unknown mask '{mask}'; {offer}$"):
+            check_settings(game, LeagueSettings(network={"masks": [mask]}))
