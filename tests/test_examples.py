@@ -46,7 +46,7 @@ def trained(name, budget, role=None, options=None, **network):
         ("cartpole", None, 30),  # random: 22
         ("extras", None, 30),
         ("different_spaces", "first", 13),  # random: 10
-        ("speaker_listener", "listener", -33),  # random: -40
+        ("speaker_listener", "listener", -30),  # random: -40
         ("pig", None, 0.6),  # random: 0
     ],
 )
