@@ -32,7 +32,7 @@ def test_a_member_is_not_sent_to_a_leader_that_it_may_equal():
 
 @pytest.mark.parametrize("measure", ["wins", "score"])
 def test_among_equals_a_member_seldom_copies(measure):
-    """Half are among the last. `benchmarks/false_alarms.py` holds the share to its 5%."""
+    """Half are among the last. `benchmarks/false_alarms.py` measures the share beside its 5%."""
     contests = 12
     copied = sum(len(copies([0] * 6, seed, measure, share=0.5)) for seed in range(contests))
     assert copied <= 0.1 * 6 * contests
