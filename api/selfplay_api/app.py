@@ -14,7 +14,7 @@ from selfplay_api.http.in_flight import UploadsInFlight
 from selfplay_api.http.metrics import RequestMetrics
 from selfplay_api.http.pacing import PaceLongAnswers
 from selfplay_api.http.prefix import serve_under
-from selfplay_api.http.turns import TURN, Lanes
+from selfplay_api.http.turns import TURN, ReadLanes
 from selfplay_api.janitor import Janitor
 from selfplay_api.refitter import Refitter
 from selfplay_api.routes import (
@@ -82,7 +82,7 @@ def create_app(storage: Storage, scheduler: Scheduler | None = None) -> FastAPI:
     app.state.steward = steward
     app.state.heavy_reads = reads
     app.state.is_stopping = False
-    app.state.lanes = Lanes()
+    app.state.lanes = ReadLanes()
     app.state.rate_limit = RateLimit(storage.config.requests_per_minute)
     app.state.uploads_in_flight = UploadsInFlight()
     problems.answer_errors(app)

@@ -62,7 +62,7 @@ class Lane:
                 self._places.release()
 
 
-class Lanes:
+class ReadLanes:
     """One API process's. Reads use 5 of its 40 threads, and of its 15 database connections."""
 
     def __init__(self) -> None:
@@ -104,7 +104,7 @@ class _TakeTurn:
         self._always_heavy = always_heavy
 
     async def __call__(self, request: Request) -> AsyncIterator[None]:
-        lanes: Lanes = request.app.state.lanes
+        lanes: ReadLanes = request.app.state.lanes
         request.state.lane = lanes.heavy if self._is_heavy(request) else lanes.quick
         async with AsyncExitStack() as request.state.turn:
             await _begin_turn(request)

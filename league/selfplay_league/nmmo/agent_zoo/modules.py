@@ -28,7 +28,7 @@ class UnflattenContext:
         return [math.prod(space.shape) for space in self.by_path.values()]
 
 
-class Config(SimpleNamespace):
+class NmmoConfig(SimpleNamespace):
     def set(self, name: str, value: object) -> None:
         setattr(self, name, value)
 
@@ -74,7 +74,7 @@ def install(view: View, seats: int) -> None:
     )
 
 
-def _config(view: View, seats: int) -> Config:
+def _config(view: View, seats: int) -> NmmoConfig:
     sizes = modules.config_sizes(view.shapes, seats) | {"TASK_EMBED_DIM": view.task_width}
     # Both code bases fix the immunity at 20, and yaofeng's wrapper reads it.
-    return Config(**sizes, enabled_systems=list(view.systems), COMBAT_SPAWN_IMMUNITY=20)
+    return NmmoConfig(**sizes, enabled_systems=list(view.systems), COMBAT_SPAWN_IMMUNITY=20)

@@ -36,13 +36,13 @@ class _Entry(Form):
             yield task(self.predicate, dict(zip(self.arguments, values, strict=True)), **fields)
 
 
-class _File(Form):
+class _TaskFile(Form):
     tasks: list[_Entry]
     held_out: list[_Entry] = Field(default=[])
 
 
 def read_toml_tasks(path: Path) -> Syllabus:
-    file = parse(_File, read_toml(path), str(path))
+    file = parse(_TaskFile, read_toml(path), str(path))
     try:
         fields = {
             key: merged(each for entry in entries for each in entry.tasks())
