@@ -141,7 +141,7 @@ def test_admitted_source_that_is_too_slow_to_load_once_keeps_its_file_and_plays_
     job = lite.client.start("ttt", EvaluateRequest(matches=2, snapshots=["ada", "random"])).id
     claim = lite.api.claim(job, "busy")
     hurried = claim.model_dump()
-    hurried["order"]["settings"]["submissions"]["start_seconds"] = 1e-3
+    hurried["order"]["settings"]["submissions"]["start_seconds"] = 1e-9  # over before it is asked
     report = lite.perform(Claim(**hurried))
     assert report.outcome.snapshot == entry
     lite.api.finish(job, report)
