@@ -7,6 +7,7 @@ import click
 from selfplay_league.checkpoints.folder import digest_of
 from selfplay_league.checkpoints.submission import read_submission
 from selfplay_league.checkpoints.uploads.conversion import Findings
+from selfplay_league.checkpoints.uploads.recognised import shapes_of
 from selfplay_league.core.printable import printable
 
 _SOURCE = "source submission"
@@ -33,7 +34,7 @@ def of_source(data: bytes) -> FileReport:
         format=_SOURCE,
         network=f"{len(submission.source.splitlines())} lines, {submission.form} form",
         plays=None,
-        shapes={name: tuple(each.shape) for name, each in submission.tensors.items()},
+        shapes=shapes_of(submission.tensors),
         notes=["a league must allow source to take it; `selfplay pack` tries it"],
     )
 

@@ -11,7 +11,7 @@ from selfplay_cli.interrupts import interrupt_message
 from selfplay_cli.progress import joint_status, showing_progress, status
 from selfplay_league.client.client import POLL_SECONDS, Client
 from selfplay_league.core.errors import BadInput, SelfplayError, Throttled, Unavailable
-from selfplay_league.wire.jobs import AnyRequest, Job
+from selfplay_league.wire.jobs import A_FREE_WORKER, AnyRequest, Job
 from selfplay_league.wire.leagues import League
 
 
@@ -90,7 +90,7 @@ def described(client: Client, name: str) -> League:
             time.sleep(POLL_SECONDS)
             continue
         cause = jobs[0].waiting_for
-        if not told and cause and cause != "a free worker":
+        if not told and cause and cause != A_FREE_WORKER:
             click.echo(f"Waiting for {cause}.", err=True)
             told = True
         client.job(jobs[0].id, wait=1)

@@ -26,6 +26,8 @@ SnapshotNames = Annotated[tuple[SnapshotName, ...], Field(max_length=256)]
 
 # How `waiting_for` ends when no worker that is running could take the job.
 NO_LIVE_WORKER = "none is live"
+# All of `waiting_for` when a job only waits its turn.
+A_FREE_WORKER = "a free worker"
 
 
 class TrainingBudget(Budget):

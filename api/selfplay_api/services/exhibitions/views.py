@@ -9,6 +9,7 @@ from selfplay_api.store.tables import ExhibitionRow, JobRow, TokenRow
 from selfplay_league.core.exhibitions import PERSON, Forfeited, Position, SeatView
 from selfplay_league.core.spec import GameSpec
 from selfplay_league.wire.exhibitions import Exhibition, Insight, Occupant
+from selfplay_league.wire.jobs import A_FREE_WORKER
 
 # A cause may quote a rival's source, or the seed.
 _FOR_ADMINS = "an admin can see why"
@@ -78,6 +79,6 @@ def _result(spec: GameSpec, seat: int, scores: list[float]) -> str:
 
 def _held_up_by(session: Session, job: JobRow, is_admin: bool) -> str | None:
     cause = waits.cause(session, job)
-    if cause in (None, waits.A_FREE_WORKER):
+    if cause in (None, A_FREE_WORKER):
         return None
     return cause if is_admin else "a worker, and none can take it now"

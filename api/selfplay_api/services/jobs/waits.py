@@ -8,9 +8,7 @@ from selfplay_api.services.operations import files
 from selfplay_api.store.tables import JobRow
 from selfplay_league.core.libraries import LIBRARIES, library_of
 from selfplay_league.wire.fleet import generation_of
-from selfplay_league.wire.jobs import NO_LIVE_WORKER, OPEN_STATES
-
-A_FREE_WORKER = "a free worker"
+from selfplay_league.wire.jobs import A_FREE_WORKER, NO_LIVE_WORKER, OPEN_STATES
 
 
 def cause(session: Session, job: JobRow, served: set[str] | None = None) -> str | None:

@@ -19,5 +19,5 @@ class Recognised(NamedTuple):
     """What our copy of its code builds in, by the attribute that holds it in a whole module."""
 
 
-def shapes_of(tensors: dict[str, Tensor]) -> dict[str, tuple[int, ...]]:
+def shapes_of(tensors: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:
     return {name: tuple(tensor.shape) for name, tensor in tensors.items()}

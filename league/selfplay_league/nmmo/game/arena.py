@@ -86,9 +86,8 @@ class NmmoArena:
     def step(self, actions: RoleActions) -> Step:
         arrays = self._arrays
         acting = arrays.acting.copy()
-        for flags in (arrays.acting, arrays.terminated, arrays.truncated, self._step.over):
-            flags[:] = False
-        arrays.reward[:] = 0
+        arrays.acting[:] = False
+        self._step.clear_results()
         for copy in np.flatnonzero(acting.any(axis=1)).tolist():
             tick = self.worlds[copy].env.realm.tick + 1
             with self._blamed(f"at tick {tick} with seed {self._matches[copy].seed}"):
